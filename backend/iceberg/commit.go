@@ -1,0 +1,103 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	iceberggo "github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/ledger"
+	"portolan/internal/tables"
+)
+
+// replanning calls attempt with a fresh head until it does not lose a race.
+// Replaying a commit instead would issue one version number twice.
+func (e *engine) replanning(ctx context.Context, id backend.CollectionID,
+	load func(context.Context, backend.CollectionID) (*head, error), attempt func(*head) error,
+) error {
+	const attempts, longestPause = 500, 500 * time.Millisecond
+	pause := 10 * time.Millisecond
+	for range attempts {
+		h, err := load(ctx, id)
+		if err != nil {
+			return err
+		}
+		if err := attempt(h); !e.lostRace(ctx, h, err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(rand.N(pause)):
+		}
+		pause = min(2*pause, longestPause)
+	}
+	return fault.Errorf(backend.ErrConflict, "other writers changed %s first, %d times over; nothing was changed, so try again later", id, attempts)
+}
+
+// lostRace also covers a file of h that is missing because a prune has since run.
+func (e *engine) lostRace(ctx context.Context, h *head, err error) bool {
+	if errors.Is(err, errMissing) {
+		now, _ := e.catalog.Load(ctx, h.id)
+		return now != nil && now.MetadataLocation != h.table.MetadataLocation
+	}
+	return errors.Is(err, tables.ErrRace)
+}
+
+// commit applies updates to the head's table together with new books, and returns
+// the new head.
+func (e *engine) commit(ctx context.Context, h *head, b books, updates ...table.Update) (*head, error) {
+	properties := iceberggo.Properties{
+		formatProperty: strconv.Itoa(format),
+		// Versions share files, and engines do not know of the assets that hold no
+		// rows, so only Portolan may delete files.
+		"gc.enabled": "false",
+	}
+	for key, value := range b.properties() {
+		data, err := json.Marshal(value)
+		if err != nil {
+			return nil, err
+		}
+		properties[key] = string(data)
+	}
+	updates = append(updates, table.NewSetPropertiesUpdate(properties))
+	if err := e.config.Ensure(Name); err != nil {
+		return nil, err
+	}
+	next, err := e.catalog.Commit(ctx, h.table, append(updates, tagUpdates(h, b.ledger)...))
+	if err != nil {
+		return nil, err
+	}
+	return newHead(h.id, next)
+}
+
+func tagOf(number string) string { return "v" + number }
+
+// tagUpdates gives a tag to every kept version that lacks one.
+func tagUpdates(h *head, entries ledger.Ledger) (updates []table.Update) {
+	tagged := map[string]int64{}
+	for name, ref := range h.table.Metadata.Refs() {
+		tagged[name] = ref.SnapshotID
+	}
+	newest := map[string]int64{}
+	for _, entry := range entries {
+		newest[entry.Version] = entry.Snapshot
+	}
+	for _, entry := range entries {
+		if tag := tagOf(entry.Version); entry.Kept() && newest[entry.Version] == entry.Snapshot && tagged[tag] != entry.Snapshot {
+			updates = append(updates, setRef(tag, entry.Snapshot, table.TagRef))
+		}
+	}
+	return updates
+}
+
+func setRef(name string, snapshot int64, kind table.RefType) table.Update {
+	return table.NewSetSnapshotRefUpdate(name, snapshot, kind, 0, 0, 0)
+}

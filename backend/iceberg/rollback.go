@@ -1,0 +1,53 @@
+package iceberg
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/ledger"
+)
+
+func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version string, opts backend.RollbackOptions) (backend.Release, error) {
+	var release backend.Release
+	if err := opts.Validate(); err != nil {
+		return release, err
+	}
+	if version == "" {
+		return release, fault.Errorf(backend.ErrInvalid, "name the version of %s to roll back to", id)
+	}
+	err := e.replanning(ctx, id, e.loadExisting, func(h *head) error {
+		target, err := h.find(version)
+		if err != nil {
+			return err
+		}
+		snapshot := h.snapshots[target.Snapshot]
+		if _, err := h.record(ctx, snapshot); err != nil { // do not make a damaged version current
+			return err
+		}
+		if h.unreleased() {
+			e.warnf("the rows that an engine wrote to %s are left behind in snapshot %d", id, h.table.Metadata.CurrentSnapshot().SnapshotID)
+		}
+		if snapshot != h.current || h.unreleased() {
+			b := h.books
+			b.ledger = b.ledger.MovedTo(target.Snapshot, opts.Reason)
+			b.rollbacks = append(slices.Clone(b.rollbacks), ledger.Rollback{Version: target.Version, At: time.Now().UnixMilli()})
+			// iceberg-go's own rollback goes only to ancestors, and leaves the schema.
+			h, err = e.commit(ctx, h, b,
+				table.NewSetCurrentSchemaUpdate(h.schemaOf(snapshot).ID), setRef(table.MainBranch, target.Snapshot, table.BranchRef))
+			if err != nil {
+				return err
+			}
+		}
+		release, err = e.releaseByNumber(ctx, h, "")
+		return err
+	})
+	if err != nil {
+		return backend.Release{}, err
+	}
+	return release, e.OnPostAdd(ctx, batchOf(id, release))
+}

@@ -1,0 +1,117 @@
+package backend
+
+import (
+	"fmt"
+	"path"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/limits"
+)
+
+// CollectionID names a collection. It may nest, as in "transport/roads".
+type CollectionID string
+
+// Validate returns ErrInvalid unless the name is safe as a folder and a table name.
+func (id CollectionID) Validate() error {
+	if problem := collectionProblem(string(id)); problem != "" {
+		return fault.Errorf(ErrInvalid, "%q cannot name a collection: %s", clip(string(id)), problem)
+	}
+	return nil
+}
+
+// Href returns the path of one of the collection's assets, relative to the catalog.
+func (id CollectionID) Href(asset string) string { return string(id) + "/" + asset }
+
+func collectionProblem(name string) string {
+	const advice = "use letters, digits, '-' and '_', with '/' between the parts of a nested name"
+	parts := strings.Split(name, "/")
+	if len(name) > limits.CollectionBytes || len(parts) > limits.CollectionDepth {
+		return fmt.Sprintf("the limit is %d bytes in %d parts", limits.CollectionBytes, limits.CollectionDepth)
+	}
+	for _, part := range parts {
+		if part == "" {
+			return "it has an empty part; " + advice
+		}
+		if part[0] == '-' || part != strings.TrimSpace(part) {
+			return "a part starts with '-', or starts or ends with a space; " + advice
+		}
+		// Dots are refused because engines split table names at them.
+		for _, r := range part {
+			if !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_ ", r) {
+				return fmt.Sprintf("it contains %q; %s", r, advice)
+			}
+		}
+	}
+	return ""
+}
+
+// ValidateAssetName returns ErrInvalid unless name is a relative path, with
+// forward slashes, that stays in its collection and is not a generated name.
+func ValidateAssetName(name string) error {
+	if problem := assetProblem(name); problem != "" {
+		return fault.Errorf(ErrInvalid, "%q cannot name an asset: %s; give it another name with NAME=FILE", clip(name), problem)
+	}
+	return nil
+}
+
+func assetProblem(name string) string {
+	switch {
+	case len(name) > limits.AssetNameBytes:
+		return fmt.Sprintf("the limit is %d bytes", limits.AssetNameBytes)
+	case !utf8.ValidString(name):
+		return "it is not UTF-8"
+	case strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }):
+		return "it contains a backslash or a control character"
+	case layout.Reserved(name):
+		return "Portolan generates a file or folder of that name"
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		switch {
+		case part == "" || part == "." || part == "..":
+			return "it must be a plain path inside the collection"
+		case part[0] == '.':
+			return "hidden files are not published"
+		case len(part) > limits.NamePartBytes:
+			return fmt.Sprintf("the limit is %d bytes between slashes", limits.NamePartBytes)
+		}
+	}
+	return ""
+}
+
+// ValidateAssetSet returns ErrInvalid unless the names of a version's assets can
+// all be files in one folder on any operating system.
+func ValidateAssetSet(names []string) error {
+	if len(names) > limits.Assets {
+		return fault.Errorf(ErrInvalid, "the version would have %d assets and the limit is %d; merge files or split the collection",
+			len(names), limits.Assets)
+	}
+	files := make(map[string]string, len(names))
+	for _, name := range names {
+		folded := layout.Fold(name)
+		if other, taken := files[folded]; taken {
+			return fault.Errorf(ErrInvalid, "assets %q and %q differ only by case or accent encoding, which macOS and Windows ignore; rename or remove one",
+				other, name)
+		}
+		files[folded] = name
+	}
+	for _, name := range names {
+		for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+			if other, taken := files[layout.Fold(dir)]; taken {
+				return fault.Errorf(ErrInvalid, "asset %q is a file, but %q needs a folder of that name; rename or remove one", other, name)
+			}
+		}
+	}
+	return nil
+}
+
+func clip(name string) string {
+	const most = 80
+	if len(name) <= most {
+		return name
+	}
+	return strings.ToValidUTF8(name[:most], "") + "..."
+}

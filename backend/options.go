@@ -1,0 +1,115 @@
+package backend
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"portolan/internal/fault"
+	"portolan/internal/limits"
+)
+
+// PublishOptions says how the next version differs from the current one.
+type PublishOptions struct {
+	Assets   map[string]string // asset name to the path of its file
+	Removed  []string          // assets to leave out; the others carry over
+	Replace  bool              // carry nothing over
+	Message  string
+	Schema   *Fingerprint
+	Breaking bool   // declare a break that the files do not show
+	Bump     Bump   // the least step to take
+	Version  string // take this number, even if nothing changed
+	Force    bool   // go ahead where a guard would refuse
+	DryRun   bool   // read and check the files, but store nothing
+}
+
+// PublishResult is what Publish did, or in a dry run would do.
+type PublishResult struct {
+	Release
+	Published bool     // false if nothing changed
+	Previous  *Version // the version that was current; nil at the first publish
+	Removed   []string // the assets that Previous has and this version lacks
+}
+
+// RollbackOptions holds the optional inputs of Rollback.
+type RollbackOptions struct {
+	Reason string // recorded with the versions that are withdrawn
+}
+
+// DefaultKeep is the number of versions that Prune keeps unless told otherwise.
+const DefaultKeep = 5
+
+// PruneOptions selects the versions to delete.
+type PruneOptions struct {
+	Keep      int           // keep this many of the newest; zero means DefaultKeep
+	OlderThan time.Duration // also keep versions younger than this
+	DryRun    bool
+}
+
+// PruneResult is what Prune did, or in a dry run would do.
+type PruneResult struct {
+	Pruned     []Version // oldest first
+	Kept       int
+	BytesFreed int64
+}
+
+// Validate checks all that can be checked without reading a file or a catalog.
+func (o PublishOptions) Validate() error {
+	if err := checkText("message", o.Message); err != nil {
+		return err
+	}
+	if err := o.Bump.validate(); err != nil {
+		return err
+	}
+	if o.Version != "" {
+		if o.Bump != "" {
+			return fault.Errorf(ErrInvalid, "both a version and a bump were given; choose one")
+		}
+		if _, err := ParseNumber(o.Version); err != nil {
+			return err
+		}
+	}
+	for name := range o.Assets {
+		if err := ValidateAssetName(name); err != nil {
+			return err
+		}
+	}
+	for _, name := range o.Removed {
+		if _, both := o.Assets[name]; both {
+			return fault.Errorf(ErrInvalid, "asset %q is both published and removed; choose one", name)
+		}
+	}
+	return nil
+}
+
+// Validate checks the reason's length and encoding.
+func (o RollbackOptions) Validate() error { return checkText("reason", o.Reason) }
+
+// Select returns those of versions, given oldest first, that the options prune.
+func (o PruneOptions) Select(versions []Version, now time.Time) ([]Version, error) {
+	if o.Keep < 0 || o.OlderThan < 0 {
+		return nil, fault.Errorf(ErrInvalid, "the number and the age of versions to keep cannot be negative")
+	}
+	keep := o.Keep
+	if keep == 0 {
+		keep = DefaultKeep
+	}
+	var selected []Version
+	for _, v := range versions[:max(0, len(versions)-keep)] {
+		if !v.Current && (o.OlderThan == 0 || now.Sub(v.Created) > o.OlderThan) {
+			selected = append(selected, v)
+		}
+	}
+	return selected, nil
+}
+
+func checkText(what, text string) error {
+	if len(text) > limits.MessageBytes {
+		return fault.Errorf(ErrInvalid, "the %s has %d bytes and the limit is %d; shorten it, or publish it as an asset",
+			what, len(text), limits.MessageBytes)
+	}
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return fault.Errorf(ErrInvalid, "the %s is not UTF-8 text; check the encoding of your terminal or script", what)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package app
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+	"portolan/internal/workdir"
+)
+
+func addCommand() *command {
+	return &command{
+		name: "add", args: "PATH...", summary: "Publish files that are in the catalog's folder",
+		details: "A file's folder names its collection. Each collection that changes gets one new version.",
+		example: "portolan add parks/parks.parquet\nportolan add .",
+		flags:   releaseFlags(),
+		run:     runAdd,
+	}
+}
+
+func runAdd(s *session) (result, error) {
+	opts, known, err := s.beginChanges()
+	if err != nil {
+		return result{}, err
+	}
+	groups, err := workdir.Group(s.config.Root, s.args, known)
+	if err != nil {
+		return result{}, err
+	}
+	if len(groups) == 0 {
+		return result{}, fault.Errorf(backend.ErrNotFound, "%s holds no files to add, other than hidden, generated or ignored ones; put data in a folder such as parks/",
+			strings.Join(s.args, ", "))
+	}
+	changes := map[backend.CollectionID]backend.PublishOptions{}
+	for id, assets := range groups {
+		opts.Assets = assets
+		changes[id] = opts
+	}
+	return s.publishEach(changes)
+}
+
+func (s *session) beginChanges() (opts backend.PublishOptions, known []backend.CollectionID, err error) {
+	if opts, err = s.publishOptions(); err != nil {
+		return opts, nil, err
+	}
+	if err := s.open(); err != nil {
+		return opts, nil, err
+	}
+	known, err = s.collections()
+	return opts, known, err
+}
+
+// publishEach publishes to each collection in turn. One that fails does not hold
+// up the others, and the result lists those that went through.
+func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOptions) (result, error) {
+	data := struct {
+		Collections []publication `json:"collections"`
+	}{[]publication{}}
+	var failures []error
+	for _, id := range slices.Sorted(maps.Keys(changes)) {
+		done, err := s.publish(id, changes[id])
+		if stands(err) {
+			data.Collections = append(data.Collections, done)
+		}
+		if failures = append(failures, err); s.ctx.Err() != nil {
+			break
+		}
+	}
+	return result{data, func(p *output.Printer) {
+		for _, done := range data.Collections {
+			done.print(p)
+		}
+	}}, errors.Join(failures...)
+}

@@ -1,0 +1,94 @@
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/internal/output"
+)
+
+// command is one command, or a group of them.
+type command struct {
+	name    string
+	args    string // as help shows them; also how many there may be
+	summary string
+	details string
+	example string
+	flags   []cli.Flag
+
+	run         func(*session) (result, error) // it may return both, for a change that stands
+	subcommands []*command
+}
+
+// result is what a command has to say: data under --json, text otherwise.
+type result struct {
+	data any
+	text func(*output.Printer)
+}
+
+// arity reads args such as "COLLECTION [FILE]...". most is negative if unbounded.
+func (c *command) arity() (least, most int) {
+	for word := range strings.FieldsSeq(c.args) {
+		if most++; !strings.HasPrefix(word, "[") {
+			least++
+		}
+	}
+	if strings.HasSuffix(c.args, "...") {
+		most = -1
+	}
+	return least, most
+}
+
+func find(commands []*command, name string) *command {
+	if i := slices.IndexFunc(commands, func(c *command) bool { return c.name == name }); i >= 0 {
+		return commands[i]
+	}
+	return nil
+}
+
+func names(commands []*command) (names []string) {
+	for _, c := range commands {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func (s *session) cliCommand(c *command, parent string) *cli.Command {
+	path := parent + " " + c.name
+	built := &cli.Command{
+		Name: c.name, HelpName: path, Usage: c.summary, UsageText: strings.Join(strings.Fields(path+" "+c.args+" [OPTIONS]"), " "),
+		Description: strings.TrimSpace(c.details + "\n\nExample:\n  " + strings.ReplaceAll(c.example, "\n", "\n  ")),
+		Flags:       append(c.flags, globalFlags()...), HideHelpCommand: true, OnUsageError: s.usageError,
+	}
+	for _, sub := range c.subcommands {
+		built.Subcommands = append(built.Subcommands, s.cliCommand(sub, path))
+	}
+	built.Action = func(flags *cli.Context) (err error) {
+		s.flags, s.args, s.printer.Quiet = flags, flags.Args().Slice(), flags.Bool("quiet")
+		switch least, most := c.arity(); {
+		case !slices.Contains([]string{"", "text", "json"}, flags.String("format")):
+			return s.usagef("--format must be text or json")
+		case c.run == nil:
+			return s.usagef("%s needs one of: %s", s.name, strings.Join(names(c.subcommands), ", "))
+		case len(s.args) < least:
+			return s.usagef("%s needs %s", s.name, c.args)
+		case most >= 0 && len(s.args) > most:
+			return s.usagef("%s does not expect the argument %q", s.name, s.args[most])
+		}
+		s.result, err = c.run(s)
+		return err
+	}
+	return built
+}
+
+func boolFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
+}
+
+func stringFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}
+}
+
+func dryRunFlag() cli.Flag { return boolFlag("dry-run", "say what would happen, and change nothing") }

@@ -1,0 +1,114 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"portolan/backend"
+	"portolan/internal/crs"
+	"portolan/internal/output"
+)
+
+func infoCommand() *command {
+	return &command{
+		name: "info", args: "COLLECTION[@VERSION]", summary: "Show a version's columns, extent and files",
+		example: "portolan info parks\nportolan info parks@1.0.0 --json",
+		run:     runInfo,
+	}
+}
+
+type info struct {
+	Collection backend.CollectionID `json:"collection"`
+	versionObject
+	Reasons          []string            `json:"reasons"`
+	MetadataLocation *string             `json:"metadata_location"`
+	Columns          []backend.Column    `json:"columns"`
+	GeometryColumn   *string             `json:"geometry_column"`
+	GeometryTypes    []string            `json:"geometry_types"`
+	CRS              *string             `json:"crs"`
+	BBox             *backend.BBox       `json:"bbox"`
+	Files            map[string]infoFile `json:"files"`
+}
+
+type infoFile struct {
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size_bytes"`
+	Href   string `json:"href"`
+}
+
+func runInfo(s *session) (result, error) {
+	id, r, err := s.release()
+	if err != nil {
+		return result{}, err
+	}
+	t := cmp.Or(r.Table, new(backend.Table))
+	data := info{
+		Collection: id, versionObject: newVersionObject(r.Version), Reasons: orEmpty(r.Reasons), Columns: orEmpty(t.Columns),
+		GeometryColumn: orNull(t.GeometryColumn), GeometryTypes: orEmpty(t.GeometryTypes),
+		CRS: orNull(cmp.Or(t.CRS, t.CRSDefinition)), BBox: t.BBox, Files: map[string]infoFile{},
+	}
+	if t.Iceberg != nil {
+		data.MetadataLocation = &t.Iceberg.MetadataLocation
+	}
+	for _, a := range r.Assets {
+		data.Files[a.Name] = infoFile{a.SHA256, a.Size, id.Href(a.Name)}
+	}
+	return result{data, func(p *output.Printer) {
+		p.Linef("%s %s", id, r.Number)
+		p.Table(factsOf(r, t))
+		printContents(p, r, t)
+	}}, nil
+}
+
+func factsOf(r backend.Release, t *backend.Table) *output.Table {
+	facts := output.NewTable()
+	add := func(name, value string) {
+		if value != "" {
+			facts.Add(output.Plain, "", name, value)
+		}
+	}
+	add("released", showTime(r.Created)+" UTC")
+	add("state", stateOf(r.Version))
+	add("withdrawn for", r.WithdrawnReason)
+	add("message", r.Message)
+	for _, reason := range r.Reasons {
+		add("breaking", reason)
+	}
+	add("rows", humanize.Comma(r.Rows))
+	if t.GeometryColumn != "" {
+		add("geometry", fmt.Sprintf("%s (%s)", t.GeometryColumn, cmp.Or(strings.Join(t.GeometryTypes, ", "), "no features")))
+		add("CRS", crs.CRS{Code: t.CRS, Definition: t.CRSDefinition}.String())
+	}
+	if b := t.BBox; b != nil {
+		add("extent", fmt.Sprintf("%.5f, %.5f, %.5f, %.5f (west, south, east, north)", b[0], b[1], b[2], b[3]))
+	}
+	if t.Iceberg != nil {
+		add("table", fmt.Sprintf("%s, snapshot %d", t.Iceberg.ID, r.SnapshotID))
+		add("metadata", t.Iceberg.MetadataLocation)
+	}
+	return facts
+}
+
+func printContents(p *output.Printer, r backend.Release, t *backend.Table) {
+	if len(t.Columns) > 0 {
+		columns := output.NewTable("COLUMN", "TYPE")
+		for _, c := range t.Columns {
+			columns.Add(output.Plain, c.Name, c.Type)
+		}
+		p.Linef("")
+		p.Table(columns)
+	}
+	files := output.NewTable("FILE", "SIZE>", "ROWS>", "SHA-256")
+	for _, a := range r.Assets {
+		rows := "-"
+		if a.Rows > 0 || (a.Tabular && a.Stored.Path != "") {
+			rows = humanize.Comma(a.Rows)
+		}
+		files.Add(output.Plain, a.Name, humanize.Bytes(uint64(a.Size)), rows, a.SHA256)
+	}
+	p.Linef("")
+	p.Table(files)
+}

@@ -1,0 +1,70 @@
+package app
+
+import (
+	"cmp"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/about"
+	"portolan/internal/config"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+	"portolan/internal/site"
+)
+
+func initCommand() *command {
+	return &command{
+		name: "init", args: "[DIR]", summary: "Make a folder a catalog",
+		details: "In a folder that already is one, it changes only the values that are given.",
+		example: `portolan init city-data --title "City data" --license CC-BY-4.0 --provider "City GIS office" --contact gis@example.org`,
+		flags: []cli.Flag{
+			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg)"),
+			stringFlag("title", "the catalog's `TITLE`"),
+			stringFlag("license", "the data's licence, as an `SPDX` identifier"),
+			stringFlag("provider", "the `NAME` of the organisation that makes and hosts the data"),
+			stringFlag("contact", "how to reach it: `EMAIL` or URL"),
+		},
+		run: runInit,
+	}
+}
+
+func runInit(s *session) (_ result, err error) {
+	dir := cmp.Or(s.flags.Args().First(), s.flags.String("catalog"), ".")
+	start := about.Start{
+		Title: s.flags.String("title"), License: s.flags.String("license"),
+		Provider: s.flags.String("provider"), Contact: s.flags.String("contact"),
+	}
+	if s.config, err = config.Load(dir, nil); err != nil {
+		return result{}, err
+	}
+	root, chosen := s.config.Root, s.config.Lookup(config.Backend)
+	name := cmp.Or(s.flags.String("backend"), chosen.Value)
+	if err := cmp.Or(config.Check(config.Backend, name), start.Check()); err != nil {
+		return result{}, err
+	}
+	existed := config.Exists(root)
+	if chosen.Source == "config" && name != chosen.Value {
+		return result{}, fault.Errorf(backend.ErrConflict, "%s is already a catalog, with the backend %q; choose another folder", root, chosen.Value)
+	}
+	if err := start.Write(root); err != nil {
+		return result{}, err
+	}
+	if err := s.config.Ensure(name); err != nil {
+		return result{}, err
+	}
+	if err := site.Local(root, s.printer.Warn).WriteRoot(s.ctx); err != nil {
+		return result{}, err
+	}
+	data := struct {
+		Path    string `json:"path"`
+		Backend string `json:"backend"`
+	}{root, name}
+	return result{data, func(p *output.Printer) {
+		if existed {
+			p.Linef("%s is already a catalog (backend: %s).", root, name)
+			return
+		}
+		p.Linef("Made a catalog in %s (backend: %s). Next, in that folder:\n  portolan publish COLLECTION FILE", root, name)
+	}}, nil
+}

@@ -1,0 +1,93 @@
+package app
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+
+	"portolan/backend"
+	"portolan/internal/output"
+	"portolan/internal/suggest"
+)
+
+func listCommand() *command {
+	return &command{
+		name: "list", args: "[COLLECTION]", summary: "List the collections, or the versions of one",
+		example: "portolan list\nportolan list parks",
+		run: func(s *session) (result, error) {
+			if len(s.args) == 0 {
+				return listCollections(s)
+			}
+			return listVersions(s)
+		},
+	}
+}
+
+func listCollections(s *session) (result, error) {
+	if err := s.open(); err != nil {
+		return result{}, err
+	}
+	browser, err := ability[backend.Browser](s)
+	if err != nil {
+		return result{}, err
+	}
+	ids, err := browser.Collections(s.ctx)
+	if err != nil {
+		return result{}, err
+	}
+	type entry struct {
+		Collection backend.CollectionID `json:"collection"`
+		Version    string               `json:"version"`
+		Rows       int64                `json:"rows"`
+	}
+	data := struct {
+		Collections []entry `json:"collections"`
+	}{[]entry{}}
+	t := output.NewTable("COLLECTION", "VERSION", "ROWS>", "ASSETS>", "RELEASED (UTC)")
+	var failures []error
+	for _, id := range ids {
+		switch v, err := s.backend.CurrentVersion(s.ctx, id); {
+		case err == nil:
+			data.Collections = append(data.Collections, entry{id, v.Number, v.Rows})
+			t.Add(output.Plain, string(id), v.Number, humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount), showTime(v.Created))
+		case !errors.Is(err, backend.ErrNotFound): // a table with no version is not a collection
+			failures = append(failures, err)
+		}
+	}
+	if len(data.Collections)+len(failures) == 0 {
+		s.printer.Warn("the catalog has no collections yet; make one with 'portolan publish COLLECTION FILE'")
+		return result{data: data}, nil
+	}
+	return result{data, func(p *output.Printer) { p.Table(t) }}, errors.Join(failures...)
+}
+
+func listVersions(s *session) (result, error) {
+	if err := s.open(); err != nil {
+		return result{}, err
+	}
+	id := collectionOf(s.args[0])
+	versions, err := s.backend.ListVersions(s.ctx, id)
+	if err != nil {
+		return result{}, err
+	}
+	data := struct {
+		Collection backend.CollectionID `json:"collection"`
+		Versions   []versionObject      `json:"versions"`
+	}{id, []versionObject{}}
+	if len(versions) == 0 {
+		known, err := s.collections()
+		s.printer.Warn(suggest.UnknownCollection(id, known))
+		return result{data: data}, err
+	}
+	t := output.NewTable("VERSION", "RELEASED (UTC)", "ROWS>", "ASSETS>", "STATE", "MESSAGE")
+	for _, v := range versions {
+		data.Versions = append(data.Versions, newVersionObject(v))
+		style := output.Plain
+		if v.Withdrawn {
+			style = output.Faint
+		}
+		t.Add(style, v.Number, showTime(v.Created), humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount), stateOf(v), output.Clip(v.Message, 100))
+	}
+	return result{data, func(p *output.Printer) { p.Table(t) }}, nil
+}

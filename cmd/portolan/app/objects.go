@@ -1,0 +1,76 @@
+package app
+
+import (
+	"strconv"
+	"time"
+
+	"portolan/backend"
+)
+
+// versionObject is a version in the JSON of every command that shows one.
+type versionObject struct {
+	Version         string    `json:"version"`
+	Created         time.Time `json:"created"`
+	Breaking        bool      `json:"breaking"`
+	Message         *string   `json:"message"`
+	Assets          int       `json:"assets"`
+	Changes         []string  `json:"changes"`
+	Current         bool      `json:"current"`
+	Withdrawn       bool      `json:"withdrawn"`
+	WithdrawnReason string    `json:"withdrawn_reason,omitempty"`
+	Rows            int64     `json:"rows"`
+	SnapshotID      *string   `json:"snapshot_id"`
+}
+
+func newVersionObject(v backend.Version) versionObject {
+	o := versionObject{
+		Version: v.Number, Created: v.Created.UTC(), Breaking: v.Breaking, Message: orNull(v.Message),
+		Assets: v.AssetCount, Changes: orEmpty(v.Changes), Current: v.Current,
+		Withdrawn: v.Withdrawn, WithdrawnReason: v.WithdrawnReason, Rows: v.Rows,
+	}
+	if v.SnapshotID != 0 {
+		o.SnapshotID = new(strconv.FormatInt(v.SnapshotID, 10))
+	}
+	return o
+}
+
+// stateOf describes a version in a few words, or none.
+func stateOf(v backend.Version) string {
+	state := ""
+	switch {
+	case v.Current:
+		state = "current"
+	case v.Withdrawn:
+		state = "withdrawn"
+	}
+	if v.Breaking && state != "" {
+		return state + ", breaking"
+	} else if v.Breaking {
+		return "breaking"
+	}
+	return state
+}
+
+func showTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// tense picks the verb for what was done, or in a dry run would be.
+func tense(dryRun bool, did, would string) string {
+	if dryRun {
+		return would
+	}
+	return did
+}

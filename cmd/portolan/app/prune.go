@@ -1,0 +1,87 @@
+package app
+
+import (
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/output"
+	"portolan/internal/suggest"
+)
+
+func pruneCommand() *command {
+	return &command{
+		name: "prune", args: "COLLECTION", summary: "Delete old versions and free their space",
+		details: "It keeps the newest versions, and always the current one. It cannot be undone.",
+		example: "portolan prune parks --keep 3 --dry-run",
+		flags: []cli.Flag{
+			&cli.IntFlag{Name: "keep", Aliases: []string{"k"}, Usage: "keep the `N` newest versions", Value: backend.DefaultKeep},
+			stringFlag("older-than", "also keep versions younger than `AGE`, such as 36h, 90d, 8w or 1y"),
+			dryRunFlag(),
+		},
+		run: runPrune,
+	}
+}
+
+type pruneData struct {
+	Collection backend.CollectionID `json:"collection"`
+	Pruned     []prunedVersion      `json:"pruned"`
+	Kept       int                  `json:"kept"`
+	DryRun     bool                 `json:"dry_run"`
+	BytesFreed int64                `json:"bytes_freed"`
+}
+
+type prunedVersion struct {
+	Version string    `json:"version"`
+	Created time.Time `json:"created"`
+}
+
+func runPrune(s *session) (result, error) {
+	opts := backend.PruneOptions{Keep: s.flags.Int("keep"), DryRun: s.flags.Bool("dry-run")}
+	if opts.Keep < 1 {
+		return result{}, s.usagef("--keep must be at least 1")
+	}
+	if age := s.flags.String("older-than"); s.flags.IsSet("older-than") {
+		var ok bool
+		if opts.OlderThan, ok = parseAge(age); !ok {
+			return result{}, s.usagef("--older-than is %q; write an age such as 36h, 90d, 8w or 1y", age)
+		}
+	}
+	if err := s.open(); err != nil {
+		return result{}, err
+	}
+	id := collectionOf(s.args[0])
+	r, err := s.backend.Prune(s.ctx, id, opts)
+	if !stands(err) {
+		return result{}, err
+	}
+	data := &pruneData{id, []prunedVersion{}, r.Kept, opts.DryRun, r.BytesFreed}
+	var numbers []string
+	for _, v := range r.Pruned {
+		data.Pruned, numbers = append(data.Pruned, prunedVersion{v.Number, v.Created.UTC()}), append(numbers, v.Number)
+	}
+	return result{data, func(p *output.Printer) {
+		if len(numbers) == 0 {
+			p.Linef("Nothing to prune: %s keeps its %s.", id, output.Count(r.Kept, "version"))
+			return
+		}
+		p.Linef("%s %s of %s (%s), freeing %s and keeping %d.", tense(opts.DryRun, "Pruned", "Would prune"),
+			output.Count(len(numbers), "version"), id, suggest.Few(numbers), humanize.Bytes(uint64(r.BytesFreed)), r.Kept)
+	}}, err
+}
+
+var longAge = regexp.MustCompile(`^(\d{1,5})([dwy])$`)
+
+// parseAge adds days, weeks and years to Go's durations.
+func parseAge(text string) (time.Duration, bool) {
+	if match := longAge.FindStringSubmatch(text); match != nil {
+		count, _ := strconv.Atoi(match[1])
+		text = strconv.Itoa(24*count*map[string]int{"d": 1, "w": 7, "y": 365}[match[2]]) + "h"
+	}
+	age, err := time.ParseDuration(text)
+	return age, err == nil && age >= 0
+}

@@ -1,0 +1,147 @@
+package app
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/config"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+	"portolan/internal/suggest"
+	"portolan/internal/workdir"
+)
+
+func publishCommand() *command {
+	return &command{
+		name: "publish", args: "COLLECTION [FILE|NAME=FILE|DIR]...", summary: "Release files as the next version of a collection",
+		details: "Assets that are not named carry over. With no files, it takes the collection's folder.\n" +
+			"A compatible change gives the next minor version, and a breaking one the next major.\n" +
+			"With --catalog, it makes a catalog there if there is none.",
+		example: `portolan publish parks parks.parquet -m "Add the new riverside park"` + "\n" +
+			"portolan publish parks parks.parquet=export-2026-03.parquet",
+		flags: append(releaseFlags(),
+			&cli.StringSliceFlag{Name: "remove", Usage: "leave out the asset `NAME`"},
+			boolFlag("replace", "carry no assets over")),
+		run: runPublish,
+	}
+}
+
+// releaseFlags are the flags of every command that makes a version.
+func releaseFlags() []cli.Flag {
+	return []cli.Flag{
+		stringFlag("message", "describe the version with `TEXT`", "m"),
+		boolFlag("breaking", "declare a breaking change, such as a new meaning for a column"),
+		stringFlag("bump", "take this `STEP`: patch, minor or major"),
+		stringFlag("version", "give the version this `NUMBER`, even if nothing changed"),
+		boolFlag("force", "go ahead where a guard would refuse"),
+		dryRunFlag(),
+	}
+}
+
+func (s *session) publishOptions() (backend.PublishOptions, error) {
+	opts := backend.PublishOptions{
+		Message: s.flags.String("message"), Breaking: s.flags.Bool("breaking"), Bump: backend.Bump(s.flags.String("bump")),
+		Version: s.flags.String("version"), Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"),
+	}
+	if err := (backend.PublishOptions{Bump: opts.Bump, Version: opts.Version}).Validate(); err != nil && opts.Bump != "" {
+		return opts, s.usagef("%v", err)
+	}
+	return opts, nil
+}
+
+func runPublish(s *session) (result, error) {
+	opts, err := s.publishOptions()
+	if err != nil {
+		return result{}, err
+	}
+	opts.Removed, opts.Replace = s.flags.StringSlice("remove"), s.flags.Bool("replace")
+	id := collectionOf(s.args[0])
+	if err := id.Validate(); err != nil {
+		return result{}, err
+	}
+	if err := s.findCatalog(s.flags.String("catalog"), true); err != nil {
+		return result{}, err
+	}
+	if len(s.args) > 1 || len(opts.Removed) > 0 {
+		opts.Assets, err = workdir.Assets(s.config.Root, s.args[1:])
+	} else {
+		opts.Assets, err = s.folderOf(id)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	if opts.Replace && len(opts.Assets) == 0 {
+		return result{}, fault.Errorf(backend.ErrInvalid, "--replace with no files would leave %s empty; name the files, or use --remove", id)
+	}
+	if err := s.openBackend(); err != nil {
+		return result{}, err
+	}
+	done, err := s.publish(id, opts)
+	if !stands(err) {
+		return result{}, err
+	}
+	return result{done, done.print}, err
+}
+
+func (s *session) folderOf(id backend.CollectionID) (map[string]string, error) {
+	return workdir.FilesIfAny(s.config.Root, filepath.Join(s.config.Root, filepath.FromSlash(string(id))))
+}
+
+// publication is the result of publishing to one collection.
+type publication struct {
+	Collection backend.CollectionID `json:"collection"`
+	versionObject
+	Published       bool     `json:"published"`
+	PreviousVersion *string  `json:"previous_version"`
+	PreviousRows    int64    `json:"previous_rows"`
+	Reasons         []string `json:"reasons"`
+	Removed         []string `json:"removed"`
+	DryRun          bool     `json:"dry_run"`
+}
+
+func (s *session) publish(id backend.CollectionID, opts backend.PublishOptions) (publication, error) {
+	r, err := s.backend.Publish(s.ctx, id, opts)
+	p := publication{
+		Collection: id, versionObject: newVersionObject(r.Version), Published: r.Published,
+		Reasons: orEmpty(r.Reasons), Removed: orEmpty(r.Removed), DryRun: opts.DryRun,
+	}
+	if r.Previous != nil {
+		p.PreviousVersion, p.PreviousRows = &r.Previous.Number, r.Previous.Rows
+	}
+	if err == nil && !opts.DryRun {
+		err = s.config.Ensure(s.config.Get(config.Backend))
+	}
+	return p, err
+}
+
+func (r publication) print(p *output.Printer) {
+	if !r.Published {
+		p.Linef("Nothing has changed: %s stays at %s, with %s.", r.Collection, r.Version, output.Count(r.Rows, "row"))
+		return
+	}
+	p.Linef("%s %s %s", tense(r.DryRun, "Published", "Would publish"), r.Collection, r.Version)
+	t := output.NewTable()
+	if r.PreviousVersion == nil {
+		t.Add(output.Plain, "", "rows", humanize.Comma(r.Rows))
+	} else {
+		t.Add(output.Plain, "", "follows", *r.PreviousVersion)
+		t.Add(output.Plain, "", "rows", humanize.Comma(r.PreviousRows)+" -> "+humanize.Comma(r.Rows))
+	}
+	t.Add(output.Plain, "", "changed", cmp.Or(suggest.Few(r.Changes), "no files"))
+	if len(r.Removed) > 0 {
+		t.Add(output.Plain, "", "removed", suggest.Few(r.Removed))
+	}
+	reasons := slices.Clone(r.Reasons)
+	if r.Breaking && len(reasons) == 0 {
+		reasons = []string{"declared with --breaking"}
+	}
+	for _, reason := range reasons {
+		t.Add(output.Bold, "", "breaking", reason)
+	}
+	p.Table(t)
+}

@@ -1,0 +1,108 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+)
+
+// usageError is a command line that is wrong in itself.
+type usageError struct{ message, command string }
+
+func (e *usageError) Error() string {
+	return fmt.Sprintf("%s; see '%s'", e.message, strings.Join(strings.Fields("portolan "+e.command+" --help"), " "))
+}
+
+func (s *session) usagef(format string, args ...any) error {
+	return &usageError{message: fmt.Sprintf(format, args...), command: s.name}
+}
+
+func (s *session) usageError(_ *cli.Context, err error, _ bool) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		return s.usagef("there is no option --%s here", name)
+	}
+	return s.usagef("%v", err)
+}
+
+// envelope is the one object that --json prints.
+type envelope struct {
+	Success bool      `json:"success"`
+	Command string    `json:"command"`
+	Data    any       `json:"data"`
+	Errors  []failure `json:"errors,omitempty"`
+}
+
+type failure struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
+}
+
+// errorTypes is in order of precedence. Scripts rely on the names.
+var errorTypes = []struct {
+	family error
+	name   string
+}{
+	{backend.ErrPostAdd, "post_add_failed"},
+	{context.Canceled, "interrupted"},
+	{backend.ErrNewerFormat, "newer_format"},
+	{backend.ErrDamaged, "damaged"},
+	{backend.ErrConflict, "conflict"},
+	{backend.ErrUnsupported, "unsupported"},
+	{backend.ErrInvalid, "invalid"},
+	{backend.ErrNotFound, "not_found"},
+	{fs.ErrPermission, "permission_denied"},
+}
+
+func classify(err error) (f failure, code int) {
+	if _, wrong := errors.AsType[*usageError](err); wrong {
+		return failure{"usage", err.Error()}, 2
+	}
+	f = failure{"error", err.Error()}
+	for _, t := range errorTypes {
+		if errors.Is(err, t.family) {
+			f.Type = t.name
+			break
+		}
+	}
+	if f.Type == "interrupted" {
+		f.Message = "interrupted; nothing was left half done, so the command can be run again"
+	}
+	return f, 1
+}
+
+// report prints the command's result and its error, and returns the exit code.
+func (s *session) report(err error) (code int) {
+	s.printer.EndProgress()
+	out := envelope{Success: err == nil, Command: s.name, Data: s.result.data}
+	if err != nil {
+		var f failure
+		f, code = classify(err)
+		out.Errors = []failure{f}
+	}
+	switch {
+	case s.json && (err != nil || out.Data != nil): // help has neither
+		if out.Data == nil {
+			out.Data = struct{}{}
+		}
+		if err := s.printer.JSON(out); err != nil {
+			s.printer.Error(err.Error())
+			return 1
+		}
+		return code
+	case s.result.text != nil:
+		s.result.text(s.printer)
+	}
+	for _, f := range out.Errors {
+		s.printer.Error(f.Message)
+	}
+	return code
+}
+
+// stands reports whether a change was made, though its hook may have failed.
+func stands(err error) bool { return err == nil || errors.Is(err, backend.ErrPostAdd) }

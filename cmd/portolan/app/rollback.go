@@ -1,0 +1,40 @@
+package app
+
+import (
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/output"
+)
+
+func rollbackCommand() *command {
+	return &command{
+		name: "rollback", args: "COLLECTION VERSION", summary: "Make an earlier version the current one",
+		details: "The versions that it leaves behind are withdrawn but kept, so it can go forward again.\n" +
+			"It copies nothing and leaves your working files alone.",
+		example: `portolan rollback parks 1.0.0 -m "1.1.0 lost the northern parks"`,
+		flags:   []cli.Flag{stringFlag("message", "tell consumers the `REASON`", "m")},
+		run:     runRollback,
+	}
+}
+
+func runRollback(s *session) (result, error) {
+	if err := s.open(); err != nil {
+		return result{}, err
+	}
+	id := collectionOf(s.args[0])
+	r, err := s.backend.Rollback(s.ctx, id, s.args[1], backend.RollbackOptions{Reason: s.flags.String("message")})
+	if !stands(err) {
+		return result{}, err
+	}
+	data := struct {
+		Collection backend.CollectionID `json:"collection"`
+		Version    string               `json:"restored_version"`
+		Created    time.Time            `json:"created"`
+	}{id, r.Number, r.Created.UTC()}
+	return result{data, func(p *output.Printer) {
+		p.Linef("Rolled back %s to %s, with %s.", id, r.Number, output.Count(r.Rows, "row"))
+	}}, err
+}

@@ -1,0 +1,115 @@
+package app
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/config"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+)
+
+// session is one run of the command line.
+type session struct {
+	ctx     context.Context
+	stdin   io.Reader
+	printer *output.Printer
+
+	name  string // of the command, such as "version list"
+	json  bool
+	flags *cli.Context
+	args  []string
+
+	config  *config.Config
+	backend backend.VersioningBackend
+	result  result
+}
+
+// findCatalog loads the settings of the catalog that --catalog names, or else of
+// the nearest one. If mayBeNew, the named folder need not hold one yet.
+func (s *session) findCatalog(dir string, mayBeNew bool) (err error) {
+	if dir == "" {
+		here, err := os.Getwd()
+		if err != nil {
+			return err
+		}
+		var found bool
+		if dir, found = config.Find(here); !found {
+			return fault.Errorf(backend.ErrNotFound, "there is no catalog in %s or above it; run 'portolan init', or name one with --catalog DIR", here)
+		}
+	} else if !mayBeNew && !config.Exists(dir) {
+		return fault.Errorf(backend.ErrNotFound, "there is no catalog in %s; check the path, or run 'portolan init %s'", dir, dir)
+	}
+	s.config, err = config.Load(dir, nil)
+	return err
+}
+
+// open opens the catalog, which must exist.
+func (s *session) open() error {
+	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+		return err
+	}
+	return s.openBackend()
+}
+
+func (s *session) openBackend() (err error) {
+	s.backend, err = backend.Open(s.ctx, s.config.Get(config.Backend), backend.Options{
+		Dir: s.config.Root, Warn: s.printer.Warn, Progress: s.printer.Progress,
+	})
+	return err
+}
+
+func (s *session) close() {
+	if s.backend != nil {
+		_ = backend.Close(s.backend) // every change has been committed or has failed by now
+	}
+}
+
+// ability returns the backend as one of its optional interfaces.
+func ability[T any](s *session) (T, error) {
+	able, ok := s.backend.(T)
+	if !ok {
+		return able, fault.Errorf(backend.ErrUnsupported, "the %q backend cannot do what this use of '%s' needs", s.config.Get(config.Backend), s.name)
+	}
+	return able, nil
+}
+
+// collections returns the catalog's collections, or none if the backend cannot list them.
+func (s *session) collections() ([]backend.CollectionID, error) {
+	if browser, ok := s.backend.(backend.Browser); ok {
+		return browser.Collections(s.ctx)
+	}
+	return nil, nil
+}
+
+// collectionOf reads a collection's name, less the slash that a shell adds when it
+// completes the folder's.
+func collectionOf(arg string) backend.CollectionID {
+	return backend.CollectionID(strings.TrimSuffix(arg, "/"))
+}
+
+// release opens the catalog and returns the version that the first argument names,
+// as COLLECTION or COLLECTION@VERSION.
+func (s *session) release() (id backend.CollectionID, r backend.Release, err error) {
+	name, number, pinned := strings.Cut(s.args[0], "@")
+	if id = collectionOf(name); pinned && number == "" {
+		return id, r, s.usagef("%q has no version after the @", s.args[0])
+	}
+	if err := s.open(); err != nil {
+		return id, r, err
+	}
+	if !pinned {
+		r, err = s.backend.CurrentVersion(s.ctx, id)
+		return id, r, err
+	}
+	browser, err := ability[backend.Browser](s)
+	if err == nil {
+		r, err = browser.Release(s.ctx, id, number)
+	}
+	return id, r, err
+}

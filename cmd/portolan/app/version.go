@@ -1,0 +1,103 @@
+package app
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/output"
+)
+
+// versionCommand has the Python tool's spellings, with its JSON fields.
+func versionCommand() *command {
+	rollback, prune := rollbackCommand(), pruneCommand()
+	rollback.example, prune.example = "portolan version rollback parks 1.0.0", "portolan version prune parks --keep 3"
+	prune.run = runVersionPrune
+	return &command{
+		name: "version", args: "current|list|rollback|prune|bump", summary: "Work with versions, in the Python tool's spellings",
+		details: "For the version of this program, run 'portolan --version'.",
+		example: "portolan version current parks",
+		subcommands: []*command{
+			{name: "current", args: "COLLECTION", summary: "Show the current version", example: "portolan version current parks", run: runVersionCurrent},
+			{name: "list", args: "COLLECTION", summary: "List the versions", example: "portolan version list parks", run: listVersions},
+			rollback, prune,
+			{
+				name: "bump", args: "COLLECTION VERSION", summary: "Publish the collection's folder under a given number",
+				example: `portolan version bump parks 2.0.0 --notes "Resurveyed" --breaking --yes`,
+				flags: []cli.Flag{
+					stringFlag("notes", "describe the version with `TEXT`", "m"),
+					boolFlag("breaking", "declare a breaking change"),
+					boolFlag("force", "go ahead where a guard would refuse"),
+					boolFlag("yes", "do not ask first", "y"),
+				},
+				run: runVersionBump,
+			},
+		},
+	}
+}
+
+func runVersionCurrent(s *session) (result, error) {
+	id, r, err := s.release()
+	if err != nil {
+		return result{}, err
+	}
+	data := struct {
+		Collection backend.CollectionID `json:"collection"`
+		versionObject
+	}{id, newVersionObject(r.Version)}
+	return result{data, func(p *output.Printer) {
+		p.Linef("%s %s, released %s UTC, with %s", id, r.Number, showTime(r.Created), output.Count(r.Rows, "row"))
+	}}, nil
+}
+
+// runVersionPrune differs from prune in one field: the Python tool's kept repeats --keep.
+func runVersionPrune(s *session) (result, error) {
+	r, err := runPrune(s)
+	if data, ok := r.data.(*pruneData); ok {
+		data.Kept = s.flags.Int("keep")
+	}
+	return r, err
+}
+
+func runVersionBump(s *session) (_ result, err error) {
+	id := collectionOf(s.args[0])
+	opts := backend.PublishOptions{
+		Version: s.args[1], Message: s.flags.String("notes"), Breaking: s.flags.Bool("breaking"), Force: s.flags.Bool("force"),
+	}
+	if _, err := backend.ParseNumber(opts.Version); err != nil {
+		return result{}, err
+	}
+	if err := errors.Join(id.Validate(), s.open()); err != nil {
+		return result{}, err
+	}
+	if opts.Assets, err = s.folderOf(id); err != nil {
+		return result{}, err
+	}
+	if !s.confirm(fmt.Sprintf("Publish the folder of %s as %s?", id, opts.Version)) {
+		return result{}, errors.New("nothing was published")
+	}
+	done, err := s.publish(id, opts)
+	if !stands(err) {
+		return result{}, err
+	}
+	data := struct {
+		publication
+		Modified []string `json:"modified_files"`
+		Deleted  []string `json:"deleted_files"`
+	}{done, done.Changes, done.Removed}
+	return result{data, done.print}, err
+}
+
+// confirm asks a question if there is somebody to answer it, and --yes has not.
+func (s *session) confirm(question string) bool {
+	if s.flags.Bool("yes") || s.json || !output.IsTerminal(s.stdin) || !output.IsTerminal(s.printer.Err) {
+		return true
+	}
+	fmt.Fprintf(s.printer.Err, "%s [y/N] ", question)
+	answer, _ := bufio.NewReader(s.stdin).ReadString('\n')
+	return strings.HasPrefix(strings.ToLower(answer), "y") && s.ctx.Err() == nil
+}

@@ -1,0 +1,206 @@
+// Package config finds a catalog and resolves its settings.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/limits"
+	"portolan/internal/secret"
+	"portolan/internal/textfile"
+	"portolan/internal/yamlfile"
+)
+
+// format is the version of the catalog's layout. A config that gives none has 1.
+const (
+	formatKey = "format_version"
+	format    = 1
+)
+
+// Find returns the nearest folder, from dir upward, that holds a catalog.
+func Find(dir string) (string, bool) {
+	for !Exists(dir) {
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", false
+		}
+		dir = parent
+	}
+	// A collection's folder may have a .portolan of its own, for its metadata.
+	if !isInitialised(dir) && filepath.Dir(dir) != dir {
+		if outer, found := Find(filepath.Dir(dir)); found {
+			return outer, true
+		}
+	}
+	return dir, true
+}
+
+// Exists reports whether dir holds a catalog.
+func Exists(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, layout.Home))
+	return err == nil && info.IsDir()
+}
+
+func isInitialised(dir string) bool {
+	_, configErr := os.Stat(filepath.Join(dir, layout.Config))
+	_, databaseErr := os.Stat(filepath.Join(dir, layout.Database))
+	return configErr == nil || databaseErr == nil
+}
+
+// Resolve returns the one absolute spelling of a folder that may not exist yet.
+// Tables record it, so two spellings would look like a move.
+func Resolve(dir string) (string, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(abs)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(abs) != abs {
+		resolved, err = Resolve(filepath.Dir(abs))
+		return filepath.Join(resolved, filepath.Base(abs)), err
+	}
+	return resolved, err
+}
+
+// Config is the settings of one catalog.
+type Config struct {
+	Root string // the catalog's folder, resolved
+
+	overrides map[string]string
+	dotenv    map[string]string
+	file      *yamlfile.File
+}
+
+// Load reads the settings of the catalog in dir, which need not exist.
+func Load(dir string, overrides map[string]string) (*Config, error) {
+	root, err := Resolve(dir)
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s cannot be a catalog's folder: %w", dir, err)
+	}
+	c := &Config{Root: root, overrides: overrides}
+	if c.file, err = yamlfile.Read(filepath.Join(root, layout.Config)); err != nil {
+		return nil, err
+	}
+	if version, ok := c.file.Get(formatKey); ok && version != fmt.Sprint(format) {
+		return nil, fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads %d; upgrade portolan",
+			c.file.Path, formatKey, version, format)
+	}
+	c.dotenv, err = readDotenv(filepath.Join(root, layout.Env))
+	return c, err
+}
+
+func readDotenv(path string) (map[string]string, error) {
+	if info, err := os.Stat(path); err != nil || info.IsDir() { // a Python environment may have this name
+		return nil, nil
+	}
+	data, err := textfile.Read(path, limits.SettingsBytes)
+	if err != nil {
+		return nil, err
+	}
+	values, err := godotenv.UnmarshalBytes(data)
+	if err != nil { // its message would quote the file, secrets and all
+		return nil, fault.Errorf(backend.ErrInvalid, "%s cannot be read; write each line as NAME=value, and close every quote", path)
+	}
+	return values, nil
+}
+
+// Value is a setting and where it comes from.
+type Value struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source string `json:"source"` // flag, environment, .env, config or default; empty if unset
+}
+
+// Lookup resolves a setting, strongest source first.
+func (c *Config) Lookup(key string) Value {
+	variable := "PORTOLAN_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
+	inFile, _ := c.file.Get(key)
+	for _, v := range []Value{
+		{key, c.overrides[key], "flag"},
+		{key, os.Getenv(variable), "environment"},
+		{key, c.dotenv[variable], ".env"},
+		{key, inFile, "config"},
+		{key, settingFor(key).Default, "default"},
+	} {
+		if v.Value = strings.TrimSpace(v.Value); v.Value != "" {
+			return v
+		}
+	}
+	return Value{Key: key}
+}
+
+// Show is Lookup for display: a list is on one line, and credentials are hidden.
+func (c *Config) Show(key string) Value {
+	v := c.Lookup(key)
+	var list []string
+	if node := c.file.Node(key); v.Value == "" && node != nil && node.Decode(&list) == nil && len(list) > 0 {
+		v.Value, v.Source = strings.Join(list, "; "), "config"
+	}
+	v.Value = secret.Mask(v.Value)
+	return v
+}
+
+// Get returns a setting's value, or "" if it has none.
+func (c *Config) Get(key string) string { return c.Lookup(key).Value }
+
+// Commands returns the command lines of a hook, of which the config file may list
+// several. It refuses a misspelt hook, which would otherwise never run.
+func (c *Config) Commands(key string) ([]string, error) {
+	if node := c.file.Node("hooks"); node != nil {
+		var hooks map[string]any
+		if err := node.Decode(&hooks); err != nil {
+			return nil, fault.Errorf(backend.ErrInvalid, "%s: hooks must hold pre-publish and post-publish, each on its own line", c.file.Path)
+		}
+		for name := range hooks {
+			if err := Check("hooks."+name, ""); err != nil {
+				return nil, fmt.Errorf("%s: %w", c.file.Path, err)
+			}
+		}
+	}
+	if line := c.Get(key); line != "" {
+		return []string{line}, nil
+	}
+	var lines []string
+	if node := c.file.Node(key); node != nil && node.Value == "" && node.Decode(&lines) != nil {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be a command line, or a list of them", c.file.Path, key)
+	}
+	return lines, nil
+}
+
+// Ensure writes the config file unless there is one.
+func (c *Config) Ensure(backendName string) error {
+	if _, err := os.Stat(c.file.Path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file := yamlfile.New(c.file.Path)
+	if err := errors.Join(file.Set(formatKey, format), file.Set(Backend, backendName)); err != nil {
+		return err
+	}
+	return file.Save()
+}
+
+// Set writes a setting to the config file, keeping its comments. An empty value
+// removes the setting.
+func (c *Config) Set(key, value string) (err error) {
+	if err := Check(key, value); err != nil {
+		return err
+	}
+	if c.file, err = yamlfile.Read(c.file.Path); err != nil {
+		return err
+	}
+	if value == "" {
+		c.file.Delete(key)
+	} else if err := c.file.Set(key, value); err != nil {
+		return err
+	}
+	return c.file.Save()
+}

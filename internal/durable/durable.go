@@ -1,0 +1,130 @@
+// Package durable writes local files so that they survive a crash whole or not at all.
+package durable
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+)
+
+// Token returns a random string for use in a unique file name.
+func Token() string { return strings.ToLower(rand.Text()[:16]) }
+
+// Create makes a new file, and its folders if need be. It fails if the file exists.
+func Create(path string) (*os.File, error) {
+	// Another process may remove a folder that it finds empty, so try again.
+	const attempts = 5
+	for attempt := 1; ; attempt++ {
+		f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+		if !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
+			return f, err
+		}
+		if err := MkdirAll(filepath.Dir(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+// MkdirAll is os.MkdirAll, and syncs the parent of each folder that it makes.
+func MkdirAll(dir string) error {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	parent := filepath.Dir(dir)
+	if parent != dir {
+		if err := MkdirAll(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() {
+			return err
+		}
+	}
+	return SyncDir(parent)
+}
+
+// SyncDir makes the entries of a folder durable, where the system can.
+func SyncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	if err = d.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil // some network file systems sync no folders
+	}
+	return errors.Join(err, d.Close())
+}
+
+// Pending is a file that appears under its name only when it is committed.
+type Pending struct {
+	*os.File
+	target string
+}
+
+// Begin starts a file that will replace target, with the same permissions.
+func Begin(target string) (*Pending, error) {
+	f, err := Create(filepath.Join(filepath.Dir(target), ".portolan-"+Token()+".tmp"))
+	if err != nil {
+		return nil, err
+	}
+	if old, err := os.Stat(target); err == nil {
+		_ = f.Chmod(old.Mode().Perm()) // not every file system has permissions
+	}
+	return &Pending{File: f, target: target}, nil
+}
+
+// Finish syncs and closes the file, and leaves it under its temporary name.
+func (p *Pending) Finish() error { return errors.Join(p.Sync(), p.Close()) }
+
+// Commit moves the finished file into place.
+func (p *Pending) Commit() error { return os.Rename(p.Name(), p.target) }
+
+// Discard removes the file unless it was committed.
+func (p *Pending) Discard() {
+	_ = p.Close()
+	_ = os.Remove(p.Name())
+}
+
+// WriteFile replaces a file in one step, and syncs it and its folder.
+func WriteFile(path string, data []byte) error {
+	if err := Replace(path, data); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// Replace is WriteFile for a file that may come back in its old state after a crash.
+func Replace(path string, data []byte) error {
+	p, err := Begin(path)
+	if err != nil {
+		return err
+	}
+	defer p.Discard()
+	if _, err := p.Write(data); err != nil {
+		return err
+	}
+	if err := p.Finish(); err != nil {
+		return err
+	}
+	return p.Commit()
+}
+
+// RemoveEmptyDirs removes dir and then its parents while they are empty, up to
+// but not including root.
+func RemoveEmptyDirs(dir, root string) {
+	for strings.HasPrefix(dir, root+string(filepath.Separator)) {
+		if info, err := os.Lstat(dir); err == nil && (!info.IsDir() || os.Remove(dir) != nil) {
+			return
+		}
+		dir = filepath.Dir(dir)
+	}
+}

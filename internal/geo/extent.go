@@ -1,0 +1,73 @@
+// Package geo measures geometry: where it is and of which types.
+package geo
+
+import "math"
+
+// Extent is a bounding box in the data's own coordinates. A nil *Extent is empty.
+type Extent struct {
+	MinX float64 `json:"xmin"`
+	MinY float64 `json:"ymin"`
+	MaxX float64 `json:"xmax"`
+	MaxY float64 `json:"ymax"`
+
+	// Gap is the widest range of x around zero, within ±180, that no geometry
+	// touches. For degrees it tells whether the data is better boxed across the
+	// antimeridian.
+	Gap [2]float64 `json:"gap"`
+}
+
+// box returns the extent of one connected path.
+func box(minX, minY, maxX, maxY float64) Extent {
+	e := Extent{MinX: minX, MinY: minY, MaxX: maxX, MaxY: maxY, Gap: [2]float64{-180, 180}}
+	switch {
+	case maxX < 0:
+		e.Gap[0] = max(maxX, -180)
+	case minX > 0:
+		e.Gap[1] = min(minX, 180)
+	default:
+		e.Gap = [2]float64{}
+	}
+	return e
+}
+
+// Union returns the extent of both. It changes neither.
+func Union(a, b *Extent) *Extent {
+	switch {
+	case a == nil:
+		return b
+	case b == nil:
+		return a
+	}
+	sum := *a
+	sum.add(b)
+	return &sum
+}
+
+func (e *Extent) add(other *Extent) {
+	e.MinX, e.MinY = min(e.MinX, other.MinX), min(e.MinY, other.MinY)
+	e.MaxX, e.MaxY = max(e.MaxX, other.MaxX), max(e.MaxY, other.MaxY)
+	e.Gap = [2]float64{max(e.Gap[0], other.Gap[0]), min(e.Gap[1], other.Gap[1])}
+}
+
+// CouldBeDegrees reports whether the extent lies on the globe, give or take the
+// overshoot that rounding and clipping leave in real data.
+func (e *Extent) CouldBeDegrees() bool {
+	const slack = 0.01
+	return max(-e.MinX, e.MaxX) <= 180+slack && max(-e.MinY, e.MaxY) <= 90+slack
+}
+
+// CrossesAntimeridian reports whether, as degrees, the data fits in half the
+// globe only by going across the antimeridian.
+func (e *Extent) CrossesAntimeridian() bool {
+	return e.MinX < 0 && e.MaxX > 0 && e.Gap[1]-e.Gap[0] > 180
+}
+
+// Degrees returns west, south, east and north, clamped to the globe.
+func (e *Extent) Degrees() [4]float64 {
+	west, east := e.MinX, e.MaxX
+	if e.CrossesAntimeridian() {
+		west, east = e.Gap[1], e.Gap[0]
+	}
+	clamp := func(v, limit float64) float64 { return math.Max(-limit, math.Min(limit, v)) }
+	return [4]float64{clamp(west, 180), clamp(e.MinY, 90), clamp(east, 180), clamp(e.MaxY, 90)}
+}

@@ -1,0 +1,52 @@
+// Package layout names the files and folders that Portolan itself keeps in a
+// catalog and on a remote.
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Names in the catalog's folder.
+const (
+	Home      = ".portolan" // marks a catalog, and holds all that is not public
+	Config    = Home + "/config.yaml"
+	Metadata  = Home + "/metadata.yaml" // also in a collection's folder
+	Database  = Home + "/iceberg.db"
+	Warehouse = Home + "/warehouse"
+	Locks     = Home + "/locks"
+	Scratch   = Home + "/tmp"
+	Derived   = Home + "/derived" // what was last generated, so that only changes are written
+	Env       = ".env"
+	Ignore    = ".portolanignore" // also in any folder that is published
+)
+
+// Generated names, in the folder of a catalog or a collection.
+const (
+	Catalog     = "catalog.json"
+	Collection  = "collection.json"
+	Versions    = "versions.json"
+	Readme      = "README.md"
+	Agents      = "AGENTS.md"
+	Thumbnail   = "thumbnail.png"
+	VersionsDir = "versions"
+	IcebergDir  = "iceberg"
+)
+
+// A name cannot be reserved later without breaking somebody's collection, so
+// the usual names of release notes and of a landing page are held as well.
+var reserved = []string{
+	Catalog, Collection, Versions, Readme, Agents, Thumbnail, VersionsDir, IcebergDir,
+	"CHANGELOG.md", "index.html",
+}
+
+// Reserved reports whether a path in a collection's folder is Portolan's own.
+func Reserved(name string) bool {
+	first, _, _ := strings.Cut(name, "/")
+	return slices.ContainsFunc(reserved, func(r string) bool { return strings.EqualFold(r, first) })
+}
+
+// Fold gives one spelling to the names that macOS or Windows treat as one file.
+func Fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }

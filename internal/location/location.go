@@ -1,0 +1,41 @@
+// Package location converts between local paths and the locations in Iceberg metadata.
+package location
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// FromPath returns the location of an absolute path.
+//
+// Engines disagree on whether a file URI is percent-encoded, but all of them take
+// a plain path as it is. So a path that would need encoding stays a plain path.
+func FromPath(path string) string {
+	path = filepath.ToSlash(path)
+	if strings.ContainsAny(path, "#?%") || !strings.HasPrefix(path, "/") {
+		return path
+	}
+	return "file://" + path
+}
+
+// Path returns the local path of a location, or false if it is not local.
+func Path(location string) (string, bool) {
+	if rest, ok := strings.CutPrefix(location, "file:"); ok {
+		rest = strings.TrimPrefix(strings.TrimPrefix(rest, "//localhost"), "//")
+		if len(rest) > 2 && rest[0] == '/' && rest[2] == ':' { // file:///C:/data
+			rest = rest[1:]
+		}
+		return filepath.FromSlash(rest), true
+	}
+	return filepath.FromSlash(location), !strings.Contains(location, "://")
+}
+
+// Within returns the part of a location that lies below root, if it does.
+func Within(location, root string) (string, bool) {
+	if path, local := Path(location); local {
+		rootPath, _ := Path(root)
+		location, root = filepath.ToSlash(path), filepath.ToSlash(rootPath)
+	}
+	rest, ok := strings.CutPrefix(location, strings.TrimSuffix(root, "/")+"/")
+	return rest, ok && filepath.IsLocal(filepath.FromSlash(rest))
+}

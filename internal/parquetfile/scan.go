@@ -1,0 +1,168 @@
+package parquetfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/geo"
+	"portolan/internal/limits"
+	"portolan/internal/thumbnail"
+	"portolan/internal/wkb"
+)
+
+// Scan is what reading every value of a file found.
+type Scan struct {
+	Extent *geo.Extent // of the primary geometry; nil if there is none
+	NoData int64       // its vertices that are no place, and are left out of Extent
+	Sketch []byte      // of the primary geometry, for a thumbnail
+
+	columns []*tally // by leaf
+}
+
+// decoders bounds the chunks that a process decodes at once, and with them its
+// memory: each holds a page.
+var decoders = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
+
+// Scan decodes every page from r, and refuses a file that an engine could not
+// read. It asks for bytes in roughly the order in which they lie.
+//
+// All geometries are measured, not a sample: a stale bbox or one stray type would
+// otherwise give a wrong extent or hide a break.
+func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
+	props := parquet.NewReaderProperties(nil)
+	props.BufferedStreamEnabled = true
+	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
+	reader, err := file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithMetadata(f.meta), file.WithReadProps(props))
+	if err != nil {
+		return nil, err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	var chunks []*chunk
+	var firstRow int64
+	for g, rowGroup := range f.meta.RowGroups {
+		for c := range f.leaves {
+			if decoders.Acquire(groupCtx, 1) != nil {
+				break
+			}
+			ch := &chunk{group: g, column: c, firstRow: firstRow, tally: f.newTally(c, firstRow)}
+			chunks = append(chunks, ch)
+			group.Go(func() error {
+				defer decoders.Release(1)
+				return f.explain(ch, f.scanChunk(groupCtx, r, reader, ch))
+			})
+		}
+		firstRow += rowGroup.NumRows
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return f.summarize(chunks), nil
+}
+
+// chunk is one column of one row group.
+type chunk struct {
+	group, column int
+	firstRow      int64
+	*tally
+}
+
+func (f *File) newTally(column int, firstRow int64) *tally {
+	t := new(tally)
+	if g := f.leaves[column].geometry; g != nil {
+		t.survey = new(geo.Survey)
+		if g.Primary {
+			t.sampler = thumbnail.NewSampler(firstRow, f.Rows())
+		}
+	}
+	return t
+}
+
+func (f *File) scanChunk(ctx context.Context, r io.ReaderAt, reader *file.Reader, ch *chunk) (err error) {
+	defer func() {
+		if p := recover(); p != nil { // arrow-go panics on some malformed pages
+			err = fmt.Errorf("a page cannot be decoded (%v)", p)
+		}
+	}()
+	rowGroup := f.meta.RowGroups[ch.group]
+	promised := rowGroup.Columns[ch.column].MetaData.NumValues
+	if promised != 0 {
+		start, length := f.chunkRange(ch.group, ch.column)
+		if err := checkPages(r, start, length); err != nil {
+			return err
+		}
+		values, err := reader.RowGroup(ch.group).Column(ch.column)
+		if err != nil {
+			return err
+		}
+		defer values.Close()
+		if err := ch.decode(ctx, values, f.leaves[ch.column]); err != nil {
+			return err
+		}
+	}
+	if ch.levels != promised || ch.rows != rowGroup.NumRows {
+		return fmt.Errorf("it holds %d values in %d rows, but the footer says %d in %d", ch.levels, ch.rows, promised, rowGroup.NumRows)
+	}
+	return nil
+}
+
+// explain says where a chunk's fault is and what to do about it.
+func (f *File) explain(ch *chunk, err error) error {
+	name := f.leaves[ch.column].name
+	value, inValue := errors.AsType[*valueError](err)
+	_, inSystem := errors.AsType[*fs.PathError](err)
+	switch {
+	case err == nil || inSystem || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
+		return err
+	case !inValue:
+		return damaged("in column %q of row group %d, %v", name, ch.group+1, err)
+	case errors.Is(value.err, wkb.ErrExtended):
+		return needsRewrite(name, "holds "+err.Error(), "export it as ISO WKB, as ST_AsBinary does")
+	case errors.Is(value.err, wkb.ErrCurved):
+		return needsRewrite(name, "holds "+err.Error(), "convert them to lines and polygons")
+	case errors.Is(value.err, errNotText):
+		return fault.Errorf(backend.ErrInvalid, "the text in column %q, row %d, is damaged or not UTF-8; export the file again as UTF-8",
+			name, ch.firstRow+value.row+1)
+	}
+	return fault.Errorf(backend.ErrInvalid, "the geometry in column %q, row %d, is damaged or not WKB: %v; repair that row, or export the file again",
+		name, ch.firstRow+value.row+1, err)
+}
+
+func (f *File) summarize(chunks []*chunk) *Scan {
+	s := &Scan{columns: make([]*tally, len(f.leaves))}
+	for c := range s.columns {
+		s.columns[c] = f.newTally(c, 0)
+	}
+	for _, ch := range chunks {
+		s.columns[ch.column].merge(ch.tally)
+	}
+	for c, l := range f.leaves {
+		if l.geometry == nil {
+			continue
+		}
+		t := s.columns[c]
+		l.geometry.Types = t.survey.SingleTypes()
+		if l.geometry.Primary {
+			s.Extent, s.NoData = t.survey.Extent, t.survey.NoData
+			s.Sketch, t.sampler = t.sampler.Sketch(s.Extent, inDegrees(l, t)), nil
+		}
+	}
+	return s
+}
+
+func inDegrees(l leaf, t *tally) bool {
+	return t.survey.Extent != nil && l.geometry.CRS.IsLonLat() && t.survey.Extent.CouldBeDegrees()
+}

@@ -1,0 +1,48 @@
+package relocate
+
+import (
+	"bytes"
+	"compress/flate"
+	"errors"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/twmb/avro/ocf"
+)
+
+type record = map[string]any
+
+// rewriteAvro copies an Avro file with its records changed. It works below
+// iceberg-go's types, so that fields which those do not know are kept.
+func rewriteAvro(data []byte, change func(record) error) ([]byte, error) {
+	in, err := ocf.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	metadata := maps.Clone(in.Metadata())
+	maps.DeleteFunc(metadata, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
+	var buffer bytes.Buffer
+	out, err := ocf.NewWriter(&buffer, in.Schema(), ocf.WithMetadata(metadata), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))
+	if err != nil {
+		return nil, err
+	}
+	for {
+		var r record
+		err := in.Decode(&r)
+		if errors.Is(err, io.EOF) {
+			err = out.Close()
+			return buffer.Bytes(), err
+		}
+		if err == nil {
+			err = change(r)
+		}
+		if err == nil {
+			err = out.Encode(r)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package site
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"portolan/internal/about"
+	"portolan/internal/durable"
+	"portolan/internal/layout"
+	"portolan/internal/mediatype"
+	"portolan/internal/pages"
+	"portolan/internal/store"
+	"portolan/internal/workdir"
+	"portolan/stac"
+)
+
+// WriteRoot writes the root catalog's document and pages.
+func (s *Site) WriteRoot(ctx context.Context) error {
+	return s.underCatalogLock(ctx, func() error {
+		_, err := s.writeCatalog(ctx, "", nil, time.Time{})
+		return err
+	})
+}
+
+// writeCatalogs links the folder dir into each catalog above it, nearest first.
+func (s *Site) writeCatalogs(ctx context.Context, dir string, child stac.Child, updated time.Time) error {
+	return s.underCatalogLock(ctx, func() error {
+		for dir != "" {
+			dir = strings.TrimSuffix(strings.TrimSuffix(dir, path.Base(dir)), "/")
+			title, err := s.writeCatalog(ctx, dir, []stac.Child{child}, updated)
+			if err != nil {
+				return err
+			}
+			child = stac.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}
+		}
+		return nil
+	})
+}
+
+// underCatalogLock guards the documents that all collections share.
+func (s *Site) underCatalogLock(ctx context.Context, do func() error) error {
+	name := "/catalog.lock"
+	if !s.isLocal() { // so that a slow upload holds up no local change
+		name = "/remote-catalog.lock"
+	}
+	unlock, err := durable.Lock(ctx, s.Catalog.Join(layout.Locks+name))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return do()
+}
+
+func (s *Site) writeCatalog(ctx context.Context, dir string, children []stac.Child, updated time.Time) (title string, err error) {
+	const attempts = 20 // other publishers may share a remote
+	for range attempts {
+		if title, err = s.tryCatalog(ctx, dir, children, updated); !errors.Is(err, store.ErrChanged) {
+			break
+		}
+	}
+	return title, err
+}
+
+func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child, updated time.Time) (string, error) {
+	key := path.Join(dir, layout.Catalog)
+	description, err := about.Catalog(s.Catalog.Join(dir))
+	if err != nil {
+		return "", err
+	}
+	base, err := s.readEdited(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	c := stac.Catalog{Path: dir, Name: cmp.Or(dir, filepath.Base(string(s.Catalog))), Metadata: description.Metadata, Children: children, Updated: updated}
+	old, revision, err := store.ReadRevision(ctx, s.Target, key)
+	if err != nil {
+		return "", err
+	}
+	opts := store.PutOptions{ContentType: mediatype.JSON}
+	if s.isLocal() {
+		c.Children = append(s.unlinked(ctx, dir, base, children), children...)
+	} else {
+		opts.Expect = &revision
+		if base, err = stac.MirrorCatalog(base, old); err != nil {
+			return "", err
+		}
+	}
+	document, err := c.Document(base)
+	if err != nil {
+		return "", err
+	}
+	outline, err := stac.ReadOutline(document)
+	if err != nil {
+		return "", err
+	}
+	if err := s.writeCatalogPages(ctx, dir, outline); err != nil || bytes.Equal(old, document) {
+		return outline.Title, err
+	}
+	return outline.Title, store.Write(ctx, s.Target, key, document, opts)
+}
+
+func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stac.Outline) error {
+	t, err := s.Track(ctx, dir, map[string]int64{})
+	if err != nil {
+		return err
+	}
+	err = s.writePages(ctx, t, dir, func() []byte { return pages.CatalogReadme(o) }, func() []byte { return pages.CatalogAgents(o) })
+	if err != nil {
+		return err
+	}
+	return t.Save(ctx)
+}
+
+// unlinked finds the children in a local catalog's folder that its document has
+// lost, as when the document was deleted.
+func (s *Site) unlinked(ctx context.Context, dir string, document []byte, known []stac.Child) (found []stac.Child) {
+	outline, _ := stac.ReadOutline(document) // readEdited has checked it
+	linked := map[string]bool{}
+	for _, child := range slices.Concat(outline.Children, known) {
+		linked[path.Dir(child.Path)] = true
+	}
+	entries, _ := os.ReadDir(s.Catalog.Join(dir))
+	for _, entry := range entries {
+		if !entry.IsDir() || linked[entry.Name()] || workdir.IsForeign(s.Catalog.Join(path.Join(dir, entry.Name()))) {
+			continue
+		}
+		for _, name := range []string{layout.Collection, layout.Catalog} {
+			child := entry.Name() + "/" + name
+			data, _ := store.ReadOptional(ctx, s.Catalog, path.Join(dir, child))
+			if o, _ := stac.ReadOutline(data); o.Title != "" {
+				found = append(found, stac.Child{Path: child, Title: o.Title})
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,147 @@
+package site
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/mediatype"
+	"portolan/internal/store"
+)
+
+const trackerFormat = 1
+
+// Tracker remembers which files of a folder Portolan wrote, and from what. Only
+// those are ever deleted, and one whose inputs have not changed is not made again.
+type Tracker struct {
+	// Present has the sizes of the files that were there at the start.
+	Present map[string]int64
+
+	folder   store.Store
+	home     store.Store // holds the tracker's own file
+	key      string
+	saved    []byte
+	revision string
+
+	mu    sync.Mutex
+	files map[string]tracked
+}
+
+type tracked struct {
+	Source string `json:"source,omitempty"` // names what it was made from
+	Size   int64  `json:"size"`
+}
+
+type trackerFile struct {
+	Format int                `json:"format"`
+	Files  map[string]tracked `json:"files"`
+}
+
+// Track loads the tracker of folder from key in home. present is a listing of the
+// part of the folder that is to be tracked.
+func Track(ctx context.Context, folder, home store.Store, key string, present map[string]int64) (*Tracker, error) {
+	t := &Tracker{Present: present, folder: folder, home: home, key: key}
+	var err error
+	if t.saved, t.revision, err = store.ReadRevision(ctx, home, key); err != nil {
+		return nil, err
+	}
+	var file trackerFile
+	_ = json.Unmarshal(t.saved, &file) // without it, files are only written again
+	if file.Format > trackerFormat {
+		return nil, fault.Errorf(backend.ErrNewerFormat, "%s is in format %d, and this release reads up to %d; upgrade portolan",
+			home.Location(key), file.Format, trackerFormat)
+	}
+	t.files = map[string]tracked{}
+	maps.Copy(t.files, file.Files)
+	return t, nil
+}
+
+// Owns reports whether Portolan wrote a file, or was about to.
+func (t *Tracker) Owns(key string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, owned := t.files[key]
+	return owned
+}
+
+// Owned returns the keys that Owns is true of, sorted.
+func (t *Tracker) Owned() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Sorted(maps.Keys(t.files))
+}
+
+// Source returns what a file was made from, or "" if it is not there as it was written.
+func (t *Tracker) Source(key string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if size, present := t.Present[key]; !present || size != t.files[key].Size {
+		return ""
+	}
+	return t.files[key].Source
+}
+
+// Note records a file. With an empty source it claims one that is about to be written.
+func (t *Tracker) Note(key, source string, size int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.files[key] = tracked{Source: source, Size: size}
+}
+
+// Put writes what render returns, unless the file was made from the same source.
+func (t *Tracker) Put(ctx context.Context, key, source string, immutable bool, render func() ([]byte, error)) error {
+	if t.Source(key) == source {
+		return nil
+	}
+	data, err := render()
+	if err == nil {
+		err = store.Write(ctx, t.folder, key, data, store.PutOptions{ContentType: mediatype.Of(key), Immutable: immutable})
+	}
+	if err == nil {
+		t.Note(key, source, int64(len(data)))
+	}
+	return err
+}
+
+// Sweep deletes the owned files for which unwanted is true.
+func (t *Tracker) Sweep(ctx context.Context, unwanted func(key string) bool) error {
+	for _, key := range t.Owned() {
+		if !unwanted(key) {
+			continue
+		}
+		if _, present := t.Present[key]; present {
+			if err := t.folder.Delete(ctx, key); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+		t.mu.Lock()
+		delete(t.files, key)
+		t.mu.Unlock()
+	}
+	return nil
+}
+
+// Save stores the tracker if it has changed. It returns store.ErrChanged if
+// another writer has stored it since it was loaded.
+func (t *Tracker) Save(ctx context.Context) error {
+	data, err := json.Marshal(trackerFile{Format: trackerFormat, Files: t.files})
+	if err != nil || bytes.Equal(data, t.saved) || (t.saved == nil && len(t.files) == 0) {
+		return err
+	}
+	if err := store.Write(ctx, t.home, t.key, data, store.PutOptions{ContentType: mediatype.JSON, Expect: &t.revision}); err != nil {
+		return err
+	}
+	info, err := t.home.Stat(ctx, t.key)
+	if errors.Is(err, fs.ErrNotExist) { // a dry run
+		err = nil
+	}
+	t.saved, t.revision = data, info.Revision
+	return err
+}

@@ -1,0 +1,76 @@
+package site
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"portolan/backend"
+	"portolan/internal/layout"
+	"portolan/internal/versionsfile"
+)
+
+// assetsKey returns the file that holds a version's long list of assets.
+func assetsKey(v backend.Version) string {
+	return fmt.Sprintf("%s/assets/%d.json", layout.VersionsDir, v.SnapshotID)
+}
+
+// VersionsFile returns versions.json, and writes the asset lists that it links to.
+func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Tracker) ([]byte, error) {
+	doc := versionsfile.Document{SpecVersion: versionsfile.SpecVersion, CurrentVersion: v.Current.Number, Rollbacks: v.Rollbacks}
+	if at.TableDir != "" {
+		doc.MetadataHref = at.TableDir + "/metadata/" + path.Base(at.Iceberg.MetadataLocation)
+	}
+	for _, version := range v.Versions {
+		entry, err := entryOf(ctx, v, version, at, t)
+		if err != nil {
+			return nil, err
+		}
+		doc.Versions = append(doc.Versions, entry)
+	}
+	for _, e := range v.Ledger {
+		if !e.Kept() {
+			doc.Removed = append(doc.Removed, versionsfile.Removed{Version: e.Version, SnapshotID: e.Snapshot, State: e.State})
+		}
+	}
+	return versionsfile.Encode(doc)
+}
+
+func entryOf(ctx context.Context, v *View, version backend.Version, at Placement, t *Tracker) (entry versionsfile.Entry, err error) {
+	entry = versionsfile.Entry{
+		Version: version.Number, Created: versionsfile.Time{Time: version.Created}, Breaking: version.Breaking,
+		Changes: append([]string{}, version.Changes...), Rows: version.Rows, SnapshotID: version.SnapshotID,
+		Withdrawn: version.Withdrawn, WithdrawnReason: version.WithdrawnReason,
+	}
+	if version.Message != "" {
+		entry.Message = &version.Message
+	}
+	list := func() (versionsfile.Assets, error) {
+		assets, err := v.Assets(ctx, version)
+		return listOf(v.ID, assets, at.TableDir), err
+	}
+	if version.Current || version.AssetCount <= versionsfile.InlineAssets {
+		entry.Assets, err = list()
+		return entry, err
+	}
+	entry.AssetsHref = v.ID.Href(assetsKey(version))
+	return entry, t.Put(ctx, assetsKey(version), "in "+at.TableDir, true, func() ([]byte, error) {
+		assets, err := list()
+		if err != nil {
+			return nil, err
+		}
+		return versionsfile.Encode(assets)
+	})
+}
+
+func listOf(id backend.CollectionID, assets []backend.Asset, tableDir string) versionsfile.Assets {
+	list := make(versionsfile.Assets, len(assets))
+	for _, a := range assets {
+		listed := versionsfile.Asset{SHA256: a.SHA256, Size: a.Size, Href: id.Href(a.Name)}
+		if a.Stored.Path != "" && tableDir != "" {
+			listed.StoredHref = tableDir + "/" + a.Stored.Path
+		}
+		list[a.Name] = listed
+	}
+	return list
+}

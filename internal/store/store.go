@@ -1,0 +1,150 @@
+// Package store reads and writes named objects in a folder, a bucket or a web site.
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/limits"
+)
+
+// ErrChanged means that a conditional write found another state than it expected.
+var ErrChanged = errors.New("another writer changed it first")
+
+// Store holds objects under keys, which are relative paths with forward slashes.
+// A missing object gives fs.ErrNotExist; one that may not be read never does.
+type Store interface {
+	// Location returns the address of a key, without credentials.
+	Location(key string) string
+
+	// Open reads length bytes from offset, or the rest if length is negative.
+	Open(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error)
+
+	// Stat describes an object.
+	Stat(ctx context.Context, key string) (Info, error)
+
+	// Put writes an object, whole or not at all. It may rewind body to try again.
+	Put(ctx context.Context, key string, body io.ReadSeeker, opts PutOptions) error
+
+	// Delete removes an object. A missing one is no error.
+	Delete(ctx context.Context, key string) error
+
+	// List returns the sizes, by key, of the objects anywhere below a folder.
+	List(ctx context.Context, dir string) (map[string]int64, error)
+}
+
+// Info describes an object.
+type Info struct {
+	Size     int64
+	Revision string // changes whenever the object does
+}
+
+// PutOptions says how an object is served, and when it may be written.
+type PutOptions struct {
+	ContentType string
+	Immutable   bool // it will never change, so caches may keep it
+
+	// Expect, if not nil, makes the write fail with ErrChanged unless the object
+	// has that revision. An empty revision means that it must not exist.
+	Expect *string
+}
+
+// ValidKey reports whether a key names something inside a store.
+func ValidKey(key string) bool {
+	return fs.ValidPath(key) && key != "." && !strings.ContainsAny(key, "\\\x00")
+}
+
+func errKey(key string) error {
+	return fault.Errorf(backend.ErrInvalid, "%q is not a path inside its folder", key)
+}
+
+// Read returns a whole document.
+func Read(ctx context.Context, s Store, key string) ([]byte, error) {
+	r, err := s.Open(ctx, key, 0, -1)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(io.LimitReader(r, limits.DocumentBytes+1))
+	if len(data) > limits.DocumentBytes {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s is larger than the limit of %d MiB", s.Location(key), limits.DocumentBytes>>20)
+	}
+	return data, err
+}
+
+// ReadOptional is Read, but returns nil for a missing document.
+func ReadOptional(ctx context.Context, s Store, key string) ([]byte, error) {
+	data, err := Read(ctx, s, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// Write writes a whole document.
+func Write(ctx context.Context, s Store, key string, data []byte, opts PutOptions) error {
+	return s.Put(ctx, key, bytes.NewReader(data), opts)
+}
+
+// Sub returns the store of what lies below a folder of s.
+func Sub(s Store, dir string) Store { return sub{s, dir + "/"} }
+
+type sub struct {
+	parent Store
+	prefix string
+}
+
+func (s sub) Location(key string) string {
+	return s.parent.Location(strings.TrimSuffix(s.prefix+key, "/"))
+}
+
+func (s sub) Open(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	return s.parent.Open(ctx, s.prefix+key, offset, length)
+}
+
+func (s sub) Stat(ctx context.Context, key string) (Info, error) {
+	return s.parent.Stat(ctx, s.prefix+key)
+}
+
+func (s sub) Put(ctx context.Context, key string, body io.ReadSeeker, opts PutOptions) error {
+	return s.parent.Put(ctx, s.prefix+key, body, opts)
+}
+
+func (s sub) Delete(ctx context.Context, key string) error { return s.parent.Delete(ctx, s.prefix+key) }
+
+func (s sub) List(ctx context.Context, dir string) (map[string]int64, error) {
+	all, err := s.parent.List(ctx, strings.TrimSuffix(s.prefix+dir, "/"))
+	sizes := make(map[string]int64, len(all))
+	for key, size := range all {
+		sizes[strings.TrimPrefix(key, s.prefix)] = size
+	}
+	return sizes, err
+}
+
+// DeleteAll deletes objects that nothing refers to, even if ctx has ended. It
+// ignores failures, because a leftover costs only space.
+func DeleteAll(ctx context.Context, s Store, keys []string) {
+	ctx = context.WithoutCancel(ctx)
+	for _, key := range keys {
+		_ = s.Delete(ctx, key)
+	}
+}
+
+// ReadRevision is ReadOptional for a document that will be written conditionally.
+// The revision is taken first: if the document changes in between, that write fails.
+func ReadRevision(ctx context.Context, s Store, key string) (data []byte, revision string, err error) {
+	info, err := s.Stat(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, "", nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	data, err = ReadOptional(ctx, s, key)
+	return data, info.Revision, err
+}

@@ -1,0 +1,48 @@
+// Package suggest finds the names that a mistyped one may have meant.
+package suggest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/xrash/smetrics"
+)
+
+const shown = 5
+
+// Nearest lists the few candidates closest to name, for use in a message.
+func Nearest(name string, candidates []string) string {
+	name = strings.ToLower(name[:min(len(name), 256)])
+	distance := make(map[string]int, len(candidates))
+	for _, c := range candidates {
+		distance[c] = smetrics.WagnerFischer(name, strings.ToLower(c), 1, 1, 1)
+	}
+	sorted := slices.Clone(candidates)
+	slices.SortStableFunc(sorted, func(a, b string) int { return cmp.Compare(distance[a], distance[b]) })
+	sorted = slices.Compact(sorted)
+	return strings.Join(sorted[:min(len(sorted), shown)], ", ")
+}
+
+// Few lists the first few names and counts the rest.
+func Few(names []string) string {
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// UnknownCollection says that a collection does not exist, and which ones do.
+func UnknownCollection[T ~string](name T, known []T) string {
+	var names []string
+	for _, k := range known {
+		if k != name {
+			names = append(names, string(k))
+		}
+	}
+	if len(names) == 0 {
+		return fmt.Sprintf("collection %q was not found, and the catalog has none yet; make one with 'portolan publish'", name)
+	}
+	return fmt.Sprintf("collection %q was not found; the nearest that exist: %s", name, Nearest(string(name), names))
+}

@@ -1,0 +1,176 @@
+package tables
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/location"
+	"portolan/internal/store"
+)
+
+// OpenStore opens the store at a location.
+type OpenStore func(ctx context.Context, location string) (store.Store, error)
+
+// sqlCatalog is an Iceberg SQL catalog.
+//
+// iceberg-go has one too, but it moves the pointer before the metadata file is on
+// disk, breaks on paths with '#', '?' or '%', and cannot open a moved folder.
+// Building and checking the metadata is still left to iceberg-go.
+type sqlCatalog struct {
+	// connect returns nil if the database does not exist and create is false.
+	connect   func(ctx context.Context, create bool) (*pointers, error)
+	close     func() error
+	uri       string // without credentials; empty for a local file
+	warehouse string
+	openStore OpenStore
+	// rebase returns where a location recorded in the database is now.
+	rebase func(string) string
+	// stuck says why a table of a moved folder could not be relocated.
+	stuck map[backend.CollectionID]error
+}
+
+func (c *sqlCatalog) Describe() (kind, uri string) { return "sql", c.uri }
+
+func (c *sqlCatalog) Close() error { return c.close() }
+
+func (c *sqlCatalog) tableLocation(id backend.CollectionID) string {
+	return strings.TrimSuffix(c.warehouse, "/") + "/" + Name + "/" + string(id)
+}
+
+func (c *sqlCatalog) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
+	return c.openStore(ctx, c.tableLocation(id))
+}
+
+func (c *sqlCatalog) List(ctx context.Context) ([]backend.CollectionID, error) {
+	db, err := c.connect(ctx, false)
+	if db == nil {
+		return nil, err
+	}
+	all, err := db.all(ctx)
+	return slices.Collect(maps.Keys(all)), err
+}
+
+func (c *sqlCatalog) Load(ctx context.Context, id backend.CollectionID) (*Table, error) {
+	db, err := c.connect(ctx, false)
+	if db == nil {
+		return nil, err
+	}
+	for tried := ""; ; {
+		at, err := db.get(ctx, id)
+		if at == "" {
+			return nil, err
+		}
+		t, err := c.read(ctx, id, c.rebase(at))
+		switch {
+		case !errors.Is(err, fs.ErrNotExist):
+			return t, err
+		case at == tried: // and not just replaced and tidied away by another process
+			return nil, fault.Errorf(backend.ErrDamaged, "the metadata of %s is missing (%v); restore that file from a backup", id, err)
+		}
+		tried = at
+	}
+}
+
+func (c *sqlCatalog) read(ctx context.Context, id backend.CollectionID, at string) (*Table, error) {
+	data, err := c.readDocument(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := table.ParseMetadataBytes(data)
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); restore that file from a backup", at, err)
+	}
+	files, err := c.openStore(ctx, c.rebase(metadata.Location()))
+	return &Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}, err
+}
+
+func (c *sqlCatalog) readDocument(ctx context.Context, at string) ([]byte, error) {
+	dir, name := path.Split(at)
+	files, err := c.openStore(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return store.Read(ctx, files, name)
+}
+
+func (c *sqlCatalog) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*Table, error) {
+	metadata, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, c.tableLocation(id), nil)
+	if err != nil {
+		return nil, err
+	}
+	files, err := c.Files(ctx, id)
+	return &Table{ID: id, Metadata: metadata, Files: files}, err
+}
+
+func (c *sqlCatalog) Commit(ctx context.Context, base *Table, updates []table.Update) (*Table, error) {
+	if at := base.Metadata.Location(); c.rebase(at) != at {
+		return nil, fmt.Errorf("%s cannot be changed while it names its old folder: %w", base.ID,
+			cmp.Or(c.stuck[base.ID], errors.New("the catalog was opened elsewhere meanwhile; run the command again")))
+	}
+	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.MetadataLocation)
+	if err != nil {
+		return nil, fmt.Errorf("update the metadata of %s: %w", base.ID, err)
+	}
+	data, err := json.Marshal(metadata)
+	if err != nil {
+		return nil, err
+	}
+	next := &Table{ID: base.ID, Metadata: metadata, Files: base.Files}
+	if next.MetadataLocation, err = c.point(ctx, next.ID, next.Files, metadata.Location(), base.MetadataLocation, data); err != nil {
+		return nil, err
+	}
+	dropForgotten(ctx, base, metadata)
+	return next, nil
+}
+
+// point stores a metadata document and makes it the table's, if old still is.
+func (c *sqlCatalog) point(ctx context.Context, id backend.CollectionID, files store.Store, tableLocation, old string, data []byte) (string, error) {
+	db, err := c.connect(ctx, true)
+	if err != nil {
+		return "", err
+	}
+	count := 0
+	if number, _, ok := strings.Cut(path.Base(old), "-"); ok {
+		count, _ = strconv.Atoi(number)
+		count++
+	}
+	key := fmt.Sprintf("metadata/%05d-%s.metadata.json", count, uuid.New())
+	// The file goes first: a crash here leaves only a file that nothing refers to.
+	if err := store.Write(ctx, files, key, data, store.PutOptions{ContentType: "application/json", Immutable: true}); err != nil {
+		return "", err
+	}
+	at := tableLocation + "/" + key
+	if err = db.swap(ctx, id, old, at); errors.Is(err, ErrRace) || errors.Is(err, context.Canceled) {
+		store.DeleteAll(ctx, files, []string{key})
+	}
+	return at, err
+}
+
+// dropForgotten deletes the metadata files that have left the table's log of them.
+// Each repeats the whole history, so keeping all would grow as versions squared.
+func dropForgotten(ctx context.Context, base *Table, next table.Metadata) {
+	logged := map[string]bool{}
+	for entry := range next.PreviousFiles() {
+		logged[entry.MetadataFile] = true
+	}
+	for entry := range base.Metadata.PreviousFiles() {
+		if key, inside := location.Within(entry.MetadataFile, base.Metadata.Location()); inside && !logged[entry.MetadataFile] {
+			_ = base.Files.Delete(ctx, key) // a leftover costs only space
+		}
+	}
+}

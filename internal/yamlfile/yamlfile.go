@@ -1,0 +1,160 @@
+// Package yamlfile reads and edits a YAML file of settings, keeping its comments.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"portolan/backend"
+	"portolan/internal/durable"
+	"portolan/internal/fault"
+	"portolan/internal/limits"
+	"portolan/internal/textfile"
+)
+
+// File is a YAML mapping. Its keys are addressed by dotted paths.
+type File struct {
+	Path     string
+	document yaml.Node
+}
+
+// New returns an empty file that is not yet saved.
+func New(path string) *File {
+	return &File{Path: path, document: yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}}
+}
+
+// Read parses a file. A missing or blank one is empty.
+func Read(path string) (*File, error) {
+	data, err := textfile.Read(path, limits.SettingsBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return New(path), nil
+	} else if err != nil {
+		return nil, err
+	}
+	f := &File{Path: path}
+	if err := yaml.Unmarshal(data, &f.document); err != nil {
+		return nil, f.invalid(err)
+	}
+	if len(f.document.Content) == 0 || f.root().ShortTag() == "!!null" {
+		f = New(path)
+		if len(f.document.Content) > 0 && bytes.HasPrefix(bytes.TrimSpace(data), []byte("#")) {
+			f.document.HeadComment = strings.TrimSpace(string(data))
+		}
+		return f, nil
+	}
+	// Decoding finds repeated keys, and a document that is not a mapping.
+	return f, f.Decode(new(map[string]any))
+}
+
+func (f *File) root() *yaml.Node { return f.document.Content[0] }
+
+func (f *File) invalid(err error) error {
+	cause := strings.Join(strings.Fields(strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(err.Error())), " ")
+	return fault.Errorf(backend.ErrInvalid, "%s: %s; correct that line, indenting with spaces and quoting text that has a colon", f.Path, cause)
+}
+
+// Decode decodes the whole file into a struct or a map.
+func (f *File) Decode(into any) error {
+	if err := f.root().Decode(into); err != nil {
+		return f.invalid(err)
+	}
+	return nil
+}
+
+// Keys returns the top-level keys.
+func (f *File) Keys() []string {
+	var keys []string
+	for pair := range slices.Chunk(f.root().Content, 2) {
+		keys = append(keys, pair[0].Value)
+	}
+	return keys
+}
+
+// Node returns the value at a path, or nil.
+func (f *File) Node(path string) *yaml.Node {
+	node := f.root()
+	for key := range strings.SplitSeq(path, ".") {
+		at := position(node, key)
+		if at < 0 {
+			return nil
+		}
+		if node = node.Content[at+1]; node.Alias != nil {
+			node = node.Alias
+		}
+	}
+	return node
+}
+
+func position(mapping *yaml.Node, key string) int {
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// Get returns the text of the single value at a path.
+func (f *File) Get(path string) (string, bool) {
+	node := f.Node(path)
+	if node == nil || node.Kind != yaml.ScalarNode || node.ShortTag() == "!!null" {
+		return "", false
+	}
+	return node.Value, true
+}
+
+// Set puts a value at a path.
+func (f *File) Set(path string, value any) error {
+	node := f.root()
+	for key := range strings.SplitSeq(path, ".") {
+		if node.Kind != yaml.MappingNode {
+			*node = yaml.Node{Kind: yaml.MappingNode}
+		}
+		if position(node, key) < 0 {
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &yaml.Node{})
+		}
+		node = node.Content[position(node, key)+1]
+	}
+	comment := node.LineComment
+	if err := node.Encode(value); err != nil {
+		return fmt.Errorf("set %s in %s: %w", path, f.Path, err)
+	}
+	node.LineComment = comment
+	return nil
+}
+
+// Delete removes the value at a path, if there is one.
+func (f *File) Delete(path string) {
+	parent, key := f.root(), path
+	if i := strings.LastIndex(path, "."); i >= 0 {
+		parent, key = f.Node(path[:i]), path[i+1:]
+	}
+	if parent != nil {
+		if at := position(parent, key); at >= 0 {
+			parent.Content = slices.Delete(parent.Content, at, at+2)
+		}
+	}
+}
+
+// Comment sets the comment at the top of the file.
+func (f *File) Comment(text string) { f.document.HeadComment = text }
+
+// Save replaces the file on disk.
+func (f *File) Save() error {
+	var out bytes.Buffer
+	if len(f.root().Content) == 0 { // and not "{}", after which nothing could be added
+		return durable.WriteFile(f.Path, []byte(f.document.HeadComment+"\n"))
+	}
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(&f.document), encoder.Close()); err != nil {
+		return fmt.Errorf("write %s: %w", f.Path, err)
+	}
+	return durable.WriteFile(f.Path, out.Bytes())
+}

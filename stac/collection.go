@@ -1,0 +1,208 @@
+package stac
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	gostac "github.com/planetlabs/go-stac"
+
+	"portolan/backend"
+	"portolan/internal/layout"
+	"portolan/internal/mediatype"
+)
+
+// Collection is a collection as it appears in one catalog or on one remote.
+type Collection struct {
+	ID       backend.CollectionID
+	Metadata Metadata
+	Versions []backend.Version // the kept ones, oldest first
+
+	// TableDir is the folder of the table's files: a path from the catalog's root,
+	// or an https URL. It is empty if readers of the documents cannot reach it.
+	TableDir string
+	// TableMetadata is the table's metadata file, for its checksum. It may be nil.
+	TableMetadata []byte
+	// InFolder names the current assets that are files in the collection's folder.
+	InFolder map[string]bool
+	// Thumbnail is the collection's thumbnail.png, or nil if it has none.
+	Thumbnail []byte
+}
+
+var versionRelations = []string{"latest-version", "predecessor-version", "successor-version", "version-history"}
+
+// Document returns collection.json. existing is the present one, or nil.
+func (c Collection) Document(current backend.Release, existing []byte) ([]byte, error) {
+	doc, err := decode(existing)
+	if err != nil {
+		return nil, err
+	}
+	typed := c.typed(current, 0)
+	c.addOwnAssets(typed.Assets, current)
+	if fields := icebergFields(current); fields != nil {
+		typed.Extensions = append(typed.Extensions, extension{icebergExtension, fields})
+	}
+	var generated object
+	if err := convert(typed, &generated); err != nil {
+		return nil, err
+	}
+	c.describe(generated, doc, current)
+	keepColumnNotes(generated, doc)
+	generated["assets"] = c.mergeAssets(generated, doc)
+	generated["stac_extensions"] = mergeExtensions(generated, doc, pythonIcebergExtension, icebergExtension)
+	generated["links"] = mergeLinks(generated, doc, append([]string{"root", "parent", "self"}, versionRelations...)...)
+	for _, key := range ownedFields {
+		delete(doc, key)
+	}
+	if projectionFields(current.Table) != nil {
+		maps.DeleteFunc(doc, func(key string, _ any) bool { return key == "proj:projjson" || key == "proj:wkt2" })
+	}
+	maps.Copy(doc, generated)
+	return encode(doc)
+}
+
+// VersionDocument returns versions/<number>.json. It takes its title, licence and
+// providers from collection, which is the result of Document.
+func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byte, error) {
+	doc, err := decode(collection)
+	if err != nil {
+		return nil, err
+	}
+	var generated object
+	if err := convert(c.typed(r, 1), &generated); err != nil {
+		return nil, err
+	}
+	c.describe(generated, doc, r)
+	keepColumnNotes(generated, doc)
+	return encode(generated)
+}
+
+// VersionPath returns the path of a version's document in its collection's folder.
+func VersionPath(number string) string { return layout.VersionsDir + "/" + number + ".json" }
+
+// Neighbours returns the numbers of the live versions before and after v, or "".
+// Withdrawn versions are passed over, so that following links never leads to one.
+func (c Collection) Neighbours(v backend.Version) (before, after string) {
+	at := slices.IndexFunc(c.Versions, func(other backend.Version) bool {
+		return other.SnapshotID == v.SnapshotID && other.Number == v.Number
+	})
+	isLive := func(other backend.Version) bool { return !other.Withdrawn }
+	for _, other := range slices.Backward(c.Versions[:max(at, 0)]) {
+		if isLive(other) {
+			before = other.Number
+			break
+		}
+	}
+	if i := slices.IndexFunc(c.Versions[at+1:], isLive); i >= 0 && at >= 0 {
+		after = c.Versions[at+1+i].Number
+	}
+	return before, after
+}
+
+// typed builds what a version's document and collection.json share. The document
+// lies nested folders below the collection's.
+func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
+	typed := gostac.Collection{
+		Version: stacVersion, Id: string(c.ID), Assets: c.dataAssets(r, nested),
+		Links: append(commonLinks(string(c.ID), nested), c.versionLinks(r.Version, nested)...),
+	}
+	version := object{"version": r.Number, "deprecated": r.Withdrawn, "updated": r.Created.UTC().Format(time.RFC3339)}
+	typed.Extensions = []gostac.Extension{extension{uri: profileExtension}, extension{versionExtension, version}}
+	if fields := tableFields(r); fields != nil {
+		typed.Extensions = append(typed.Extensions, extension{tableExtension, fields})
+	}
+	if fields := projectionFields(r.Table); fields != nil {
+		typed.Extensions = append(typed.Extensions, extension{projectionExtension, fields})
+	}
+	if fields := c.Metadata.scientificFields(); len(fields) > 0 {
+		typed.Extensions = append(typed.Extensions, extension{scientificExtension, fields})
+	}
+	if c.Metadata.LicenseURL != "" {
+		typed.Links = append(typed.Links, &gostac.Link{Rel: "license", Href: c.Metadata.LicenseURL, Title: "Licence"})
+	}
+	if c.Metadata.SourceURL != "" && isMirror(c.Metadata.Providers) {
+		typed.Links = append(typed.Links, &gostac.Link{Rel: "via", Href: c.Metadata.SourceURL, Type: "text/html", Title: "Source"})
+	}
+	return typed
+}
+
+func (m Metadata) scientificFields() object {
+	fields := object{"sci:citation": m.Citation, "sci:doi": strings.TrimPrefix(m.DOI, "https://doi.org/")}
+	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == "" })
+	return fields
+}
+
+func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
+	toVersion := func(rel, number string) *gostac.Link {
+		return &gostac.Link{Rel: rel, Href: up(nested) + escape(VersionPath(number)), Type: mediatype.JSON, Title: "Version " + number}
+	}
+	links := []*gostac.Link{
+		{Rel: "version-history", Href: up(nested) + layout.Versions, Type: mediatype.JSON, Title: "All versions"},
+		{Rel: "latest-version", Href: up(nested) + layout.Collection, Type: mediatype.JSON, Title: "Current version"},
+	}
+	if nested == 0 {
+		links[1] = toVersion("latest-version", v.Number)
+	}
+	before, after := c.Neighbours(v)
+	if before != "" {
+		links = append(links, toVersion("predecessor-version", before))
+	}
+	if after != "" {
+		links = append(links, toVersion("successor-version", after))
+	}
+	return links
+}
+
+// describe sets the fields that the metadata, or else the existing document, supplies.
+func (c Collection) describe(generated, existing object, r backend.Release) {
+	m := c.Metadata
+	generated["title"] = cmp.Or(m.Title, text(existing, "title"), titleOf(string(c.ID)))
+	generated["description"] = cmp.Or(m.Description, text(existing, "description"), "Versioned releases of the dataset "+string(c.ID)+".")
+	generated["license"] = cmp.Or(m.License, text(existing, "license"), "other")
+	for _, key := range []string{"providers", "keywords"} {
+		if value, set := existing[key]; set {
+			generated[key] = value
+		}
+	}
+	if len(m.Providers) > 0 {
+		generated["providers"] = hostLast(m.Providers)
+	}
+	if len(m.Keywords) > 0 {
+		generated["keywords"] = m.Keywords
+	}
+	generated["extent"] = c.extent(r, existing)
+}
+
+// extent is the whole world where it is not known, because STAC requires one. A
+// collection with no geometry column keeps a box that its publisher wrote.
+func (c Collection) extent(r backend.Release, existing object) gostac.Extent {
+	var old gostac.Extent
+	_ = convert(existing["extent"], &old) // what cannot be read is replaced
+	extent := gostac.Extent{
+		Spatial:  &gostac.SpatialExtent{Bbox: [][]float64{{-180, -90, 180, 90}}},
+		Temporal: &gostac.TemporalExtent{Interval: [][]any{{timeOrNull(c.Metadata.Start), timeOrNull(c.Metadata.End)}}},
+	}
+	switch t := r.Table; {
+	case t != nil && t.BBox != nil:
+		extent.Spatial.Bbox = [][]float64{t.BBox[:]}
+	case (t == nil || t.GeometryColumn == "") && old.Spatial != nil && len(old.Spatial.Bbox) > 0 && onGlobe(old.Spatial.Bbox[0]):
+		extent.Spatial = old.Spatial
+	}
+	if c.Metadata.Start.IsZero() && c.Metadata.End.IsZero() && old.Temporal != nil && len(old.Temporal.Interval) > 0 {
+		extent.Temporal = old.Temporal
+	}
+	return extent
+}
+
+func onGlobe(box []float64) bool {
+	return len(box) == 4 && max(box[0], -box[0], box[2], -box[2]) <= 180 && -90 <= box[1] && box[1] <= box[3] && box[3] <= 90
+}
+
+func timeOrNull(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t.UTC().Format(time.RFC3339)
+}

@@ -1,0 +1,83 @@
+package stac
+
+import (
+	"encoding/json"
+	"maps"
+	"strconv"
+	"strings"
+
+	"portolan/backend"
+)
+
+// TableFields returns the table:* and iceberg:* fields of a version. A backend
+// that keeps no table has none.
+func TableFields(r backend.Release) map[string]any {
+	fields := object{}
+	maps.Copy(fields, tableFields(r))
+	maps.Copy(fields, icebergFields(r))
+	return fields
+}
+
+func tableFields(r backend.Release) object {
+	if r.Table == nil {
+		return nil
+	}
+	fields := object{"table:columns": append([]backend.Column{}, r.Table.Columns...), "table:row_count": r.Rows}
+	if r.Table.GeometryColumn != "" {
+		fields["table:primary_geometry"] = r.Table.GeometryColumn
+	}
+	return fields
+}
+
+func icebergFields(r backend.Release) object {
+	if r.Table == nil || r.Table.Iceberg == nil {
+		return nil
+	}
+	t := r.Table.Iceberg
+	fields := object{
+		"iceberg:catalog_type": t.CatalogType, "iceberg:table_id": t.ID, "iceberg:format_version": t.FormatVersion,
+		"iceberg:current_snapshot_id": strconv.FormatInt(r.SnapshotID, 10),
+		"iceberg:partition_spec":      append([]backend.PartitionField{}, t.PartitionSpec...),
+	}
+	if t.CatalogURI != "" {
+		fields["iceberg:catalog_uri"] = t.CatalogURI
+	}
+	if t.CatalogType == "static" {
+		fields["iceberg:metadata_location"] = t.MetadataLocation
+	}
+	return fields
+}
+
+func projectionFields(t *backend.Table) object {
+	switch {
+	case t == nil || t.GeometryColumn == "":
+		return nil
+	case t.CRS != "":
+		return object{"proj:code": t.CRS}
+	case strings.HasPrefix(t.CRSDefinition, "{"):
+		return object{"proj:code": nil, "proj:projjson": json.RawMessage(t.CRSDefinition)}
+	case t.CRSDefinition != "":
+		return object{"proj:code": nil, "proj:wkt2": t.CRSDefinition}
+	}
+	return object{"proj:code": nil}
+}
+
+// ownedFields are removed from an existing document before the generated ones are
+// put in, so that none outlives the data that it described.
+var ownedFields = []string{
+	"table:columns", "table:row_count", "table:primary_geometry",
+	"iceberg:catalog_type", "iceberg:catalog_uri", "iceberg:table_id", "iceberg:format_version",
+	"iceberg:current_snapshot_id", "iceberg:partition_spec", "iceberg:metadata_location",
+	"geoparquet:geometry_type", "geoparquet:feature_count", // the Python tool's
+}
+
+// keepColumnNotes carries over what the publisher added to each column.
+func keepColumnNotes(generated, existing object) {
+	notes := map[string]any{}
+	for _, column := range list(existing, "table:columns") {
+		notes[text(column, "name")] = column
+	}
+	for _, column := range list(generated, "table:columns") {
+		keepExtras(column.(object), notes[text(column, "name")])
+	}
+}

@@ -1,0 +1,68 @@
+// Package stac describes versions as STAC 1.1 documents in the Portolan profile.
+// It does no I/O: callers pass in the document that exists, and store the result.
+//
+// A publisher may edit a document. Fields, links and assets that this package does
+// not generate are carried into the next one.
+package stac
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Metadata is what a publisher says of a catalog or a collection. An empty field
+// leaves the document's own value alone.
+type Metadata struct {
+	Title       string
+	Description string
+	License     string // an SPDX identifier, or "other"
+	LicenseURL  string
+	Providers   []Provider // the host is put last
+	Keywords    []string
+	Citation    string
+	DOI         string
+	SourceURL   string    // where a mirror's data comes from
+	Start, End  time.Time // the period that the data covers; zero if open
+}
+
+// Provider is an organisation with a part in the data.
+type Provider struct {
+	Name  string   `json:"name"`
+	Roles []string `json:"roles,omitempty"` // producer, licensor, processor, host
+	URL   string   `json:"url,omitempty"`
+	Email string   `json:"email,omitempty"`
+}
+
+// Is reports whether the provider has a role.
+func (p Provider) Is(role string) bool { return slices.Contains(p.Roles, role) }
+
+func hostLast(providers []Provider) []Provider {
+	isHost := func(p Provider) bool { return p.Is("host") }
+	others := slices.DeleteFunc(slices.Clone(providers), isHost)
+	return append(others, slices.DeleteFunc(slices.Clone(providers), func(p Provider) bool { return !isHost(p) })...)
+}
+
+// isMirror reports whether the host is none of the producers.
+func isMirror(providers []Provider) bool {
+	host := slices.IndexFunc(providers, func(p Provider) bool { return p.Is("host") })
+	return host >= 0 && !slices.ContainsFunc(providers, func(p Provider) bool {
+		return p.Is("producer") && strings.EqualFold(p.Name, providers[host].Name)
+	})
+}
+
+// titleOf turns a name such as "street_trees" into "Street Trees".
+func titleOf(name string) string {
+	words := strings.FieldsFunc(path.Base(name), func(r rune) bool { return strings.ContainsRune("-_ ", r) })
+	for i, word := range words {
+		runes := []rune(word)
+		words[i] = fmt.Sprintf("%c%s", unicode.ToUpper(runes[0]), string(runes[1:]))
+	}
+	if len(words) == 0 {
+		return name
+	}
+	return strings.Join(words, " ")
+}
