@@ -1,0 +1,112 @@
+// Command bench measures portolan beside baselines, and prints ratios from one run.
+//
+//	go run ./bench [-file buildings.parquet] [-large bigger.parquet]
+//
+// Run it from the repository's root. docs/speed.md explains each figure.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+// bench is one run.
+type bench struct {
+	dir      string // scratch space, on the disk being measured
+	portolan string
+	python   string // has PyIceberg; empty if there is none
+	file     string
+	large    string
+	rounds   int
+	report   report
+}
+
+func main() {
+	b := new(bench)
+	flag.StringVar(&b.file, "file", "", "the GeoParquet file to publish (default: make one)")
+	flag.StringVar(&b.large, "large", "", "a larger file for the memory check (default: make one of ten times -rows; \"none\" skips it)")
+	flag.StringVar(&b.python, "python", "", "a Python that has PyIceberg (default: that of scripts/setup, else python3)")
+	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
+	rows := flag.Int("rows", 2_000_000, "the rows of the file that is made")
+	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
+	flag.Parse()
+	if flag.NArg() == 1 {
+		b.file = flag.Arg(0)
+	}
+	if err := b.run(*parent, *rows); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(parent string, rows int) (err error) {
+	if b.dir, err = os.MkdirTemp(parent, "portolan-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if b.dir, err = filepath.Abs(b.dir); err != nil {
+		return err
+	}
+	if err := b.prepare(rows); err != nil {
+		return err
+	}
+	info, err := os.Stat(b.file)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s: %d MB; %s/%s, %d cores; medians of %d rounds\n\n", filepath.Base(b.file), info.Size()/1e6,
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.rounds)
+	for _, measure := range []func() error{b.firstPublish, b.memoryAtScale, b.history} {
+		if err := measure(); err != nil {
+			return err
+		}
+	}
+	return b.report.print(os.Stdout)
+}
+
+func (b *bench) prepare(rows int) error {
+	b.portolan = b.path("portolan")
+	build := exec.Command("go", "build", "-o", b.portolan, "portolan/cmd/portolan")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if _, err := timeCommand(build); err != nil {
+		return err
+	}
+	b.findPython()
+	for _, made := range []struct {
+		path *string
+		name string
+		rows int
+	}{{&b.file, "buildings.parquet", rows}, {&b.large, "large.parquet", 10 * rows}} {
+		if *made.path == "" {
+			*made.path = b.path(made.name)
+			fmt.Fprintf(os.Stderr, "making %d buildings\n", made.rows)
+			if err := makeBuildings(*made.path, made.rows); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *bench) findPython() {
+	for _, python := range []string{b.python, ".cache/venv/bin/python", "python3"} {
+		if b.python = python; python != "" && exec.Command(python, "-c", "import pyiceberg.catalog.sql, pyarrow").Run() == nil {
+			return
+		}
+	}
+	b.python = ""
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+// fresh returns an empty folder of that name.
+func (b *bench) fresh(name string) (string, error) {
+	return b.path(name), errors.Join(os.RemoveAll(b.path(name)), os.Mkdir(b.path(name), 0o777))
+}
+
+func (b *bench) command(args ...string) *exec.Cmd { return exec.Command(b.portolan, args...) }

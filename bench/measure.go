@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// cost is what one run of something took.
+type cost struct {
+	time time.Duration
+	peak int64 // resident bytes; zero where they are not measured
+}
+
+func timeCommand(cmd *exec.Cmd) (cost, error) {
+	var said strings.Builder
+	cmd.Stdout, cmd.Stderr = &said, &said
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return cost{}, err
+	}
+	peak := watchMemory(cmd.Process.Pid)
+	err := cmd.Wait()
+	c := cost{time.Since(start), peak()}
+	if err != nil {
+		return c, fmt.Errorf("%.200s: %w\n%s", strings.Join(cmd.Args, " "), err, said.String())
+	}
+	return c, nil
+}
+
+// compare runs the contenders in turn, round after round, so that a change in the
+// machine's load falls on all alike. It returns each one's median time and highest peak.
+func compare(rounds int, contenders ...func() (cost, error)) ([]cost, error) {
+	times, costs := make([][]time.Duration, len(contenders)), make([]cost, len(contenders))
+	for range rounds {
+		for i, run := range contenders {
+			c, err := run()
+			if err != nil {
+				return nil, err
+			}
+			times[i], costs[i].peak = append(times[i], c.time), max(costs[i].peak, c.peak)
+		}
+	}
+	for i := range costs {
+		slices.Sort(times[i])
+		costs[i].time = times[i][len(times[i])/2]
+	}
+	return costs, nil
+}
+
+// report is the table of results.
+type report [][]string
+
+func (r *report) add(what, measured, baseline, result, target string) {
+	*r = append(*r, []string{what, measured, baseline, result, target})
+}
+
+func (r *report) ratio(what string, measured, baseline cost, baselineName, target string) {
+	r.add(what, seconds(measured), seconds(baseline)+" "+baselineName, fmt.Sprintf("%.2fx", float64(measured.time)/float64(baseline.time)), target)
+}
+
+func seconds(c cost) string { return fmt.Sprintf("%.3f s", c.time.Seconds()) }
+
+func megabytes(c cost) string {
+	if c.peak == 0 {
+		return "not measured"
+	}
+	return fmt.Sprintf("%d MB", c.peak/1e6)
+}
+
+func (r report) print(out io.Writer) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "WHAT\tPORTOLAN\tBASELINE\tRATIO\tTARGET")
+	for _, row := range r {
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	return w.Flush()
+}

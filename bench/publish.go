@@ -1,0 +1,121 @@
+package main
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"portolan/internal/fixture"
+)
+
+//go:embed pyiceberg_append.py
+var pyicebergAppend string
+
+// floor is the least that a publish must do: read, hash, write and sync.
+func (b *bench) floor() (cost, error) {
+	dir, err := b.fresh("floor")
+	if err != nil {
+		return cost{}, err
+	}
+	start := time.Now()
+	src, err := os.Open(b.file)
+	if err != nil {
+		return cost{}, err
+	}
+	defer src.Close()
+	dst, err := os.Create(filepath.Join(dir, "copy"))
+	if err != nil {
+		return cost{}, err
+	}
+	_, err = io.CopyBuffer(io.MultiWriter(dst, sha256.New()), struct{ io.Reader }{src}, make([]byte, 1<<20))
+	err = errors.Join(err, dst.Sync(), dst.Close())
+	return cost{time: time.Since(start)}, err
+}
+
+func (b *bench) publishNew(file string) func() (cost, error) {
+	return func() (cost, error) {
+		catalog, err := b.fresh("catalog")
+		if err != nil {
+			return cost{}, err
+		}
+		return timeCommand(b.command("publish", "--catalog", catalog, "buildings", "buildings.parquet="+file))
+	}
+}
+
+func (b *bench) appendWithPyIceberg() (cost, error) {
+	warehouse, err := b.fresh("pyiceberg")
+	if err != nil {
+		return cost{}, err
+	}
+	c, err := timeCommand(exec.Command(b.python, "-c", pyicebergAppend, b.file, warehouse))
+	return c, errors.Join(err, os.RemoveAll(warehouse)) // or its unsynced writes would slow the next run
+}
+
+func (b *bench) firstPublish() error {
+	contenders := []func() (cost, error){b.floor, b.publishNew(b.file)}
+	if b.python != "" {
+		contenders = append(contenders, b.appendWithPyIceberg)
+	}
+	costs, err := compare(b.rounds, contenders...)
+	if err != nil {
+		return err
+	}
+	b.report.ratio("first publish", costs[1], costs[0], "floor", "at most 3x")
+	if b.python == "" {
+		b.report.add("first publish", seconds(costs[1]), "PyIceberg is not installed", "-", "at most 0.5x")
+	} else {
+		b.report.ratio("first publish", costs[1], costs[2], "PyIceberg ("+megabytes(costs[2])+")", "at most 0.5x")
+	}
+	b.report.add("peak memory", megabytes(costs[1]), "", "", "at most 200 MB")
+	return nil
+}
+
+func (b *bench) memoryAtScale() error {
+	if b.large == "none" {
+		return nil
+	}
+	info, err := os.Stat(b.large)
+	if err != nil {
+		return err
+	}
+	c, err := b.publishNew(b.large)()
+	b.report.add(fmt.Sprintf("peak memory, %d MB file", info.Size()/1e6), megabytes(c), "", "", "at most 200 MB")
+	return err
+}
+
+// history times the commands that must not depend on the size of the data.
+func (b *bench) history() error {
+	if _, err := b.publishNew(b.file)(); err != nil {
+		return err
+	}
+	catalog := b.path("catalog")
+	if err := (fixture.Table{Rows: 100}).Write(b.path("small.parquet")); err != nil {
+		return err
+	}
+	if _, err := timeCommand(b.command("publish", "--catalog", catalog, "buildings", "--replace", b.path("small.parquet"))); err != nil {
+		return err
+	}
+	if _, err := timeCommand(b.command("publish", "--catalog", catalog, "buildings", "--version", "9.0.0")); err != nil {
+		return err
+	}
+	targets, turn := []string{"1.0.0", "9.0.0"}, -1
+	costs, err := compare(4*b.rounds,
+		func() (cost, error) { return timeCommand(b.command("--version")) },
+		func() (cost, error) { return timeCommand(b.command("list", "--catalog", catalog, "buildings")) },
+		func() (cost, error) {
+			turn++
+			return timeCommand(b.command("rollback", "--catalog", catalog, "buildings", targets[turn%2]))
+		})
+	if err != nil {
+		return err
+	}
+	b.report.ratio("list", costs[1], costs[0], "--version", "at most 2x")
+	b.report.ratio("rollback", costs[2], costs[0], "--version", "at most 2x")
+	return nil
+}
