@@ -42,6 +42,15 @@ type VersioningBackend interface {
 	// Prune deletes old versions for good, but never the current one.
 	Prune(ctx context.Context, id CollectionID, opts PruneOptions) (PruneResult, error)
 
+	// Pull downloads a version of a collection from a remote to localRoot/<href>,
+	// checks it, and records it in localRoot/portolan.lock. It does not change the
+	// catalog. A backend that reads no remotes returns ErrUnsupported.
+	Pull(ctx context.Context, remote, localRoot string, id CollectionID, opts PullOptions) (PullResult, error)
+
+	// CheckDrift compares a collection with its copy on the catalog's remote. With
+	// no remote there is no drift, but a remote that cannot be read is an error.
+	CheckDrift(ctx context.Context, id CollectionID) (Drift, error)
+
 	// OnPostAdd brings what is derived from the batch's collection, such as STAC
 	// documents, in step with its present state. Calling it again is harmless.
 	OnPostAdd(ctx context.Context, batch Batch) error

@@ -30,7 +30,7 @@ func main() {
 	b := new(bench)
 	flag.StringVar(&b.file, "file", "", "the GeoParquet file to publish (default: make one)")
 	flag.StringVar(&b.large, "large", "", "a larger file for the memory check (default: make one of ten times -rows; \"none\" skips it)")
-	flag.StringVar(&b.python, "python", "", "a Python that has PyIceberg (default: that of scripts/setup, else python3)")
+	flag.StringVar(&b.python, "python", "", "a Python that has PyIceberg (default: that of scripts/test, else python3)")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
 	rows := flag.Int("rows", 2_000_000, "the rows of the file that is made")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
@@ -61,7 +61,7 @@ func (b *bench) run(parent string, rows int) (err error) {
 	}
 	fmt.Printf("%s: %d MB; %s/%s, %d cores; medians of %d rounds\n\n", filepath.Base(b.file), info.Size()/1e6,
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.rounds)
-	for _, measure := range []func() error{b.firstPublish, b.memoryAtScale, b.history} {
+	for _, measure := range []func() error{b.firstPublish, b.memoryAtScale, b.history, b.pull, b.smallUpload} {
 		if err := measure(); err != nil {
 			return err
 		}
@@ -94,7 +94,8 @@ func (b *bench) prepare(rows int) error {
 }
 
 func (b *bench) findPython() {
-	for _, python := range []string{b.python, ".cache/venv/bin/python", "python3"} {
+	cache, _ := os.UserCacheDir()
+	for _, python := range []string{b.python, filepath.Join(cache, "portolan-tests/venv/bin/python"), "python3"} {
 		if b.python = python; python != "" && exec.Command(python, "-c", "import pyiceberg.catalog.sql, pyarrow").Run() == nil {
 			return
 		}

@@ -6,7 +6,7 @@ import tarfile
 
 import pyarrow as pa
 import pytest
-from harness import Catalog, points, samples, write
+from harness import Catalog, points, portolan, samples, tree, write
 from pyiceberg.catalog.sql import SqlCatalog
 
 
@@ -74,6 +74,22 @@ def test_restore_says_what_was_never_kept(city, tmp_path):
     assert "kept no original" in city.run("restore", "trees@1.0.0", "--output", tmp_path / "out", ok=False)["message"]
     city.run("restore", "trees@2.0.0", "--output", tmp_path / "out")
     assert (tmp_path / "out/trees/north.parquet").read_bytes() == (city.root / "trees/north.parquet").read_bytes()
+
+
+def test_a_remote_and_its_clone(city, tmp_path):
+    city.run("config", "set", "remote", tmp_path / "site")
+    city.run("sync")
+    portolan("pull", tmp_path / "site", "--output", tmp_path / "data")
+    assert (tmp_path / "data/trees/north.parquet").read_bytes() == (city.root / "trees/north.parquet").read_bytes()
+    city.run("publish", "trees")
+    assert not city.run("drift")["has_drift"]
+    for path, content in tree(tmp_path / "site").items():
+        assert b"city-gis/" not in content, path
+
+    clone = Catalog(tmp_path / "clone")
+    portolan("clone", tmp_path / "site", clone.root)
+    check_history(clone)
+    assert clone.run("publish", "hydrants")["rows"] == 12
 
 
 def test_a_partitioned_table(tmp_path):

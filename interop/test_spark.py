@@ -36,7 +36,9 @@ def attach(spark, catalog, collection):
     session, warehouse = spark
     folder = warehouse / "db" / collection / "metadata"
     folder.mkdir(parents=True)
-    shutil.copy(catalog.run("info", collection)["metadata_location"].removeprefix("file://"), folder / "v1.metadata.json")
+    shutil.copy(
+        catalog.run("info", collection)["metadata_location"].removeprefix("file://"), folder / "v1.metadata.json"
+    )
     (folder / "version-hint.text").write_text("1")
     return lambda sql: [tuple(row) for row in session.sql(sql).collect()]
 
@@ -54,6 +56,8 @@ def test_versions_of_a_moved_catalog(spark, catalog, tmp_path):
 
 
 def test_native_geometry(spark, catalog, tmp_path):
-    duck().execute(f"COPY (SELECT 'POINT (5 52)'::GEOMETRY AS geom) TO '{tmp_path}/d.parquet' (GEOPARQUET_VERSION 'V2')")
+    duck().execute(
+        f"COPY (SELECT 'POINT (5 52)'::GEOMETRY AS geom) TO '{tmp_path}/d.parquet' (GEOPARQUET_VERSION 'V2')"
+    )
     catalog.run("publish", "native", tmp_path / "d.parquet")
     assert attach(spark, catalog, "native")("SELECT geom FROM db.native") == [(points(1)[0],)]

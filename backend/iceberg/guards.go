@@ -125,7 +125,7 @@ func (p *publication) adviseFile(in *input) {
 	case !system.IsLonLat():
 		p.warnOnce("%s is in %s, which is not longitude and latitude, %s", in.Name, system, noExtent)
 	case !scan.Extent.CouldBeDegrees():
-		p.warnOnce("%s declares the CRS %s, but its coordinates (x %g to %g, y %g to %g) are out of range for degrees, %s; export it with its real CRS",
+		p.warnOnce("%s declares the CRS %s, but its coordinates (x %.7g to %.7g, y %.7g to %.7g) are out of range for degrees, %s; export it with its real CRS",
 			in.Name, system, scan.Extent.MinX, scan.Extent.MaxX, scan.Extent.MinY, scan.Extent.MaxY, noExtent)
 	}
 }

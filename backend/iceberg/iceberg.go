@@ -2,11 +2,12 @@
 // version as a snapshot of it. Importing it registers the backend "iceberg".
 //
 // Besides [backend.VersioningBackend], the backend is a [backend.Browser], a
-// [backend.AssetOpener] and an [io.Closer].
+// [backend.AssetOpener], a [backend.Syncer], a [backend.Cloner] and an [io.Closer].
 package iceberg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"sync"
@@ -14,7 +15,6 @@ import (
 	"portolan/backend"
 	"portolan/hooks"
 	"portolan/internal/config"
-	"portolan/internal/location"
 	"portolan/internal/store"
 	"portolan/internal/tables"
 )
@@ -32,6 +32,10 @@ type engine struct {
 	warn     func(string)
 	progress func(backend.Progress)
 
+	warehouse *store.Opener
+	remotes   *store.Opener
+	sources   *store.Opener // for remotes that are only read
+
 	// folders has each table's store, so that opening many assets loads the table once.
 	folders sync.Map
 }
@@ -39,6 +43,8 @@ type engine struct {
 var (
 	_ backend.Browser     = (*engine)(nil)
 	_ backend.AssetOpener = (*engine)(nil)
+	_ backend.Syncer      = (*engine)(nil)
+	_ backend.Cloner      = (*engine)(nil)
 )
 
 func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend, error) {
@@ -47,27 +53,23 @@ func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend,
 		return nil, err
 	}
 	e := &engine{config: settings, warn: opts.Warn, progress: opts.Progress}
-	if e.hooks, err = hooks.New(opts, e.refresh); err != nil {
+	e.warehouse = &store.Opener{Properties: settings.Iceberg()}
+	e.remotes, e.sources = &store.Opener{Properties: settings.S3()}, &store.Opener{Properties: settings.S3(), Anonymous: true}
+	if e.hooks, err = hooks.New(opts, e.refresh, e.uploadStep); err != nil {
 		return nil, err
 	}
 	var moved []backend.CollectionID
-	if e.catalog, moved, err = tables.OpenEmbedded(ctx, settings.Root, e.openStore); err != nil {
+	if e.catalog, moved, err = tables.Open(ctx, settings.Root, settings.Iceberg(), e.warehouse.OpenLocation); err != nil {
 		return nil, err
 	}
 	e.refreshMoved(ctx, moved)
 	return e, nil
 }
 
-func (e *engine) openStore(_ context.Context, at string) (store.Store, error) {
-	path, local := location.Path(at)
-	if !local {
-		return nil, fmt.Errorf("%s is not a local folder", at)
-	}
-	return store.Folder(filepath.Clean(path)), nil
+// Close releases the catalog's database and the connections to buckets.
+func (e *engine) Close() error {
+	return errors.Join(e.catalog.Close(), e.warehouse.Close(), e.remotes.Close(), e.sources.Close())
 }
-
-// Close releases the catalog's database.
-func (e *engine) Close() error { return e.catalog.Close() }
 
 func (e *engine) OnPostAdd(ctx context.Context, batch backend.Batch) error {
 	return e.hooks.PostAdd(ctx, batch)

@@ -112,7 +112,7 @@ func (e *engine) seal(ctx context.Context, in *input, files store.Store, binding
 		err = durable.SyncDir(filepath.Dir(in.scratch))
 	} else {
 		in.store = files
-		err = e.upload(ctx, in, stored.Size)
+		err = e.uploadInput(ctx, in, stored.Size)
 	}
 	if err == nil {
 		in.stored, in.sealedAs = stored, ids
@@ -120,14 +120,14 @@ func (e *engine) seal(ctx context.Context, in *input, files store.Store, binding
 	return err
 }
 
-func (e *engine) upload(ctx context.Context, in *input, size int64) error {
+func (e *engine) uploadInput(ctx context.Context, in *input, size int64) error {
 	f, err := os.Open(in.scratch)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	body := store.Counting(f, func(done int64) { e.progress(backend.Progress{Name: in.Name, Done: done, Total: size}) })
-	return in.store.Put(ctx, in.key, body, store.PutOptions{ContentType: mediatype.Of(in.key), Immutable: true})
+	return in.store.Put(ctx, in.key, body, store.PutOptions{ContentType: mediatype.Of(in.key), Size: size, Immutable: true})
 }
 
 // tidy removes the input's copies, other than a stored file that is in use.

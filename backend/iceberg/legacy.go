@@ -151,14 +151,13 @@ func (e *engine) adoptLegacy(ctx context.Context, id backend.CollectionID, carri
 		switch {
 		case err != nil:
 			return nil, err
+		case layout.Generated(a.Name): // it lists its README.md, which is not data
 		case same:
 			source, err := ingest.Open(a.Name, path)
 			if err != nil {
 				return nil, err
 			}
 			sources = append(sources, source)
-		case layout.Reserved(a.Name): // it could not be supplied under that name
-			e.warnf("%s has changed since the Python tool listed it as an asset; it is a generated name, so the new version leaves it out", path)
 		default:
 			return nil, fault.Errorf(backend.ErrNotFound,
 				"the Python tool kept no copy of the asset %s, and %s is missing or has changed; supply it as %s=FILE, or leave it out with --remove %s",

@@ -107,9 +107,9 @@ func (p *publication) chooseAssets(ctx context.Context, h *head, plan *plan) err
 	var kept []assetRecord
 	if !p.opts.Replace {
 		kept = slices.SortedFunc(maps.Values(unnamed), byName)
-	}
-	if err := p.checkRenames(added, kept); err != nil {
-		return err
+		if err := p.checkRenames(added, slices.Concat(plan.carried, kept)); err != nil {
+			return err
+		}
 	}
 	if err := p.carry(ctx, plan, kept); err != nil {
 		return err

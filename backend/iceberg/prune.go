@@ -96,7 +96,7 @@ func (e *engine) planPrune(ctx context.Context, h *head, opts backend.PruneOptio
 	}
 	sizes, err := h.table.Files.List(ctx, "")
 	for _, key := range slices.Sorted(maps.Keys(candidates)) {
-		if !needed[key] {
+		if _, kept := needed[key]; !kept {
 			plan.files, plan.result.BytesFreed = append(plan.files, key), plan.result.BytesFreed+sizes[key]
 		}
 	}

@@ -44,6 +44,11 @@ func (e *engine) Publish(ctx context.Context, id backend.CollectionID, opts back
 		}
 		p.named = append(p.named, &input{Source: source})
 	}
+	if !opts.Force {
+		if err := e.checkRemote(ctx, id); err != nil {
+			return result, err
+		}
+	}
 	err := e.replanning(ctx, id, e.load, func(h *head) (err error) {
 		result, err = p.attempt(ctx, h)
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/internal/columns"
+	"portolan/internal/layout"
 	"portolan/internal/ledger"
 	"portolan/internal/parquetfile"
 	"portolan/internal/store"
@@ -65,7 +66,7 @@ func (w *snapshotWriter) write(ctx context.Context, p *publication) ([]table.Upd
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprintf("metadata/version-%d.json", w.snapshot.SnapshotID)
+	key := fmt.Sprintf(layout.Record, w.snapshot.SnapshotID)
 	if err := w.put(ctx, key, data, "application/json"); err != nil {
 		return nil, err
 	}

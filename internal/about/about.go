@@ -31,22 +31,22 @@ type About struct {
 
 // document is the file. Keys that it does not name are left for other tools.
 type document struct {
-	Title           string     `yaml:"title"`
-	Description     string     `yaml:"description"`
-	Contact         provider   `yaml:"contact"`
-	License         string     `yaml:"license"`
-	LicenseURL      string     `yaml:"license_url"`
-	Providers       []provider `yaml:"providers"`
-	Keywords        texts      `yaml:"keywords"`
-	Citation        string     `yaml:"citation"`
-	DOI             string     `yaml:"doi"`
-	Attribution     string     `yaml:"attribution"`
-	SourceURL       string     `yaml:"source_url"`
-	ProcessingNotes texts      `yaml:"processing_notes"`
-	KnownIssues     texts      `yaml:"known_issues"`
+	Title           string     `yaml:"title,omitempty"`
+	Description     string     `yaml:"description,omitempty"`
+	Contact         provider   `yaml:"contact,omitempty"`
+	License         string     `yaml:"license,omitempty"`
+	LicenseURL      string     `yaml:"license_url,omitempty"`
+	Providers       []provider `yaml:"providers,omitempty"`
+	Keywords        texts      `yaml:"keywords,omitempty"`
+	Citation        string     `yaml:"citation,omitempty"`
+	DOI             string     `yaml:"doi,omitempty"`
+	Attribution     string     `yaml:"attribution,omitempty"`
+	SourceURL       string     `yaml:"source_url,omitempty"`
+	ProcessingNotes texts      `yaml:"processing_notes,omitempty"`
+	KnownIssues     texts      `yaml:"known_issues,omitempty"`
 	Defaults        struct {
-		Temporal period `yaml:"temporal"`
-	} `yaml:"defaults"`
+		Temporal period `yaml:"temporal,omitempty"`
+	} `yaml:"defaults,omitempty"`
 }
 
 type provider struct {
@@ -70,9 +70,9 @@ func (t *texts) UnmarshalYAML(node *yaml.Node) error {
 }
 
 type period struct {
-	Year  string `yaml:"year"`
-	Start string `yaml:"start"`
-	End   string `yaml:"end"`
+	Year  string `yaml:"year,omitempty"`
+	Start string `yaml:"start,omitempty"`
+	End   string `yaml:"end,omitempty"`
 }
 
 // Catalog reads the description of the catalog, or sub-catalog, in a folder.
@@ -80,16 +80,13 @@ func Catalog(dir string) (About, error) { return read(dir, About{}) }
 
 // Collection reads a collection's description over its catalog's. The title and
 // the description are each one's own.
-func Collection(root string, id backend.CollectionID) (About, error) {
-	a, err := Catalog(root)
-	dir := root
-	for part := range strings.SplitSeq(string(id), "/") {
-		if err == nil {
-			dir = filepath.Join(dir, part)
-			a, err = read(dir, a)
+func Collection(root string, id backend.CollectionID) (a About, err error) {
+	for _, dir := range layout.Folders(string(id)) {
+		if a, err = read(filepath.Join(root, filepath.FromSlash(dir)), a); err != nil {
+			return a, err
 		}
 	}
-	return a, err
+	return a, nil
 }
 
 func read(dir string, parent About) (About, error) {

@@ -78,6 +78,7 @@ type Config struct {
 	overrides map[string]string
 	dotenv    map[string]string
 	file      *yamlfile.File
+	iceberg   map[string]Value // the Iceberg catalog's properties
 }
 
 // Load reads the settings of the catalog in dir, which need not exist.
@@ -94,8 +95,10 @@ func Load(dir string, overrides map[string]string) (*Config, error) {
 		return nil, fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads %d; upgrade portolan",
 			c.file.Path, formatKey, version, format)
 	}
-	c.dotenv, err = readDotenv(filepath.Join(root, layout.Env))
-	return c, err
+	if c.dotenv, err = readDotenv(filepath.Join(root, layout.Env)); err != nil {
+		return nil, err
+	}
+	return c, c.readIceberg()
 }
 
 func readDotenv(path string) (map[string]string, error) {
@@ -123,6 +126,9 @@ type Value struct {
 // Lookup resolves a setting, strongest source first.
 func (c *Config) Lookup(key string) Value {
 	variable := "PORTOLAN_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
+	if property, ok := strings.CutPrefix(key, icebergPrefix); ok && c.iceberg[property].Value != "" {
+		return c.iceberg[property]
+	}
 	inFile, _ := c.file.Get(key)
 	for _, v := range []Value{
 		{key, c.overrides[key], "flag"},
@@ -145,8 +151,23 @@ func (c *Config) Show(key string) Value {
 	if node := c.file.Node(key); v.Value == "" && node != nil && node.Decode(&list) == nil && len(list) > 0 {
 		v.Value, v.Source = strings.Join(list, "; "), "config"
 	}
-	v.Value = secret.Mask(v.Value)
+	v.Value = strings.TrimPrefix(secret.Mask(key+"="+v.Value), key+"=")
 	return v
+}
+
+// Checked is Get for a value that must be one that Set would accept.
+func (c *Config) Checked(key string) (string, error) {
+	v := c.Lookup(key)
+	if err := Check(key, v.Value); err != nil {
+		return "", fmt.Errorf("%w (it comes from the %s)", err, v.Source)
+	}
+	return v.Value, nil
+}
+
+// Switch returns a setting that is on or off.
+func (c *Config) Switch(key string) (bool, error) {
+	text, err := c.Checked(key)
+	return switches[strings.ToLower(text)], err
 }
 
 // Get returns a setting's value, or "" if it has none.
@@ -202,5 +223,5 @@ func (c *Config) Set(key, value string) (err error) {
 	} else if err := c.file.Set(key, value); err != nil {
 		return err
 	}
-	return c.file.Save()
+	return errors.Join(c.file.Save(), c.readIceberg())
 }

@@ -1,19 +1,28 @@
 package config
 
 import (
+	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
 	"portolan/backend"
 	"portolan/internal/fault"
+	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
 
 // The keys of the settings.
 const (
-	Backend     = "backend"
-	PrePublish  = "hooks.pre-publish"
-	PostPublish = "hooks.post-publish"
+	Backend      = "backend"
+	Remote       = "remote"
+	PublicURL    = "public_url"
+	CurrentFiles = "current_files"
+	Profile      = "profile"
+	Region       = "region"
+	Endpoint     = "endpoint"
+	PrePublish   = "hooks.pre-publish"
+	PostPublish  = "hooks.post-publish"
 )
 
 // Setting describes a key that Portolan reads.
@@ -26,6 +35,15 @@ type Setting struct {
 // Settings lists every key. docs/settings.md explains them.
 var Settings = []Setting{
 	{Key: Backend, Default: "iceberg", check: checkBackend},
+	{Key: Remote, check: checkRemote},
+	{Key: PublicURL, check: checkWebAddress},
+	{Key: CurrentFiles, Default: "true", check: checkSwitch},
+	{Key: Profile},
+	{Key: Region},
+	{Key: Endpoint, check: checkWebAddress},
+	{Key: icebergPrefix + "type", check: checkCatalogType},
+	{Key: icebergPrefix + "uri"},
+	{Key: icebergPrefix + "warehouse"},
 	{Key: PrePublish},
 	{Key: PostPublish},
 }
@@ -40,7 +58,7 @@ func settingFor(key string) Setting {
 // Check refuses an unknown key, and a value that the key cannot take.
 func Check(key, value string) error {
 	setting := settingFor(key)
-	if setting.Key == "" {
+	if setting.Key == "" && (!strings.HasPrefix(key, icebergPrefix) || key == icebergPrefix) {
 		keys := make([]string, len(Settings))
 		for i, s := range Settings {
 			keys[i] = s.Key
@@ -59,6 +77,39 @@ func Check(key, value string) error {
 func checkBackend(name string) error {
 	if !slices.Contains(backend.Names(), name) {
 		return fault.Errorf(backend.ErrNotFound, "there is no backend named %q; this program has: %s", name, strings.Join(backend.Names(), ", "))
+	}
+	return nil
+}
+
+func checkRemote(text string) error {
+	address, err := store.ParseAddress(text, "")
+	if err == nil && address.IsWeb() {
+		return errors.New("a web address can only be read; give the folder or bucket behind it, and put the web address in public_url")
+	}
+	return err
+}
+
+// checkWebAddress refuses a query and a password, because the address is published.
+func checkWebAddress(text string) error {
+	u, err := url.Parse(text)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil || u.RawQuery != "" {
+		return errors.New("write a plain address such as https://data.example.org/catalog, with no password and no query")
+	}
+	return nil
+}
+
+var switches = map[string]bool{"true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false}
+
+func checkSwitch(text string) error {
+	if _, ok := switches[strings.ToLower(text)]; !ok {
+		return errors.New("write true or false")
+	}
+	return nil
+}
+
+func checkCatalogType(text string) error {
+	if !slices.Contains([]string{"sql", "rest", "glue"}, text) {
+		return errors.New("write sql, rest or glue")
 	}
 	return nil
 }

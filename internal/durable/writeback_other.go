@@ -4,5 +4,5 @@ package durable
 
 import "os"
 
-// StartWriteback does nothing here: only Linux can start writing part of a file.
-func StartWriteback(*os.File, int64, int64) {}
+// startWriteback does nothing here: only Linux can start writing part of a file.
+func startWriteback(*os.File, int64, int64) {}

@@ -84,14 +84,10 @@ func (s *Source) read(ctx context.Context, dst *os.File, progress func(int64)) (
 }
 
 func (c *Copy) write(ctx context.Context, src io.Reader, dst *growingFile, progress func(int64)) error {
-	const writebackBytes = 8 << 20
-	var flushed int64
+	writeback := durable.Writeback(dst.file)
 	_, err := digest.Copy(ctx, dst.file, c.hash, io.LimitReader(src, c.Size), func(done int64) {
 		dst.grow(done)
-		if done-flushed >= writebackBytes {
-			durable.StartWriteback(dst.file, flushed, done-flushed)
-			flushed = done
-		}
+		writeback(done)
 		progress(done)
 	})
 	dst.finish(err)

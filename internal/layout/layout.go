@@ -35,6 +35,9 @@ const (
 	IcebergDir  = "iceberg"
 )
 
+// Record is the key of a version's record in its table's folder, given its snapshot.
+const Record = "metadata/version-%d.json"
+
 // A name cannot be reserved later without breaking somebody's collection, so
 // the usual names of release notes and of a landing page are held as well.
 var reserved = []string{
@@ -50,3 +53,19 @@ func Reserved(name string) bool {
 
 // Fold gives one spelling to the names that macOS or Windows treat as one file.
 func Fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+// Generated reports whether a name is exactly that of a generated file.
+func Generated(name string) bool {
+	return slices.Contains(reserved, name) && strings.Contains(name, ".")
+}
+
+// Folders returns the root, as "", and each folder from there down to dir.
+func Folders(dir string) []string {
+	folders := []string{""}
+	for i, r := range dir {
+		if r == '/' {
+			folders = append(folders, dir[:i])
+		}
+	}
+	return append(folders, dir)
+}

@@ -7,6 +7,8 @@ const (
 	CollectionBytes = 240
 	// CollectionDepth is the most parts in a collection name.
 	CollectionDepth = 8
+	// Collections is the most collections and sub-catalogs followed on a remote.
+	Collections = 100_000
 	// AssetNameBytes is the longest asset name, folders included.
 	AssetNameBytes = 1024
 	// NamePartBytes is the longest part of an asset name, as on most file systems.

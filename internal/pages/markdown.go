@@ -81,8 +81,11 @@ func (p *page) signed() []byte {
 }
 
 // IsGenerated reports whether a page is as this package wrote it, line ends aside.
-// An empty one holds nobody's work, and counts too.
+// An empty one holds nobody's work, and counts too, as does one of the Python tool's.
 func IsGenerated(data []byte) bool {
+	if bytes.HasSuffix(bytes.TrimSpace(data), []byte("from STAC metadata and .portolan/metadata.yaml*")) {
+		return true
+	}
 	body, mark, _ := bytes.Cut(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte(markStart))
 	return len(data) == 0 || string(mark) == digest.Bytes(body)[:16]+markEnd
 }

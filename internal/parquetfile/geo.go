@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -38,6 +39,9 @@ type geoMetadata struct {
 func (f *File) readGeo() error {
 	g := &geoMetadata{top: object{}}
 	if text := f.meta.KeyValueMetadata().FindValue(geoKey); text != nil {
+		if !utf8.ValidString(*text) {
+			return badGeo("it is not UTF-8")
+		}
 		if err := json.Unmarshal([]byte(*text), &g.top); err != nil {
 			return badGeo("it is not JSON (%v)", err)
 		}

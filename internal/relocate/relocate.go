@@ -30,9 +30,13 @@ type Job struct {
 	// there are not written again. It may be nil.
 	Present map[string]int64
 
-	// Read and Written collect the keys of the manifests and manifest lists: the
-	// old ones that were read, and the new ones that this job wrote.
-	Read, Written []string
+	// Recheck looks for the manifests of a manifest list even if that is present.
+	Recheck bool
+	// Public leaves out what is fit only for the catalog that wrote it.
+	Public bool
+
+	// Read collects the keys of the old manifests and manifest lists that were rewritten.
+	Read []string
 
 	oldLocation string
 }
@@ -64,7 +68,7 @@ func (j *Job) Metadata(ctx context.Context, metadata []byte) ([]byte, error) {
 	for _, s := range snapshots {
 		snapshot, _ := s.(map[string]any)
 		list, _ := snapshot["manifest-list"].(string)
-		moved, _, err := j.rewrite(ctx, list, j.moveManifest)
+		moved, _, err := j.rewrite(ctx, list, j.Recheck, j.moveManifest)
 		if err != nil {
 			return nil, fmt.Errorf("snapshot %v: %w", snapshot["snapshot-id"], err)
 		}
@@ -79,6 +83,9 @@ func (j *Job) Metadata(ctx context.Context, metadata []byte) ([]byte, error) {
 		delete(properties, "write.data.path")
 		delete(properties, "write.metadata.path")
 	}
+	if j.Public {
+		makePublic(doc)
+	}
 	return json.Marshal(doc)
 }
 
@@ -92,31 +99,34 @@ func (j *Job) key(at string) (string, error) {
 
 // rewrite passes each record of an Avro file through change, and returns the new
 // file's location and size.
-func (j *Job) rewrite(ctx context.Context, at string, change func(context.Context, record) error) (string, int64, error) {
+func (j *Job) rewrite(ctx context.Context, at string, recheck bool, change func(context.Context, record) error) (string, int64, error) {
 	key, err := j.key(at)
 	if err != nil {
 		return "", 0, err
 	}
 	newKey := Key(key, j.NewLocation)
-	if _, done := j.Present[newKey]; !done {
-		data, err := store.Read(ctx, j.From, key)
-		if err != nil {
-			return "", 0, err
-		}
-		if data, err = rewriteAvro(data, func(r record) error { return change(ctx, r) }); err != nil {
-			return "", 0, fmt.Errorf("%s: %w", j.From.Location(key), err)
-		}
-		if err := store.Write(ctx, j.To, newKey, data, store.PutOptions{ContentType: "application/avro", Immutable: true}); err != nil {
-			return "", 0, err
-		}
-		j.Present[newKey], j.Read, j.Written = int64(len(data)), append(j.Read, key), append(j.Written, newKey)
+	moved := j.NewLocation + "/" + newKey
+	size, present := j.Present[newKey]
+	if present && !recheck {
+		return moved, size, nil
 	}
-	return j.NewLocation + "/" + newKey, j.Present[newKey], nil
+	data, err := store.Read(ctx, j.From, key)
+	if err != nil {
+		return "", 0, err
+	}
+	if data, err = rewriteAvro(data, func(r record) error { return change(ctx, r) }); err != nil {
+		return "", 0, fmt.Errorf("%s: %w", j.From.Location(key), err)
+	}
+	if present {
+		return moved, size, nil
+	}
+	j.Present[newKey], j.Read = int64(len(data)), append(j.Read, key)
+	return moved, int64(len(data)), store.Write(ctx, j.To, newKey, data, store.PutOptions{ContentType: "application/avro", Immutable: true})
 }
 
 func (j *Job) moveManifest(ctx context.Context, entry record) (err error) {
 	at, _ := entry["manifest_path"].(string)
-	entry["manifest_path"], entry["manifest_length"], err = j.rewrite(ctx, at, j.moveDataFile)
+	entry["manifest_path"], entry["manifest_length"], err = j.rewrite(ctx, at, false, j.moveDataFile)
 	return err
 }
 

@@ -3,7 +3,6 @@ package site
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"path"
 	"strings"
 
@@ -33,7 +32,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions,
 		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder,
 	}
-	if c.Thumbnail, err = s.writeThumbnail(ctx, v, edited, t); err != nil {
+	if c.Thumbnail, err = s.writeThumbnail(ctx, v, at, edited, t); err != nil {
 		return err
 	}
 	current := v.Current
@@ -55,14 +54,14 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err != nil {
 		return err
 	}
-	if err := s.putIfChanged(ctx, v.ID.Href(layout.Collection), document); err != nil {
+	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Collection), document); err != nil {
 		return err
 	}
 	if err := s.writeCatalogs(ctx, string(v.ID), stac.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title}, current.Created); err != nil {
 		return err
 	}
 	s.hintOnce(description.Missing(outline))
-	return t.Sweep(ctx, func(key string) bool { return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] })
+	return t.Sweep(ctx, func(key, _ string) bool { return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] })
 }
 
 func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, readme, agents func() []byte) error {
@@ -80,13 +79,15 @@ func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, readme, a
 
 // writeThumbnail returns the collection's thumbnail.png, or nil if it has no
 // geometry or the publisher has linked another picture.
-func (s *Site) writeThumbnail(ctx context.Context, v *View, edited []byte, t *Tracker) ([]byte, error) {
+func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited []byte, t *Tracker) ([]byte, error) {
 	outline, _ := stac.ReadOutline(edited) // readEdited has checked it
-	name, err := url.PathUnescape(strings.TrimPrefix(outline.Thumbnail, "./"))
-	if strings.Contains(name, "://") {
+	if strings.Contains(outline.Thumbnail, "://") {
 		return nil, nil
 	}
-	if err == nil && name != layout.Thumbnail && store.ValidKey(name) && !strings.HasPrefix(name, ".") {
+	if name := thumbnailName(edited); name != "" && name != layout.Thumbnail {
+		if at.InFolder[name] { // it is also an asset, and is in place
+			return nil, nil
+		}
 		if own, _ := store.ReadOptional(ctx, s.Catalog, v.ID.Href(name)); own != nil {
 			return nil, s.putPage(ctx, t, string(v.ID), name, own, thumbnail.IsGenerated)
 		}
@@ -178,7 +179,7 @@ func (s *Site) WriteLocal(ctx context.Context, v *View, at Placement) error {
 	if err != nil {
 		return err
 	}
-	if err := s.putIfChanged(ctx, v.ID.Href(layout.Versions), index); err != nil {
+	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Versions), index); err != nil {
 		return err
 	}
 	if err := s.WriteCollection(ctx, v, at, t); err != nil {

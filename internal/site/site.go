@@ -69,21 +69,7 @@ func (s *Site) Track(ctx context.Context, dir string, present map[string]int64) 
 	return Track(ctx, s.folder(dir), s.folder(dir), RemoteTracker, present)
 }
 
-func (s *Site) folder(dir string) store.Store {
-	if dir == "" {
-		return s.Target
-	}
-	return store.Sub(s.Target, dir)
-}
-
-// putIfChanged writes a document unless the target has the same one.
-func (s *Site) putIfChanged(ctx context.Context, key string, data []byte) error {
-	old, err := store.ReadOptional(ctx, s.Target, key)
-	if err != nil || bytes.Equal(old, data) {
-		return err
-	}
-	return store.Write(ctx, s.Target, key, data, store.PutOptions{ContentType: mediatype.Of(key)})
-}
+func (s *Site) folder(dir string) store.Store { return store.Sub(s.Target, dir) }
 
 // putPage writes a page or a picture in the folder dir, without replacing a file
 // that somebody else put there.

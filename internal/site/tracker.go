@@ -88,7 +88,7 @@ func (t *Tracker) Source(key string) string {
 	return t.files[key].Source
 }
 
-// Note records a file. With an empty source it claims one that is about to be written.
+// Note records a file. The source must not be empty.
 func (t *Tracker) Note(key, source string, size int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -111,9 +111,9 @@ func (t *Tracker) Put(ctx context.Context, key, source string, immutable bool, r
 }
 
 // Sweep deletes the owned files for which unwanted is true.
-func (t *Tracker) Sweep(ctx context.Context, unwanted func(key string) bool) error {
+func (t *Tracker) Sweep(ctx context.Context, unwanted func(key, source string) bool) error {
 	for _, key := range t.Owned() {
-		if !unwanted(key) {
+		if !unwanted(key, t.files[key].Source) {
 			continue
 		}
 		if _, present := t.Present[key]; present {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/layout"
@@ -22,7 +23,7 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Track
 		doc.MetadataHref = at.TableDir + "/metadata/" + path.Base(at.Iceberg.MetadataLocation)
 	}
 	for _, version := range v.Versions {
-		entry, err := entryOf(ctx, v, version, at, t)
+		entry, err := s.entryOf(ctx, v, version, at, t)
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +37,7 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Track
 	return versionsfile.Encode(doc)
 }
 
-func entryOf(ctx context.Context, v *View, version backend.Version, at Placement, t *Tracker) (entry versionsfile.Entry, err error) {
+func (s *Site) entryOf(ctx context.Context, v *View, version backend.Version, at Placement, t *Tracker) (entry versionsfile.Entry, err error) {
 	entry = versionsfile.Entry{
 		Version: version.Number, Created: versionsfile.Time{Time: version.Created}, Breaking: version.Breaking,
 		Changes: append([]string{}, version.Changes...), Rows: version.Rows, SnapshotID: version.SnapshotID,
@@ -47,6 +48,9 @@ func entryOf(ctx context.Context, v *View, version backend.Version, at Placement
 	}
 	list := func() (versionsfile.Assets, error) {
 		assets, err := v.Assets(ctx, version)
+		if !s.isLocal() { // the Python tool lists its README.md, which is generated afresh there
+			assets = slices.DeleteFunc(slices.Clone(assets), func(a backend.Asset) bool { return a.Stored.Path == "" && layout.Generated(a.Name) })
+		}
 		return listOf(v.ID, assets, at.TableDir), err
 	}
 	if version.Current || version.AssetCount <= versionsfile.InlineAssets {

@@ -84,7 +84,7 @@ func (f Folder) Stat(ctx context.Context, key string) (Info, error) {
 }
 
 // Put implements Store. The file and its folder are synced when it returns.
-func (f Folder) Put(ctx context.Context, key string, body io.ReadSeeker, opts PutOptions) error {
+func (f Folder) Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error {
 	path, err := f.Path(key)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/fault"
 	"portolan/internal/limits"
+	"portolan/internal/mediatype"
 )
 
 // ErrChanged means that a conditional write found another state than it expected.
@@ -29,8 +30,8 @@ type Store interface {
 	// Stat describes an object.
 	Stat(ctx context.Context, key string) (Info, error)
 
-	// Put writes an object, whole or not at all. It may rewind body to try again.
-	Put(ctx context.Context, key string, body io.ReadSeeker, opts PutOptions) error
+	// Put writes an object, whole or not at all. If reading body fails, nothing is written.
+	Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error
 
 	// Delete removes an object. A missing one is no error.
 	Delete(ctx context.Context, key string) error
@@ -48,7 +49,8 @@ type Info struct {
 // PutOptions says how an object is served, and when it may be written.
 type PutOptions struct {
 	ContentType string
-	Immutable   bool // it will never change, so caches may keep it
+	Size        int64 // of the body, so that an upload can choose its parts
+	Immutable   bool  // it will never change, so caches may keep it
 
 	// Expect, if not nil, makes the write fail with ErrChanged unless the object
 	// has that revision. An empty revision means that it must not exist.
@@ -89,11 +91,17 @@ func ReadOptional(ctx context.Context, s Store, key string) ([]byte, error) {
 
 // Write writes a whole document.
 func Write(ctx context.Context, s Store, key string, data []byte, opts PutOptions) error {
+	opts.Size = int64(len(data))
 	return s.Put(ctx, key, bytes.NewReader(data), opts)
 }
 
 // Sub returns the store of what lies below a folder of s.
-func Sub(s Store, dir string) Store { return sub{s, dir + "/"} }
+func Sub(s Store, dir string) Store {
+	if dir == "" {
+		return s
+	}
+	return sub{s, dir + "/"}
+}
 
 type sub struct {
 	parent Store
@@ -112,7 +120,7 @@ func (s sub) Stat(ctx context.Context, key string) (Info, error) {
 	return s.parent.Stat(ctx, s.prefix+key)
 }
 
-func (s sub) Put(ctx context.Context, key string, body io.ReadSeeker, opts PutOptions) error {
+func (s sub) Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error {
 	return s.parent.Put(ctx, s.prefix+key, body, opts)
 }
 
@@ -147,4 +155,13 @@ func ReadRevision(ctx context.Context, s Store, key string) (data []byte, revisi
 	}
 	data, err = ReadOptional(ctx, s, key)
 	return data, info.Revision, err
+}
+
+// WriteIfChanged writes a document that may change, unless the store has the same one.
+func WriteIfChanged(ctx context.Context, s Store, key string, data []byte) error {
+	old, err := ReadOptional(ctx, s, key)
+	if err != nil || bytes.Equal(old, data) {
+		return err
+	}
+	return Write(ctx, s, key, data, PutOptions{ContentType: mediatype.Of(key)})
 }

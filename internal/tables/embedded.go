@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -22,16 +23,17 @@ import (
 	"portolan/internal/store"
 )
 
-// OpenEmbedded opens the SQLite catalog in a catalog's folder, which it creates
-// at the first commit. If the folder has been moved or copied, its tables are
-// relocated first, and returned as moved.
-func OpenEmbedded(ctx context.Context, root string, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
+// openEmbedded opens the SQLite catalog in a catalog's folder, which it creates at
+// the first commit. If the folder has been moved or copied, its tables are relocated
+// first. New tables go to chosen, or else to the folder's own warehouse.
+func openEmbedded(ctx context.Context, root, chosen string, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
 	warehouse := location.FromPath(filepath.Join(root, layout.Warehouse))
-	c := newSQLite(filepath.Join(root, layout.Database), warehouse, openStore)
+	c := newSQLite(filepath.Join(root, layout.Database), cmp.Or(chosen, warehouse), openStore)
 	c.rebase = func(at string) string {
 		// Collection names have no dots, so the last match is the warehouse's own.
 		const marker = "/" + layout.Warehouse + "/"
-		if i := strings.LastIndex(at, marker); i >= 0 {
+		_, local := location.Path(at)
+		if i := strings.LastIndex(at, marker); i >= 0 && local && (chosen == "" || chosen == warehouse || !strings.HasPrefix(at, chosen)) {
 			return warehouse + "/" + at[i+len(marker):]
 		}
 		return at
@@ -47,7 +49,7 @@ func newSQLite(file, warehouse string, openStore OpenStore) *sqlCatalog {
 	db := &sqliteFile{path: file}
 	return &sqlCatalog{
 		connect: db.connect, close: db.close, warehouse: warehouse, openStore: openStore,
-		rebase: func(at string) string { return at }, stuck: map[backend.CollectionID]error{},
+		rebase: unmoved, stuck: map[backend.CollectionID]error{},
 	}
 }
 

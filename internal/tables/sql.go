@@ -138,6 +138,15 @@ func (c *sqlCatalog) Commit(ctx context.Context, base *Table, updates []table.Up
 	return next, nil
 }
 
+func (c *sqlCatalog) Import(ctx context.Context, id backend.CollectionID, base *Table, files store.Store, metadata []byte) error {
+	var old string
+	if base != nil {
+		old = base.MetadataLocation
+	}
+	_, err := c.point(ctx, id, files, files.Location(""), old, metadata)
+	return err
+}
+
 // point stores a metadata document and makes it the table's, if old still is.
 func (c *sqlCatalog) point(ctx context.Context, id backend.CollectionID, files store.Store, tableLocation, old string, data []byte) (string, error) {
 	db, err := c.connect(ctx, true)

@@ -44,6 +44,12 @@ type Catalog interface {
 	Close() error
 }
 
+// Importer is a catalog that can take a whole metadata document as a table's next state.
+type Importer interface {
+	// Import is Commit for a document whose files are in place. base is nil for a new table.
+	Import(ctx context.Context, id backend.CollectionID, base *Table, files store.Store, metadata []byte) error
+}
+
 // Table is one state of a table.
 type Table struct {
 	ID               backend.CollectionID

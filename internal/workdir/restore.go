@@ -13,6 +13,7 @@ import (
 	"portolan/internal/digest"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
+	"portolan/internal/layout"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
@@ -31,6 +32,21 @@ type Restore struct {
 	Output     string // files go to Output/<href>
 	Force      bool   // replace files whose content is in no kept version
 	Progress   func(backend.Progress)
+}
+
+// Restorable leaves out the generated pages that the Python tool listed as assets
+// and did not keep, once their working files have been generated afresh.
+func Restorable(ctx context.Context, root string, id backend.CollectionID, assets []backend.Asset) (restorable []backend.Asset, lost []string) {
+	for _, a := range assets {
+		if layout.Generated(a.Name) {
+			if same, _ := digest.Matches(ctx, store.Folder(root).Join(id.Href(a.Name)), a.SHA256, a.Size); !same {
+				lost = append(lost, a.Name)
+				continue
+			}
+		}
+		restorable = append(restorable, a)
+	}
+	return restorable, lost
 }
 
 // Run restores the assets and returns how many files it had to write. No file is

@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/digest"
+	"portolan/internal/layout"
 	"portolan/internal/store"
 )
 
@@ -31,7 +32,9 @@ func Compare(ctx context.Context, root string, id backend.CollectionID, assets [
 		return s, err
 	}
 	for _, a := range assets {
-		delete(files, a.Name)
+		if delete(files, a.Name); layout.Generated(a.Name) { // the Python tool lists its README.md
+			continue
+		}
 		path, err := store.Folder(root).Path(id.Href(a.Name))
 		if err != nil {
 			return s, err

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -67,13 +68,21 @@ func (f *File) Decode(into any) error {
 	return nil
 }
 
-// Keys returns the top-level keys.
-func (f *File) Keys() []string {
-	var keys []string
-	for pair := range slices.Chunk(f.root().Content, 2) {
-		keys = append(keys, pair[0].Value)
+// Flatten returns the single values below a path, by the rest of their paths.
+func (f *File) Flatten(path string) map[string]string {
+	values := map[string]string{}
+	var add func(prefix string, node *yaml.Node)
+	add = func(prefix string, node *yaml.Node) {
+		for i := 0; node != nil && node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			key, value := prefix+node.Content[i].Value, node.Content[i+1]
+			if scalar := cmp.Or(value.Alias, value); scalar.Kind == yaml.ScalarNode && scalar.ShortTag() != "!!null" {
+				values[key] = scalar.Value
+			}
+			add(key+".", value)
+		}
 	}
-	return keys
+	add("", f.Node(path))
+	return values
 }
 
 // Node returns the value at a path, or nil.

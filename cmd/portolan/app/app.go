@@ -43,6 +43,7 @@ func commands() []*command {
 		initCommand(), publishCommand(), addCommand(), rmCommand(),
 		listCommand(), infoCommand(), statusCommand(), stacCommand(),
 		rollbackCommand(), pruneCommand(), restoreCommand(),
+		pullCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
 		configCommand(), versionCommand(), completionCommand(),
 	}
 }

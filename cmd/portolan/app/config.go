@@ -14,8 +14,8 @@ func configCommand() *command {
 		example: "portolan config list",
 		subcommands: []*command{
 			{name: "get", args: "KEY", summary: "Print a setting", example: "portolan config get backend", run: runConfigGet},
-			{name: "set", args: "KEY VALUE", summary: "Write a setting to .portolan/config.yaml", example: "portolan config set hooks.pre-publish ./check.sh", run: runConfigSet},
-			{name: "unset", args: "KEY", summary: "Remove a setting from .portolan/config.yaml", example: "portolan config unset hooks.pre-publish", run: runConfigSet},
+			{name: "set", args: "KEY VALUE", summary: "Write a setting to .portolan/config.yaml", example: "portolan config set remote s3://city-data/catalog", run: runConfigSet},
+			{name: "unset", args: "KEY", summary: "Remove a setting from .portolan/config.yaml", example: "portolan config unset remote", run: runConfigSet},
 			{name: "list", summary: "Print every setting and where it comes from", example: "portolan config list", run: runConfigList},
 		},
 	}
@@ -32,11 +32,16 @@ func runConfigGet(s *session) (result, error) {
 	return result{value, func(p *output.Printer) { p.Linef("%s", value.Value) }}, nil
 }
 
-func runConfigSet(s *session) (result, error) {
+func runConfigSet(s *session) (_ result, err error) {
 	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
 		return result{}, err
 	}
 	key, written := s.args[0], s.flags.Args().Get(1)
+	if key == config.Remote {
+		if written, err = remoteSetting(written); err != nil {
+			return result{}, err
+		}
+	}
 	if err := s.config.Set(key, written); err != nil {
 		return result{}, err
 	}
@@ -55,9 +60,9 @@ func runConfigList(s *session) (result, error) {
 		Settings map[string]config.Value `json:"settings"`
 	}{map[string]config.Value{}}
 	t := output.NewTable("KEY", "VALUE", "FROM")
-	for _, setting := range config.Settings {
-		value := s.config.Show(setting.Key)
-		data.Settings[setting.Key] = value
+	for _, key := range s.config.Keys() {
+		value := s.config.Show(key)
+		data.Settings[key] = value
 		t.Add(output.Plain, value.Key, value.Value, value.Source)
 	}
 	return result{data, func(p *output.Printer) { p.Table(t) }}, nil

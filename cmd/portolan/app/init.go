@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/urfave/cli/v2"
 
@@ -9,8 +10,10 @@ import (
 	"portolan/internal/about"
 	"portolan/internal/config"
 	"portolan/internal/fault"
+	"portolan/internal/mirror"
 	"portolan/internal/output"
 	"portolan/internal/site"
+	"portolan/internal/store"
 )
 
 func initCommand() *command {
@@ -24,6 +27,7 @@ func initCommand() *command {
 			stringFlag("license", "the data's licence, as an `SPDX` identifier"),
 			stringFlag("provider", "the `NAME` of the organisation that makes and hosts the data"),
 			stringFlag("contact", "how to reach it: `EMAIL` or URL"),
+			stringFlag("remote", "upload every change to the folder or bucket at `URL`, which is tested first"),
 		},
 		run: runInit,
 	}
@@ -35,7 +39,11 @@ func runInit(s *session) (_ result, err error) {
 		Title: s.flags.String("title"), License: s.flags.String("license"),
 		Provider: s.flags.String("provider"), Contact: s.flags.String("contact"),
 	}
-	if s.config, err = config.Load(dir, nil); err != nil {
+	remote, err := remoteSetting(s.flags.String("remote"))
+	if err != nil {
+		return result{}, err
+	}
+	if err := s.loadConfig(dir, map[string]string{config.Remote: remote}); err != nil {
 		return result{}, err
 	}
 	root, chosen := s.config.Root, s.config.Lookup(config.Backend)
@@ -47,13 +55,7 @@ func runInit(s *session) (_ result, err error) {
 	if chosen.Source == "config" && name != chosen.Value {
 		return result{}, fault.Errorf(backend.ErrConflict, "%s is already a catalog, with the backend %q; choose another folder", root, chosen.Value)
 	}
-	if err := start.Write(root); err != nil {
-		return result{}, err
-	}
-	if err := s.config.Ensure(name); err != nil {
-		return result{}, err
-	}
-	if err := site.Local(root, s.printer.Warn).WriteRoot(s.ctx); err != nil {
+	if err := s.makeCatalog(name, remote, start); err != nil {
 		return result{}, err
 	}
 	data := struct {
@@ -67,4 +69,38 @@ func runInit(s *session) (_ result, err error) {
 		}
 		p.Linef("Made a catalog in %s (backend: %s). Next, in that folder:\n  portolan publish COLLECTION FILE", root, name)
 	}}, nil
+}
+
+// makeCatalog writes nothing in the catalog's folder until the remote has been tested.
+func (s *session) makeCatalog(backendName, remote string, start about.Start) error {
+	if remote != "" {
+		opener := &store.Opener{Properties: s.config.S3()}
+		defer opener.Close()
+		opened, err := mirror.Open(s.ctx, s.config, opener, s.options())
+		if err != nil {
+			return err
+		}
+		if err := opened.Probe(s.ctx); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(start.Write(s.config.Root), s.config.Ensure(backendName)); err != nil {
+		return err
+	}
+	if remote != "" {
+		if err := s.config.Set(config.Remote, remote); err != nil {
+			return err
+		}
+	}
+	return site.Local(s.config.Root, s.printer.Warn).WriteRoot(s.ctx)
+}
+
+// remoteSetting makes a folder's path absolute: it was typed from the working
+// folder, but would be read from the catalog's.
+func remoteSetting(text string) (string, error) {
+	if err := config.Check(config.Remote, text); err != nil || text == "" {
+		return "", err
+	}
+	address, err := store.ParseAddress(text, "")
+	return cmp.Or(address.Folder(), text), err
 }

@@ -8,6 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/output"
+	"portolan/internal/suggest"
 	"portolan/internal/workdir"
 )
 
@@ -35,6 +36,10 @@ func runRestore(s *session) (result, error) {
 	}
 	if restore.Output, err = filepath.Abs(cmp.Or(s.flags.String("output"), s.config.Root)); err != nil {
 		return result{}, err
+	}
+	var lost []string
+	if r.Assets, lost = workdir.Restorable(s.ctx, s.config.Root, id, r.Assets); len(lost) > 0 {
+		s.printer.Warn("the Python tool kept no original of its generated " + suggest.Few(lost) + ", so that is left out")
 	}
 	written, err := restore.Run(s.ctx, r.Assets)
 	if err != nil {

@@ -45,8 +45,18 @@ func (s *session) findCatalog(dir string, mayBeNew bool) (err error) {
 	} else if !mayBeNew && !config.Exists(dir) {
 		return fault.Errorf(backend.ErrNotFound, "there is no catalog in %s; check the path, or run 'portolan init %s'", dir, dir)
 	}
-	s.config, err = config.Load(dir, nil)
-	return err
+	return s.loadConfig(dir, nil)
+}
+
+func (s *session) loadConfig(dir string, overrides map[string]string) (err error) {
+	if s.config, err = config.Load(dir, overrides); err != nil {
+		return err
+	}
+	return s.config.ExportCredentials()
+}
+
+func (s *session) options() backend.Options {
+	return backend.Options{Dir: s.config.Root, Warn: s.printer.Warn, Progress: s.printer.Progress}
 }
 
 // open opens the catalog, which must exist.
@@ -58,15 +68,14 @@ func (s *session) open() error {
 }
 
 func (s *session) openBackend() (err error) {
-	s.backend, err = backend.Open(s.ctx, s.config.Get(config.Backend), backend.Options{
-		Dir: s.config.Root, Warn: s.printer.Warn, Progress: s.printer.Progress,
-	})
+	s.backend, err = backend.Open(s.ctx, s.config.Get(config.Backend), s.options())
 	return err
 }
 
 func (s *session) close() {
 	if s.backend != nil {
 		_ = backend.Close(s.backend) // every change has been committed or has failed by now
+		s.backend = nil
 	}
 }
 

@@ -1,0 +1,200 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apache/iceberg-go/table"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/mirror"
+	"portolan/internal/pull"
+	"portolan/internal/suggest"
+)
+
+var errNoRemote = fault.Errorf(backend.ErrInvalid, "this catalog has no remote; set one with 'portolan config set remote URL'")
+
+func (e *engine) remote(ctx context.Context) (*mirror.Remote, error) {
+	return mirror.Open(ctx, e.config, e.remotes, backend.Options{Warn: e.warn, Progress: e.progress})
+}
+
+func (e *engine) Pull(ctx context.Context, remote, localRoot string, id backend.CollectionID, opts backend.PullOptions) (backend.PullResult, error) {
+	return (&pull.Puller{Opener: e.sources, Warn: e.warn, Progress: e.progress}).Pull(ctx, remote, localRoot, id, opts)
+}
+
+// uploadStep is the post-add step that brings the remote up to date.
+func (e *engine) uploadStep(ctx context.Context, batch backend.Batch) error {
+	remote, err := e.remote(ctx)
+	if remote == nil && err == nil {
+		return nil
+	}
+	var report mirror.Report
+	if err == nil {
+		err = remote.CheckMounted()
+	}
+	if err == nil {
+		report, err = remote.Upload(ctx, batch.Collection, e.source(batch.Collection), mirror.Options{})
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("the upload failed: %w; when that is mended, run 'portolan sync'", err)
+	case report.State == backend.DriftDiverged:
+		return fault.Errorf(backend.ErrConflict, "it was not uploaded, because it has %s", report.Message)
+	case report.RemoteLeads:
+		e.warnf("%s is %s", batch.Collection, report.Message)
+	}
+	return nil
+}
+
+// source returns a function that reads the collection's state for an upload.
+func (e *engine) source(id backend.CollectionID) func(context.Context) (*mirror.Source, error) {
+	return func(ctx context.Context) (*mirror.Source, error) {
+		h, err := e.loadExisting(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		view, err := e.view(ctx, h)
+		return &mirror.Source{
+			View: view, Files: h.table.Files, Metadata: h.releasedMetadata,
+			Needs: func(ctx context.Context, chosen func(int64) bool) (map[string]mirror.Need, error) {
+				return h.filesOf(ctx, chosen, false)
+			},
+		}, err
+	}
+}
+
+// releasedMetadata returns the table's metadata without what engines have written.
+func (h *head) releasedMetadata() ([]byte, error) {
+	updates := append(tagUpdates(h, h.ledger),
+		table.NewSetCurrentSchemaUpdate(h.schemaOf(h.current).ID), setRef(table.MainBranch, h.current.SnapshotID, table.BranchRef))
+	versions := h.ledger.BySnapshot()
+	var others []int64
+	for id := range h.snapshots {
+		if !versions[id].Kept() {
+			others = append(others, id)
+		}
+	}
+	if len(others) > 0 {
+		updates = append(updates, table.NewRemoveSnapshotsUpdate(others, false))
+	}
+	metadata, err := table.UpdateTableMetadata(h.table.Metadata, updates, "")
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(metadata)
+}
+
+func (h *head) history() mirror.History {
+	history := mirror.History{Ledger: h.ledger, Rollbacks: h.rollbacks}
+	if h.current != nil {
+		history.Current = summaryOf(h.current)[versionKey]
+	}
+	return history
+}
+
+// checkRemote refuses to publish on a history that the remote has moved past, since
+// the new number might be one that consumers already know as other data. A remote
+// that does not answer holds up no release.
+func (e *engine) checkRemote(ctx context.Context, id backend.CollectionID) error {
+	remote, err := e.remote(ctx)
+	if remote == nil {
+		return err
+	}
+	brief, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	doc, _ := remote.Index(brief, id)
+	if doc == nil {
+		return ctx.Err()
+	}
+	h, err := e.load(ctx, id)
+	if err != nil {
+		return err
+	}
+	if c := mirror.Compare(h.history(), mirror.HistoryOf(doc)); c.RemoteLeads {
+		return fault.Errorf(backend.ErrConflict, "nothing was published, because %s is %s", id, c.Message)
+	}
+	return nil
+}
+
+func (e *engine) CheckDrift(ctx context.Context, id backend.CollectionID) (backend.Drift, error) {
+	remote, err := e.remote(ctx)
+	if err != nil {
+		return backend.Drift{}, err
+	}
+	if remote == nil {
+		h, err := e.loadExisting(ctx, id)
+		if err != nil {
+			return backend.Drift{}, err
+		}
+		return backend.Drift{State: backend.DriftNoRemote, LocalVersion: h.history().Current, Message: "this catalog has no remote"}, nil
+	}
+	if err := remote.CheckMounted(); err != nil {
+		return backend.Drift{}, err
+	}
+	report, err := e.upload(ctx, remote, id, mirror.Options{Thorough: true, DryRun: true})
+	drift := report.Drift
+	switch {
+	case errors.Is(err, backend.ErrConflict):
+		drift.State, drift.Message = backend.DriftDiverged, "diverged: "+err.Error()
+	case err != nil:
+		return backend.Drift{}, err
+	case drift.HasDrift():
+	case len(report.Missing) > 0:
+		drift.State, drift.Message = backend.DriftMissing, fmt.Sprintf("files are missing from the remote or cut short: %s; run 'portolan sync'", suggest.Few(report.Missing))
+	case len(report.Uploaded)+len(report.Deleted) > 0:
+		drift.State = backend.DriftStale
+		drift.Message = fmt.Sprintf("files on the remote are out of date: %s; run 'portolan sync'", suggest.Few(append(report.Uploaded, report.Deleted...)))
+	}
+	return drift, nil
+}
+
+// upload is Remote.Upload, for a collection that may be only on the remote.
+func (e *engine) upload(ctx context.Context, remote *mirror.Remote, id backend.CollectionID, opts mirror.Options) (mirror.Report, error) {
+	h, err := e.load(ctx, id)
+	if err != nil {
+		return mirror.Report{}, err
+	}
+	if h.current == nil {
+		if doc, err := remote.Index(ctx, id); err != nil || doc != nil {
+			return mirror.Report{Comparison: mirror.Compare(h.history(), mirror.HistoryOf(doc))}, err
+		}
+	}
+	return remote.Upload(ctx, id, e.source(id), opts)
+}
+
+func (e *engine) Sync(ctx context.Context, id backend.CollectionID, opts backend.SyncOptions) (result backend.SyncResult, err error) {
+	remote, err := e.remote(ctx)
+	if remote == nil {
+		return result, cmp.Or(err, errNoRemote)
+	}
+	pass := func() (mirror.Report, error) {
+		if h, err := e.load(ctx, id); err == nil && h.current != nil && !opts.DryRun {
+			if err := e.writeLocalSite(ctx, h); err != nil {
+				return mirror.Report{}, err
+			}
+		}
+		report, err := e.upload(ctx, remote, id, mirror.Options{Thorough: true, Force: opts.Force, DryRun: opts.DryRun})
+		result.Uploaded, result.Deleted = result.Uploaded+len(report.Uploaded), result.Deleted+len(report.Deleted)
+		if err == nil && report.State == backend.DriftDiverged && report.RemoteLeads {
+			err = fault.Errorf(backend.ErrConflict, "%s has %s", id, report.Message)
+		}
+		return report, err
+	}
+	err = e.hooks.Exclusively(ctx, id, func() error {
+		report, err := pass()
+		if err != nil || !report.RemoteLeads {
+			return err
+		}
+		if result.Downloaded, err = e.adopt(ctx, remote.Store, id, adoption{dryRun: opts.DryRun}); err != nil || opts.DryRun {
+			return err
+		}
+		_, err = pass()
+		return err
+	})
+	return result, err
+}

@@ -1,0 +1,77 @@
+package backend
+
+import "context"
+
+// Syncer is a backend that mirrors its collections to the remote in its settings.
+type Syncer interface {
+	// Sync makes the remote and the catalog agree on a collection: it uploads what
+	// the remote lacks, or takes in the remote's versions if only the remote has
+	// moved on. If both have, it returns ErrConflict.
+	Sync(ctx context.Context, id CollectionID, opts SyncOptions) (SyncResult, error)
+}
+
+// Cloner is a backend that can rebuild a catalog from a remote.
+type Cloner interface {
+	// Clone copies every collection of a remote, with its whole history, into this
+	// catalog, which must have none. It returns their names, sorted.
+	Clone(ctx context.Context, remote string) ([]CollectionID, error)
+}
+
+// PullOptions selects the version to pull.
+type PullOptions struct {
+	// Range is a version or a constraint such as "^1.2". A constraint skips
+	// withdrawn versions and pre-releases. Empty selects the current version.
+	Range  string
+	Locked bool // take exactly what portolan.lock records; Range must be empty
+	Force  bool // replace and remove files that were edited locally
+	DryRun bool
+}
+
+// PullResult is what Pull did, or in a dry run would do.
+type PullResult struct {
+	LocalVersion  string // the version that was there before; empty if none
+	RemoteVersion string // the version that was selected
+	LatestVersion string // the remote's current version
+	Withdrawn     bool   // of RemoteVersion
+
+	Downloaded, Skipped, Removed int  // files
+	UpToDate                     bool // nothing had to change
+}
+
+// DriftState says how a collection and its copy on the remote differ.
+type DriftState string
+
+// The states of drift.
+const (
+	DriftNone       DriftState = "in_step"
+	DriftNoRemote   DriftState = "no_remote"
+	DriftAhead      DriftState = "ahead"       // the catalog has versions or prunes that the remote lacks
+	DriftBehind     DriftState = "behind"      // the remote has some that the catalog lacks
+	DriftDiverged   DriftState = "diverged"    // each has changes that the other lacks
+	DriftRolledBack DriftState = "rolled_back" // they have the same versions, and one side was rolled back
+	DriftMissing    DriftState = "files_missing"
+	DriftStale      DriftState = "documents_stale"
+)
+
+// Drift is the result of comparing a collection with its copy on the remote.
+type Drift struct {
+	State         DriftState
+	LocalVersion  string // the current version on each side; empty if there is none
+	RemoteVersion string
+	Message       string // what differs and what to run
+}
+
+// HasDrift reports whether the two differ.
+func (d Drift) HasDrift() bool { return d.State != DriftNone && d.State != DriftNoRemote }
+
+// SyncOptions holds the optional inputs of Sync.
+type SyncOptions struct {
+	Force  bool // replace the remote's history and files, even those that this catalog does not know
+	DryRun bool
+}
+
+// SyncResult counts the files that Sync moved, or in a dry run would move.
+type SyncResult struct {
+	Uploaded, Deleted int // on the remote
+	Downloaded        int
+}

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+	"portolan/internal/store"
+)
+
+func cloneCommand() *command {
+	return &command{
+		name: "clone", args: "URL [DIR]", summary: "Make a writable catalog from a remote, with its whole history",
+		details: "DIR must be new or empty; by default it is named after the remote. Hooks are never copied.",
+		example: "portolan clone s3://city-data/catalog city-data",
+		run:     runClone,
+	}
+}
+
+func runClone(s *session) (_ result, err error) {
+	address, err := store.ParseAddress(s.args[0], "")
+	if err != nil {
+		return result{}, err
+	}
+	plain, _, _ := strings.Cut(filepath.ToSlash(address.String()), "?")
+	dir := cmp.Or(s.flags.Args().Get(1), s.flags.String("catalog"), path.Base(plain))
+	entries, err := os.ReadDir(dir)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if !isNew && (err != nil || len(entries) > 0) {
+		return result{}, fault.Errorf(backend.ErrConflict, "%s exists and is not an empty folder; name a new one", dir)
+	}
+	if err := s.loadConfig(dir, nil); err != nil {
+		return result{}, err
+	}
+	ids, err := s.clone()
+	if err != nil {
+		s.close()
+		return result{}, errors.Join(err, undoClone(s.config.Root, isNew))
+	}
+	data := struct {
+		Path        string                 `json:"path"`
+		Collections []backend.CollectionID `json:"collections"`
+	}{s.config.Root, orEmpty(ids)}
+	return result{data, func(p *output.Printer) {
+		p.Linef("Cloned %s into %s. To get working files, run there:\n  portolan restore COLLECTION", output.Count(len(ids), "collection"), data.Path)
+	}}, nil
+}
+
+func (s *session) clone() ([]backend.CollectionID, error) {
+	if err := s.openBackend(); err != nil {
+		return nil, err
+	}
+	cloner, err := ability[backend.Cloner](s)
+	if err != nil {
+		return nil, err
+	}
+	return cloner.Clone(s.ctx, s.args[0])
+}
+
+// undoClone empties a folder that was empty before, so that no half catalog is left.
+func undoClone(dir string, wasNew bool) (err error) {
+	if wasNew {
+		return os.RemoveAll(dir)
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}

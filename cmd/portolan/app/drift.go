@@ -1,0 +1,78 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/output"
+)
+
+func driftCommand() *command {
+	return &command{
+		name: "drift", args: "[COLLECTION]", summary: "Compare the catalog with its remote",
+		details: "It changes nothing. A remote that cannot be reached is an error.",
+		example: "portolan drift --exit-code",
+		flags:   []cli.Flag{boolFlag("exit-code", "exit with 1 if there is drift")},
+		run:     runDrift,
+	}
+}
+
+var errDrift = errors.New("the catalog and its remote differ")
+
+type collectionDrift struct {
+	Collection    backend.CollectionID `json:"collection"`
+	HasDrift      bool                 `json:"has_drift"`
+	State         backend.DriftState   `json:"state"`
+	LocalVersion  *string              `json:"local_version"`
+	RemoteVersion *string              `json:"remote_version"`
+	Message       string               `json:"message"`
+}
+
+func runDrift(s *session) (result, error) {
+	data := struct {
+		HasDrift    bool              `json:"has_drift"`
+		Collections []collectionDrift `json:"collections"`
+	}{Collections: []collectionDrift{}}
+	t := output.NewTable("COLLECTION", "LOCAL", "REMOTE", "STATE")
+	err := s.eachCollection(func(id backend.CollectionID) error {
+		d, err := s.backend.CheckDrift(s.ctx, id)
+		if err == nil {
+			data.HasDrift = data.HasDrift || d.HasDrift()
+			data.Collections = append(data.Collections, collectionDrift{id, d.HasDrift(), d.State, orNull(d.LocalVersion), orNull(d.RemoteVersion), d.Message})
+			t.Add(output.Plain, string(id), cmp.Or(d.LocalVersion, "-"), cmp.Or(d.RemoteVersion, "-"), d.Message)
+		}
+		return err
+	})
+	if err != nil { // and not a result that says there is no drift
+		return result{}, err
+	}
+	if data.HasDrift && s.flags.Bool("exit-code") {
+		err = errDrift
+	}
+	return result{data, func(p *output.Printer) { p.Table(t) }}, err
+}
+
+// eachCollection opens the catalog, and visits the named collection or else all of
+// them. A fault of one collection does not hold up the others.
+func (s *session) eachCollection(visit func(backend.CollectionID) error) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	if len(s.args) > 0 {
+		return visit(collectionOf(s.args[0]))
+	}
+	ids, err := s.collections()
+	for _, id := range ids {
+		if _, unversioned := s.backend.CurrentVersion(s.ctx, id); errors.Is(unversioned, backend.ErrNotFound) {
+			continue
+		}
+		failure := visit(id)
+		if err = errors.Join(err, failure); failure != nil && !errors.Is(failure, backend.ErrConflict) && !errors.Is(failure, backend.ErrDamaged) {
+			break // such as a remote that is down, which would fail for each in turn
+		}
+	}
+	return err
+}

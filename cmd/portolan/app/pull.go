@@ -1,0 +1,92 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/config"
+	"portolan/internal/output"
+	"portolan/internal/pull"
+	"portolan/internal/store"
+)
+
+func pullCommand() *command {
+	return &command{
+		name: "pull", args: "[URL] [COLLECTION[@RANGE]]...", summary: "Download a version from a remote, checked by SHA-256",
+		details: "It needs no catalog. It writes DIR/<collection>/ and records the choice in DIR/portolan.lock.\n" +
+			"With no arguments it upgrades within the recorded ranges. A range skips withdrawn versions.",
+		example: "portolan pull https://data.example.org/city parks@^1.2\nportolan pull --locked",
+		flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "collection", Aliases: []string{"c"}, Usage: "also pull `COLLECTION`"},
+			stringFlag("output", "write to `DIR` (default: the working folder)", "o"),
+			boolFlag("locked", "take exactly the versions in portolan.lock"),
+			boolFlag("force", "replace and remove files that have been edited"),
+			dryRunFlag(),
+		},
+		run: runPull,
+	}
+}
+
+type pulled struct {
+	Collection    backend.CollectionID `json:"collection"`
+	LocalVersion  *string              `json:"local_version"`
+	RemoteVersion string               `json:"remote_version"`
+	LatestVersion string               `json:"latest_version"`
+	Withdrawn     bool                 `json:"withdrawn"`
+	Downloaded    int                  `json:"files_downloaded"`
+	Skipped       int                  `json:"files_skipped"`
+	Removed       int                  `json:"files_removed"`
+	UpToDate      bool                 `json:"up_to_date"`
+	DryRun        bool                 `json:"dry_run"`
+}
+
+func runPull(s *session) (result, error) {
+	// A catalog's settings apply if there is one, but a consumer has none.
+	if err := s.findCatalog(s.flags.String("catalog"), true); errors.Is(err, backend.ErrNotFound) {
+		if err := s.loadConfig(".", nil); err != nil {
+			return result{}, err
+		}
+	} else if err != nil {
+		return result{}, err
+	}
+	puller := &pull.Puller{Opener: &store.Opener{Properties: s.config.S3(), Anonymous: true}, Warn: s.printer.Warn, Progress: s.printer.Progress}
+	defer puller.Opener.Close()
+	request := pull.Request{
+		Dir: cmp.Or(s.flags.String("output"), "."), Args: s.args, Collections: s.flags.StringSlice("collection"),
+		Locked: s.flags.Bool("locked"), DefaultRemote: s.config.Get(config.Remote), DefaultBase: s.config.Root,
+	}
+	targets, err := puller.Targets(s.ctx, request)
+	if err != nil {
+		return result{}, err
+	}
+	data := struct {
+		Collections []pulled `json:"collections"`
+	}{[]pulled{}}
+	var failures []error
+	for _, t := range targets {
+		opts := backend.PullOptions{Range: t.Range, Locked: request.Locked, Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
+		r, err := puller.Pull(s.ctx, t.Remote, request.Dir, t.Collection, opts)
+		if failures = append(failures, err); err == nil {
+			data.Collections = append(data.Collections, pulled{
+				t.Collection, orNull(r.LocalVersion), r.RemoteVersion, r.LatestVersion, r.Withdrawn, r.Downloaded, r.Skipped, r.Removed, r.UpToDate, opts.DryRun,
+			})
+		}
+	}
+	return result{data, func(p *output.Printer) {
+		for _, c := range data.Collections {
+			c.print(p)
+		}
+	}}, errors.Join(failures...)
+}
+
+func (c pulled) print(p *output.Printer) {
+	if c.UpToDate {
+		p.Linef("%s %s is up to date.", c.Collection, c.RemoteVersion)
+		return
+	}
+	p.Linef("%s %s %s: %s downloaded, %d removed, %d already here.", tense(c.DryRun, "Pulled", "Would pull"),
+		c.Collection, c.RemoteVersion, output.Count(c.Downloaded, "file"), c.Removed, c.Skipped)
+}

@@ -1,0 +1,66 @@
+package app
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+)
+
+func syncCommand() *command {
+	return &command{
+		name: "sync", args: "[COLLECTION]", summary: "Repair the remote, or catch up with it",
+		details: "It uploads what the remote lacks and deletes what was pruned. If only the remote has moved on,\n" +
+			"it takes in the remote's versions. If both have, it changes nothing without --force.",
+		example: "portolan sync --dry-run",
+		flags:   []cli.Flag{boolFlag("force", "replace the remote's history with this catalog's, deleting versions that only the remote has"), dryRunFlag()},
+		run:     runSync,
+	}
+}
+
+func runSync(s *session) (result, error) {
+	opts := backend.SyncOptions{Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
+	data := struct {
+		Uploaded   int  `json:"uploaded"`
+		Deleted    int  `json:"deleted"`
+		Downloaded int  `json:"downloaded"`
+		DryRun     bool `json:"dry_run"`
+	}{DryRun: opts.DryRun}
+	err := s.eachCollection(func(id backend.CollectionID) error {
+		syncer, err := ability[backend.Syncer](s)
+		if err != nil {
+			return err
+		}
+		r, err := syncer.Sync(s.ctx, id, opts)
+		data.Uploaded, data.Deleted, data.Downloaded = data.Uploaded+r.Uploaded, data.Deleted+r.Deleted, data.Downloaded+r.Downloaded
+		return err
+	})
+	return result{data, func(p *output.Printer) {
+		switch {
+		case data.Uploaded+data.Deleted+data.Downloaded > 0:
+			p.Linef("%s: %s uploaded, %d deleted, %d downloaded.", tense(opts.DryRun, "Synced", "Would sync"),
+				output.Count(data.Uploaded, "file"), data.Deleted, data.Downloaded)
+		case err == nil:
+			p.Linef("The remote is in step.")
+		}
+	}}, err
+}
+
+func pushCommand() *command {
+	return &command{
+		name: "push", args: "[ARGUMENT]...", summary: "Explain why there is nothing to push",
+		details: "Publishing uploads by itself. 'portolan sync' finishes an upload that failed.",
+		example: "portolan sync",
+		run: func(s *session) (result, error) {
+			if err := s.open(); err != nil {
+				return result{}, err
+			}
+			if s.backend.SupportsPush() { // for such a backend, a sync is a push
+				s.args = nil
+				return runSync(s)
+			}
+			return result{}, fault.Errorf(backend.ErrUnsupported, "%s", s.backend.PushBlockedMessage())
+		},
+	}
+}

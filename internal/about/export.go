@@ -1,0 +1,50 @@
+package about
+
+import (
+	"os"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+
+	"portolan/backend"
+	"portolan/internal/durable"
+	"portolan/internal/layout"
+	"portolan/internal/yamlfile"
+)
+
+// Export returns the metadata files that describe a collection, by folder. They are
+// written afresh, without comments or unknown keys, since those may be private.
+func Export(root string, id backend.CollectionID) (map[string]string, error) {
+	files := map[string]string{}
+	for _, dir := range layout.Folders(string(id)) {
+		file, err := yamlfile.Read(filepath.Join(root, filepath.FromSlash(dir), layout.Metadata))
+		if err != nil {
+			return nil, err
+		}
+		var d document
+		if err := file.Decode(&d); err != nil {
+			return nil, err
+		}
+		text, err := yaml.Marshal(d)
+		if err != nil {
+			return nil, err
+		}
+		if string(text) != "{}\n" {
+			files[dir] = string(text)
+		}
+	}
+	return files, nil
+}
+
+// Import writes the files from Export that a catalog does not have.
+func Import(root string, id backend.CollectionID, files map[string]string) error {
+	for _, dir := range layout.Folders(string(id)) {
+		path := filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)
+		if _, err := os.Stat(path); err != nil && files[dir] != "" {
+			if err := durable.WriteFile(path, []byte(files[dir])); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/config"
+	"portolan/internal/digest"
+	"portolan/internal/durable"
+	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/location"
+	"portolan/internal/store"
+	"portolan/internal/versionsfile"
+)
+
+// Remote is the remote in a catalog's settings.
+type Remote struct {
+	Store   store.Store
+	Address store.Address
+
+	config       *config.Config
+	base         string // the root's location, as readers know it
+	publicURL    string
+	currentFiles bool
+	warn         func(string)
+	progress     func(backend.Progress)
+}
+
+// Open returns the catalog's remote, or nil if it has none. It sends no request.
+func Open(ctx context.Context, settings *config.Config, opener *store.Opener, opts backend.Options) (*Remote, error) {
+	text, err := settings.Checked(config.Remote)
+	if err != nil || text == "" {
+		return nil, err
+	}
+	r := &Remote{config: settings, warn: opts.Warn, progress: opts.Progress}
+	var publicErr, switchErr error
+	r.publicURL, publicErr = settings.Checked(config.PublicURL)
+	r.currentFiles, switchErr = settings.Switch(config.CurrentFiles)
+	r.Address, err = store.ParseAddress(text, settings.Root)
+	if err := cmp.Or(publicErr, switchErr, err, r.checkApart()); err != nil {
+		return nil, err
+	}
+	if r.Store, err = opener.Open(ctx, r.Address); err != nil {
+		return nil, err
+	}
+	r.base = cmp.Or(strings.TrimRight(r.publicURL, "/"), r.Store.Location(""))
+	return r, nil
+}
+
+// checkApart refuses a folder whose files could be the catalog's own.
+func (r *Remote) checkApart() error {
+	if r.Address.Folder() == "" {
+		return nil
+	}
+	folder, _ := config.Resolve(r.Address.Folder())
+	_, inHome := location.Within(folder+"/x", filepath.Join(r.config.Root, layout.Home))
+	_, holdsCatalog := location.Within(r.config.Root+"/x", folder)
+	if _, err := os.Stat(filepath.Join(folder, layout.Config)); err == nil || inHome || (holdsCatalog && folder != "") {
+		return fault.Errorf(backend.ErrInvalid, "the remote %s is a catalog's own folder, or overlaps this one; choose a separate folder", r.Address)
+	}
+	return nil
+}
+
+// Probe checks that the remote can be written, read and deleted from.
+func (r *Remote) Probe(ctx context.Context) error {
+	key := ".portolan-probe-" + durable.Token()
+	err := store.Write(ctx, r.Store, key, []byte(key), store.PutOptions{ContentType: "text/plain", Expect: new("")})
+	if err == nil {
+		_, err = store.Read(ctx, r.Store, key)
+		err = cmp.Or(err, r.Store.Delete(ctx, key))
+	}
+	if err != nil {
+		return fmt.Errorf("the remote %s cannot be used: %w", r.Address, err)
+	}
+	return nil
+}
+
+func (r *Remote) usedMark() string {
+	return filepath.Join(r.config.Root, layout.Derived, "remote-"+digest.Bytes([]byte(r.Address.String()))[:16]+".used")
+}
+
+func (r *Remote) markUsed() error {
+	if _, err := os.Stat(r.usedMark()); err == nil {
+		return nil
+	}
+	return durable.Replace(r.usedMark(), nil)
+}
+
+// CheckMounted refuses a folder that has been uploaded to and is gone. It is more
+// likely an unmounted drive than an empty remote.
+func (r *Remote) CheckMounted() error {
+	if r.Address.Folder() == "" {
+		return nil
+	}
+	_, unused := os.Stat(r.usedMark())
+	if _, err := os.Stat(r.Address.Folder()); errors.Is(err, fs.ErrNotExist) && unused == nil {
+		return fmt.Errorf("the remote %s cannot be reached: the folder is gone, or its drive is not mounted", r.Address)
+	}
+	return nil
+}
+
+// Index returns the remote's versions.json for a collection, or nil if it has none.
+func (r *Remote) Index(ctx context.Context, id backend.CollectionID) (*versionsfile.Document, error) {
+	key := id.Href(layout.Versions)
+	data, err := store.ReadOptional(ctx, r.Store, key)
+	if err != nil || data == nil {
+		return nil, err
+	}
+	return versionsfile.Parse(data, r.Store.Location(key))
+}

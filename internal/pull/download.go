@@ -1,0 +1,146 @@
+package pull
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"portolan/backend"
+	"portolan/internal/digest"
+	"portolan/internal/durable"
+	"portolan/internal/fault"
+	"portolan/internal/store"
+)
+
+const (
+	// partialDir holds downloads until they are whole and checked.
+	partialDir = ".portolan-partial"
+	// After a failed pull, a download of at least this much is kept for the next one.
+	worthResuming = 1 << 20
+
+	filesAtOnce = 4
+)
+
+// transfer downloads the files of one collection.
+type transfer struct {
+	*Puller
+	remote store.Store
+	dir    store.Folder
+	id     backend.CollectionID
+}
+
+func (t transfer) partials() string {
+	return t.dir.Join(partialDir + "/" + digest.Bytes([]byte(t.id))[:16])
+}
+
+// partial is named by the content, so what it holds is a start of that content or damage.
+func (t transfer) partial(f file) string {
+	return filepath.Join(t.partials(), f.SHA256+"-"+digest.Bytes([]byte(f.href))[:8])
+}
+
+// apply replaces no file until every download has been checked, so that a failure
+// leaves the version that was there.
+func (t transfer) apply(ctx context.Context, c changes) (err error) {
+	defer func() { t.tidy(err == nil) }()
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(filesAtOnce)
+	for _, f := range c.download {
+		group.Go(func() error { return t.fetch(groupCtx, f) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, href := range c.remove { // first, in case a folder takes a file's name
+		if err := t.dir.Delete(ctx, href); err != nil {
+			return err
+		}
+	}
+	folders := map[string]bool{}
+	for _, f := range c.download {
+		target := t.dir.Join(f.href)
+		if err := errors.Join(durable.MkdirAll(filepath.Dir(target)), os.Rename(t.partial(f), target)); err != nil {
+			return err
+		}
+		folders[filepath.Dir(target)] = true
+	}
+	for folder := range folders {
+		err = errors.Join(err, durable.SyncDir(folder))
+	}
+	return err
+}
+
+func (t transfer) tidy(succeeded bool) {
+	entries, _ := os.ReadDir(t.partials())
+	for _, entry := range entries {
+		if info, err := entry.Info(); succeeded || err != nil || info.Size() < worthResuming {
+			_ = os.Remove(filepath.Join(t.partials(), entry.Name()))
+		}
+	}
+	durable.RemoveEmptyDirs(t.partials(), string(t.dir))
+}
+
+var errMismatch = errors.New("it does not have the size and SHA-256 that were published")
+
+func (t transfer) fetch(ctx context.Context, f file) error {
+	// A second try from the start covers damage on the way, or in what was resumed.
+	err := t.download(ctx, f)
+	if errors.Is(err, errMismatch) {
+		err = t.download(ctx, f)
+	}
+	switch {
+	case errors.Is(err, errMismatch):
+		return fault.Errorf(backend.ErrDamaged, "%s was downloaded from %s, but %w; no file was changed, so try again later or tell its publisher",
+			f.href, t.remote.Location(f.source), err)
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.Errorf(backend.ErrNotFound, "%s is missing from the remote (%w); no file was changed, so ask its publisher to run 'portolan sync'", f.href, err)
+	case err != nil && ctx.Err() == nil:
+		return fmt.Errorf("download %s: %w; no file was changed, and pulling again resumes", f.href, err)
+	}
+	return err
+}
+
+func (t transfer) download(ctx context.Context, f file) (err error) {
+	if err := cmp.Or(ctx.Err(), durable.MkdirAll(t.partials())); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(t.partial(f), os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err = cmp.Or(err, out.Close()); errors.Is(err, errMismatch) {
+			_ = os.Remove(out.Name())
+		}
+	}()
+	h := sha256.New()
+	have, err := digest.Copy(ctx, io.Discard, h, out, nil)
+	if err != nil {
+		return err
+	}
+	if have < f.Size {
+		in, err := t.remote.Open(ctx, f.source, have, f.Size-have)
+		if err != nil {
+			return err
+		}
+		defer in.Close()
+		writeback := durable.Writeback(out)
+		if _, err := digest.Copy(ctx, out, h, in, func(done int64) {
+			writeback(have + done)
+			t.Progress(backend.Progress{Name: f.href, Done: have + done, Total: f.Size})
+		}); err != nil {
+			return err
+		}
+	}
+	if digest.Hex(h) != f.SHA256 {
+		return errMismatch
+	}
+	return out.Sync()
+}

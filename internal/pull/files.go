@@ -1,0 +1,115 @@
+package pull
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"portolan/backend"
+	"portolan/internal/digest"
+	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/store"
+	"portolan/internal/suggest"
+	"portolan/internal/versionsfile"
+)
+
+// file is an asset to put in place.
+type file struct {
+	href   string // its path from the output folder
+	source string // its key on the remote
+	lockedFile
+}
+
+// localHref returns where an href from a remote goes. It is always in the
+// collection's folder, and never a hidden file such as a catalog's config.
+func localHref(id backend.CollectionID, href string) (string, error) {
+	name := strings.TrimPrefix(href, id.Href("")) // older remotes give it from the collection's folder
+	generated := layout.Generated(name)           // the Python tool lists README.md
+	if !store.ValidKey(name) || strings.Contains(name, "://") || windowsDrive.MatchString(name) || (!generated && backend.ValidateAssetName(name) != nil) {
+		return "", fmt.Errorf("the href %.200q is not a plain path inside its collection", href)
+	}
+	return id.Href(name), nil
+}
+
+var (
+	windowsDrive = regexp.MustCompile(`^[A-Za-z]:/`)
+	sha256Hex    = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
+// filesOf checks a version's assets, and says where each comes from and goes.
+func filesOf(id backend.CollectionID, assets versionsfile.Assets) ([]file, error) {
+	var files []file
+	var hrefs []string
+	for _, name := range slices.Sorted(maps.Keys(assets)) {
+		a := assets[name]
+		href, err := localHref(id, a.Href)
+		f := file{href: href, source: cmp.Or(a.StoredHref, href), lockedFile: lockedFile{strings.ToLower(a.SHA256), a.Size}}
+		switch {
+		case err != nil:
+			return nil, err
+		case !store.ValidKey(f.source):
+			return nil, fmt.Errorf("the stored_href %.200q is not a plain path inside the remote", f.source)
+		case !sha256Hex.MatchString(f.SHA256) || f.Size < 0:
+			return nil, fmt.Errorf("the asset %.200q has no SHA-256 and size to check it by", name)
+		}
+		files, hrefs = append(files, f), append(hrefs, href)
+	}
+	return files, backend.ValidateAssetSet(hrefs)
+}
+
+// changes is what a pull must do to the output folder.
+type changes struct {
+	download []file
+	remove   []string // hrefs
+	skipped  int
+}
+
+// planChanges compares the folder with the wanted files. A file may be replaced or
+// removed only if it is known, that is, if it holds what some version published.
+func planChanges(ctx context.Context, dir store.Folder, wanted []file, previous Locked, known func(sha256 string) bool) (c changes, err error) {
+	var edited []string
+	look := func(href string) (sum string, err error) {
+		sum, err = digest.File(ctx, dir.Join(href))
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			return "", nil
+		}
+		if info, statErr := os.Stat(dir.Join(href)); statErr == nil && info.IsDir() {
+			return "", fault.Errorf(backend.ErrConflict, "%s is a folder, where a file must go; move it away", dir.Join(href))
+		}
+		if err == nil && sum != previous.Files[href].SHA256 && !known(sum) {
+			edited = append(edited, dir.Join(href))
+		}
+		return sum, err
+	}
+	dropped := maps.Clone(previous.Files)
+	for _, f := range wanted {
+		delete(dropped, f.href)
+		if sum, err := look(f.href); err != nil {
+			return c, err
+		} else if sum == f.SHA256 {
+			c.skipped++
+		} else {
+			c.download = append(c.download, f)
+		}
+	}
+	for _, href := range slices.Sorted(maps.Keys(dropped)) {
+		if sum, err := look(href); err != nil {
+			return c, err
+		} else if sum != "" {
+			c.remove = append(c.remove, href)
+		}
+	}
+	if len(edited) > 0 {
+		return c, fault.Errorf(backend.ErrConflict, "pulling would overwrite or remove %s, which was edited here; move it away, or add --force", suggest.Few(edited))
+	}
+	return c, nil
+}

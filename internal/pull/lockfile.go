@@ -1,0 +1,84 @@
+package pull
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"portolan/backend"
+	"portolan/internal/durable"
+	"portolan/internal/fault"
+	"portolan/internal/limits"
+	"portolan/internal/textfile"
+	"portolan/internal/versionsfile"
+)
+
+// LockName is the file that records what was pulled into its folder.
+const LockName = "portolan.lock"
+
+const lockFormat = 1
+
+// Lock is a lockfile.
+type Lock struct {
+	Format      int                             `json:"lockfile_version"`
+	Collections map[backend.CollectionID]Locked `json:"collections"`
+}
+
+// Locked is what was pulled of one collection.
+type Locked struct {
+	URL     string                `json:"url"`
+	Range   string                `json:"range"` // empty follows the current version
+	Version string                `json:"version"`
+	Files   map[string]lockedFile `json:"files"` // by href
+}
+
+type lockedFile struct {
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size_bytes"`
+}
+
+// ReadLock reads the lockfile in a folder. A missing one is empty.
+func ReadLock(dir string) (*Lock, error) {
+	path := filepath.Join(dir, LockName)
+	lock := &Lock{Format: lockFormat}
+	data, err := textfile.Read(path, limits.DocumentBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if err == nil {
+		err = json.Unmarshal(data, lock)
+		if lock.Format > lockFormat {
+			return nil, fault.Errorf(backend.ErrNewerFormat, "%s is in format %d, and this release reads up to %d; upgrade portolan", path, lock.Format, lockFormat)
+		}
+		if err := errors.Join(err, lock.check()); err != nil {
+			return nil, fault.Errorf(backend.ErrInvalid, "%s cannot be read: %w; take it from version control, or delete it and pull again", path, err)
+		}
+	}
+	if lock.Collections == nil {
+		lock.Collections = map[backend.CollectionID]Locked{}
+	}
+	return lock, nil
+}
+
+// check refuses paths that a pull would never write, since it may delete them.
+func (l *Lock) check() error {
+	for id, locked := range l.Collections {
+		if err := id.Validate(); err != nil {
+			return err
+		}
+		for href := range locked.Files {
+			if path, err := localHref(id, href); err != nil || path != href {
+				return errors.New("it lists a file outside its collection's folder")
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Lock) write(dir string) error {
+	data, err := versionsfile.Encode(l)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(filepath.Join(dir, LockName), data)
+}

@@ -1,0 +1,125 @@
+package pull
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/store"
+	"portolan/internal/versionsfile"
+)
+
+// Request is a pull as it is typed.
+type Request struct {
+	Dir         string
+	Args        []string // perhaps a remote, then COLLECTION or COLLECTION@RANGE
+	Collections []string // more of the latter
+	Locked      bool
+
+	// DefaultRemote serves where neither Args nor the lockfile names one. If it is a
+	// relative path, it starts at DefaultBase.
+	DefaultRemote, DefaultBase string
+}
+
+// Target is one collection to pull.
+type Target struct {
+	Remote     string
+	Collection backend.CollectionID
+	Range      string
+}
+
+// Targets says what a request pulls. A named collection takes the range that is
+// typed with it; the others keep the range in the lockfile.
+func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
+	lock, err := ReadLock(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var remote string
+	if len(r.Args) > 0 && isRemote(r.Args[0]) {
+		remote, r.Args = r.Args[0], r.Args[1:]
+	}
+	if address, err := store.ParseAddress(r.DefaultRemote, r.DefaultBase); err == nil && r.DefaultRemote != "" {
+		r.DefaultRemote = cmp.Or(address.Folder(), r.DefaultRemote)
+	}
+	var targets []Target
+	for _, arg := range slices.Concat(r.Args, r.Collections) {
+		name, wanted, _ := strings.Cut(arg, "@")
+		targets = append(targets, Target{Collection: backend.CollectionID(strings.TrimSuffix(name, "/")), Range: wanted})
+	}
+	if len(targets) == 0 {
+		if targets, err = p.everything(ctx, r, remote, lock); err != nil {
+			return nil, err
+		}
+	}
+	for i, t := range targets {
+		if targets[i].Remote = cmp.Or(remote, lock.Collections[t.Collection].URL, r.DefaultRemote); targets[i].Remote == "" {
+			return nil, fault.Errorf(backend.ErrNotFound, "%q is not a remote, nor a collection in %s; run 'portolan pull URL COLLECTION'", t.Collection, filepath.Join(r.Dir, LockName))
+		}
+	}
+	return targets, nil
+}
+
+// everything returns the lockfile's collections, or else all of the remote's.
+func (p *Puller) everything(ctx context.Context, r Request, remote string, lock *Lock) (targets []Target, err error) {
+	ids := slices.Sorted(maps.Keys(lock.Collections))
+	if from := cmp.Or(remote, r.DefaultRemote); !r.Locked && from != "" && (remote != "" || len(ids) == 0) {
+		if ids, err = p.collectionsAt(ctx, from); err != nil {
+			return nil, err
+		}
+	}
+	if len(ids) == 0 {
+		return nil, fault.Errorf(backend.ErrNotFound, "there is nothing to pull: %s lists no collections, and no remote with any was named; run 'portolan pull URL COLLECTION'",
+			filepath.Join(r.Dir, LockName))
+	}
+	for _, id := range ids {
+		t := Target{Collection: id}
+		if !r.Locked {
+			t.Range = lock.Collections[id].Range
+		}
+		targets = append(targets, t)
+	}
+	return targets, nil
+}
+
+func (p *Puller) collectionsAt(ctx context.Context, remote string) ([]backend.CollectionID, error) {
+	address, err := store.ParseAddress(remote, "")
+	if err != nil {
+		return nil, err
+	}
+	opened, err := p.Opener.Open(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := versionsfile.Collections(ctx, opened)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fault.Errorf(backend.ErrNotFound, "there is no list of collections at %s (%w); check the address, or name a collection", address, err)
+	}
+	return ids, err
+}
+
+// isRemote tells a remote from a collection. A folder such as "site" could be
+// either, and is a remote if it holds what a remote does.
+func isRemote(arg string) bool {
+	name, _, _ := strings.Cut(arg, "@")
+	if strings.Contains(arg, "://") || filepath.IsAbs(arg) || strings.HasPrefix(arg, ".") {
+		return true
+	}
+	if _, err := os.Stat(filepath.Join(arg, layout.Catalog)); err == nil {
+		return true
+	}
+	if _, err := os.Stat(arg); err == nil && backend.CollectionID(strings.TrimSuffix(name, "/")).Validate() != nil {
+		return true
+	}
+	indexes, _ := fs.Glob(os.DirFS(arg), "*/"+layout.Versions)
+	return len(indexes) > 0
+}

@@ -1,0 +1,35 @@
+package relocate
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+)
+
+// makePublic removes what must not cross between a catalog and a remote. Table
+// properties can hold credentials, and can name code for an engine to load. The
+// Python tool's asset lists can hold the publisher's own paths.
+func makePublic(doc map[string]any) {
+	properties, _ := doc["properties"].(map[string]any)
+	maps.DeleteFunc(properties, func(key string, _ any) bool {
+		return !strings.HasPrefix(key, "portolake.") && key != "gc.enabled" && key != "schema.name-mapping.default"
+	})
+	snapshots, _ := doc["snapshots"].([]any)
+	for _, s := range snapshots {
+		snapshot, _ := s.(map[string]any)
+		summary, _ := snapshot["summary"].(map[string]any)
+		if listed, _ := summary["portolake.assets"].(string); strings.Contains(listed, `"source_path"`) {
+			summary["portolake.assets"] = withoutSourcePaths(listed)
+		}
+	}
+}
+
+func withoutSourcePaths(listed string) string {
+	var assets map[string]map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(listed), &assets) // the table has been read, so it is sound
+	for _, asset := range assets {
+		delete(asset, "source_path")
+	}
+	data, _ := json.Marshal(assets)
+	return string(data)
+}

@@ -1,0 +1,58 @@
+package site
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"path"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/layout"
+	"portolan/internal/store"
+	"portolan/stac"
+)
+
+// Import copies the documents and pages of a collection, and of the catalogs above
+// it, from a remote into the catalog's folder where that lacks them. They hold the
+// publisher's edits; the rest of each is generated again.
+func (s *Site) Import(ctx context.Context, remote store.Store, id backend.CollectionID) error {
+	for _, dir := range layout.Folders(string(id)) {
+		document := layout.Catalog
+		if dir == string(id) {
+			document = layout.Collection
+		}
+		for _, name := range []string{document, layout.Readme, layout.Agents} {
+			if err := s.importFile(ctx, remote, path.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	edited, err := s.readEdited(ctx, id.Href(layout.Collection))
+	if name := thumbnailName(edited); err == nil && name != "" {
+		return s.importFile(ctx, remote, id.Href(name))
+	}
+	return err
+}
+
+func (s *Site) importFile(ctx context.Context, remote store.Store, key string) error {
+	if _, err := os.Stat(s.Catalog.Join(key)); err == nil {
+		return nil
+	}
+	data, err := store.ReadOptional(ctx, remote, key)
+	if err != nil || data == nil {
+		return err
+	}
+	return store.Write(ctx, s.Catalog, key, data, store.PutOptions{})
+}
+
+// thumbnailName returns the file in a collection's folder that its document gives
+// as the thumbnail, or "".
+func thumbnailName(document []byte) string {
+	outline, _ := stac.ReadOutline(document) // readEdited has checked it
+	name, err := url.PathUnescape(strings.TrimPrefix(outline.Thumbnail, "./"))
+	if err != nil || (name != layout.Thumbnail && backend.ValidateAssetName(name) != nil) {
+		return ""
+	}
+	return name
+}

@@ -1,0 +1,183 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"time"
+
+	"cloud.google.com/go/storage"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	azureblobs "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+	"github.com/googleapis/gax-go/v2"
+	gcaws "gocloud.dev/aws"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/azureblob"
+	"gocloud.dev/blob/gcsblob"
+	"gocloud.dev/blob/s3blob"
+	"gocloud.dev/gcp"
+	"google.golang.org/api/googleapi"
+)
+
+// This file holds what differs between clouds. Each cloud's own client retries
+// failed requests, parts of uploads included.
+
+func (o *Opener) openBucket(ctx context.Context, u *url.URL) (_ *bucket, err error) {
+	b := &bucket{root: u.Scheme + "://" + u.Host}
+	switch u.Scheme {
+	case "s3":
+		b.blob, err = o.openS3(ctx, u.Host, u.Query())
+	case "gs":
+		b.blob, err = o.openGCS(ctx, u.Host, u.Query())
+	default:
+		b.blob, err = openAzure(ctx, u)
+	}
+	return b, err
+}
+
+func (o *Opener) openS3(ctx context.Context, name string, query url.Values) (*blob.Bucket, error) {
+	take := func(key string) string {
+		defer query.Del(key)
+		return query.Get(key)
+	}
+	endpoint := cmp.Or(take("endpoint"), o.Properties["s3.endpoint"])
+	pathStyle := cmp.Or(take("use_path_style"), take("s3ForcePathStyle"), take("hostname_immutable"))
+	plainHTTP := take("disable_https") == "true"
+	for key, value := range map[string]string{"region": o.Properties["s3.region"], "profile": o.Properties["s3.profile-name"]} {
+		if value != "" && !query.Has(key) {
+			query.Set(key, value)
+		}
+	}
+	config, err := gcaws.V2ConfigFromURLParams(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	config.Region, config.Logger = cmp.Or(config.Region, "us-east-1"), logging.Nop{}
+	if key := o.Properties["s3.access-key-id"]; key != "" {
+		config.Credentials = credentials.NewStaticCredentialsProvider(key, o.Properties["s3.secret-access-key"], o.Properties["s3.session-token"])
+	}
+	if o.Anonymous && config.Credentials != nil {
+		if _, err := config.Credentials.Retrieve(ctx); err != nil {
+			config.Credentials = aws.AnonymousCredentials{}
+		}
+	}
+	client := s3.NewFromConfig(config, func(options *s3.Options) {
+		options.Retryer = retry.AddWithMaxBackoffDelay(retry.AddWithMaxAttempts(options.Retryer, attempts), 2*time.Second)
+		options.EndpointOptions.DisableHTTPS = plainHTTP
+		if endpoint != "" {
+			options.BaseEndpoint = &endpoint
+		}
+		if options.BaseEndpoint != nil { // few other servers have a host name per bucket, or S3's newer checksums
+			options.UsePathStyle = pathStyle != "false" && o.Properties["s3.force-virtual-addressing"] != "true"
+			options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		}
+	})
+	return s3blob.OpenBucket(ctx, client, name, &s3blob.Options{RequestChecksumCalculation: client.Options().RequestChecksumCalculation})
+}
+
+// openGCS does not use gocloud's URL opener, which prints its warnings on stdout.
+func (o *Opener) openGCS(ctx context.Context, name string, query url.Values) (*blob.Bucket, error) {
+	client := gcp.NewAnonymousHTTPClient(gcp.DefaultTransport())
+	if query.Get("anonymous") != "true" && os.Getenv("STORAGE_EMULATOR_HOST") == "" {
+		found, err := gcp.DefaultCredentials(ctx)
+		if err == nil {
+			client, err = gcp.NewHTTPClient(gcp.DefaultTransport(), gcp.CredentialsTokenSource(found))
+		}
+		if err != nil && !o.Anonymous {
+			return nil, err
+		}
+	}
+	b, err := gcsblob.OpenBucket(ctx, client, name, nil)
+	var inner *storage.Client
+	if err == nil && b.As(&inner) { // by default it retries reads for ever, and most writes not at all
+		inner.SetRetry(storage.WithMaxAttempts(attempts), storage.WithPolicy(storage.RetryAlways),
+			storage.WithBackoff(gax.Backoff{Initial: firstPause, Max: 2 * time.Second}))
+	}
+	return b, err
+}
+
+// openAzure takes a connection string at its word; gocloud refuses one for an emulator.
+func openAzure(ctx context.Context, u *url.URL) (*blob.Bucket, error) {
+	connection := os.Getenv("AZURE_STORAGE_CONNECTION_STRING")
+	if connection == "" || u.RawQuery != "" {
+		return blob.OpenBucket(ctx, "azblob://"+u.Host+"?"+u.RawQuery)
+	}
+	client, err := container.NewClientFromConnectionString(connection, u.Host, nil)
+	if err != nil {
+		return nil, err
+	}
+	return azureblob.OpenBucket(ctx, client, nil)
+}
+
+// revisionOf returns what ifMatch takes.
+func revisionOf(attributes *blob.Attributes) string {
+	var gcs storage.ObjectAttrs
+	if attributes.As(&gcs) {
+		return strconv.FormatInt(gcs.Generation, 10)
+	}
+	return attributes.ETag
+}
+
+// ifMatch makes a write depend on the object's revision, which gocloud cannot.
+func ifMatch(revision string) func(as func(any) bool) error {
+	return func(as func(any) bool) error {
+		var amazon *transfermanager.UploadObjectInput
+		var google **storage.ObjectHandle
+		var azure *azblob.UploadStreamOptions
+		switch {
+		case as(&amazon):
+			amazon.IfMatch = &revision
+		case as(&google):
+			generation, err := strconv.ParseInt(revision, 10, 64)
+			*google = (*google).If(storage.Conditions{GenerationMatch: generation})
+			return err
+		case as(&azure):
+			azure.AccessConditions = &azblob.AccessConditions{
+				ModifiedAccessConditions: &azureblobs.ModifiedAccessConditions{IfMatch: new(azcore.ETag(revision))},
+			}
+		default:
+			return errors.New("this kind of bucket has no conditional write")
+		}
+		return nil
+	}
+}
+
+// statusOf returns the HTTP status behind a cloud's error, or 0, and a short cause.
+// gocloud's own codes will not do: they call a 403 from GCS, an unknown Azure host
+// and a missing bucket all "not found".
+func statusOf(err error) (status int, cause string) {
+	var amazon interface{ HTTPStatusCode() int }
+	if azure, ok := errors.AsType[*azcore.ResponseError](err); ok {
+		return azure.StatusCode, azure.ErrorCode
+	} else if google, ok := errors.AsType[*googleapi.Error](err); ok {
+		return google.Code, google.Message
+	}
+	switch {
+	case errors.Is(err, storage.ErrBucketNotExist):
+		return 404, "NoSuchBucket"
+	case errors.Is(err, storage.ErrObjectNotExist):
+		return 404, ""
+	case errors.As(err, &amazon) && amazon.HTTPStatusCode() != 0:
+		var api interface{ ErrorCode() string }
+		if errors.As(err, &api) {
+			cause = api.ErrorCode()
+		}
+		return amazon.HTTPStatusCode(), cause
+	}
+	if network, ok := errors.AsType[*url.Error](err); ok {
+		return 0, fmt.Sprint(network.Err)
+	}
+	return 0, err.Error()
+}

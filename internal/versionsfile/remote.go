@@ -1,0 +1,100 @@
+package versionsfile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/limits"
+	"portolan/internal/store"
+	"portolan/internal/suggest"
+	"portolan/internal/textfile"
+	"portolan/stac"
+)
+
+// Fetch reads a collection's document from a remote.
+func Fetch(ctx context.Context, remote store.Store, id backend.CollectionID) (*Document, error) {
+	if err := id.Validate(); err != nil {
+		return nil, err
+	}
+	key := id.Href(layout.Versions)
+	data, err := store.Read(ctx, remote, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		known, err := Collections(ctx, remote)
+		if err != nil || len(known) == 0 || slices.Contains(known, id) {
+			return nil, fault.Errorf(backend.ErrNotFound, "collection %q was not found: there is no %s; check the address and the name", id, remote.Location(key))
+		}
+		return nil, fault.Errorf(backend.ErrNotFound, "at %s, %s", remote.Location(""), suggest.UnknownCollection(id, known))
+	} else if err != nil {
+		return nil, err
+	}
+	return Parse(data, remote.Location(key))
+}
+
+// FetchAssets returns an entry's assets, reading them from their own file if need be.
+func FetchAssets(ctx context.Context, remote store.Store, entry Entry) (Assets, error) {
+	if entry.AssetsHref == "" {
+		return entry.Assets, nil
+	}
+	data, err := store.Read(ctx, remote, entry.AssetsHref)
+	if err != nil {
+		return nil, err
+	}
+	var assets Assets
+	if err := json.Unmarshal(data, &assets); err != nil {
+		return nil, fault.Errorf(backend.ErrDamaged, "%s is not a list of assets (%w); ask its publisher to run 'portolan sync'", remote.Location(entry.AssetsHref), err)
+	}
+	return assets, nil
+}
+
+// Collections returns a remote's collections, sorted, by following its STAC catalogs.
+// A remote with no catalog.json gives fs.ErrNotExist.
+func Collections(ctx context.Context, remote store.Store) ([]backend.CollectionID, error) {
+	var ids []backend.CollectionID
+	seen := map[string]bool{layout.Catalog: true}
+	for queue := []string{layout.Catalog}; len(queue) > 0; queue = queue[1:] {
+		children, err := childrenOf(ctx, remote, queue[0])
+		if err != nil {
+			return nil, err
+		}
+		for _, child := range children {
+			key := path.Join(path.Dir(queue[0]), child.Path)
+			// A valid name also bounds the depth, and keeps the walk inside the remote.
+			id := backend.CollectionID(path.Dir(key))
+			if seen[key] || id.Validate() != nil {
+				continue
+			}
+			if seen[key] = true; len(seen) > limits.Collections {
+				return nil, fault.Errorf(backend.ErrInvalid, "%s lists more than the limit of %d collections; name the ones that you need", remote.Location(""), limits.Collections)
+			}
+			if path.Base(key) == layout.Catalog {
+				queue = append(queue, key)
+			} else {
+				ids = append(ids, id)
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+func childrenOf(ctx context.Context, remote store.Store, key string) ([]stac.Child, error) {
+	data, err := store.Read(ctx, remote, key)
+	if err != nil {
+		return nil, err
+	}
+	var outline stac.Outline
+	if data, err = textfile.Decode(data); err == nil {
+		outline, err = stac.ReadOutline(data)
+	}
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrDamaged, "%s: %w; check the address", remote.Location(key), err)
+	}
+	return outline.Children, nil
+}

@@ -1,0 +1,20 @@
+# Shared by the scripts in this folder. Tools are installed once, outside the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/portolan-tests
+venv=$tools/venv
+export CGO_ENABLED=0 AWS_EC2_METADATA_DISABLED=true
+
+# Installs Python packages, with the arguments of "pip install".
+pip_install() {
+  [ -x "$venv/bin/pip" ] || python3 -m venv "$venv" || return
+  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# Installs a Go program, given as package@version, and prints its path.
+go_install() {
+  local name=${1%@*}
+  local dir=$tools/${name##*/}-${1#*@}
+  [ -x "$dir/${name##*/}" ] || GOBIN=$dir go install "$1" >&2 || return
+  echo "$dir/${name##*/}"
+}
