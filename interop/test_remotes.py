@@ -81,7 +81,7 @@ def test_s3(catalog):
 
 @pytest.mark.parametrize("kind", ["sql", "glue"])
 def test_pyiceberg_shares_a_team_catalog(catalog, monkeypatch, kind):
-    properties = {"type": kind, "warehouse": f"s3://portolan/{uuid.uuid4()}", "s3.region": "us-east-1"}
+    properties = {"type": kind, "warehouse": f"s3://portolan/{uuid.uuid4()}", "client.region": "us-east-1"}
     properties["s3.endpoint"] = service("TEST_S3_ENDPOINT")
     if kind == "sql":
         properties["uri"] = service("TEST_POSTGRES_URI").replace("://", "+psycopg2://")

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-	"sync"
 	"testing"
 
 	"portolan/backend"
@@ -30,9 +29,6 @@ type catalog struct {
 	t   *testing.T
 	dir string
 	backend.VersioningBackend
-
-	mu    sync.Mutex
-	notes []string
 }
 
 func newCatalog(t *testing.T, s settings) *catalog {
@@ -43,11 +39,7 @@ func openCatalog(t *testing.T, dir string, s settings) *catalog {
 	t.Helper()
 	c := &catalog{t: t, dir: dir}
 	var err error
-	c.VersioningBackend, err = backend.Open(t.Context(), iceberg.Name, backend.Options{Dir: dir, Settings: s, Warn: func(note string) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.notes = append(c.notes, note)
-	}})
+	c.VersioningBackend, err = backend.Open(t.Context(), iceberg.Name, backend.Options{Dir: dir, Settings: s})
 	must(t, err)
 	t.Cleanup(func() { must(t, backend.Close(c.VersioningBackend)) })
 	return c
@@ -108,8 +100,6 @@ func (c *catalog) contents(number string) map[string]string {
 func (c *catalog) tableDir() string {
 	return filepath.Join(c.dir, ".portolan/warehouse/portolake/parks")
 }
-
-func (c *catalog) said(text string) bool { return strings.Contains(strings.Join(c.notes, "\n"), text) }
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()

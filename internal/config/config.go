@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -109,12 +110,17 @@ func readDotenv(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !ownVariable.Match(data) { // it is another program's, in a dialect that may not be this one
+		return nil, nil
+	}
 	values, err := godotenv.UnmarshalBytes(data)
 	if err != nil { // its message would quote the file, secrets and all
 		return nil, fault.Errorf(backend.ErrInvalid, "%s cannot be read; write each line as NAME=value, and close every quote", path)
 	}
 	return values, nil
 }
+
+var ownVariable = regexp.MustCompile(`\b(PORTOLAN|PYICEBERG|AWS|AZURE|GOOGLE)_`)
 
 // Value is a setting and where it comes from.
 type Value struct {

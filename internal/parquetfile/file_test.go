@@ -92,7 +92,7 @@ func TestOneStrayGeometryCounts(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	var deep arrow.DataType = arrow.PrimitiveTypes.Int32
+	deep := arrow.PrimitiveTypes.Int32
 	for range 70 {
 		deep = arrow.StructOf(fixture.Column("a", deep))
 	}
