@@ -54,6 +54,8 @@ def test_parquet(catalog, tmp_path, entry):
         geometries = shapely.from_wkb(rows[entry["geometry"]].to_pylist())
         assert shapely.get_num_coordinates(geometries).sum() == entry["vertex_count"]
         check_extent(catalog.run("info", "t"), entry, published["notes"])
+    (stored,) = (catalog.root / ".portolan/warehouse/portolake/t/data").iterdir()
+    assert duck().execute("SELECT count(*) FROM read_parquet(?)", [str(stored)]).fetchall() == [(entry["rows"],)]
     catalog.run("restore", "t", "--output", tmp_path / "out")
     assert (tmp_path / "out/t" / entry["file"]).read_bytes() == source.read_bytes()
 

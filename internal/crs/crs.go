@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,7 +25,7 @@ var codePattern = regexp.MustCompile(`(?i)^(?:urn:ogc:def:crs:|https?://www\.ope
 // Parse reads PROJJSON, WKT, or a code such as "EPSG:4326" or "srid:5070".
 func Parse(text string) (CRS, error) {
 	text = strings.TrimSpace(text)
-	if match := codePattern.FindStringSubmatch(text); match != nil {
+	if match := codePattern.FindStringSubmatch(text); match != nil && match[1] != "projjson" {
 		authority := strings.ToUpper(match[1])
 		if authority == "SRID" {
 			if match[2] == "0" {
@@ -94,17 +95,26 @@ func (c CRS) IsLonLat() bool {
 	return wktIsLonLat(c.Definition)
 }
 
-// GeoParquet returns the value of the "crs" key that describes c in a geo footer.
+// GeoParquet returns the value of the "crs" key that describes c in a geo footer,
+// or nil if the key is to be left out.
 func (c CRS) GeoParquet() json.RawMessage {
 	var value any
-	switch {
+	switch authority, code, hasCode := strings.Cut(c.Code, ":"); {
 	case c.IsProjJSON():
 		return json.RawMessage(c.Definition)
+	case c.Equal(Default):
+		return nil
+	case hasCode:
+		// Whole PROJJSON would take a CRS database. DuckDB reads its identifier alone,
+		// and refuses a file whose CRS is text.
+		id := map[string]any{"authority": authority, "code": code}
+		if number, err := strconv.Atoi(code); err == nil {
+			id["code"] = number
+		}
+		value = map[string]any{"id": id}
 	case c.Known():
-		// A code cannot be expanded to PROJJSON without a CRS database, and the
-		// readers that matter accept the text.
-		value = cmp.Or(c.Definition, c.Code)
+		value = c.Definition
 	}
-	data, _ := json.Marshal(value) // a string or nil always encodes
+	data, _ := json.Marshal(value) // only strings and numbers
 	return data
 }

@@ -52,9 +52,7 @@ func (f *File) readGeo() error {
 	}
 	// A tool that drops a column often leaves its description behind.
 	maps.DeleteFunc(g.columns, func(name string, _ object) bool { return columns.Find(f.Fields, name) == nil })
-	if err := f.describeNative(g); err != nil {
-		return err
-	}
+	f.describeNative(g)
 	for i := range f.Fields {
 		if description, ok := g.columns[f.Fields[i].Name]; ok {
 			if err := f.markGeometry(&f.Fields[i], description, g); err != nil {
@@ -83,6 +81,9 @@ func (f *File) markGeometry(field *columns.Field, description object, g *geoMeta
 	field.Geometry = &columns.Geometry{Primary: field.Name == g.primary}
 	if field.Geometry.CRS, err = readCRS(description["crs"]); err != nil {
 		return badGeo("the CRS of column %q cannot be read: %v", field.Name, err)
+	}
+	if description["crs"] = field.Geometry.CRS.GeoParquet(); description["crs"] == nil {
+		delete(description, "crs")
 	}
 	at := slices.IndexFunc(f.leaves, func(l leaf) bool { return len(l.path) == 1 && l.name == field.Name })
 	f.leaves[at].geometry = field.Geometry
@@ -116,7 +117,7 @@ func readCRS(value json.RawMessage) (crs.CRS, error) {
 }
 
 // describeNative adds the natively typed columns that the geo key leaves out.
-func (f *File) describeNative(g *geoMetadata) error {
+func (f *File) describeNative(g *geoMetadata) {
 	for _, e := range f.elements {
 		description := object{}
 		var name string
@@ -136,31 +137,21 @@ func (f *File) describeNative(g *geoMetadata) error {
 			description = existing
 		}
 		if name != "" && description["crs"] == nil {
-			system, err := f.nativeCRS(name)
-			if err != nil {
-				return badGeo("the CRS of column %q cannot be read: %v", e.path[0], err)
-			}
-			if !system.Equal(crs.Default) {
-				description["crs"] = system.GeoParquet()
-			}
+			description.set("crs", f.nativeCRS(name))
 		}
 		if g.columns == nil {
 			g.columns = map[string]object{}
 		}
 		g.columns[e.path[0]] = description
 	}
-	return nil
 }
 
-func (f *File) nativeCRS(name string) (crs.CRS, error) {
-	if key, indirect := strings.CutPrefix(name, "projjson:"); indirect {
-		value := f.meta.KeyValueMetadata().FindValue(key)
-		if value == nil {
-			return crs.CRS{}, fmt.Errorf("the file has no metadata key %q", key)
-		}
-		name = *value
+// nativeCRS follows a reference to a key of the file's metadata.
+func (f *File) nativeCRS(name string) string {
+	if value := f.meta.KeyValueMetadata().FindValue(strings.TrimPrefix(name, "projjson:")); value != nil {
+		return *value
 	}
-	return crs.Parse(name)
+	return name
 }
 
 // encode returns the geo key of the stored file. Boxes and type lists are those

@@ -9,32 +9,33 @@ import (
 )
 
 // checkPages walks the page headers of a column chunk. Each page must lie in the
-// chunk and match its checksum, which arrow-go does not look at.
-func checkPages(r io.ReaderAt, start, length int64) error {
+// chunk and match its checksum, which arrow-go does not look at. It returns
+// the memory that decoding the largest page takes.
+func checkPages(r io.ReaderAt, start, length int64) (largest int64, err error) {
 	for offset, end := start, start+length; offset < end; {
 		h, err := readPageHeader(r, offset, end)
 		if err != nil {
-			return fmt.Errorf("the page header at byte %d cannot be read (%w)", offset, err)
+			return 0, fmt.Errorf("the page header at byte %d cannot be read (%w)", offset, err)
 		}
 		body := offset + int64(h.length)
 		if min(h.compressed, h.uncompressed) < 0 || int64(h.compressed) > end-body {
-			return fmt.Errorf("the page at byte %d runs past the end of its column", offset)
+			return 0, fmt.Errorf("the page at byte %d runs past the end of its column", offset)
 		}
 		if h.uncompressed > limits.PageBytes {
-			return fmt.Errorf("the page at byte %d is larger than the limit of %d MiB", offset, limits.PageBytes>>20)
+			return 0, fmt.Errorf("the page at byte %d is larger than the limit of %d MiB", offset, limits.PageBytes>>20)
 		}
 		if h.hasCRC {
 			sum := crc32.NewIEEE()
 			if _, err := io.Copy(sum, io.NewSectionReader(r, body, int64(h.compressed))); err != nil {
-				return err
+				return 0, err
 			}
 			if sum.Sum32() != uint32(h.crc) {
-				return fmt.Errorf("the page at byte %d does not match its checksum", offset)
+				return 0, fmt.Errorf("the page at byte %d does not match its checksum", offset)
 			}
 		}
-		offset = body + int64(h.compressed)
+		offset, largest = body+int64(h.compressed), max(largest, int64(h.compressed)+int64(h.uncompressed))
 	}
-	return nil
+	return largest, nil
 }
 
 // readPageHeader reads more and more until it has the whole header, whose length

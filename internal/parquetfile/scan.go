@@ -30,9 +30,14 @@ type Scan struct {
 	columns []*tally // by leaf
 }
 
-// decoders bounds the chunks that a process decodes at once, and with them its
-// memory: each holds a page.
-var decoders = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
+// Some writers, such as DuckDB, make pages of 100 MB. These bound the chunks that a
+// process decodes at once, by their number and by the memory of their pages.
+const pageBudget = 64 << 20
+
+var (
+	decoders   = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
+	pageMemory = semaphore.NewWeighted(pageBudget)
+)
 
 // Scan decodes every page from r, and refuses a file that an engine could not
 // read. It asks for bytes in roughly the order in which they lie.
@@ -41,7 +46,7 @@ var decoders = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
 // otherwise give a wrong extent or hide a break.
 func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 	props := parquet.NewReaderProperties(nil)
-	props.BufferedStreamEnabled = true
+	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
 	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
 	reader, err := file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithMetadata(f.meta), file.WithReadProps(props))
 	if err != nil {
@@ -101,8 +106,16 @@ func (f *File) scanChunk(ctx context.Context, r io.ReaderAt, reader *file.Reader
 	promised := rowGroup.Columns[ch.column].MetaData.NumValues
 	if promised != 0 {
 		start, length := f.chunkRange(ch.group, ch.column)
-		if err := checkPages(r, start, length); err != nil {
+		largest, err := checkPages(r, start, length)
+		if err != nil {
 			return err
+		}
+		if err := pageMemory.Acquire(ctx, min(largest, pageBudget)); err != nil {
+			return err
+		}
+		defer pageMemory.Release(min(largest, pageBudget))
+		if largest > pageBudget/4 {
+			defer runtime.GC() // or the next chunk's buffers would be added to this one's
 		}
 		values, err := reader.RowGroup(ch.group).Column(ch.column)
 		if err != nil {

@@ -39,9 +39,11 @@ func Draw(sketches [][]byte, extent *geo.Extent, degrees bool) ([]byte, error) {
 	radius := max(0.9, min(4, 60/math.Sqrt(float64(len(paths)+1)))) // the more dots, the smaller
 	for _, p := range paths {
 		switch {
+		case p.kind == wkb.Point:
+			dot(marks, p.points[0], radius)
 		case isSpeck(p.points):
 			if !p.hole {
-				dot(marks, p.points[0], radius)
+				dot(marks, p.points[0], max(0.9, radius/2))
 			}
 		case p.kind == wkb.Polygon:
 			fill(fills, p)

@@ -58,7 +58,7 @@ func names(commands []*command) (names []string) {
 func (s *session) cliCommand(c *command, parent string) *cli.Command {
 	path := parent + " " + c.name
 	built := &cli.Command{
-		Name: c.name, HelpName: path, Usage: c.summary, UsageText: strings.Join(strings.Fields(path+" "+c.args+" [OPTIONS]"), " "),
+		Name: c.name, Usage: c.summary, UsageText: strings.Join(strings.Fields(path+" "+c.args+" [OPTIONS]"), " "),
 		Description: strings.TrimSpace(c.details + "\n\nExample:\n  " + strings.ReplaceAll(c.example, "\n", "\n  ")),
 		Flags:       append(c.flags, globalFlags()...), HideHelpCommand: true, OnUsageError: s.usageError,
 	}
