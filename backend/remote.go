@@ -74,4 +74,5 @@ type SyncOptions struct {
 type SyncResult struct {
 	Uploaded, Deleted int // on the remote
 	Downloaded        int
+	CaughtUp          bool // the catalog took in the remote's history
 }

@@ -38,7 +38,7 @@ func (c Catalog) Document(existing []byte) ([]byte, error) {
 	title := cmp.Or(c.Metadata.Title, text(doc, "title"), titleOf(c.Name))
 	typed := gostac.Catalog{
 		Version: stacVersion, Id: cmp.Or(text(doc, "id"), c.Name), Title: title,
-		Description: cmp.Or(c.Metadata.Description, text(doc, "description"), "A catalog of versioned datasets."),
+		Description: cmp.Or(c.Metadata.Description, text(doc, "description"), catalogDescription),
 		Links:       commonLinks(c.Path, 0), Extensions: []gostac.Extension{extension{uri: profileExtension}},
 	}
 	for _, child := range c.Children {
@@ -67,6 +67,7 @@ func (c Catalog) Document(existing []byte) ([]byte, error) {
 
 // Outline is what other documents and pages repeat of a catalog or a collection.
 type Outline struct {
+	ID          string
 	Title       string
 	Description string
 	License     string
@@ -83,7 +84,7 @@ func ReadOutline(document []byte) (Outline, error) {
 	}
 	assets, _ := doc["assets"].(object)
 	o := Outline{
-		Title: text(doc, "title"), Description: text(doc, "description"), License: text(doc, "license"),
+		ID: text(doc, "id"), Title: text(doc, "title"), Description: text(doc, "description"), License: text(doc, "license"),
 		Providers: providersOf(doc), Thumbnail: text(assets[thumbnailKey], "href"),
 	}
 	for _, link := range list(doc, "links") {

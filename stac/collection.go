@@ -159,7 +159,7 @@ func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 func (c Collection) describe(generated, existing object, r backend.Release) {
 	m := c.Metadata
 	generated["title"] = cmp.Or(m.Title, text(existing, "title"), titleOf(string(c.ID)))
-	generated["description"] = cmp.Or(m.Description, text(existing, "description"), "Versioned releases of the dataset "+string(c.ID)+".")
+	generated["description"] = cmp.Or(m.Description, text(existing, "description"), collectionDescription+string(c.ID)+".")
 	generated["license"] = cmp.Or(m.License, text(existing, "license"), "other")
 	for _, key := range []string{"providers", "keywords"} {
 		if value, set := existing[key]; set {

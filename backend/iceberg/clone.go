@@ -5,20 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
-	"path"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/config"
 	"portolan/internal/fault"
-	"portolan/internal/layout"
 	"portolan/internal/mirror"
-	"portolan/internal/relocate"
-	"portolan/internal/site"
 	"portolan/internal/store"
-	"portolan/internal/tables"
 	"portolan/internal/versionsfile"
 )
 
@@ -43,7 +35,7 @@ func (e *engine) Clone(ctx context.Context, from string) ([]backend.CollectionID
 		return nil, err
 	}
 	for _, id := range ids {
-		if _, err := e.adopt(ctx, remote, id, adoption{withSettings: true}); err != nil {
+		if _, err := e.adopt(ctx, remote, id, false); err != nil {
 			return nil, err
 		}
 	}
@@ -51,152 +43,25 @@ func (e *engine) Clone(ctx context.Context, from string) ([]backend.CollectionID
 		e.warnf("%s can only be read, so the clone has no remote; to upload, run 'portolan config set remote URL'", address)
 		return ids, nil
 	}
-	return ids, e.config.Set(config.Remote, address.String())
+	if err := e.config.Set(config.Remote, address.String()); err != nil {
+		return nil, err
+	}
+	return ids, e.agreeWithRemote(ctx, ids)
 }
 
-type adoption struct{ dryRun, withSettings bool }
-
-// adopt replaces a collection's history with the remote's, which must contain it.
-// It returns how many files it downloaded.
-func (e *engine) adopt(ctx context.Context, remote store.Store, id backend.CollectionID, opts adoption) (int, error) {
-	importer, able := e.catalog.(tables.Importer)
-	if !able {
-		return 0, fault.Errorf(backend.ErrUnsupported, "the remote has versions of %s that only a SQL catalog can take in; clone it into a folder of its own", id)
-	}
-	theirs, data, err := fetchHead(ctx, remote, id)
-	if err != nil {
-		return 0, err
-	}
-	ours, files, err := e.adoptionTarget(ctx, theirs)
-	if err != nil {
-		return 0, err
-	}
-	needs, err := theirs.filesOf(ctx, func(int64) bool { return true }, false)
-	if err != nil {
-		return 0, err
-	}
-	job := relocate.Job{From: theirs.table.Files, NewLocation: files.Location(""), Public: true, Recheck: true}
-	recorder := &store.Recorder{Store: files, DryRun: opts.dryRun}
-	if job.Present, err = files.List(ctx, ""); err != nil {
-		return 0, err
-	}
-	if err := mirror.CopyFiles(ctx, job.From, recorder, needs, job.Present, e.progress); err != nil {
-		return 0, err
-	}
-	job.To = recorder
-	if data, err = job.Metadata(ctx, data); err != nil || opts.dryRun {
-		return len(recorder.Written), err
-	}
-	if err := e.config.Ensure(Name); err != nil {
-		return 0, err
-	}
-	if err := importer.Import(ctx, id, ours.table, files, data); errors.Is(err, tables.ErrRace) {
-		return 0, fault.Errorf(backend.ErrConflict, "%s changed while the remote's versions were being fetched; run the command again", id)
-	} else if err != nil {
-		return 0, err
-	}
-	return len(recorder.Written), e.adoptDocuments(ctx, remote, theirs, opts.withSettings)
-}
-
-// adoptionTarget returns the head that theirs may replace, and its table's store.
-func (e *engine) adoptionTarget(ctx context.Context, theirs *head) (*head, store.Store, error) {
-	ours, err := e.load(ctx, theirs.id)
-	if err != nil {
-		return nil, nil, err
-	}
-	if c := mirror.Compare(ours.history(), theirs.history()); !c.RemoteLeads || c.State == backend.DriftDiverged || ours.unreleased() {
-		return nil, nil, fault.Errorf(backend.ErrConflict,
-			"the remote's table of %s does not continue this catalog's, so it cannot be taken in; clone the remote into a new folder, or replace it with 'portolan sync --force'", ours.id)
-	}
-	if ours.table != nil {
-		return ours, ours.table.Files, nil
-	}
-	if err := e.checkNewCollection(ctx, ours.id); err != nil {
-		return nil, nil, err
-	}
-	files, err := e.catalog.Files(ctx, ours.id)
-	return ours, files, err
-}
-
-// fetchHead reads a remote's table, and returns its metadata file too.
-func fetchHead(ctx context.Context, remote store.Store, id backend.CollectionID) (*head, []byte, error) {
-	doc, err := versionsfile.Fetch(ctx, remote, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	if doc.MetadataHref == "" {
-		return nil, nil, fault.Errorf(backend.ErrUnsupported,
-			"%s was written by the Python tool, which keeps no old files there; pull it, and publish the files to a new remote", remote.Location(string(id)))
-	}
-	data, err := store.Read(ctx, remote, doc.MetadataHref)
-	if err != nil {
-		return nil, nil, err
-	}
-	t := &tables.Table{ID: id, MetadataLocation: remote.Location(doc.MetadataHref), Files: store.Sub(remote, path.Dir(path.Dir(doc.MetadataHref)))}
-	if t.Metadata, err = table.ParseMetadataBytes(data); err != nil {
-		return nil, nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); ask its publisher to run 'portolan sync'", t.MetadataLocation, err)
-	}
-	h, err := newHead(id, t)
-	if err != nil {
-		return nil, nil, err
-	}
-	if c := mirror.Compare(h.history(), mirror.HistoryOf(doc)); c.HasDrift() {
-		return nil, nil, fault.Errorf(backend.ErrDamaged, "%s does not list the same versions as its table; ask its publisher to run 'portolan sync --force'",
-			remote.Location(id.Href(layout.Versions)))
-	}
-	return h, data, h.checkNames(ctx)
-}
-
-// checkNames refuses a table from elsewhere whose names would lead, when files are
-// restored or described, out of the collection's folder or into a hidden file.
-func (h *head) checkNames(ctx context.Context) error {
-	for _, entry := range h.ledger {
-		if _, err := backend.ParseNumber(entry.Version); err != nil {
-			return err
-		}
-	}
-	for s := range maps.Values(h.snapshots) {
-		r, err := h.record(ctx, s)
+// agreeWithRemote gives a new clone its remote's settings, such as public_url.
+func (e *engine) agreeWithRemote(ctx context.Context, ids []backend.CollectionID) error {
+	for _, id := range ids {
+		remote, err := mirror.Open(ctx, e.config, e.sources, backend.Options{Warn: func(string) {}})
 		if err != nil {
 			return err
 		}
-		for _, a := range r.Assets {
-			if err := backend.ValidateAssetName(a.Name); err != nil && !layout.Generated(a.Name) {
-				return fault.Errorf(backend.ErrInvalid, "%s is refused: %w", h.table.MetadataLocation, err)
-			}
+		if _, err := remote.TakeEdits(ctx, id); err != nil {
+			return err
+		}
+		if err := remote.NoteEdits(ctx, id); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func (e *engine) adoptDocuments(ctx context.Context, remote store.Store, theirs *head, withSettings bool) error {
-	if err := mirror.ImportSettings(ctx, theirs.table.Files, e.config, theirs.id, withSettings); err != nil {
-		return err
-	}
-	if err := site.Local(e.config.Root, e.warn).Import(ctx, remote, theirs.id); err != nil {
-		return err
-	}
-	h, err := e.loadExisting(ctx, theirs.id)
-	if err != nil {
-		return err
-	}
-	if err := e.fetchLegacyFiles(ctx, remote, h); err != nil {
-		return err
-	}
-	return e.writeLocalSite(ctx, h)
-}
-
-// fetchLegacyFiles downloads the working files that a current version of the Python
-// tool depends on, where the remote has them and the folder does not.
-func (e *engine) fetchLegacyFiles(ctx context.Context, remote store.Store, h *head) error {
-	assets, err := h.assets(ctx, h.current)
-	for _, a := range assets {
-		href, local := h.id.Href(a.Name), store.Folder(e.config.Root)
-		if _, statErr := local.Stat(ctx, href); err == nil && a.Stored.Path == "" && !layout.Reserved(a.Name) && statErr != nil {
-			if err = store.Copy(ctx, remote, store.File{Key: href, Size: a.Size, SHA256: a.SHA256}, local, href, store.PutOptions{}, func(int64) {}); errors.Is(err, fs.ErrNotExist) {
-				err = nil
-			}
-		}
-	}
-	return err
 }

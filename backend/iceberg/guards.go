@@ -16,6 +16,7 @@ import (
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
 	"portolan/internal/tables"
+	"portolan/internal/workdir"
 )
 
 // This file holds the refusals and warnings that protect a publisher from a slip.
@@ -29,6 +30,11 @@ func (e *engine) checkNewCollection(ctx context.Context, id backend.CollectionID
 	known, err := e.catalog.List(ctx)
 	if err != nil {
 		return err
+	}
+	for _, dir := range layout.Folders(string(id))[1:] {
+		if workdir.IsForeign(e.path(dir)) {
+			return fault.Errorf(backend.ErrInvalid, "%s is a remote or another catalog, so it cannot hold the collection %q; choose another name", e.path(dir), id)
+		}
 	}
 	mine := layout.Fold(string(id)) + "/"
 	for _, other := range known {

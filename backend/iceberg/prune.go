@@ -21,6 +21,9 @@ type pruning struct {
 }
 
 func (e *engine) Prune(ctx context.Context, id backend.CollectionID, opts backend.PruneOptions) (backend.PruneResult, error) {
+	if err := e.checkRemote(ctx, id); err != nil {
+		return backend.PruneResult{}, err
+	}
 	var plan *pruning
 	var after *head
 	err := e.replanning(ctx, id, e.loadExisting, func(h *head) (err error) {

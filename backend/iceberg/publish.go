@@ -9,6 +9,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/about"
 	"portolan/internal/columns"
+	"portolan/internal/config"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/ingest"
@@ -64,6 +65,9 @@ func (e *engine) Publish(ctx context.Context, id backend.CollectionID, opts back
 	}
 	batch := p.batch(result.Release)
 	if err := e.OnPostAdd(ctx, batch); err != nil || !result.Published {
+		if commands, _ := e.config.Commands(config.PostPublish); len(commands) > 0 && result.Published {
+			e.warnf("the post-publish commands were not run for %s, and will not be", result.Number)
+		}
 		return result, err
 	}
 	return result, e.hooks.PostPublish(ctx, batch)

@@ -38,7 +38,7 @@ func (e *engine) uploadStep(ctx context.Context, batch backend.Batch) error {
 		err = remote.CheckMounted()
 	}
 	if err == nil {
-		report, err = remote.Upload(ctx, batch.Collection, e.source(batch.Collection), mirror.Options{})
+		report, err = e.upload(ctx, batch.Collection, mirror.Options{})
 	}
 	switch {
 	case err != nil:
@@ -97,12 +97,12 @@ func (h *head) history() mirror.History {
 	return history
 }
 
-// checkRemote refuses to publish on a history that the remote has moved past, since
-// the new number might be one that consumers already know as other data. A remote
-// that does not answer holds up no release.
+// checkRemote refuses to change a history that the remote has moved past: the two
+// would diverge, and a new number might be one that consumers know as other data.
+// A remote that does not answer holds up no change.
 func (e *engine) checkRemote(ctx context.Context, id backend.CollectionID) error {
 	remote, err := e.remote(ctx)
-	if remote == nil {
+	if err := cmp.Or(id.Validate(), err); err != nil || remote == nil {
 		return err
 	}
 	brief, cancel := context.WithTimeout(ctx, 3*time.Second)
@@ -116,7 +116,7 @@ func (e *engine) checkRemote(ctx context.Context, id backend.CollectionID) error
 		return err
 	}
 	if c := mirror.Compare(h.history(), mirror.HistoryOf(doc)); c.RemoteLeads {
-		return fault.Errorf(backend.ErrConflict, "nothing was published, because %s is %s", id, c.Message)
+		return fault.Errorf(backend.ErrConflict, "nothing was changed, because %s is %s", id, c.Message)
 	}
 	return nil
 }
@@ -136,7 +136,7 @@ func (e *engine) CheckDrift(ctx context.Context, id backend.CollectionID) (backe
 	if err := remote.CheckMounted(); err != nil {
 		return backend.Drift{}, err
 	}
-	report, err := e.upload(ctx, remote, id, mirror.Options{Thorough: true, DryRun: true})
+	report, err := e.upload(ctx, id, mirror.Options{Thorough: true, DryRun: true})
 	drift := report.Drift
 	switch {
 	case errors.Is(err, backend.ErrConflict):
@@ -153,47 +153,69 @@ func (e *engine) CheckDrift(ctx context.Context, id backend.CollectionID) (backe
 	return drift, nil
 }
 
-// upload is Remote.Upload, for a collection that may be only on the remote.
-func (e *engine) upload(ctx context.Context, remote *mirror.Remote, id backend.CollectionID, opts mirror.Options) (mirror.Report, error) {
+// upload takes in what colleagues have edited, and then uploads. The collection may
+// be one that only the remote has.
+func (e *engine) upload(ctx context.Context, id backend.CollectionID, opts mirror.Options) (none mirror.Report, err error) {
+	remote, err := e.remote(ctx)
+	if remote == nil {
+		return none, cmp.Or(err, errNoRemote)
+	}
 	h, err := e.load(ctx, id)
 	if err != nil {
-		return mirror.Report{}, err
+		return none, err
 	}
 	if h.current == nil {
 		if doc, err := remote.Index(ctx, id); err != nil || doc != nil {
 			return mirror.Report{Comparison: mirror.Compare(h.history(), mirror.HistoryOf(doc))}, err
 		}
+	} else if !opts.DryRun && !opts.Force {
+		if remote, err = e.takeEdits(ctx, remote, h); err != nil {
+			return none, err
+		}
 	}
 	return remote.Upload(ctx, id, e.source(id), opts)
 }
 
-func (e *engine) Sync(ctx context.Context, id backend.CollectionID, opts backend.SyncOptions) (result backend.SyncResult, err error) {
-	remote, err := e.remote(ctx)
-	if remote == nil {
-		return result, cmp.Or(err, errNoRemote)
+// takeEdits returns the remote afresh, because its settings may be among the edits.
+func (e *engine) takeEdits(ctx context.Context, remote *mirror.Remote, h *head) (*mirror.Remote, error) {
+	if changed, err := remote.TakeEdits(ctx, h.id); err != nil || !changed {
+		return remote, err
 	}
-	pass := func() (mirror.Report, error) {
+	if err := e.writeLocalSite(ctx, h); err != nil {
+		return nil, err
+	}
+	if err := remote.NoteEdits(ctx, h.id); err != nil {
+		return nil, err
+	}
+	return e.remote(ctx)
+}
+
+func (e *engine) Sync(ctx context.Context, id backend.CollectionID, opts backend.SyncOptions) (result backend.SyncResult, err error) {
+	pass := func() (behind bool, err error) {
 		if h, err := e.load(ctx, id); err == nil && h.current != nil && !opts.DryRun {
 			if err := e.writeLocalSite(ctx, h); err != nil {
-				return mirror.Report{}, err
+				return false, err
 			}
 		}
-		report, err := e.upload(ctx, remote, id, mirror.Options{Thorough: true, Force: opts.Force, DryRun: opts.DryRun})
+		report, err := e.upload(ctx, id, mirror.Options{Thorough: true, Force: opts.Force, DryRun: opts.DryRun})
 		result.Uploaded, result.Deleted = result.Uploaded+len(report.Uploaded), result.Deleted+len(report.Deleted)
 		if err == nil && report.State == backend.DriftDiverged && report.RemoteLeads {
 			err = fault.Errorf(backend.ErrConflict, "%s has %s", id, report.Message)
 		}
-		return report, err
+		return report.RemoteLeads, err
 	}
-	err = e.hooks.Exclusively(ctx, id, func() error {
-		report, err := pass()
-		if err != nil || !report.RemoteLeads {
+	err = e.hooks.Exclusively(ctx, id, func() (err error) {
+		if result.CaughtUp, err = pass(); err != nil || !result.CaughtUp {
+			result.CaughtUp = false
 			return err
 		}
-		if result.Downloaded, err = e.adopt(ctx, remote.Store, id, adoption{dryRun: opts.DryRun}); err != nil || opts.DryRun {
-			return err
+		remote, err := e.remote(ctx)
+		if err == nil {
+			result.Downloaded, err = e.adopt(ctx, remote.Store, id, opts.DryRun)
 		}
-		_, err = pass()
+		if result.CaughtUp = err == nil; err == nil && !opts.DryRun {
+			_, err = pass()
+		}
 		return err
 	})
 	return result, err

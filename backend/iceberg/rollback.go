@@ -20,6 +20,9 @@ func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 	if version == "" {
 		return release, fault.Errorf(backend.ErrInvalid, "name the version of %s to roll back to", id)
 	}
+	if err := e.checkRemote(ctx, id); err != nil {
+		return release, err
+	}
 	err := e.replanning(ctx, id, e.loadExisting, func(h *head) error {
 		target, err := h.find(version)
 		if err != nil {

@@ -1,13 +1,11 @@
 package about
 
 import (
-	"os"
 	"path/filepath"
 
 	"go.yaml.in/yaml/v3"
 
 	"portolan/backend"
-	"portolan/internal/durable"
 	"portolan/internal/layout"
 	"portolan/internal/yamlfile"
 )
@@ -34,17 +32,4 @@ func Export(root string, id backend.CollectionID) (map[string]string, error) {
 		}
 	}
 	return files, nil
-}
-
-// Import writes the files from Export that a catalog does not have.
-func Import(root string, id backend.CollectionID, files map[string]string) error {
-	for _, dir := range layout.Folders(string(id)) {
-		path := filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)
-		if _, err := os.Stat(path); err != nil && files[dir] != "" {
-			if err := durable.WriteFile(path, []byte(files[dir])); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

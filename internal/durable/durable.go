@@ -82,6 +82,11 @@ func Begin(target string) (*Pending, error) {
 	return &Pending{File: f, target: target}, nil
 }
 
+// IsTemporary reports whether a path is that of a Pending file.
+func IsTemporary(path string) bool {
+	return strings.HasPrefix(filepath.Base(path), ".portolan-") && strings.HasSuffix(path, ".tmp")
+}
+
 // Finish syncs and closes the file, and leaves it under its temporary name.
 func (p *Pending) Finish() error { return errors.Join(p.Sync(), p.Close()) }
 

@@ -2,10 +2,10 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"portolan/backend"
-	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
 	"portolan/internal/site"
 	"portolan/internal/store"
+	"portolan/internal/suggest"
 	"portolan/internal/versionsfile"
 )
 
@@ -56,9 +56,10 @@ type Report struct {
 // It changes nothing if the report's RemoteLeads is true.
 func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load func(context.Context) (*Source, error), opts Options) (report Report, err error) {
 	const attempts = 10
-	recorder := &store.Recorder{Store: r.Store, DryRun: opts.DryRun}
-	u := &upload{Remote: r, id: id, opts: opts, folder: store.Sub(recorder, string(id))}
-	u.site = &site.Site{Catalog: store.Folder(r.config.Root), Target: recorder, Address: r.base, Warn: r.warn}
+	g := &guard{Store: r.Store, index: id.Href(layout.Versions)}
+	recorder := &store.Recorder{Store: g, DryRun: opts.DryRun}
+	u := &upload{Remote: r, id: id, opts: opts, guard: g, site: r.site(recorder), folder: store.Sub(recorder, string(id))}
+	u.site.TakeOver = opts.Force
 	for attempt := range attempts {
 		if report.Comparison, err = u.attempt(ctx, load); !errors.Is(err, store.ErrChanged) {
 			break
@@ -72,8 +73,12 @@ func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load func(
 			report.Missing = append(report.Missing, key)
 		}
 	}
-	if err == nil && !opts.DryRun {
-		err = r.markUsed()
+	if err == nil && !opts.DryRun && !report.RemoteLeads {
+		if len(report.prunedThere) > 0 {
+			r.warn(fmt.Sprintf("another catalog had pruned %s %s, which this one keeps and has uploaded again; prune here too if that is not wanted",
+				id, suggest.Few(report.prunedThere)))
+		}
+		err = r.NoteEdits(ctx, id)
 	}
 	return report, err
 }
@@ -83,6 +88,7 @@ type upload struct {
 	*Remote
 	id     backend.CollectionID
 	opts   Options
+	guard  *guard
 	site   *site.Site
 	folder store.Store // the collection's, on the remote
 
@@ -98,6 +104,7 @@ type upload struct {
 func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Source, error)) (c Comparison, err error) {
 	// The remote is read before the catalog: if both show a version that a colleague
 	// has just published to a shared catalog, it must not look like a stranger's.
+	u.guard.revision = ""
 	old, revision, err := u.look(ctx)
 	if err != nil {
 		return c, err
@@ -106,7 +113,7 @@ func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Sourc
 		return c, err
 	}
 	if u.theirs == nil && !u.opts.Force {
-		if err := u.checkUnlisted(); err != nil {
+		if err := u.checkUnlisted(ctx); err != nil {
 			return c, err
 		}
 	}
@@ -125,7 +132,7 @@ func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Sourc
 	if err := u.putIndex(ctx, old, index, revision); err != nil {
 		return c, err
 	}
-	if err := u.putHint(ctx, table); err != nil {
+	if err := cmp.Or(u.putHint(ctx, table), u.putSettings(ctx)); err != nil {
 		return c, err
 	}
 	var obstacle error
@@ -135,7 +142,7 @@ func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Sourc
 	if err := u.site.WriteCollection(ctx, u.source.View, table.Placement, u.tracker); err != nil {
 		return c, err
 	}
-	if err := u.sweep(ctx, table, index); err != nil {
+	if err := u.sweep(ctx, table); err != nil {
 		return c, err
 	}
 	return c, errors.Join(u.tracker.Save(ctx), obstacle)
@@ -166,48 +173,12 @@ func (u *upload) look(ctx context.Context) (index []byte, revision string, err e
 	return index, revision, nil
 }
 
-// checkUnlisted decides whether a folder with no readable versions.json may be
-// written. Its tracker still says whether it holds only this catalog's versions.
-func (u *upload) checkUnlisted() error {
-	_, hasIndex := u.tracker.Present[layout.Versions]
-	_, hasDocument := u.tracker.Present[layout.Collection]
-	foreign := len(u.tracker.Owned()) == 0 && (hasIndex || hasDocument)
-	known := u.source.Ledger.BySnapshot()
-	for _, key := range u.tracker.Owned() {
-		var snapshot int64
-		if _, err := fmt.Sscanf(key, layout.IcebergDir+"/"+layout.Record, &snapshot); err == nil {
-			foreign = foreign || known[snapshot].Version == ""
-		}
+func (u *upload) putIndex(ctx context.Context, old, index []byte, revision string) (err error) {
+	if string(old) != string(index) {
+		err = store.Write(ctx, u.folder, layout.Versions, index, store.PutOptions{ContentType: mediatype.JSON, Expect: &revision})
 	}
-	if foreign {
-		return fault.Errorf(backend.ErrConflict, "%s has no readable %s, and holds a collection that this catalog did not write; move it away, or replace it with 'portolan sync --force'",
-			u.folder.Location(""), layout.Versions)
-	}
-	return nil
-}
-
-func (u *upload) putIndex(ctx context.Context, old, index []byte, revision string) error {
-	if string(old) == string(index) {
-		return nil
-	}
-	return store.Write(ctx, u.folder, layout.Versions, index, store.PutOptions{ContentType: mediatype.JSON, Expect: &revision})
-}
-
-// sweep deletes what Portolan wrote and no longer needs. It first makes sure that
-// no other publisher has moved on, because then what is needed is not known here.
-func (u *upload) sweep(ctx context.Context, table *placedTable, index []byte) error {
-	if !u.opts.DryRun {
-		now, err := store.Read(ctx, u.folder, layout.Versions)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		} else if string(now) != string(index) {
-			return fmt.Errorf("%s: %w", u.folder.Location(layout.Versions), store.ErrChanged)
-		}
-	}
-	wanted := u.currentNames()
-	err := u.tracker.Sweep(ctx, func(key, source string) bool { return isCurrentFile(source) && !wanted[key] })
-	if err != nil {
+	if err != nil || u.opts.DryRun {
 		return err
 	}
-	return u.sweepTable(ctx, table)
+	return u.guard.arm(ctx, index)
 }

@@ -51,7 +51,7 @@ func Open(ctx context.Context, settings *config.Config, opener *store.Opener, op
 	if r.Store, err = opener.Open(ctx, r.Address); err != nil {
 		return nil, err
 	}
-	r.base = cmp.Or(strings.TrimRight(r.publicURL, "/"), r.Store.Location(""))
+	r.base = cmp.Or(strings.TrimRight(strings.TrimSuffix(r.publicURL, "/"+layout.Catalog), "/"), r.Store.Location(""))
 	return r, nil
 }
 
@@ -83,15 +83,9 @@ func (r *Remote) Probe(ctx context.Context) error {
 	return nil
 }
 
-func (r *Remote) usedMark() string {
-	return filepath.Join(r.config.Root, layout.Derived, "remote-"+digest.Bytes([]byte(r.Address.String()))[:16]+".used")
-}
-
-func (r *Remote) markUsed() error {
-	if _, err := os.Stat(r.usedMark()); err == nil {
-		return nil
-	}
-	return durable.Replace(r.usedMark(), nil)
+// stateDir holds what the catalog remembers of this remote, once it has used it.
+func (r *Remote) stateDir() string {
+	return filepath.Join(r.config.Root, layout.Derived, "remote."+digest.Bytes([]byte(r.Address.String()))[:16])
 }
 
 // CheckMounted refuses a folder that has been uploaded to and is gone. It is more
@@ -100,7 +94,7 @@ func (r *Remote) CheckMounted() error {
 	if r.Address.Folder() == "" {
 		return nil
 	}
-	_, unused := os.Stat(r.usedMark())
+	_, unused := os.Stat(r.stateDir())
 	if _, err := os.Stat(r.Address.Folder()); errors.Is(err, fs.ErrNotExist) && unused == nil {
 		return fmt.Errorf("the remote %s cannot be reached: the folder is gone, or its drive is not mounted", r.Address)
 	}

@@ -3,12 +3,19 @@ package mirror
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
 	"strconv"
 
 	"portolan/backend"
 	"portolan/internal/about"
 	"portolan/internal/config"
+	"portolan/internal/durable"
 	"portolan/internal/fault"
+	"portolan/internal/layout"
+	"portolan/internal/site"
 	"portolan/internal/store"
 	"portolan/internal/versionsfile"
 )
@@ -27,40 +34,81 @@ type settings struct {
 	Metadata     map[string]string `json:"metadata"` // each metadata.yaml, by its folder
 }
 
-func (u *upload) putSettings(ctx context.Context, table store.Store) (err error) {
-	s := settings{Format: settingsFormat, PublicURL: u.publicURL, CurrentFiles: u.currentFiles}
-	if s.Metadata, err = about.Export(u.config.Root, u.id); err != nil {
+func (r *Remote) settings(id backend.CollectionID) (s settings, err error) {
+	s = settings{Format: settingsFormat, PublicURL: r.publicURL, CurrentFiles: r.currentFiles}
+	s.Metadata, err = about.Export(r.config.Root, id)
+	return s, err
+}
+
+func (u *upload) putSettings(ctx context.Context) error {
+	s, err := u.settings(u.id)
+	if err != nil {
 		return err
 	}
 	data, err := versionsfile.Encode(s)
 	if err != nil {
 		return err
 	}
-	return store.WriteIfChanged(ctx, table, settingsKey, data)
+	return store.WriteIfChanged(ctx, u.folder, inTable(settingsKey), data)
 }
 
-// ImportSettings gives a catalog the metadata files that it lacks from a remote
-// table's folder, and if whole is true the remote's own settings as well.
-func ImportSettings(ctx context.Context, table store.Store, into *config.Config, id backend.CollectionID, whole bool) error {
+// readSettings returns nil if a remote table's folder has none that can be read.
+func readSettings(ctx context.Context, table store.Store) (*settings, error) {
 	data, err := store.ReadOptional(ctx, table, settingsKey)
-	if err != nil || data == nil {
-		return err
-	}
-	var s settings
-	if err := json.Unmarshal(data, &s); s.Format > settingsFormat {
-		return fault.Errorf(backend.ErrNewerFormat, "%s is in format %d, and this release reads up to %d; upgrade portolan",
+	s := new(settings)
+	if unreadable := json.Unmarshal(data, s); s.Format > settingsFormat {
+		return nil, fault.Errorf(backend.ErrNewerFormat, "%s is in format %d, and this release reads up to %d; upgrade portolan",
 			table.Location(settingsKey), s.Format, settingsFormat)
-	} else if err != nil {
-		return fault.Errorf(backend.ErrDamaged, "%s cannot be read (%w); ask its publisher to run 'portolan sync'", table.Location(settingsKey), err)
+	} else if unreadable != nil {
+		s = nil
 	}
-	if err := about.Import(into.Root, id, s.Metadata); err != nil || !whole {
+	return s, err
+}
+
+func (r *Remote) settingsEdits(id backend.CollectionID, theirs *settings) ([]site.Edit, error) {
+	ours, err := r.settings(id)
+	off := map[bool]string{false: strconv.FormatBool(false)} // true is the default, and no decision
+	edits := []site.Edit{
+		r.settingEdit(config.PublicURL, ours.PublicURL, theirs.PublicURL),
+		r.settingEdit(config.CurrentFiles, off[ours.CurrentFiles], off[theirs.CurrentFiles]),
+	}
+	for _, dir := range layout.Folders(string(id)) {
+		edits = append(edits, site.Edit{
+			Name: path.Join(dir, layout.Metadata), Local: ours.Metadata[dir], Remote: theirs.Metadata[dir],
+			Take: func() error { return writeMetadata(r.config.Root, dir, theirs.Metadata[dir]) },
+		})
+	}
+	return edits, err
+}
+
+func (r *Remote) settingEdit(key, local, remote string) site.Edit {
+	if source := r.config.Lookup(key).Source; source != "config" && source != "default" && source != "" {
+		remote = local // the config file could not change it
+	}
+	return site.Edit{Name: "the setting " + key, Local: local, Remote: remote, Take: func() error { return r.config.Set(key, remote) }}
+}
+
+// writeMetadata keeps the file that it replaces, whose comments the remote does not have.
+func writeMetadata(root, dir, text string) error {
+	file := filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)
+	if old, err := os.ReadFile(file); err == nil {
+		if err := durable.Replace(file+"."+durable.Token()[:6]+".bak", old); err != nil {
+			return err
+		}
+	}
+	return durable.WriteFile(file, []byte(text))
+}
+
+// ImportMetadata gives a catalog the metadata files that it lacks, from a remote table's folder.
+func ImportMetadata(ctx context.Context, table store.Store, root string, id backend.CollectionID) error {
+	s, err := readSettings(ctx, table)
+	if err != nil || s == nil {
 		return err
 	}
-	if s.PublicURL != "" {
-		err = into.Set(config.PublicURL, s.PublicURL)
-	}
-	if !s.CurrentFiles && err == nil {
-		err = into.Set(config.CurrentFiles, strconv.FormatBool(s.CurrentFiles))
+	for _, dir := range layout.Folders(string(id)) {
+		if _, missing := os.Stat(filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)); missing != nil && s.Metadata[dir] != "" {
+			err = errors.Join(err, writeMetadata(root, dir, s.Metadata[dir]))
+		}
 	}
 	return err
 }

@@ -28,10 +28,10 @@ const (
 	metadataSuffix = ".metadata.json"
 	hintKey        = "metadata/version-hint.text"
 
-	// oldMetadataFiles stay beside the current one, for readers who are under way.
-	oldMetadataFiles = 3
-
-	tableSource = "table"
+	// The tracker's sources for the table's files. One that is only claimed has the
+	// current snapshot of the catalog that is uploading it.
+	tableSource   = "table"
+	claimedSource = "claimed by %d"
 )
 
 // placedTable is a table as it is on the remote.
@@ -55,9 +55,15 @@ func (u *upload) tableLocation() string {
 // history agrees on it. The count in front grows with each change.
 func (u *upload) metadataKey() string {
 	state, _ := json.Marshal([]any{u.source.Ledger, u.source.Rollbacks, u.source.Current.SnapshotID}) // strings and numbers
-	pruned := slices.DeleteFunc(slices.Clone(u.source.Ledger), ledger.Entry.Kept)
-	return fmt.Sprintf("metadata/%05d-%s%s", len(u.source.Ledger)+len(u.source.Rollbacks)+len(pruned), digest.Bytes(state)[:16], u.metadataEnding())
+	return fmt.Sprintf("metadata/%05d-%s%s", u.changes(), digest.Bytes(state)[:16], u.metadataEnding())
 }
+
+func (u *upload) pruned() int {
+	return len(slices.DeleteFunc(slices.Clone(u.source.Ledger), ledger.Entry.Kept))
+}
+
+// changes counts all that has happened to the collection.
+func (u *upload) changes() int { return len(u.source.Ledger) + len(u.source.Rollbacks) + u.pruned() }
 
 func (u *upload) metadataEnding() string {
 	return "-" + digest.Bytes([]byte(u.tableLocation()))[:8] + metadataSuffix
@@ -69,9 +75,8 @@ func (u *upload) mustCheckAll(c Comparison) bool {
 	if u.opts.Thorough || u.theirs == nil || !strings.HasSuffix(u.theirs.MetadataHref, u.metadataEnding()) {
 		return true
 	}
-	pruned := slices.DeleteFunc(slices.Clone(u.source.Ledger), ledger.Entry.Kept)
-	finished := u.tracker.Owns(strings.TrimPrefix(u.theirs.MetadataHref, u.id.Href("")))
-	return !finished || len(pruned) != len(u.theirs.Removed) || len(c.prunedThere) > 0 ||
+	finished := u.tracker.Source(strings.TrimPrefix(u.theirs.MetadataHref, u.id.Href(""))) == tableSource
+	return !finished || u.pruned() != len(u.theirs.Removed) || len(c.prunedThere) > 0 ||
 		slices.ContainsFunc(u.tracker.Owned(), func(key string) bool { return !u.whole[key] })
 }
 
@@ -88,19 +93,22 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 			job.Present[name] = size
 		}
 	}
-	if err := CopyFiles(ctx, u.source.Files, folder, needs, job.Present, u.progress); err != nil {
-		return nil, err
-	}
 	t := &placedTable{metadataKey: u.metadataKey()}
-	if t.TableMetadata, err = u.putMetadata(ctx, &job, t.metadataKey); err != nil {
-		return nil, err
-	}
 	needed := map[string]bool{t.metadataKey: true}
 	for key, need := range needs {
 		if need.Manifest {
 			key = relocate.Key(key, job.NewLocation)
 		}
 		needed[key] = true
+	}
+	if err := u.claim(ctx, needed); err != nil {
+		return nil, err
+	}
+	if err := CopyFiles(ctx, u.source.Files, folder, needs, job.Present, u.progress); err != nil {
+		return nil, err
+	}
+	if t.TableMetadata, err = u.putMetadata(ctx, &job, t.metadataKey); err != nil {
+		return nil, err
 	}
 	for key := range needed {
 		u.tracker.Note(inTable(key), tableSource, job.Present[key])
@@ -113,7 +121,18 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 		CatalogType: "static", ID: local.ID, FormatVersion: local.FormatVersion, PartitionSpec: local.PartitionSpec,
 		Location: job.NewLocation, MetadataLocation: job.NewLocation + "/" + t.metadataKey,
 	}
-	return t, u.putSettings(ctx, folder)
+	return t, nil
+}
+
+// claim lists files before they are written. If the upload is cut short and their
+// version is then pruned, they are still known to be Portolan's to delete.
+func (u *upload) claim(ctx context.Context, keys map[string]bool) error {
+	for key := range keys {
+		if !u.tracker.Owns(inTable(key)) {
+			u.tracker.Note(inTable(key), fmt.Sprintf(claimedSource, u.source.Current.SnapshotID), -1)
+		}
+	}
+	return u.tracker.Save(ctx)
 }
 
 // CopyFiles copies the needed files, other than manifests, that are not present,
@@ -168,25 +187,4 @@ func (u *upload) putMetadata(ctx context.Context, job *relocate.Job, key string)
 // putHint lets engines find the current metadata from the table's location alone.
 func (u *upload) putHint(ctx context.Context, t *placedTable) error {
 	return store.WriteIfChanged(ctx, u.folder, inTable(hintKey), []byte(strings.TrimSuffix(path.Base(t.metadataKey), metadataSuffix)))
-}
-
-// sweepTable deletes metadata files, then manifests, then data.
-func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
-	isOld := func(key string) bool {
-		return strings.HasPrefix(key, inTable("")) && strings.HasSuffix(key, metadataSuffix) && key != inTable(t.metadataKey)
-	}
-	old := slices.DeleteFunc(u.tracker.Owned(), func(key string) bool { return !isOld(key) })
-	recent := old[max(0, len(old)-oldMetadataFiles):]
-	if err := u.tracker.Sweep(ctx, func(key, _ string) bool { return isOld(key) && !slices.Contains(recent, key) }); err != nil || t.needed == nil {
-		return err
-	}
-	for _, dir := range []string{"metadata/", "data/"} {
-		err := u.tracker.Sweep(ctx, func(key, _ string) bool {
-			return strings.HasPrefix(key, inTable(dir)) && !isOld(key) && !t.needed[strings.TrimPrefix(key, inTable(""))]
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

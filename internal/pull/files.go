@@ -76,40 +76,68 @@ type changes struct {
 // planChanges compares the folder with the wanted files. A file may be replaced or
 // removed only if it is known, that is, if it holds what some version published.
 func planChanges(ctx context.Context, dir store.Folder, wanted []file, previous Locked, known func(sha256 string) bool) (c changes, err error) {
-	var edited []string
-	look := func(href string) (sum string, err error) {
-		sum, err = digest.File(ctx, dir.Join(href))
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-			return "", nil
-		}
-		if info, statErr := os.Stat(dir.Join(href)); statErr == nil && info.IsDir() {
-			return "", fault.Errorf(backend.ErrConflict, "%s is a folder, where a file must go; move it away", dir.Join(href))
-		}
-		if err == nil && sum != previous.Files[href].SHA256 && !known(sum) {
-			edited = append(edited, dir.Join(href))
-		}
-		return sum, err
-	}
-	dropped := maps.Clone(previous.Files)
-	for _, f := range wanted {
-		delete(dropped, f.href)
-		if sum, err := look(f.href); err != nil {
-			return c, err
-		} else if sum == f.SHA256 {
-			c.skipped++
-		} else {
-			c.download = append(c.download, f)
-		}
+	f := folder{dir: dir, previous: previous, known: known}
+	dropped, gone := maps.Clone(previous.Files), map[string]bool{}
+	for _, w := range wanted {
+		delete(dropped, w.href)
 	}
 	for _, href := range slices.Sorted(maps.Keys(dropped)) {
-		if sum, err := look(href); err != nil {
+		if sum, err := f.look(ctx, href); err != nil {
 			return c, err
 		} else if sum != "" {
-			c.remove = append(c.remove, href)
+			c.remove, gone[layout.Fold(href)] = append(c.remove, href), true
 		}
 	}
-	if len(edited) > 0 {
-		return c, fault.Errorf(backend.ErrConflict, "pulling would overwrite or remove %s, which was edited here; move it away, or add --force", suggest.Few(edited))
+	for _, w := range wanted {
+		var sum string
+		if !f.emptiedBy(ctx, w.href, gone) {
+			sum, err = f.look(ctx, w.href)
+		}
+		// On macOS and Windows, a name that changes only in case is the file that is removed.
+		if err != nil {
+			return c, err
+		} else if sum == w.SHA256 && !gone[layout.Fold(w.href)] {
+			c.skipped++
+		} else {
+			c.download = append(c.download, w)
+		}
+	}
+	if len(f.edited) > 0 {
+		return c, fault.Errorf(backend.ErrConflict, "pulling would overwrite or remove %s, which was edited here; move it away, or add --force", suggest.Few(f.edited))
 	}
 	return c, nil
+}
+
+// folder is the output folder, and what has been found in it.
+type folder struct {
+	dir      store.Folder
+	previous Locked
+	known    func(sha256 string) bool
+	edited   []string
+}
+
+// look returns a file's hash, or "" if it is missing, and notes it if it is edited.
+func (f *folder) look(ctx context.Context, href string) (string, error) {
+	path := f.dir.Join(href)
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return "", nil
+	} else if err == nil && info.IsDir() {
+		return "", fault.Errorf(backend.ErrConflict, "%s is a folder, where a file must go; move it away", path)
+	}
+	sum, err := digest.File(ctx, path)
+	if err == nil && sum != f.previous.Files[href].SHA256 && !f.known(sum) {
+		f.edited = append(f.edited, path)
+	}
+	return sum, err
+}
+
+// emptiedBy reports whether href is a folder whose files are all about to be removed.
+func (f *folder) emptiedBy(ctx context.Context, href string, gone map[string]bool) bool {
+	below, _ := f.dir.List(ctx, href)
+	for key := range below {
+		if key == href || !gone[layout.Fold(key)] {
+			return false
+		}
+	}
+	return len(below) > 0
 }

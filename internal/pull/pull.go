@@ -63,11 +63,13 @@ func (t transfer) run(ctx context.Context, address store.Address, doc *versionsf
 	for _, f := range files {
 		next.Files[f.href] = f.lockedFile
 	}
+	sameVersion := next.Version == previous.Version && next.URL == previous.URL && !opts.Force
+	if (opts.Locked || sameVersion) && !maps.Equal(next.Files, previous.Files) {
+		return none, fault.Errorf(backend.ErrDamaged,
+			"%s %s at %s does not have the files that %s records; ask its publisher why, and to accept them pull with --force and without --locked",
+			t.id, entry.Version, address, LockName)
+	}
 	if opts.Locked {
-		if !maps.Equal(next.Files, previous.Files) {
-			return none, fault.Errorf(backend.ErrDamaged, "%s %s at %s does not have the files that %s records; check the address, and ask its publisher why",
-				t.id, entry.Version, address, LockName)
-		}
 		next = previous
 	}
 	published := hashesIn(doc, files)

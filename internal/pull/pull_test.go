@@ -188,3 +188,19 @@ func TestLockfilesThatCannotBeTrusted(t *testing.T) {
 		}
 	}
 }
+
+func TestUpgradesThatChangeTheShapeOfTheFolder(t *testing.T) {
+	remote, dir, stored := t.TempDir(), t.TempDir(), `, "stored_href": "x"`
+	for i, href := range []string{"parks/docs/a", "parks/docs", "parks/Docs", "parks/Docs/a"} {
+		number := fmt.Sprintf("1.%d.0", i)
+		testenv.WriteTree(t, remote, map[string]string{"x": "x", "parks/versions.json": index(number, entry(number, asset([]byte("x"), href, stored)))})
+		_, err := pullFrom(t, remote, dir, "")
+		if files := testenv.Tree(t, dir); err != nil || len(files) != 2 || files[href] != "x" {
+			t.Errorf("%s: got %v and %v", href, err, files)
+		}
+	}
+	testenv.WriteTree(t, remote, map[string]string{"x": "y", "parks/versions.json": index("1.3.0", entry("1.3.0", asset([]byte("y"), "parks/Docs/a", stored)))})
+	if _, err := pullFrom(t, remote, dir, "1.3.0"); !errors.Is(err, backend.ErrDamaged) {
+		t.Errorf("other bytes under the same number: got %v", err)
+	}
+}

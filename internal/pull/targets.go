@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -37,8 +38,8 @@ type Target struct {
 	Range      string
 }
 
-// Targets says what a request pulls. A named collection takes the range that is
-// typed with it; the others keep the range in the lockfile.
+// Targets says what a request pulls. A collection keeps the range in the lockfile,
+// unless it is named with another range or with its remote.
 func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	lock, err := ReadLock(r.Dir)
 	if err != nil {
@@ -53,8 +54,16 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	}
 	var targets []Target
 	for _, arg := range slices.Concat(r.Args, r.Collections) {
-		name, wanted, _ := strings.Cut(arg, "@")
-		targets = append(targets, Target{Collection: backend.CollectionID(strings.TrimSuffix(name, "/")), Range: wanted})
+		name, wanted, typed := strings.Cut(arg, "@")
+		t := Target{Collection: backend.CollectionID(strings.TrimSuffix(name, "/")), Range: wanted}
+		if recorded := lock.Collections[t.Collection].Range; !typed && !r.Locked && recorded != "" {
+			if remote == "" {
+				t.Range = recorded
+			} else {
+				p.Warn(fmt.Sprintf("%s was pinned to %s, and now follows the current version", t.Collection, recorded))
+			}
+		}
+		targets = append(targets, t)
 	}
 	if len(targets) == 0 {
 		if targets, err = p.everything(ctx, r, remote, lock); err != nil {

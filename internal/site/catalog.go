@@ -85,9 +85,13 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child
 		return "", err
 	}
 	opts := store.PutOptions{ContentType: mediatype.JSON}
-	if s.isLocal() {
+	guest := !s.isLocal() && !s.TakeOver && belongsToAnother(base, old)
+	switch {
+	case s.isLocal():
 		c.Children = append(s.unlinked(ctx, dir, base, children), children...)
-	} else {
+	case guest: // it only adds its links
+		base, c.Metadata, opts.Expect = old, stac.Metadata{}, &revision
+	default:
 		opts.Expect = &revision
 		if base, err = stac.MirrorCatalog(base, old); err != nil {
 			return "", err
@@ -101,13 +105,16 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child
 	if err != nil {
 		return "", err
 	}
-	if err := s.writeCatalogPages(ctx, dir, outline); err != nil || bytes.Equal(old, document) {
+	if err := s.writeCatalogPages(ctx, dir, outline, guest); err != nil || bytes.Equal(old, document) {
 		return outline.Title, err
 	}
 	return outline.Title, store.Write(ctx, s.Target, key, document, opts)
 }
 
-func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stac.Outline) error {
+func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stac.Outline, guest bool) error {
+	if guest {
+		return s.refreshPages(ctx, dir, map[string][]byte{layout.Readme: pages.CatalogReadme(o), layout.Agents: pages.CatalogAgents(o)})
+	}
 	t, err := s.Track(ctx, dir, map[string]int64{})
 	if err != nil {
 		return err
@@ -117,6 +124,20 @@ func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stac.Outline
 		return err
 	}
 	return t.Save(ctx)
+}
+
+// refreshPages replaces those of a catalog's pages that nobody has written by hand.
+func (s *Site) refreshPages(ctx context.Context, dir string, generated map[string][]byte) error {
+	for name, page := range generated {
+		old, err := store.ReadOptional(ctx, s.Target, path.Join(dir, name))
+		if err == nil && pages.IsGenerated(old) {
+			err = store.WriteIfChanged(ctx, s.Target, path.Join(dir, name), page)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // unlinked finds the children in a local catalog's folder that its document has

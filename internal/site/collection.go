@@ -61,14 +61,25 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		return err
 	}
 	s.hintOnce(description.Missing(outline))
+	for _, entry := range v.Ledger { // an upload that was cut short may not have noted it
+		if key := stac.VersionPath(entry.Version); !wanted[key] && t.Present[key] > 0 {
+			t.Note(key, "pruned", 0)
+		}
+	}
 	return t.Sweep(ctx, func(key, _ string) bool { return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] })
 }
 
+// writePages writes the publisher's own README.md and AGENTS.md, or else generated ones.
 func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, readme, agents func() []byte) error {
 	for name, generate := range map[string]func() []byte{layout.Readme: readme, layout.Agents: agents} {
-		data, err := s.ownOr(ctx, path.Join(dir, name), pages.IsGenerated, func([]byte) ([]byte, error) { return generate(), nil })
+		data, err := store.ReadOptional(ctx, s.Catalog, path.Join(dir, name))
 		if err != nil {
 			return err
+		}
+		if pages.IsGenerated(data) {
+			data = generate()
+		} else {
+			data = s.forReaders(data)
 		}
 		if err := s.putPage(ctx, t, dir, name, data, pages.IsGenerated); err != nil {
 			return err
@@ -92,21 +103,16 @@ func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited
 			return nil, s.putPage(ctx, t, string(v.ID), name, own, thumbnail.IsGenerated)
 		}
 	}
-	picture, err := s.ownOr(ctx, v.ID.Href(layout.Thumbnail), thumbnail.IsGenerated, func(old []byte) ([]byte, error) {
-		subject := subjectOf(v.Current)
-		switch {
-		case v.Current.Table.GeometryColumn == "":
+	picture, err := store.ReadOptional(ctx, s.Catalog, v.ID.Href(layout.Thumbnail))
+	if subject := subjectOf(v.Current); err == nil && thumbnail.IsGenerated(picture) && !thumbnail.Shows(picture, subject) {
+		if v.Current.Table.GeometryColumn == "" {
 			return nil, nil
-		case thumbnail.Shows(old, subject):
-			return old, nil
 		}
-		picture, err := v.Draw(ctx)
-		if err != nil {
-			return nil, err
+		if picture, err = v.Draw(ctx); err == nil {
+			picture = thumbnail.Mark(picture, subject)
 		}
-		return thumbnail.Mark(picture, subject), nil
-	})
-	if err != nil || picture == nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return picture, s.putPage(ctx, t, string(v.ID), layout.Thumbnail, picture, thumbnail.IsGenerated)

@@ -49,6 +49,8 @@ type Site struct {
 	Target  store.Store
 	Address string // of Target, for readers; empty if Target is Catalog
 	Warn    func(string)
+	// TakeOver replaces the root catalog of a remote that another catalog wrote first.
+	TakeOver bool
 }
 
 // Local returns the site in the catalog's own folder.
@@ -93,15 +95,6 @@ func (s *Site) putPage(ctx context.Context, t *Tracker, dir, name string, data [
 		t.Note(name, digest.Bytes(data), int64(len(data)))
 	}
 	return nil
-}
-
-// ownOr returns the publisher's own file at key, or else what generate returns.
-func (s *Site) ownOr(ctx context.Context, key string, isGenerated func([]byte) bool, generate func(old []byte) ([]byte, error)) ([]byte, error) {
-	old, err := store.ReadOptional(ctx, s.Catalog, key)
-	if err != nil || !isGenerated(old) {
-		return old, err
-	}
-	return generate(old)
 }
 
 // readEdited returns a STAC document from the publisher's folder, or nil. One that

@@ -82,13 +82,13 @@ func (t *Tracker) Owned() []string {
 func (t *Tracker) Source(key string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if size, present := t.Present[key]; !present || size != t.files[key].Size {
+	if size, present := t.Present[key]; !present || (size != t.files[key].Size && t.files[key].Size >= 0) {
 		return ""
 	}
 	return t.files[key].Source
 }
 
-// Note records a file. The source must not be empty.
+// Note records a file. The source must not be empty; a negative size is unknown.
 func (t *Tracker) Note(key, source string, size int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

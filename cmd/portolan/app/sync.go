@@ -22,11 +22,12 @@ func syncCommand() *command {
 func runSync(s *session) (result, error) {
 	opts := backend.SyncOptions{Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
 	data := struct {
-		Uploaded   int  `json:"uploaded"`
-		Deleted    int  `json:"deleted"`
-		Downloaded int  `json:"downloaded"`
-		DryRun     bool `json:"dry_run"`
-	}{DryRun: opts.DryRun}
+		Uploaded   int                    `json:"uploaded"`
+		Deleted    int                    `json:"deleted"`
+		Downloaded int                    `json:"downloaded"`
+		CaughtUp   []backend.CollectionID `json:"caught_up"`
+		DryRun     bool                   `json:"dry_run"`
+	}{CaughtUp: []backend.CollectionID{}, DryRun: opts.DryRun}
 	err := s.eachCollection(func(id backend.CollectionID) error {
 		syncer, err := ability[backend.Syncer](s)
 		if err != nil {
@@ -34,14 +35,20 @@ func runSync(s *session) (result, error) {
 		}
 		r, err := syncer.Sync(s.ctx, id, opts)
 		data.Uploaded, data.Deleted, data.Downloaded = data.Uploaded+r.Uploaded, data.Deleted+r.Deleted, data.Downloaded+r.Downloaded
+		if r.CaughtUp {
+			data.CaughtUp = append(data.CaughtUp, id)
+		}
 		return err
 	})
 	return result{data, func(p *output.Printer) {
+		for _, id := range data.CaughtUp {
+			p.Linef("%s the remote's history of %s.", tense(opts.DryRun, "Took in", "Would take in"), id)
+		}
 		switch {
 		case data.Uploaded+data.Deleted+data.Downloaded > 0:
 			p.Linef("%s: %s uploaded, %d deleted, %d downloaded.", tense(opts.DryRun, "Synced", "Would sync"),
 				output.Count(data.Uploaded, "file"), data.Deleted, data.Downloaded)
-		case err == nil:
+		case err == nil && len(data.CaughtUp) == 0:
 			p.Linef("The remote is in step.")
 		}
 	}}, err

@@ -1,0 +1,69 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"portolan/internal/durable"
+	"portolan/internal/store"
+)
+
+// oldMetadataFiles stay beside the current one, for readers who are under way.
+const oldMetadataFiles = 3
+
+// sweep deletes what Portolan wrote and no longer needs. It first makes sure that
+// no other publisher has moved on, because then what is needed is not known here.
+func (u *upload) sweep(ctx context.Context, table *placedTable) error {
+	if err := u.guard.check(ctx); err != nil {
+		return err
+	}
+	wanted := u.currentNames()
+	if err := u.tracker.Sweep(ctx, func(key, source string) bool { return isCurrentFile(source) && !wanted[key] }); err != nil {
+		return err
+	}
+	u.sweepUnfinished(ctx)
+	return u.sweepTable(ctx, table)
+}
+
+// sweepTable deletes metadata files, then manifests, then data.
+func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
+	known := u.source.Ledger.BySnapshot()
+	sweep := func(unwanted func(key string) bool) error {
+		return u.tracker.Sweep(ctx, func(key, source string) bool {
+			var uploader int64 // a catalog that is ahead of this one may be about to use its claims
+			_, _ = fmt.Sscanf(source, claimedSource, &uploader)
+			key, inside := strings.CutPrefix(key, inTable(""))
+			return inside && (uploader == 0 || known[uploader].Version != "" || u.opts.Force) && unwanted(key)
+		})
+	}
+	isMetadata := func(key string) bool { return strings.HasSuffix(key, metadataSuffix) }
+	recent := slices.DeleteFunc(u.tracker.Owned(), func(key string) bool { return !strings.HasSuffix(key, u.metadataEnding()) })
+	recent = append(recent[max(0, len(recent)-oldMetadataFiles-1):], inTable(t.metadataKey))
+	if err := sweep(func(key string) bool { return isMetadata(key) && !slices.Contains(recent, inTable(key)) }); err != nil || t.needed == nil {
+		return err
+	}
+	for _, dir := range []string{"metadata/", "data/"} {
+		if err := sweep(func(key string) bool { return strings.HasPrefix(key, dir) && !isMetadata(key) && !t.needed[key] }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweepUnfinished deletes what a killed upload left in a folder, once it is plain
+// that nobody is still writing it.
+func (u *upload) sweepUnfinished(ctx context.Context) {
+	folder, local := u.Store.(store.Folder)
+	for key := range u.tracker.Present {
+		if !local || !durable.IsTemporary(key) {
+			continue
+		}
+		if info, err := os.Stat(folder.Join(u.id.Href(key))); err == nil && time.Since(info.ModTime()) > 10*time.Minute {
+			store.DeleteAll(ctx, u.folder, []string{key})
+		}
+	}
+}

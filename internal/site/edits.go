@@ -1,0 +1,123 @@
+package site
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/digest"
+	"portolan/internal/layout"
+	"portolan/internal/location"
+	"portolan/internal/pages"
+	"portolan/internal/store"
+	"portolan/internal/textfile"
+	"portolan/internal/thumbnail"
+	"portolan/stac"
+)
+
+// Edit is something that a publisher decides by hand, as the catalog and its remote
+// have it. Local and Remote stand for the two; one is empty if nothing is decided there.
+type Edit struct {
+	Name          string
+	Local, Remote string
+	Take          func() error // makes the catalog's the same as the remote's
+}
+
+// Edits returns the documents and pages of a collection and of the catalogs above it.
+func (s *Site) Edits(ctx context.Context, id backend.CollectionID) (edits []Edit, err error) {
+	for _, dir := range layout.Folders(string(id)) {
+		found, err := s.editsIn(ctx, dir, dir == string(id))
+		if err != nil {
+			return nil, err
+		}
+		edits = append(edits, found...)
+	}
+	return edits, nil
+}
+
+func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edits []Edit, err error) {
+	key := path.Join(dir, layout.Catalog)
+	if isCollection {
+		key = path.Join(dir, layout.Collection)
+	}
+	local, remote, err := s.readBoth(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if local, _ = textfile.Decode(local); belongsToAnother(local, remote) {
+		return nil, nil
+	}
+	edits = []Edit{s.edit(ctx, key, []byte(stac.Edits(local)), []byte(stac.Edits(remote)), remote)}
+	t, err := s.Track(ctx, dir, nil)
+	if err != nil {
+		return nil, err
+	}
+	for name, isGenerated := range map[string]func([]byte) bool{
+		layout.Readme: pages.IsGenerated, layout.Agents: pages.IsGenerated, layout.Thumbnail: thumbnail.IsGenerated,
+	} {
+		if !t.Owns(name) { // no catalog has uploaded one of its publisher's own
+			continue
+		}
+		local, remote, err := s.readBoth(ctx, path.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		if isGenerated(local) {
+			local = nil
+		}
+		if isGenerated(remote) {
+			remote = nil
+		}
+		edits = append(edits, s.edit(ctx, path.Join(dir, name), s.forReaders(local), remote, remote))
+	}
+	return edits, nil
+}
+
+func (s *Site) readBoth(ctx context.Context, key string) (local, remote []byte, err error) {
+	if local, err = store.ReadOptional(ctx, s.Catalog, key); err == nil {
+		remote, err = store.ReadOptional(ctx, s.Target, key)
+	}
+	return local, remote, err
+}
+
+func (s *Site) edit(ctx context.Context, key string, local, remote, file []byte) Edit {
+	name := func(content []byte) string {
+		if len(content) == 0 {
+			return ""
+		}
+		return digest.Bytes(content)
+	}
+	return Edit{key, name(local), name(remote), func() error { return store.Write(ctx, s.Catalog, key, file, store.PutOptions{}) }}
+}
+
+// belongsToAnother reports whether a remote's document is that of an unrelated
+// catalog, with which this one only shares the remote.
+func belongsToAnother(local, remote []byte) bool {
+	ours, _ := stac.ReadOutline(local)
+	theirs, _ := stac.ReadOutline(remote)
+	return ours.ID != "" && theirs.ID != "" && ours.ID != theirs.ID
+}
+
+// forReaders points a publisher's own page at the remote. One that began as a
+// generated page has queries on the files in the catalog's folder.
+func (s *Site) forReaders(page []byte) []byte {
+	root := string(s.Catalog)
+	if s.isLocal() || root == string(os.PathSeparator) {
+		return page
+	}
+	address := s.Address
+	if local, ok := location.Path(address); ok {
+		address = local
+	}
+	for _, spelling := range []string{root, strings.ReplaceAll(root, "'", "''"), strings.Trim(strconv.Quote(root), `"`)} {
+		inTable := regexp.MustCompile(`(?:file://)?` + regexp.QuoteMeta(spelling+"/"+layout.Warehouse) + `/portolake/([^.'"\n]+?)(?:/metadata/[\w.-]+\.json|(/data/[\w.-]+))`)
+		page = inTable.ReplaceAll(page, []byte(strings.ReplaceAll(address, "$", "$$")+"/${1}/"+layout.IcebergDir+"${2}"))
+		page = bytes.ReplaceAll(page, []byte(spelling+"/"), []byte(address+"/"))
+	}
+	return page
+}
