@@ -16,6 +16,8 @@ type Options struct {
 	Dir string
 	// Settings override the environment and the catalog's own settings.
 	Settings map[string]string
+	// DryRun says that only dry runs will follow, so opening must write nothing either.
+	DryRun bool
 	// Warn receives warnings and hints. It may be called concurrently.
 	Warn func(message string)
 	// Progress is told how far a long transfer is. It may be called concurrently.

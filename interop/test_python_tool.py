@@ -39,6 +39,13 @@ def test_history_is_reported_as_it_is(city):
     assert (info["geometry_column"], info["crs"]) == ("geometry", "EPSG:4326")
 
 
+def test_a_dry_run_changes_nothing_even_in_a_moved_folder(city):
+    before = tree(city.root)
+    assert city.run("prune", "trees", "--keep", "1", "--dry-run")["kept"] == 1
+    assert city.run("publish", "trees", "--dry-run")["rows"] == 110
+    assert tree(city.root) == before
+
+
 def test_the_first_publish_holds_exactly_its_assets(city):
     published = city.run("publish", "trees")
     assert (published["version"], published["breaking"], published["rows"]) == ("2.2.0", False, 110)

@@ -142,6 +142,29 @@ def test_types_that_only_the_arrow_schema_names(catalog):
     ]
 
 
+def test_a_duration_in_another_unit_is_another_type(catalog, tmp_path):
+    def waits(unit):
+        duration = pa.duration(unit)
+        return {
+            "wait": pa.array([1], duration),
+            "by": pa.array([[("a", [1])]], pa.map_(pa.string(), pa.list_(duration))),
+        }
+
+    assert "whole number of seconds" in catalog.publish("t", **waits("s"))["notes"]
+    assert catalog.table("t").schema().find_field("wait").doc == "a duration in seconds"
+    clash = catalog.run("publish", "t", write(tmp_path / "more.parquet", waits("ms")), ok=False)
+    assert "a duration in milliseconds in more.parquet" in clash["message"]
+    changed = catalog.publish("t", **waits("us"))
+    assert (changed["version"], len(changed["reasons"])) == ("2.0.0", 2)
+
+
+def test_a_wider_version_can_be_filtered_after_a_rollback(catalog):
+    catalog.publish("t", n=pa.array([1], pa.int32()))
+    catalog.publish("t", n=[2**40])
+    catalog.run("rollback", "t", "1.0.0")
+    assert catalog.scan("t", "1.1.0", "n >= 1")["n"].to_pylist() == [2**40]
+
+
 def test_a_file_from_duckdb_with_native_geometry(catalog, tmp_path):
     duck().execute(
         f"""COPY (SELECT i AS id, ('POINT (5 ' || i || ')')::GEOMETRY AS geom FROM range(3) r(i))

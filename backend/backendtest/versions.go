@@ -207,7 +207,7 @@ func browse(s suite) {
 	ids, err := browser.Collections(s.Context())
 	s.ok(err)
 	s.equal("collections", ids, []backend.CollectionID{parks, "transport/roads"})
-	for _, id := range []backend.CollectionID{"transport", "parks/small"} {
+	for _, id := range []backend.CollectionID{"transport", "parks/small", "Parks", "Transport/rail"} {
 		_, err := s.b.Publish(s.Context(), id, s.text("a.txt", "a"))
 		s.fails(err, backend.ErrInvalid)
 	}

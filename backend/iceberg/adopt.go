@@ -34,6 +34,9 @@ func (e *engine) adopt(ctx context.Context, remote store.Store, id backend.Colle
 		return 0, err
 	}
 	ours, files, err := e.adoptionTarget(ctx, theirs)
+	if err == nil && ours.table != nil && !dryRun {
+		err = ours.table.Frozen
+	}
 	if err != nil {
 		return 0, err
 	}

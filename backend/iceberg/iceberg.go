@@ -59,7 +59,7 @@ func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend,
 		return nil, err
 	}
 	var moved []backend.CollectionID
-	if e.catalog, moved, err = tables.Open(ctx, settings.Root, settings.Iceberg(), e.warehouse.OpenLocation); err != nil {
+	if e.catalog, moved, err = tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, e.warehouse.OpenLocation); err != nil {
 		return nil, err
 	}
 	e.refreshMoved(ctx, moved)

@@ -144,6 +144,12 @@ func (w *snapshotWriter) dataFile(in *input, binding parquetfile.Binding) (icebe
 		return nil, err
 	}
 	m := in.Parquet.Metrics(binding, in.copy.Scan)
+	// After a rollback the schema may be the narrow one again, and PyIceberg then
+	// fails on bounds of the wide type.
+	for _, id := range w.widened {
+		delete(m.Lower, id)
+		delete(m.Upper, id)
+	}
 	builder.ColumnSizes(m.Sizes).ValueCounts(m.Values).NullValueCounts(m.Nulls).NaNValueCounts(m.NaNs).
 		LowerBoundValues(m.Lower).UpperBoundValues(m.Upper)
 	if offsets := in.Parquet.SplitOffsets(); offsets != nil {

@@ -13,6 +13,7 @@ import (
 	"portolan/internal/columns"
 	"portolan/internal/fault"
 	"portolan/internal/geo"
+	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
 
@@ -134,10 +135,14 @@ func (p *publication) isStored(ctx context.Context, h *head, in *input, old asse
 	if old.Stored == "" || old.Size != in.Size {
 		return false, nil
 	}
-	// Publishing a file again is also how a lost stored file is made good.
+	// Publishing a file again is also how a lost stored file is made good. Reading
+	// it to find damage would double the work, so that waits for Force.
 	info, err := h.table.Files.Stat(ctx, old.Stored)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size != old.StoredSize) {
-		p.warnOnce("the stored file of %s is missing or cut short, so it is stored again", in.Name)
+	if err == nil && p.opts.Force {
+		err = store.Verify(ctx, h.table.Files, store.File{Key: old.Stored, Size: old.StoredSize, SHA256: old.StoredSHA256})
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged) || (err == nil && info.Size != old.StoredSize) {
+		p.warnOnce("the stored file of %s is missing or damaged, so it is stored again", in.Name)
 		return false, nil
 	} else if err != nil {
 		return false, err

@@ -21,7 +21,7 @@ type pruning struct {
 }
 
 func (e *engine) Prune(ctx context.Context, id backend.CollectionID, opts backend.PruneOptions) (backend.PruneResult, error) {
-	if err := e.checkRemote(ctx, id); err != nil {
+	if err := e.checkUpToDate(ctx, id); err != nil {
 		return backend.PruneResult{}, err
 	}
 	var plan *pruning

@@ -46,7 +46,7 @@ func (e *engine) Publish(ctx context.Context, id backend.CollectionID, opts back
 		p.named = append(p.named, &input{Source: source})
 	}
 	if !opts.Force {
-		if err := e.checkRemote(ctx, id); err != nil {
+		if err := e.checkUpToDate(ctx, id); err != nil {
 			return result, err
 		}
 	}
@@ -108,6 +108,9 @@ func (p *publication) attempt(ctx context.Context, h *head) (none backend.Publis
 }
 
 func (p *publication) checkHead(ctx context.Context, h *head) error {
+	if h.table != nil && h.table.Frozen != nil && !p.opts.DryRun {
+		return h.table.Frozen
+	}
 	if h.unreleased() && !p.opts.Force {
 		return fault.Errorf(backend.ErrConflict,
 			"an engine wrote to the table of %s after its current version, and a new version would not have those rows; export them to a file, then publish with --force", p.id)

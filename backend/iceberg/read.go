@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/fault"
+	"portolan/internal/layout"
 	"portolan/internal/ledger"
 	"portolan/internal/store"
 	"portolan/internal/tables"
@@ -19,6 +21,11 @@ import (
 func (e *engine) Collections(ctx context.Context) ([]backend.CollectionID, error) {
 	ids, err := e.catalog.List(ctx)
 	slices.Sort(ids)
+	if kind, uri := e.catalog.Describe(); err == nil && len(ids) == 0 && kind == "sql" && uri == "" {
+		if lost, _ := fs.Glob(os.DirFS(e.path(layout.Warehouse)), tables.Name+"/*/metadata/*.metadata.json"); len(lost) > 0 {
+			e.warnf("%s has tables that the database does not list; restore %s from a backup, or clone the remote", e.path(layout.Warehouse), layout.Database)
+		}
+	}
 	return ids, err
 }
 

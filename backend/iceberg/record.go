@@ -114,9 +114,9 @@ func (h *head) record(ctx context.Context, s *table.Snapshot) (*record, error) {
 	return r, nil
 }
 
-var errMissing = errors.New("it is missing")
+var errMissing = errors.New("it is missing or cut short")
 
 func (h *head) damaged(s *table.Snapshot, key string, cause error) error {
-	return fault.Errorf(backend.ErrDamaged, "%s %s needs %s, but %w; restore that file from a backup",
+	return fault.Errorf(backend.ErrDamaged, "%s %s needs %s, which cannot be read (%w); restore that file from a backup",
 		h.id, summaryOf(s)[versionKey], h.table.Files.Location(key), cause)
 }

@@ -20,7 +20,7 @@ func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 	if version == "" {
 		return release, fault.Errorf(backend.ErrInvalid, "name the version of %s to roll back to", id)
 	}
-	if err := e.checkRemote(ctx, id); err != nil {
+	if err := e.checkUpToDate(ctx, id); err != nil {
 		return release, err
 	}
 	err := e.replanning(ctx, id, e.loadExisting, func(h *head) error {
@@ -29,7 +29,7 @@ func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 			return err
 		}
 		snapshot := h.snapshots[target.Snapshot]
-		if _, err := h.record(ctx, snapshot); err != nil { // do not make a damaged version current
+		if err := h.checkPresent(ctx, snapshot); err != nil {
 			return err
 		}
 		if h.unreleased() {
@@ -53,4 +53,19 @@ func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 		return backend.Release{}, err
 	}
 	return release, e.OnPostAdd(ctx, batchOf(id, release))
+}
+
+// checkPresent keeps a version that has lost a file from becoming the current one.
+func (h *head) checkPresent(ctx context.Context, s *table.Snapshot) error {
+	r, err := h.record(ctx, s)
+	if err != nil {
+		return err
+	}
+	sizes, err := h.table.Files.List(ctx, "data")
+	for _, a := range r.Assets {
+		if err == nil && a.Stored != "" && sizes[a.Stored] != a.StoredSize {
+			return h.damaged(s, a.Stored, errMissing)
+		}
+	}
+	return err
 }

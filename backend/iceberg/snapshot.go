@@ -30,6 +30,7 @@ type snapshotWriter struct {
 	plan *plan
 
 	schema   *iceberggo.Schema
+	widened  []int // the fields that have another type in another schema
 	spec     iceberggo.PartitionSpec
 	snapshot table.Snapshot
 	written  []string // the keys of the manifests and the record
@@ -83,6 +84,9 @@ func (w *snapshotWriter) put(ctx context.Context, key string, data []byte, conte
 func (w *snapshotWriter) chooseSchema() (_ []table.Update, err error) {
 	if w.schema, err = columns.ToIceberg(w.plan.fields); err != nil {
 		return nil, err
+	}
+	for _, existing := range w.table.Metadata.Schemas() {
+		w.widened = append(w.widened, columns.Retyped(w.plan.fields, existing)...)
 	}
 	for _, existing := range w.table.Metadata.Schemas() {
 		if existing.Equals(w.schema) {

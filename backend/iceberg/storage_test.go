@@ -223,3 +223,39 @@ func TestEveryKeptVersionHoldsWhatWasPublished(t *testing.T) {
 		c.expectDrift(backend.DriftNone)
 	}
 }
+
+func TestAnOlderDatabaseIssuesNoNumberAgain(t *testing.T) {
+	c := newCatalog(t, nil)
+	c.publish("a.txt", []byte("1"))
+	backup := testenv.Tree(t, c.dir)[".portolan/iceberg.db"]
+	c.publish("a.txt", []byte("2"))
+	testenv.WriteTree(t, c.dir, map[string]string{".portolan/iceberg.db": backup})
+	_, err := openCatalog(t, c.dir, nil).try("a.txt", []byte("3"))
+	fails(t, err, backend.ErrConflict, "lists version 1.1.0")
+}
+
+func TestACopyThatLinksToTheWarehouseLeavesItAlone(t *testing.T) {
+	c, copied := newCatalog(t, nil), t.TempDir()
+	c.publish("a.txt", []byte("1"))
+	c.publish("a.txt", []byte("2"))
+	before := testenv.Tree(t, c.dir)
+	testenv.WriteTree(t, copied, map[string]string{".portolan/iceberg.db": before[".portolan/iceberg.db"]})
+	must(t, os.Symlink(c.dir+"/.portolan/warehouse", copied+"/.portolan/warehouse"))
+	if _, err := openCatalog(t, copied, nil).Prune(t.Context(), "parks", backend.PruneOptions{Keep: 1}); err == nil || !strings.Contains(err.Error(), "through a link") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	equal(t, "the original", testenv.Tree(t, c.dir), before)
+}
+
+func TestDamageIsMendedByForceAndNotRolledBackTo(t *testing.T) {
+	c, opts := newCatalog(t, nil), file(t, "a.txt", []byte("good"))
+	stored := c.publish("a.txt", []byte("good")).Assets[0].Stored.Path
+	testenv.WriteTree(t, c.tableDir(), map[string]string{stored: "evil"})
+	opts.Force = true
+	_, err := c.Publish(t.Context(), "parks", opts)
+	must(t, err)
+	equal(t, "contents", c.contents("1.1.0")["a.txt"], "good")
+	must(t, os.Remove(filepath.Join(c.tableDir(), stored)))
+	_, err = c.Rollback(t.Context(), "parks", "1.0.0", backend.RollbackOptions{})
+	fails(t, err, backend.ErrDamaged, stored)
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/github/go-spdx/v2/spdxexp/spdxlicenses"
 	"go.yaml.in/yaml/v3"
 
 	"portolan/backend"
@@ -110,7 +111,7 @@ func (d document) over(a About) (_ About, err error) {
 	if d.License != "" { // its URL belongs to it
 		a.License, a.LicenseURL = strings.TrimSpace(d.License), ""
 	}
-	if err := CheckLicense(a.License); err != nil {
+	if a.License, err = canonicalLicense(a.License); err != nil {
 		return a, err
 	}
 	a.LicenseURL, a.SourceURL = cmp.Or(d.LicenseURL, a.LicenseURL), cmp.Or(d.SourceURL, a.SourceURL)
@@ -159,12 +160,30 @@ func (d document) providers(inherited []stac.Provider) ([]stac.Provider, error) 
 	return all, nil
 }
 
-// CheckLicense refuses what cannot be an SPDX identifier.
-func CheckLicense(license string) error {
-	if strings.Trim(strings.ToLower(license), "abcdefghijklmnopqrstuvwxyz0123456789.+-_") != "" {
-		return fmt.Errorf("the license %q is not an SPDX identifier; write one such as CC-BY-4.0, or \"other\" with a license_url", license)
+// canonicalLicense returns an SPDX identifier as the list spells it. It lets through
+// one that only looks like an identifier, because the list grows.
+func canonicalLicense(license string) (string, error) {
+	if listed, spelling := isSPDX(license); listed {
+		return spelling, nil
 	}
-	return nil
+	if strings.Trim(strings.ToLower(license), "abcdefghijklmnopqrstuvwxyz0123456789.+-_") != "" {
+		return "", errLicense(license)
+	}
+	return license, nil
+}
+
+func isSPDX(license string) (listed bool, spelling string) {
+	if license == "" || strings.EqualFold(license, "other") {
+		return true, strings.ToLower(license)
+	}
+	if listed, spelling = spdxlicenses.IsActiveLicense(license); listed {
+		return listed, spelling
+	}
+	return spdxlicenses.IsDeprecatedLicense(license)
+}
+
+func errLicense(license string) error {
+	return fmt.Errorf("the license %q is not an SPDX identifier; write one such as CC-BY-4.0, or \"other\" with a license_url in %s", license, layout.Metadata)
 }
 
 func (p period) bounds() (start, end time.Time, err error) {

@@ -35,8 +35,8 @@ type Start struct {
 
 // Check refuses a licence or a contact that STAC could not hold.
 func (s Start) Check() error {
-	if err := CheckLicense(s.License); err != nil {
-		return fault.Errorf(backend.ErrInvalid, "%w", err)
+	if listed, _ := isSPDX(s.License); !listed {
+		return fault.Errorf(backend.ErrInvalid, "%w", errLicense(s.License))
 	}
 	if s.Contact != "" && !strings.Contains(s.Contact, "://") && !strings.Contains(s.Contact, "@") {
 		return fault.Errorf(backend.ErrInvalid, "the contact %q is neither an email address nor a URL that starts with https://", s.Contact)
@@ -76,8 +76,8 @@ func (s Start) Write(root string) error {
 
 // Missing lists what a collection still needs to meet the Portolan profile.
 func (a About) Missing(o stac.Outline) (missing []string) {
-	if o.License == "other" && a.LicenseURL == "" {
-		missing = append(missing, "a license")
+	if listed, _ := isSPDX(o.License); !listed || (o.License == "other" && a.LicenseURL == "") {
+		missing = append(missing, "a license from the SPDX list")
 	}
 	if !slices.ContainsFunc(o.Providers, func(p stac.Provider) bool { return p.Is("producer") }) {
 		missing = append(missing, "a provider with the role producer")

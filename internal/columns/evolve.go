@@ -39,7 +39,7 @@ func evolve(previous, next []Field, prefix string) (breaks []string) {
 }
 
 func evolveField(was Field, is *Field, path string) []string {
-	merged, ok := wider(was.Type, is.Type)
+	merged, ok := wider(was, *is)
 	if !ok || (was.Geometry != nil && is.Geometry == nil) {
 		return []string{fmt.Sprintf("column %q changed type from %s to %s", path, was.describe(), is.describe())}
 	}
@@ -52,7 +52,11 @@ func evolveField(was Field, is *Field, path string) []string {
 
 func evolveGeometry(was, is *Geometry, path string) (breaks []string) {
 	if !was.CRS.Equal(is.CRS) {
-		breaks = append(breaks, fmt.Sprintf("the CRS of column %q changed from %s to %s", path, was.CRS, is.CRS))
+		to := is.CRS.String()
+		if to == was.CRS.String() {
+			to = "another of that name"
+		}
+		breaks = append(breaks, fmt.Sprintf("the CRS of column %q changed from %s to %s", path, was.CRS, to))
 	}
 	if len(is.Types) == 0 {
 		is.Types = was.Types

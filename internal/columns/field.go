@@ -19,7 +19,8 @@ const (
 // Field is a column, or a part of a nested one.
 type Field struct {
 	Name     string    `json:"name"`
-	Type     string    `json:"type"` // a nested type, or a primitive as Iceberg spells it
+	Type     string    `json:"type"`           // a nested type, or a primitive as Iceberg spells it
+	Unit     string    `json:"unit,omitempty"` // of a duration, which the table holds as a long
 	Children []Field   `json:"children,omitempty"`
 	Geometry *Geometry `json:"geometry,omitempty"` // only on a top-level binary column
 	Covering bool      `json:"covering,omitempty"` // it holds the boxes of a geometry column
@@ -104,13 +105,13 @@ func family(t string) (name string, width int) {
 }
 
 // wider returns the type that holds the values of both, if Iceberg has one.
-func wider(a, b string) (string, bool) {
-	familyA, widthA := family(a)
-	familyB, widthB := family(b)
+func wider(a, b Field) (string, bool) {
+	familyA, widthA := family(a.Type)
+	familyB, widthB := family(b.Type)
 	if widthB > widthA {
-		a = b
+		a.Type = b.Type
 	}
-	return a, familyA == familyB
+	return a.Type, familyA == familyB && a.Unit == b.Unit
 }
 
 var plainNames = map[string]string{
@@ -133,6 +134,8 @@ func (f Field) describe() string {
 	switch {
 	case f.Geometry != nil:
 		return "geometry"
+	case f.Unit != "":
+		return "a duration in " + f.Unit
 	case f.Type == "timestamp":
 		return "datetime without a zone"
 	case f.Type == "timestamptz":

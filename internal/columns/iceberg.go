@@ -27,7 +27,10 @@ func icebergType(f Field) any {
 	case Struct:
 		fields := make([]any, len(f.Children))
 		for i, c := range f.Children {
-			fields[i] = map[string]any{"id": c.ID, "name": c.Name, "required": false, "type": icebergType(c)}
+			field := map[string]any{"id": c.ID, "name": c.Name, "required": false, "type": icebergType(c)}
+			if fields[i] = field; c.Unit != "" {
+				field["doc"] = c.describe()
+			}
 		}
 		return map[string]any{"type": Struct, "fields": fields}
 	case List:
@@ -53,4 +56,15 @@ func FromIceberg(nested []iceberg.NestedField) []Field {
 		}
 	}
 	return fields
+}
+
+// Retyped returns the IDs of the fields that have another primitive type in schema.
+func Retyped(fields []Field, schema *iceberg.Schema) (ids []int) {
+	for _, f := range fields {
+		if other, found := schema.FindTypeByID(f.ID); found && len(f.Children) == 0 && other.String() != f.Type {
+			ids = append(ids, f.ID)
+		}
+		ids = append(ids, Retyped(f.Children, schema)...)
+	}
+	return ids
 }

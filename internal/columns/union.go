@@ -32,7 +32,22 @@ func Union(sources []Source) ([]Field, error) {
 			return nil, err
 		}
 	}
-	return fields, nil
+	return fields, checkPaths(fields, "", map[string]bool{}, origins)
+}
+
+// checkPaths refuses a column named "a.b" beside a struct a with a field b.
+func checkPaths(fields []Field, prefix string, seen map[string]bool, origins map[string]string) error {
+	for _, f := range fields {
+		path := prefix + f.Name
+		if seen[path] {
+			return fault.Errorf(backend.ErrInvalid, "%q in %s names both a column and a field of a nested column, which Iceberg cannot tell apart; rename one", path, origins[path])
+		}
+		seen[path] = true
+		if err := checkPaths(f.Children, path+".", seen, origins); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkPrimaryCRS compares main geometry columns even if their names differ,
@@ -65,7 +80,7 @@ func merge(fields, added []Field, prefix, asset string, origins map[string]strin
 			continue
 		}
 		have := &fields[at]
-		merged, ok := wider(have.Type, add.Type)
+		merged, ok := wider(*have, add)
 		if !ok || (have.Geometry == nil) != (add.Geometry == nil) {
 			return nil, fault.Errorf(backend.ErrInvalid,
 				"column %q is %s in %s but %s in %s; give it one type, or publish both files again together",

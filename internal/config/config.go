@@ -27,51 +27,6 @@ const (
 	format    = 1
 )
 
-// Find returns the nearest folder, from dir upward, that holds a catalog.
-func Find(dir string) (string, bool) {
-	for !Exists(dir) {
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
-		}
-		dir = parent
-	}
-	// A collection's folder may have a .portolan of its own, for its metadata.
-	if !isInitialised(dir) && filepath.Dir(dir) != dir {
-		if outer, found := Find(filepath.Dir(dir)); found {
-			return outer, true
-		}
-	}
-	return dir, true
-}
-
-// Exists reports whether dir holds a catalog.
-func Exists(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, layout.Home))
-	return err == nil && info.IsDir()
-}
-
-func isInitialised(dir string) bool {
-	_, configErr := os.Stat(filepath.Join(dir, layout.Config))
-	_, databaseErr := os.Stat(filepath.Join(dir, layout.Database))
-	return configErr == nil || databaseErr == nil
-}
-
-// Resolve returns the one absolute spelling of a folder that may not exist yet.
-// Tables record it, so two spellings would look like a move.
-func Resolve(dir string) (string, error) {
-	abs, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	resolved, err := filepath.EvalSymlinks(abs)
-	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(abs) != abs {
-		resolved, err = Resolve(filepath.Dir(abs))
-		return filepath.Join(resolved, filepath.Base(abs)), err
-	}
-	return resolved, err
-}
-
 // Config is the settings of one catalog.
 type Config struct {
 	Root string // the catalog's folder, resolved

@@ -2,6 +2,8 @@ package config
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -112,4 +114,20 @@ func checkCatalogType(text string) error {
 		return errors.New("write sql, rest or glue")
 	}
 	return nil
+}
+
+// Misspellings points out the keys in the config file that are nearly a setting's.
+// Other unknown keys may be the Python tool's, and are passed over.
+func (c *Config) Misspellings() (notes []string) {
+	var keys map[string]any
+	_ = c.file.Decode(&keys) // Load has decoded it
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		for _, known := range c.Keys() {
+			if known, _, _ = strings.Cut(known, "."); known != key && suggest.Close(key, known) {
+				notes = append(notes, fmt.Sprintf("%s has the key %q, which is ignored; did you mean %q?", c.file.Path, key, known))
+				break
+			}
+		}
+	}
+	return notes
 }

@@ -2,8 +2,6 @@ package mirror
 
 import (
 	"context"
-	"crypto/sha256"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,17 +84,7 @@ func collides(key string, assets []backend.Asset) bool {
 
 // holds reports whether the object at an asset's href already has its bytes.
 func (u *upload) holds(ctx context.Context, a backend.Asset) bool {
-	if u.tracker.Present[a.Name] != a.Size {
-		return false
-	}
-	r, err := u.folder.Open(ctx, a.Name, 0, a.Size)
-	if err != nil {
-		return false
-	}
-	defer r.Close()
-	h := sha256.New()
-	_, err = digest.Copy(ctx, io.Discard, h, r, nil)
-	return err == nil && digest.Hex(h) == a.SHA256
+	return u.tracker.Present[a.Name] == a.Size && store.Verify(ctx, u.folder, store.File{Key: a.Name, Size: a.Size, SHA256: a.SHA256}) == nil
 }
 
 func (u *upload) hasWorkingFile(ctx context.Context, a backend.Asset) bool {

@@ -2,6 +2,7 @@
 package output
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,7 +21,8 @@ type Printer struct {
 	Out, Err io.Writer
 	Quiet    bool // no warnings, progress or colour
 
-	mu       sync.Mutex // guards Err and bars
+	failure  error
+	mu       sync.Mutex // guards Err and progress
 	progress progress
 }
 
@@ -64,17 +66,23 @@ func inert(text string) string {
 }
 
 // Linef prints a line of the result.
-func (p *Printer) Linef(format string, args ...any) {
-	fmt.Fprintln(p.Out, inert(fmt.Sprintf(format, args...)))
+func (p *Printer) Linef(format string, args ...any) { p.line(inert(fmt.Sprintf(format, args...))) }
+
+func (p *Printer) line(text string) {
+	_, err := fmt.Fprintln(p.Out, text)
+	p.failure = cmp.Or(p.failure, err)
 }
 
 // JSON prints a value as the result.
-func (p *Printer) JSON(value any) error {
+func (p *Printer) JSON(value any) {
 	encoder := json.NewEncoder(p.Out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	p.failure = cmp.Or(p.failure, encoder.Encode(value))
 }
+
+// Failure returns the first error in printing the result.
+func (p *Printer) Failure() error { return p.failure }
 
 // Warn prints a warning or a hint. It is safe for concurrent use.
 func (p *Printer) Warn(message string) {

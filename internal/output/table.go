@@ -1,7 +1,6 @@
 package output
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -54,7 +53,7 @@ func (p *Printer) Table(t *Table) {
 				padded[i] = runewidth.FillLeft(cell, widths[i])
 			}
 		}
-		fmt.Fprintln(p.Out, p.paint(p.Out, r.style, strings.TrimRight(strings.Join(padded, "  "), " ")))
+		p.line(p.paint(p.Out, r.style, strings.TrimRight(strings.Join(padded, "  "), " ")))
 	}
 }
 

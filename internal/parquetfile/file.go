@@ -63,6 +63,7 @@ func Open(r io.ReaderAt, size int64) (_ *File, err error) {
 	if err := f.readSchema(); err != nil {
 		return nil, err
 	}
+	f.readDurations()
 	if err := f.readGeo(); err != nil {
 		return nil, err
 	}

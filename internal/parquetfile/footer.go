@@ -17,7 +17,7 @@ import (
 
 // droppedKeys describe the schema in ways that contradict the table's. With
 // ARROW:schema, PyIceberg also fails on zoned timestamps, durations and JSON.
-var droppedKeys = []string{"ARROW:schema", "iceberg.schema", geoKey}
+var droppedKeys = []string{arrowSchemaKey, "iceberg.schema", geoKey}
 
 // Binding is the table's field for each column of a file, by path.
 type Binding map[string]columns.Field

@@ -41,11 +41,18 @@ type File struct {
 func Copy(ctx context.Context, from Store, file File, to Store, key string, opts PutOptions, report func(done int64)) error {
 	opts.Size = file.Size
 	body := &checked{ctx: ctx, from: from, file: file, hash: sha256.New()}
+	defer body.close()
 	err := to.Put(ctx, key, Counting(body, report), opts)
-	if body.r != nil {
-		_ = body.r.Close()
-	}
 	return cmp.Or(body.failure, err) // the cause, and not an uploader's account of it
+}
+
+// Verify reads the first file.Size bytes of an object, and returns ErrDamaged unless
+// they are what file says.
+func Verify(ctx context.Context, s Store, file File) error {
+	body := &checked{ctx: ctx, from: s, file: file, hash: sha256.New()}
+	defer body.close()
+	_, err := io.Copy(io.Discard, cancellable{ctx, body})
+	return err
 }
 
 // checked opens a file when it is first read, which a dry run never does. It fails
@@ -78,4 +85,10 @@ func (c *checked) Read(p []byte) (n int, err error) {
 			c.from.Location(c.file.Key))
 	}
 	return n, cmp.Or(c.failure, err)
+}
+
+func (c *checked) close() {
+	if c.r != nil {
+		_ = c.r.Close()
+	}
 }

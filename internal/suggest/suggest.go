@@ -25,6 +25,11 @@ func Nearest(name string, candidates []string) string {
 	return strings.Join(sorted[:min(len(sorted), shown)], ", ")
 }
 
+// Close reports whether two names differ by no more than a slip or two.
+func Close(a, b string) bool {
+	return len(a) < 256 && smetrics.WagnerFischer(strings.ToLower(a), strings.ToLower(b), 1, 1, 1) <= 2
+}
+
 // Few lists the first few names and counts the rest.
 func Few(names []string) string {
 	if len(names) <= shown {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -26,7 +27,7 @@ import (
 // openEmbedded opens the SQLite catalog in a catalog's folder, which it creates at
 // the first commit. If the folder has been moved or copied, its tables are relocated
 // first. New tables go to chosen, or else to the folder's own warehouse.
-func openEmbedded(ctx context.Context, root, chosen string, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
+func openEmbedded(ctx context.Context, root, chosen string, readOnly bool, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
 	warehouse := location.FromPath(filepath.Join(root, layout.Warehouse))
 	c := newSQLite(filepath.Join(root, layout.Database), cmp.Or(chosen, warehouse), openStore)
 	c.rebase = func(at string) string {
@@ -37,6 +38,9 @@ func openEmbedded(ctx context.Context, root, chosen string, openStore OpenStore)
 			return warehouse + "/" + at[i+len(marker):]
 		}
 		return at
+	}
+	if readOnly {
+		return c, nil, nil
 	}
 	moved, err = c.relocateAll(ctx, filepath.Join(root, layout.Locks, "relocate.lock"))
 	if err != nil {
@@ -86,7 +90,7 @@ func (f *sqliteFile) connect(ctx context.Context, create bool) (*pointers, error
 	db.SetMaxOpenConns(1)
 	p := &pointers{db: db, name: f.path}
 	if err := p.ensureTables(ctx); err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(fmt.Errorf("%w; if it is damaged, restore it from a backup or clone the remote", err), db.Close())
 	}
 	f.open = p
 	return p, nil
@@ -133,6 +137,9 @@ func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id backend.Coll
 	if err != nil || c.rebase(old) == old { // another process was first
 		return err
 	}
+	if original, shared := sharedWith(old, c.rebase(old), db.name); shared {
+		return fmt.Errorf("its files are still those of the catalog at %s, through a link; copy the folder with its links followed, as 'cp -RL' does", original)
+	}
 	t, err := c.read(ctx, id, c.rebase(old))
 	if err != nil {
 		return fmt.Errorf("relocate %s to the catalog's new folder: %w", id, err)
@@ -150,6 +157,19 @@ func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id backend.Coll
 	}
 	dropSuperseded(ctx, t, old, job.Read)
 	return nil
+}
+
+// sharedWith reports whether a copied catalog has its own database but a link to
+// the original's warehouse, so that changing it would damage the original.
+func sharedWith(old, now, database string) (original string, shared bool) {
+	stat := func(at string) fs.FileInfo {
+		path, _ := location.Path(at)
+		info, _ := os.Stat(path)
+		return info
+	}
+	original = old[:strings.LastIndex(old, "/"+layout.Warehouse+"/")]
+	theirs := stat(original + "/" + layout.Database)
+	return original, theirs != nil && !os.SameFile(theirs, stat(database)) && os.SameFile(stat(path.Dir(old)), stat(path.Dir(now)))
 }
 
 // dropSuperseded deletes the files that name the old folder. A leftover costs only space.

@@ -22,8 +22,8 @@ import (
 
 // Open opens the catalog that Iceberg properties describe, as PyIceberg reads them.
 // With none it is the embedded one in root, and moved lists the tables that were
-// relocated because that folder has been moved or copied.
-func Open(ctx context.Context, root string, properties map[string]string, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
+// relocated because that folder has been moved or copied, unless readOnly.
+func Open(ctx context.Context, root string, properties map[string]string, readOnly bool, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
 	uri, warehouse := properties["uri"], properties["warehouse"]
 	scheme, rest, _ := strings.Cut(uri, "://")
 	scheme, _, _ = strings.Cut(scheme, "+") // SQLAlchemy names its driver there
@@ -40,11 +40,11 @@ func Open(ctx context.Context, root string, properties map[string]string, openSt
 	case scheme == "postgres" || scheme == "postgresql":
 		c, err = openPostgres("postgres://"+rest, warehouse, openStore)
 	case uri == "":
-		return openEmbedded(ctx, root, warehouse, openStore)
+		return openEmbedded(ctx, root, warehouse, readOnly, openStore)
 	case scheme == "sqlite":
 		file := resolve(root, filepath.FromSlash(strings.TrimPrefix(rest, "/")))
 		if file == filepath.Join(root, layout.Database) {
-			return openEmbedded(ctx, root, warehouse, openStore)
+			return openEmbedded(ctx, root, warehouse, readOnly, openStore)
 		}
 		c = newSQLite(file, cmp.Or(warehouse, location.FromPath(filepath.Join(root, layout.Warehouse))), openStore)
 	default:

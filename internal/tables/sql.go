@@ -96,7 +96,12 @@ func (c *sqlCatalog) read(ctx context.Context, id backend.CollectionID, at strin
 		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); restore that file from a backup", at, err)
 	}
 	files, err := c.openStore(ctx, c.rebase(metadata.Location()))
-	return &Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}, err
+	t := &Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}
+	if c.rebase(metadata.Location()) != metadata.Location() {
+		t.Frozen = fmt.Errorf("%s cannot be changed while it names its old folder: %w", id,
+			cmp.Or(c.stuck[id], errors.New("open the catalog again to relocate it")))
+	}
+	return t, err
 }
 
 func (c *sqlCatalog) readDocument(ctx context.Context, at string) ([]byte, error) {
@@ -118,9 +123,8 @@ func (c *sqlCatalog) Draft(ctx context.Context, id backend.CollectionID, schema 
 }
 
 func (c *sqlCatalog) Commit(ctx context.Context, base *Table, updates []table.Update) (*Table, error) {
-	if at := base.Metadata.Location(); c.rebase(at) != at {
-		return nil, fmt.Errorf("%s cannot be changed while it names its old folder: %w", base.ID,
-			cmp.Or(c.stuck[base.ID], errors.New("the catalog was opened elsewhere meanwhile; run the command again")))
+	if base.Frozen != nil {
+		return nil, base.Frozen
 	}
 	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.MetadataLocation)
 	if err != nil {

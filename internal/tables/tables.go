@@ -56,6 +56,7 @@ type Table struct {
 	Metadata         table.Metadata
 	MetadataLocation string      // empty in a draft that is not stored
 	Files            store.Store // the table's folder, where it is now
+	Frozen           error       // why Commit will fail, if that is known
 }
 
 // Identifier returns the table of a collection: "a/b" is b in namespace portolake.a.

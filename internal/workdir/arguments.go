@@ -47,6 +47,9 @@ func expand(root, arg string) (map[string]string, error) {
 	if info, err := os.Stat(file); err != nil || !info.IsDir() {
 		return map[string]string{cmp.Or(name, filepath.Base(file)): file}, nil
 	}
+	if resolved, _ := config.Resolve(file); resolved == root && config.Exists(root) {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s is the whole catalog, not one collection's files; name a folder in it, or run 'portolan add .'", file)
+	}
 	files, err := Files(root, file)
 	if err == nil && len(files) == 0 {
 		err = fault.Errorf(backend.ErrNotFound, "%s holds no files to publish, other than hidden, generated or ignored ones; check the path", file)
@@ -133,7 +136,7 @@ func placesOf(root string, args []string) (places []string, err error) {
 				return nil, err
 			}
 			for name := range files {
-				if below := path.Join(place, name); path.Dir(below) != "." && !isGenerated(root, below) {
+				if below := path.Join(place, name); path.Dir(below) != "." && !layout.Generated(path.Base(below)) {
 					places = append(places, below)
 				}
 			}
@@ -144,21 +147,4 @@ func placesOf(root string, args []string) (places []string, err error) {
 		}
 	}
 	return places, nil
-}
-
-// isGenerated reports whether a place is a generated file of a catalog or a
-// collection at any depth.
-func isGenerated(root, place string) bool {
-	for dir := path.Dir(place); dir != "."; dir = path.Dir(dir) {
-		below := strings.TrimPrefix(place, dir+"/")
-		if !layout.Reserved(below) {
-			continue
-		}
-		for _, document := range []string{layout.Collection, layout.Catalog} {
-			if _, err := os.Stat(filepath.Join(root, filepath.FromSlash(dir), document)); err == nil || !strings.Contains(below, "/") {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -151,7 +151,7 @@ func (r Restore) fetch(ctx context.Context, a backend.Asset, into *durable.Pendi
 		return err
 	}
 	if digest.Hex(h) != a.SHA256 {
-		return fault.Errorf(backend.ErrDamaged, "the stored file of %s, %s, does not have the SHA-256 that was published; restore it from a backup",
+		return fault.Errorf(backend.ErrDamaged, "the stored file of %s, %s, does not have the SHA-256 that was published; restore it from a backup, or publish the original again with --force",
 			r.Collection.Href(a.Name), a.Stored.Path)
 	}
 	return into.Finish()

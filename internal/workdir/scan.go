@@ -53,9 +53,11 @@ func (s scanner) scan(dir, logical, prefix string, rules []rule, parents []fs.Fi
 	if err != nil {
 		return err
 	}
+	// A folder further down that has a STAC document has generated files of its own.
+	described := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == layout.Collection || e.Name() == layout.Catalog })
 	for _, entry := range entries {
 		name, file := prefix+entry.Name(), filepath.Join(dir, entry.Name())
-		if layout.Reserved(name) || isClutter(entry.Name()) {
+		if layout.Reserved(name) || (described && layout.Reserved(entry.Name())) || isClutter(entry.Name()) {
 			continue
 		}
 		info, err := os.Stat(file) // a broken link is reported when it is read

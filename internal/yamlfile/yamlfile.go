@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"syscall"
 
 	"go.yaml.in/yaml/v3"
 
@@ -33,7 +34,7 @@ func New(path string) *File {
 // Read parses a file. A missing or blank one is empty.
 func Read(path string) (*File, error) {
 	data, err := textfile.Read(path, limits.SettingsBytes)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return New(path), nil
 	} else if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func (f *File) root() *yaml.Node { return f.document.Content[0] }
 
 func (f *File) invalid(err error) error {
 	cause := strings.Join(strings.Fields(strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(err.Error())), " ")
-	return fault.Errorf(backend.ErrInvalid, "%s: %s; correct that line, indenting with spaces and quoting text that has a colon", f.Path, cause)
+	return fault.Errorf(backend.ErrInvalid, "%s: %s; write it as YAML, indenting with spaces and quoting text that has a colon", f.Path, cause)
 }
 
 // Decode decodes the whole file into a struct or a map.

@@ -30,6 +30,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	s.name, s.json = line.name(), line.wantsJSON()
 	switch {
 	case err != nil:
+	case len(line.path) == 0 && s.json && !line.showVersion:
+		err = s.usagef("name a command")
 	case line.showVersion:
 		s.name, s.result = "version", versionResult()
 	default:

@@ -64,7 +64,7 @@ func runInit(s *session) (_ result, err error) {
 	}{root, name}
 	return result{data, func(p *output.Printer) {
 		if existed {
-			p.Linef("%s is already a catalog (backend: %s).", root, name)
+			p.Linef("%s is already a catalog (backend: %s). Any values given are saved, and reach each collection at its next publish.", root, name)
 			return
 		}
 		p.Linef("Made a catalog in %s (backend: %s). Next, in that folder:\n  portolan publish COLLECTION FILE", root, name)

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -62,6 +63,9 @@ func runPublish(s *session) (result, error) {
 	opts.Removed, opts.Replace = s.flags.StringSlice("remove"), s.flags.Bool("replace")
 	id := collectionOf(s.args[0])
 	if err := id.Validate(); err != nil {
+		if info, statErr := os.Stat(s.args[0]); statErr == nil && !info.IsDir() {
+			err = fault.Errorf(backend.ErrInvalid, "%s is a file, and the collection's name comes first: portolan publish COLLECTION %[1]s", s.args[0])
+		}
 		return result{}, err
 	}
 	if err := s.findCatalog(s.flags.String("catalog"), true); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -71,10 +72,28 @@ func classify(err error) (f failure, code int) {
 			break
 		}
 	}
-	if f.Type == "interrupted" {
+	switch _, fromSystem := errors.AsType[*fs.PathError](err); {
+	case f.Type == "interrupted":
 		f.Message = "interrupted; nothing was left half done, so the command can be run again"
+	case errors.Is(err, context.Canceled):
+		f.Message = "interrupted after the change was made; publish again, or run 'portolan sync', to bring STAC and the remote up to date"
+	case fromSystem && !strings.Contains(f.Message, "; "):
+		f.Message += systemRemedy(err)
 	}
 	return f, 1
+}
+
+// systemRemedy gives the next step for an error of the file system.
+func systemRemedy(err error) string {
+	switch {
+	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
+		return "; check that you may read and write there"
+	case errors.Is(err, syscall.ENOSPC):
+		return "; free some space, and run the command again"
+	case errors.Is(err, syscall.ENOTDIR):
+		return "; a file is where a folder must be, so move it or choose another path"
+	}
+	return ""
 }
 
 // report prints the command's result and its error, and returns the exit code.
@@ -91,13 +110,13 @@ func (s *session) report(err error) (code int) {
 		if out.Data == nil {
 			out.Data = struct{}{}
 		}
-		if err := s.printer.JSON(out); err != nil {
-			s.printer.Error(err.Error())
-			return 1
-		}
-		return code
+		s.printer.JSON(out)
+		out.Errors = nil
 	case s.result.text != nil:
 		s.result.text(s.printer)
+	}
+	if err := s.printer.Failure(); err != nil {
+		out.Errors, code = append(out.Errors, failure{Message: "the result could not be printed: " + err.Error()}), max(code, 1)
 	}
 	for _, f := range out.Errors {
 		s.printer.Error(f.Message)

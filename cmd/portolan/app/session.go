@@ -42,6 +42,8 @@ func (s *session) findCatalog(dir string, mayBeNew bool) (err error) {
 		if dir, found = config.Find(here); !found {
 			return fault.Errorf(backend.ErrNotFound, "there is no catalog in %s or above it; run 'portolan init', or name one with --catalog DIR", here)
 		}
+	} else if config.IsCollection(dir) {
+		return fault.Errorf(backend.ErrInvalid, "%s is a collection's folder; give --catalog the folder of the catalog above it", dir)
 	} else if !mayBeNew && !config.Exists(dir) {
 		return fault.Errorf(backend.ErrNotFound, "there is no catalog in %s; check the path, or run 'portolan init %s'", dir, dir)
 	}
@@ -52,11 +54,15 @@ func (s *session) loadConfig(dir string, overrides map[string]string) (err error
 	if s.config, err = config.Load(dir, overrides); err != nil {
 		return err
 	}
+	for _, note := range s.config.Misspellings() {
+		s.printer.Warn(note)
+	}
 	return s.config.ExportCredentials()
 }
 
 func (s *session) options() backend.Options {
-	return backend.Options{Dir: s.config.Root, Warn: s.printer.Warn, Progress: s.printer.Progress}
+	dryRun := s.flags == nil || s.flags.Bool("dry-run") // completion has no flags, and changes nothing
+	return backend.Options{Dir: s.config.Root, DryRun: dryRun, Warn: s.printer.Warn, Progress: s.printer.Progress}
 }
 
 // open opens the catalog, which must exist.

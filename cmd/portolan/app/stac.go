@@ -15,7 +15,7 @@ func stacCommand() *command {
 				return result{}, err
 			}
 			fields := stac.TableFields(r)
-			return result{fields, func(p *output.Printer) { _ = p.JSON(fields) }}, nil
+			return result{fields, func(p *output.Printer) { p.JSON(fields) }}, nil
 		},
 	}
 }
