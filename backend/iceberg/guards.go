@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -11,7 +12,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
-	"portolan/internal/mirror"
 	"portolan/internal/tables"
 	"portolan/internal/versionsfile"
 	"portolan/internal/workdir"
@@ -69,37 +69,22 @@ func checkApart(id, other backend.CollectionID) error {
 
 // checkNotOlder refuses a database that has gone back in time, as when it is
 // restored from an old backup: it would issue numbers a second time.
-func (e *engine) checkNotOlder(ctx context.Context, id backend.CollectionID) error {
-	path := e.path(id.Href(layout.Versions))
-	data, _ := os.ReadFile(path) // before the head, which is never older
-	doc, _ := versionsfile.Parse(data, path)
-	if doc == nil { // it is missing or damaged, and will be written afresh
-		return nil
-	}
-	h, err := e.load(ctx, id)
-	if err != nil || h.table == nil {
-		return err
-	}
+func (e *engine) checkNotOlder(ctx context.Context, h *head) error {
+	path := e.path(h.id.Href(layout.Versions))
+	data, _ := os.ReadFile(path) // if it is missing or damaged, it is written afresh
 	known := h.ledger.BySnapshot()
-	for _, entry := range mirror.HistoryOf(doc).Ledger {
-		if entry.Snapshot != 0 && known[entry.Snapshot].Version == "" { // the Python tool's has no snapshots
-			return fault.Errorf(backend.ErrConflict,
-				"%s lists version %s, which the catalog's database does not have; restore a newer %s, or run 'portolan sync', or delete that file to forget the version",
-				path, entry.Version, layout.Database)
+	for _, listed := range versionsfile.Issued(data) {
+		if listed.SnapshotID == 0 || known[listed.SnapshotID].Version != "" { // the Python tool's has no snapshots
+			continue
 		}
+		if now, err := e.catalog.Load(ctx, h.id); err != nil || now == nil || now.MetadataLocation != h.table.MetadataLocation {
+			return cmp.Or(err, tables.ErrRace)
+		}
+		return fault.Errorf(backend.ErrConflict,
+			"%s lists version %s, which the catalog's database does not have; restore a newer %s, or run 'portolan sync', or delete that file to forget the version",
+			path, listed.Version, layout.Database)
 	}
 	return nil
-}
-
-// checkUpToDate refuses to change a collection whose history is known to go further.
-func (e *engine) checkUpToDate(ctx context.Context, id backend.CollectionID) error {
-	if err := id.Validate(); err != nil {
-		return err
-	}
-	if err := e.checkRemote(ctx, id); err != nil {
-		return err
-	}
-	return e.checkNotOlder(ctx, id)
 }
 
 var digits = regexp.MustCompile(`\d+`)

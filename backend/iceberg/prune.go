@@ -21,12 +21,15 @@ type pruning struct {
 }
 
 func (e *engine) Prune(ctx context.Context, id backend.CollectionID, opts backend.PruneOptions) (backend.PruneResult, error) {
-	if err := e.checkUpToDate(ctx, id); err != nil {
+	if err := e.checkRemote(ctx, id); err != nil {
 		return backend.PruneResult{}, err
 	}
 	var plan *pruning
 	var after *head
 	err := e.replanning(ctx, id, e.loadExisting, func(h *head) (err error) {
+		if err := e.checkNotOlder(ctx, h); err != nil {
+			return err
+		}
 		after = h
 		if plan, err = e.planPrune(ctx, h, opts); err != nil || opts.DryRun || len(plan.snapshots) == 0 {
 			return err

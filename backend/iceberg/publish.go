@@ -46,7 +46,7 @@ func (e *engine) Publish(ctx context.Context, id backend.CollectionID, opts back
 		p.named = append(p.named, &input{Source: source})
 	}
 	if !opts.Force {
-		if err := e.checkUpToDate(ctx, id); err != nil {
+		if err := e.checkRemote(ctx, id); err != nil {
 			return result, err
 		}
 	}
@@ -118,7 +118,7 @@ func (p *publication) checkHead(ctx context.Context, h *head) error {
 	if h.table == nil {
 		return p.checkNewCollection(ctx, p.id)
 	}
-	return nil
+	return p.checkNotOlder(ctx, h)
 }
 
 // files returns the table's store, or nil if it is not known before the table exists.

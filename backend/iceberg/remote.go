@@ -102,7 +102,7 @@ func (h *head) history() mirror.History {
 // A remote that does not answer holds up no change.
 func (e *engine) checkRemote(ctx context.Context, id backend.CollectionID) error {
 	remote, err := e.remote(ctx)
-	if remote == nil {
+	if err := cmp.Or(id.Validate(), err); err != nil || remote == nil {
 		return err
 	}
 	brief, cancel := context.WithTimeout(ctx, 3*time.Second)

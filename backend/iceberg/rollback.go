@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -20,7 +21,7 @@ func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 	if version == "" {
 		return release, fault.Errorf(backend.ErrInvalid, "name the version of %s to roll back to", id)
 	}
-	if err := e.checkUpToDate(ctx, id); err != nil {
+	if err := e.checkRemote(ctx, id); err != nil {
 		return release, err
 	}
 	err := e.replanning(ctx, id, e.loadExisting, func(h *head) error {
@@ -29,7 +30,7 @@ func (e *engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 			return err
 		}
 		snapshot := h.snapshots[target.Snapshot]
-		if err := h.checkPresent(ctx, snapshot); err != nil {
+		if err := cmp.Or(e.checkNotOlder(ctx, h), h.checkPresent(ctx, snapshot)); err != nil {
 			return err
 		}
 		if h.unreleased() {

@@ -35,40 +35,34 @@ func (s *Survey) Add(geometry []byte) error {
 	return err
 }
 
-// addPath runs for every vertex of a publish. It compares with plain operators
-// because the min and max built-ins pay for NaN handling that is not needed here.
 func (s *Survey) addPath(p *wkb.Path) {
+	if minX, minY, maxX, maxY, sum := p.Bounds(); Real(minX, minY) && Real(maxX, maxY) && !math.IsNaN(sum) {
+		s.addBox(minX, minY, maxX, maxY)
+		return
+	}
 	minX, minY, maxX, maxY := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)
-	for i, n := 0, p.Len(); i < n; i++ {
-		x, y := p.XY(i)
-		if !Real(x, y) {
-			if !math.IsNaN(x) || !math.IsNaN(y) {
-				s.NoData++
-			}
-			continue
-		}
-		if x < minX {
-			minX = x
-		}
-		if x > maxX {
-			maxX = x
-		}
-		if y < minY {
-			minY = y
-		}
-		if y > maxY {
-			maxY = y
+	for i := range p.Len() {
+		if x, y := p.XY(i); Real(x, y) {
+			minX, minY, maxX, maxY = min(minX, x), min(minY, y), max(maxX, x), max(maxY, y)
+		} else if !math.IsNaN(x) || !math.IsNaN(y) {
+			s.NoData++
 		}
 	}
-	if minX > maxX {
-		return
+	if minX <= maxX {
+		s.addBox(minX, minY, maxX, maxY)
 	}
-	e := box(minX, minY, maxX, maxY)
-	if s.Extent == nil {
-		s.Extent = new(e)
-		return
+}
+
+func (s *Survey) addBox(minX, minY, maxX, maxY float64) {
+	e := s.Extent
+	switch {
+	case e == nil:
+		s.Extent = new(box(minX, minY, maxX, maxY))
+	case minX >= e.MinX && minY >= e.MinY && maxX <= e.MaxX && maxY <= e.MaxY && (minX >= e.Gap[1] || maxX <= e.Gap[0]):
+		// Nearly every geometry lies within what has been seen.
+	default:
+		e.add(new(box(minX, minY, maxX, maxY)))
 	}
-	s.Extent.add(&e)
 }
 
 // Merge adds what another survey found.

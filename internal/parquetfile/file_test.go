@@ -6,8 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -144,4 +146,37 @@ func FuzzStamp(f *testing.F) {
 		parquet.WithCompression(compress.Codecs.Uncompressed), parquet.WithDictionaryDefault(false), parquet.WithDataPageVersion(parquet.DataPageV2),
 	}}))
 	f.Fuzz(func(t *testing.T, data []byte) { checkStamp(t, data) })
+}
+
+func TestAScanKeepsNoPages(t *testing.T) {
+	line := fixture.Line(make([]float64, 2000)...)
+	data := bytesOf(t, fixture.Table{Rows: 2000, Geometry: func(int) []byte { return line }, Properties: []parquet.WriterProperty{
+		parquet.WithMaxRowGroupLength(50), parquet.WithDictionaryDefault(false),
+	}})
+	f, err := parquetfile.Open(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, during := liveHeap(), uint64(0)
+	var once sync.Once
+	watched := readerFunc(func(p []byte, offset int64) (int, error) {
+		if offset > f.SplitOffsets()[38] {
+			once.Do(func() { during = liveHeap() })
+		}
+		return bytes.NewReader(data).ReadAt(p, offset)
+	})
+	if _, err := f.Scan(t.Context(), watched); err != nil || during == 0 || during > before+20<<20 {
+		t.Errorf("near the end of 32 MB of pages, the heap went from %d to %d bytes; %v", before, during, err)
+	}
+}
+
+type readerFunc func([]byte, int64) (int, error)
+
+func (f readerFunc) ReadAt(p []byte, offset int64) (int, error) { return f(p, offset) }
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
 }

@@ -104,6 +104,14 @@ func Parse(data []byte, location string) (*Document, error) {
 	return doc, nil
 }
 
+// Issued returns the number and the snapshot of every version in a document, without
+// the cost of reading their assets. A document that cannot be read has none.
+func Issued(data []byte) []Removed {
+	var doc struct{ Versions, Removed []Removed }
+	_ = json.Unmarshal(data, &doc)
+	return append(doc.Versions, doc.Removed...)
+}
+
 // Encode returns a Document or Assets as the text of a file.
 func Encode(value any) ([]byte, error) {
 	var out bytes.Buffer

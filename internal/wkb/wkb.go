@@ -75,13 +75,38 @@ type Path struct {
 func (p *Path) Len() int { return len(p.data) / p.stride }
 
 // XY returns vertex i.
-func (p *Path) XY(i int) (x, y float64) {
-	vertex := p.data[i*p.stride:]
+func (p *Path) XY(i int) (x, y float64) { return decode(p.data[i*p.stride:], p.bigEndian) }
+
+func decode(vertex []byte, bigEndian bool) (x, y float64) {
 	xBits, yBits := binary.LittleEndian.Uint64(vertex), binary.LittleEndian.Uint64(vertex[8:])
-	if p.bigEndian {
+	if bigEndian {
 		xBits, yBits = bits.ReverseBytes64(xBits), bits.ReverseBytes64(yBits)
 	}
 	return math.Float64frombits(xBits), math.Float64frombits(yBits)
+}
+
+// Bounds returns the box of the vertices, and the sum of their coordinates, which is
+// NaN if any is. It runs for every vertex of a publish, so it compares with plain
+// operators: the min and max built-ins pay for NaN handling.
+func (p *Path) Bounds() (minX, minY, maxX, maxY, sum float64) {
+	minX, minY, maxX, maxY = math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)
+	for rest, stride, swap := p.data, p.stride, p.bigEndian; len(rest) >= 16; rest = rest[stride:] {
+		x, y := decode(rest, swap)
+		sum += x + y
+		if x < minX {
+			minX = x
+		}
+		if x > maxX {
+			maxX = x
+		}
+		if y < minY {
+			minY = y
+		}
+		if y > maxY {
+			maxY = y
+		}
+	}
+	return minX, minY, maxX, maxY, sum
 }
 
 // Walker calls Visit with every path of a geometry, in order. The path is valid
@@ -99,6 +124,7 @@ func (w *Walker) Walk(data []byte) (Type, error) {
 	if err == nil && len(w.rest) > 0 {
 		err = fmt.Errorf("%d bytes follow the geometry", len(w.rest))
 	}
+	w.rest, w.path.data = nil, nil // or the walker would keep the whole page that data is in
 	return t, err
 }
 

@@ -1,0 +1,57 @@
+package iceberg_test
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"testing"
+
+	"portolan/backend"
+	"portolan/internal/testenv"
+)
+
+func unpack(t *testing.T, archive string) string {
+	f, err := os.Open(archive)
+	must(t, err)
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	must(t, err)
+	dir := t.TempDir()
+	for r := tar.NewReader(unzipped); ; {
+		header, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return dir
+		}
+		must(t, err)
+		data, err := io.ReadAll(r)
+		if must(t, err); header.Typeflag == tar.TypeReg {
+			testenv.WriteTree(t, dir, map[string]string{header.Name: string(data)})
+		}
+	}
+}
+
+// The archive holds a catalog, its remote and a pull from it, as format 1 has them.
+// It is never written again: a new format gets an archive of its own.
+func TestFormatOneOpensWhole(t *testing.T) {
+	dir := unpack(t, "../../testdata/format-1.tar.gz")
+	parks := testenv.Tree(t, dir+"/pulled/parks")["parks.parquet"]
+	remote := settings{"remote": dir + "/remote"}
+	original, clone := openCatalog(t, dir+"/catalog", remote), newCatalog(t, remote)
+	_, err := clone.VersioningBackend.(backend.Cloner).Clone(t.Context(), remote["remote"])
+	must(t, err)
+	for _, c := range []*catalog{original, clone} {
+		versions, err := c.ListVersions(t.Context(), "parks")
+		must(t, err)
+		equal(t, "versions", []any{len(versions), versions[0].Current, versions[0].Message, versions[1].WithdrawnReason}, []any{2, true, "two", "bad notes"})
+		equal(t, "1.1.0", c.contents("1.1.0"), map[string]string{"notes.txt": "two\n", "parks.parquet": parks})
+		equal(t, "1.2.0", c.contents("1.2.0"), map[string]string{"notes.txt": "three\n", "parks.parquet": parks})
+		equal(t, "rows", c.scan().NumRows(), 100)
+	}
+	pulled, err := original.Pull(t.Context(), remote["remote"], dir+"/pulled", "parks", backend.PullOptions{Locked: true})
+	must(t, err)
+	equal(t, "up to date", pulled.UpToDate, true)
+	equal(t, "next version", original.publish("notes.txt", []byte("four")).Number, "1.3.0")
+	original.expectDrift(backend.DriftNone)
+}
