@@ -2,7 +2,6 @@ package stac
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,11 +11,7 @@ import (
 	"portolan/internal/digest"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
-)
-
-const (
-	thumbnailKey = "thumbnail"
-	icebergKey   = "iceberg"
+	"portolan/internal/stacdoc"
 )
 
 func fileFields(sha256 string, size int64) []gostac.Extension {
@@ -73,10 +68,10 @@ func (c Collection) addOwnAssets(assets map[string]*gostac.Asset, r backend.Rele
 		if c.TableMetadata != nil {
 			asset.Extensions = fileFields(digest.Bytes(c.TableMetadata), int64(len(c.TableMetadata)))
 		}
-		assets[icebergKey] = asset
+		assets[stacdoc.IcebergKey] = asset
 	}
 	if c.Thumbnail != nil {
-		key := thumbnailKey
+		key := stacdoc.ThumbnailKey
 		if assets[key] != nil {
 			key = layout.Thumbnail
 		}
@@ -103,7 +98,7 @@ func (c Collection) mergeAssets(generated, existing object) object {
 	for key, asset := range old {
 		if same, regenerated := assets[key].(object); regenerated {
 			keepAssetNotes(same, asset)
-		} else if !wasGenerated(key, asset, published) {
+		} else if !stacdoc.WasGenerated(key, asset, published) {
 			assets[key] = asset
 		}
 	}
@@ -116,27 +111,8 @@ func keepAssetNotes(generated object, existing any) {
 			delete(members, key)
 		}
 	}
-	keepExtras(generated, existing)
-	if title := text(existing, "title"); title != "" {
+	stacdoc.KeepExtras(generated, existing)
+	if title := stacdoc.Text(existing, "title"); title != "" {
 		generated["title"] = title
 	}
 }
-
-// wasGenerated recognises an asset of an earlier version, whether this package or
-// the Python tool wrote it.
-func wasGenerated(key string, asset any, published map[string]bool) bool {
-	href := text(asset, "href")
-	name, relative := relativePath(href)
-	switch {
-	case key == icebergKey, name == layout.Thumbnail, text(asset, "type") == "application/x-iceberg":
-		return true
-	case key == thumbnailKey:
-		return false
-	case relative && published[name]:
-		return true
-	}
-	return storedFile.MatchString(href)
-}
-
-// storedFile matches the href of a stored file, whose name ends in a random token.
-var storedFile = regexp.MustCompile(`/(portolake/.+|iceberg)/data/([\w-]+-)?[a-z2-7]{16}(\.[\w-]+)?$`)

@@ -3,7 +3,6 @@ package stac
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
+	"portolan/internal/stacdoc"
 )
 
 // Collection is a collection as it appears in one catalog or on one remote.
@@ -31,11 +31,9 @@ type Collection struct {
 	Thumbnail []byte
 }
 
-var versionRelations = []string{"latest-version", "predecessor-version", "successor-version", "version-history"}
-
 // Document returns collection.json. existing is the present one, or nil.
 func (c Collection) Document(current backend.Release, existing []byte) ([]byte, error) {
-	doc, err := decode(existing)
+	doc, err := stacdoc.Decode(existing)
 	if err != nil {
 		return nil, err
 	}
@@ -45,60 +43,38 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 		typed.Extensions = append(typed.Extensions, extension{icebergExtension, fields})
 	}
 	var generated object
-	if err := convert(typed, &generated); err != nil {
+	if err := stacdoc.Convert(typed, &generated); err != nil {
 		return nil, err
 	}
 	c.describe(generated, doc, current)
 	keepColumnNotes(generated, doc)
 	generated["assets"] = c.mergeAssets(generated, doc)
 	generated["stac_extensions"] = mergeExtensions(generated, doc, pythonIcebergExtension, icebergExtension)
-	generated["links"] = mergeLinks(generated, doc, append([]string{"root", "parent", "self"}, versionRelations...)...)
-	for _, key := range ownedFields {
+	generated["links"] = stacdoc.MergeLinks(generated, doc, append([]string{"root", "parent", "self"}, stacdoc.VersionRelations...)...)
+	for _, key := range stacdoc.OwnedFields {
 		delete(doc, key)
 	}
 	if projectionFields(current.Table) != nil {
 		maps.DeleteFunc(doc, func(key string, _ any) bool { return key == "proj:projjson" || key == "proj:wkt2" })
 	}
 	maps.Copy(doc, generated)
-	return encode(doc)
+	return stacdoc.Encode(doc)
 }
 
 // VersionDocument returns versions/<number>.json. It takes its title, licence and
 // providers from collection, which is the result of Document.
 func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byte, error) {
-	doc, err := decode(collection)
+	doc, err := stacdoc.Decode(collection)
 	if err != nil {
 		return nil, err
 	}
 	var generated object
-	if err := convert(c.typed(r, 1), &generated); err != nil {
+	if err := stacdoc.Convert(c.typed(r, 1), &generated); err != nil {
 		return nil, err
 	}
 	c.describe(generated, doc, r)
 	keepColumnNotes(generated, doc)
-	return encode(generated)
-}
-
-// VersionPath returns the path of a version's document in its collection's folder.
-func VersionPath(number string) string { return layout.VersionsDir + "/" + number + ".json" }
-
-// Neighbours returns the numbers of the live versions before and after v, or "".
-// Withdrawn versions are passed over, so that following links never leads to one.
-func (c Collection) Neighbours(v backend.Version) (before, after string) {
-	at := slices.IndexFunc(c.Versions, func(other backend.Version) bool {
-		return other.SnapshotID == v.SnapshotID && other.Number == v.Number
-	})
-	isLive := func(other backend.Version) bool { return !other.Withdrawn }
-	for _, other := range slices.Backward(c.Versions[:max(at, 0)]) {
-		if isLive(other) {
-			before = other.Number
-			break
-		}
-	}
-	if i := slices.IndexFunc(c.Versions[at+1:], isLive); i >= 0 && at >= 0 {
-		after = c.Versions[at+1+i].Number
-	}
-	return before, after
+	return stacdoc.Encode(generated)
 }
 
 // typed builds what a version's document and collection.json share. The document
@@ -136,7 +112,7 @@ func (m Metadata) scientificFields() object {
 
 func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 	toVersion := func(rel, number string) *gostac.Link {
-		return &gostac.Link{Rel: rel, Href: up(nested) + escape(VersionPath(number)), Type: mediatype.JSON, Title: "Version " + number}
+		return &gostac.Link{Rel: rel, Href: up(nested) + escape(layout.VersionDocument(number)), Type: mediatype.JSON, Title: "Version " + number}
 	}
 	links := []*gostac.Link{
 		{Rel: "version-history", Href: up(nested) + layout.Versions, Type: mediatype.JSON, Title: "All versions"},
@@ -145,7 +121,7 @@ func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 	if nested == 0 {
 		links[1] = toVersion("latest-version", v.Number)
 	}
-	before, after := c.Neighbours(v)
+	before, after := stacdoc.Neighbours(c.Versions, v)
 	if before != "" {
 		links = append(links, toVersion("predecessor-version", before))
 	}
@@ -158,9 +134,9 @@ func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 // describe sets the fields that the metadata, or else the existing document, supplies.
 func (c Collection) describe(generated, existing object, r backend.Release) {
 	m := c.Metadata
-	generated["title"] = cmp.Or(m.Title, text(existing, "title"), titleOf(string(c.ID)))
-	generated["description"] = cmp.Or(m.Description, text(existing, "description"), collectionDescription+string(c.ID)+".")
-	generated["license"] = cmp.Or(m.License, text(existing, "license"), "other")
+	generated["title"] = cmp.Or(m.Title, stacdoc.Text(existing, "title"), stacdoc.TitleOf(string(c.ID)))
+	generated["description"] = cmp.Or(m.Description, stacdoc.Text(existing, "description"), stacdoc.CollectionDescription+string(c.ID)+".")
+	generated["license"] = cmp.Or(m.License, stacdoc.Text(existing, "license"), "other")
 	for _, key := range []string{"providers", "keywords"} {
 		if value, set := existing[key]; set {
 			generated[key] = value
@@ -179,7 +155,7 @@ func (c Collection) describe(generated, existing object, r backend.Release) {
 // collection with no geometry column keeps a box that its publisher wrote.
 func (c Collection) extent(r backend.Release, existing object) gostac.Extent {
 	var old gostac.Extent
-	_ = convert(existing["extent"], &old) // what cannot be read is replaced
+	_ = stacdoc.Convert(existing["extent"], &old) // what cannot be read is replaced
 	extent := gostac.Extent{
 		Spatial:  &gostac.SpatialExtent{Bbox: [][]float64{{-180, -90, 180, 90}}},
 		Temporal: &gostac.TemporalExtent{Interval: [][]any{{timeOrNull(c.Metadata.Start), timeOrNull(c.Metadata.End)}}},

@@ -1,10 +1,7 @@
 package stac
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"maps"
 	"net/url"
 	"slices"
@@ -14,6 +11,7 @@ import (
 
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
+	"portolan/internal/stacdoc"
 )
 
 const stacVersion = "1.1.0"
@@ -31,73 +29,7 @@ const (
 	pythonIcebergExtension = "https://portolan-sdi.github.io/stac-iceberg-extension/v1.0.0/schema.json"
 )
 
-// object is a JSON object. Documents are built with go-stac's types but merged as
-// objects, because those types drop unknown fields and round large integers.
 type object = map[string]any
-
-func decode(data []byte) (object, error) {
-	doc := object{}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return doc, nil
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&doc); err != nil {
-		return nil, err
-	}
-	if doc == nil || decoder.More() {
-		return nil, errors.New("it is not one JSON object")
-	}
-	return doc, nil
-}
-
-// convert copies a value into another Go type by way of JSON.
-func convert(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(to)
-}
-
-func text(o any, key string) string {
-	members, _ := o.(object)
-	s, _ := members[key].(string)
-	return s
-}
-
-func list(o object, key string) []any {
-	items, _ := o[key].([]any)
-	return items
-}
-
-// The long members go last, so that the top of a document says what it is.
-var memberOrder = map[string]int{
-	"type": -7, "stac_version": -6, "stac_extensions": -5, "id": -4, "title": -3, "description": -2, "version": -1,
-	"table:columns": 1, "assets": 2, "links": 3,
-}
-
-func encode(doc object) ([]byte, error) {
-	keys := slices.Sorted(maps.Keys(doc))
-	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(memberOrder[a], memberOrder[b]) })
-	var compact, out bytes.Buffer
-	encoder := json.NewEncoder(&compact)
-	encoder.SetEscapeHTML(false)
-	separator := "{"
-	for _, key := range keys {
-		compact.WriteString(separator)
-		err := encoder.Encode(key)
-		compact.WriteString(":")
-		if err := errors.Join(err, encoder.Encode(doc[key])); err != nil {
-			return nil, err
-		}
-		separator = ","
-	}
-	err := json.Indent(&out, append(compact.Bytes(), "}\n"...), "", "  ")
-	return out.Bytes(), err
-}
 
 // extension is a set of fields in the form that go-stac takes.
 type extension struct {
@@ -111,41 +43,13 @@ func (e extension) Encode(o object) error { maps.Copy(o, e.fields); return nil }
 
 // mergeExtensions returns the generated extensions and those that the publisher added.
 func mergeExtensions(generated, existing object, owned ...string) []any {
-	all := list(generated, "stac_extensions")
-	for _, uri := range list(existing, "stac_extensions") {
+	all := stacdoc.List(generated, "stac_extensions")
+	for _, uri := range stacdoc.List(existing, "stac_extensions") {
 		if s, ok := uri.(string); ok && !slices.Contains(owned, s) && !slices.Contains(all, uri) {
 			all = append(all, uri)
 		}
 	}
 	return all
-}
-
-// mergeLinks returns the generated links, then the existing ones that are neither
-// among them nor of an owned relation.
-func mergeLinks(generated, existing object, owned ...string) []any {
-	links, byTarget := list(generated, "links"), map[string]object{}
-	target := func(link any) string { return text(link, "rel") + " " + strings.TrimPrefix(text(link, "href"), "./") }
-	for _, link := range links {
-		byTarget[target(link)], _ = link.(object)
-	}
-	for _, link := range list(existing, "links") {
-		if same := byTarget[target(link)]; same != nil {
-			keepExtras(same, link)
-		} else if !slices.Contains(owned, text(link, "rel")) {
-			links = append(links, link)
-		}
-	}
-	return links
-}
-
-// keepExtras adds the members that only the existing object has.
-func keepExtras(generated object, existing any) {
-	members, _ := existing.(object)
-	for key, value := range members {
-		if _, set := generated[key]; !set {
-			generated[key] = value
-		}
-	}
 }
 
 // escape percent-encodes a relative path for use as an href.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/stacdoc"
 )
 
 // TableFields returns the table:* and iceberg:* fields of a version. A backend
@@ -62,22 +63,13 @@ func projectionFields(t *backend.Table) object {
 	return object{"proj:code": nil}
 }
 
-// ownedFields are removed from an existing document before the generated ones are
-// put in, so that none outlives the data that it described.
-var ownedFields = []string{
-	"table:columns", "table:row_count", "table:primary_geometry",
-	"iceberg:catalog_type", "iceberg:catalog_uri", "iceberg:table_id", "iceberg:format_version",
-	"iceberg:current_snapshot_id", "iceberg:partition_spec", "iceberg:metadata_location",
-	"geoparquet:geometry_type", "geoparquet:feature_count", // the Python tool's
-}
-
 // keepColumnNotes carries over what the publisher added to each column.
 func keepColumnNotes(generated, existing object) {
 	notes := map[string]any{}
-	for _, column := range list(existing, "table:columns") {
-		notes[text(column, "name")] = column
+	for _, column := range stacdoc.List(existing, "table:columns") {
+		notes[stacdoc.Text(column, "name")] = column
 	}
-	for _, column := range list(generated, "table:columns") {
-		keepExtras(column.(object), notes[text(column, "name")])
+	for _, column := range stacdoc.List(generated, "table:columns") {
+		stacdoc.KeepExtras(column.(object), notes[stacdoc.Text(column, "name")])
 	}
 }

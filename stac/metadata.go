@@ -6,12 +6,9 @@
 package stac
 
 import (
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 )
 
 // Metadata is what a publisher says of a catalog or a collection. An empty field
@@ -52,17 +49,4 @@ func isMirror(providers []Provider) bool {
 	return host >= 0 && !slices.ContainsFunc(providers, func(p Provider) bool {
 		return p.Is("producer") && strings.EqualFold(p.Name, providers[host].Name)
 	})
-}
-
-// titleOf turns a name such as "street_trees" into "Street Trees".
-func titleOf(name string) string {
-	words := strings.FieldsFunc(path.Base(name), func(r rune) bool { return strings.ContainsRune("-_ ", r) })
-	for i, word := range words {
-		runes := []rune(word)
-		words[i] = fmt.Sprintf("%c%s", unicode.ToUpper(runes[0]), string(runes[1:]))
-	}
-	if len(words) == 0 {
-		return name
-	}
-	return strings.Join(words, " ")
 }

@@ -10,6 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
+	"portolan/internal/stacdoc"
 	"portolan/internal/yamlfile"
 	"portolan/stac"
 )
@@ -75,14 +76,14 @@ func (s Start) Write(root string) error {
 }
 
 // Missing lists what a collection still needs to meet the Portolan profile.
-func (a About) Missing(o stac.Outline) (missing []string) {
+func (a About) Missing(o stacdoc.Outline) (missing []string) {
 	if listed, _ := isSPDX(o.License); !listed || (o.License == "other" && a.LicenseURL == "") {
 		missing = append(missing, "a license from the SPDX list")
 	}
-	if !slices.ContainsFunc(o.Providers, func(p stac.Provider) bool { return p.Is("producer") }) {
+	if !slices.ContainsFunc(o.Providers, func(p stacdoc.Provider) bool { return stac.Provider(p).Is("producer") }) {
 		missing = append(missing, "a provider with the role producer")
 	}
-	if !slices.ContainsFunc(o.Providers, func(p stac.Provider) bool { return p.Is("host") && p.URL+p.Email != "" }) {
+	if !slices.ContainsFunc(o.Providers, func(p stacdoc.Provider) bool { return stac.Provider(p).Is("host") && p.URL+p.Email != "" }) {
 		missing = append(missing, "a provider with the role host and a url or an email")
 	}
 	return missing

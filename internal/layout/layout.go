@@ -69,3 +69,6 @@ func Folders(dir string) []string {
 	}
 	return append(folders, dir)
 }
+
+// VersionDocument returns the path of a version's STAC document in its collection's folder.
+func VersionDocument(number string) string { return VersionsDir + "/" + number + ".json" }

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"portolan/internal/layout"
-	"portolan/stac"
+	"portolan/internal/stacdoc"
 )
 
 // CatalogReadme returns the README.md of a catalog.
-func CatalogReadme(o stac.Outline) []byte {
+func CatalogReadme(o stacdoc.Outline) []byte {
 	p := new(page)
 	p.block("# %s", plain(o.Title))
 	p.prose(o.Description)
@@ -19,7 +19,7 @@ func CatalogReadme(o stac.Outline) []byte {
 }
 
 // CatalogAgents returns the AGENTS.md of a catalog.
-func CatalogAgents(o stac.Outline) []byte {
+func CatalogAgents(o stacdoc.Outline) []byte {
 	p := new(page)
 	p.block("# %s: a guide for agents", plain(o.Title))
 	p.block("This is a static STAC catalog. Start at %s and follow its `child` links. "+
@@ -28,7 +28,7 @@ func CatalogAgents(o stac.Outline) []byte {
 	return p.signed()
 }
 
-func children(p *page, o stac.Outline, name string) {
+func children(p *page, o stacdoc.Outline, name string) {
 	var items []string
 	for _, child := range o.Children {
 		items = append(items, "- "+link(child.Title, path.Join(path.Dir(child.Path), name)))

@@ -12,7 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/about"
 	"portolan/internal/layout"
-	"portolan/stac"
+	"portolan/internal/stacdoc"
 )
 
 // rowsInTable is the most versions or files that a page lists.
@@ -22,7 +22,7 @@ const rowsInTable = 50
 type Collection struct {
 	ID       backend.CollectionID
 	About    about.About
-	Outline  stac.Outline
+	Outline  stacdoc.Outline
 	Versions []backend.Version
 	Current  backend.Release // its Iceberg locations are those that readers use
 	Remote   string          // the address to pull from; empty in the publisher's catalog
@@ -121,7 +121,7 @@ func (c Collection) history(p *page) {
 		}
 		slices.Sort(notes)
 		rows = append(rows, []string{
-			link(v.Number, stac.VersionPath(v.Number)), v.Created.Format(time.DateOnly), humanize.Comma(v.Rows),
+			link(v.Number, layout.VersionDocument(v.Number)), v.Created.Format(time.DateOnly), humanize.Comma(v.Rows),
 			strings.Join(notes, ", "), plain(v.Message),
 		})
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"testing"
 
-	"portolan/stac"
+	"portolan/internal/stacdoc"
 )
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -22,7 +22,7 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestAnEditedPageIsThePublishers(t *testing.T) {
-	page := CatalogReadme(stac.Outline{Title: "City"})
+	page := CatalogReadme(stacdoc.Outline{Title: "City"})
 	if !IsGenerated(page) || !IsGenerated(bytes.ReplaceAll(page, []byte("\n"), []byte("\r\n"))) {
 		t.Error("a generated page is not recognised")
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
 	"portolan/internal/pages"
+	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/workdir"
 	"portolan/stac"
@@ -93,7 +93,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child
 		base, c.Metadata, opts.Expect = old, stac.Metadata{}, &revision
 	default:
 		opts.Expect = &revision
-		if base, err = stac.MirrorCatalog(base, old); err != nil {
+		if base, err = stacdoc.MirrorCatalog(base, old); err != nil {
 			return "", err
 		}
 	}
@@ -101,7 +101,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child
 	if err != nil {
 		return "", err
 	}
-	outline, err := stac.ReadOutline(document)
+	outline, err := stacdoc.ReadOutline(document)
 	if err != nil {
 		return "", err
 	}
@@ -111,7 +111,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child
 	return outline.Title, store.Write(ctx, s.Target, key, document, opts)
 }
 
-func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stac.Outline, guest bool) error {
+func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline, guest bool) error {
 	if guest {
 		return s.refreshPages(ctx, dir, map[string][]byte{layout.Readme: pages.CatalogReadme(o), layout.Agents: pages.CatalogAgents(o)})
 	}
@@ -143,9 +143,12 @@ func (s *Site) refreshPages(ctx context.Context, dir string, generated map[strin
 // unlinked finds the children in a local catalog's folder that its document has
 // lost, as when the document was deleted.
 func (s *Site) unlinked(ctx context.Context, dir string, document []byte, known []stac.Child) (found []stac.Child) {
-	outline, _ := stac.ReadOutline(document) // readEdited has checked it
+	outline, _ := stacdoc.ReadOutline(document) // readEdited has checked it
 	linked := map[string]bool{}
-	for _, child := range slices.Concat(outline.Children, known) {
+	for _, child := range outline.Children {
+		linked[path.Dir(child.Path)] = true
+	}
+	for _, child := range known {
 		linked[path.Dir(child.Path)] = true
 	}
 	entries, _ := os.ReadDir(s.Catalog.Join(dir))
@@ -156,7 +159,7 @@ func (s *Site) unlinked(ctx context.Context, dir string, document []byte, known 
 		for _, name := range []string{layout.Collection, layout.Catalog} {
 			child := entry.Name() + "/" + name
 			data, _ := store.ReadOptional(ctx, s.Catalog, path.Join(dir, child))
-			if o, _ := stac.ReadOutline(data); o.Title != "" {
+			if o, _ := stacdoc.ReadOutline(data); o.Title != "" {
 				found = append(found, stac.Child{Path: child, Title: o.Title})
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"portolan/internal/durable"
 	"portolan/internal/layout"
 	"portolan/internal/pages"
+	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/thumbnail"
 	"portolan/stac"
@@ -42,7 +43,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err != nil {
 		return err
 	}
-	outline, err := stac.ReadOutline(document)
+	outline, err := stacdoc.ReadOutline(document)
 	if err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	}
 	s.hintOnce(description.Missing(outline))
 	for _, entry := range v.Ledger { // an upload that was cut short may not have noted it
-		if key := stac.VersionPath(entry.Version); !wanted[key] && t.Present[key] > 0 {
+		if key := layout.VersionDocument(entry.Version); !wanted[key] && t.Present[key] > 0 {
 			t.Note(key, "pruned", 0)
 		}
 	}
@@ -91,7 +92,7 @@ func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, readme, a
 // writeThumbnail returns the collection's thumbnail.png, or nil if it has no
 // geometry or the publisher has linked another picture.
 func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited []byte, t *Tracker) ([]byte, error) {
-	outline, _ := stac.ReadOutline(edited) // readEdited has checked it
+	outline, _ := stacdoc.ReadOutline(edited) // readEdited has checked it
 	if strings.Contains(outline.Thumbnail, "://") {
 		return nil, nil
 	}
@@ -140,12 +141,12 @@ func (s *Site) writeVersionDocuments(ctx context.Context, v *View, c stac.Collec
 	sharedSource, wanted := digest.Bytes(fmt.Append(shared, c.TableDir))[:16], map[string]bool{}
 	for i := len(v.Versions) - 1; i >= 0; i-- { // of two with one number, the newer is meant
 		version := v.Versions[i]
-		key := stac.VersionPath(version.Number)
+		key := layout.VersionDocument(version.Number)
 		if wanted[assetsKey(version)] = true; wanted[key] {
 			continue
 		}
 		wanted[key] = true
-		before, after := c.Neighbours(version)
+		before, after := stacdoc.Neighbours(v.Versions, version)
 		source := fmt.Sprint(sharedSource, " ", version.SnapshotID, " ", version.Withdrawn, " ", before, " ", after)
 		err := t.Put(ctx, key, source, false, func() ([]byte, error) {
 			release, err := v.Release(ctx, version)

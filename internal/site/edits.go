@@ -14,10 +14,10 @@ import (
 	"portolan/internal/layout"
 	"portolan/internal/location"
 	"portolan/internal/pages"
+	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/textfile"
 	"portolan/internal/thumbnail"
-	"portolan/stac"
 )
 
 // Edit is something that a publisher decides by hand, as the catalog and its remote
@@ -52,7 +52,7 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 	if local, _ = textfile.Decode(local); belongsToAnother(local, remote) {
 		return nil, nil
 	}
-	edits = []Edit{s.edit(ctx, key, []byte(stac.Edits(local)), []byte(stac.Edits(remote)), remote)}
+	edits = []Edit{s.edit(ctx, key, []byte(stacdoc.Edits(local)), []byte(stacdoc.Edits(remote)), remote)}
 	t, err := s.Track(ctx, dir, nil)
 	if err != nil {
 		return nil, err
@@ -98,8 +98,8 @@ func (s *Site) edit(ctx context.Context, key string, local, remote, file []byte)
 // belongsToAnother reports whether a remote's document is that of an unrelated
 // catalog, with which this one only shares the remote.
 func belongsToAnother(local, remote []byte) bool {
-	ours, _ := stac.ReadOutline(local)
-	theirs, _ := stac.ReadOutline(remote)
+	ours, _ := stacdoc.ReadOutline(local)
+	theirs, _ := stacdoc.ReadOutline(remote)
 	return ours.ID != "" && theirs.ID != "" && ours.ID != theirs.ID
 }
 

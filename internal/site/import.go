@@ -9,8 +9,8 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/layout"
+	"portolan/internal/stacdoc"
 	"portolan/internal/store"
-	"portolan/stac"
 )
 
 // Import copies the documents and pages of a collection, and of the catalogs above
@@ -49,7 +49,7 @@ func (s *Site) importFile(ctx context.Context, remote store.Store, key string) e
 // thumbnailName returns the file in a collection's folder that its document gives
 // as the thumbnail, or "".
 func thumbnailName(document []byte) string {
-	outline, _ := stac.ReadOutline(document) // readEdited has checked it
+	outline, _ := stacdoc.ReadOutline(document) // readEdited has checked it
 	name, err := url.PathUnescape(strings.TrimPrefix(outline.Thumbnail, "./"))
 	if err != nil || (name != layout.Thumbnail && backend.ValidateAssetName(name) != nil) {
 		return ""

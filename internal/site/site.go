@@ -16,9 +16,9 @@ import (
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
 	"portolan/internal/mediatype"
+	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/textfile"
-	"portolan/stac"
 )
 
 // View is one state of a collection. What is costly to read is behind functions.
@@ -106,7 +106,7 @@ func (s *Site) readEdited(ctx context.Context, key string) ([]byte, error) {
 	}
 	data, cause := textfile.Decode(data)
 	if cause == nil {
-		if _, cause = stac.ReadOutline(data); cause == nil {
+		if _, cause = stacdoc.ReadOutline(data); cause == nil {
 			return data, nil
 		}
 	}

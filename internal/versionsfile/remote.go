@@ -12,10 +12,10 @@ import (
 	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/limits"
+	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 	"portolan/internal/textfile"
-	"portolan/stac"
 )
 
 // Fetch reads a collection's document from a remote.
@@ -84,14 +84,14 @@ func Collections(ctx context.Context, remote store.Store) ([]backend.CollectionI
 	return slices.Compact(ids), nil
 }
 
-func childrenOf(ctx context.Context, remote store.Store, key string) ([]stac.Child, error) {
+func childrenOf(ctx context.Context, remote store.Store, key string) ([]stacdoc.Child, error) {
 	data, err := store.Read(ctx, remote, key)
 	if err != nil {
 		return nil, err
 	}
-	var outline stac.Outline
+	var outline stacdoc.Outline
 	if data, err = textfile.Decode(data); err == nil {
-		outline, err = stac.ReadOutline(data)
+		outline, err = stacdoc.ReadOutline(data)
 	}
 	if err != nil {
 		return nil, fault.Errorf(backend.ErrDamaged, "%s: %w; check the address", remote.Location(key), err)

@@ -1,0 +1,62 @@
+package stacdoc
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// Child is a link from a catalog to what it holds.
+type Child struct {
+	Path  string // relative to the catalog
+	Title string
+}
+
+// Provider is an entry of a collection's providers.
+type Provider struct {
+	Name  string   `json:"name"`
+	Roles []string `json:"roles,omitempty"`
+	URL   string   `json:"url,omitempty"`
+	Email string   `json:"email,omitempty"`
+}
+
+// Outline is what other documents and pages repeat of a catalog or a collection.
+type Outline struct {
+	ID          string
+	Title       string
+	Description string
+	License     string
+	Providers   []Provider
+	Children    []Child // those with relative links
+	Thumbnail   string  // the href of the thumbnail asset
+}
+
+// ReadOutline reads a document. An empty one has an empty outline.
+func ReadOutline(document []byte) (Outline, error) {
+	doc, err := Decode(document)
+	if err != nil {
+		return Outline{}, fmt.Errorf("it is not a STAC document: %w", err)
+	}
+	assets, _ := doc["assets"].(object)
+	o := Outline{
+		ID: Text(doc, "id"), Title: Text(doc, "title"), Description: Text(doc, "description"), License: Text(doc, "license"),
+		Providers: providersOf(doc), Thumbnail: Text(assets[ThumbnailKey], "href"),
+	}
+	for _, link := range List(doc, "links") {
+		if path, relative := relativePath(Text(link, "href")); relative && Text(link, "rel") == "child" {
+			o.Children = append(o.Children, Child{Path: path, Title: Text(link, "title")})
+		}
+	}
+	return o, nil
+}
+
+func providersOf(doc object) (providers []Provider) {
+	_ = Convert(doc["providers"], &providers) // whatever the publisher wrote there stays as it is
+	return providers
+}
+
+// relativePath returns the path that an href names below its document's folder.
+func relativePath(href string) (string, bool) {
+	path, err := url.PathUnescape(strings.TrimPrefix(href, "./"))
+	return path, err == nil && !strings.Contains(href, "://") && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "../")
+}
