@@ -37,7 +37,7 @@ func (u *upload) currentNames() map[string]bool {
 // left, and named in an ErrConflict.
 func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 	wanted, there := u.currentNames(), map[string]bool{}
-	var todo []backend.Asset
+	var outdated []backend.Asset
 	var obstacles []string
 	for _, a := range u.source.Current.Assets {
 		_, present := u.tracker.Present[a.Name]
@@ -50,7 +50,7 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 		case a.Stored.Path != "" || u.hasWorkingFile(ctx, a):
 			// Claimed before it is written, so that after a crash it is not a stranger's.
 			u.tracker.Note(a.Name, currentSource, 0)
-			todo, there[a.Name] = append(todo, a), true
+			outdated, there[a.Name] = append(outdated, a), true
 		}
 	}
 	if err := u.tracker.Save(ctx); err != nil {
@@ -58,13 +58,13 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 	}
 	// A file of the last version may be where a folder must go, or the reverse.
 	if _, local := u.Store.(store.Folder); local {
-		if err := u.tracker.Sweep(ctx, func(key, source string) bool { return isCurrentFile(source) && !wanted[key] && collides(key, todo) }); err != nil {
+		if err := u.tracker.Sweep(ctx, func(key, source string) bool { return isCurrentFile(source) && !wanted[key] && collides(key, outdated) }); err != nil {
 			return nil, err
 		}
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(filesAtOnce)
-	for _, a := range todo {
+	for _, a := range outdated {
 		group.Go(func() error { return u.putCurrentFile(groupCtx, a) })
 	}
 	if err := group.Wait(); err != nil || len(obstacles) == 0 {
