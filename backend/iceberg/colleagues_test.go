@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"portolan/backend"
@@ -84,9 +85,9 @@ func TestAStaleCatalogChangesNothing(t *testing.T) {
 // on a file whose name matches.
 func (r remote) during(matches func(name string) bool, do func()) backend.VersioningBackend {
 	var once sync.Once
-	local := true // the first transfer is the copy into the warehouse
+	var uploading atomic.Bool // the first transfer is the copy into the warehouse
 	b, err := backend.Open(r.t.Context(), "iceberg", backend.Options{Dir: r.dir, Settings: settings{"remote": r.address}, Progress: func(p backend.Progress) {
-		if local = local && p.Name == "a.txt"; !local && matches(p.Name) {
+		if uploading.CompareAndSwap(false, p.Name != "a.txt"); uploading.Load() && matches(p.Name) {
 			once.Do(do)
 		}
 	}})
