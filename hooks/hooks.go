@@ -39,6 +39,11 @@ func New(opts backend.Options, steps ...Step) (*Runner, error) {
 	return &Runner{config: settings, warn: opts.Warn, steps: steps}, nil
 }
 
+// With returns a runner of the same catalog that has other steps.
+func (r *Runner) With(steps ...Step) *Runner {
+	return &Runner{config: r.config, warn: r.warn, steps: steps}
+}
+
 // PrePublish runs the pre-publish commands. If one fails, the version must not be made.
 func (r *Runner) PrePublish(ctx context.Context, batch backend.Batch) error {
 	if err := r.runCommands(ctx, config.PrePublish, batch); err != nil {
@@ -83,6 +88,9 @@ func (r *Runner) Exclusively(ctx context.Context, id backend.CollectionID, do fu
 func stands(batch backend.Batch, err error) error {
 	if err == nil {
 		return nil
+	}
+	if batch.Version == "" {
+		return fault.Errorf(backend.ErrPostAdd, "%s is withdrawn in this catalog, but %w", batch.Collection, err)
 	}
 	return fault.Errorf(backend.ErrPostAdd, "%s is at %s in this catalog, but %w", batch.Collection, batch.Version, err)
 }

@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 
 	"portolan/backend"
@@ -20,7 +18,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var must = testenv.Must
+var must, fails = testenv.Must, testenv.Fails
 
 type settings = map[string]string
 
@@ -103,14 +101,5 @@ func (c *catalog) tableDir() string {
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %.300v, want %.300v", what, got, want)
-	}
-}
-
-func fails(t *testing.T, err, family error, text string) {
-	t.Helper()
-	if !errors.Is(err, family) || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want a %q that says %q", err, family, text)
-	}
+	testenv.Equal(t, what, got, want)
 }

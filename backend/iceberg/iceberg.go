@@ -2,20 +2,17 @@
 // version as a snapshot of it. Importing it registers the backend "iceberg".
 //
 // Besides [backend.VersioningBackend], the backend is a [backend.Browser], a
-// [backend.AssetOpener], a [backend.Syncer], a [backend.Cloner] and an [io.Closer].
+// [backend.AssetOpener], a [backend.Syncer], a [backend.Cloner], a
+// [backend.Collector] and an [io.Closer].
 package iceberg
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"sync"
 
 	"portolan/backend"
-	"portolan/hooks"
 	"portolan/internal/config"
-	"portolan/internal/store"
+	"portolan/internal/engine"
+	"portolan/internal/fault"
 	"portolan/internal/tables"
 )
 
@@ -24,71 +21,23 @@ const Name = "iceberg"
 
 func init() { backend.Register(Name, open) }
 
-// engine is the backend.
-type engine struct {
-	config   *config.Config
-	catalog  tables.Catalog
-	hooks    *hooks.Runner
-	warn     func(string)
-	progress func(backend.Progress)
-
-	warehouse *store.Opener
-	remotes   *store.Opener
-	sources   *store.Opener // for remotes that are only read
-
-	// folders has each table's store, so that opening many assets loads the table once.
-	folders sync.Map
-}
-
-var (
-	_ backend.Browser     = (*engine)(nil)
-	_ backend.AssetOpener = (*engine)(nil)
-	_ backend.Syncer      = (*engine)(nil)
-	_ backend.Cloner      = (*engine)(nil)
-)
-
 func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend, error) {
-	settings, err := config.Load(opts.Dir, opts.Settings)
+	e, err := engine.New(Name, opts)
 	if err != nil {
 		return nil, err
 	}
-	e := &engine{config: settings, warn: opts.Warn, progress: opts.Progress}
-	e.warehouse = &store.Opener{Properties: settings.Iceberg()}
-	e.remotes, e.sources = &store.Opener{Properties: settings.S3()}, &store.Opener{Properties: settings.S3(), Anonymous: true}
-	if e.hooks, err = hooks.New(opts, e.refresh, e.uploadStep); err != nil {
+	settings := e.Config()
+	if ref := settings.Get(config.Ref); ref != "" && ref != backend.DefaultBranch {
+		return nil, fault.Errorf(backend.ErrUnsupported, "the iceberg backend has no branches, so there is no ref %.80q; 'portolan migrate' gives the catalog branches", ref)
+	}
+	if settings.HasGraph() && settings.Stored(config.Backend) == "nessie" {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s keeps its versions with the nessie backend; remove the setting that asks for iceberg", settings.Root)
+	}
+	catalog, moved, err := tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, e.OpenStore)
+	if err != nil {
 		return nil, err
 	}
-	var moved []backend.CollectionID
-	if e.catalog, moved, err = tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, e.warehouse.OpenLocation); err != nil {
-		return nil, err
-	}
-	e.refreshMoved(ctx, moved)
+	e = e.On(catalog)
+	e.RefreshMoved(ctx, moved)
 	return e, nil
-}
-
-// Close releases the catalog's database and the connections to buckets.
-func (e *engine) Close() error {
-	return errors.Join(e.catalog.Close(), e.warehouse.Close(), e.remotes.Close(), e.sources.Close())
-}
-
-func (e *engine) OnPostAdd(ctx context.Context, batch backend.Batch) error {
-	return e.hooks.PostAdd(ctx, batch)
-}
-
-func (e *engine) SupportsPush() bool { return false }
-
-func (e *engine) PushBlockedMessage() string {
-	return fmt.Sprintf("Push is not needed with the '%s' backend.\n"+
-		"Every publish, rollback and prune uploads to the remote by itself. If an upload failed, run 'portolan sync'.", Name)
-}
-
-func (e *engine) warnf(format string, args ...any) { e.warn(fmt.Sprintf(format, args...)) }
-
-// path returns the local file of a path relative to the catalog's folder.
-func (e *engine) path(relative string) string {
-	return filepath.Join(e.config.Root, filepath.FromSlash(relative))
-}
-
-func batchOf(id backend.CollectionID, r backend.Release) backend.Batch {
-	return backend.Batch{Collection: id, Version: r.Number, Assets: r.Assets}
 }

@@ -4,6 +4,7 @@ package columns
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"portolan/internal/crs"
@@ -144,4 +145,18 @@ func (f Field) describe() string {
 		return plainNames[f.Type]
 	}
 	return f.Type
+}
+
+// Types returns, by path, the type of every field as a message would give it.
+func Types(fields []Field) map[string]string {
+	types := map[string]string{}
+	for _, f := range fields {
+		if types[f.Name] = f.describe(); f.Geometry != nil {
+			types[f.Name] += " (" + strings.Join(append(slices.Clone(f.Geometry.Types), f.Geometry.CRS.String()), ", ") + ")"
+		}
+		for path, t := range Types(f.Children) {
+			types[f.Name+"."+path] = t
+		}
+	}
+	return types
 }

@@ -35,6 +35,9 @@ func slotOf(parent int, f Field) slot {
 // Reserve keeps every ID up to last from being given to a new column.
 func (r *Registry) Reserve(last int) { r.last = max(r.last, last) }
 
+// Last returns the highest ID that is given or reserved.
+func (r *Registry) Last() int { return r.last }
+
 // Adopt records the IDs that another writer gave to columns not yet known here.
 func (r *Registry) Adopt(fields []Field) {
 	used := make(map[int]bool, len(r.ids))
@@ -82,6 +85,33 @@ func (r *Registry) put(s slot, id int) {
 	}
 	r.ids[s] = id
 	r.Reserve(id)
+}
+
+// Agrees reports whether no column has two IDs, and no ID two columns, between r and other.
+func (r *Registry) Agrees(other *Registry) bool {
+	slots := make(map[int]slot, len(r.ids))
+	for s, id := range r.ids {
+		slots[id] = s
+	}
+	for s, id := range other.ids {
+		_, known := r.ids[s]
+		if ours, used := slots[id]; (known || used) && ours != s {
+			return false
+		}
+	}
+	return true
+}
+
+// Join returns r with other's columns too, or just other's if the two do not agree.
+func (r *Registry) Join(other *Registry) *Registry {
+	joined := other.Clone()
+	joined.Reserve(r.last)
+	if r.Agrees(other) {
+		for s, id := range r.ids {
+			joined.put(s, id)
+		}
+	}
+	return joined
 }
 
 // Clone returns a registry that can grow without changing r.

@@ -134,6 +134,12 @@ func (c *Config) Switch(key string) (bool, error) {
 // Get returns a setting's value, or "" if it has none.
 func (c *Config) Get(key string) string { return c.Lookup(key).Value }
 
+// Stored returns a setting as the config file has it, whatever overrides that.
+func (c *Config) Stored(key string) string {
+	value, _ := c.file.Get(key)
+	return strings.TrimSpace(value)
+}
+
 // Commands returns the command lines of a hook, of which the config file may list
 // several. It refuses a misspelt hook, which would otherwise never run.
 func (c *Config) Commands(key string) ([]string, error) {

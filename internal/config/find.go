@@ -46,7 +46,14 @@ func IsCollection(dir string) bool {
 func isInitialised(dir string) bool {
 	_, configErr := os.Stat(filepath.Join(dir, layout.Config))
 	_, databaseErr := os.Stat(filepath.Join(dir, layout.Database))
-	return configErr == nil || databaseErr == nil
+	_, graphErr := os.Stat(filepath.Join(dir, layout.Graph))
+	return configErr == nil || databaseErr == nil || graphErr == nil
+}
+
+// HasGraph reports whether the catalog's folder holds a commit graph.
+func (c *Config) HasGraph() bool {
+	_, err := os.Stat(filepath.Join(c.Root, layout.Graph))
+	return err == nil
 }
 
 // Resolve returns the one absolute spelling of a folder that may not exist yet.

@@ -17,6 +17,8 @@ import (
 // The keys of the settings.
 const (
 	Backend      = "backend"
+	Ref          = "ref"
+	Author       = "author"
 	Remote       = "remote"
 	PublicURL    = "public_url"
 	CurrentFiles = "current_files"
@@ -37,6 +39,8 @@ type Setting struct {
 // Settings lists every key. docs/settings.md explains them.
 var Settings = []Setting{
 	{Key: Backend, Default: "iceberg", check: checkBackend},
+	{Key: Ref},
+	{Key: Author},
 	{Key: Remote, check: checkRemote},
 	{Key: PublicURL, check: checkWebAddress},
 	{Key: CurrentFiles, Default: "true", check: checkSwitch},

@@ -15,8 +15,10 @@ const (
 	Config    = Home + "/config.yaml"
 	Metadata  = Home + "/metadata.yaml" // also in a collection's folder
 	Database  = Home + "/iceberg.db"
+	Graph     = Home + "/nessie.db"
 	Warehouse = Home + "/warehouse"
 	Locks     = Home + "/locks"
+	Writers   = Locks + "/writers" // a locked file for each process that is storing files
 	Scratch   = Home + "/tmp"
 	Derived   = Home + "/derived" // what was last generated, so that only changes are written
 	Env       = ".env"

@@ -21,6 +21,17 @@ type Entry struct {
 	Created  int64  `json:"created_ms"`
 	State    State  `json:"state"`
 	Reason   string `json:"reason,omitempty"` // why it was withdrawn
+
+	Branch string `json:"branch,omitempty"`      // where it was published, if it is a branch's pre-release
+	Asked  Asked  `json:"asked,omitzero"`        // of such a pre-release
+	From   int64  `json:"from,string,omitempty"` // the snapshot of the version that was merged to make it
+}
+
+// Asked is what the publisher of a pre-release said of the number that it should get.
+type Asked struct {
+	Breaking bool   `json:"breaking,omitempty"`
+	Bump     string `json:"bump,omitempty"`
+	Version  string `json:"version,omitempty"`
 }
 
 // Kept reports whether the version can still be read.
@@ -65,20 +76,30 @@ func (l Ledger) BySnapshot() map[int64]Entry {
 	return entries
 }
 
+// Line returns the entry of a snapshot and those that it descends from, newest first.
+func (l Ledger) Line(snapshot int64) (line Ledger) {
+	for entries := l.BySnapshot(); entries[snapshot].Version != ""; snapshot = line[len(line)-1].Parent {
+		line = append(line, entries[snapshot])
+		delete(entries, snapshot) // a damaged ledger may hold a cycle
+	}
+	return line
+}
+
+// Kept returns the entries of the versions that can still be read.
+func (l Ledger) Kept() Ledger {
+	return slices.DeleteFunc(slices.Clone(l), func(e Entry) bool { return !e.Kept() })
+}
+
 // MovedTo returns the ledger after the version with that snapshot became the
 // current one: it and its ancestors are live, and the other kept versions are
 // withdrawn. Those that were live get the reason.
 func (l Ledger) MovedTo(snapshot int64, reason string) Ledger {
-	entries, line := l.BySnapshot(), map[int64]bool{}
-	for at := snapshot; at != 0 && !line[at]; at = entries[at].Parent {
-		line[at] = true
-	}
-	moved := slices.Clone(l)
+	line, moved := l.Line(snapshot).BySnapshot(), slices.Clone(l)
 	for i, e := range moved {
-		switch {
-		case e.State == Withdrawn && line[e.Snapshot]:
+		switch _, inLine := line[e.Snapshot]; {
+		case e.State == Withdrawn && inLine:
 			moved[i].State, moved[i].Reason = Live, ""
-		case e.State == Live && !line[e.Snapshot]:
+		case e.State == Live && !inLine:
 			moved[i].State, moved[i].Reason = Withdrawn, reason
 		}
 	}

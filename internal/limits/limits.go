@@ -31,6 +31,28 @@ const (
 	PageBytes = 1 << 30
 	// SettingsBytes is the largest config, metadata, ignore or .env file.
 	SettingsBytes = 4 << 20
+	// RefNameBytes is the longest name of a branch or a tag.
+	RefNameBytes = 255
+	// RefSpecBytes is the longest way to name a commit.
+	RefSpecBytes = 1024
+	// KeyElements is the most parts in the name of a table, a view or a namespace.
+	KeyElements = 20
+	// KeyCharacters is the most characters in all those parts.
+	KeyCharacters = 500
+	// Operations is the most operations in one commit.
+	Operations = 100_000
+	// CommitBytes is the most that a commit's message, authors and properties may take.
+	CommitBytes = 1 << 20
+	// ContentBytes is the most that a namespace's properties or a view's text may take.
+	ContentBytes = 256 << 10
+	// ScriptBytes is the longest text that "sql" reads.
+	ScriptBytes = 16 << 20
+	// FilterBytes is the longest CEL filter.
+	FilterBytes = 16 << 10
+	// FilterDepth is how deeply a CEL filter may nest.
+	FilterDepth = 32
+	// FilterCost is the most that a CEL filter may spend on one item, in CEL's units.
+	FilterCost = 1_000_000
 	// DocumentBytes is the largest JSON document read from a catalog or a remote.
 	DocumentBytes = 256 << 20
 )

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -67,7 +68,7 @@ func (l lead) describe(current string) string {
 	case len(l.versions) > 0:
 		return "has " + suggest.Few(l.versions)
 	case l.rolledBack || len(l.pruned) == 0:
-		return "was rolled back to " + current
+		return "was rolled back to " + cmp.Or(current, "before its first version")
 	}
 	return "has pruned " + suggest.Few(l.pruned)
 }

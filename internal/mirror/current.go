@@ -25,7 +25,7 @@ const currentSource = "current "
 func (u *upload) currentNames() map[string]bool {
 	names := map[string]bool{}
 	for _, a := range u.source.Current.Assets {
-		if !layout.Reserved(a.Name) && (u.currentFiles || a.Stored.Path == "") {
+		if !layout.Reserved(a.Name) && ((u.currentFiles && u.source.Current.Current) || a.Stored.Path == "") {
 			names[a.Name] = true
 		}
 	}

@@ -117,7 +117,7 @@ func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Sourc
 			return c, err
 		}
 	}
-	c = Compare(History{u.source.Ledger, u.source.Rollbacks, u.source.Current.Number}, HistoryOf(u.theirs))
+	c = Compare(History{u.source.Ledger, u.source.Rollbacks, u.source.CurrentNumber()}, HistoryOf(u.theirs))
 	if c.RemoteLeads = c.RemoteLeads && !u.opts.Force; c.RemoteLeads {
 		return c, nil
 	}

@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,9 @@ import (
 
 // choose returns the version that a range selects.
 func choose(id backend.CollectionID, doc *versionsfile.Document, wanted string) (versionsfile.Entry, error) {
-	if wanted == "" {
+	if wanted == "" && doc.CurrentVersion == "" {
+		return versionsfile.Entry{}, fault.Errorf(backend.ErrNotFound, "every version of %s was withdrawn by its publisher; these can still be pulled by number: %s", id, nearest(doc, ""))
+	} else if wanted == "" {
 		return exact(id, doc, doc.CurrentVersion)
 	}
 	if number, err := backend.ParseNumber(wanted); err == nil {
@@ -70,7 +73,7 @@ func nearest(doc *versionsfile.Document, wanted string) string {
 func cautions(id backend.CollectionID, doc *versionsfile.Document, entry versionsfile.Entry) (notes []string) {
 	if entry.Withdrawn {
 		reason := strings.TrimSuffix(" ("+entry.WithdrawnReason+")", " ()")
-		notes = append(notes, fmt.Sprintf("%s %s was withdrawn by its publisher%s; the current version is %s", id, entry.Version, reason, doc.CurrentVersion))
+		notes = append(notes, fmt.Sprintf("%s %s was withdrawn by its publisher%s; the current version is %s", id, entry.Version, reason, cmp.Or(doc.CurrentVersion, "none")))
 	}
 	if chosen, err := semver.NewVersion(entry.Version); err == nil {
 		if newer := highest(doc, func(v *semver.Version) bool { return v.Major() > chosen.Major() }); newer != nil {

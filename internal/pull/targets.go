@@ -109,7 +109,7 @@ func (p *Puller) collectionsAt(ctx context.Context, remote string) ([]backend.Co
 	if err != nil {
 		return nil, err
 	}
-	ids, err := versionsfile.Collections(ctx, opened)
+	ids, err := versionsfile.Collections(ctx, opened, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fault.Errorf(backend.ErrNotFound, "there is no list of collections at %s (%w); check the address, or name a collection", address, err)
 	}

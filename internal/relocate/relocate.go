@@ -47,8 +47,21 @@ var tagged = regexp.MustCompile(`\.at-[0-9a-f]{8}$`)
 // on the file's first name and the location, so each is rewritten once, and the
 // new file never replaces the one that the old metadata needs.
 func Key(key, newLocation string) string {
-	ext := path.Ext(key)
-	return tagged.ReplaceAllString(strings.TrimSuffix(key, ext), "") + ".at-" + digest.Bytes([]byte(newLocation))[:8] + ext
+	stem, ext := split(key)
+	return stem + ".at-" + digest.Bytes([]byte(newLocation))[:8] + ext
+}
+
+// FirstName returns the name that a file had before it was ever rewritten.
+func FirstName(key string) string {
+	stem, ext := split(key)
+	return stem + ext
+}
+
+func split(key string) (stem, ext string) {
+	if ext = ".metadata.json"; !strings.HasSuffix(key, ext) { // engines know a metadata file by that ending
+		ext = path.Ext(key)
+	}
+	return tagged.ReplaceAllString(strings.TrimSuffix(key, ext), ""), ext
 }
 
 // Metadata writes the manifests of every snapshot in a metadata document, and

@@ -30,16 +30,22 @@ func (s *Site) WriteRoot(ctx context.Context) error {
 	})
 }
 
+// child is a link from a catalog.
+type child struct {
+	stac.Child
+	withdrawn bool // all its versions are, so it is not listed among the children
+}
+
 // writeCatalogs links the folder dir into each catalog above it, nearest first.
-func (s *Site) writeCatalogs(ctx context.Context, dir string, child stac.Child, updated time.Time) error {
+func (s *Site) writeCatalogs(ctx context.Context, dir string, link child, updated time.Time) error {
 	return s.underCatalogLock(ctx, func() error {
 		for dir != "" {
 			dir = strings.TrimSuffix(strings.TrimSuffix(dir, path.Base(dir)), "/")
-			title, err := s.writeCatalog(ctx, dir, []stac.Child{child}, updated)
+			title, err := s.writeCatalog(ctx, dir, &link, updated)
 			if err != nil {
 				return err
 			}
-			child = stac.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}
+			link = child{Child: stac.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}}
 		}
 		return nil
 	})
@@ -59,17 +65,21 @@ func (s *Site) underCatalogLock(ctx context.Context, do func() error) error {
 	return do()
 }
 
-func (s *Site) writeCatalog(ctx context.Context, dir string, children []stac.Child, updated time.Time) (title string, err error) {
+func (s *Site) writeCatalog(ctx context.Context, dir string, link *child, updated time.Time) (title string, err error) {
 	const attempts = 20 // other publishers may share a remote
 	for range attempts {
-		if title, err = s.tryCatalog(ctx, dir, children, updated); !errors.Is(err, store.ErrChanged) {
+		if title, err = s.tryCatalog(ctx, dir, link, updated); !errors.Is(err, store.ErrChanged) {
 			break
 		}
 	}
 	return title, err
 }
 
-func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child, updated time.Time) (string, error) {
+func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
+	var children []stac.Child
+	if link != nil {
+		children = append(children, link.Child)
+	}
 	key := path.Join(dir, layout.Catalog)
 	description, err := about.Catalog(s.Catalog.Join(dir))
 	if err != nil {
@@ -98,6 +108,9 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, children []stac.Child
 		}
 	}
 	document, err := c.Document(base)
+	if err == nil && link != nil {
+		document, err = stacdoc.Archive(document, link.Path, link.withdrawn)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -145,7 +158,7 @@ func (s *Site) refreshPages(ctx context.Context, dir string, generated map[strin
 func (s *Site) unlinked(ctx context.Context, dir string, document []byte, known []stac.Child) (found []stac.Child) {
 	outline, _ := stacdoc.ReadOutline(document) // readEdited has checked it
 	linked := map[string]bool{}
-	for _, child := range outline.Children {
+	for _, child := range append(outline.Children, outline.Archived...) {
 		linked[path.Dir(child.Path)] = true
 	}
 	for _, child := range known {

@@ -58,7 +58,8 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Collection), document); err != nil {
 		return err
 	}
-	if err := s.writeCatalogs(ctx, string(v.ID), stac.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title}, current.Created); err != nil {
+	link := child{stac.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title}, !current.Current}
+	if err := s.writeCatalogs(ctx, string(v.ID), link, current.Created); err != nil {
 		return err
 	}
 	s.hintOnce(description.Missing(outline))

@@ -27,12 +27,20 @@ type View struct {
 	Versions  []backend.Version
 	Ledger    ledger.Ledger
 	Rollbacks []ledger.Rollback
-	Current   backend.Release
+	Current   backend.Release // or the newest version, if all are withdrawn
 
 	Release func(context.Context, backend.Version) (backend.Release, error)
 	Assets  func(context.Context, backend.Version) ([]backend.Asset, error)
 	// Draw returns a PNG of the current version.
 	Draw func(context.Context) ([]byte, error)
+}
+
+// CurrentNumber returns the current version's number, or "" if all are withdrawn.
+func (v *View) CurrentNumber() string {
+	if !v.Current.Current {
+		return ""
+	}
+	return v.Current.Number
 }
 
 // Placement says where a collection's table is, as seen from a site.

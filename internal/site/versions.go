@@ -18,7 +18,7 @@ func assetsKey(v backend.Version) string {
 
 // VersionsFile returns versions.json, and writes the asset lists that it links to.
 func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Tracker) ([]byte, error) {
-	doc := versionsfile.Document{SpecVersion: versionsfile.SpecVersion, CurrentVersion: v.Current.Number, Rollbacks: v.Rollbacks}
+	doc := versionsfile.Document{SpecVersion: versionsfile.SpecVersion, CurrentVersion: v.CurrentNumber(), Rollbacks: v.Rollbacks}
 	if at.TableDir != "" {
 		doc.MetadataHref = at.TableDir + "/metadata/" + path.Base(at.Iceberg.MetadataLocation)
 	}

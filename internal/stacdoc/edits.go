@@ -28,7 +28,7 @@ func Edits(document []byte) string {
 		return (key == "license" && value == "other") || strings.HasPrefix(key, "proj:") || slices.Contains(OwnedFields, key)
 	})
 	generated := append([]string{"root", "parent", "child", "describedby", "agents"}, VersionRelations...)
-	edits["links"] = slices.DeleteFunc(List(doc, "links"), func(link any) bool { return slices.Contains(generated, Text(link, "rel")) })
+	edits["links"] = slices.DeleteFunc(List(doc, "links"), func(link any) bool { return slices.Contains(generated, Text(link, "rel")) || isArchived(link) })
 	edits["columns"] = slices.DeleteFunc(List(doc, "table:columns"), func(column any) bool { members, _ := column.(object); return len(members) <= 2 })
 	assets, _ := doc["assets"].(object)
 	maps.DeleteFunc(assets, func(key string, asset any) bool { return WasGenerated(key, asset, map[string]bool{key: true}) })
@@ -55,7 +55,7 @@ func MirrorCatalog(local, mirrored []byte) ([]byte, error) {
 	theirs, _ := Decode(mirrored) // one that cannot be read is replaced
 	isOwnChild := func(link any) bool {
 		_, relative := relativePath(Text(link, "href"))
-		return relative && Text(link, "rel") == "child"
+		return relative && (Text(link, "rel") == "child" || isArchived(link))
 	}
 	doc["links"] = slices.DeleteFunc(List(doc, "links"), isOwnChild)
 	doc["links"] = MergeLinks(doc, theirs)

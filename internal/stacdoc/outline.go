@@ -3,7 +3,10 @@ package stacdoc
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
+
+	"portolan/internal/layout"
 )
 
 // Child is a link from a catalog to what it holds.
@@ -28,6 +31,7 @@ type Outline struct {
 	License     string
 	Providers   []Provider
 	Children    []Child // those with relative links
+	Archived    []Child // collections whose versions are all withdrawn
 	Thumbnail   string  // the href of the thumbnail asset
 }
 
@@ -45,9 +49,44 @@ func ReadOutline(document []byte) (Outline, error) {
 	for _, link := range List(doc, "links") {
 		if path, relative := relativePath(Text(link, "href")); relative && Text(link, "rel") == "child" {
 			o.Children = append(o.Children, Child{Path: path, Title: Text(link, "title")})
+		} else if relative && isArchived(link) {
+			o.Archived = append(o.Archived, Child{Path: path, Title: Text(link, "title")})
 		}
 	}
 	return o, nil
+}
+
+// archives is the relation of a catalog to a collection whose versions are all
+// withdrawn. Browsers do not follow it, but a clone does.
+const archives = "archives"
+
+func isArchived(link any) bool {
+	return Text(link, "rel") == archives && strings.HasSuffix(Text(link, "href"), "/"+layout.Collection)
+}
+
+// Archive makes a catalog's child at a path an archived one, or only a child.
+func Archive(catalog []byte, child string, archived bool) ([]byte, error) {
+	doc, err := Decode(catalog)
+	if err != nil {
+		return nil, err
+	}
+	leadsThere := func(link any) bool { path, _ := relativePath(Text(link, "href")); return path == child }
+	links := slices.DeleteFunc(List(doc, "links"), func(link any) bool { return isArchived(link) && leadsThere(link) })
+	if at := slices.IndexFunc(links, func(link any) bool { return Text(link, "rel") == "child" && leadsThere(link) }); archived && at >= 0 {
+		links[at].(object)["rel"] = archives
+	}
+	// The children come last, as the catalog's writer leaves them.
+	rank := func(link any) string {
+		if Text(link, "rel") == "child" {
+			return "2"
+		} else if isArchived(link) {
+			return "1" + Text(link, "href")
+		}
+		return ""
+	}
+	slices.SortStableFunc(links, func(a, b any) int { return strings.Compare(rank(a), rank(b)) })
+	doc["links"] = links
+	return Encode(doc)
 }
 
 func providersOf(doc object) (providers []Provider) {

@@ -42,7 +42,7 @@ func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {
 	if err != nil {
 		return Info{}, b.explain(ctx, key, err)
 	}
-	return Info{Size: attributes.Size, Revision: revisionOf(attributes)}, nil
+	return Info{Size: attributes.Size, Revision: revisionOf(attributes), Modified: attributes.ModTime}, nil
 }
 
 func (b *bucket) Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error {

@@ -80,7 +80,7 @@ func (f Folder) Stat(ctx context.Context, key string) (Info, error) {
 	if strings.HasSuffix(key, ".json") {
 		revision, err = digest.File(ctx, path)
 	}
-	return Info{Size: info.Size(), Revision: revision}, err
+	return Info{Size: info.Size(), Revision: revision, Modified: info.ModTime()}, err
 }
 
 // Put implements Store. The file and its folder are synced when it returns.

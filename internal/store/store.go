@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"time"
 
 	"portolan/backend"
 	"portolan/internal/fault"
@@ -43,7 +44,8 @@ type Store interface {
 // Info describes an object.
 type Info struct {
 	Size     int64
-	Revision string // changes whenever the object does
+	Revision string    // changes whenever the object does
+	Modified time.Time // zero for a web site
 }
 
 // PutOptions says how an object is served, and when it may be written.

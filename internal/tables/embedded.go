@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/durable"
+	"portolan/internal/kv"
 	"portolan/internal/layout"
 	"portolan/internal/location"
 	"portolan/internal/relocate"
@@ -28,7 +28,7 @@ import (
 // the first commit. If the folder has been moved or copied, its tables are relocated
 // first. New tables go to chosen, or else to the folder's own warehouse.
 func openEmbedded(ctx context.Context, root, chosen string, readOnly bool, openStore OpenStore) (_ Catalog, moved []backend.CollectionID, err error) {
-	warehouse := location.FromPath(filepath.Join(root, layout.Warehouse))
+	warehouse := OwnWarehouse(root)
 	c := newSQLite(filepath.Join(root, layout.Database), cmp.Or(chosen, warehouse), openStore)
 	c.rebase = func(at string) string {
 		// Collection names have no dots, so the last match is the warehouse's own.
@@ -79,11 +79,7 @@ func (f *sqliteFile) connect(ctx context.Context, create bool) (*pointers, error
 	}
 	// The default rollback journal keeps the database one file, which is safe to
 	// copy and works on shared drives. EXTRA makes a commit survive a power cut.
-	uri := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.path), "/"),
-		RawQuery: "_pragma=busy_timeout(60000)&_pragma=synchronous(EXTRA)&_txlock=immediate",
-	}
-	db, err := sql.Open("sqlite", uri.String())
+	db, err := sql.Open("sqlite", kv.SQLiteURI(f.path, "_pragma=busy_timeout(60000)&_pragma=synchronous(EXTRA)&_txlock=immediate"))
 	if err != nil {
 		return nil, err
 	}
@@ -137,14 +133,14 @@ func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id backend.Coll
 	if err != nil || c.rebase(old) == old { // another process was first
 		return err
 	}
-	if original, shared := sharedWith(old, c.rebase(old), db.name); shared {
-		return fmt.Errorf("its files are still those of the catalog at %s, through a link; copy the folder with its links followed, as 'cp -RL' does", original)
+	if err := CheckCopied(path.Dir(old), path.Dir(c.rebase(old)), db.name); err != nil {
+		return err
 	}
 	t, err := c.read(ctx, id, c.rebase(old))
 	if err != nil {
 		return fmt.Errorf("relocate %s to the catalog's new folder: %w", id, err)
 	}
-	data, err := c.readDocument(ctx, t.MetadataLocation)
+	data, err := c.openStore.Read(ctx, t.MetadataLocation)
 	job := relocate.Job{From: t.Files, To: t.Files, NewLocation: c.rebase(t.Metadata.Location())}
 	if err == nil {
 		data, err = job.Metadata(ctx, data)
@@ -159,17 +155,21 @@ func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id backend.Coll
 	return nil
 }
 
-// sharedWith reports whether a copied catalog has its own database but a link to
-// the original's warehouse, so that changing it would damage the original.
-func sharedWith(old, now, database string) (original string, shared bool) {
+// CheckCopied refuses a copied catalog that has its own database but a link to the
+// original's warehouse, because changing it would damage the original. old and now
+// are the locations of one folder in the warehouse.
+func CheckCopied(old, now, database string) error {
 	stat := func(at string) fs.FileInfo {
 		path, _ := location.Path(at)
 		info, _ := os.Stat(path)
 		return info
 	}
-	original = old[:strings.LastIndex(old, "/"+layout.Warehouse+"/")]
-	theirs := stat(original + "/" + layout.Database)
-	return original, theirs != nil && !os.SameFile(theirs, stat(database)) && os.SameFile(stat(path.Dir(old)), stat(path.Dir(now)))
+	original := old[:max(0, strings.LastIndex(old, "/"+layout.Warehouse))]
+	theirs := stat(original + "/" + layout.Home + "/" + filepath.Base(database))
+	if theirs != nil && !os.SameFile(theirs, stat(database)) && os.SameFile(stat(old), stat(now)) {
+		return fmt.Errorf("its files are still those of the catalog at %s, through a link; copy the folder with its links followed, as 'cp -RL' does", original)
+	}
+	return nil
 }
 
 // dropSuperseded deletes the files that name the old folder. A leftover costs only space.

@@ -96,7 +96,7 @@ func (p pointers) all(ctx context.Context) (map[backend.CollectionID]string, err
 		if err := rows.Scan(&namespace, &name, &at); err != nil {
 			return nil, p.wrap(err)
 		}
-		if id, ours := collectionOf(append(strings.Split(namespace, "."), name)); ours {
+		if id, ours := CollectionOf(append(strings.Split(namespace, "."), name)); ours {
 			found[id] = at.String
 		}
 	}

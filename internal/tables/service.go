@@ -106,7 +106,7 @@ func (s *service) List(ctx context.Context) ([]backend.CollectionID, error) {
 				return nil, s.wrap(err)
 			}
 			parts := append(strings.Split(strings.Join(namespace, "."), "."), ident[len(ident)-1])
-			if id, ours := collectionOf(parts); ours {
+			if id, ours := CollectionOf(parts); ours {
 				ids = append(ids, id)
 			}
 		}
@@ -146,7 +146,7 @@ func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *ic
 func (s *service) create(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*Table, error) {
 	options := []catalog.CreateTableOpt{catalog.WithProperties(iceberg.Properties{"format-version": "2"})}
 	if s.warehouse != "" {
-		options = append(options, catalog.WithLocation(strings.TrimSuffix(s.warehouse, "/")+"/"+Name+"/"+string(id)))
+		options = append(options, catalog.WithLocation(Folder(s.warehouse, id)))
 	}
 	t, err := s.client.CreateTable(ctx, s.identifier(id), schema, options...)
 	if err != nil {
@@ -155,7 +155,7 @@ func (s *service) create(ctx context.Context, id backend.CollectionID, schema *i
 	return s.table(ctx, id, t.Metadata(), t.MetadataLocation())
 }
 
-func (s *service) Commit(ctx context.Context, base *Table, updates []table.Update) (*Table, error) {
+func (s *service) Commit(ctx context.Context, base *Table, _ string, updates []table.Update) (*Table, error) {
 	// A table that another tool wrote has not been through Draft. One snapshot and
 	// no tag is also all that a catalog without history would show of it.
 	if len(base.Metadata.Snapshots()) == 1 && len(maps.Collect(base.Metadata.Refs())) == 1 {

@@ -8,23 +8,16 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"github.com/google/uuid"
 
 	"portolan/backend"
 	"portolan/internal/fault"
 	"portolan/internal/location"
 	"portolan/internal/store"
 )
-
-// OpenStore opens the store at a location.
-type OpenStore func(ctx context.Context, location string) (store.Store, error)
 
 // sqlCatalog is an Iceberg SQL catalog.
 //
@@ -48,12 +41,8 @@ func (c *sqlCatalog) Describe() (kind, uri string) { return "sql", c.uri }
 
 func (c *sqlCatalog) Close() error { return c.close() }
 
-func (c *sqlCatalog) tableLocation(id backend.CollectionID) string {
-	return strings.TrimSuffix(c.warehouse, "/") + "/" + Name + "/" + string(id)
-}
-
 func (c *sqlCatalog) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
-	return c.openStore(ctx, c.tableLocation(id))
+	return c.openStore(ctx, Folder(c.warehouse, id))
 }
 
 func (c *sqlCatalog) List(ctx context.Context) ([]backend.CollectionID, error) {
@@ -87,13 +76,9 @@ func (c *sqlCatalog) Load(ctx context.Context, id backend.CollectionID) (*Table,
 }
 
 func (c *sqlCatalog) read(ctx context.Context, id backend.CollectionID, at string) (*Table, error) {
-	data, err := c.readDocument(ctx, at)
+	metadata, err := c.openStore.Metadata(ctx, at)
 	if err != nil {
 		return nil, err
-	}
-	metadata, err := table.ParseMetadataBytes(data)
-	if err != nil {
-		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); restore that file from a backup", at, err)
 	}
 	files, err := c.openStore(ctx, c.rebase(metadata.Location()))
 	t := &Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}
@@ -104,17 +89,8 @@ func (c *sqlCatalog) read(ctx context.Context, id backend.CollectionID, at strin
 	return t, err
 }
 
-func (c *sqlCatalog) readDocument(ctx context.Context, at string) ([]byte, error) {
-	dir, name := path.Split(at)
-	files, err := c.openStore(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	return store.Read(ctx, files, name)
-}
-
 func (c *sqlCatalog) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*Table, error) {
-	metadata, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, c.tableLocation(id), nil)
+	metadata, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, Folder(c.warehouse, id), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +98,7 @@ func (c *sqlCatalog) Draft(ctx context.Context, id backend.CollectionID, schema 
 	return &Table{ID: id, Metadata: metadata, Files: files}, err
 }
 
-func (c *sqlCatalog) Commit(ctx context.Context, base *Table, updates []table.Update) (*Table, error) {
+func (c *sqlCatalog) Commit(ctx context.Context, base *Table, _ string, updates []table.Update) (*Table, error) {
 	if base.Frozen != nil {
 		return nil, base.Frozen
 	}
@@ -157,14 +133,9 @@ func (c *sqlCatalog) point(ctx context.Context, id backend.CollectionID, files s
 	if err != nil {
 		return "", err
 	}
-	count := 0
-	if number, _, ok := strings.Cut(path.Base(old), "-"); ok {
-		count, _ = strconv.Atoi(number)
-		count++
-	}
-	key := fmt.Sprintf("metadata/%05d-%s.metadata.json", count, uuid.New())
 	// The file goes first: a crash here leaves only a file that nothing refers to.
-	if err := store.Write(ctx, files, key, data, store.PutOptions{ContentType: "application/json", Immutable: true}); err != nil {
+	key, err := WriteMetadata(ctx, files, old, data)
+	if err != nil {
 		return "", err
 	}
 	at := tableLocation + "/" + key

@@ -19,6 +19,9 @@ const Name = "portolake"
 // ErrRace means that another writer changed a table first. Nothing was committed.
 var ErrRace = errors.New("another writer changed the table first")
 
+// ErrNotCommitted marks any other failure of a commit that is known to have changed nothing.
+var ErrNotCommitted = errors.New("not committed")
+
 // Catalog maps collections to tables.
 type Catalog interface {
 	// Load returns a collection's table, or nil if there is none.
@@ -30,7 +33,8 @@ type Catalog interface {
 
 	// Commit applies updates to base, entirely or not at all. It returns ErrRace
 	// if the table is no longer base. After any other error the outcome is unknown.
-	Commit(ctx context.Context, base *Table, updates []table.Update) (*Table, error)
+	// A catalog that keeps a log writes note there.
+	Commit(ctx context.Context, base *Table, note string, updates []table.Update) (*Table, error)
 
 	// List returns the collections that have a table, in any order.
 	List(ctx context.Context) ([]backend.CollectionID, error)
@@ -57,6 +61,7 @@ type Table struct {
 	MetadataLocation string      // empty in a draft that is not stored
 	Files            store.Store // the table's folder, where it is now
 	Frozen           error       // why Commit will fail, if that is known
+	Shared           *Shared     // nil unless the catalog is a Ref
 }
 
 // Identifier returns the table of a collection: "a/b" is b in namespace portolake.a.
@@ -64,8 +69,8 @@ func Identifier(id backend.CollectionID) table.Identifier {
 	return append(table.Identifier{Name}, strings.Split(string(id), "/")...)
 }
 
-// collectionOf is the reverse of Identifier. It is false for other people's tables.
-func collectionOf(ident table.Identifier) (backend.CollectionID, bool) {
+// CollectionOf is the reverse of Identifier. It is false for other people's tables.
+func CollectionOf(ident table.Identifier) (backend.CollectionID, bool) {
 	if len(ident) < 2 || ident[0] != Name {
 		return "", false
 	}

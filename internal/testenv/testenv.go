@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -123,5 +124,21 @@ func WriteTree(t testing.TB, dir string, files map[string]string) {
 	for path, content := range files {
 		Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o777))
 		Must(t, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o666))
+	}
+}
+
+// Equal fails the test unless two values are deeply equal.
+func Equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s: got %.300v, want %.300v", what, got, want)
+	}
+}
+
+// Fails fails the test unless an error is of a family and has some text.
+func Fails(t testing.TB, err, family error, text string) {
+	t.Helper()
+	if !errors.Is(err, family) || !strings.Contains(err.Error(), text) {
+		t.Errorf("got error %v, want a %q that says %q", err, family, text)
 	}
 }

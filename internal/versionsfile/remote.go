@@ -26,7 +26,7 @@ func Fetch(ctx context.Context, remote store.Store, id backend.CollectionID) (*D
 	key := id.Href(layout.Versions)
 	data, err := store.Read(ctx, remote, key)
 	if errors.Is(err, fs.ErrNotExist) {
-		known, err := Collections(ctx, remote)
+		known, err := Collections(ctx, remote, true)
 		if err != nil || len(known) == 0 || slices.Contains(known, id) {
 			return nil, fault.Errorf(backend.ErrNotFound, "collection %q was not found: there is no %s; check the address and the name", id, remote.Location(key))
 		}
@@ -54,12 +54,13 @@ func FetchAssets(ctx context.Context, remote store.Store, entry Entry) (Assets, 
 }
 
 // Collections returns a remote's collections, sorted, by following its STAC catalogs.
-// A remote with no catalog.json gives fs.ErrNotExist.
-func Collections(ctx context.Context, remote store.Store) ([]backend.CollectionID, error) {
+// archived adds those whose versions are all withdrawn. A remote with no
+// catalog.json gives fs.ErrNotExist.
+func Collections(ctx context.Context, remote store.Store, archived bool) ([]backend.CollectionID, error) {
 	var ids []backend.CollectionID
 	seen := map[string]bool{layout.Catalog: true}
 	for queue := []string{layout.Catalog}; len(queue) > 0; queue = queue[1:] {
-		children, err := childrenOf(ctx, remote, queue[0])
+		children, err := childrenOf(ctx, remote, queue[0], archived)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +85,7 @@ func Collections(ctx context.Context, remote store.Store) ([]backend.CollectionI
 	return slices.Compact(ids), nil
 }
 
-func childrenOf(ctx context.Context, remote store.Store, key string) ([]stacdoc.Child, error) {
+func childrenOf(ctx context.Context, remote store.Store, key string, archived bool) ([]stacdoc.Child, error) {
 	data, err := store.Read(ctx, remote, key)
 	if err != nil {
 		return nil, err
@@ -95,6 +96,9 @@ func childrenOf(ctx context.Context, remote store.Store, key string) ([]stacdoc.
 	}
 	if err != nil {
 		return nil, fault.Errorf(backend.ErrDamaged, "%s: %w; check the address", remote.Location(key), err)
+	}
+	if archived {
+		return append(outline.Children, outline.Archived...), nil
 	}
 	return outline.Children, nil
 }

@@ -54,19 +54,31 @@ func (s *session) beginChanges() (opts backend.PublishOptions, known []backend.C
 	return opts, known, err
 }
 
-// publishEach publishes to each collection in turn. One that fails does not hold
-// up the others, and the result lists those that went through.
+// publishEach publishes to several collections, in one commit if the backend can.
+// If it cannot, one that fails does not hold up the others, and the result lists
+// those that went through.
 func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOptions) (result, error) {
 	data := struct {
 		Collections []publication `json:"collections"`
 	}{[]publication{}}
-	var failures []error
-	for _, id := range slices.Sorted(maps.Keys(changes)) {
-		done, err := s.publish(id, changes[id])
-		if stands(err) {
+	ids := slices.Sorted(maps.Keys(changes))
+	var err error
+	if batch, able := s.backend.(backend.BatchPublisher); able {
+		var results map[backend.CollectionID]backend.PublishResult
+		if results, err = batch.PublishAll(s.ctx, changes); !stands(err) {
+			return result{}, err
+		}
+		for _, id := range ids {
+			data.Collections = append(data.Collections, newPublication(id, results[id], changes[id].DryRun))
+		}
+		ids = nil
+	}
+	for _, id := range ids {
+		done, failure := s.publish(id, changes[id])
+		if stands(failure) {
 			data.Collections = append(data.Collections, done)
 		}
-		if failures = append(failures, err); s.ctx.Err() != nil {
+		if err = errors.Join(err, failure); s.ctx.Err() != nil {
 			break
 		}
 	}
@@ -74,5 +86,5 @@ func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOp
 		for _, done := range data.Collections {
 			done.print(p)
 		}
-	}}, errors.Join(failures...)
+	}}, err
 }

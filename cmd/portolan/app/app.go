@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	_ "portolan/backend/iceberg" // the default backend
+	"portolan/backend"
 	"portolan/internal/output"
 )
 
@@ -46,6 +46,8 @@ func commands() []*command {
 		listCommand(), infoCommand(), statusCommand(), stacCommand(),
 		rollbackCommand(), pruneCommand(), restoreCommand(),
 		pullCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
+		refCommand(backend.Branch), refCommand(backend.Tag), switchCommand(), logCommand(), diffCommand(),
+		mergeCommand(), cherryPickCommand(), revertCommand(), sqlCommand(), gcCommand(), migrateCommand(),
 		configCommand(), versionCommand(), completionCommand(),
 	}
 }
@@ -53,6 +55,7 @@ func commands() []*command {
 func globalFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "catalog", Usage: "use the catalog in `DIR` (default: the nearest one upward)", EnvVars: []string{"PORTOLAN_CATALOG"}},
+		stringFlag("ref", "work at `REF`: NAME, NAME@HASH, NAME~N or NAME*TIME (default: the one chosen with 'switch')"),
 		&cli.BoolFlag{Name: "json", Usage: "print the result as one JSON object", DisableDefaultText: true},
 		&cli.StringFlag{Name: "format", Usage: "print the result as `FORMAT`: text or json"},
 		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print no notes, progress or colour", DisableDefaultText: true},

@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/urfave/cli/v2"
+
 	"portolan/backend"
+	"portolan/internal/config"
 	"portolan/internal/fault"
 	"portolan/internal/output"
 	"portolan/internal/store"
@@ -20,13 +23,14 @@ func cloneCommand() *command {
 		name: "clone", args: "URL [DIR]", summary: "Make a writable catalog from a remote, with its whole history",
 		details: "DIR must be new or empty; by default it is named after the remote. Hooks are never copied.",
 		example: "portolan clone s3://city-data/catalog city-data",
+		flags:   []cli.Flag{stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg)")},
 		run:     runClone,
 	}
 }
 
 func runClone(s *session) (_ result, err error) {
 	address, err := store.ParseAddress(s.args[0], "")
-	if err != nil {
+	if err := cmp.Or(err, s.onDefault(), config.Check(config.Backend, s.flags.String("backend"))); err != nil {
 		return result{}, err
 	}
 	plain, _, _ := strings.Cut(filepath.ToSlash(address.String()), "?")
@@ -36,7 +40,7 @@ func runClone(s *session) (_ result, err error) {
 	if !isNew && (err != nil || len(entries) > 0) {
 		return result{}, fault.Errorf(backend.ErrConflict, "%s exists and is not an empty folder; name a new one", dir)
 	}
-	if err := s.loadConfig(dir, nil); err != nil {
+	if err := s.loadConfig(dir, map[string]string{config.Backend: s.flags.String("backend")}); err != nil {
 		return result{}, err
 	}
 	ids, err := s.clone()

@@ -67,7 +67,10 @@ func (s *session) cliCommand(c *command, parent string) *cli.Command {
 	}
 	built.Action = func(flags *cli.Context) (err error) {
 		s.flags, s.args, s.printer.Quiet = flags, flags.Args().Slice(), flags.Bool("quiet")
+		s.ref = flags.String("ref")
 		switch least, most := c.arity(); {
+		case flags.IsSet("ref") && strings.TrimSpace(s.ref) == "": // an unset variable must not mean another branch
+			return s.usagef("--ref is empty")
 		case !slices.Contains([]string{"", "text", "json"}, flags.String("format")):
 			return s.usagef("--format must be text or json")
 		case c.run == nil:

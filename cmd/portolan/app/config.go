@@ -46,10 +46,14 @@ func runConfigSet(s *session) (_ result, err error) {
 		return result{}, err
 	}
 	value := s.config.Show(key)
-	if value.Source == "environment" || value.Source == ".env" {
-		s.printer.Warn(fmt.Sprintf("%s is also set in the %s, which wins over the config file", key, value.Source))
-	}
+	s.warnIfOverridden(key)
 	return result{value, func(p *output.Printer) { p.Linef("%s = %s", key, value.Value) }}, nil
+}
+
+func (s *session) warnIfOverridden(key string) {
+	if source := s.config.Lookup(key).Source; source == "environment" || source == ".env" {
+		s.printer.Warn(fmt.Sprintf("%s is also set in the %s, which wins over the config file", key, source))
+	}
 }
 
 func runConfigList(s *session) (result, error) {

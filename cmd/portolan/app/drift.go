@@ -58,7 +58,13 @@ func runDrift(s *session) (result, error) {
 // eachCollection opens the catalog, and visits the named collection or else all of
 // them. A fault of one collection does not hold up the others.
 func (s *session) eachCollection(visit func(backend.CollectionID) error) error {
-	if err := s.open(); err != nil {
+	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+		return err
+	}
+	if err := s.onDefault(); err != nil {
+		return err
+	}
+	if err := s.openBackend(); err != nil {
 		return err
 	}
 	if len(s.args) > 0 {
@@ -67,7 +73,9 @@ func (s *session) eachCollection(visit func(backend.CollectionID) error) error {
 	ids, err := s.collections()
 	for _, id := range ids {
 		if _, unversioned := s.backend.CurrentVersion(s.ctx, id); errors.Is(unversioned, backend.ErrNotFound) {
-			continue
+			if withdrawn, _ := s.backend.ListVersions(s.ctx, id); len(withdrawn) == 0 {
+				continue
+			}
 		}
 		failure := visit(id)
 		if err = errors.Join(err, failure); failure != nil && !errors.Is(failure, backend.ErrConflict) && !errors.Is(failure, backend.ErrDamaged) {

@@ -22,7 +22,7 @@ func initCommand() *command {
 		details: "In a folder that already is one, it changes only the values that are given.",
 		example: `portolan init city-data --title "City data" --license CC-BY-4.0 --provider "City GIS office" --contact gis@example.org`,
 		flags: []cli.Flag{
-			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg)"),
+			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg); nessie has branches"),
 			stringFlag("title", "the catalog's `TITLE`"),
 			stringFlag("license", "the data's licence, as an `SPDX` identifier"),
 			stringFlag("provider", "the `NAME` of the organisation that makes and hosts the data"),
@@ -53,7 +53,7 @@ func runInit(s *session) (_ result, err error) {
 	}
 	existed := config.Exists(root)
 	if chosen.Source == "config" && name != chosen.Value {
-		return result{}, fault.Errorf(backend.ErrConflict, "%s is already a catalog, with the backend %q; choose another folder", root, chosen.Value)
+		return result{}, fault.Errorf(backend.ErrConflict, "%s is already a catalog, with the backend %q; choose another folder, or to go from iceberg to nessie run 'portolan migrate' there", root, chosen.Value)
 	}
 	if err := s.makeCatalog(name, remote, start); err != nil {
 		return result{}, err

@@ -9,6 +9,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/output"
 	"portolan/internal/suggest"
+	"portolan/internal/tables"
 )
 
 func listCommand() *command {
@@ -51,7 +52,7 @@ func listCollections(s *session) (result, error) {
 		case err == nil:
 			data.Collections = append(data.Collections, entry{id, v.Number, v.Rows})
 			t.Add(output.Plain, string(id), v.Number, humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount), showTime(v.Created))
-		case !errors.Is(err, backend.ErrNotFound): // a table with no version is not a collection
+		case !errors.Is(err, backend.ErrNotFound) || errors.Is(err, tables.ErrPruned): // a table with no version is not a collection
 			failures = append(failures, err)
 		}
 	}

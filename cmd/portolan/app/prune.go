@@ -45,11 +45,10 @@ func runPrune(s *session) (result, error) {
 	if opts.Keep < 1 {
 		return result{}, s.usagef("--keep must be at least 1")
 	}
-	if age := s.flags.String("older-than"); s.flags.IsSet("older-than") {
-		var ok bool
-		if opts.OlderThan, ok = parseAge(age); !ok {
-			return result{}, s.usagef("--older-than is %q; write an age such as 36h, 90d, 8w or 1y", age)
-		}
+	if age, err := s.olderThan(); err != nil {
+		return result{}, err
+	} else if age != nil {
+		opts.OlderThan = *age
 	}
 	if err := s.open(); err != nil {
 		return result{}, err
@@ -72,6 +71,18 @@ func runPrune(s *session) (result, error) {
 		p.Linef("%s %s of %s (%s), freeing %s and keeping %d.", tense(opts.DryRun, "Pruned", "Would prune"),
 			output.Count(len(numbers), "version"), id, suggest.Few(numbers), humanize.Bytes(uint64(r.BytesFreed)), r.Kept)
 	}}, err
+}
+
+// olderThan returns nil if the flag is not given.
+func (s *session) olderThan() (*time.Duration, error) {
+	if !s.flags.IsSet("older-than") {
+		return nil, nil
+	}
+	age, ok := parseAge(s.flags.String("older-than"))
+	if !ok {
+		return nil, s.usagef("--older-than is %q; write an age such as 36h, 90d, 8w or 1y", s.flags.String("older-than"))
+	}
+	return &age, nil
 }
 
 var longAge = regexp.MustCompile(`^(\d{1,5})([dwy])$`)

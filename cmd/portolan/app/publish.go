@@ -108,19 +108,23 @@ type publication struct {
 	DryRun          bool     `json:"dry_run"`
 }
 
-func (s *session) publish(id backend.CollectionID, opts backend.PublishOptions) (publication, error) {
-	r, err := s.backend.Publish(s.ctx, id, opts)
+func newPublication(id backend.CollectionID, r backend.PublishResult, dryRun bool) publication {
 	p := publication{
 		Collection: id, versionObject: newVersionObject(r.Version), Published: r.Published,
-		Reasons: orEmpty(r.Reasons), Removed: orEmpty(r.Removed), DryRun: opts.DryRun,
+		Reasons: orEmpty(r.Reasons), Removed: orEmpty(r.Removed), DryRun: dryRun,
 	}
 	if r.Previous != nil {
 		p.PreviousVersion, p.PreviousRows = &r.Previous.Number, r.Previous.Rows
 	}
+	return p
+}
+
+func (s *session) publish(id backend.CollectionID, opts backend.PublishOptions) (publication, error) {
+	r, err := s.backend.Publish(s.ctx, id, opts)
 	if err == nil && !opts.DryRun {
 		err = s.config.Ensure(s.config.Get(config.Backend))
 	}
-	return p, err
+	return newPublication(id, r, opts.DryRun), err
 }
 
 func (r publication) print(p *output.Printer) {

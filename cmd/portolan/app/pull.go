@@ -44,6 +44,9 @@ type pulled struct {
 }
 
 func runPull(s *session) (result, error) {
+	if err := s.onDefault(); err != nil {
+		return result{}, err
+	}
 	// A catalog's settings apply if there is one, but a consumer has none.
 	if err := s.findCatalog(s.flags.String("catalog"), true); errors.Is(err, backend.ErrNotFound) {
 		if err := s.loadConfig(".", nil); err != nil {

@@ -9,9 +9,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
+	"portolan/backend/iceberg"
 	"portolan/internal/config"
 	"portolan/internal/fault"
 	"portolan/internal/output"
+	"portolan/internal/repo"
 )
 
 // session is one run of the command line.
@@ -26,6 +28,7 @@ type session struct {
 	args  []string
 
 	config  *config.Config
+	ref     string // overrides the setting, unless it is empty
 	backend backend.VersioningBackend
 	result  result
 }
@@ -62,7 +65,25 @@ func (s *session) loadConfig(dir string, overrides map[string]string) (err error
 
 func (s *session) options() backend.Options {
 	dryRun := s.flags == nil || s.flags.Bool("dry-run") // completion has no flags, and changes nothing
-	return backend.Options{Dir: s.config.Root, DryRun: dryRun, Warn: s.printer.Warn, Progress: s.printer.Progress}
+	return backend.Options{Dir: s.config.Root, Settings: s.overrides(), DryRun: dryRun, Warn: s.printer.Warn, Progress: s.printer.Progress}
+}
+
+func (s *session) overrides() map[string]string {
+	if s.ref == "" {
+		return nil
+	}
+	return map[string]string{config.Ref: s.ref}
+}
+
+// onDefault is for the commands that concern the remote, which has only the default branch.
+func (s *session) onDefault() error {
+	if s.ref != "" && s.ref != backend.DefaultBranch {
+		return fault.Errorf(backend.ErrUnsupported, "a remote has only the branch %s, so '%s' cannot work at %.80q; merge that first, or leave out --ref", backend.DefaultBranch, s.name, s.ref)
+	}
+	if s.config != nil && s.config.Get(config.Ref) != "" {
+		s.ref = backend.DefaultBranch
+	}
+	return nil
 }
 
 // open opens the catalog, which must exist.
@@ -75,6 +96,9 @@ func (s *session) open() error {
 
 func (s *session) openBackend() (err error) {
 	s.backend, err = backend.Open(s.ctx, s.config.Get(config.Backend), s.options())
+	if _, branches := s.backend.(backend.Brancher); err == nil && !branches && s.ref != "" && s.ref != backend.DefaultBranch {
+		_, err = ability[backend.Brancher](s)
+	}
 	return err
 }
 
@@ -88,11 +112,24 @@ func (s *session) close() {
 // ability returns the backend as one of its optional interfaces.
 func ability[T any](s *session) (T, error) {
 	able, ok := s.backend.(T)
-	if !ok {
+	if !ok && s.config.Get(config.Backend) == iceberg.Name {
+		return able, fault.Errorf(backend.ErrUnsupported, "the iceberg backend has no branches, which '%s' needs; 'portolan migrate' gives the catalog branches, and copies no data", s.name)
+	} else if !ok {
 		return able, fault.Errorf(backend.ErrUnsupported, "the %q backend cannot do what this use of '%s' needs", s.config.Get(config.Backend), s.name)
 	}
 	return able, nil
 }
+
+// opened opens the catalog, and returns its backend as one of the optional interfaces.
+func opened[T any](s *session) (none T, err error) {
+	if err := s.open(); err != nil {
+		return none, err
+	}
+	return ability[T](s)
+}
+
+// graphed is the nessie backend, for the commands that go past the public interfaces.
+type graphed interface{ Repo() *repo.Repo }
 
 // collections returns the catalog's collections, or none if the backend cannot list them.
 func (s *session) collections() ([]backend.CollectionID, error) {

@@ -7,6 +7,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/output"
+	"portolan/internal/tables"
 	"portolan/internal/workdir"
 )
 
@@ -40,7 +41,7 @@ func runStatus(s *session) (result, error) {
 	}{true, []folderStatus{}}
 	for _, id := range ids {
 		current, unknown := s.backend.CurrentVersion(s.ctx, id)
-		if unknown != nil && !errors.Is(unknown, backend.ErrNotFound) {
+		if unknown != nil && (!errors.Is(unknown, backend.ErrNotFound) || errors.Is(unknown, tables.ErrPruned)) {
 			return result{}, unknown
 		}
 		status, err := workdir.Compare(s.ctx, s.config.Root, id, current.Assets)

@@ -1,0 +1,30 @@
+package backend
+
+import (
+	"context"
+	"time"
+)
+
+// Collector is a backend that can delete the files that nothing needs.
+type Collector interface {
+	// CollectGarbage deletes what deleted refs and failed writes have left. It never
+	// deletes a kept version, and may run beside other writers.
+	CollectGarbage(ctx context.Context, opts CollectOptions) (CollectResult, error)
+}
+
+// DefaultGrace is how long an unused file is spared unless told otherwise. An engine
+// may still be about to commit it.
+const DefaultGrace = 24 * time.Hour
+
+// CollectOptions holds the optional inputs of CollectGarbage.
+type CollectOptions struct {
+	OlderThan *time.Duration // spare younger files; nil means DefaultGrace
+	DryRun    bool
+}
+
+// CollectResult is what CollectGarbage did, or in a dry run would do.
+type CollectResult struct {
+	Files      int
+	BytesFreed int64
+	Spared     int // unused files that are too young
+}

@@ -1,0 +1,87 @@
+package nessie
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/graph"
+)
+
+func public(r graph.Ref, err error) (backend.Reference, error) {
+	return backend.Reference{Type: r.Type, Name: r.Name, Hash: string(r.Hash)}, err
+}
+
+// resolve reads a ref. One that is only steps back, such as "~1", starts at the
+// catalog's own.
+func (c *catalog) resolve(ctx context.Context, ref string) (graph.Ref, error) {
+	if rest := strings.TrimPrefix(ref, "HEAD"); rest == "" || strings.ContainsAny(rest[:1], "~^*") {
+		ref = cmp.Or(c.ref, backend.DefaultBranch) + rest
+	}
+	return c.repo.Graph.Resolve(ctx, ref)
+}
+
+func (c *catalog) Resolve(ctx context.Context, ref string) (backend.Reference, error) {
+	return public(c.resolve(ctx, ref))
+}
+
+func (c *catalog) References(ctx context.Context) ([]backend.Reference, error) {
+	refs, err := c.repo.Graph.Refs(ctx)
+	references := make([]backend.Reference, len(refs))
+	for i, r := range refs {
+		references[i], _ = public(r, nil)
+	}
+	return references, err
+}
+
+func (c *catalog) CreateReference(ctx context.Context, t backend.RefType, name, from string) (backend.Reference, error) {
+	source, err := c.resolve(ctx, from)
+	if err != nil {
+		return backend.Reference{}, err
+	}
+	return public(c.repo.Create(ctx, t, name, source))
+}
+
+func (c *catalog) ResetReference(ctx context.Context, t backend.RefType, name, to string) (backend.Reference, error) {
+	target, err := c.resolve(ctx, to)
+	if err != nil {
+		return backend.Reference{}, err
+	}
+	return public(c.repo.Assign(ctx, graph.Ref{Type: t, Name: name}, target))
+}
+
+func (c *catalog) DeleteReference(ctx context.Context, t backend.RefType, name string) (backend.Reference, error) {
+	return public(c.repo.Delete(ctx, graph.Ref{Type: t, Name: name}))
+}
+
+func (c *catalog) Log(ctx context.Context, ref string, limit int) (commits []backend.Commit, err error) {
+	head, err := c.resolve(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	for commit, err := range c.repo.Graph.Log(ctx, head.Hash) {
+		if err != nil {
+			return nil, err
+		}
+		entry := backend.Commit{Hash: string(commit.Hash), Author: strings.Join(commit.Authors, ", "), Time: commit.Time, Message: commit.Message}
+		for _, parent := range commit.Parents() {
+			if parent != graph.Origin || commit.Merged != "" {
+				entry.Parents = append(entry.Parents, string(parent))
+			}
+		}
+		changes, err := c.repo.Graph.Changes(ctx, commit.Parent, commit.Hash)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range changes {
+			if !change.IsImplied() {
+				entry.Keys = append(entry.Keys, change.Key.String())
+			}
+		}
+		if commits = append(commits, entry); len(commits) == limit {
+			break
+		}
+	}
+	return commits, nil
+}

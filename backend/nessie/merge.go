@@ -1,0 +1,64 @@
+package nessie
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/graph"
+	"portolan/internal/repo"
+)
+
+func (c *catalog) Merge(ctx context.Context, source string, opts backend.MergeOptions) (backend.MergeResult, error) {
+	from, err := c.resolve(ctx, source)
+	if err != nil {
+		return backend.MergeResult{}, err
+	}
+	if into := cmp.Or(opts.Into, c.ref, backend.DefaultBranch); into == source {
+		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid, "%s cannot be merged into itself; name the other branch, as in --into %s", into, backend.DefaultBranch)
+	}
+	return c.replay(ctx, repo.Merge{Kind: graph.Merge, Source: from}, nil, opts)
+}
+
+func (c *catalog) CherryPick(ctx context.Context, commits []string, opts backend.MergeOptions) (backend.MergeResult, error) {
+	if len(commits) == 0 {
+		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid, "name at least one commit to pick")
+	}
+	return c.replay(ctx, repo.Merge{Kind: graph.Transplant}, commits, opts)
+}
+
+func (c *catalog) Revert(ctx context.Context, commit string, opts backend.MergeOptions) (backend.MergeResult, error) {
+	return c.replay(ctx, repo.Merge{Kind: graph.Revert}, []string{commit}, opts)
+}
+
+func (c *catalog) replay(ctx context.Context, m repo.Merge, commits []string, opts backend.MergeOptions) (backend.MergeResult, error) {
+	if err := (backend.PublishOptions{Message: opts.Message}).Validate(); err != nil {
+		return backend.MergeResult{}, err
+	}
+	for _, commit := range commits {
+		ref, err := c.resolve(ctx, commit)
+		if err != nil {
+			return backend.MergeResult{}, err
+		}
+		m.Commits = append(m.Commits, ref.Hash)
+	}
+	m.Into, m.Meta.Message = cmp.Or(opts.Into, c.ref, backend.DefaultBranch), opts.Message
+	m.Behavior, m.ByAsset, m.DryRun = opts.Behavior, true, opts.DryRun
+	merged, err := c.repo.Merge(ctx, m)
+	result := backend.MergeResult{Into: m.Into, Applied: merged.After != merged.Before, Hash: string(merged.After), Versions: merged.Versions}
+	for _, key := range merged.Keys {
+		result.Keys = append(result.Keys, key.String())
+	}
+	if refusal, ok := errors.AsType[*graph.Error](err); ok {
+		for _, conflict := range refusal.Conflicts {
+			found := backend.MergeConflict{Key: conflict.Key.String(), Asset: conflict.Part, Type: string(conflict.Type), Message: conflict.Message}
+			if id, ours := repo.CollectionOf(conflict.Key); ours {
+				found.Collection = id
+			}
+			result.Conflicts = append(result.Conflicts, found)
+		}
+	}
+	return result, err
+}

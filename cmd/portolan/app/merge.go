@@ -1,0 +1,133 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/output"
+	"portolan/internal/suggest"
+)
+
+func mergeFlags() []cli.Flag {
+	return []cli.Flag{
+		stringFlag("into", "change `BRANCH` (default: the one in use)"),
+		stringFlag("message", "describe the commit and its versions with `TEXT`", "m"),
+		stringFlag("behavior", "at a conflict, `DO`: normal fails, force takes the source's asset, drop keeps the target's"),
+		dryRunFlag(),
+	}
+}
+
+func mergeCommand() *command {
+	return &command{
+		name: "merge", args: "SOURCE", summary: "Bring a branch's changes into another, in one commit",
+		details: "Changes to different assets of one collection merge. On main each collection gets its real number,\n" +
+			"and STAC and the remote follow. No data is copied, and at a conflict nothing changes.",
+		example: "portolan merge dev --into main --dry-run", flags: mergeFlags(),
+		run: func(s *session) (result, error) {
+			return s.replay("Merged", "Would merge", func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
+				return m.Merge(s.ctx, s.args[0], opts)
+			})
+		},
+	}
+}
+
+func cherryPickCommand() *command {
+	return &command{
+		name: "cherry-pick", args: "HASH...", summary: "Make commits of one branch again on another",
+		details: "Give them oldest first. Each becomes a commit of its own, and either all are made or none.",
+		example: "portolan cherry-pick 3f9c1a7be042 --into main", flags: mergeFlags(),
+		run: func(s *session) (result, error) {
+			return s.replay("Picked", "Would pick", func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
+				return m.CherryPick(s.ctx, s.args, opts)
+			})
+		},
+	}
+}
+
+func revertCommand() *command {
+	return &command{
+		name: "revert", args: "HASH", summary: "Undo a commit, with a new one",
+		details: "A collection that has not changed since goes back to its earlier version, and the later one is\n" +
+			"withdrawn. One that has changed gets a new version without that commit's changes.",
+		example: `portolan revert main -m "The new roads are offset by 40 m"`, flags: mergeFlags(),
+		run: func(s *session) (result, error) {
+			return s.replay("Reverted", "Would revert", func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
+				return m.Revert(s.ctx, s.args[0], opts)
+			})
+		},
+	}
+}
+
+type mergeData struct {
+	Applied   bool            `json:"applied"`
+	Hash      string          `json:"hash"`
+	Into      string          `json:"into"`
+	Keys      []string        `json:"keys"`
+	Versions  []mergedVersion `json:"versions"`
+	Conflicts []mergeConflict `json:"conflicts"`
+	DryRun    bool            `json:"dry_run"`
+}
+
+type mergedVersion struct {
+	Collection backend.CollectionID `json:"collection"`
+	Version    *string              `json:"version"` // null if the collection is gone
+}
+
+type mergeConflict struct {
+	Collection *string `json:"collection"`
+	Asset      *string `json:"asset"`
+	Type       string  `json:"type"`
+	Key        string  `json:"key"`
+	Message    string  `json:"message"`
+}
+
+func (s *session) replay(did, would string, do func(backend.Merger, backend.MergeOptions) (backend.MergeResult, error)) (result, error) {
+	opts := backend.MergeOptions{
+		Into: s.flags.String("into"), Message: s.flags.String("message"), DryRun: s.flags.Bool("dry-run"),
+		Behavior: backend.Behavior(strings.ToUpper(s.flags.String("behavior"))),
+	}
+	switch {
+	case !slices.Contains([]backend.Behavior{"", backend.Normal, backend.Force, backend.Drop}, opts.Behavior):
+		return result{}, s.usagef("--behavior must be normal, force or drop")
+	case slices.Contains(s.args, "") || (s.flags.IsSet("into") && opts.Into == ""):
+		return result{}, s.usagef("a branch's name or a commit's hash is empty")
+	}
+	merger, err := opened[backend.Merger](s)
+	if err != nil {
+		return result{}, err
+	}
+	r, err := do(merger, opts)
+	if !stands(err) && len(r.Conflicts) == 0 {
+		return result{}, err
+	}
+	data := mergeData{r.Applied, r.Hash, r.Into, orEmpty(r.Keys), []mergedVersion{}, []mergeConflict{}, opts.DryRun}
+	t := output.NewTable()
+	for _, v := range r.Versions {
+		data.Versions = append(data.Versions, mergedVersion{v.Collection, orNull(v.Version)})
+		t.Add(output.Plain, "", string(v.Collection), cmp.Or(v.Version, "is gone"))
+	}
+	for _, c := range r.Conflicts {
+		data.Conflicts = append(data.Conflicts, mergeConflict{orNull(string(c.Collection)), orNull(c.Asset), c.Type, c.Key, c.Message})
+		t.Add(output.Bold, "conflict:", c.Message)
+	}
+	if len(r.Conflicts) > 0 && (opts.Behavior == "" || opts.Behavior == backend.Normal) {
+		err = fmt.Errorf("%w; --behavior force takes the source's side of each conflict, and --behavior drop keeps what %s has", err, r.Into)
+	}
+	return result{data, func(p *output.Printer) {
+		switch what := suggest.Few(s.args); {
+		case len(r.Conflicts) > 0:
+		case r.Applied:
+			p.Linef("%s %s; %s is now at %s.", did, what, r.Into, short(r.Hash))
+		case opts.DryRun && len(r.Keys) > 0:
+			p.Linef("%s %s, changing %s on %s.", would, what, suggest.Few(r.Keys), r.Into)
+		default:
+			p.Linef("Nothing to do: %s would change nothing on %s.", what, r.Into)
+		}
+		p.Table(t)
+	}}, err
+}

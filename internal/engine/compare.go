@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+
+	"portolan/backend"
+	"portolan/internal/columns"
+)
+
+// Contents is one version of a collection, for comparing with another.
+type Contents struct {
+	Version    string
+	Unreleased bool // an engine has written after it
+	record     *record
+}
+
+// Contents returns a kept version, or the current one if number is empty.
+func (e *Engine) Contents(ctx context.Context, id backend.CollectionID, number string) (c *Contents, err error) {
+	err = e.replanning(ctx, id, e.loadExisting, func(h *head) error {
+		entry, err := h.find(number)
+		if err != nil {
+			return err
+		}
+		c = &Contents{Version: entry.Version, Unreleased: number == "" && h.unreleased()}
+		c.record, err = e.fullRecord(ctx, h, h.snapshots[entry.Snapshot])
+		return err
+	})
+	return c, err
+}
+
+// Difference is how one version differs from another.
+type Difference struct {
+	Breaking bool     `json:"breaking"`
+	Reasons  []string `json:"reasons"`
+	Schema   []Item   `json:"schema"`
+	Assets   []Item   `json:"assets"`
+	RowsFrom int64    `json:"rows_from"`
+	RowsTo   int64    `json:"rows_to"`
+}
+
+// Item is a column or an asset that differs. From and To are its type or its SHA-256.
+type Item struct {
+	Name   string `json:"name"`
+	Change string `json:"change"` // "added", "removed" or "changed"
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+}
+
+// ChangeOf names the change between two states of a thing that may be absent.
+func ChangeOf(before, after bool) string {
+	if !before {
+		return "added"
+	} else if !after {
+		return "removed"
+	}
+	return "changed"
+}
+
+// Compare compares versions. nil stands for a collection that does not exist.
+func Compare(from, to *Contents) Difference {
+	var fields [2][]columns.Field
+	var rows [2]int64
+	assets := [2]map[string]string{{}, {}}
+	for i, c := range []*Contents{from, to} {
+		if c == nil {
+			continue
+		}
+		fields[i], rows[i] = c.record.Fields, c.record.rows()
+		for _, a := range c.record.Assets {
+			assets[i][a.Name] = a.SHA256
+		}
+	}
+	reasons := append([]string{}, columns.Evolve(fields[0], columns.Clone(fields[1]))...)
+	return Difference{
+		Breaking: len(reasons) > 0, Reasons: reasons, RowsFrom: rows[0], RowsTo: rows[1],
+		Schema: itemsOf(columns.Types(fields[0]), columns.Types(fields[1])), Assets: itemsOf(assets[0], assets[1]),
+	}
+}
+
+func itemsOf(from, to map[string]string) []Item {
+	items := []Item{}
+	for _, name := range changedKeys(from, to) {
+		items = append(items, Item{name, ChangeOf(from[name] != "", to[name] != ""), from[name], to[name]})
+	}
+	return items
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/graph"
+	"portolan/internal/layout"
+	"portolan/internal/ledger"
+	"portolan/internal/limits"
+)
+
+// This file publishes the version that a merge arrives at. Its assets keep the
+// stored files that the two sides have.
+
+// donor is the source of a merge.
+type donor struct {
+	*head
+	record *record
+	whole  bool  // the merged assets are just its own
+	merged int64 // the snapshot that will count as merged, or zero
+}
+
+// publish returns the head afterwards, which is the target's if no asset changes.
+func (m *merge) publish(ctx context.Context, c choice) (*head, error) {
+	h, source := m.target.head, m.source.head
+	if source.current == nil || (!m.target.exists && !c.whole) {
+		return h, nil
+	}
+	opts, err := m.asked(ctx)
+	if err != nil || (len(c.fromSource) == 0 && opts.Version == "" && (h.current != nil || !c.whole)) {
+		return h, err
+	}
+	p, err := m.prepare(ctx, h.id, opts)
+	if err == nil {
+		err = cmp.Or(h.frozen(), m.checkPlace(ctx, h))
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan, err := p.startPlan(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	plan.donor = &donor{head: source, whole: c.whole}
+	if plan.donor.record, err = source.record(ctx, source.current); err != nil {
+		return nil, err
+	}
+	if m.Kind == graph.Merge {
+		plan.donor.merged = source.current.SnapshotID
+	}
+	if from := source.entryOf(source.current); !m.public() && m.Kind == graph.Merge && from.Branch == "" {
+		plan.after, plan.afterFields = from.Version, plan.donor.record.Fields
+	}
+	if err := cmp.Or(plan.combine(c.fromSource), source.checkPresent(ctx, source.current)); err != nil {
+		return nil, err
+	}
+	if err := p.numberMerged(h, plan); err != nil {
+		return nil, err
+	}
+	p.finish(plan)
+	return p.carryOut(ctx, h, plan)
+}
+
+// combine carries each asset from the side that was chosen for it.
+func (plan *plan) combine(fromSource map[string]bool) error {
+	theirs := map[string]assetRecord{}
+	for _, a := range plan.donor.record.Assets {
+		a.Shape += len(plan.base.Shapes)
+		if !a.Tabular {
+			a.Shape = 0
+		}
+		if theirs[a.Name] = a; fromSource[a.Name] {
+			plan.carried = append(plan.carried, a)
+		}
+	}
+	for _, a := range plan.base.Assets {
+		if same := theirs[a.Name]; a.Stored == "" && same.SHA256 == a.SHA256 { // the Python tool stored none
+			a = same
+		}
+		if !fromSource[a.Name] && (a.Stored != "" || !layout.Generated(a.Name)) {
+			plan.carried = append(plan.carried, a)
+		}
+	}
+	slices.SortFunc(plan.carried, byName)
+	plan.shapes = slices.Concat(plan.base.Shapes, plan.donor.record.Shapes)
+	if at := slices.IndexFunc(plan.carried, func(a assetRecord) bool { return a.Stored == "" }); at >= 0 {
+		return fault.Errorf(backend.ErrUnsupported, "the Python tool kept no copy of %s, so it cannot be merged; publish it first, on the branch that has it",
+			plan.donor.id.Href(plan.carried[at].Name))
+	}
+	if err := plan.checkNames(); err != nil {
+		return clash{err}
+	}
+	return nil
+}
+
+// numberMerged takes the number that was asked for on the branch, if it still can.
+func (p *publication) numberMerged(h *head, plan *plan) error {
+	err := p.number(h, plan)
+	if asked := p.opts.Version; err != nil && asked != "" {
+		refusal := err
+		if p.opts.Version = ""; p.number(h, plan) == nil {
+			p.warnOnce("%s is %s, and not %s as was asked on the branch: %v", p.id, plan.version.Number, asked, refusal)
+			return nil
+		}
+	}
+	if errors.Is(err, backend.ErrInvalid) {
+		return clash{err}
+	}
+	return err
+}
+
+// asked gathers what was said of the source's versions that are new to the target.
+// A break that was detected is not among it, because the merged files show it again.
+func (m *merge) asked(ctx context.Context) (opts backend.PublishOptions, err error) {
+	known := map[int64]bool{}
+	for _, e := range slices.Concat(m.base.ledger.Line(m.base.currentID()), m.target.ledger.Line(m.target.currentID())) {
+		known[e.Snapshot], known[e.From] = true, true
+	}
+	var messages []string
+	steps := map[backend.Bump]bool{}
+	for _, e := range m.source.ledger.Line(m.source.currentID()) {
+		if known[e.Snapshot] || m.Kind == graph.Revert || (e.Branch == "" && m.Kind == graph.Merge) {
+			break
+		}
+		if s := m.source.snapshots[e.Snapshot]; s != nil {
+			if message := summaryOf(s)[messageKey]; message != "" && !slices.Contains(messages, message) {
+				messages = slices.Insert(messages, 0, message)
+			}
+			if e.Branch == "" {
+				r, err := m.source.record(ctx, s)
+				if err != nil {
+					return opts, err
+				}
+				e.Asked = ledger.Asked{Breaking: summaryOf(s)[breakingKey] == "true" && len(r.Breaks) == 0}
+			}
+		}
+		opts.Breaking, opts.Version = opts.Breaking || e.Asked.Breaking, cmp.Or(opts.Version, e.Asked.Version)
+		steps[cmp.Or(backend.Bump(e.Asked.Bump), backend.BumpMinor)] = true
+	}
+	switch {
+	case opts.Version != "":
+	case steps[backend.BumpMajor]:
+		opts.Bump = backend.BumpMajor
+	case steps[backend.BumpPatch] && len(steps) == 1:
+		opts.Bump = backend.BumpPatch
+	}
+	joined := strings.Join(messages, "; ")
+	opts.Message = cmp.Or(m.Message, strings.ToValidUTF8(joined[:min(len(joined), limits.MessageBytes)], ""))
+	return opts, nil
+}

@@ -1,0 +1,257 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"portolan/backend"
+	"portolan/internal/about"
+	"portolan/internal/columns"
+	"portolan/internal/config"
+	"portolan/internal/durable"
+	"portolan/internal/fault"
+	"portolan/internal/ingest"
+	"portolan/internal/layout"
+	"portolan/internal/store"
+	"portolan/internal/tables"
+)
+
+// publication is one call of Publish, over all its attempts.
+type publication struct {
+	*Engine
+	id   backend.CollectionID
+	opts backend.PublishOptions
+
+	named   []*input          // the files of opts, sorted by name
+	adopted map[string]*input // working files of assets that the Python tool did not store
+	warned  map[string]bool
+
+	result backend.PublishResult // of the last attempt
+}
+
+// Publish implements backend.VersioningBackend.
+func (e *Engine) Publish(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions) (none backend.PublishResult, err error) {
+	p, err := e.prepare(ctx, id, opts)
+	if err != nil {
+		return none, err
+	}
+	if !opts.DryRun {
+		done, err := e.Writing(ctx)
+		if err != nil {
+			return none, err
+		}
+		defer done()
+	}
+	err = e.replanning(ctx, id, e.load, func(h *head) error { return p.attempt(ctx, h) })
+	for _, in := range p.inputs() {
+		e.tidy(ctx, in)
+	}
+	if err != nil {
+		return none, err
+	}
+	if opts.DryRun {
+		return p.result, nil
+	}
+	return p.result, e.announce(ctx, p.batch(p.result.Release), p.result.Published)
+}
+
+// prepare checks all that can be checked before a head is read.
+func (e *Engine) prepare(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
+	if err := errors.Join(id.Validate(), opts.Validate()); err != nil {
+		return nil, err
+	}
+	if _, err := about.Collection(e.config.Root, id); err != nil { // or STAC would fail after the commit
+		return nil, err
+	}
+	p := &publication{Engine: e, id: id, opts: opts, adopted: map[string]*input{}, warned: map[string]bool{}}
+	for _, name := range slices.Sorted(maps.Keys(opts.Assets)) {
+		source, err := ingest.Open(name, opts.Assets[name])
+		if err != nil {
+			return nil, err
+		}
+		p.named = append(p.named, &input{Source: source})
+	}
+	if opts.Force {
+		return p, nil
+	}
+	return p, e.checkRemote(ctx, id)
+}
+
+func (p *publication) inputs() []*input {
+	return slices.AppendSeq(slices.Clone(p.named), maps.Values(p.adopted))
+}
+
+// announce runs the hooks that follow a change to the default branch.
+func (e *Engine) announce(ctx context.Context, batch backend.Batch, published bool) error {
+	err := e.OnPostAdd(ctx, batch)
+	if !published || !e.public() {
+		return err
+	} else if err == nil {
+		return e.hooks.PostPublish(ctx, batch)
+	}
+	if commands, _ := e.config.Commands(config.PostPublish); len(commands) > 0 {
+		e.Warnf("the post-publish commands were not run for %s, and will not be", batch.Version)
+	}
+	return err
+}
+
+func (p *publication) batch(r backend.Release) backend.Batch {
+	batch := batchOf(p.id, r)
+	batch.Files = p.opts.Assets
+	return batch
+}
+
+func (p *publication) attempt(ctx context.Context, h *head) error {
+	if err := p.checkHead(ctx, h); err != nil {
+		return err
+	}
+	plan, err := p.plan(ctx, h)
+	if err == nil {
+		_, err = p.carryOut(ctx, h, plan)
+	}
+	return err
+}
+
+// carryOut makes the planned version, unless there is none or it is a dry run. It
+// sets the result, and returns the head afterwards.
+func (p *publication) carryOut(ctx context.Context, h *head, plan *plan) (_ *head, err error) {
+	p.result = backend.PublishResult{Previous: plan.previous, Removed: plan.removed, Published: !plan.unchanged}
+	if plan.unchanged {
+		p.result.Release, err = p.releaseByNumber(ctx, h, "")
+		p.result.Reasons = nil
+		return h, err
+	}
+	if p.result.Release = plan.record().release(plan.version); p.opts.DryRun {
+		return h, nil
+	}
+	if !p.rehearsing() {
+		if err := p.hooks.PrePublish(ctx, p.batch(p.result.Release)); err != nil {
+			return nil, err
+		}
+	}
+	if h, err = p.apply(ctx, h, plan); err != nil {
+		return nil, err
+	}
+	p.result.Release = plan.record().release(plan.version)
+	p.result.Schema, p.result.Table.Iceberg = p.opts.Schema, p.describe(h)
+	if p.stage != nil {
+		p.stage.published = append(p.stage.published, p.batch(p.result.Release))
+	}
+	return h, nil
+}
+
+func (p *publication) checkHead(ctx context.Context, h *head) error {
+	if err := h.frozen(); err != nil && (!p.opts.DryRun || !p.public()) {
+		return err
+	}
+	if h.unreleased() && !p.opts.Force {
+		return fault.Errorf(backend.ErrConflict,
+			"an engine wrote to the table of %s after its current version, and a new version would not have those rows; export them to a file, then publish with --force", p.id)
+	}
+	return p.checkPlace(ctx, h)
+}
+
+// checkPlace refuses to give a head a version that would overwrite another's history.
+func (e *Engine) checkPlace(ctx context.Context, h *head) error {
+	if h.table == nil {
+		return e.checkNewCollection(ctx, h.id)
+	}
+	return e.checkNotOlder(ctx, h)
+}
+
+// files returns the table's store, or nil if it is not known before the table exists.
+func (p *publication) files(ctx context.Context, h *head) (store.Store, error) {
+	if h.table != nil {
+		return h.table.Files, nil
+	}
+	return p.catalog.Files(ctx, p.id)
+}
+
+// apply stores the planned version, in the order that makes a crash harmless:
+// data, manifests, metadata, and last the catalog's pointer.
+func (p *publication) apply(ctx context.Context, h *head, plan *plan) (*head, error) {
+	if h.table == nil {
+		unlock, err := p.lockCreation(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+		if h, err = p.draft(ctx, h, plan.fields); err != nil {
+			return nil, err
+		}
+	}
+	b := h.books
+	b.registry = b.registry.Clone()
+	b.registry.Assign(plan.fields)
+	w := &snapshotWriter{head: h, plan: plan}
+	updates, err := w.write(ctx, p)
+	if err == nil {
+		var next *head
+		b.ledger = append(slices.Clone(b.ledger), w.entry(p.opts))
+		next, err = p.commit(ctx, h, b, noteOf(fmt.Sprintf("Published %s %s", p.id, plan.version.Number), p.opts.Message), updates...)
+		if next, err = p.settle(ctx, next, err, plan.version.SnapshotID); !notMade(err) {
+			if p.stage != nil {
+				p.stage.written = append(p.stage.written, written{h.table.Files, w.written})
+			}
+			for _, in := range plan.fresh {
+				in.used = true
+			}
+			return next, err
+		}
+	}
+	store.DeleteAll(ctx, h.table.Files, w.written)
+	return nil, err
+}
+
+// lockCreation keeps two new collections that may not both exist from passing the
+// check together.
+func (e *Engine) lockCreation(ctx context.Context) (unlock func(), err error) {
+	if e.rehearsing() {
+		return func() {}, nil
+	}
+	return durable.Lock(ctx, e.path(layout.Locks+"/create.lock"))
+}
+
+func (p *publication) draft(ctx context.Context, h *head, fields []columns.Field) (*head, error) {
+	if err := p.checkNewCollection(ctx, p.id); err != nil {
+		return nil, err
+	}
+	h.registry.Clone().Assign(fields)
+	schema, err := columns.ToIceberg(fields)
+	if err != nil {
+		return nil, err
+	}
+	t, err := p.catalog.Draft(ctx, p.id, schema)
+	if err != nil {
+		return nil, err
+	}
+	t.Shared = h.shared // the plan rests on that, and not on what is shared now
+	return newHead(p.id, t, h.shared)
+}
+
+// notMade reports whether a commit is known to have failed, so that its files are unused.
+func notMade(err error) bool {
+	return errors.Is(err, tables.ErrRace) || errors.Is(err, tables.ErrNotCommitted)
+}
+
+// settle finds out what became of a commit that reported an error. Its reply may
+// only have been lost, and its files must then not be deleted.
+func (p *publication) settle(ctx context.Context, next *head, commitErr error, snapshot int64) (*head, error) {
+	if commitErr == nil || errors.Is(commitErr, tables.ErrNotCommitted) {
+		return next, commitErr
+	}
+	h, err := p.load(context.WithoutCancel(ctx), p.id)
+	if err != nil {
+		return nil, errors.Join(errors.New(commitErr.Error()), err)
+	}
+	if _, landed := h.ledger.BySnapshot()[snapshot]; landed {
+		return h, nil
+	}
+	if kind, uri := p.catalog.Describe(); kind == "rest" || kind == "glue" || uri != "" { // a server may yet apply it
+		return nil, commitErr
+	}
+	return nil, fault.Errorf(tables.ErrNotCommitted, "%w", commitErr)
+}

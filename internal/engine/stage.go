@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/store"
+	"portolan/internal/tables"
+)
+
+// Stage is one attempt at a commit to several collections. Its engine sees what has
+// been staged so far.
+type Stage struct {
+	*Engine
+	Tx tables.Transaction
+
+	parent    *Engine
+	rehearsal bool
+	changed   map[backend.CollectionID]bool
+	published []backend.Batch
+	written   []written
+}
+
+type written struct {
+	files store.Store
+	keys  []string
+}
+
+// Together commits all that do stages, or nothing, and then runs the hooks. If it
+// loses a race it calls do again, on a new stage. A rehearsal writes nothing and
+// runs no hooks. The engine must be on a ref.
+func (e *Engine) Together(ctx context.Context, rehearsal bool, do func(*Stage) error) error {
+	s, err := e.together(ctx, rehearsal, do)
+	if err != nil || rehearsal {
+		return err
+	}
+	return s.announceAll(ctx)
+}
+
+func (e *Engine) together(ctx context.Context, rehearsal bool, do func(*Stage) error) (s *Stage, err error) {
+	if !rehearsal {
+		done, err := e.Writing(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	}
+	err = Retry(ctx, "the branch", func() error {
+		tx, err := e.ref.Begin(ctx, rehearsal)
+		if err != nil {
+			return err
+		}
+		s = &Stage{Engine: e.On(tx), Tx: tx, parent: e, rehearsal: rehearsal, changed: map[backend.CollectionID]bool{}}
+		s.stage = s
+		if err = do(s); err != nil {
+			err = fault.Errorf(tables.ErrNotCommitted, "%w", err)
+		} else {
+			err = tx.Finish(ctx)
+		}
+		if notMade(err) {
+			tx.Abandon(ctx)
+			for _, w := range s.written {
+				store.DeleteAll(ctx, w.files, w.keys)
+			}
+		}
+		return err
+	})
+	return s, err
+}
+
+func (s *Stage) announceAll(ctx context.Context) (err error) {
+	if !s.public() {
+		return nil
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.changed)) {
+		batches := slices.DeleteFunc(slices.Clone(s.published), func(b backend.Batch) bool { return b.Collection != id })
+		for _, batch := range batches {
+			err = errors.Join(err, s.parent.announce(ctx, batch, true))
+		}
+		if len(batches) == 0 {
+			current, _ := s.CurrentVersion(ctx, id) // it may have none
+			err = errors.Join(err, s.parent.announce(ctx, batchOf(id, current), false))
+		}
+	}
+	return err
+}
+
+// PublishAll is Publish for several collections, in one commit. It is not a method,
+// because only an engine on a ref can do it.
+func PublishAll(ctx context.Context, e *Engine, changes map[backend.CollectionID]backend.PublishOptions) (map[backend.CollectionID]backend.PublishResult, error) {
+	var all []*publication
+	var inputs []*input
+	rehearsal := false
+	for _, id := range slices.Sorted(maps.Keys(changes)) {
+		p, err := e.prepare(ctx, id, changes[id])
+		if err != nil {
+			return nil, err
+		}
+		all, rehearsal = append(all, p), rehearsal || p.opts.DryRun
+	}
+	s, err := e.together(ctx, rehearsal, func(s *Stage) error {
+		for _, in := range inputs { // the attempt before was not made after all
+			in.used = false
+		}
+		for _, p := range all {
+			p.Engine, p.opts.DryRun = s.Engine, rehearsal
+			err := s.attempt(ctx, p.id, func(h *head) error { return p.attempt(ctx, h) })
+			if inputs = append(inputs, p.inputs()...); err != nil {
+				return err
+			}
+			s.changed[p.id] = true // even an unchanged publish repairs what is derived
+		}
+		return nil
+	})
+	results := map[backend.CollectionID]backend.PublishResult{}
+	for _, p := range all {
+		for _, in := range p.inputs() {
+			in.used = in.used && !notMade(err)
+			e.tidy(ctx, in)
+		}
+		results[p.id] = p.result
+	}
+	if err != nil {
+		return nil, err
+	} else if rehearsal {
+		return results, nil
+	}
+	return results, s.announceAll(ctx)
+}
+
+// attempt calls do with a collection's staged head.
+func (s *Stage) attempt(ctx context.Context, id backend.CollectionID, do func(*head) error) error {
+	h, err := s.load(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err = do(h); errors.Is(err, errMissing) && s.Tx.Stale(ctx, id) { // a prune has since run
+		return tables.ErrRace
+	}
+	return err
+}

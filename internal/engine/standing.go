@@ -1,0 +1,23 @@
+package engine
+
+import (
+	"portolan/internal/columns"
+	"portolan/internal/ledger"
+	"portolan/internal/tables"
+)
+
+// Standing is what a table says of its collection.
+type Standing struct {
+	Ledger  ledger.Ledger
+	Fields  *columns.Registry
+	Release int64 // the current version's snapshot, or zero
+}
+
+// Inspect reads a table's standing. Its Shared may be nil.
+func Inspect(t *tables.Table) (Standing, error) {
+	h, err := newHead(t.ID, t, t.Shared)
+	if err != nil {
+		return Standing{}, err
+	}
+	return Standing{Ledger: h.ledger, Fields: h.registry, Release: h.currentID()}, nil
+}

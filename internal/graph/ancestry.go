@@ -1,0 +1,166 @@
+package graph
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// jumpHeight returns the height of the Jump of a commit at a height: that height
+// less the smallest term of its form as a sum of numbers 2^k-1.
+func jumpHeight(height int) int {
+	term := 0
+	for rest := height; rest > 0; rest -= term {
+		term = 1<<(bits.Len(uint(rest+1))-1) - 1
+	}
+	return height - term
+}
+
+// Ancestor returns the nth commit before one along first parents, or Origin.
+func (v *View) Ancestor(ctx context.Context, from Hash, n int) (Hash, error) {
+	c, err := v.Commit(ctx, from)
+	if err != nil {
+		return "", err
+	}
+	for height := max(0, c.Height-n); c.Height > height; {
+		next := c.Parent
+		if jumpHeight(c.Height) >= height {
+			next = c.Jump
+		}
+		if c, err = v.Commit(ctx, next); err != nil {
+			return "", err
+		}
+	}
+	return c.Hash, nil
+}
+
+// AsOf returns the newest commit along first parents that is not after t, or Origin.
+func (v *View) AsOf(ctx context.Context, from Hash, t time.Time) (Hash, error) {
+	c, err := v.Commit(ctx, from)
+	for err == nil && c.Hash != Origin && c.Time.After(t) {
+		parent := c.Parent
+		if c, err = v.Commit(ctx, c.Jump); err == nil && (c.Hash == Origin || !c.Time.After(t)) {
+			c, err = v.Commit(ctx, parent)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return c.Hash, nil
+}
+
+// Precedes reports whether older is newer, or its ancestor along first parents.
+func (v *View) Precedes(ctx context.Context, older, newer Hash) (bool, error) {
+	a, err := v.Commit(ctx, older)
+	if err != nil {
+		return false, err
+	}
+	b, err := v.Commit(ctx, newer)
+	if err != nil {
+		return false, err
+	}
+	found, err := v.Ancestor(ctx, newer, b.Height-a.Height)
+	return found == older, err
+}
+
+// Divergence is how two commits are related.
+type Divergence struct {
+	Base          Hash // their nearest common ancestor over both kinds of parent, or Origin
+	Ahead, Behind int  // commits that only the first has, and only the second, down to Base
+}
+
+// Diverge finds the merge base of two commits.
+func (v *View) Diverge(ctx context.Context, first, second Hash) (d Divergence, err error) {
+	const ofFirst, ofSecond = 1, 2
+	var queue []*Commit // the highest generation last
+	sides := map[Hash]int{}
+	reach := func(h Hash, side int) error {
+		if sides[h] == 0 {
+			c, err := v.Commit(ctx, h)
+			if err != nil {
+				return err
+			}
+			at, _ := slices.BinarySearchFunc(queue, c, func(a, b *Commit) int {
+				if a.Generation != b.Generation {
+					return a.Generation - b.Generation
+				}
+				return a.Time.Compare(b.Time)
+			})
+			queue = slices.Insert(queue, at, c)
+		}
+		sides[h] |= side
+		return nil
+	}
+	if err := reach(first, ofFirst); err != nil {
+		return d, err
+	}
+	if err := reach(second, ofSecond); err != nil {
+		return d, err
+	}
+	for {
+		c := queue[len(queue)-1]
+		side := sides[c.Hash]
+		if queue = queue[:len(queue)-1]; side == ofFirst|ofSecond {
+			d.Base = c.Hash
+			return d, nil
+		}
+		// A stretch without merges can be skipped if nothing in the queue is newer
+		// than its end, because nothing in the queue can then descend from it.
+		parents, passed := c.Parents(), 1
+		if length := c.Height - jumpHeight(c.Height); length <= c.Run && c.Generation-length >= queue[len(queue)-1].Generation {
+			parents, passed = []Hash{c.Jump}, length
+		}
+		if side == ofFirst {
+			d.Ahead += passed
+		} else {
+			d.Behind += passed
+		}
+		for _, parent := range parents {
+			if err := reach(parent, side); err != nil {
+				return d, err
+			}
+		}
+	}
+}
+
+// Mark adds to seen the commits that heads reach over both kinds of parent, and
+// calls visit for each one that is new to it.
+func (v *View) Mark(ctx context.Context, seen map[Hash]bool, heads []Hash, visit func(*Commit) error) error {
+	for stack := slices.Clone(heads); len(stack) > 0; {
+		h := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; seen[h] || h == Origin {
+			continue
+		}
+		c, err := v.Commit(ctx, h)
+		if err == nil {
+			err = visit(c)
+		}
+		if err != nil {
+			return err
+		}
+		seen[h], stack = true, append(stack, c.Parents()...)
+	}
+	return nil
+}
+
+// Hashes returns every stored commit whose hash starts with prefix.
+func (v *View) Hashes(ctx context.Context, prefix string) (hashes []Hash, err error) {
+	found, err := v.scan(ctx, commitPrefix, prefix)
+	for name := range found {
+		hashes = append(hashes, Hash(name))
+	}
+	return hashes, err
+}
+
+// Forget deletes a commit that nothing reaches, so that no ref can name it again.
+func (t *Tx) Forget(h Hash) {
+	t.set(commitPrefix+string(h), nil)
+	t.cache.Remove(h)
+}
+
+// Require fails if a commit has been forgotten.
+func (t *Tx) Require(ctx context.Context, h Hash) error {
+	_, err := t.stored(ctx, h)
+	return err
+}

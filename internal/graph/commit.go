@@ -1,0 +1,144 @@
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"time"
+
+	"portolan/internal/limits"
+)
+
+// Origin is the head of a branch that has no commits. It is not a commit, but it
+// reads as one with no keys.
+var Origin = hashOf([]byte("empty"))
+
+// Meta is what a commit's maker says of it.
+type Meta struct {
+	Message     string              `json:"message"`
+	Authors     []string            `json:"authors,omitempty"`
+	SignedOffBy []string            `json:"signed_off_by,omitempty"`
+	AuthorTime  time.Time           `json:"author_time,omitzero"`
+	Committer   string              `json:"committer,omitempty"`
+	Properties  map[string][]string `json:"properties,omitempty"`
+}
+
+// Commit is one state of all keys. Its hash is that of its JSON.
+type Commit struct {
+	Hash Hash `json:"-"`
+	Meta
+	Time   time.Time `json:"time"` // later than its parents', whatever the clocks say
+	Parent Hash      `json:"parent"`
+	Merged Hash      `json:"merged,omitempty"` // the second parent of a merge
+	Root   Hash      `json:"root,omitempty"`
+
+	// These let a search skip commits, so that it takes logarithmic time.
+	Height     int  `json:"height"`     // the number of commits along first parents
+	Generation int  `json:"generation"` // the same along the longest path
+	Run        int  `json:"run"`        // the number of commits since a merge
+	Jump       Hash `json:"jump"`       // an ancestor along first parents
+}
+
+// Parents returns the first parent, and the second if there is one.
+func (c *Commit) Parents() []Hash {
+	if c.Merged != "" {
+		return []Hash{c.Parent, c.Merged}
+	}
+	return []Hash{c.Parent}
+}
+
+// Commit returns a commit, which must not be changed.
+func (v *View) Commit(ctx context.Context, h Hash) (*Commit, error) {
+	if h == Origin {
+		return &Commit{Hash: Origin, Parent: Origin, Jump: Origin}, nil
+	}
+	cached, _ := v.cache.Get(h)
+	if c, ok := cached.(*Commit); ok {
+		return c, nil
+	}
+	return v.stored(ctx, h)
+}
+
+// stored goes past the cache, which may hold a commit that has been collected.
+func (v *View) stored(ctx context.Context, h Hash) (*Commit, error) {
+	if h == Origin {
+		return v.Commit(ctx, h)
+	}
+	data, err := v.get(ctx, commitPrefix+string(h))
+	switch {
+	case err != nil:
+		return nil, err
+	case data == nil:
+		return nil, Errorf(RefNotFound, "commit %.64s was not found; 'portolan log' lists a branch's commits", h)
+	case hashOf(data) != h:
+		return nil, v.damaged(commitPrefix + string(h))
+	}
+	c := &Commit{Hash: h}
+	if err := v.decode(commitPrefix+string(h), data, c); err != nil {
+		return nil, err
+	}
+	v.rememberCommit(c, len(data))
+	return c, nil
+}
+
+func (v *View) rememberCommit(c *Commit, size int) {
+	if size <= largestCached {
+		v.cache.Add(c.Hash, c)
+	}
+}
+
+// addCommit stores a child of parent. merged may be empty.
+func (t *Tx) addCommit(ctx context.Context, parent *Commit, merged, root Hash, meta Meta) (*Commit, error) {
+	c := &Commit{
+		Meta: meta, Parent: parent.Hash, Merged: merged, Root: root,
+		Height: parent.Height + 1, Generation: parent.Generation + 1, Run: parent.Run + 1, Jump: parent.Hash,
+	}
+	latest := parent.Time
+	if merged != "" {
+		second, err := t.stored(ctx, merged)
+		if err != nil {
+			return nil, err
+		}
+		if c.Generation, c.Run = max(c.Generation, second.Generation+1), 0; second.Time.After(latest) {
+			latest = second.Time
+		}
+	}
+	if c.Time = time.Now().UTC().Truncate(time.Microsecond); !c.Time.After(latest) {
+		c.Time = latest.Add(time.Microsecond)
+	}
+	if c.AuthorTime.IsZero() {
+		c.AuthorTime = c.Time
+	}
+	// Two jumps of equal length in a row make one, as in a skew-binary number.
+	if jump := jumpHeight(parent.Height); parent.Height-jump == jump-jumpHeight(jump) {
+		over, err := t.Commit(ctx, parent.Jump)
+		if err != nil {
+			return nil, err
+		}
+		c.Jump = over.Jump
+	}
+	data, err := json.Marshal(c)
+	if err != nil {
+		return nil, Errorf(BadRequest, "the commit cannot be stored: %v", err)
+	}
+	if len(data) > limits.CommitBytes {
+		return nil, Errorf(BadRequest, "the commit's message, authors and properties take %d bytes, and the limit is %d; shorten them", len(data), limits.CommitBytes)
+	}
+	c.Hash = hashOf(data)
+	t.set(commitPrefix+string(c.Hash), data)
+	t.rememberCommit(c, len(data))
+	return c, nil
+}
+
+// Log yields a commit and its ancestors along first parents, newest first.
+func (v *View) Log(ctx context.Context, from Hash) iter.Seq2[*Commit, error] {
+	return func(yield func(*Commit, error) bool) {
+		for at := from; at != Origin; {
+			c, err := v.Commit(ctx, at)
+			if !yield(c, err) || err != nil {
+				return
+			}
+			at = c.Parent
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package graph
+
+import (
+	"fmt"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/suggest"
+)
+
+// Code is the kind of a refusal, as Nessie's API names it.
+type Code string
+
+// The codes.
+const (
+	BadRequest      Code = "BAD_REQUEST"
+	RefNotFound     Code = "REFERENCE_NOT_FOUND"
+	ContentNotFound Code = "CONTENT_NOT_FOUND"
+	RefConflict     Code = "REFERENCE_CONFLICT"
+	RefExists       Code = "REFERENCE_ALREADY_EXISTS"
+)
+
+// Error is a refusal. It matches the family of package backend that fits its code.
+type Error struct {
+	Code      Code
+	Message   string
+	Conflicts []Conflict // of a RefConflict
+	Key       Key        // of a ContentNotFound
+}
+
+// Errorf returns a refusal.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error {
+	switch e.Code {
+	case RefNotFound, ContentNotFound:
+		return backend.ErrNotFound
+	case RefConflict, RefExists:
+		return backend.ErrConflict
+	}
+	return backend.ErrInvalid
+}
+
+// ConflictType says why a change does not apply, as Nessie's API names it.
+type ConflictType string
+
+// The types of conflict.
+const (
+	KeyExists         ConflictType = "KEY_EXISTS"
+	KeyDoesNotExist   ConflictType = "KEY_DOES_NOT_EXIST"
+	PayloadDiffers    ConflictType = "PAYLOAD_DIFFERS"
+	ContentIDDiffers  ConflictType = "CONTENT_ID_DIFFERS"
+	ValueDiffers      ConflictType = "VALUE_DIFFERS"
+	KeyConflict       ConflictType = "KEY_CONFLICT"
+	NamespaceAbsent   ConflictType = "NAMESPACE_ABSENT"
+	NotANamespace     ConflictType = "NOT_A_NAMESPACE"
+	NamespaceNotEmpty ConflictType = "NAMESPACE_NOT_EMPTY"
+	UnexpectedHash    ConflictType = "UNEXPECTED_HASH"
+)
+
+// Conflict is one reason why a change does not apply.
+type Conflict struct {
+	Type    ConflictType
+	Key     Key
+	Part    string // of the content, if only that conflicts
+	Message string
+}
+
+var conflictPhrases = map[ConflictType]string{
+	KeyExists:         "%s already exists",
+	KeyDoesNotExist:   "%s does not exist",
+	PayloadDiffers:    "%s is of another type",
+	ContentIDDiffers:  "%s was dropped and made again",
+	ValueDiffers:      "%s was changed by another commit",
+	NamespaceAbsent:   "the namespace %s does not exist",
+	NotANamespace:     "%s is not a namespace",
+	NamespaceNotEmpty: "the namespace %s is not empty",
+}
+
+func conflictOf(t ConflictType, key Key) Conflict {
+	return Conflict{Type: t, Key: key, Message: fmt.Sprintf(conflictPhrases[t], key)}
+}
+
+// Compare returns the conflict of finding one content where another was expected,
+// or none. Either may be nil.
+func Compare(key Key, expected, found *Content) []Conflict {
+	t := ValueDiffers
+	switch {
+	case expected.Equal(found):
+		return nil
+	case expected == nil:
+		t = KeyExists
+	case found == nil:
+		t = KeyDoesNotExist
+	case expected.Type != found.Type:
+		t = PayloadDiffers
+	case expected.ID != found.ID:
+		t = ContentIDDiffers
+	}
+	return []Conflict{conflictOf(t, key)}
+}
+
+// Refuse returns the error for conflicts, or nil if there are none.
+func Refuse(conflicts []Conflict) error {
+	if len(conflicts) == 0 {
+		return nil
+	}
+	messages := make([]string, len(conflicts))
+	for i, c := range conflicts {
+		messages[i] = c.Message
+	}
+	return &Error{Code: RefConflict, Conflicts: conflicts, Message: "nothing was changed, because " + strings.TrimSpace(suggest.Few(messages))}
+}
+
+// OfNamespace reports whether the conflict is with the rules for namespaces, which
+// no merge behavior overrules.
+func (c Conflict) OfNamespace() bool {
+	return c.Type == NamespaceAbsent || c.Type == NotANamespace || c.Type == NamespaceNotEmpty
+}

@@ -1,0 +1,143 @@
+// Package graph is a commit graph with the rules of Project Nessie: a commit maps
+// keys to contents, and branches and tags point at commits.
+//
+// It knows nothing of files or versions. What must change together with a ref, but
+// belongs to none, is kept in notes.
+package graph
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/kv"
+)
+
+// The names in the store.
+const (
+	aboutName    = "about"
+	commitPrefix = "commit/"
+	nodePrefix   = "node/"
+	refPrefix    = "ref/"
+	notePrefix   = "note/"
+)
+
+// format is the version of all that is in the store.
+const format = 1
+
+// About describes a graph as a whole.
+type About struct {
+	Format  int       `json:"format"`
+	Created time.Time `json:"created"` // zero until the first write
+}
+
+// Graph is safe for concurrent use.
+type Graph struct {
+	View
+
+	mu      sync.Mutex // guards queue
+	queue   []*request
+	turn    chan struct{} // holds a token while a group is being written
+	stamped bool          // the store has its About
+}
+
+// View reads a graph. That of a transaction also shows what it has changed.
+type View struct {
+	store   kv.Store
+	cache   *lru.Cache[Hash, any] // of nodes and commits, which never change
+	pending []map[string][]byte   // the newest first
+}
+
+// Open opens the graph in a store, which the caller closes.
+func Open(ctx context.Context, store kv.Store) (*Graph, error) {
+	const cached = 16 << 10
+	cache, err := lru.New[Hash, any](cached)
+	if err != nil {
+		return nil, err
+	}
+	g := &Graph{View: View{store: store, cache: cache}, turn: make(chan struct{}, 1)}
+	about, err := g.About(ctx)
+	if about.Format > format {
+		return nil, fault.Errorf(backend.ErrNewerFormat, "%s is in format %d, and this release reads up to %d; upgrade portolan", store, about.Format, format)
+	}
+	g.stamped = about.Format != 0
+	return g, err
+}
+
+// About returns the graph's format and age.
+func (v *View) About(ctx context.Context) (about About, err error) {
+	_, err = v.read(ctx, aboutName, &about)
+	return about, err
+}
+
+func (v *View) get(ctx context.Context, name string) ([]byte, error) {
+	for _, layer := range v.pending {
+		if value, changed := layer[name]; changed {
+			return value, nil
+		}
+	}
+	return v.store.Get(ctx, name)
+}
+
+// scan returns values by the part of their name that follows kind.
+func (v *View) scan(ctx context.Context, kind, prefix string) (map[string][]byte, error) {
+	all, err := v.store.Scan(ctx, kind+prefix)
+	if err != nil {
+		return nil, err
+	}
+	for i := range v.pending {
+		maps.Copy(all, v.pending[len(v.pending)-1-i])
+	}
+	found := map[string][]byte{}
+	for name, value := range all {
+		if value != nil && strings.HasPrefix(name, kind+prefix) {
+			found[name[len(kind):]] = value
+		}
+	}
+	return found, nil
+}
+
+func (v *View) read(ctx context.Context, name string, into any) (found bool, err error) {
+	data, err := v.get(ctx, name)
+	if data == nil {
+		return false, err
+	}
+	return true, v.decode(name, data, into)
+}
+
+func (v *View) decode(name string, data []byte, into any) error {
+	if json.Unmarshal(data, into) != nil {
+		return v.damaged(name)
+	}
+	return nil
+}
+
+func (v *View) damaged(name string) error {
+	return fault.Errorf(backend.ErrDamaged, "the catalog database %s has lost or damaged %s; restore it from a backup, or clone the remote", v.store, name)
+}
+
+// Note reads a note, and leaves into alone if there is none.
+func (v *View) Note(ctx context.Context, name string, into any) error {
+	_, err := v.read(ctx, notePrefix+name, into)
+	return err
+}
+
+// Notes returns the notes whose names start with prefix, by the rest of the name.
+func Notes[T any](ctx context.Context, v *View, prefix string) (map[string]*T, error) {
+	stored, err := v.scan(ctx, notePrefix+prefix, "")
+	notes := make(map[string]*T, len(stored))
+	for name, data := range stored {
+		notes[name] = new(T)
+		if err := v.decode(notePrefix+prefix+name, data, notes[name]); err != nil {
+			return nil, err
+		}
+	}
+	return notes, err
+}

@@ -1,0 +1,121 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"portolan/backend"
+	"portolan/internal/engine"
+	"portolan/internal/graph"
+)
+
+// Commit asks for operations on keys, as a Nessie client does.
+type Commit struct {
+	Branch     string
+	Seen       graph.Hash // the commit that the operations were made against
+	Meta       graph.Meta
+	Operations []graph.Operation
+	// Withdraw lets it drop a collection from the default branch, which withdraws all
+	// its versions.
+	Withdraw bool
+}
+
+// Commit makes a commit, and returns its changes with their content IDs.
+func (r *Repo) Commit(ctx context.Context, c Commit) (head graph.Ref, changes []graph.Change, err error) {
+	if head, err = r.Graph.Seen(ctx, c.Branch, c.Seen); err != nil {
+		return head, nil, err
+	}
+	if changes, err = r.Graph.Prepare(ctx, c.Seen, c.Operations); err != nil {
+		return head, nil, err
+	}
+	finish := func(tx *graph.Tx, changes []graph.Change) error {
+		made, err := tx.Append(ctx, c.Branch, graph.Draft{Meta: r.signed(c.Meta), Changes: changes})
+		if err == nil {
+			head.Hash = made.Hash
+		}
+		return err
+	}
+	if !slices.ContainsFunc(changes, touchesCollection) {
+		err = r.update(ctx, func(tx *graph.Tx) error { return finish(tx, changes) })
+		return head, changes, err
+	}
+	e, err := r.branch(ctx, c.Branch)
+	if err != nil {
+		return head, nil, err
+	}
+	err = e.Together(ctx, false, func(s *engine.Stage) error {
+		w, admitted := s.Tx.(*work), slices.Clone(changes)
+		for i, change := range changes {
+			if touchesCollection(change) {
+				if admitted[i].To, err = w.admit(ctx, s, change, c.Withdraw); err != nil {
+					return err
+				}
+			}
+		}
+		w.finish = func(tx *graph.Tx) error { return finish(tx, admitted) }
+		return nil
+	})
+	return head, changes, err
+}
+
+func touchesCollection(c graph.Change) bool {
+	_, ours := CollectionOf(c.Key)
+	return (ours || releaseOf(c.To) != 0) && !c.From.Equal(c.To)
+}
+
+// admit stages a client's change to a key that is, or could be, a collection. It
+// returns the content to commit.
+func (w *work) admit(ctx context.Context, stage *engine.Stage, change graph.Change, withdraw bool) (*graph.Content, error) {
+	id, versioned, err := w.versioned(ctx, change.Key, change.From, change.To)
+	if err != nil {
+		return nil, err
+	}
+	s := w.states[id]
+	if conflicts := graph.Compare(change.Key, change.From, s.read); conflicts != nil {
+		return nil, graph.Refuse(conflicts)
+	}
+	switch {
+	case !versioned || (change.To == nil && !w.IsDefault()):
+		s.content, s.table, s.changed = change.To, nil, true
+		return change.To, nil
+	case change.To == nil && withdraw:
+		return nil, w.follow(ctx, stage, change, w.head.Hash, "the collection was dropped")
+	}
+	return nil, graph.Errorf(graph.BadRequest, "%s is a collection with versions, which only portolan itself can change on %s", change.Key, backend.DefaultBranch)
+}
+
+// RestoreKeys makes one commit that gives keys the contents that they have at a
+// commit. A collection goes back to the version that it had there.
+func (r *Repo) RestoreKeys(ctx context.Context, branch string, keys []graph.Key, from graph.Hash, message string, dryRun bool) (result Merged, err error) {
+	e, err := r.branch(ctx, branch)
+	if err != nil {
+		return result, err
+	}
+	err = e.Together(ctx, dryRun, func(s *engine.Stage) (err error) {
+		w, d := s.Tx.(*work), graph.Draft{Meta: graph.Meta{Message: message}}
+		result, w.sources = Merged{Before: w.head.Hash, After: w.head.Hash}, []graph.Hash{from}
+		for _, key := range keys {
+			sides := graph.Sides{Key: key, Behavior: backend.Force, Replay: graph.Replay{Base: w.head.Hash, Source: from, Meta: d.Meta, Kind: graph.Revert}}
+			if sides.Source, err = r.Graph.Get(ctx, from, key); err != nil {
+				return err
+			}
+			if sides.Target, err = r.Graph.Get(ctx, w.head.Hash, key); err != nil {
+				return err
+			}
+			sides.Base = sides.Target
+			outcome, err := Merge{}.collection(ctx, s, sides)
+			if outcome = cmp.Or(outcome, sides.ByPointer()); err != nil || outcome.Conflicts != nil {
+				return cmp.Or(err, graph.Refuse(outcome.Conflicts))
+			}
+			if !outcome.Content.Equal(sides.Target) {
+				d.Changes = append(d.Changes, graph.Change{Key: key, From: sides.Target, To: outcome.Content})
+			}
+		}
+		if len(d.Changes) > 0 {
+			w.commitAll(ctx, []graph.Draft{d}, &result)
+		}
+		return nil
+	})
+	return result, err
+}

@@ -1,0 +1,138 @@
+package statements
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+
+	"portolan/backend"
+)
+
+// token is a word, ";" or "=". A word may have quoted parts: portolake.`city parks`.
+type token struct {
+	text       string // without its quotes; empty at the end of the script, unless quoted
+	parts      []part
+	offset     int
+	quoted     bool // some of it is
+	startsLine bool
+}
+
+type part struct {
+	text   string
+	quoted bool
+}
+
+func (t token) isEnd() bool { return t.text == "" && !t.quoted }
+
+// SyntaxError is a script that cannot be read.
+type SyntaxError struct {
+	Incomplete bool // more text could mend it
+
+	script  string
+	offset  int
+	problem string
+}
+
+func (e *SyntaxError) Unwrap() error { return backend.ErrInvalid }
+
+// Error shows the line, with a mark under the place.
+func (e *SyntaxError) Error() string {
+	const shown = 60
+	before := e.script[:e.offset]
+	line := []rune(before[strings.LastIndex(before, "\n")+1:])
+	after, _, _ := strings.Cut(e.script[e.offset:], "\n")
+	left := string(line[max(0, len(line)-shown):])
+	text := strings.NewReplacer("\t", " ", "\r", "").Replace(left + fmt.Sprintf("%.*s", shown, after))
+	return fmt.Sprintf("syntax error at line %d, column %d: %s\n  %s\n  %s^",
+		strings.Count(before, "\n")+1, len(line)+1, e.problem, text, strings.Repeat(" ", runewidth.StringWidth(strings.ReplaceAll(left, "\t", " "))))
+}
+
+// lexer reads one token at a time.
+type lexer struct {
+	script string
+	at     int
+}
+
+func (l *lexer) unfinished(offset int, problem string) error {
+	return &SyntaxError{Incomplete: true, script: l.script, offset: offset, problem: problem}
+}
+
+// skip passes over spaces and comments, and reports whether a line ended in them.
+func (l *lexer) skip() (newLine bool, err error) {
+	for start := l.at; ; {
+		rest := strings.TrimLeftFunc(l.script[l.at:], unicode.IsSpace)
+		l.at = len(l.script) - len(rest)
+		switch {
+		case strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "//"):
+			comment, _, _ := strings.Cut(rest, "\n")
+			l.at += len(comment)
+		case strings.HasPrefix(rest, "/*"):
+			comment, _, closed := strings.Cut(rest[2:], "*/")
+			if !closed {
+				return false, l.unfinished(l.at, "this comment is never closed with */")
+			}
+			l.at += len(comment) + 4
+		default:
+			return start == 0 || strings.Contains(l.script[start:l.at], "\n"), nil
+		}
+	}
+}
+
+const quotes = "'\"`"
+
+func (l *lexer) next() (t token, err error) {
+	end := l.at
+	if t.startsLine, err = l.skip(); err != nil || l.at == len(l.script) {
+		return token{offset: end}, err
+	}
+	if t.offset = l.at; l.script[l.at] == ';' || l.script[l.at] == '=' {
+		l.at++
+		t.text = l.script[t.offset:l.at]
+		return t, nil
+	}
+	ends := func(r rune) bool { return unicode.IsSpace(r) || r == ';' || r == '=' }
+	var text strings.Builder
+	for l.at < len(l.script) {
+		rest := l.script[l.at:]
+		if first, _ := utf8.DecodeRuneInString(rest); ends(first) {
+			break
+		}
+		p := part{quoted: strings.ContainsAny(rest[:1], quotes)}
+		if p.quoted {
+			if p.text, err = l.quoted(); err != nil {
+				return t, err
+			}
+		} else {
+			length := strings.IndexFunc(rest, func(r rune) bool { return ends(r) || strings.ContainsRune(quotes, r) })
+			if length < 0 {
+				length = len(rest)
+			}
+			p.text, l.at = rest[:length], l.at+length
+		}
+		text.WriteString(p.text)
+		t.parts, t.quoted = append(t.parts, p), t.quoted || p.quoted
+	}
+	t.text = text.String()
+	return t, nil
+}
+
+// quoted reads text up to its closing quote. A quote in it is doubled, or follows a backslash.
+func (l *lexer) quoted() (string, error) {
+	var text []byte
+	start, quote := l.at, l.script[l.at]
+	for l.at++; l.at < len(l.script); l.at++ {
+		c := l.script[l.at]
+		if (c == quote || c == '\\') && l.at+1 < len(l.script) && l.script[l.at+1] == quote {
+			c = quote
+			l.at++
+		} else if c == quote {
+			l.at++
+			return string(text), nil
+		}
+		text = append(text, c)
+	}
+	return "", l.unfinished(start, "this quote is never closed")
+}

@@ -1,0 +1,59 @@
+package tables
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/store"
+)
+
+// OpenStore opens the store at a location.
+type OpenStore func(ctx context.Context, location string) (store.Store, error)
+
+// Read returns the document at a location.
+func (open OpenStore) Read(ctx context.Context, at string) ([]byte, error) {
+	dir, name := path.Split(at)
+	files, err := open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return store.Read(ctx, files, name)
+}
+
+// Metadata returns the table metadata at a location.
+func (open OpenStore) Metadata(ctx context.Context, at string) (table.Metadata, error) {
+	data, err := open.Read(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := table.ParseMetadataBytes(data)
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); restore that file from a backup", at, err)
+	}
+	return metadata, nil
+}
+
+// WriteMetadata stores the metadata file that follows old, which may be empty, and
+// returns its key.
+func WriteMetadata(ctx context.Context, files store.Store, old string, data []byte) (string, error) {
+	count := 0
+	if number, _, ok := strings.Cut(path.Base(old), "-"); ok {
+		count, _ = strconv.Atoi(number)
+		count++
+	}
+	key := fmt.Sprintf("metadata/%05d-%s.metadata.json", count, uuid.New())
+	return key, store.Write(ctx, files, key, data, store.PutOptions{ContentType: "application/json", Immutable: true})
+}
+
+// Folder returns the location of a collection's table in a warehouse.
+func Folder(warehouse string, id backend.CollectionID) string {
+	return strings.TrimSuffix(warehouse, "/") + "/" + Name + "/" + string(id)
+}
