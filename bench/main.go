@@ -1,6 +1,6 @@
 // Command bench measures portolan beside baselines, and prints ratios from one run.
 //
-//	go run ./bench [-file buildings.parquet] [-large bigger.parquet]
+//	go run ./bench [-file buildings.parquet] [-large bigger.parquet] [-only publish|graph]
 //
 // Run it from the repository's root. docs/speed.md explains each figure.
 package main
@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 // bench is one run.
@@ -23,6 +24,8 @@ type bench struct {
 	file     string
 	large    string
 	rounds   int
+	rows     int
+	only     string
 	report   report
 }
 
@@ -32,19 +35,20 @@ func main() {
 	flag.StringVar(&b.large, "large", "", "a larger file for the memory check (default: make one of ten times -rows; \"none\" skips it)")
 	flag.StringVar(&b.python, "python", "", "a Python that has PyIceberg (default: that of scripts/test, else python3)")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
-	rows := flag.Int("rows", 2_000_000, "the rows of the file that is made")
+	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
+	flag.StringVar(&b.only, "only", "", "measure just one `part`: publish or graph")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
 	flag.Parse()
 	if flag.NArg() == 1 {
 		b.file = flag.Arg(0)
 	}
-	if err := b.run(*parent, *rows); err != nil {
+	if err := b.run(*parent); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func (b *bench) run(parent string, rows int) (err error) {
+func (b *bench) run(parent string) (err error) {
 	if b.dir, err = os.MkdirTemp(parent, "portolan-bench-"); err != nil {
 		return err
 	}
@@ -52,16 +56,16 @@ func (b *bench) run(parent string, rows int) (err error) {
 	if b.dir, err = filepath.Abs(b.dir); err != nil {
 		return err
 	}
-	if err := b.prepare(rows); err != nil {
-		return err
+	parts := map[string][]func() error{
+		"publish": {b.build, b.prepare, b.firstPublish, b.memoryAtScale, b.history, b.pull, b.smallUpload},
+		"graph":   {b.graphAtScale},
 	}
-	info, err := os.Stat(b.file)
-	if err != nil {
-		return err
+	parts[""] = slices.Concat(parts["publish"], parts["graph"])
+	if parts[b.only] == nil {
+		return fmt.Errorf("there is no part %q", b.only)
 	}
-	fmt.Printf("%s: %d MB; %s/%s, %d cores; medians of %d rounds\n\n", filepath.Base(b.file), info.Size()/1e6,
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.rounds)
-	for _, measure := range []func() error{b.firstPublish, b.memoryAtScale, b.history, b.pull, b.smallUpload} {
+	fmt.Printf("%s/%s, %d cores; medians of %d rounds\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.rounds)
+	for _, measure := range parts[b.only] {
 		if err := measure(); err != nil {
 			return err
 		}
@@ -69,19 +73,21 @@ func (b *bench) run(parent string, rows int) (err error) {
 	return b.report.print(os.Stdout)
 }
 
-func (b *bench) prepare(rows int) error {
+func (b *bench) build() error {
 	b.portolan = b.path("portolan")
 	build := exec.Command("go", "build", "-o", b.portolan, "portolan/cmd/portolan")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if _, err := timeCommand(build); err != nil {
-		return err
-	}
+	_, err := timeCommand(build)
+	return err
+}
+
+func (b *bench) prepare() error {
 	b.findPython()
 	for _, made := range []struct {
 		path *string
 		name string
 		rows int
-	}{{&b.file, "buildings.parquet", rows}, {&b.large, "large.parquet", 10 * rows}} {
+	}{{&b.file, "buildings.parquet", b.rows}, {&b.large, "large.parquet", 10 * b.rows}} {
 		if *made.path == "" {
 			*made.path = b.path(made.name)
 			fmt.Fprintf(os.Stderr, "making %d buildings\n", made.rows)
@@ -90,7 +96,11 @@ func (b *bench) prepare(rows int) error {
 			}
 		}
 	}
-	return nil
+	info, err := os.Stat(b.file)
+	if err == nil {
+		fmt.Printf("%s: %d MB\n", filepath.Base(b.file), info.Size()/1e6)
+	}
+	return err
 }
 
 func (b *bench) findPython() {

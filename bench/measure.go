@@ -63,7 +63,12 @@ func (r *report) ratio(what string, measured, baseline cost, baselineName, targe
 	r.add(what, seconds(measured), seconds(baseline)+" "+baselineName, fmt.Sprintf("%.2fx", float64(measured.time)/float64(baseline.time)), target)
 }
 
-func seconds(c cost) string { return fmt.Sprintf("%.3f s", c.time.Seconds()) }
+func seconds(c cost) string {
+	if c.time < 50*time.Millisecond {
+		return fmt.Sprintf("%.3f ms", 1000*c.time.Seconds())
+	}
+	return fmt.Sprintf("%.3f s", c.time.Seconds())
+}
 
 func megabytes(c cost) string {
 	if c.peak == 0 {

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 from pyiceberg.catalog.sql import SqlCatalog
-from pyiceberg.table import Table
+from pyiceberg.table import StaticTable, Table
 from sqlalchemy.engine import URL
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -72,6 +72,8 @@ class Catalog:
         return self.run("publish", collection, write(self.root.parent / "input" / name, columns))
 
     def table(self, collection: str) -> Table:
+        if (self.root / ".portolan/nessie.db").exists():
+            return StaticTable.from_metadata(self.run("info", collection)["metadata_location"])
         uri: Any = URL.create("sqlite", database=str(self.root / ".portolan/iceberg.db"))
         return SqlCatalog("portolake", uri=uri).load_table(("portolake", *collection.split("/")))
 

@@ -1,41 +1,16 @@
 package iceberg_test
 
 import (
-	"archive/tar"
-	"compress/gzip"
-	"errors"
-	"io"
-	"os"
 	"testing"
 
 	"portolan/backend"
 	"portolan/internal/testenv"
 )
 
-func unpack(t *testing.T, archive string) string {
-	f, err := os.Open(archive)
-	must(t, err)
-	defer f.Close()
-	unzipped, err := gzip.NewReader(f)
-	must(t, err)
-	dir := t.TempDir()
-	for r := tar.NewReader(unzipped); ; {
-		header, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return dir
-		}
-		must(t, err)
-		data, err := io.ReadAll(r)
-		if must(t, err); header.Typeflag == tar.TypeReg {
-			testenv.WriteTree(t, dir, map[string]string{header.Name: string(data)})
-		}
-	}
-}
-
 // The archive holds a catalog, its remote and a pull from it, as format 1 has them.
 // It is never written again: a new format gets an archive of its own.
 func TestFormatOneOpensWhole(t *testing.T) {
-	dir := unpack(t, "../../testdata/format-1.tar.gz")
+	dir := testenv.Unpack(t, "../../testdata/format-1.tar.gz")
 	parks := testenv.Tree(t, dir+"/pulled/parks")["parks.parquet"]
 	remote := settings{"remote": dir + "/remote"}
 	original, clone := openCatalog(t, dir+"/catalog", remote), newCatalog(t, remote)

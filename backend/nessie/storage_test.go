@@ -216,3 +216,18 @@ func TestMigrateKeepsEveryVersion(t *testing.T) {
 		})
 	}
 }
+
+// The archive holds a catalog as format 1 of the commit graph has it. It is never
+// written again: a new format gets an archive of its own.
+func TestFormatOneOpensWhole(t *testing.T) {
+	c := catalog{t: t, dir: testenv.Unpack(t, "../../testdata/graph-1.tar.gz") + "/catalog"}.at("main")
+	c.expect("garbage", c.collect().Files, 0)
+	c.expect("main", c.history("parks")+", "+c.history("roads"), "1.0.0* 1.1.0-, 1.0.0-")
+	c.expect("withdrawn", c.contents("roads", "1.0.0"), files{"roads.txt": "roads\n"})
+	c.expect("tag", c.at("year-end").contents("parks", "")["notes.txt"], "one\n")
+	dev := c.at("dev")
+	c.expect("dev", dev.history("parks"), "1.0.0 1.1.0-dev.1 2.0.0-dev.2*")
+	c.expect("next on dev", dev.publish("parks", files{"notes.txt": "four"}), "2.0.0-dev.3")
+	c.expect("merge", c.merge("dev"), "parks@2.0.0, roads@1.1.0")
+	c.expect("assets", len(c.contents("parks", "")), 2)
+}

@@ -3,10 +3,13 @@
 package testenv
 
 import (
+	"archive/tar"
 	"cmp"
+	"compress/gzip"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -140,5 +143,26 @@ func Fails(t testing.TB, err, family error, text string) {
 	t.Helper()
 	if !errors.Is(err, family) || !strings.Contains(err.Error(), text) {
 		t.Errorf("got error %v, want a %q that says %q", err, family, text)
+	}
+}
+
+// Unpack returns a new folder with the files of a .tar.gz.
+func Unpack(t testing.TB, archive string) string {
+	f, err := os.Open(archive)
+	Must(t, err)
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	Must(t, err)
+	dir := t.TempDir()
+	for r := tar.NewReader(unzipped); ; {
+		header, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return dir
+		}
+		Must(t, err)
+		data, err := io.ReadAll(r)
+		if Must(t, err); header.Typeflag == tar.TypeReg {
+			WriteTree(t, dir, map[string]string{header.Name: string(data)})
+		}
 	}
 }
