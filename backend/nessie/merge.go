@@ -9,6 +9,7 @@ import (
 	"portolan/internal/fault"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
+	"portolan/internal/tables"
 )
 
 func (c *catalog) Merge(ctx context.Context, source string, opts backend.MergeOptions) (backend.MergeResult, error) {
@@ -16,8 +17,8 @@ func (c *catalog) Merge(ctx context.Context, source string, opts backend.MergeOp
 	if err != nil {
 		return backend.MergeResult{}, err
 	}
-	if into := cmp.Or(opts.Into, c.ref, backend.DefaultBranch); into == source {
-		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid, "%s cannot be merged into itself; name the other branch, as in --into %s", into, backend.DefaultBranch)
+	if into := cmp.Or(opts.Into, c.ref, backend.DefaultBranch); into == source && from.Type == backend.Branch {
+		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid, "%s cannot be merged into itself; name the branch to change with --into", into)
 	}
 	return c.replay(ctx, repo.Merge{Kind: graph.Merge, Source: from}, nil, opts)
 }
@@ -54,7 +55,7 @@ func (c *catalog) replay(ctx context.Context, m repo.Merge, commits []string, op
 	if refusal, ok := errors.AsType[*graph.Error](err); ok {
 		for _, conflict := range refusal.Conflicts {
 			found := backend.MergeConflict{Key: conflict.Key.String(), Asset: conflict.Part, Type: string(conflict.Type), Message: conflict.Message}
-			if id, ours := repo.CollectionOf(conflict.Key); ours {
+			if id, ours := tables.CollectionAt(conflict.Key); ours {
 				found.Collection = id
 			}
 			result.Conflicts = append(result.Conflicts, found)

@@ -175,3 +175,31 @@ func TestOnlyTheHeadOfABranchTakesWrites(t *testing.T) {
 	}
 	c.expect("files", c.lasting(), all)
 }
+
+func TestMergeThatChangesNothingIsRemembered(t *testing.T) {
+	c := newCatalog(t, nil)
+	c.publish("parks", files{"a": "1"})
+	dev := c.branch("dev")
+	dev.publish("parks", files{"a": "2"})
+	c.publish("parks", files{"a": "2"})
+	c.expect("same change", c.merge("dev"), "")
+	heads := c.head() + dev.head()
+	c.expect("to and fro", dev.merge("main")+c.merge("dev")+c.head()+dev.head(), heads)
+	dev.publish("parks", files{"a": "1"})
+	c.expect("undone on the branch", c.merge("dev"), "parks@1.2.0")
+
+	dev.publish("parks", files{"a": "dev"})
+	c.publish("parks", files{"a": "main"})
+	c.expect("keeping dev's side", dev.merge("main", backend.Drop), "")
+	c.expect("then merging", c.merge("dev"), "parks@1.4.0")
+	c.expect("contents", c.contents("parks", ""), files{"a": "dev"})
+}
+
+func TestMergingAgainFinishesAnUpload(t *testing.T) {
+	c := newCatalog(t, nil)
+	c.branch("dev").publish("parks", files{"a": "1"})
+	c.merge("dev")
+	c.settings = settings{"remote": testenv.NewStore(t, "folder")}
+	c.at("main").merge("dev")
+	c.expect("uploaded", testenv.Tree(t, c.settings["remote"])["parks/a"], "1")
+}

@@ -15,6 +15,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/fault"
 	"portolan/internal/ledger"
+	"portolan/internal/suggest"
 	"portolan/internal/tables"
 )
 
@@ -27,8 +28,8 @@ const (
 	propertyPrefix = "property "
 )
 
-// OwnsProperty reports whether only Portolan may set a collection's property.
-func OwnsProperty(key string) bool {
+// ownsProperty reports whether only Portolan may set a collection's property.
+func ownsProperty(key string) bool {
 	return strings.HasPrefix(key, tables.Name+".") || key == "gc.enabled"
 }
 
@@ -39,7 +40,7 @@ func (h *head) settings() map[string]string {
 		return settings
 	}
 	for key, value := range h.table.Metadata.Properties() {
-		if !OwnsProperty(key) {
+		if !ownsProperty(key) && !strings.HasPrefix(key, "nessie.") { // Nessie's clients note their commit there
 			settings[propertyPrefix+key] = "=" + value
 		}
 	}
@@ -91,10 +92,23 @@ func (s *Stage) restore(ctx context.Context, h, source *head, settings []string,
 			return err
 		}
 		b = h.rolledBack(target, reason)
+		s.noteWithdrawn(h, b.ledger, target.Version)
 	} else if !h.unreleased() && !source.unreleased() && len(settings) == 0 {
 		return nil
 	}
 	return s.carry(ctx, h, b, source, carrying{writes: true, onto: h.snapshots[target.Snapshot], settings: settings})
+}
+
+func (s *Stage) noteWithdrawn(h *head, next ledger.Ledger, current string) {
+	var numbers []string
+	for i, entry := range next {
+		if entry.State == ledger.Withdrawn && h.ledger[i].State == ledger.Live {
+			numbers = append(numbers, entry.Version)
+		}
+	}
+	if numbers != nil {
+		s.withdrawn = append(s.withdrawn, fmt.Sprintf("%s %s is withdrawn, and the current version is %s", h.id, suggest.Few(numbers), cmp.Or(current, "none")))
+	}
 }
 
 // carrying says what to bring over.

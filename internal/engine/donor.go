@@ -11,7 +11,6 @@ import (
 	"portolan/internal/fault"
 	"portolan/internal/graph"
 	"portolan/internal/layout"
-	"portolan/internal/ledger"
 	"portolan/internal/limits"
 )
 
@@ -32,9 +31,9 @@ func (m *merge) publish(ctx context.Context, c choice) (*head, error) {
 	if source.current == nil || (!m.target.exists && !c.whole) {
 		return h, nil
 	}
-	opts, err := m.asked(ctx)
-	if err != nil || (len(c.fromSource) == 0 && opts.Version == "" && (h.current != nil || !c.whole)) {
-		return h, err
+	opts := m.asked(c)
+	if len(c.fromSource) == 0 && opts.Version == "" && (h.current != nil || !c.whole) {
+		return h, nil
 	}
 	p, err := m.prepare(ctx, h.id, opts)
 	if err == nil {
@@ -64,6 +63,7 @@ func (m *merge) publish(ctx context.Context, c choice) (*head, error) {
 		return nil, err
 	}
 	p.finish(plan)
+	p.adviseTwins(plan, c.fromSource)
 	return p.carryOut(ctx, h, plan)
 }
 
@@ -99,6 +99,22 @@ func (plan *plan) combine(fromSource map[string]bool) error {
 	return nil
 }
 
+// adviseTwins looks for one file that the two sides have under two names, which would
+// double its rows.
+func (p *publication) adviseTwins(plan *plan, fromSource map[string]bool) {
+	ours := map[string]string{} // by hash, and by name without its extension
+	for _, a := range plan.carried {
+		if _, shared := slices.BinarySearchFunc(plan.donor.record.Assets, a, byName); a.Tabular && !shared {
+			ours[a.SHA256], ours[stemOf(a.Name)] = a.Name, a.Name
+		}
+	}
+	for _, a := range plan.carried {
+		if twin := cmp.Or(ours[a.SHA256], ours[stemOf(a.Name)]); twin != "" && a.Tabular && fromSource[a.Name] {
+			p.warnOnce("%s and %s may be one file, and the table of %s holds the rows of both; if so, publish with --remove %s", a.Name, twin, p.id, twin)
+		}
+	}
+}
+
 // numberMerged takes the number that was asked for on the branch, if it still can.
 func (p *publication) numberMerged(h *head, plan *plan) error {
 	err := p.number(h, plan)
@@ -116,8 +132,8 @@ func (p *publication) numberMerged(h *head, plan *plan) error {
 }
 
 // asked gathers what was said of the source's versions that are new to the target.
-// A break that was detected is not among it, because the merged files show it again.
-func (m *merge) asked(ctx context.Context) (opts backend.PublishOptions, err error) {
+// If some changes are dropped, a detected break counts only if the merged files show it.
+func (m *merge) asked(c choice) (opts backend.PublishOptions) {
 	known := map[int64]bool{}
 	for _, e := range slices.Concat(m.base.ledger.Line(m.base.currentID()), m.target.ledger.Line(m.target.currentID())) {
 		known[e.Snapshot], known[e.From] = true, true
@@ -132,13 +148,7 @@ func (m *merge) asked(ctx context.Context) (opts backend.PublishOptions, err err
 			if message := summaryOf(s)[messageKey]; message != "" && !slices.Contains(messages, message) {
 				messages = slices.Insert(messages, 0, message)
 			}
-			if e.Branch == "" {
-				r, err := m.source.record(ctx, s)
-				if err != nil {
-					return opts, err
-				}
-				e.Asked = ledger.Asked{Breaking: summaryOf(s)[breakingKey] == "true" && len(r.Breaks) == 0}
-			}
+			e.Asked.Breaking = e.Asked.Breaking || (summaryOf(s)[breakingKey] == "true" && !c.dropped && m.target.current != nil)
 		}
 		opts.Breaking, opts.Version = opts.Breaking || e.Asked.Breaking, cmp.Or(opts.Version, e.Asked.Version)
 		steps[cmp.Or(backend.Bump(e.Asked.Bump), backend.BumpMinor)] = true
@@ -152,5 +162,5 @@ func (m *merge) asked(ctx context.Context) (opts backend.PublishOptions, err err
 	}
 	joined := strings.Join(messages, "; ")
 	opts.Message = cmp.Or(m.Message, strings.ToValidUTF8(joined[:min(len(joined), limits.MessageBytes)], ""))
-	return opts, nil
+	return opts
 }

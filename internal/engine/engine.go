@@ -74,6 +74,12 @@ func (e *Engine) On(catalog tables.Catalog) *Engine {
 // Config returns the catalog's settings.
 func (e *Engine) Config() *config.Config { return e.config }
 
+// Directory returns the catalog with other people's tables too, if it can show those.
+func (e *Engine) Directory() (tables.Directory, bool) {
+	d, able := e.catalog.(tables.Directory)
+	return d, able
+}
+
 // OpenStore opens a location in the warehouse.
 func (e *Engine) OpenStore(ctx context.Context, at string) (store.Store, error) {
 	return e.warehouse.OpenLocation(ctx, at)

@@ -114,22 +114,23 @@ func (e *Engine) checkNotOlder(ctx context.Context, h *head) error {
 
 var digits = regexp.MustCompile(`\d+`)
 
+func stemOf(name string) string { return layout.Fold(strings.TrimSuffix(name, path.Ext(name))) }
+
 // checkRenames looks for a new file that is probably an old one under a new name,
 // which would double the table's rows.
 func (p *publication) checkRenames(added []*input, carried []assetRecord) error {
-	stem := func(name string) string { return layout.Fold(strings.TrimSuffix(name, path.Ext(name))) }
 	pattern := func(name string) string { return digits.ReplaceAllString(layout.Fold(name), "") }
 	byStem, byPattern := map[string]string{}, map[string]string{}
 	for _, a := range carried {
 		if a.Tabular {
-			byStem[stem(a.Name)], byPattern[pattern(a.Name)] = a.Name, a.Name
+			byStem[stemOf(a.Name)], byPattern[pattern(a.Name)] = a.Name, a.Name
 		}
 	}
 	for _, in := range added {
 		if in.Parquet == nil {
 			continue
 		}
-		if old := byStem[stem(in.Name)]; old != "" && !p.opts.Force && layout.Fold(old) != layout.Fold(in.Name) {
+		if old := byStem[stemOf(in.Name)]; old != "" && !p.opts.Force && layout.Fold(old) != layout.Fold(in.Name) {
 			return fault.Errorf(backend.ErrInvalid,
 				"%s differs from the asset %s only in its extension, and the table would hold the rows of both; to replace it, add --remove %s or --replace, or to keep both, add --force",
 				in.Name, old, old)

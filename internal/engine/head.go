@@ -108,6 +108,12 @@ func newHead(id backend.CollectionID, t *tables.Table, shared *tables.Shared) (*
 	}
 	if main := t.Metadata.CurrentSnapshot(); main != nil {
 		h.current = h.nearestVersion(&main.SnapshotID)
+		// An engine that replaces the table, or expires its own snapshots, cuts the link.
+		for _, entry := range slices.Backward(h.ledger) {
+			if h.current == nil && entry.State == ledger.Live {
+				h.current = h.snapshots[entry.Snapshot]
+			}
+		}
 	}
 	h.reconcile(snapshots)
 

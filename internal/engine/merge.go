@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/fault"
@@ -32,6 +33,7 @@ type Merged struct {
 	Conflicts []graph.Conflict // without their keys
 	// AsSource says that nothing was staged, because the branch can point at Source itself.
 	AsSource bool
+	Settled  bool // as in graph.Outcome
 }
 
 // side is what a merge compares of one state of a collection.
@@ -111,6 +113,7 @@ func sideOf(ctx context.Context, id backend.CollectionID, t *tables.Table) (side
 type choice struct {
 	whole      bool            // it is the source's
 	fromSource map[string]bool // or else these assets are as the source has them
+	dropped    bool            // some of the source's changes are left out
 	settings   []string        // those that become the source's
 }
 
@@ -132,11 +135,12 @@ func (m *merge) run(ctx context.Context) (Merged, error) {
 	if c.whole && !m.source.exists && !m.public() {
 		return Merged{AsSource: true}, nil
 	}
+	c.dropped = len(conflicts) > 0 && m.Behavior == backend.Drop
 	err := m.take(ctx, c)
 	if clash, ok := errors.AsType[clash](err); ok {
 		return Merged{Conflicts: []graph.Conflict{{Type: graph.KeyConflict, Message: fmt.Sprintf("the merged %s would not be sound: %v", m.target.id, clash.error)}}}, nil
 	}
-	return Merged{}, err
+	return Merged{Settled: !m.source.same(m.base)}, err
 }
 
 // clash is a refusal of assets that are each sound, but cannot be in one version.
@@ -155,6 +159,9 @@ func (m *merge) canPointAtSource() bool {
 func (m *merge) choose() (c choice, conflicts []graph.Conflict) {
 	id, force := m.target.id, m.Behavior == backend.Force
 	conflict := func(t graph.ConflictType, part, format string, args ...any) bool {
+		if m.Kind == graph.Revert {
+			format, args = "%s has been changed since that commit", []any{strings.TrimSuffix(id.Href(part), "/")}
+		}
 		conflicts = append(conflicts, graph.Conflict{Type: t, Part: part, Message: fmt.Sprintf(format, args...)})
 		return force
 	}

@@ -23,6 +23,7 @@ type Stage struct {
 	changed   map[backend.CollectionID]bool
 	published []backend.Batch
 	written   []written
+	withdrawn []string // a note for each collection
 }
 
 type written struct {
@@ -75,6 +76,9 @@ func (e *Engine) together(ctx context.Context, rehearsal bool, do func(*Stage) e
 func (s *Stage) announceAll(ctx context.Context) (err error) {
 	if !s.public() {
 		return nil
+	}
+	for _, note := range s.withdrawn {
+		s.warn(note)
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.changed)) {
 		batches := slices.DeleteFunc(slices.Clone(s.published), func(b backend.Batch) bool { return b.Collection != id })

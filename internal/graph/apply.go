@@ -102,7 +102,7 @@ func (t *Tx) enforceNamespaces(ctx context.Context, root Hash, d Draft) (Hash, e
 		if seen[key] = true; d.Implied != "" && key.Within(d.Implied) && content != nil {
 			implied = append(implied, item{key, content.encode()})
 		} else {
-			conflicts = append(conflicts, conflictOf(otherwise, key))
+			conflicts = append(conflicts, ConflictOf(otherwise, key))
 		}
 	}
 	for _, c := range d.Changes {

@@ -81,7 +81,8 @@ var conflictPhrases = map[ConflictType]string{
 	NamespaceNotEmpty: "the namespace %s is not empty",
 }
 
-func conflictOf(t ConflictType, key Key) Conflict {
+// ConflictOf returns a conflict with the usual message for its type.
+func ConflictOf(t ConflictType, key Key) Conflict {
 	return Conflict{Type: t, Key: key, Message: fmt.Sprintf(conflictPhrases[t], key)}
 }
 
@@ -101,7 +102,7 @@ func Compare(key Key, expected, found *Content) []Conflict {
 	case expected.ID != found.ID:
 		t = ContentIDDiffers
 	}
-	return []Conflict{conflictOf(t, key)}
+	return []Conflict{ConflictOf(t, key)}
 }
 
 // Refuse returns the error for conflicts, or nil if there are none.

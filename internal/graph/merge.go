@@ -81,6 +81,9 @@ type Sides struct {
 type Outcome struct {
 	Content   *Content // the target's own if nothing changes
 	Conflicts []Conflict
+	// Settled says that a merge has dealt with the source's change, even if the key stays
+	// as it is. Unless a commit records that, the next merge would meet the change again.
+	Settled bool
 }
 
 // Detail reports on one key.
@@ -171,7 +174,8 @@ func (p *planner) replay(ctx context.Context, r Replay) error {
 			return err
 		}
 		p.planned[s.Key], p.Details = outcome.Content, append(p.Details, Detail{s.Key, s.Behavior, outcome.Conflicts})
-		d.Changes, changed = append(d.Changes, Change{s.Key, s.Target, outcome.Content}), changed || !s.Target.Equal(outcome.Content)
+		d.Changes = append(d.Changes, Change{s.Key, s.Target, outcome.Content})
+		changed = changed || !s.Target.Equal(outcome.Content) || (outcome.Settled && r.Kind == Merge)
 	}
 	if changed {
 		p.Drafts = append(p.Drafts, d)
@@ -185,7 +189,7 @@ func (p *planner) decide(ctx context.Context, s Sides, mode KeyMode) (*Outcome, 
 	}
 	if mode.Expected != nil {
 		if conflicts := Compare(s.Key, mode.Expected, s.Target); conflicts != nil {
-			return &Outcome{s.Target, conflicts}, nil
+			return &Outcome{Content: s.Target, Conflicts: conflicts}, nil
 		}
 		s.Base, s.Source = mode.Expected, cmp.Or(mode.Resolved, s.Source)
 	}
@@ -194,7 +198,9 @@ func (p *planner) decide(ctx context.Context, s Sides, mode KeyMode) (*Outcome, 
 			return outcome, err
 		}
 	}
-	return s.ByPointer(), nil
+	outcome := s.ByPointer()
+	outcome.Settled = p.OnlyConflicts && s.Behavior == backend.Drop
+	return outcome, nil
 }
 
 // ByPointer merges a key as a whole, by Nessie's rules.
@@ -209,5 +215,5 @@ func (s Sides) ByPointer() *Outcome {
 	case s.Behavior == backend.Drop:
 		conflicts = nil
 	}
-	return &Outcome{s.Target, conflicts}
+	return &Outcome{Content: s.Target, Conflicts: conflicts}
 }

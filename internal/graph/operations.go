@@ -57,7 +57,7 @@ func (v *View) Prepare(ctx context.Context, seen Hash, operations []Operation) (
 		case op.Action != Delete:
 			return nil, Errorf(BadRequest, "the operation on %s must be a PUT with a content, a DELETE or an UNCHANGED", op.Key)
 		case current == nil:
-			conflicts = append(conflicts, conflictOf(KeyDoesNotExist, op.Key))
+			conflicts = append(conflicts, ConflictOf(KeyDoesNotExist, op.Key))
 		default:
 			deleted[current.ID] = current
 		}
@@ -97,7 +97,7 @@ func identify(c *Change, deleted map[string]*Content) ([]Conflict, error) {
 		return nil, Errorf(BadRequest, "%s exists, so an update must have its content ID, %s", c.Key, was.ID)
 	}
 	if was.Type != c.To.Type {
-		return []Conflict{conflictOf(PayloadDiffers, c.Key)}, nil
+		return []Conflict{ConflictOf(PayloadDiffers, c.Key)}, nil
 	}
 	return nil, nil
 }

@@ -163,8 +163,8 @@ func (t *Tx) Delete(ctx context.Context, expected Ref) (Ref, error) {
 // Branch returns a branch, to write to.
 func (v *View) Branch(ctx context.Context, name string) (Ref, error) {
 	ref, err := v.Ref(ctx, name)
-	if err == nil && ref.Type != backend.Branch {
-		err = ReadOnly(ref.String())
+	if err == nil {
+		err = Spec{Name: name}.CheckWritable(ref)
 	}
 	return ref, err
 }

@@ -55,6 +55,17 @@ func IsHash(text string) bool { return hashLike.MatchString(text) }
 // IsHead reports whether the spec names a ref as it is now.
 func (s Spec) IsHead() bool { return s.Hash == "" && s.Steps == "" }
 
+// CheckWritable refuses a spec that names anything but the head of a branch. ref is
+// what it resolves to.
+func (s Spec) CheckWritable(ref Ref) error {
+	if !s.IsHead() {
+		return ReadOnly(s.String())
+	} else if ref.Type != backend.Branch {
+		return ReadOnly("the " + ref.String())
+	}
+	return nil
+}
+
 func (s Spec) String() string {
 	if s.Hash != "" {
 		return s.Name + "@" + string(s.Hash) + s.Steps

@@ -17,6 +17,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"portolan/internal/durable"
+	"portolan/internal/fault"
 )
 
 // SQLite returns the store in a file, which it creates at the first write.
@@ -111,6 +112,9 @@ func (f *sqliteFile) begin(ctx context.Context) (tx *sql.Tx, err error) {
 			tx, err = db.Begin() // once begun, it is not cut short
 			return err
 		})
+	}
+	if hasCode(err, sqlite3.SQLITE_READONLY) {
+		err = fault.Errorf(fs.ErrPermission, "it can only be read; check that you may write to it and its folder")
 	}
 	return tx, err
 }

@@ -53,6 +53,14 @@ const (
 	FilterDepth = 32
 	// FilterCost is the most that a CEL filter may spend on one item, in CEL's units.
 	FilterCost = 1_000_000
+	// RequestBytes is the largest body that the server reads, after decompression.
+	RequestBytes = 16 << 20
+	// RequestDepth is how deeply a request's JSON may nest.
+	RequestDepth = 256
+	// HeaderBytes is the most that a request's line and headers may take.
+	HeaderBytes = 256 << 10
+	// Requests is how many API requests the server works on at once; others wait.
+	Requests = 64
 	// DocumentBytes is the largest JSON document read from a catalog or a remote.
 	DocumentBytes = 256 << 20
 )

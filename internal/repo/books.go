@@ -18,6 +18,7 @@ const (
 	formerNote  = "former/" // and a commit that the default branch was reset from
 	unsweptNote = "unswept" // the folders of forgotten tables that may still hold files
 	movesNote   = "moves"   // counts the refs that have been made or reset
+	movedNote   = "moved"   // the warehouse has been somewhere else
 	homeNote    = "home"    // the warehouse's location
 )
 

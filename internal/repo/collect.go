@@ -254,7 +254,7 @@ func (c *collector) keepTable(ctx context.Context, all map[backend.CollectionID]
 	if !content.Is(graph.Table) || c.complete[content.Metadata] {
 		return
 	}
-	id, ours := CollectionOf(key)
+	id, ours := tables.CollectionAt(key)
 	b := cmp.Or(all[id], new(books))
 	if !ours {
 		id, b = backend.CollectionID(key.String()), new(books)
@@ -274,7 +274,10 @@ func (c *collector) keepTable(ctx context.Context, all map[backend.CollectionID]
 			err = t.Frozen
 		}
 	}
-	if err != nil {
+	if t == nil && content.Release == 0 && errors.Is(err, backend.ErrDamaged) { // a client can name any file
+		c.Main.Warnf("%v", err)
+		c.skip(ctx, c.Absolute(folderOf(content.Metadata)), nil)
+	} else if err != nil {
 		c.skip(ctx, c.Absolute(folderOf(content.Metadata)), err)
 	}
 }

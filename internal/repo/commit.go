@@ -16,9 +16,7 @@ type Commit struct {
 	Seen       graph.Hash // the commit that the operations were made against
 	Meta       graph.Meta
 	Operations []graph.Operation
-	// Withdraw lets it drop a collection from the default branch, which withdraws all
-	// its versions.
-	Withdraw bool
+	Writer     engine.Writer
 }
 
 // Commit makes a commit, and returns its changes with their content IDs.
@@ -28,6 +26,12 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (head graph.Ref, changes []
 	}
 	if changes, err = r.Graph.Prepare(ctx, c.Seen, c.Operations); err != nil {
 		return head, nil, err
+	}
+	for i, change := range changes {
+		if change.To != nil && change.To != change.From {
+			changes[i].To = new(*change.To)
+			changes[i].To.Metadata = r.Relative(change.To.Metadata)
+		}
 	}
 	finish := func(tx *graph.Tx, changes []graph.Change) error {
 		made, err := tx.Append(ctx, c.Branch, graph.Draft{Meta: r.signed(c.Meta), Changes: changes})
@@ -48,7 +52,7 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (head graph.Ref, changes []
 		w, admitted := s.Tx.(*work), slices.Clone(changes)
 		for i, change := range changes {
 			if touchesCollection(change) {
-				if admitted[i].To, err = w.admit(ctx, s, change, c.Withdraw); err != nil {
+				if admitted[i].To, err = w.admit(ctx, s, change, c.Writer); err != nil {
 					return err
 				}
 			}
@@ -57,32 +61,6 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (head graph.Ref, changes []
 		return nil
 	})
 	return head, changes, err
-}
-
-func touchesCollection(c graph.Change) bool {
-	_, ours := CollectionOf(c.Key)
-	return (ours || releaseOf(c.To) != 0) && !c.From.Equal(c.To)
-}
-
-// admit stages a client's change to a key that is, or could be, a collection. It
-// returns the content to commit.
-func (w *work) admit(ctx context.Context, stage *engine.Stage, change graph.Change, withdraw bool) (*graph.Content, error) {
-	id, versioned, err := w.versioned(ctx, change.Key, change.From, change.To)
-	if err != nil {
-		return nil, err
-	}
-	s := w.states[id]
-	if conflicts := graph.Compare(change.Key, change.From, s.read); conflicts != nil {
-		return nil, graph.Refuse(conflicts)
-	}
-	switch {
-	case !versioned || (change.To == nil && !w.IsDefault()):
-		s.content, s.table, s.changed = change.To, nil, true
-		return change.To, nil
-	case change.To == nil && withdraw:
-		return nil, w.follow(ctx, stage, change, w.head.Hash, "the collection was dropped")
-	}
-	return nil, graph.Errorf(graph.BadRequest, "%s is a collection with versions, which only portolan itself can change on %s", change.Key, backend.DefaultBranch)
 }
 
 // RestoreKeys makes one commit that gives keys the contents that they have at a

@@ -8,6 +8,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/engine"
 	"portolan/internal/graph"
+	"portolan/internal/tables"
 )
 
 // Difference is how two commits differ.
@@ -47,7 +48,7 @@ func DifferenceOf(id backend.CollectionID, from, to *engine.Contents) Collection
 
 // Contents returns a collection's current version at a commit, or nil if it has none.
 func (r *Repo) Contents(ctx context.Context, id backend.CollectionID, at graph.Hash) (*engine.Contents, error) {
-	if c, err := r.Graph.Get(ctx, at, KeyOf(id)); err != nil || releaseOf(c) == 0 {
+	if c, err := r.Graph.Get(ctx, at, tables.KeyOf(id)); err != nil || releaseOf(c) == 0 {
 		return nil, err
 	}
 	return r.Main.On(&onRef{r, graph.Spec{Hash: at}}).Contents(ctx, id, "")
@@ -60,7 +61,7 @@ func (r *Repo) Diff(ctx context.Context, from, to graph.Hash) (Difference, error
 		if err != nil {
 			return d, err
 		}
-		if id, _ := CollectionOf(c.Key); releaseOf(c.From) != 0 || releaseOf(c.To) != 0 {
+		if id, _ := tables.CollectionAt(c.Key); releaseOf(c.From) != 0 || releaseOf(c.To) != 0 {
 			if c.From != nil && c.To != nil && c.From.Release == c.To.Release && c.From.Snapshot == c.To.Snapshot && c.From.Schema == c.To.Schema {
 				continue // such as after a prune
 			}

@@ -67,7 +67,7 @@ func (r *Repo) update(ctx context.Context, do func(*graph.Tx) error) error {
 func (w *work) changes() (changes []graph.Change) {
 	for _, id := range slices.Sorted(maps.Keys(w.states)) {
 		if s := w.states[id]; s.changed {
-			changes = append(changes, graph.Change{Key: KeyOf(id), From: s.read, To: s.content})
+			changes = append(changes, graph.Change{Key: tables.KeyOf(id), From: s.read, To: s.content})
 		}
 	}
 	return changes

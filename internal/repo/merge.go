@@ -68,13 +68,30 @@ func (r *Repo) Merge(ctx context.Context, m Merge) (result Merged, err error) {
 		if result.Details = plan.Details; len(plan.Conflicts()) > 0 {
 			return w.refuse(ctx, plan.Conflicts())
 		}
-		w.commitAll(ctx, plan.Drafts, &result)
+		if w.commitAll(ctx, plan.Drafts, &result); len(plan.Drafts) == 0 {
+			return w.repairAll(ctx, s)
+		}
 		return nil
 	})
 	if !errors.Is(err, backend.ErrPostAdd) && err != nil {
 		result.After, result.Keys, result.Versions = result.Before, nil, nil
 	}
 	return result, err
+}
+
+// repairAll has STAC and the remote brought up to date though nothing changes, so
+// that running a command again finishes what an interruption or a failed upload left.
+func (w *work) repairAll(ctx context.Context, s *engine.Stage) error {
+	if !w.IsDefault() {
+		return nil
+	}
+	all, err := w.allBooks(ctx)
+	for id, b := range all {
+		if b.Trunk != "" {
+			s.Changed(id)
+		}
+	}
+	return err
 }
 
 // branch returns the engine on the head of a branch.
@@ -95,7 +112,7 @@ func (r *Repo) branch(ctx context.Context, name string) (*engine.Engine, error) 
 func (w *work) refuse(ctx context.Context, conflicts []graph.Conflict) error {
 	now, err := w.Graph.Ref(ctx, w.head.Name)
 	for id, s := range w.states {
-		if content, _ := w.Graph.Get(ctx, now.Hash, KeyOf(id)); err == nil && !content.Equal(s.read) {
+		if content, _ := w.Graph.Get(ctx, now.Hash, tables.KeyOf(id)); err == nil && !content.Equal(s.read) {
 			return tables.ErrRace
 		}
 	}
@@ -109,7 +126,7 @@ func (w *work) commitAll(ctx context.Context, drafts []graph.Draft, result *Merg
 			if !c.From.Equal(c.To) && !c.IsImplied() {
 				result.Keys = append(result.Keys, c.Key)
 			}
-			if id, _ := CollectionOf(c.Key); releaseOf(c.From) != releaseOf(c.To) {
+			if id, _ := tables.CollectionAt(c.Key); releaseOf(c.From) != releaseOf(c.To) {
 				number := w.states[id].books.Issued.BySnapshot()[releaseOf(c.To)].Version
 				result.Versions = append(result.Versions, backend.CurrentVersion{Collection: id, Version: number})
 			}
@@ -220,6 +237,6 @@ func (m Merge) collection(ctx context.Context, stage *engine.Stage, sides graph.
 		c.Key = sides.Key
 		outcome.Conflicts = append(outcome.Conflicts, c)
 	}
-	outcome.Content = s.content
+	outcome.Content, outcome.Settled = s.content, merged.Settled
 	return outcome, nil
 }

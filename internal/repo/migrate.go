@@ -9,10 +9,13 @@ import (
 	"os"
 	"slices"
 
+	"github.com/apache/iceberg-go/table"
+
 	"portolan/backend"
 	"portolan/internal/config"
 	"portolan/internal/engine"
 	"portolan/internal/fault"
+	"portolan/internal/graph"
 	"portolan/internal/layout"
 	"portolan/internal/output"
 	"portolan/internal/tables"
@@ -83,7 +86,39 @@ func (r *Repo) takeOver(ctx context.Context, old tables.Catalog, ids []backend.C
 				s.books.Closed = r.Relative(t.MetadataLocation)
 			}
 		}
-		w.notes = []string{fmt.Sprintf("Took over %s from the iceberg backend", output.Count(len(w.changes()), "collection"))}
-		return nil
+		others, err := w.otherEntries(ctx, old.(tables.Directory))
+		if changes := append(w.changes(), others...); len(changes) > 0 {
+			message := fmt.Sprintf("Took over %s from the iceberg backend", output.Count(len(w.changes()), "collection"))
+			w.commitAll(ctx, []graph.Draft{{Meta: graph.Meta{Message: message}, Changes: changes}}, new(Merged))
+		}
+		return err
 	})
+}
+
+// otherEntries returns what engines have put beside the collections, for a graph
+// that has no commits yet.
+func (w *work) otherEntries(ctx context.Context, old tables.Directory) (changes []graph.Change, err error) {
+	entries, err := old.Entries(ctx, "")
+	if about, _ := w.Graph.About(ctx); err != nil || about.Format != 0 {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if _, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
+			continue
+		}
+		c, err := old.Content(ctx, entry.Key)
+		if c.Is(graph.Table) {
+			var metadata table.Metadata
+			if metadata, err = w.openStore().Metadata(ctx, c.Metadata); err == nil {
+				c = tables.ContentOf(metadata, c.Metadata)
+			}
+		}
+		if err != nil {
+			return nil, err
+		} else if c != nil {
+			c.ID, c.Metadata = graph.ImpliedNamespace(entry.Key).ID, w.Relative(c.Metadata)
+			changes = append(changes, graph.Change{Key: entry.Key, To: c})
+		}
+	}
+	return changes, nil
 }

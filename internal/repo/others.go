@@ -71,7 +71,7 @@ func (h holders) add(ctx context.Context, ref, main graph.Ref) error {
 		if err != nil {
 			return err
 		}
-		if base, err := h.Graph.Get(ctx, d.Base, KeyOf(h.id)); err != nil {
+		if base, err := h.Graph.Get(ctx, d.Base, tables.KeyOf(h.id)); err != nil {
 			return err
 		} else if base != nil {
 			h.pins[base.Release] = "the " + ref.String()
@@ -80,7 +80,7 @@ func (h holders) add(ctx context.Context, ref, main graph.Ref) error {
 	if ref.IsDefault() || ref.Name == h.head.Name {
 		return nil
 	}
-	c, err := h.Graph.Get(ctx, ref.Hash, KeyOf(h.id))
+	c, err := h.Graph.Get(ctx, ref.Hash, tables.KeyOf(h.id))
 	if err != nil || !c.Is(graph.Table) {
 		return err
 	}

@@ -43,7 +43,7 @@ func checkMove(ctx context.Context, tx *graph.Tx, to graph.Ref) error {
 		} else if !change.Key.Within(top) {
 			break
 		}
-		if id, ours := CollectionOf(change.Key); ours && change.To != nil {
+		if id, ours := tables.CollectionAt(change.Key); ours && change.To != nil {
 			b, err := readBooks(ctx, &tx.View, id)
 			if err := cmp.Or(err, b.checkKept(id, change.To, to.Hash)); err != nil {
 				return err
@@ -90,6 +90,9 @@ func (r *Repo) Assign(ctx context.Context, expected, to graph.Ref) (ref graph.Re
 			// So that the reset can be undone, gc keeps the commits that it leaves.
 			return cmp.Or(tx.SetNote(formerNote+string(w.head.Hash), true), move(tx))
 		}
+		if w.head.Hash == to.Hash {
+			return w.repairAll(ctx, s)
+		}
 		changes, err := r.Graph.Changes(ctx, w.head.Hash, to.Hash)
 		for _, change := range changes {
 			if err == nil {
@@ -119,7 +122,7 @@ func (w *work) follow(ctx context.Context, s *engine.Stage, change graph.Change,
 // versioned reports whether a key is a collection that has versions in one of these
 // contents, or on the work's branch.
 func (w *work) versioned(ctx context.Context, key graph.Key, contents ...*graph.Content) (backend.CollectionID, bool, error) {
-	id, ours := CollectionOf(key)
+	id, ours := tables.CollectionAt(key)
 	if !ours {
 		return id, false, nil
 	}

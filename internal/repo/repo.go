@@ -37,6 +37,7 @@ type Repo struct {
 	warehouse string
 	author    string
 
+	moved  bool        // metadata files may name another place
 	housed atomic.Bool // the graph records where the warehouse is
 	frozen error       // why a moved warehouse cannot be written
 }
@@ -127,12 +128,3 @@ func (r *Repo) signed(meta graph.Meta) graph.Meta {
 
 // top is the namespace of all collections.
 var top = graph.KeyOf(tables.Name)
-
-// KeyOf returns a collection's key.
-func KeyOf(id backend.CollectionID) graph.Key { return graph.KeyOf(tables.Identifier(id)...) }
-
-// CollectionOf is the reverse of KeyOf. It is false for other people's keys.
-func CollectionOf(key graph.Key) (backend.CollectionID, bool) {
-	id, ours := tables.CollectionOf(key.Elements())
-	return id, ours && KeyOf(id) == key
-}

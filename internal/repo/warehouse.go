@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,7 @@ func (r *Repo) Warehouse() string { return r.warehouse }
 
 // Relative returns a location as a commit stores it.
 func (r *Repo) Relative(at string) string {
-	if key, inside := location.Within(at, r.warehouse); inside {
+	if key, inside := location.Within(at, r.warehouse); inside && !isAbsolute(key) {
 		return key
 	}
 	return at
@@ -159,8 +160,9 @@ func (r *Repo) settleIn(ctx context.Context, readOnly bool) error {
 		r.frozen = errors.New("open the catalog again to relocate it")
 	}
 	var home string
-	err := r.Graph.Note(ctx, homeNote, &home)
+	err := cmp.Or(r.Graph.Note(ctx, homeNote, &home), r.Graph.Note(ctx, movedNote, &r.moved))
 	r.housed.Store(home != "")
+	r.moved = r.moved || (home != "" && home != r.warehouse)
 	if err != nil || home == "" || home == r.warehouse || r.server != "" || readOnly {
 		return err
 	}
@@ -182,17 +184,8 @@ func (r *Repo) settleIn(ctx context.Context, readOnly bool) error {
 	}
 	r.Main.RefreshMoved(ctx, public)
 	// A folder that cannot be written can still be read.
-	_ = r.Graph.Update(ctx, func(tx *graph.Tx) error { return tx.SetNote(homeNote, r.warehouse) })
+	_ = r.Graph.Update(ctx, func(tx *graph.Tx) error {
+		return cmp.Or(tx.SetNote(homeNote, r.warehouse), tx.SetNote(movedNote, true))
+	})
 	return ctx.Err()
-}
-
-// Content returns what a key holds at a commit as clients need it, with the location
-// of metadata that can be read now. It is nil if there is nothing.
-func (r *Repo) Content(ctx context.Context, at graph.Ref, key graph.Key) (*graph.Content, error) {
-	c, err := r.Graph.Get(ctx, at.Hash, key)
-	if c == nil || c.Metadata == "" {
-		return c, err
-	}
-	c.Metadata = r.Absolute(c.Metadata)
-	return c, nil
 }

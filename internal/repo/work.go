@@ -57,7 +57,7 @@ func (w *work) booksOf(ctx context.Context, id backend.CollectionID) (s *state, 
 		return s, nil
 	}
 	s = new(state)
-	if s.read, err = w.Graph.Get(ctx, w.head.Hash, KeyOf(id)); err != nil {
+	if s.read, err = w.Graph.Get(ctx, w.head.Hash, tables.KeyOf(id)); err != nil {
 		return nil, err
 	}
 	if s.books, err = readBooks(ctx, &w.Graph.View, id); err != nil {
@@ -117,14 +117,11 @@ func (w *work) Look(ctx context.Context, id backend.CollectionID) (*tables.Table
 	if err != nil {
 		return nil, nil, err
 	}
-	shared := &tables.Shared{Issued: s.books.Issued, Fields: s.books.Fields, Seen: w}
+	shared := &tables.Shared{Issued: s.books.Issued, Fields: s.books.Fields, Frozen: w.spec.CheckWritable(w.head), Seen: w}
 	switch {
-	case !w.spec.IsHead():
-		shared.Frozen = graph.ReadOnly(w.spec.String())
-	case w.head.Type != backend.Branch:
-		shared.Frozen = graph.ReadOnly("the " + w.head.String())
+	case shared.Frozen != nil:
 	case s.content != nil && !s.content.Is(graph.Table):
-		shared.Frozen = fault.Errorf(backend.ErrInvalid, "%s is a namespace or a view, so it cannot be a collection too; choose another name", KeyOf(id))
+		shared.Frozen = fault.Errorf(backend.ErrInvalid, "%s is a namespace or a view, so it cannot be a collection too; choose another name", tables.KeyOf(id))
 	case !w.IsDefault():
 		shared.Branch = w.head.Name
 	}
@@ -152,7 +149,7 @@ func (w *work) List(ctx context.Context) ([]backend.CollectionID, error) {
 		} else if !entry.Key.Within(top) {
 			break
 		}
-		if id, ours := CollectionOf(entry.Key); ours && entry.Content.Is(graph.Table) {
+		if id, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
 			found[id] = true
 		}
 	}
@@ -250,7 +247,8 @@ func (w *work) stage(ctx context.Context, t *tables.Table) error {
 	if err != nil {
 		return err
 	}
-	content := w.TableContent(t.Metadata, t.MetadataLocation)
+	t.Shared = nil
+	content := tables.ContentOf(t.Metadata, w.Relative(t.MetadataLocation))
 	if content.Release, content.ID = standing.Release, uuid.NewString(); s.content != nil {
 		content.ID = s.content.ID
 	}
@@ -267,13 +265,4 @@ func (w *work) stage(ctx context.Context, t *tables.Table) error {
 		}
 	}
 	return nil
-}
-
-// TableContent returns the content for a table's metadata file, without an ID.
-func (r *Repo) TableContent(m table.Metadata, at string) *graph.Content {
-	c := &graph.Content{Type: graph.Table, Metadata: r.Relative(at), Schema: m.CurrentSchema().ID, Spec: m.DefaultPartitionSpec(), SortOrder: m.DefaultSortOrder()}
-	if main := m.CurrentSnapshot(); main != nil {
-		c.Snapshot = main.SnapshotID
-	}
-	return c
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/engine"
 	"portolan/internal/filter"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
@@ -100,7 +101,7 @@ func change(p place, message string, plan func(context.Context, *Session, graph.
 			return nil, err
 		}
 		head, _, err := s.Catalog.Commit(ctx, repo.Commit{
-			Branch: branch.Name, Seen: branch.Hash, Meta: graph.Meta{Message: message}, Operations: []graph.Operation{operation}, Withdraw: true,
+			Branch: branch.Name, Seen: branch.Hash, Meta: graph.Meta{Message: message}, Operations: []graph.Operation{operation}, Writer: engine.Owner,
 		})
 		if err != nil && !errors.Is(err, backend.ErrPostAdd) {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"portolan/internal/filter"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
+	"portolan/internal/tables"
 )
 
 // This file has the statements on branches and tags.
@@ -88,7 +89,7 @@ func use(p place) action {
 		} else {
 			s.Ref = ref.Name + "@" + string(ref.Hash)
 		}
-		return refTable(ref).say("Using the %s at %s.", ref, ref.Hash.Short()), nil
+		return refTable(ref).say("Using %s, at %s.", cmp.Or(ref.Name, "a commit"), ref.Hash.Short()), nil
 	}
 }
 
@@ -173,7 +174,7 @@ func merge(source place, m repo.Merge) action {
 				conflict = d.Conflicts[0].Type
 			}
 			for _, v := range merged.Versions {
-				if repo.KeyOf(v.Collection) == d.Key && v.Version != "" {
+				if tables.KeyOf(v.Collection) == d.Key && v.Version != "" {
 					version = v.Version
 				}
 			}

@@ -104,10 +104,8 @@ func (s *Session) resolve(ctx context.Context, p place) (graph.Ref, error) {
 // branch resolves a place that is to be changed.
 func (s *Session) branch(ctx context.Context, p place) (graph.Ref, error) {
 	ref, err := s.resolve(ctx, p)
-	if spec, _ := graph.ParseSpec(s.spec(p)); err == nil && !spec.IsHead() {
-		err = graph.ReadOnly(spec.String())
-	} else if err == nil && ref.Type != backend.Branch {
-		err = graph.ReadOnly("the " + ref.String())
+	if spec, _ := graph.ParseSpec(s.spec(p)); err == nil {
+		err = spec.CheckWritable(ref)
 	}
 	return ref, err
 }

@@ -133,10 +133,12 @@ func (s *Sweep) Keep(at string) { s.needed[nameOf(at)] = true }
 func (s *Sweep) Settle(at string) { s.settled[nameOf(at)] = true }
 
 // Skip spares all of a table's folder, because what it needs is not known. The
-// folder may be nil if it was never listed.
+// folder may be nil if it was never listed, and why if that is no failure.
 func (s *Sweep) Skip(files store.Store, why error) {
 	if files != nil {
 		s.folders[files.Location("")] = false
+	}
+	if files != nil && why != nil {
 		why = fmt.Errorf("nothing was deleted in %s: %w", files.Location(""), why)
 	}
 	s.failures = append(s.failures, why)

@@ -17,6 +17,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/durable"
+	"portolan/internal/graph"
 	"portolan/internal/kv"
 	"portolan/internal/layout"
 	"portolan/internal/location"
@@ -39,10 +40,10 @@ func openEmbedded(ctx context.Context, root, chosen string, readOnly bool, openS
 		}
 		return at
 	}
-	if readOnly {
+	if c.relocating = filepath.Join(root, layout.Locks, "relocate.lock"); readOnly {
 		return c, nil, nil
 	}
-	moved, err = c.relocateAll(ctx, filepath.Join(root, layout.Locks, "relocate.lock"))
+	moved, err = c.relocateAll(ctx)
 	if err != nil {
 		return nil, nil, errors.Join(err, c.Close())
 	}
@@ -101,7 +102,7 @@ func (f *sqliteFile) close() error {
 	return f.open.db.Close()
 }
 
-func (c *sqlCatalog) relocateAll(ctx context.Context, lock string) (moved []backend.CollectionID, err error) {
+func (c *sqlCatalog) relocateAll(ctx context.Context) (moved []backend.CollectionID, err error) {
 	db, err := c.connect(ctx, false)
 	if db == nil {
 		return nil, err
@@ -113,7 +114,7 @@ func (c *sqlCatalog) relocateAll(ctx context.Context, lock string) (moved []back
 		}
 		// A table that is damaged or read-only must not lock the others away, and can
 		// itself still be read through rebase.
-		if err := c.relocate(ctx, db, id, lock); err == nil {
+		if err := c.relocate(ctx, db, KeyOf(id)); err == nil {
 			moved = append(moved, id)
 		} else {
 			c.stuck[id] = err
@@ -123,8 +124,8 @@ func (c *sqlCatalog) relocateAll(ctx context.Context, lock string) (moved []back
 }
 
 // relocate reads and writes only the folder where the table is now.
-func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id backend.CollectionID, lock string) error {
-	unlock, err := durable.Lock(ctx, lock)
+func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id graph.Key) error {
+	unlock, err := durable.Lock(ctx, c.relocating)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id backend.Coll
 	if err := CheckCopied(path.Dir(old), path.Dir(c.rebase(old)), db.name); err != nil {
 		return err
 	}
-	t, err := c.read(ctx, id, c.rebase(old))
+	t, err := c.read(ctx, backend.CollectionID(id.String()), c.rebase(old))
 	if err != nil {
 		return fmt.Errorf("relocate %s to the catalog's new folder: %w", id, err)
 	}

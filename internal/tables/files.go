@@ -12,6 +12,8 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/fault"
+	"portolan/internal/graph"
+	"portolan/internal/location"
 	"portolan/internal/store"
 )
 
@@ -56,4 +58,22 @@ func WriteMetadata(ctx context.Context, files store.Store, old string, data []by
 // Folder returns the location of a collection's table in a warehouse.
 func Folder(warehouse string, id backend.CollectionID) string {
 	return strings.TrimSuffix(warehouse, "/") + "/" + Name + "/" + string(id)
+}
+
+// Confine refuses a location that a client gives, unless it is in the warehouse.
+func Confine(at, warehouse string) error {
+	key, inside := location.Within(strings.TrimSuffix(at, "/"), warehouse)
+	if inside && store.ValidKey(key) && !strings.Contains(key, ":/") {
+		return nil
+	}
+	return graph.Errorf(graph.BadRequest, "%.300q is not a plain path inside the warehouse, %s; give a location there, or none", at, warehouse)
+}
+
+// ContentOf returns the content for a table's metadata file, without an ID.
+func ContentOf(m table.Metadata, at string) *graph.Content {
+	c := &graph.Content{Type: graph.Table, Metadata: at, Schema: m.CurrentSchema().ID, Spec: m.DefaultPartitionSpec(), SortOrder: m.DefaultSortOrder()}
+	if main := m.CurrentSnapshot(); main != nil {
+		c.Snapshot = main.SnapshotID
+	}
+	return c
 }

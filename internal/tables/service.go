@@ -26,6 +26,10 @@ import (
 	"portolan/internal/store"
 )
 
+// ColleagueHeader tells a Portolan server that its client is Portolan too, and not an
+// engine that knows nothing of versions.
+const ColleagueHeader = "Portolan-Keeps-Ledger"
+
 // service is a catalog that iceberg-go is the client of: REST or Glue.
 type service struct {
 	client    catalog.Catalog
@@ -41,6 +45,7 @@ func openService(ctx context.Context, root, kind string, properties map[string]s
 	properties["type"] = kind
 	if kind == "rest" {
 		s.uri = publicURI(properties["uri"])
+		properties["header."+ColleagueHeader] = "true"
 		properties["snapshot-loading-mode"] = "all" // or old versions are invisible
 	} else if s.warehouse = warehouse; warehouse == "" {
 		return nil, errNoWarehouse
@@ -106,7 +111,7 @@ func (s *service) List(ctx context.Context) ([]backend.CollectionID, error) {
 				return nil, s.wrap(err)
 			}
 			parts := append(strings.Split(strings.Join(namespace, "."), "."), ident[len(ident)-1])
-			if id, ours := CollectionOf(parts); ours {
+			if id, ours := collectionOf(parts); ours {
 				ids = append(ids, id)
 			}
 		}

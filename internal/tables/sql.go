@@ -15,6 +15,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/fault"
+	"portolan/internal/graph"
 	"portolan/internal/location"
 	"portolan/internal/store"
 )
@@ -35,6 +36,8 @@ type sqlCatalog struct {
 	rebase func(string) string
 	// stuck says why a table of a moved folder could not be relocated.
 	stuck map[backend.CollectionID]error
+	// relocating is the file that is locked meanwhile.
+	relocating string
 }
 
 func (c *sqlCatalog) Describe() (kind, uri string) { return "sql", c.uri }
@@ -60,7 +63,7 @@ func (c *sqlCatalog) Load(ctx context.Context, id backend.CollectionID) (*Table,
 		return nil, err
 	}
 	for tried := ""; ; {
-		at, err := db.get(ctx, id)
+		at, err := db.get(ctx, KeyOf(id))
 		if at == "" {
 			return nil, err
 		}
@@ -111,7 +114,7 @@ func (c *sqlCatalog) Commit(ctx context.Context, base *Table, _ string, updates 
 		return nil, err
 	}
 	next := &Table{ID: base.ID, Metadata: metadata, Files: base.Files}
-	if next.MetadataLocation, err = c.point(ctx, next.ID, next.Files, metadata.Location(), base.MetadataLocation, data); err != nil {
+	if next.MetadataLocation, err = c.point(ctx, KeyOf(next.ID), next.Files, metadata.Location(), base.MetadataLocation, data); err != nil {
 		return nil, err
 	}
 	dropForgotten(ctx, base, metadata)
@@ -123,12 +126,12 @@ func (c *sqlCatalog) Import(ctx context.Context, id backend.CollectionID, base *
 	if base != nil {
 		old = base.MetadataLocation
 	}
-	_, err := c.point(ctx, id, files, files.Location(""), old, metadata)
+	_, err := c.point(ctx, KeyOf(id), files, files.Location(""), old, metadata)
 	return err
 }
 
 // point stores a metadata document and makes it the table's, if old still is.
-func (c *sqlCatalog) point(ctx context.Context, id backend.CollectionID, files store.Store, tableLocation, old string, data []byte) (string, error) {
+func (c *sqlCatalog) point(ctx context.Context, name graph.Key, files store.Store, tableLocation, old string, data []byte) (string, error) {
 	db, err := c.connect(ctx, true)
 	if err != nil {
 		return "", err
@@ -139,7 +142,7 @@ func (c *sqlCatalog) point(ctx context.Context, id backend.CollectionID, files s
 		return "", err
 	}
 	at := tableLocation + "/" + key
-	if err = db.swap(ctx, id, old, at); errors.Is(err, ErrRace) || errors.Is(err, context.Canceled) {
+	if err = db.swap(ctx, name, old, at); errors.Is(err, ErrRace) || errors.Is(err, context.Canceled) {
 		store.DeleteAll(ctx, files, []string{key})
 	}
 	return at, err

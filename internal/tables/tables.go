@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
+	"portolan/internal/graph"
 	"portolan/internal/store"
 )
 
@@ -69,8 +70,17 @@ func Identifier(id backend.CollectionID) table.Identifier {
 	return append(table.Identifier{Name}, strings.Split(string(id), "/")...)
 }
 
-// CollectionOf is the reverse of Identifier. It is false for other people's tables.
-func CollectionOf(ident table.Identifier) (backend.CollectionID, bool) {
+// KeyOf returns a collection's identifier as a key.
+func KeyOf(id backend.CollectionID) graph.Key { return graph.KeyOf(Identifier(id)...) }
+
+// CollectionAt is the reverse of KeyOf. It is false for other people's keys.
+func CollectionAt(key graph.Key) (backend.CollectionID, bool) {
+	id, ours := collectionOf(key.Elements())
+	return id, ours && KeyOf(id) == key
+}
+
+// collectionOf is the reverse of Identifier. It is false for other people's tables.
+func collectionOf(ident table.Identifier) (backend.CollectionID, bool) {
 	if len(ident) < 2 || ident[0] != Name {
 		return "", false
 	}

@@ -173,6 +173,6 @@ func runSwitch(s *session) (result, error) {
 	}
 	s.warnIfOverridden(config.Ref)
 	return result{reference(ref), func(p *output.Printer) {
-		p.Linef("Switched to %s, at %s.%s", cmp.Or(ref.Name, "a commit"), short(ref.Hash), note)
+		p.Linef("Switched to %s, at %s.%s", s.args[0], short(ref.Hash), note)
 	}}, nil
 }

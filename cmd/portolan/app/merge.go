@@ -115,12 +115,14 @@ func (s *session) replay(did, would string, do func(backend.Merger, backend.Merg
 		data.Conflicts = append(data.Conflicts, mergeConflict{orNull(string(c.Collection)), orNull(c.Asset), c.Type, c.Key, c.Message})
 		t.Add(output.Bold, "conflict:", c.Message)
 	}
-	if len(r.Conflicts) > 0 && (opts.Behavior == "" || opts.Behavior == backend.Normal) {
-		err = fmt.Errorf("%w; --behavior force takes the source's side of each conflict, and --behavior drop keeps what %s has", err, r.Into)
+	if slices.ContainsFunc(r.Conflicts, func(c backend.MergeConflict) bool { return c.Asset != "" || c.Type == "VALUE_DIFFERS" }) {
+		err = fmt.Errorf("%w; --behavior force makes the change anyway, and --behavior drop keeps what %s has", err, r.Into)
 	}
 	return result{data, func(p *output.Printer) {
 		switch what := suggest.Few(s.args); {
 		case len(r.Conflicts) > 0:
+		case r.Applied && len(r.Keys) == 0:
+			p.Linef("%s %s, which changes nothing; %s is now at %s.", did, what, r.Into, short(r.Hash))
 		case r.Applied:
 			p.Linef("%s %s; %s is now at %s.", did, what, r.Into, short(r.Hash))
 		case opts.DryRun && len(r.Keys) > 0:

@@ -3,7 +3,6 @@ package app
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -170,8 +169,4 @@ func cellOf(value any) string {
 		return string(data)
 	}
 	return fmt.Sprint(value)
-}
-
-func connect(context.Context, string, map[string]string) (statements.Catalog, error) {
-	return nil, fault.Errorf(backend.ErrUnsupported, "this release has no server to connect to; run the statements in the catalog's folder")
 }

@@ -1,0 +1,124 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/config"
+	"portolan/internal/engine"
+	"portolan/internal/fault"
+	"portolan/internal/nessieapi"
+	"portolan/internal/output"
+	"portolan/internal/restapi"
+	"portolan/internal/served"
+	"portolan/internal/server"
+	"portolan/internal/statements"
+)
+
+func serveCommand() *command {
+	return &command{
+		name: "serve", summary: "Serve the catalog to Spark, PyIceberg, DuckDB and Nessie clients",
+		details: "It has the Iceberg REST API at /iceberg, Nessie's at /api/v2, and STAC at /. Other commands\n" +
+			"work on the catalog meanwhile. It logs to stderr, and stops at Ctrl-C.",
+		example: "portolan serve\nportolan serve --listen :19120 --token-file tokens.txt --tls-cert cert.pem --tls-key key.pem",
+		flags: []cli.Flag{
+			&cli.StringFlag{Name: "listen", Usage: "listen on `HOST:PORT`; port 0 takes a free one", Value: server.DefaultAddress},
+			stringFlag("token-file", "let in only the tokens in `FILE`, whose lines are 'read TOKEN' or 'write TOKEN'"),
+			boolFlag("no-auth", "let anybody in, on an address that other machines can reach"),
+			boolFlag("read-only", "refuse every change"),
+			stringFlag("tls-cert", "serve HTTPS with the certificate in the PEM `FILE`"),
+			stringFlag("tls-key", "and its key, in the PEM `FILE`"),
+		},
+		run: runServe,
+	}
+}
+
+func runServe(s *session) (_ result, err error) {
+	logging := &slog.HandlerOptions{}
+	if s.printer.Quiet {
+		logging.Level = slog.LevelWarn
+	}
+	opts := server.Options{
+		Address: s.flags.String("listen"), Open: s.flags.Bool("no-auth"), ReadOnly: s.flags.Bool("read-only"),
+		Cert: s.flags.String("tls-cert"), Key: s.flags.String("tls-key"), Log: slog.New(slog.NewJSONHandler(s.printer.Err, logging)),
+	}
+	switch {
+	case s.ref != "" && s.ref != backend.DefaultBranch:
+		return result{}, s.usagef("a server has every ref; clients choose one in its address, as in %s/NAME", restapi.Path)
+	case opts.Open && s.flags.IsSet("token-file"):
+		return result{}, s.usagef("--no-auth and --token-file cannot be given together")
+	case s.flags.IsSet("token-file"):
+		if opts.Tokens, err = server.ReadTokens(s.flags.String("token-file")); err != nil {
+			return result{}, err
+		}
+	}
+	catalog, err := s.served(opts.Log)
+	if err != nil {
+		return result{}, err
+	}
+	listening, err := server.Listen(catalog, opts)
+	if err != nil {
+		return result{}, err
+	}
+	s.result = servingResult(listening.URL, catalog)
+	s.report(nil) // now, so that a script can wait for it
+	return result{}, listening.Run(s.ctx)
+}
+
+func (s *session) served(log *slog.Logger) (_ *served.Catalog, err error) {
+	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+		return nil, err
+	}
+	opts := s.options()
+	opts.Warn, opts.Progress = func(message string) { log.Warn(message) }, nil
+	if s.backend, err = backend.Open(s.ctx, s.config.Get(config.Backend), opts); err != nil {
+		return nil, err
+	}
+	switch b := s.backend.(type) {
+	case graphed:
+		return served.Branched(b.Repo()), nil
+	case *engine.Engine:
+		return served.Flat(b)
+	}
+	return nil, fault.Errorf(backend.ErrUnsupported, "the %q backend cannot be served", s.config.Get(config.Backend))
+}
+
+func servingResult(url string, catalog *served.Catalog) result {
+	data := struct {
+		URL       string  `json:"url"`
+		Iceberg   string  `json:"iceberg"`
+		Nessie    *string `json:"nessie"`
+		Warehouse string  `json:"warehouse"`
+	}{url, url + restapi.Path, nil, catalog.Warehouse}
+	t := output.NewTable()
+	t.Add(output.Plain, "", "Iceberg REST", data.Iceberg)
+	if catalog.Repo != nil {
+		data.Nessie = new(url + nessieapi.Path)
+		t.Add(output.Plain, "", "Nessie API", *data.Nessie)
+	}
+	t.Add(output.Plain, "", "warehouse", data.Warehouse)
+	return result{data, func(p *output.Printer) {
+		p.Linef("Serving at %s", url)
+		p.Table(t)
+	}}
+}
+
+// connect is CONNECT TO. The token may be given as Nessie's own command line takes it.
+func connect(ctx context.Context, address string, options map[string]string) (statements.Catalog, error) {
+	token := os.Getenv("PORTOLAN_TOKEN")
+	for name, value := range options {
+		switch strings.TrimPrefix(name, "nessie.") {
+		case "token", "authentication.token":
+			token = value
+		case "authentication.type":
+		default:
+			return nil, fault.Errorf(backend.ErrInvalid, "CONNECT has no option %.80q; it takes token, or nessie.authentication.token", name)
+		}
+	}
+	return nessieapi.Connect(ctx, address, token)
+}

@@ -1,0 +1,72 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"strings"
+	"time"
+
+	"portolan/internal/httpjson"
+	"portolan/internal/layout"
+	"portolan/internal/mediatype"
+	"portolan/internal/store"
+)
+
+func (h *handler) static(w http.ResponseWriter, r *http.Request) error {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		return httpjson.NoRoute(r, false)
+	}
+	name := strings.TrimPrefix(r.URL.Path, "/")
+	if name == "" {
+		name = layout.Catalog
+	}
+	files, file, err := h.catalog.Main.PublicFile(r.Context(), name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return httpjson.NoRoute(r, false)
+	} else if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", mediatype.Of(name))
+	w.Header().Set("Content-Security-Policy", "sandbox") // an asset may be a page with scripts
+	w.Header().Set("Cache-Control", "no-cache")
+	content := &object{ctx: r.Context(), files: files, file: file}
+	defer content.close()
+	http.ServeContent(w, r, "", time.Time{}, content)
+	return nil
+}
+
+// object reads the start of a stored file, from wherever it is asked to.
+type object struct {
+	ctx    context.Context
+	files  store.Store
+	file   store.File
+	offset int64
+	open   io.ReadCloser
+}
+
+func (o *object) Read(p []byte) (n int, err error) {
+	if o.open == nil {
+		if o.open, err = o.files.Open(o.ctx, o.file.Key, o.offset, o.file.Size-o.offset); err != nil {
+			return 0, err
+		}
+	}
+	n, err = o.open.Read(p)
+	o.offset += int64(n)
+	return n, err
+}
+
+func (o *object) Seek(offset int64, whence int) (int64, error) {
+	o.close()
+	o.offset = offset + map[int]int64{io.SeekCurrent: o.offset, io.SeekEnd: o.file.Size}[whence]
+	return o.offset, nil
+}
+
+func (o *object) close() {
+	if o.open != nil {
+		_ = o.open.Close() // it was only read
+		o.open = nil
+	}
+}
