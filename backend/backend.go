@@ -78,3 +78,15 @@ type AssetOpener interface {
 	// the bytes against asset.SHA256. It returns ErrNotFound if they are not kept.
 	OpenAsset(ctx context.Context, id CollectionID, asset Asset) (io.ReadCloser, error)
 }
+
+// Releaser is a backend whose tables engines such as Spark can write to.
+type Releaser interface {
+	// Unreleased reports whether an engine has changed a collection's rows or columns
+	// since its current version.
+	Unreleased(ctx context.Context, id CollectionID) (bool, error)
+
+	// ReleaseWrites is Publish for those changes: the table's data files become the
+	// version's tabular assets. opts names no assets. A table with row-level deletes
+	// is refused with ErrUnsupported.
+	ReleaseWrites(ctx context.Context, id CollectionID, opts PublishOptions) (PublishResult, error)
+}

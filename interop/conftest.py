@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import REPOSITORY, Catalog
+from harness import REPOSITORY, Catalog, Server, portolan
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,3 +32,43 @@ def binary(tmp_path_factory):
 @pytest.fixture
 def catalog(tmp_path: Path):
     return Catalog(tmp_path / "catalog")
+
+
+@pytest.fixture
+def branched(catalog):
+    portolan("init", catalog.root, "--backend", "nessie")
+    return catalog
+
+
+@pytest.fixture
+def serve():
+    """Start servers, and stop them after the test."""
+    servers = []
+    yield lambda *args: servers.append(Server(*args)) or servers[-1]
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    jar = os.environ.get("TEST_ICEBERG_SPARK_JAR")
+    if not jar:
+        pytest.skip("TEST_ICEBERG_SPARK_JAR is not set; scripts/services provides Spark")
+    from pyspark.sql import SparkSession
+
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    scratch = tmp_path_factory.mktemp("spark")
+    settings = {"jars": jar, "ui.enabled": "false", "driver.host": "127.0.0.1", "sql.warehouse.dir": scratch}
+    settings["sql.catalogImplementation"] = "in-memory"
+    settings["sql.catalog.local"] = "org.apache.iceberg.spark.SparkCatalog"
+    settings["sql.catalog.local.type"] = "hadoop"
+    settings["sql.catalog.local.warehouse"] = scratch
+    settings["sql.defaultCatalog"] = "local"
+    settings["sql.extensions"] = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
+    settings["sql.shuffle.partitions"] = 1
+    builder = SparkSession.builder.master("local[1]")
+    for key, value in settings.items():
+        builder = builder.config(f"spark.{key}", str(value))
+    session = builder.getOrCreate()
+    yield session, scratch
+    session.stop()

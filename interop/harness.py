@@ -3,6 +3,8 @@
 import importlib
 import json
 import subprocess
+import urllib.request
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import shapely
+from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import StaticTable, Table
 from sqlalchemy.engine import URL
@@ -90,6 +93,42 @@ class Catalog:
         connection.execute("SET enable_geoparquet_conversion = false")
         source = f"iceberg_scan(?, snapshot_from_id = {info['snapshot_id']})"
         return connection.execute(f"WITH t AS (FROM {source}) {sql}", [info["metadata_location"]]).fetchall()
+
+
+class Server:
+    """A running 'portolan serve'."""
+
+    def __init__(self, catalog: Catalog, *flags: str) -> None:
+        command = ["portolan", "serve", "--catalog", str(catalog.root), "--listen", "127.0.0.1:0", "--json", "--quiet"]
+        self.process = subprocess.Popen([*command, *flags], stdout=subprocess.PIPE, text=True)
+        assert self.process.stdout
+        data = json.loads("".join(takewhile(lambda line: line != "}\n", self.process.stdout)) + "}")["data"]
+        self.url: str = data["url"]
+        self.warehouse: str = data["warehouse"]
+
+    def stop(self) -> None:
+        self.process.terminate()
+        assert self.process.wait() == 0
+
+    def rest(self, ref: str = "", **properties: str) -> RestCatalog:
+        return RestCatalog("city", uri=f"{self.url}/iceberg/{ref}", **properties)
+
+    def nessie(self, method: str, path: str, body: object = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.url}/api/v2/{path}", data, {"Content-Type": "application/json"})
+        request.method = method
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return json.load(reply)
+
+    def head(self, ref: str) -> str:
+        return str(self.nessie("GET", f"trees/{ref}")["reference"]["hash"])
+
+    def branch(self, name: str) -> None:
+        self.nessie("POST", f"trees?name={name}&type=BRANCH", {"name": "main", "hash": self.head("main")})
+
+    def merge(self, source: str) -> Any:
+        body = {"fromRefName": source, "fromHash": self.head(source)}
+        return self.nessie("POST", f"trees/main@{self.head('main')}/history/merge", body)
 
 
 def tree(folder: Path) -> dict[Path, bytes]:

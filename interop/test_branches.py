@@ -2,13 +2,7 @@
 
 import pyarrow as pa
 import pytest
-from harness import points, portolan, write
-
-
-@pytest.fixture
-def branched(catalog):
-    portolan("init", catalog.root, "--backend", "nessie")
-    return catalog
+from harness import points, write
 
 
 def publish(catalog, ref, name, /, **columns):

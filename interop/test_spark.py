@@ -1,34 +1,9 @@
 """Spark, through Iceberg's Java library, reads stored files in place."""
 
-import os
 import shutil
 
 import pyarrow as pa
-import pytest
 from harness import Catalog, duck, points
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    jar = os.environ.get("TEST_ICEBERG_SPARK_JAR")
-    if not jar:
-        pytest.skip("TEST_ICEBERG_SPARK_JAR is not set; scripts/services provides Spark")
-    from pyspark.sql import SparkSession
-
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    scratch = tmp_path_factory.mktemp("spark")
-    settings = {"jars": jar, "ui.enabled": "false", "driver.host": "127.0.0.1", "sql.warehouse.dir": scratch}
-    settings["sql.catalogImplementation"] = "in-memory"
-    settings["sql.catalog.local"] = "org.apache.iceberg.spark.SparkCatalog"
-    settings["sql.catalog.local.type"] = "hadoop"
-    settings["sql.catalog.local.warehouse"] = scratch
-    settings["sql.defaultCatalog"] = "local"
-    builder = SparkSession.builder.master("local[1]")
-    for key, value in settings.items():
-        builder = builder.config(f"spark.{key}", str(value))
-    session = builder.getOrCreate()
-    yield session, scratch
-    session.stop()
 
 
 def attach(spark, catalog, collection):

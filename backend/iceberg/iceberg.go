@@ -3,7 +3,7 @@
 //
 // Besides [backend.VersioningBackend], the backend is a [backend.Browser], a
 // [backend.AssetOpener], a [backend.Syncer], a [backend.Cloner], a
-// [backend.Collector] and an [io.Closer].
+// [backend.Releaser], a [backend.Collector] and an [io.Closer].
 package iceberg
 
 import (

@@ -47,6 +47,7 @@ var (
 	_ backend.AssetOpener       = (*Engine)(nil)
 	_ backend.Syncer            = (*Engine)(nil)
 	_ backend.Cloner            = (*Engine)(nil)
+	_ backend.Releaser          = (*Engine)(nil)
 	_ backend.Collector         = (*Engine)(nil)
 )
 

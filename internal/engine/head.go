@@ -78,6 +78,9 @@ func (e *Engine) loadExisting(ctx context.Context, id backend.CollectionID) (*he
 	if err != nil || h.latest() != nil {
 		return h, err
 	}
+	if h.unreleased() {
+		return nil, fault.Errorf(backend.ErrNotFound, "%s has no version yet, but an engine has written to its table; 'portolan release %[1]s' gives it one", id)
+	}
 	known, err := e.Collections(ctx)
 	if err != nil {
 		return nil, err

@@ -31,9 +31,10 @@ type input struct {
 	*ingest.Source
 	copy *ingest.Copy // nil until it has been read
 
-	key     string // of its stored file
-	scratch string // the local copy; in a local warehouse, the stored file itself
-	inPlace bool
+	existing string // the key of the source itself, if that can be the stored file
+	key      string // of its stored file
+	scratch  string // the local copy; in a local warehouse, the stored file itself
+	inPlace  bool
 
 	stored   backend.StoredFile // zero until it is sealed
 	sealedAs []int              // the field IDs in its footer
@@ -79,7 +80,7 @@ func (e *Engine) read(ctx context.Context, in *input, files store.Store, dryRun 
 		return nil
 	}
 	progress := func(done int64) { e.progress(backend.Progress{Name: in.Name, Done: done, Total: in.Size}) }
-	if dryRun {
+	if dryRun || in.existing != "" {
 		in.copy, err = in.Read(ctx, progress)
 		return err
 	}
@@ -97,6 +98,10 @@ func (e *Engine) read(ctx context.Context, in *input, files store.Store, dryRun 
 
 // seal makes the input a durable file in the table's store, with the table's field IDs.
 func (e *Engine) seal(ctx context.Context, in *input, files store.Store, binding parquetfile.Binding) (err error) {
+	if in.existing != "" {
+		in.stored = backend.StoredFile{Path: in.existing, SHA256: in.copy.SHA256, Size: in.Size}
+		return nil
+	}
 	var ids []int
 	if in.Parquet != nil {
 		ids = in.Parquet.FieldIDs(binding)

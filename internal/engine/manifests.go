@@ -90,7 +90,9 @@ func (w *snapshotWriter) tally(r *record) (totals, added, dropped fileSet) {
 
 func (w *snapshotWriter) summary(totals, added, dropped fileSet) *table.Summary {
 	s := &table.Summary{Operation: table.OpAppend, Properties: iceberggo.Properties{}}
-	if len(dropped.keys) > 0 || w.plan.base.legacy {
+	if w.writes != nil { // it has its parent's rows, so a reader of appends must not see them again
+		s.Operation = table.OpReplace
+	} else if len(dropped.keys) > 0 || w.plan.base.legacy {
 		s.Operation = table.OpOverwrite
 	}
 	for key, n := range map[string]int64{

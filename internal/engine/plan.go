@@ -91,7 +91,7 @@ func (p *publication) plan(ctx context.Context, h *head) (*plan, error) {
 		return nil, err
 	}
 	p.finish(plan)
-	return plan, nil
+	return plan, p.writes.checkRows(p.id, plan.version.Rows)
 }
 
 // chooseAssets sorts the assets into carried, fresh and removed.
@@ -129,6 +129,8 @@ func (p *publication) chooseAssets(ctx context.Context, h *head, plan *plan) err
 	var kept []assetRecord
 	if !p.opts.Replace {
 		kept = slices.SortedFunc(maps.Values(unnamed), byName)
+	}
+	if !p.opts.Replace && p.writes == nil {
 		if err := p.checkRenames(added, slices.Concat(plan.carried, kept)); err != nil {
 			return err
 		}
@@ -228,9 +230,12 @@ func (p *publication) number(h *head, plan *plan) (err error) {
 	if plan.donor != nil && plan.donor.whole {
 		model = plan.donor.record.Fields
 	}
+	if p.writes != nil {
+		model = p.writes.fields
+	}
 	if len(sources) == 0 {
 		plan.fields = columns.Clone(model)
-	} else if len(seen) > 0 {
+	} else if len(seen) > 0 || p.writes != nil {
 		columns.KeepOrder(plan.fields, model)
 		columns.KeepPrimary(plan.fields, model, sources)
 	}

@@ -28,6 +28,7 @@ type publication struct {
 	named   []*input          // the files of opts, sorted by name
 	adopted map[string]*input // working files of assets that the Python tool did not store
 	warned  map[string]bool
+	writes  *writes // nil unless it is a release
 
 	result backend.PublishResult // of the last attempt
 }
@@ -38,24 +39,29 @@ func (e *Engine) Publish(ctx context.Context, id backend.CollectionID, opts back
 	if err != nil {
 		return none, err
 	}
-	if !opts.DryRun {
-		done, err := e.Writing(ctx)
+	return p.run(ctx, func(h *head) error { return p.attempt(ctx, h) })
+}
+
+// run makes attempts until one does not lose a race, and then runs the hooks.
+func (p *publication) run(ctx context.Context, attempt func(*head) error) (none backend.PublishResult, err error) {
+	if !p.opts.DryRun {
+		done, err := p.Writing(ctx)
 		if err != nil {
 			return none, err
 		}
 		defer done()
 	}
-	err = e.replanning(ctx, id, e.load, func(h *head) error { return p.attempt(ctx, h) })
+	err = p.replanning(ctx, p.id, p.load, attempt)
 	for _, in := range p.inputs() {
-		e.tidy(ctx, in)
+		p.tidy(ctx, in)
 	}
 	if err != nil {
 		return none, err
 	}
-	if opts.DryRun {
+	if p.opts.DryRun {
 		return p.result, nil
 	}
-	return p.result, e.announce(ctx, p.batch(p.result.Release), p.result.Published)
+	return p.result, p.announce(ctx, p.batch(p.result.Release), p.result.Published)
 }
 
 // prepare checks all that can be checked before a head is read.
@@ -147,9 +153,9 @@ func (p *publication) checkHead(ctx context.Context, h *head) error {
 	if err := h.frozen(); err != nil && (!p.opts.DryRun || !p.public()) {
 		return err
 	}
-	if h.unreleased() && !p.opts.Force {
+	if h.unreleased() && !p.opts.Force && p.writes == nil {
 		return fault.Errorf(backend.ErrConflict,
-			"an engine wrote to the table of %s after its current version, and a new version would not have those rows; export them to a file, then publish with --force", p.id)
+			"an engine wrote to the table of %s after its current version, and a new version would not have those changes; 'portolan release %[1]s' gives them a version, and --force discards them", p.id)
 	}
 	return p.checkPlace(ctx, h)
 }
@@ -186,7 +192,7 @@ func (p *publication) apply(ctx context.Context, h *head, plan *plan) (*head, er
 	b := h.books
 	b.registry = b.registry.Clone()
 	b.registry.Assign(plan.fields)
-	w := &snapshotWriter{head: h, plan: plan}
+	w := &snapshotWriter{head: h, plan: plan, writes: p.writes}
 	updates, err := w.write(ctx, p)
 	if err == nil {
 		var next *head

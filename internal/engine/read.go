@@ -32,7 +32,7 @@ func (e *Engine) Collections(ctx context.Context) ([]backend.CollectionID, error
 func (e *Engine) ListVersions(ctx context.Context, id backend.CollectionID) (versions []backend.Version, err error) {
 	err = e.replanning(ctx, id, e.load, func(h *head) (err error) {
 		if h.unreleased() {
-			e.Warnf("an engine wrote to the table of %s after its current version; those rows are in no version", id)
+			e.Warnf("an engine wrote to the table of %s after its current version; those changes are unreleased until 'portolan release %[1]s'", id)
 		}
 		versions, err = h.versions(ctx)
 		return err

@@ -28,7 +28,8 @@ import (
 // footers, commits nothing for a version without rows, and replays on a conflict.
 type snapshotWriter struct {
 	*head
-	plan *plan
+	plan   *plan
+	writes *writes // nil unless it is a release
 
 	schema   *iceberggo.Schema
 	widened  []int // the fields that have another type in another schema
@@ -55,7 +56,9 @@ func (w *snapshotWriter) write(ctx context.Context, p *publication) ([]table.Upd
 		TimestampMs: max(time.Now().UnixMilli(), w.table.Metadata.LastUpdatedMillis()+1),
 		SchemaID:    &w.schema.ID,
 	}
-	if w.current != nil {
+	if w.writes != nil { // the engine's snapshots stay in the table's history
+		w.snapshot.ParentSnapshotID = &w.writes.snapshot.SnapshotID
+	} else if w.current != nil {
 		w.snapshot.ParentSnapshotID = &w.current.SnapshotID
 	}
 	w.plan.version.SnapshotID, w.plan.version.Created = w.snapshot.SnapshotID, time.UnixMilli(w.snapshot.TimestampMs).UTC()

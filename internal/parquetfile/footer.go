@@ -79,6 +79,11 @@ func (f *File) Footer(b Binding, scan *Scan) ([]byte, error) {
 	if meta.FileMetaData.KeyValueMetadata, err = f.keyValues(scan); err != nil {
 		return nil, err
 	}
+	return serialize(meta)
+}
+
+// serialize returns a footer with its trailer.
+func serialize(meta *metadata.FileMetaData) ([]byte, error) {
 	footer, err := meta.Serialize(context.Background())
 	if err != nil {
 		return nil, damaged("its footer cannot be written again (%v)", err)
@@ -95,13 +100,17 @@ func (f *File) dropGeometryStatistics(meta *metadata.FileMetaData) {
 	}
 }
 
-func (f *File) keyValues(scan *Scan) (metadata.KeyValueMetadata, error) {
-	var kept metadata.KeyValueMetadata
+func (f *File) keptKeyValues() (kept metadata.KeyValueMetadata) {
 	for _, pair := range f.meta.KeyValueMetadata() {
 		if !slices.Contains(droppedKeys, pair.Key) {
 			kept = append(kept, pair)
 		}
 	}
+	return kept
+}
+
+func (f *File) keyValues(scan *Scan) (metadata.KeyValueMetadata, error) {
+	kept := f.keptKeyValues()
 	if f.geo == nil {
 		return kept, nil
 	}

@@ -161,11 +161,11 @@ func (r *request) registerTable() (any, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := r.checkTable(t.key, nil, metadata); err != nil {
-		return nil, err
-	}
 	// A second name for a collection would let an engine expire its versions.
 	if _, err := engine.Admit(nil, &tables.Table{ID: backend.CollectionID(body.Location), Metadata: metadata}, engine.Foreign); err != nil {
+		return nil, err
+	}
+	if err := r.checkTable(t.key, nil, metadata); err != nil {
 		return nil, err
 	}
 	return loadedAt(body.Location, metadata), r.change(t.ref, func(e *edit) error {

@@ -48,7 +48,7 @@ func commands() []*command {
 		pullCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
 		refCommand(backend.Branch), refCommand(backend.Tag), switchCommand(), logCommand(), diffCommand(),
 		mergeCommand(), cherryPickCommand(), revertCommand(), sqlCommand(), gcCommand(), migrateCommand(),
-		serveCommand(),
+		serveCommand(), releaseCommand(),
 		configCommand(), versionCommand(), completionCommand(),
 	}
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
@@ -41,6 +42,7 @@ func listCollections(s *session) (result, error) {
 		Collection backend.CollectionID `json:"collection"`
 		Version    string               `json:"version"`
 		Rows       int64                `json:"rows"`
+		Unreleased bool                 `json:"unreleased"`
 	}
 	data := struct {
 		Collections []entry `json:"collections"`
@@ -48,10 +50,14 @@ func listCollections(s *session) (result, error) {
 	t := output.NewTable("COLLECTION", "VERSION", "ROWS>", "ASSETS>", "RELEASED (UTC)")
 	var failures []error
 	for _, id := range ids {
+		unreleased := s.unreleased(id)
+		if unreleased {
+			s.printer.Warn(fmt.Sprintf("%s has unreleased changes that an engine wrote; 'portolan release %[1]s' gives them a version", id))
+		}
 		switch v, err := s.backend.CurrentVersion(s.ctx, id); {
 		case err == nil:
-			data.Collections = append(data.Collections, entry{id, v.Number, v.Rows})
-			t.Add(output.Plain, string(id), v.Number, humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount), showTime(v.Created))
+			data.Collections = append(data.Collections, entry{id, v.Number, v.Rows, unreleased})
+			t.Add(output.Plain, string(id), v.Number+unreleasedMark(unreleased), humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount), showTime(v.Created))
 		case !errors.Is(err, backend.ErrNotFound) || errors.Is(err, tables.ErrPruned): // a table with no version is not a collection
 			failures = append(failures, err)
 		}
@@ -75,8 +81,11 @@ func listVersions(s *session) (result, error) {
 	data := struct {
 		Collection backend.CollectionID `json:"collection"`
 		Versions   []versionObject      `json:"versions"`
-	}{id, []versionObject{}}
-	if len(versions) == 0 {
+		Unreleased bool                 `json:"unreleased"`
+	}{id, []versionObject{}, s.unreleased(id)}
+	if len(versions) == 0 && data.Unreleased { // the backend has said so
+		return result{data: data}, nil
+	} else if len(versions) == 0 {
 		known, err := s.collections()
 		s.printer.Warn(suggest.UnknownCollection(id, known))
 		return result{data: data}, err
@@ -89,6 +98,9 @@ func listVersions(s *session) (result, error) {
 			style = output.Faint
 		}
 		t.Add(style, v.Number, showTime(v.Created), humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount), stateOf(v), output.Clip(v.Message, 100))
+	}
+	if data.Unreleased {
+		t.Add(output.Bold, "-", "-", "-", "-", "unreleased", "an engine's changes")
 	}
 	return result{data, func(p *output.Printer) { p.Table(t) }}, nil
 }

@@ -23,7 +23,8 @@ func statusCommand() *command {
 
 type folderStatus struct {
 	Collection backend.CollectionID `json:"collection"`
-	Version    *string              `json:"version"` // null if it has not been published
+	Version    *string              `json:"version"`    // null if it has not been published
+	Unreleased bool                 `json:"unreleased"` // an engine has written to its table
 	workdir.Status
 }
 
@@ -48,11 +49,12 @@ func runStatus(s *session) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		if unknown != nil && status.Clean() && len(s.args) > 0 {
+		unreleased := s.unreleased(id)
+		if unknown != nil && status.Clean() && !unreleased && len(s.args) > 0 {
 			return result{}, unknown
 		}
-		data.Clean = data.Clean && status.Clean()
-		data.Collections = append(data.Collections, folderStatus{id, orNull(current.Number), status})
+		data.Clean = data.Clean && status.Clean() && !unreleased
+		data.Collections = append(data.Collections, folderStatus{id, orNull(current.Number), unreleased, status})
 	}
 	return result{data, func(p *output.Printer) {
 		if len(data.Collections) == 0 {
@@ -96,6 +98,9 @@ func (c folderStatus) print(p *output.Printer) {
 		p.Linef("%s %s", c.Collection, *c.Version)
 	}
 	t := output.NewTable()
+	if c.Unreleased {
+		t.Add(output.Bold, "", "unreleased", "an engine has changed the table; 'portolan release' gives that a version")
+	}
 	for i, names := range [][]string{c.New, c.Changed, c.Missing} {
 		for _, name := range names {
 			t.Add(output.Plain, "", []string{"new", "changed", "missing"}[i], name)

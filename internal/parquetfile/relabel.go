@@ -1,0 +1,61 @@
+package parquetfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"portolan/internal/columns"
+)
+
+// HasIDs reports whether each of the file's own field IDs is that of the table's
+// column of the same name.
+func (f *File) HasIDs(b Binding) bool {
+	for i, id := range f.FieldIDs(b) {
+		if e := f.elements[i]; e.path != nil && (id == 0 || int(e.node.FieldID()) != id) {
+			return false
+		}
+	}
+	return true
+}
+
+// GeoKey returns the GeoParquet metadata of those fields that are geometry, or "" if
+// none is. It leaves their types and boxes unsaid.
+func GeoKey(fields []columns.Field) string {
+	described, primary := map[string]any{}, ""
+	for _, f := range fields {
+		if f.Geometry == nil {
+			continue
+		}
+		description := map[string]any{"encoding": "WKB", "geometry_types": []string{}}
+		if crs := f.Geometry.CRS.GeoParquet(); crs != nil {
+			description["crs"] = crs
+		}
+		if described[f.Name] = description; primary == "" || f.Geometry.Primary {
+			primary = f.Name
+		}
+	}
+	if primary == "" {
+		return ""
+	}
+	data, _ := json.Marshal(map[string]any{"version": "1.1.0", "primary_column": primary, "columns": described}) // it is all JSON already
+	return string(data)
+}
+
+// CopyWithGeo writes the file's pages as they are, under a footer with that GeoParquet metadata.
+func (f *File) CopyWithGeo(dst io.Writer, src io.ReaderAt, geo string) error {
+	meta, err := f.parseFooter()
+	if err != nil {
+		return err
+	}
+	pairs := f.keptKeyValues()
+	if err := pairs.Append(geoKey, geo); err != nil {
+		return err
+	}
+	meta.FileMetaData.KeyValueMetadata = pairs
+	tail, err := serialize(meta)
+	if err == nil {
+		_, err = io.Copy(dst, io.MultiReader(io.NewSectionReader(src, 0, f.dataEnd()), bytes.NewReader(tail)))
+	}
+	return err
+}

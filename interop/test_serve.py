@@ -1,0 +1,230 @@
+"""PyIceberg and DuckDB as clients of 'portolan serve', and 'release' of what they write."""
+
+import datetime
+import decimal
+import json
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from harness import Catalog, duck, points, portolan, write
+from pyiceberg import exceptions
+from pyiceberg.types import DoubleType, LongType, StringType
+
+
+@pytest.fixture(params=["iceberg", "nessie"])
+def either(request, catalog):
+    portolan("init", catalog.root, "--backend", request.param, "--remote", catalog.root.parent / "remote")
+    return catalog
+
+
+def pulled(source, folder, collection="parks"):
+    """Pull a collection, and return its files by name."""
+    portolan("pull", source, collection, "--output", folder)
+    return {path.name: pq.read_table(path) for path in (folder / collection).glob("*.parquet")}
+
+
+def rows_of(files):
+    return sorted(pa.concat_tables(files.values(), promote_options="permissive").to_pylist(), key=lambda r: r["id"])
+
+
+def test_pyiceberg_on_a_branch(branched, serve):
+    branched.run("branch", "team/dev")
+    server = serve(branched)
+    dev = server.rest("team/dev")
+    dev.create_namespace("shop", {"owner": "gis"})
+    table = dev.create_table("shop.books", pa.schema([("id", pa.int64())]))
+    table.append(pa.table({"id": [1]}))
+    first, commit = table.current_snapshot().snapshot_id, branched.run("log", "team/dev")["commits"][0]["hash"]
+    table.update_schema().add_column("title", StringType()).commit()
+    table.update_spec().add_identity("title").commit()
+    table.append(pa.table({"id": [2], "title": ["Atlas"]}))
+
+    table = dev.load_table("shop.books")
+    assert sorted(table.scan().to_arrow()["id"].to_pylist()) == [1, 2]
+    assert table.scan(snapshot_id=first).to_arrow().to_pydict() == {"id": [1]}
+    main = server.rest()
+    assert main.load_table(("shop", f"books#{commit}")).scan().count() == 1
+    assert main.list_namespaces() == []
+
+    branched.run("merge", "team/dev")
+    assert len(main.load_table("shop.books").snapshots()) == 2
+    branched.run("gc", "--older-than", "0s")
+    assert main.load_table(("shop", f"books#{commit}")).scan().to_arrow().num_rows == 1
+
+
+def test_pyiceberg_catalog_operations(either, serve, tmp_path):
+    rest = serve(either).rest(**{"rest-page-size": "2"})
+    schema = pa.schema([("id", pa.int64())])
+    for name in ("a", "a.b", "c", "d"):
+        rest.create_namespace(name)
+    assert rest.list_namespaces() == [("a",), ("c",), ("d",)]
+    assert rest.list_namespaces("a") == [("a", "b")]
+    with rest.create_table_transaction("a.staged", schema) as staged:
+        staged.append(pa.table({"id": [1]}))
+        assert not rest.table_exists("a.staged")
+    rest.rename_table("a.staged", "c.moved")
+    rest.register_table("c.again", rest.load_table("c.moved").metadata_location)
+    stale, fresh = rest.load_table("c.moved"), rest.load_table("c.moved")
+    fresh.update_schema().add_column("x", StringType()).commit()
+
+    for error, action in [
+        (exceptions.CommitFailedException, lambda: stale.update_schema().add_column("y", StringType()).commit()),
+        (exceptions.TableAlreadyExistsError, lambda: rest.create_table("c.moved", schema)),
+        (exceptions.NoSuchTableError, lambda: rest.load_table("a.staged")),
+        (exceptions.NoSuchNamespaceError, lambda: rest.list_tables("nope")),
+        (exceptions.NamespaceNotEmptyError, lambda: rest.drop_namespace("c")),
+        (exceptions.BadRequestError, lambda: rest.create_table("c.out", schema, location=str(tmp_path / "out"))),
+    ]:
+        with pytest.raises(error):
+            action()
+    rest.drop_table("c.again")
+    assert rest.update_namespace_properties("c", {"no"}, {"k": "v"}).missing == ["no"]
+
+    # Other people's tables survive a move of the folder, and a migration.
+    moved = Catalog(tmp_path / "moved")
+    shutil.copytree(either.root, moved.root)
+    shutil.rmtree(either.root / ".portolan/warehouse")
+    moved.run("migrate")
+    rest = serve(moved).rest()
+    rest.load_table("c.moved").append(pa.table({"id": [2]}))
+    assert rest.load_table("c.moved").scan().to_arrow().num_rows == 2
+    assert rest.load_namespace_properties("c") == {"k": "v"}
+
+
+def test_duckdb_attaches_a_branch(branched, serve, tmp_path):
+    branched.publish("parks", id=[1], geometry=points(1))
+    branched.run("branch", "dev")
+    branched.run("publish", "parks", write(tmp_path / "b.parquet", {"id": [2], "geometry": points(1)}), "--ref", "dev")
+    (tmp_path / "tokens").write_text("read reader\n")
+    url = serve(branched, "--token-file", str(tmp_path / "tokens")).url
+    db = duck()
+    db.execute("SET enable_geoparquet_conversion = false")
+    db.execute(f"ATTACH '' AS by_path (TYPE iceberg, ENDPOINT '{url}/iceberg/dev', TOKEN 'reader')")
+    db.execute(f"ATTACH 'main' AS by_name (TYPE iceberg, ENDPOINT '{url}/iceberg', TOKEN 'reader')")
+
+    assert db.sql("SELECT id FROM by_path.portolake.parks ORDER BY id").fetchall() == [(1,), (2,)]
+    assert db.sql("SELECT id, geometry FROM by_name.portolake.parks").fetchall() == [(1, points(1)[0])]
+
+
+def test_append_is_released_as_the_next_minor(either, serve, tmp_path):
+    crs = {"crs": {"type": "ProjectedCRS", "name": "RD New", "id": {"authority": "EPSG", "code": 28992}}}
+    first = write(tmp_path / "parks.parquet", {"id": [1], "geometry": points(1)}, crs)
+    (tmp_path / "notes.txt").write_text("notes")
+    either.run("publish", "parks", first, tmp_path / "notes.txt")
+    server = serve(either)
+    server.rest().load_table("portolake.parks").append(pa.table({"id": [2, 3], "geometry": points(2, 1)}))
+
+    assert either.run("list", "parks")["unreleased"] and either.run("list")["collections"][0]["unreleased"]
+    assert either.run("status")["collections"][0]["unreleased"]
+    assert "portolan release parks" in either.run("publish", "parks", first, ok=False)["message"]
+    assert len(rows_of(pulled(server.url, tmp_path / "before"))) == 1
+    assert either.run("release", "parks", "--dry-run")["version"] == "1.1.0"
+    released = either.run("release", "parks", "-m", "Two more")
+    assert (released["version"], released["rows"], released["assets"]) == ("1.1.0", 3, 3)
+    assert not either.run("release", "parks")["published"]
+    either.run("prune", "parks", "--keep", "1")
+    either.run("gc", "--older-than", "0s")
+
+    for source, folder in [(server.url, tmp_path / "served"), (tmp_path / "remote", tmp_path / "mirrored")]:
+        files = pulled(source, folder)
+        assert rows_of(files) == [{"id": i + 1, "geometry": point} for i, point in enumerate(points(3))]
+        assert (folder / "parks/parks.parquet").read_bytes() == first.read_bytes()
+        for path in (folder / "parks").glob("*.parquet"):
+            assert json.loads(pq.read_metadata(path).metadata[b"geo"])["columns"]["geometry"]["crs"] == crs["crs"]
+    assert either.query("parks", "SELECT id FROM t ORDER BY id") == [(1,), (2,), (3,)]
+    assert len(server.rest().load_table("portolake.parks").snapshots()) == 2
+
+
+def test_release_follows_the_table_s_columns(either, serve, tmp_path):
+    kept = {
+        "tags": [["a"], None],
+        "size": [{"w": 1.5}, None],
+        "price": [decimal.Decimal("1.50"), None],
+        "seen": pa.array([datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), None], pa.timestamp("us", "UTC")),
+    }
+    either.publish("parks", id=pa.array([1, 2], pa.int32()), name=["a", "b"], owner=["x", "y"], geometry=points(2), **kept)
+    rest = serve(either).rest()
+
+    rest.load_table("portolake.parks").update_schema().add_column("area", DoubleType()).commit()
+    assert either.run("release", "parks")["version"] == "1.1.0"
+    with rest.load_table("portolake.parks").update_schema() as update:
+        update.rename_column("name", "title").rename_column("geometry", "geom").delete_column("owner")
+        update.update_column("id", LongType())
+    released = either.run("release", "parks")
+    assert (released["version"], released["changes"]) == ("2.0.0", ["data.parquet"])
+    assert either.run("info", "parks")["geometry_column"] == "geom"
+
+    want = pa.table({"id": [1, 2], "title": ["a", "b"], "geom": points(2), **kept, "area": [None, None]}).to_pylist()
+    assert rows_of(pulled(tmp_path / "remote", tmp_path / "out")) == want
+    assert either.scan("parks").to_pylist() == want
+    assert either.scan("parks", "1.0.0")["owner"].to_pylist() == ["x", "y"]
+
+    rest.load_table("portolake.parks").delete()
+    assert (either.run("release", "parks")["version"], either.run("info", "parks")["rows"]) == ("2.1.0", 0)
+
+
+def test_engine_s_own_table_is_released_without_a_copy(either, serve, tmp_path):
+    rest = serve(either).rest()
+    rest.create_namespace("portolake")
+    rest.create_table("portolake.counts", pa.schema([("id", pa.int64())])).append(pa.table({"id": [7]}))
+    data = either.root / ".portolan/warehouse/portolake/counts/data"
+    before = sorted(data.iterdir())
+
+    assert either.run("release", "counts")["version"] == "1.0.0"
+    assert sorted(data.iterdir()) == before
+    assert rows_of(pulled(tmp_path / "remote", tmp_path / "out", "counts")) == [{"id": 7}]
+
+
+def test_unreleased_writes_across_branches(branched, serve, tmp_path):
+    branched.publish("parks", id=[1], geometry=points(1))
+    for name in ("a", "b"):
+        branched.run("branch", name)
+    server = serve(branched)
+    branched.run("publish", "parks", write(tmp_path / "a.parquet", {"id": [2], "height": [20]}), "--ref", "a")
+    with server.rest("a").load_table("portolake.parks").transaction() as change:
+        change.update_spec().add_identity("id").commit()
+        change.set_properties(comment="from a")
+    server.rest("a").load_table("portolake.parks").append(pa.table({"id": [3]}))
+    table = server.rest("b").load_table("portolake.parks")
+    table.update_schema().add_column("width", LongType()).commit()
+    table.append(pa.table({"id": [4], "width": [40]}))
+
+    before = server.head("main")
+    assert branched.run("merge", "a")["versions"] == [{"collection": "parks", "version": "1.1.0"}]
+    main = server.rest().load_table("portolake.parks")
+    assert (main.scan().count(), main.properties["comment"], len(main.spec().fields)) == (3, "from a", 1)
+    assert "release those first" in branched.run("merge", "b", ok=False)["message"]
+    merged = server.head("main")
+    for to, rows in [(before, 1), (merged, 3)]:
+        branched.run("branch", "main", "--reset", to)
+        assert server.rest().load_table("portolake.parks").scan().to_arrow().num_rows == rows
+
+    assert branched.run("release", "parks")["version"] == "1.2.0"
+    assert branched.run("release", "parks", "--ref", "b")["version"] == "1.3.0-b.1"
+    assert server.merge("b")["wasApplied"]
+    want = [(1, None, None), (2, 20, None), (3, None, None), (4, None, 40)]
+    assert branched.query("parks", "SELECT id, height, width FROM t ORDER BY id") == want
+
+
+def test_engine_cannot_harm_a_version(either, serve):
+    either.publish("parks", id=[1])
+    either.publish("parks", id=[2])
+    rest = serve(either).rest()
+    table = rest.load_table("portolake.parks")
+    old, new = (table.refs()[tag].snapshot_id for tag in ("v1.0.0", "v1.1.0"))
+    for action in [
+        lambda: table.manage_snapshots().remove_tag("v1.0.0").commit(),
+        lambda: table.manage_snapshots().create_tag(new, "v1.0.0").commit(),
+        lambda: table.manage_snapshots().create_tag(new, "v9.0.0").commit(),
+        lambda: table.manage_snapshots().set_current_snapshot(old).commit(),
+        lambda: table.transaction().set_properties({"gc.enabled": "true"}).commit_transaction(),
+        lambda: table.transaction().remove_properties("portolake.ledger").commit_transaction(),
+        lambda: rest.rename_table("portolake.parks", "portolake.lakes"),
+        lambda: rest.register_table("portolake.alias", table.metadata_location),
+        lambda: rest.purge_table("portolake.parks"),
+    ]:
+        with pytest.raises(exceptions.BadRequestError, match="released versions"):
+            action()
+    assert rest.load_table("portolake.parks").metadata_location == table.metadata_location
