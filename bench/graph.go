@@ -176,17 +176,14 @@ func (b *bench) eightWriters(p *population) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	rate := float64(commits.Load()) / time.Since(start).Seconds()
-	syncs, err := b.syncsPerSecond()
-	b.report.add("durable commits, eight writers", fmt.Sprintf("%.0f/s", rate), fmt.Sprintf("%.0f/s to append 4 KB and sync", syncs),
-		fmt.Sprintf("%.2fx", rate/syncs), "aim for 1,000/s")
-	return err
+	return b.reportCommits("durable commits, eight writers", float64(commits.Load())/time.Since(start).Seconds(), "aim for 1,000/s")
 }
 
-func (b *bench) syncsPerSecond() (float64, error) {
+// reportCommits puts a rate of commits beside the rate at which the disk syncs.
+func (b *bench) reportCommits(what string, rate float64, target string) error {
 	f, err := os.Create(b.path("syncs"))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	count, start := 0, time.Now()
 	for ; err == nil && time.Since(start) < time.Second; count++ {
@@ -194,5 +191,7 @@ func (b *bench) syncsPerSecond() (float64, error) {
 			err = f.Sync()
 		}
 	}
-	return float64(count) / time.Since(start).Seconds(), errors.Join(err, f.Close())
+	syncs := float64(count) / time.Since(start).Seconds()
+	b.report.add(what, fmt.Sprintf("%.0f/s", rate), fmt.Sprintf("%.0f/s to append 4 KB and sync", syncs), fmt.Sprintf("%.2fx", rate/syncs), target)
+	return errors.Join(err, f.Close())
 }

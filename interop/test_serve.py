@@ -4,11 +4,12 @@ import datetime
 import decimal
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import Catalog, duck, points, portolan, write
+from harness import Catalog, Server, duck, points, portolan, write
 from pyiceberg import exceptions
 from pyiceberg.types import DoubleType, LongType, StringType
 
@@ -104,6 +105,10 @@ def test_duckdb_attaches_a_branch(branched, serve, tmp_path):
     db.execute(f"ATTACH '' AS by_path (TYPE iceberg, ENDPOINT '{url}/iceberg/dev', TOKEN 'reader')")
     db.execute(f"ATTACH 'main' AS by_name (TYPE iceberg, ENDPOINT '{url}/iceberg', TOKEN 'reader')")
 
+    open_url = serve(branched).url
+    db.execute(f"ATTACH 'dev' AS no_token (TYPE iceberg, ENDPOINT '{open_url}/iceberg', AUTHORIZATION_TYPE 'none')")
+
+    assert db.sql("SELECT count(ST_GeomFromWKB(geometry)) FROM no_token.portolake.parks").fetchall() == [(2,)]
     assert db.sql("SELECT id FROM by_path.portolake.parks ORDER BY id").fetchall() == [(1,), (2,)]
     assert db.sql("SELECT id, geometry FROM by_name.portolake.parks").fetchall() == [(1, points(1)[0])]
 
@@ -144,7 +149,9 @@ def test_release_follows_the_table_s_columns(either, serve, tmp_path):
         "price": [decimal.Decimal("1.50"), None],
         "seen": pa.array([datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), None], pa.timestamp("us", "UTC")),
     }
-    either.publish("parks", id=pa.array([1, 2], pa.int32()), name=["a", "b"], owner=["x", "y"], geometry=points(2), **kept)
+    either.publish(
+        "parks", id=pa.array([1, 2], pa.int32()), name=["a", "b"], owner=["x", "y"], geometry=points(2), **kept
+    )
     rest = serve(either).rest()
 
     rest.load_table("portolake.parks").update_schema().add_column("area", DoubleType()).commit()
@@ -228,3 +235,24 @@ def test_engine_cannot_harm_a_version(either, serve):
         with pytest.raises(exceptions.BadRequestError, match="released versions"):
             action()
     assert rest.load_table("portolake.parks").metadata_location == table.metadata_location
+
+
+def test_killed_server_loses_no_acknowledged_commit(branched, serve):
+    server, acknowledged = Server(branched), []
+    origin = server.head("main")
+
+    def commit(n):
+        operation = {"type": "PUT", "key": {"elements": [f"n{n}"]}, "content": {"type": "NAMESPACE"}}
+        server.nessie("POST", f"trees/main@{origin}/history/commit", {"operations": [operation]})
+        acknowledged.append(f"n{n}")
+        if len(acknowledged) >= 100:
+            server.process.kill()
+
+    with ThreadPoolExecutor(8) as pool:
+        for n in range(300):
+            pool.submit(commit, n)
+    server.process.kill()
+    server.process.wait()
+
+    assert 100 <= len(acknowledged) < 300
+    assert set(acknowledged) <= {name for (name,) in serve(branched).rest().list_namespaces()}

@@ -13,14 +13,16 @@ numbers = itertools.count()
 def sql(request, spark, branched, serve, tmp_path):
     """Run statements on a ref. Each call gets a catalog of its own, so that nothing is cached."""
     session, _ = spark
-    server = serve(branched)
+    (tmp_path / "tokens").write_text("write secret\n")
+    server, guarded = serve(branched), serve(branched, "--token-file", str(tmp_path / "tokens"))
 
     def run(ref, *statements):
         name = f"city{next(numbers)}"
-        settings = {"type": "rest", "uri": f"{server.url}/iceberg/{ref}"}
+        settings = {"type": "rest", "uri": f"{guarded.url}/iceberg/{ref}", "token": "secret"}
         if request.param == "nessie":
             branch, _, commit = ref.partition("@")
-            settings = {"type": "nessie", "uri": f"{server.url}/api/v2", "ref": branch, "warehouse": server.warehouse}
+            settings = {"type": "nessie", "uri": f"{guarded.url}/api/v2", "ref": branch, "warehouse": server.warehouse}
+            settings |= {"authentication.type": "BEARER", "authentication.token": "secret"}
             settings |= {"ref.hash": commit} if commit else {}
         session.conf.set(f"spark.sql.catalog.{name}", "org.apache.iceberg.spark.SparkCatalog")
         for key, value in {**settings, "cache-enabled": "false"}.items():

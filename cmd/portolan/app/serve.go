@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -64,6 +65,9 @@ func runServe(s *session) (_ result, err error) {
 	listening, err := server.Listen(catalog, opts)
 	if err != nil {
 		return result{}, err
+	}
+	if os.Getenv("GOGC") == "" { // most of a server's heap is its cache, which need not be doubled
+		defer debug.SetGCPercent(debug.SetGCPercent(50))
 	}
 	s.result = servingResult(listening.URL, catalog)
 	s.report(nil) // now, so that a script can wait for it
