@@ -139,7 +139,7 @@ def test_append_is_released_as_the_next_minor(either, serve, tmp_path):
         for path in (folder / "parks").glob("*.parquet"):
             assert json.loads(pq.read_metadata(path).metadata[b"geo"])["columns"]["geometry"]["crs"] == crs["crs"]
     assert either.query("parks", "SELECT id FROM t ORDER BY id") == [(1,), (2,), (3,)]
-    assert len(server.rest().load_table("portolake.parks").snapshots()) == 2
+    assert len(server.rest().load_table("portolake.parks").snapshots()) == 1
 
 
 def test_release_follows_the_table_s_columns(either, serve, tmp_path):
@@ -256,3 +256,52 @@ def test_killed_server_loses_no_acknowledged_commit(branched, serve):
 
     assert 100 <= len(acknowledged) < 300
     assert set(acknowledged) <= {name for (name,) in serve(branched).rest().list_namespaces()}
+
+
+def test_duckdb_writes(either, serve, tmp_path):
+    either.publish("parks", id=[1], name=["a"])
+    server, db = serve(either), duck()
+    db.execute(f"ATTACH '' AS city (TYPE iceberg, ENDPOINT '{server.url}/iceberg', AUTHORIZATION_TYPE 'none')")
+    db.execute("CREATE SCHEMA city.z")
+    db.execute("CREATE TABLE city.z.bare (a INT)")
+    db.execute("INSERT INTO city.z.bare VALUES (1)")
+    db.execute("CREATE TABLE city.z.filled AS SELECT 2 AS a")
+    assert db.sql("FROM city.z.bare UNION ALL FROM city.z.filled ORDER BY a").fetchall() == [(1,), (2,)]
+
+    db.execute("INSERT INTO city.portolake.parks VALUES (5, 'z')")
+    server.rest().load_table("portolake.parks").update_schema().rename_column("name", "title").commit()
+    either.run("release", "parks")
+    assert rows_of(pulled(server.url, tmp_path / "out")) == [{"id": 1, "title": "a"}, {"id": 5, "title": "z"}]
+
+
+def test_release_keeps_edges_and_names_a_replaced_column(either, serve, tmp_path):
+    columns = {"id": [1], "name": ["a"], "geometry": points(1)}
+    either.run("publish", "parks", write(tmp_path / "p.parquet", columns, {"edges": "spherical"}))
+    table = serve(either).rest().load_table("portolake.parks")
+    table.update_schema().delete_column("name").commit()
+    table.update_schema().add_column("name", StringType()).commit()
+    table.append(pa.table({"id": [2], "geometry": points(1), "name": ["b"]}))
+
+    assert either.run("release", "parks")["reasons"] == ['column "name" was replaced by another of that name']
+    assert [row["name"] for row in rows_of(pulled(tmp_path / "remote", tmp_path / "out"))] == [None, "b"]
+    assert either.query("parks", "SELECT name FROM t ORDER BY id") == [(None,), ("b",)]
+    footers = [json.loads(pq.read_metadata(path).metadata[b"geo"]) for path in tmp_path.glob("out/parks/*.parquet")]
+    assert [footer["columns"]["geometry"]["edges"] for footer in footers] == ["spherical"] * 2
+
+
+def test_engine_s_snapshots_last_as_long_as_their_commits_can_be_read(branched, serve, tmp_path):
+    branched.publish("parks", id=[1])
+    branched.run("tag", "first")
+    server, commits = serve(branched), []
+    for row in (2, 3):
+        server.rest().load_table("portolake.parks").overwrite(pa.table({"id": [row]}))
+        commits.append(server.head("main"))
+        branched.run("release", "parks")
+        branched.publish("parks", "more.parquet", id=[10 * row])
+    branched.run("prune", "parks", "--keep", "1")
+    moved = Catalog(branched.root.rename(tmp_path / "moved"))
+    moved.run("gc", "--older-than", "0s")
+
+    assert "pruned" in moved.run("branch", "late", "--from", commits[1], ok=False)["message"]
+    moved.run("branch", "main", "--reset", commits[0])
+    assert serve(moved).rest().load_table("portolake.parks").scan().to_arrow().to_pydict() == {"id": [2]}

@@ -231,3 +231,20 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	c.expect("merge", c.merge("dev"), "parks@2.0.0, roads@1.1.0")
 	c.expect("assets", len(c.contents("parks", "")), 2)
 }
+
+func TestFailedMigrationClosesNoTable(t *testing.T) {
+	opts := backend.Options{Dir: t.TempDir()}
+	old, err := backend.Open(t.Context(), "iceberg", opts)
+	must(t, err)
+	defer func() { must(t, backend.Close(old)) }()
+	var last backend.PublishResult
+	for _, id := range collections {
+		last, err = old.Publish(t.Context(), id, options(t, files{"a": "1"}))
+		must(t, err)
+	}
+	must(t, os.Remove(strings.TrimPrefix(last.Table.Iceberg.MetadataLocation, "file://")))
+	_, err = nessie.Migrate(t.Context(), opts)
+	fails(t, err, backend.ErrDamaged, "roads")
+	_, err = old.Publish(t.Context(), "parks", options(t, files{"a": "2"}))
+	must(t, err)
+}

@@ -1,5 +1,7 @@
 package columns
 
+import "fmt"
+
 // Inherit gives a table's columns what Iceberg does not record of them: which are
 // geometry, and in which CRS, and which are durations. was is the schema of an earlier
 // version, and known is what that version's files said. A renamed column is known by
@@ -24,6 +26,21 @@ func Inherit(fields, was, known []Field) {
 		}
 		Inherit(f.Children, oldIDs.Children, old.Children)
 	}
+}
+
+// Replaced returns a break for each column that has the name and the type of one in
+// was, but another ID, and so other values.
+func Replaced(fields, was []Field) (breaks []string) {
+	for _, f := range fields {
+		switch old := Find(was, f.Name); {
+		case old == nil || !Holds(f, *old):
+		case old.ID != f.ID:
+			breaks = append(breaks, fmt.Sprintf("column %q was replaced by another of that name", f.Name))
+		default:
+			breaks = append(breaks, Replaced(f.Children, old.Children)...)
+		}
+	}
+	return breaks
 }
 
 // InheritUnits marks as durations the columns of a file that are durations in its table.

@@ -8,6 +8,7 @@ package conform
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,7 +32,8 @@ type Table struct {
 	Fields  []columns.Field // its current columns, with their IDs and their geometry
 	Scratch string          // a folder for copies
 
-	copies []string
+	copies   []string
+	meanings map[int]parquetfile.Meaning
 }
 
 // Need is what a file lacks.
@@ -60,7 +62,7 @@ func (t *Table) newCopy() string {
 func (t *Table) Local(ctx context.Context, f iceberg.DataFile) (string, error) {
 	key, inside := location.Within(f.FilePath(), t.Metadata.Location())
 	if !inside {
-		return "", fault.Errorf(backend.ErrUnsupported, "the table of %s names %s, which is outside its folder; have the engine rewrite that file, or publish it as an asset", t.ID, f.FilePath())
+		return "", fault.Errorf(backend.ErrUnsupported, "the table of %s names %s, which is outside its folder; unset write.data.path if the table has it, and have the engine rewrite that file", t.ID, f.FilePath())
 	}
 	if info, err := t.Files.Stat(ctx, key); errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size != f.FileSizeBytes()) {
 		return "", fault.Errorf(backend.ErrDamaged, "the table of %s names %s, which is missing or has another size; write those rows again, or roll back", t.ID, f.FilePath())
@@ -72,6 +74,20 @@ func (t *Table) Local(ctx context.Context, f iceberg.DataFile) (string, error) {
 	}
 	path := t.newCopy()
 	return path, store.Copy(ctx, t.Files, store.File{Key: key, Size: f.FileSizeBytes()}, store.Folder(t.Scratch), filepath.Base(path), store.PutOptions{}, func(int64) {})
+}
+
+// Learn reads how a stored file says that its geometry is to be read, for the copies to
+// say the same. was is the schema that the file was stored with.
+func (t *Table) Learn(ctx context.Context, key string, size int64, was []columns.Field) error {
+	file, err := parquetfile.Open(store.ReaderAt(ctx, t.Files, key), size)
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.Files.Location(key), err)
+	}
+	t.meanings = map[int]parquetfile.Meaning{}
+	for _, f := range was {
+		t.meanings[f.ID] = file.Meaning(f.Name)
+	}
+	return nil
 }
 
 // Examine says what a data file lacks. file is nil if it could not be
@@ -114,5 +130,5 @@ func (t *Table) WithGeo(path string, file *parquetfile.File) (string, error) {
 	}
 	defer src.Close()
 	present := slices.DeleteFunc(slices.Clone(t.Fields), func(f columns.Field) bool { return columns.Find(file.Fields, f.Name) == nil })
-	return t.write(func(dst *os.File) error { return file.CopyWithGeo(dst, src, parquetfile.GeoKey(present)) })
+	return t.write(func(dst *os.File) error { return file.CopyWithGeo(dst, src, parquetfile.GeoKey(present, t.meanings)) })
 }

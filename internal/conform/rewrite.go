@@ -29,13 +29,18 @@ func (path oneFile) Open(string) (icebergio.File, error) { return os.Open(string
 
 func (oneFile) Remove(string) error { return errors.ErrUnsupported }
 
+// asParquet spells a file's format as iceberg-go needs it. DuckDB writes it in lower case.
+type asParquet struct{ iceberg.DataFile }
+
+func (asParquet) FileFormat() iceberg.FileFormat { return iceberg.ParquetFile }
+
 // Rewrite returns a new file with the rows of a data file, which is at path, as a
 // reader of the table sees them.
 func (t *Table) Rewrite(ctx context.Context, path string, f iceberg.DataFile) (string, error) {
 	storage := func(context.Context) (icebergio.IO, error) { return oneFile(path), nil }
 	scan := table.New(table.Identifier{string(t.ID)}, t.Metadata, t.MetadataLocation, storage, nil).Scan(table.WithArrowBatchSize(8 << 10))
 	defer scan.Close()
-	schema, batches, err := scan.ReadTasks(ctx, []table.FileScanTask{{File: f, Length: f.FileSizeBytes()}})
+	schema, batches, err := scan.ReadTasks(ctx, []table.FileScanTask{{File: asParquet{f}, Length: f.FileSizeBytes()}})
 	if err == nil {
 		path, err = t.writeBatches(schema, batches)
 	}
@@ -57,7 +62,7 @@ func (t *Table) Empty() (string, error) {
 func (t *Table) writeBatches(schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) (string, error) {
 	const groupRows, groupBytes = 128 << 10, 64 << 20
 	var described arrow.Metadata
-	if geo := parquetfile.GeoKey(t.Fields); geo != "" {
+	if geo := parquetfile.GeoKey(t.Fields, t.meanings); geo != "" {
 		described = arrow.NewMetadata([]string{"geo"}, []string{geo})
 	}
 	schema = arrow.NewSchema(schema.Fields(), &described)

@@ -59,6 +59,8 @@ func Admit(old, next *tables.Table, writer Writer) (a Admission, err error) {
 		harm = "put another table or another location in its place"
 	case next.Metadata.Version() > 2:
 		harm = "upgrade its format, which not every reader could follow"
+	case old != nil && next.Metadata.LastColumnID() < old.Metadata.LastColumnID():
+		harm = "give out a field ID a second time"
 	case writer == Colleague:
 		harm = cmp.Or(was.harmToVersions(is, true), was.harmToLedger(is))
 	default:

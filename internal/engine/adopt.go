@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -73,7 +74,7 @@ func (e *Engine) adopt(ctx context.Context, remote store.Store, id backend.Colle
 	if err := e.config.Ensure(e.name); err != nil {
 		return 0, err
 	}
-	if err := importer.Import(ctx, id, ours.table, files, data); errors.Is(err, tables.ErrRace) {
+	if err := importer.Import(ctx, cmp.Or(ours.table, &tables.Table{ID: id, Shared: ours.shared}), files, data); errors.Is(err, tables.ErrRace) {
 		return 0, fault.Errorf(backend.ErrConflict, "%s changed while the remote's versions were being fetched; run the command again", id)
 	} else if err != nil {
 		return 0, err

@@ -14,7 +14,10 @@ func (p *publication) advise(plan *plan, r *record) {
 	for _, in := range plan.fresh {
 		p.adviseFile(in)
 	}
-	if plan.base.legacy {
+	if plan.base.legacy && p.writes != nil {
+		p.warnOnce("the Python tool only appended to the table of %s, so %s also has the rows of files that were since replaced or removed, and the columns that it added; to be rid of those, publish the right files with --replace",
+			p.id, plan.version.Number)
+	} else if plan.base.legacy {
 		p.warnOnce("%s was written by the Python tool; from %s on, the table holds only its assets' rows and columns", p.id, plan.version.Number)
 	}
 	if len(plan.breaks) > 0 && !p.opts.Force && (p.opts.Bump == backend.BumpPatch || p.opts.Bump == backend.BumpMinor) {

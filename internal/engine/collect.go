@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"portolan/backend"
+	"portolan/internal/fault"
 	"portolan/internal/store"
 	"portolan/internal/sweep"
 	"portolan/internal/tables"
@@ -37,7 +38,9 @@ func (e *Engine) CollectGarbage(ctx context.Context, opts backend.CollectOptions
 	}
 	for _, id := range ids {
 		t, err := e.catalog.Load(ctx, id)
-		if t != nil && err == nil {
+		if t != nil && t.Metadata.Properties()[tables.CommitProperty] != "" {
+			return none, fault.Errorf(backend.ErrUnsupported, "the server has branches, whose files cannot be seen from here; run gc in the server's catalog folder")
+		} else if t != nil && err == nil {
 			for old := range t.Metadata.PreviousFiles() {
 				s.Keep(old.MetadataFile)
 			}

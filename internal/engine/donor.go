@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/columns"
 	"portolan/internal/fault"
 	"portolan/internal/graph"
 	"portolan/internal/layout"
 	"portolan/internal/limits"
+	"portolan/internal/parquetfile"
 )
 
 // This file publishes the version that a merge arrives at. Its assets keep the
@@ -62,6 +65,9 @@ func (m *merge) publish(ctx context.Context, c choice) (*head, error) {
 	if err := p.numberMerged(h, plan); err != nil {
 		return nil, err
 	}
+	if err := plan.checkIDs(h, c.fromSource); err != nil {
+		return nil, err
+	}
 	p.finish(plan)
 	p.adviseTwins(plan, c.fromSource)
 	return p.carryOut(ctx, h, plan)
@@ -95,6 +101,28 @@ func (plan *plan) combine(fromSource map[string]bool) error {
 	}
 	if err := plan.checkNames(); err != nil {
 		return clash{err}
+	}
+	return nil
+}
+
+// checkIDs refuses a file whose field IDs are not those that the merged table will
+// have, because its columns would read as others. One registry for all refs should
+// make that impossible.
+func (plan *plan) checkIDs(h *head, fromSource map[string]bool) error {
+	fields := columns.Clone(plan.fields)
+	h.registry.Clone().Assign(fields)
+	merged, written := parquetfile.Bind(fields), parquetfile.Bind(columns.FromIceberg(plan.donor.schemaOf(plan.donor.current).Fields()))
+	checked := map[int]bool{}
+	for _, a := range plan.carried {
+		if !a.Tabular || !fromSource[a.Name] || checked[a.Shape] {
+			continue
+		}
+		checked[a.Shape] = true
+		for path := range parquetfile.Bind(plan.shapes[a.Shape]) {
+			if merged[path].ID != written[path].ID {
+				return clash{fmt.Errorf("column %q of %s has another field ID on each side, so publish that file again on this one", merged[path].Name, a.Name)}
+			}
+		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/config"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/tables"
@@ -29,6 +30,9 @@ func (e *Engine) checkNewCollection(ctx context.Context, id backend.CollectionID
 		if _, err := os.Stat(e.path(id.Href(name))); err == nil {
 			inTheWay = e.path(id.Href(name))
 		}
+	}
+	if now, err := config.Load(e.config.Root, nil); err == nil && e.ref == nil && now.HasGraph() && now.Stored(config.Backend) != e.config.Stored(config.Backend) {
+		return fault.Errorf(backend.ErrConflict, "the catalog has just been migrated; run the command again")
 	}
 	known, err := e.catalog.List(ctx)
 	if err != nil {

@@ -11,15 +11,21 @@ import (
 	"portolan/internal/tables"
 )
 
+// CheckHandOver refuses a table that HandOver could close, but no backend then open.
+func CheckHandOver(t *tables.Table) error {
+	if t.Frozen != nil || t.Metadata.Properties()[formatProperty] == migratedFormat {
+		return t.Frozen
+	}
+	_, err := newHead(t.ID, t, nil)
+	return err
+}
+
 // HandOver closes a table of the Iceberg backend to every writer, and returns it with
 // the metadata that it had while it was open. Calling it again returns the same.
 func HandOver(ctx context.Context, from tables.Catalog, id backend.CollectionID) (t *tables.Table, metadata []byte, err error) {
 	const was = "portolake.format-before"
 	err = Retry(ctx, string(id), func() (err error) {
 		if t, err = from.Load(ctx, id); err != nil || t == nil || t.Metadata.Properties()[formatProperty] == migratedFormat {
-			return err
-		}
-		if _, err := newHead(id, t, nil); err != nil {
 			return err
 		}
 		closed := iceberggo.Properties{formatProperty: migratedFormat, was: t.Metadata.Properties()[formatProperty]}

@@ -240,6 +240,9 @@ func (p *publication) number(h *head, plan *plan) (err error) {
 		columns.KeepPrimary(plan.fields, model, sources)
 	}
 	plan.breaks = columns.Evolve(plan.afterFields, plan.fields)
+	if p.writes != nil {
+		plan.breaks = append(plan.breaks, p.writes.breaks...)
+	}
 	plan.version.Number, err = h.nextNumber(plan.after, plan.breaks, p.opts)
 	return err
 }

@@ -107,25 +107,40 @@ func (e *Engine) planPrune(ctx context.Context, h *head, opts backend.PruneOptio
 	if plan.result.Kept = len(versions) - len(plan.snapshots); len(plan.snapshots) == 0 {
 		return plan, nil
 	}
-	plan.addReleasedWrites(h)
+	plan.addWrites(h)
 	return plan, plan.findFiles(ctx, h, others.Tables)
 }
 
-// addReleasedWrites adds the snapshots by which an engine made a pruned version.
-func (p *pruning) addReleasedWrites(h *head) {
-	held := map[int64]bool{}
+// addWrites adds the snapshots that engines wrote on top of a pruned version, which
+// would keep its files. On one line of history that is only those that were released,
+// and also those that a pruned version released. With branches an old commit may still
+// be at any of them, and can be read until the version before it is pruned.
+func (p *pruning) addWrites(h *head) {
+	held, unwanted := map[int64]bool{}, map[int64]bool{}
 	for _, ref := range h.table.Metadata.Refs() {
 		for _, s := range h.writesUpTo(&ref.SnapshotID) {
 			held[s.SnapshotID] = true
 		}
 	}
-	for _, v := range p.result.Pruned {
-		for _, s := range h.writesUpTo(h.snapshots[v.SnapshotID].ParentSnapshotID) {
-			if !held[s.SnapshotID] {
-				p.snapshots[s.SnapshotID] = true
+	for id, s := range h.snapshots {
+		last := &id
+		if IsVersion(s) {
+			last = s.ParentSnapshotID
+		} else if h.shared == nil {
+			continue
+		}
+		writes := h.writesUpTo(last)
+		if len(writes) == 0 {
+			continue
+		}
+		if before := writes[0].ParentSnapshotID; (before != nil && p.snapshots[*before]) || (h.shared == nil && p.snapshots[id]) {
+			for _, write := range writes {
+				unwanted[write.SnapshotID] = !held[write.SnapshotID]
 			}
 		}
 	}
+	maps.DeleteFunc(unwanted, func(_ int64, drop bool) bool { return !drop })
+	maps.Copy(p.snapshots, unwanted)
 }
 
 // findFiles lists what only the pruned snapshots need, under any of its names.

@@ -218,7 +218,7 @@ func (e *Engine) lockCreation(ctx context.Context) (unlock func(), err error) {
 	if e.rehearsing() {
 		return func() {}, nil
 	}
-	return durable.Lock(ctx, e.path(layout.Locks+"/create.lock"))
+	return durable.Lock(ctx, e.path(layout.Creating))
 }
 
 func (p *publication) draft(ctx context.Context, h *head, fields []columns.Field) (*head, error) {

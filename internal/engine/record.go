@@ -117,6 +117,10 @@ func (h *head) record(ctx context.Context, s *table.Snapshot) (*record, error) {
 var errMissing = errors.New("it is missing or cut short")
 
 func (h *head) damaged(s *table.Snapshot, key string, cause error) error {
+	if summaryOf(s)[versionKey] == "" {
+		return fault.Errorf(backend.ErrDamaged, "what an engine wrote to %s needs %s, which cannot be read (%w); roll back to the current version to discard it",
+			h.id, h.table.Files.Location(key), cause)
+	}
 	return fault.Errorf(backend.ErrDamaged, "%s %s needs %s, which cannot be read (%w); restore that file from a backup",
 		h.id, summaryOf(s)[versionKey], h.table.Files.Location(key), cause)
 }

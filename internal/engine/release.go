@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	iceberggo "github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -23,6 +24,7 @@ type writes struct {
 	snapshot *table.Snapshot
 	fields   []columns.Field // the table's columns, with the geometry of its last version
 	rows     int64
+	breaks   []string // those that its columns' names and types do not show
 }
 
 // Unreleased implements backend.Releaser.
@@ -80,14 +82,29 @@ func (p *publication) takeWrites(ctx context.Context, h *head, t *conform.Table)
 	if h.latest() != nil {
 		was = columns.FromIceberg(h.schemaOf(h.latest()).Fields())
 		columns.Inherit(p.writes.fields, was, start.afterFields)
+		p.writes.breaks = columns.Replaced(p.writes.fields, was)
 	}
 	files, err := h.dataFiles(ctx, p.writes.snapshot)
 	if err != nil {
 		return err
 	}
 	t.Fields = p.writes.fields
+	if err := inheritEdges(ctx, t, start.base, was); err != nil {
+		return err
+	}
 	g := &gathering{publication: p, head: h, table: t, base: start.base, was: was}
 	return g.gather(ctx, files)
+}
+
+// inheritEdges takes from a stored file of the current version what only that says of its geometry.
+func inheritEdges(ctx context.Context, t *conform.Table, base *record, was []columns.Field) error {
+	at := slices.IndexFunc(base.Assets, func(a assetRecord) bool {
+		return a.Tabular && a.Stored != "" && columns.Primary(base.Shapes[a.Shape]) != nil
+	})
+	if at < 0 {
+		return nil
+	}
+	return t.Learn(ctx, base.Assets[at].Stored, base.Assets[at].StoredSize, was)
 }
 
 // dataFiles returns the files of a snapshot that has all its rows in Parquet, and no deletes.
@@ -108,7 +125,7 @@ func (h *head) dataFiles(ctx context.Context, s *table.Snapshot) (files []iceber
 				return nil, fault.Errorf(backend.ErrUnsupported,
 					"the table of %s has row-level %s in %s, and its files alone would bring the deleted rows back; have the engine write the table again without them, as Spark's INSERT OVERWRITE from itself does, and set its write modes to copy-on-write",
 					h.id, kind, path.Base(f.FilePath()))
-			} else if f.FileFormat() != iceberggo.ParquetFile {
+			} else if !strings.EqualFold(string(f.FileFormat()), string(iceberggo.ParquetFile)) {
 				return nil, fault.Errorf(backend.ErrUnsupported, "the table of %s has the %s file %s, and only Parquet can be released; have the engine rewrite it", h.id, f.FileFormat(), path.Base(f.FilePath()))
 			}
 			files = append(files, f)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/apache/iceberg-go/table"
+
 	"portolan/internal/columns"
 	"portolan/internal/ledger"
 	"portolan/internal/tables"
@@ -21,3 +23,6 @@ func Inspect(t *tables.Table) (Standing, error) {
 	}
 	return Standing{Ledger: h.ledger, Fields: h.registry, Release: h.currentID()}, nil
 }
+
+// IsVersion tells a version's snapshot from an engine's.
+func IsVersion(s *table.Snapshot) bool { return summaryOf(s)[versionKey] != "" }

@@ -143,8 +143,8 @@ func (v *View) step(ctx context.Context, from Hash, step string) (Hash, error) {
 // ParseTime reads milliseconds since 1970, or an ISO time or date. With no zone it
 // is in UTC, as every time that Portolan shows is.
 func ParseTime(text string) (time.Time, error) {
-	const shortest = 9 // fewer digits are a year or a date, and not a moment in 1970
-	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && (len(text) >= shortest || ms == 0) {
+	isDate := len(text) == len("2026") || len(text) == len("20260115") // and not a moment in 1970
+	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && !isDate {
 		// The whole millisecond counts, because commits are timed more finely.
 		return time.UnixMilli(ms).Add(time.Millisecond - 1), nil
 	}

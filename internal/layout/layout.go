@@ -18,7 +18,8 @@ const (
 	Graph     = Home + "/nessie.db"
 	Warehouse = Home + "/warehouse"
 	Locks     = Home + "/locks"
-	Writers   = Locks + "/writers" // a locked file for each process that is storing files
+	Creating  = Locks + "/create.lock" // held while a collection is made
+	Writers   = Locks + "/writers"     // a locked file for each process that is storing files
 	Scratch   = Home + "/tmp"
 	Derived   = Home + "/derived" // what was last generated, so that only changes are written
 	Env       = ".env"

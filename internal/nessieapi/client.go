@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"strings"
+	"regexp"
 	"time"
 
 	"portolan/backend"
@@ -27,13 +27,15 @@ type Client struct {
 	http  *http.Client
 }
 
+var apiPath = regexp.MustCompile(`(/api(/v\d)?|/iceberg(/.*)?)?/*$`)
+
 // Connect reaches a server by its address, or by that of either of its APIs.
 func Connect(ctx context.Context, address, token string) (*Client, error) {
 	base, err := url.Parse(address)
 	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
 		return nil, fault.Errorf(backend.ErrInvalid, "the server's address must be like http://127.0.0.1:19120%s", Path)
 	}
-	root, _, _ := strings.Cut(strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), Path), "/iceberg")
+	root := apiPath.ReplaceAllString(base.Path, "")
 	base.Path, base.RawPath, base.RawQuery = root+Path, "", ""
 	c := &Client{base, token, &http.Client{Timeout: 15 * time.Minute}}
 	var config struct{ MaxSupportedAPIVersion int }
@@ -88,7 +90,9 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any)
 
 func (f failure) err() error {
 	switch {
-	case f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden:
+	case f.Status == http.StatusUnauthorized:
+		return fault.Errorf(fs.ErrPermission, "the server needs one of its tokens; give it as USING token = '...', or in PORTOLAN_TOKEN")
+	case f.Status == http.StatusForbidden:
 		return fault.Errorf(fs.ErrPermission, "the server refused: %s", f.Message)
 	case f.Status >= http.StatusInternalServerError:
 		return errors.New("the server failed: " + f.Message)

@@ -124,7 +124,7 @@ func (r *request) expected() (graph.Ref, error) {
 	spec, err := graph.ParseSpec(r.http.PathValue("ref"))
 	if err != nil {
 		return graph.Ref{}, err
-	} else if spec.Hash == "" || spec.Name == "" {
+	} else if spec.Hash == "" || spec.Name == "" || spec.Steps != "" {
 		return graph.Ref{}, badRequest("a change needs the ref and the hash at which you saw it, as in main@HASH")
 	}
 	ref, err := r.at("ref")

@@ -19,15 +19,32 @@ func (f *File) HasIDs(b Binding) bool {
 	return true
 }
 
+// Meaning is the GeoParquet keys, other than the CRS, that say how to read coordinates.
+type Meaning map[string]json.RawMessage
+
+// Meaning returns that of one of the file's geometry columns.
+func (f *File) Meaning(column string) Meaning {
+	meaning := Meaning{}
+	for _, key := range []string{"edges", "algorithm", "epoch"} {
+		if f.geo != nil && f.geo.columns[column][key] != nil {
+			meaning[key] = f.geo.columns[column][key]
+		}
+	}
+	return meaning
+}
+
 // GeoKey returns the GeoParquet metadata of those fields that are geometry, or "" if
-// none is. It leaves their types and boxes unsaid.
-func GeoKey(fields []columns.Field) string {
+// none is. It leaves their types and boxes unsaid. meanings is by field ID.
+func GeoKey(fields []columns.Field, meanings map[int]Meaning) string {
 	described, primary := map[string]any{}, ""
 	for _, f := range fields {
 		if f.Geometry == nil {
 			continue
 		}
 		description := map[string]any{"encoding": "WKB", "geometry_types": []string{}}
+		for key, value := range meanings[f.ID] {
+			description[key] = value
+		}
 		if crs := f.Geometry.CRS.GeoParquet(); crs != nil {
 			description["crs"] = crs
 		}

@@ -104,21 +104,10 @@ func (c *onRef) Commit(ctx context.Context, base *tables.Table, note string, upd
 	return next, w.conclude(ctx, err)
 }
 
-func (c *onRef) Import(ctx context.Context, id backend.CollectionID, base *tables.Table, files store.Store, metadata []byte) (err error) {
-	var w *work
-	if base != nil {
-		w = workOf(base)
-	} else if w, err = c.begin(ctx, false); err != nil {
-		return err
-	}
-	s, err := w.state(ctx, id)
-	if err == nil && base == nil && s.table != nil {
-		return tables.ErrRace
-	} else if err == nil {
-		w.notes = append(w.notes, "Took in the remote's history of "+string(id))
-		err = w.importTable(ctx, id, files, metadata)
-	}
-	return w.conclude(ctx, err)
+func (c *onRef) Import(ctx context.Context, base *tables.Table, files store.Store, metadata []byte) error {
+	w := workOf(base)
+	w.notes = append(w.notes, "Took in the remote's history of "+string(base.ID))
+	return w.conclude(ctx, w.importTable(ctx, base.ID, files, metadata))
 }
 
 // conclude finishes a piece of work whose staging ended with err.

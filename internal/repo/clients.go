@@ -137,9 +137,6 @@ func (w *work) checkColleague(ctx context.Context, next *tables.Table, a engine.
 	if !b.Fields.Agrees(standing.Fields) {
 		return graph.Refuse([]graph.Conflict{{Type: graph.ValueDiffers, Key: tables.KeyOf(next.ID), Message: "another branch has since used the field ID of a new column"}})
 	}
-	if b.Folder != "" && w.Absolute(b.Folder) != next.Files.Location("") {
-		return graph.Errorf(graph.BadRequest, "another branch keeps %s in %s, so this table must be there too", next.ID, w.Absolute(b.Folder))
-	}
 	if !a.Pruned {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/config"
+	"portolan/internal/durable"
 	"portolan/internal/engine"
 	"portolan/internal/fault"
 	"portolan/internal/graph"
@@ -32,6 +33,13 @@ func Migrate(ctx context.Context, opts backend.Options) (ids []backend.Collectio
 	defer func() { err = errors.Join(err, r.Close()) }()
 	if err := r.settleIn(ctx, opts.DryRun); err != nil {
 		return nil, err
+	}
+	if !opts.DryRun { // a collection that was made meanwhile would be left behind
+		unlock, err := durable.Lock(ctx, r.path(layout.Creating))
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
 	}
 	settings := r.Main.Config()
 	old, _, err := tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, r.openStore())
@@ -57,25 +65,15 @@ func Migrate(ctx context.Context, opts backend.Options) (ids []backend.Collectio
 }
 
 func (r *Repo) takeOver(ctx context.Context, old tables.Catalog, ids []backend.CollectionID) error {
-	// No table is closed until all are known to be sound.
-	for _, id := range ids {
-		if t, err := old.Load(ctx, id); err != nil {
-			return err
-		} else if t != nil && t.Frozen != nil {
-			return t.Frozen
-		}
-	}
 	return r.Main.Together(ctx, false, func(stage *engine.Stage) error {
 		w := stage.Tx.(*work)
-		for _, id := range ids {
-			s, err := w.state(ctx, id)
-			if err != nil {
-				return err
-			} else if s.books.Closed != "" {
-				continue
-			} else if s.table != nil || len(s.books.Issued) > 0 {
-				return fault.Errorf(backend.ErrConflict, "both backends have a collection %q, so nothing was moved; give one of them a folder of its own", id)
-			}
+		// No table is closed until all is known to be sound.
+		open, errOpen := w.toTakeOver(ctx, old, ids)
+		others, err := w.otherEntries(ctx, old.(tables.Directory))
+		if err := cmp.Or(errOpen, err); err != nil {
+			return err
+		}
+		for _, id := range open {
 			t, metadata, err := engine.HandOver(ctx, old, id)
 			if err == nil && t != nil {
 				err = w.importTable(ctx, id, t.Files, metadata)
@@ -83,16 +81,37 @@ func (r *Repo) takeOver(ctx context.Context, old tables.Catalog, ids []backend.C
 			if err != nil {
 				return err
 			} else if t != nil {
-				s.books.Closed = r.Relative(t.MetadataLocation)
+				w.states[id].books.Closed = r.Relative(t.MetadataLocation)
 			}
 		}
-		others, err := w.otherEntries(ctx, old.(tables.Directory))
 		if changes := append(w.changes(), others...); len(changes) > 0 {
 			message := fmt.Sprintf("Took over %s from the iceberg backend", output.Count(len(w.changes()), "collection"))
 			w.commitAll(ctx, []graph.Draft{{Meta: graph.Meta{Message: message}, Changes: changes}}, new(Merged))
 		}
-		return err
+		return nil
 	})
+}
+
+// toTakeOver returns the collections that the graph does not have yet.
+func (w *work) toTakeOver(ctx context.Context, old tables.Catalog, ids []backend.CollectionID) (open []backend.CollectionID, err error) {
+	for _, id := range ids {
+		s, err := w.state(ctx, id)
+		if err != nil {
+			return nil, err
+		} else if s.books.Closed != "" {
+			continue
+		} else if s.table != nil || len(s.books.Issued) > 0 {
+			return nil, fault.Errorf(backend.ErrConflict, "both backends have a collection %q, so nothing was moved; give one of them a folder of its own", id)
+		}
+		t, err := old.Load(ctx, id)
+		if t != nil && err == nil {
+			open, err = append(open, id), engine.CheckHandOver(t)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return open, nil
 }
 
 // otherEntries returns what engines have put beside the collections, for a graph

@@ -16,6 +16,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/durable"
+	"portolan/internal/engine"
 	"portolan/internal/fault"
 	"portolan/internal/graph"
 	"portolan/internal/layout"
@@ -116,7 +117,19 @@ func (r *Repo) writeTwin(ctx context.Context, t *tables.Table, name string) (tab
 	if job.Present, err = t.Files.List(ctx, "metadata"); err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(t.Metadata)
+	// A prune may have taken an engine's snapshot that this older state still lists.
+	var expired []int64
+	for _, s := range t.Metadata.Snapshots() {
+		key, _ := location.Within(s.ManifestList, t.Metadata.Location())
+		if _, there := job.Present[key]; !there && !engine.IsVersion(&s) {
+			expired = append(expired, s.SnapshotID)
+		}
+	}
+	metadata, err := table.UpdateTableMetadata(t.Metadata, []table.Update{table.NewRemoveSnapshotsUpdate(expired, false)}, "")
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(metadata)
 	if err == nil {
 		data, err = job.Metadata(ctx, data)
 	}

@@ -247,6 +247,10 @@ func (w *work) stage(ctx context.Context, t *tables.Table) error {
 	if err != nil {
 		return err
 	}
+	if folder := t.Files.Location(""); len(standing.Ledger) > 0 && len(s.books.Issued.Kept()) > 0 && w.Relative(folder) != s.books.Folder {
+		return graph.Errorf(graph.BadRequest, "the versions of %s are in %s, so a table in %s cannot have any; drop it, and write its rows to the collection's own table",
+			t.ID, w.Absolute(s.books.Folder), folder)
+	}
 	t.Shared = nil
 	content := tables.ContentOf(t.Metadata, w.Relative(t.MetadataLocation))
 	if content.Release, content.ID = standing.Release, uuid.NewString(); s.content != nil {

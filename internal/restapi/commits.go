@@ -140,17 +140,7 @@ func (r *request) commitStaged(e *edit, key graph.Key, change tableChange, updat
 			return nil, err
 		}
 		first := []table.Update{table.NewAssignUUIDUpdate(uuid.New()), table.NewSetLocationUpdate(r.newFolder(key, graph.Table)), table.NewSetPropertiesUpdate(r.sparing(nil))}
-		// The specification lets a client leave out what is the default.
-		for action, last := range map[string][]table.Update{
-			table.UpdateAddSpec:      {table.NewAddPartitionSpecUpdate(iceberg.UnpartitionedSpec, false), table.NewSetDefaultSpecUpdate(-1)},
-			table.UpdateAddSortOrder: {table.NewAddSortOrderUpdate(new(table.UnsortedSortOrder)), table.NewSetDefaultSortOrderUpdate(-1)},
-		} {
-			at := slices.IndexFunc(updates, func(u table.Update) bool { return u.Action() == table.UpdateSetCurrentSchema })
-			if !slices.ContainsFunc(updates, func(u table.Update) bool { return u.Action() == action }) {
-				updates = slices.Insert(updates, at+1, last...)
-			}
-		}
-		for _, update := range append(first, updates...) {
+		for _, update := range append(first, inOrder(updates)...) {
 			if err := update.Apply(builder); err != nil {
 				return nil, err
 			}
@@ -166,4 +156,25 @@ func (r *request) commitStaged(e *edit, key graph.Key, change tableChange, updat
 	e.message, reply.Metadata = fmt.Sprintf("Create %s %s", graph.Table, key), metadata
 	reply.Location, err = r.put(e, key, tables.ContentOf(metadata, ""), nil, metadata.Location(), metadata)
 	return reply, err
+}
+
+// inOrder puts a new table's schema before what refers to it, and adds the defaults
+// that a client has left out.
+func inOrder(updates table.Updates) table.Updates {
+	var ordered table.Updates
+	for _, step := range []struct {
+		action    string
+		otherwise table.Update
+	}{
+		{table.UpdateAddSchema, nil}, {table.UpdateSetCurrentSchema, table.NewSetCurrentSchemaUpdate(-1)},
+		{table.UpdateAddSpec, table.NewAddPartitionSpecUpdate(iceberg.UnpartitionedSpec, false)}, {table.UpdateSetDefaultSpec, table.NewSetDefaultSpecUpdate(-1)},
+		{table.UpdateAddSortOrder, table.NewAddSortOrderUpdate(new(table.UnsortedSortOrder))}, {table.UpdateSetDefaultSortOrder, table.NewSetDefaultSortOrderUpdate(-1)},
+	} {
+		if at := slices.IndexFunc(updates, func(u table.Update) bool { return u.Action() == step.action }); at >= 0 {
+			ordered, updates = append(ordered, updates[at]), slices.Delete(updates, at, at+1)
+		} else if step.otherwise != nil {
+			ordered = append(ordered, step.otherwise)
+		}
+	}
+	return append(ordered, updates...)
 }

@@ -225,6 +225,9 @@ func rename(kind graph.Type) func(*request) (any, error) {
 		} else if from.ref != to.ref {
 			return nil, badRequest("a rename stays on one branch, so give both names the same ref")
 		}
+		if _, ours := tables.CollectionAt(from.key); ours && r.Repo == nil { // gc would take its files for a later collection's leftovers
+			return nil, badRequest("%s is in a collection's folder, which is for released versions, so it cannot be renamed; copy its rows to a new table", from.key)
+		}
 		return nil, r.change(from.ref, func(e *edit) error {
 			c, err := r.find(e, kind, from.key)
 			e.message = fmt.Sprintf("rename %s %s to %s", strings.ToLower(nouns[kind]), from.key, to.key)

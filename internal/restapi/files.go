@@ -1,13 +1,16 @@
 package restapi
 
 import (
+	"cmp"
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
+	"portolan/internal/durable"
 	"portolan/internal/graph"
 	"portolan/internal/location"
 	"portolan/internal/store"
@@ -33,6 +36,14 @@ func (r *request) newFolder(key graph.Key, kind graph.Type) string {
 		parts[0] += "-other"
 	}
 	return r.Warehouse + "/" + strings.Join(parts, "/") + "_" + uuid.NewString()
+}
+
+// makeFolders prepares a new table on a local disk, because DuckDB makes no folders.
+func makeFolders(folder string) error {
+	if path, local := location.Path(folder); local {
+		return cmp.Or(durable.MkdirAll(filepath.Join(path, "data")), durable.MkdirAll(filepath.Join(path, "metadata")))
+	}
+	return nil
 }
 
 // checkFolder refuses a new location outside the warehouse, or among the collections.

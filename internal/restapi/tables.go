@@ -33,7 +33,7 @@ func loadedAt(location string, metadata any) loaded {
 
 // The properties that say where in the commit graph a table was loaded. They are not stored.
 const (
-	commitProperty  = "nessie.commit.id"
+	commitProperty  = tables.CommitProperty
 	refProperty     = "nessie.commit.ref"
 	contentProperty = "nessie.catalog.content-id"
 )
@@ -121,7 +121,10 @@ func (r *request) createTable() (any, error) {
 	}
 	reply := loadedAt("", metadata)
 	err = r.change(t.ref, func(e *edit) (err error) {
-		if err := cmp.Or(r.checkFree(e, graph.Table, t.key), r.checkTable(t.key, nil, metadata)); err != nil || body.Staged {
+		if err := cmp.Or(r.checkFree(e, graph.Table, t.key), r.checkTable(t.key, nil, metadata)); err != nil {
+			return err
+		}
+		if err := makeFolders(metadata.Location()); err != nil || body.Staged {
 			return err
 		}
 		e.message = fmt.Sprintf("Create %s %s", graph.Table, t.key)

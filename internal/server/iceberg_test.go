@@ -55,6 +55,8 @@ func TestClientCannotBreakBranches(t *testing.T) {
 	_, errPrune := main.Prune(t.Context(), "parks", backend.PruneOptions{Keep: 1})
 	testenv.Fails(t, errPublish, errPublish, "only on main")
 	testenv.Fails(t, errPrune, errPrune, "prune it in the catalog's folder")
+	_, err = main.(backend.Collector).CollectGarbage(t.Context(), backend.CollectOptions{})
+	testenv.Fails(t, err, backend.ErrUnsupported, "the server has branches")
 	must(t, errors.Join(backend.Close(main), backend.Close(dev)))
 }
 

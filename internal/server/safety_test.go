@@ -42,7 +42,7 @@ func TestTokens(t *testing.T) {
 	s.expect("bodies", s.call(makeNamespace, "{}").refusal()+s.with("Authorization", "Bearer reader").call("DELETE "+trees+"x", "").refusal(), "401 NotAuthorizedException403 FORBIDDEN")
 	s.expect("health", s.call("GET /health", "").status, 200)
 
-	for _, text := range []string{"", "# none", "admin secret", "secret read", "read:secret", "read", "write two words", `write "secret"`} {
+	for _, text := range []string{"", "# none", "admin secret", "secret read", "read:secret", "read", "read secret\nwrite secret", "write two words", `write "secret"`} {
 		_, err := tokens(t, text)
 		testenv.Fails(t, err, backend.ErrInvalid, "write TOKEN")
 		s.expect("the error shows the token", strings.Contains(err.Error(), "secret"), false)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -57,7 +58,11 @@ func ReadTokens(path string) (*Tokens, error) {
 		if len(words) != 2 || grants == none || strings.ContainsFunc(secret, func(r rune) bool { return r < '!' || r > '~' || r == '"' || r == '\'' }) {
 			return nil, fault.Errorf(backend.ErrInvalid, "%s, line %d: write 'read TOKEN' or 'write TOKEN', with a token of ASCII letters, digits and signs, and no quotes", path, i+1)
 		}
-		t.known = append(t.known, token{sha256.Sum256([]byte(secret)), grants})
+		next := token{sha256.Sum256([]byte(secret)), grants}
+		if slices.ContainsFunc(t.known, func(other token) bool { return other.digest == next.digest && other != next }) {
+			return nil, fault.Errorf(backend.ErrInvalid, "%s, line %d: one token is both a 'read TOKEN' and a 'write TOKEN'; give each its own", path, i+1)
+		}
+		t.known = append(t.known, next)
 	}
 	if len(t.known) == 0 {
 		return nil, fault.Errorf(backend.ErrInvalid, "%s has no tokens; add a line 'write TOKEN'", path)

@@ -167,3 +167,21 @@ func WriteIfChanged(ctx context.Context, s Store, key string, data []byte) error
 	}
 	return Write(ctx, s, key, data, PutOptions{ContentType: mediatype.Of(key)})
 }
+
+// ReaderAt reads parts of an object, each with a request of its own.
+func ReaderAt(ctx context.Context, s Store, key string) io.ReaderAt { return readerAt{ctx, s, key} }
+
+type readerAt struct {
+	ctx   context.Context
+	store Store
+	key   string
+}
+
+func (r readerAt) ReadAt(p []byte, offset int64) (int, error) {
+	part, err := r.store.Open(r.ctx, r.key, offset, int64(len(p)))
+	if err != nil {
+		return 0, err
+	}
+	defer part.Close()
+	return io.ReadFull(part, p)
+}

@@ -30,6 +30,9 @@ import (
 // engine that knows nothing of versions.
 const ColleagueHeader = "Portolan-Keeps-Ledger"
 
+// CommitProperty is on every table that is loaded from a server with branches.
+const CommitProperty = "nessie.commit.id"
+
 // service is a catalog that iceberg-go is the client of: REST or Glue.
 type service struct {
 	client    catalog.Catalog

@@ -121,12 +121,8 @@ func (c *sqlCatalog) Commit(ctx context.Context, base *Table, _ string, updates 
 	return next, nil
 }
 
-func (c *sqlCatalog) Import(ctx context.Context, id backend.CollectionID, base *Table, files store.Store, metadata []byte) error {
-	var old string
-	if base != nil {
-		old = base.MetadataLocation
-	}
-	_, err := c.point(ctx, KeyOf(id), files, files.Location(""), old, metadata)
+func (c *sqlCatalog) Import(ctx context.Context, base *Table, files store.Store, metadata []byte) error {
+	_, err := c.point(ctx, KeyOf(base.ID), files, files.Location(""), base.MetadataLocation, metadata)
 	return err
 }
 

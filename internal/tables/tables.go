@@ -51,8 +51,9 @@ type Catalog interface {
 
 // Importer is a catalog that can take a whole metadata document as a table's next state.
 type Importer interface {
-	// Import is Commit for a document whose files are in place. base is nil for a new table.
-	Import(ctx context.Context, id backend.CollectionID, base *Table, files store.Store, metadata []byte) error
+	// Import is Commit for a document whose files are in place. A new table's base
+	// has no metadata.
+	Import(ctx context.Context, base *Table, files store.Store, metadata []byte) error
 }
 
 // Table is one state of a table.
