@@ -42,7 +42,7 @@ func listCollections(s *session) (result, error) {
 		Collection backend.CollectionID `json:"collection"`
 		Version    string               `json:"version"`
 		Rows       int64                `json:"rows"`
-		Unreleased bool                 `json:"unreleased"`
+		Unreleased bool                 `json:"unreleased,omitempty"`
 	}
 	data := struct {
 		Collections []entry `json:"collections"`
@@ -81,7 +81,7 @@ func listVersions(s *session) (result, error) {
 	data := struct {
 		Collection backend.CollectionID `json:"collection"`
 		Versions   []versionObject      `json:"versions"`
-		Unreleased bool                 `json:"unreleased"`
+		Unreleased bool                 `json:"unreleased,omitempty"`
 	}{id, []versionObject{}, s.unreleased(id)}
 	if len(versions) == 0 && data.Unreleased { // the backend has said so
 		return result{data: data}, nil

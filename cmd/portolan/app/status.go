@@ -23,8 +23,8 @@ func statusCommand() *command {
 
 type folderStatus struct {
 	Collection backend.CollectionID `json:"collection"`
-	Version    *string              `json:"version"`    // null if it has not been published
-	Unreleased bool                 `json:"unreleased"` // an engine has written to its table
+	Version    *string              `json:"version"`              // null if it has not been published
+	Unreleased bool                 `json:"unreleased,omitempty"` // an engine has written to its table
 	workdir.Status
 }
 
