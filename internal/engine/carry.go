@@ -107,7 +107,7 @@ func (s *Stage) noteWithdrawn(h *head, next ledger.Ledger, current string) {
 		}
 	}
 	if numbers != nil {
-		s.withdrawn = append(s.withdrawn, fmt.Sprintf("%s %s is withdrawn, and the current version is %s", h.id, suggest.Few(numbers), cmp.Or(current, "none")))
+		s.withdrawn = append(s.withdrawn, fmt.Sprintf("withdrew %s of %s, which now has %s", suggest.Few(numbers), h.id, cmp.Or(current, "no current version")))
 	}
 }
 
