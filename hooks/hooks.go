@@ -39,11 +39,6 @@ func New(opts backend.Options, steps ...Step) (*Runner, error) {
 	return &Runner{config: settings, warn: opts.Warn, steps: steps}, nil
 }
 
-// With returns a runner of the same catalog that has other steps.
-func (r *Runner) With(steps ...Step) *Runner {
-	return &Runner{config: r.config, warn: r.warn, steps: steps}
-}
-
 // PrePublish runs the pre-publish commands. If one fails, the version must not be made.
 func (r *Runner) PrePublish(ctx context.Context, batch backend.Batch) error {
 	if err := r.runCommands(ctx, config.PrePublish, batch); err != nil {

@@ -22,14 +22,14 @@ type Engine struct {
 	catalog tables.Catalog
 	ref     tables.Ref // the catalog, if it is one ref of several
 	stage   *Stage     // nil unless commits are only staged
-	hooks   *hooks.Runner
 }
 
 // workspace is what the engines on the refs of one catalog share.
 type workspace struct {
 	name     string // of the backend
 	config   *config.Config
-	runner   *hooks.Runner
+	hooks    *hooks.Runner
+	main     *Engine // on the default branch, from which files are derived
 	warn     func(string)
 	progress func(backend.Progress)
 
@@ -60,15 +60,20 @@ func New(name string, opts backend.Options) (*Engine, error) {
 	w := &workspace{name: name, config: settings, warn: opts.Warn, progress: opts.Progress}
 	w.warehouse = &store.Opener{Properties: settings.Iceberg()}
 	w.remotes, w.sources = &store.Opener{Properties: settings.S3()}, &store.Opener{Properties: settings.S3(), Anonymous: true}
-	w.runner, err = hooks.New(opts)
+	w.hooks, err = hooks.New(opts,
+		func(ctx context.Context, batch backend.Batch) error { return w.main.refresh(ctx, batch) },
+		func(ctx context.Context, batch backend.Batch) error { return w.main.uploadStep(ctx, batch) })
 	return &Engine{workspace: w}, err
 }
 
 // On returns an engine with e's settings and connections, on a catalog of tables.
+// The first call must give the default branch.
 func (e *Engine) On(catalog tables.Catalog) *Engine {
 	next := &Engine{workspace: e.workspace, catalog: catalog}
 	next.ref, _ = catalog.(tables.Ref)
-	next.hooks = e.runner.With(next.refresh, next.uploadStep)
+	if e.main == nil {
+		e.main = next
+	}
 	return next
 }
 
