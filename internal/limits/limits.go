@@ -29,6 +29,22 @@ const (
 	FooterBytes = 100 << 20
 	// PageBytes is the largest Parquet page, compressed or not.
 	PageBytes = 1 << 30
+	// FeatureBytes is the largest feature or row in a file that is converted.
+	FeatureBytes = 256 << 20
+	// UnpackedBytes is the most that is unpacked from one zip.
+	UnpackedBytes = 16 << 30
+	// UnpackedRatio is how many times its size a zip may unpack to, past UnpackedFreely.
+	UnpackedRatio = 1000
+	// UnpackedFreely is what any zip may unpack to.
+	UnpackedFreely = 256 << 20
+	// ZipEntries is the most files in a zip that is looked into.
+	ZipEntries = 100_000
+	// ValueDepth is how deeply a GeoJSON value may nest.
+	ValueDepth = 128
+	// CRSBytes is the longest definition of a CRS.
+	CRSBytes = 1 << 20
+	// CRSDepth is how deeply such a definition may nest.
+	CRSDepth = 32
 	// SettingsBytes is the largest config, metadata, ignore or .env file.
 	SettingsBytes = 4 << 20
 	// RefNameBytes is the longest name of a branch or a tag.

@@ -115,6 +115,8 @@ type Walker struct {
 	Visit func(*Path)
 	rest  []byte
 	path  Path
+
+	translate func(header []byte, t Type) // if set, extended headers are accepted, and it sees every one
 }
 
 // Walk walks one geometry and returns its type.
@@ -165,23 +167,31 @@ func (w *Walker) header() (Type, error) {
 	if w.rest[0] > 1 {
 		return Type{}, fmt.Errorf("it starts with byte 0x%02x, which is not a WKB byte order", w.rest[0])
 	}
+	start := w.rest
 	w.path.bigEndian, w.rest = w.rest[0] == 0, w.rest[1:]
 	code, err := w.word()
 	if err != nil {
 		return Type{}, err
 	}
-	const extendedFlags, lastISOKind = 0xe0000000, 17
+	const extendedFlags, lastISOKind = flagZ | flagM | flagSRID, 17
 	kind, dims := (code&^extendedFlags)%1000, (code&^extendedFlags)/1000
 	switch {
 	case kind == 0 || kind > lastISOKind || dims > 3:
 		return Type{}, fmt.Errorf("%d is not a WKB geometry type", code)
 	case kind > uint32(GeometryCollection):
 		return Type{}, ErrCurved
-	case code&extendedFlags != 0:
+	case code&extendedFlags != 0 && w.translate == nil:
 		return Type{}, ErrExtended
+	case code&flagSRID != 0:
+		_, err = w.word()
 	}
-	w.path.Kind, w.path.Hole, w.path.stride = Kind(kind), false, 8*(2+bits.OnesCount32(dims))
-	return Type{Kind: Kind(kind), Z: dims&1 != 0, M: dims&2 != 0}, nil
+	dims |= code/flagZ | code&flagM/flagM<<1
+	t := Type{Kind: Kind(kind), Z: dims&1 != 0, M: dims&2 != 0}
+	if w.translate != nil && err == nil {
+		w.translate(start[:len(start)-len(w.rest)], t)
+	}
+	w.path.Kind, w.path.Hole, w.path.stride = t.Kind, false, 8*(2+bits.OnesCount32(dims))
+	return t, err
 }
 
 func (w *Walker) word() (uint32, error) {

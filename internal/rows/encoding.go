@@ -1,0 +1,40 @@
+package rows
+
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+)
+
+// Esri writes code pages as bare numbers, and ISO 8859-n as 8859n.
+var (
+	codePage = regexp.MustCompile(`^(?:ansi|oem|cp|windows|ibm)?[ _-]?(\d{3,5})$`)
+	isoPart  = regexp.MustCompile(`^(?:iso)?[ _-]?8859[ _-]?(\d{1,2})$`)
+
+	namedPages = map[string]string{
+		"65001": "utf-8", "932": "shift_jis", "936": "gbk", "949": "euc-kr", "950": "big5", "20866": "koi8-r", "10000": "macintosh",
+	}
+)
+
+// Encoding returns the text encoding with a name such as "utf-8", "latin1" or "1252".
+func Encoding(name string) (encoding.Encoding, error) {
+	spelled := strings.ToLower(strings.TrimSpace(name))
+	candidates := []string{spelled, strings.ReplaceAll(spelled, "-", ""), strings.TrimSuffix(spelled, "-sig")}
+	if m := isoPart.FindStringSubmatch(spelled); m != nil {
+		candidates = []string{"iso-8859-" + m[1]}
+	} else if m := codePage.FindStringSubmatch(spelled); m != nil {
+		candidates = []string{namedPages[m[1]], "windows-" + m[1], "ibm" + m[1], "ibm00" + m[1]}
+	}
+	for _, candidate := range candidates {
+		if e, err := htmlindex.Get(candidate); err == nil && e != encoding.Replacement {
+			return e, nil
+		}
+		if e, _ := ianaindex.IANA.Encoding(candidate); e != nil {
+			return e, nil
+		}
+	}
+	return nil, Invalidf("the encoding %.40q is not known; give --encoding a name such as utf-8, windows-1252 or shift_jis", name)
+}

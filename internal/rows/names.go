@@ -1,0 +1,39 @@
+package rows
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Names hands out column names that differ by more than case, as most engines need.
+// The zero value has none taken.
+type Names struct {
+	taken map[string]bool
+	last  map[string]int // the highest suffix tried
+}
+
+// Reserve takes a name as it is.
+func (n *Names) Reserve(name string) {
+	if n.taken == nil {
+		n.taken, n.last = map[string]bool{}, map[string]int{}
+	}
+	n.taken[strings.ToLower(name)] = true
+}
+
+// Has reports whether a name is taken.
+func (n *Names) Has(name string) bool { return n.taken[strings.ToLower(name)] }
+
+// Take returns the name, or else the first of name_2, name_3... that is free.
+func (n *Names) Take(name string) string {
+	free := name
+	for key := strings.ToLower(name); n.Has(free); {
+		n.last[key] = max(n.last[key], 1) + 1
+		free = fmt.Sprintf("%s_%d", name, n.last[key])
+	}
+	n.Reserve(free)
+	return free
+}
+
+// Geometry takes a name for a geometry column that its format leaves unnamed. Call it
+// after the other columns have theirs.
+func (n *Names) Geometry() string { return n.Take("geometry") }
