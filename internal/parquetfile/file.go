@@ -1,9 +1,11 @@
 // Package parquetfile reads a Parquet file's schema, checks its pages, and writes
-// the footer that lets Iceberg read the same pages in place.
+// the footer that lets Iceberg read the same pages in place. Where no footer would
+// do, it gives the rows as records, to be written again.
 package parquetfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -12,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"portolan/backend"
 	"portolan/internal/columns"
@@ -25,7 +28,7 @@ const (
 	trailerBytes   = 8 // the footer's length, then the magic
 )
 
-// File is the footer of a Parquet file that engines can read in place.
+// File is the footer of a Parquet file.
 type File struct {
 	// Fields are the file's columns. Scan fills in their geometry types.
 	Fields []columns.Field
@@ -36,7 +39,16 @@ type File struct {
 	elements []element // in the order of meta's schema elements, less the root
 	leaves   []leaf    // in the order of each row group's column chunks
 	geo      *geoMetadata
+	crsGiven bool // SetCRS has overruled the file
+
+	rewrite   error            // why engines cannot read it in place; nil if they can
+	upgraded  schema.FieldList // its columns as Records gives them
+	geoArrows map[string]*geoArrow
 }
+
+// ErrRewrite marks a sound file that engines can read only once its [File.Records] are
+// written again. It is also a backend.ErrUnsupported.
+var ErrRewrite = fmt.Errorf("%w in place", backend.ErrUnsupported)
 
 // Sniff reports whether a file both starts and ends as Parquet does.
 func Sniff(r io.ReaderAt, size int64) bool {
@@ -50,10 +62,23 @@ func wordAt(r io.ReaderAt, offset int64) string {
 	return string(word[:n])
 }
 
-// Open reads and checks a footer. Its errors do not name the file.
-func Open(r io.ReaderAt, size int64) (_ *File, err error) {
+// Open is Inspect for a file that engines must read in place.
+func Open(r io.ReaderAt, size int64) (*File, error) {
+	f, err := Inspect(r, size)
+	if err == nil && f.rewrite != nil {
+		return nil, f.rewrite
+	}
+	return f, err
+}
+
+// NeedsRewrite returns an [ErrRewrite] if the footer shows the need, and else nil.
+// The Fields of such a file are those that it will have.
+func (f *File) NeedsRewrite() error { return f.rewrite }
+
+// Inspect reads and checks a footer. Its errors do not name the file.
+func Inspect(r io.ReaderAt, size int64) (_ *File, err error) {
 	defer recoverDamage(&err)
-	f := &File{size: size}
+	f := &File{size: size, geoArrows: map[string]*geoArrow{}}
 	if f.tail, err = readTail(r, size); err != nil {
 		return nil, err
 	}
@@ -161,12 +186,14 @@ func (f *File) checkChunk(g, c int) error {
 	if m == nil || parquet.Type(m.Type) != column.PhysicalType() || !slices.Equal(m.PathInSchema, column.ColumnPath()) {
 		return damaged("column %q of row group %d does not match the schema", name, g+1)
 	}
-	if codec := compress.Compression(m.Codec); !slices.Contains(readableCodecs, codec) {
-		return needsRewrite(name, "is compressed with "+codec.String(), "write the file with zstd or snappy")
+	if codec := compress.Compression(m.Codec); codec == compress.Codecs.Brotli {
+		f.rewrite = cmp.Or(f.rewrite, mustRewrite(name, "is compressed with "+codec.String()))
+	} else if !slices.Contains(readableCodecs, codec) {
+		return unsupported(name, "is compressed with "+codec.String(), "write the file with zstd or snappy")
 	}
 	for _, e := range m.Encodings {
 		if parquet.Encoding(e) > lastReadableEncoding {
-			return needsRewrite(name, "uses the encoding "+e.String(), "write the file with default encodings")
+			f.rewrite = cmp.Or(f.rewrite, mustRewrite(name, "uses the encoding "+e.String()))
 		}
 	}
 	if start, length := f.chunkRange(g, c); m.NumValues != 0 && (start < 4 || length <= 0 || length > f.dataEnd()-start) {
@@ -206,8 +233,12 @@ func damaged(format string, args ...any) error {
 	return fault.Errorf(backend.ErrInvalid, "the Parquet file is damaged: %s; export or copy it again", fmt.Sprintf(format, args...))
 }
 
-func needsRewrite(column, cause, remedy string) error {
-	return fault.Errorf(backend.ErrUnsupported, "column %q %s, which Iceberg engines cannot read in place; %s", column, cause, remedy)
+func mustRewrite(column, cause string) error {
+	return fault.Errorf(ErrRewrite, "column %q %s, which Iceberg engines cannot read in place", column, cause)
+}
+
+func unsupported(column, cause, remedy string) error {
+	return fault.Errorf(backend.ErrUnsupported, "column %q %s, which cannot be published; %s, or store the file as it is with --raw", column, cause, remedy)
 }
 
 // recoverDamage turns a panic into an error: arrow-go panics on some malformed input.

@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -26,6 +27,12 @@ type object map[string]json.RawMessage
 func (o object) get(key string, into any) { _ = json.Unmarshal(o[key], into) }
 
 func (o object) set(key string, value any) { o[key], _ = json.Marshal(value) }
+
+func (o object) setCRS(system crs.CRS) {
+	if o["crs"] = system.GeoParquet(); o["crs"] == nil {
+		delete(o, "crs")
+	}
+}
 
 // geoMetadata is GeoParquet's description of the geometry columns.
 type geoMetadata struct {
@@ -69,8 +76,13 @@ func (f *File) readGeo() error {
 func (f *File) markGeometry(field *columns.Field, description object, g *geoMetadata) (err error) {
 	var encoding string
 	description.get("encoding", &encoding)
-	if encoding != "" && !strings.EqualFold(encoding, "WKB") {
-		return needsRewrite(field.Name, fmt.Sprintf("has the GeoArrow encoding %q", encoding), "write its geometry as WKB")
+	at := slices.IndexFunc(f.leaves, func(l leaf) bool { return l.path[0] == field.Name })
+	if encoding != "" && !strings.HasSuffix(strings.ToUpper(encoding), "WKB") {
+		if f.geoArrows[field.Name] = geoArrowOf(f.upgraded[f.leaves[at].field], encoding); f.geoArrows[field.Name] == nil {
+			return unsupported(field.Name, fmt.Sprintf("is %s in the encoding %.40q", field.PlainType(), encoding), "write its geometry as WKB")
+		}
+		f.rewrite = cmp.Or(f.rewrite, mustRewrite(field.Name, fmt.Sprintf("has the GeoArrow encoding %q", encoding)))
+		field.Type, field.Children = "binary", nil
 	}
 	if field.Type != "binary" || description == nil {
 		return badGeo("it calls column %q WKB, but that column is %s", field.Name, field.PlainType())
@@ -82,10 +94,7 @@ func (f *File) markGeometry(field *columns.Field, description object, g *geoMeta
 	if field.Geometry.CRS, err = readCRS(description["crs"]); err != nil {
 		return badGeo("the CRS of column %q cannot be read: %v", field.Name, err)
 	}
-	if description["crs"] = field.Geometry.CRS.GeoParquet(); description["crs"] == nil {
-		delete(description, "crs")
-	}
-	at := slices.IndexFunc(f.leaves, func(l leaf) bool { return len(l.path) == 1 && l.name == field.Name })
+	description.setCRS(field.Geometry.CRS)
 	f.leaves[at].geometry = field.Geometry
 
 	var covering struct{ BBox map[string][]string }
@@ -118,10 +127,11 @@ func readCRS(value json.RawMessage) (crs.CRS, error) {
 
 // describeNative adds the natively typed columns that the geo key leaves out.
 func (f *File) describeNative(g *geoMetadata) {
-	for _, e := range f.elements {
+	root := f.meta.Schema.Root()
+	for i, field := range f.Fields { // GeoParquet cannot describe a nested geometry, so that stays plain binary
 		description := object{}
 		var name string
-		switch t := e.node.LogicalType().(type) {
+		switch t := root.Field(i).LogicalType().(type) {
 		case schema.GeometryLogicalType:
 			name = t.Crs
 		case schema.GeographyLogicalType:
@@ -130,10 +140,7 @@ func (f *File) describeNative(g *geoMetadata) {
 		default:
 			continue
 		}
-		if len(e.path) != 1 {
-			continue // GeoParquet cannot describe a nested geometry, so it stays plain binary
-		}
-		if existing := g.columns[e.path[0]]; existing != nil {
+		if existing := g.columns[field.Name]; existing != nil {
 			description = existing
 		}
 		if name != "" && description["crs"] == nil {
@@ -142,7 +149,7 @@ func (f *File) describeNative(g *geoMetadata) {
 		if g.columns == nil {
 			g.columns = map[string]object{}
 		}
-		g.columns[e.path[0]] = description
+		g.columns[field.Name] = description
 	}
 }
 

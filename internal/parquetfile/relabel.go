@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"io"
 
+	"portolan/backend"
 	"portolan/internal/columns"
+	"portolan/internal/crs"
+	"portolan/internal/fault"
 )
 
 // HasIDs reports whether each of the file's own field IDs is that of the table's
@@ -75,4 +78,32 @@ func (f *File) CopyWithGeo(dst io.Writer, src io.ReaderAt, geo string) error {
 		_, err = io.Copy(dst, io.MultiReader(io.NewSectionReader(src, 0, f.dataEnd()), bytes.NewReader(tail)))
 	}
 	return err
+}
+
+// SetGeometry makes a binary column the main geometry. One that the file does not
+// describe has an unknown CRS.
+func (f *File) SetGeometry(column string) error {
+	field := columns.Find(f.Fields, column)
+	if field == nil || field.Type != "binary" {
+		return fault.Errorf(backend.ErrInvalid, "it has no binary column %q to read as WKB; check --geometry", column)
+	}
+	if f.geo == nil {
+		f.geo = &geoMetadata{top: object{}, columns: map[string]object{}}
+	}
+	if was := columns.Primary(f.Fields); was != nil {
+		was.Geometry.Primary = false
+	}
+	if f.geo.primary = column; field.Geometry != nil {
+		field.Geometry.Primary = true
+		return nil
+	}
+	f.geo.columns[column] = object{"crs": json.RawMessage("null")}
+	return f.markGeometry(field, f.geo.columns[column], f.geo)
+}
+
+// SetCRS overrules the CRS of the main geometry, which the file must have.
+func (f *File) SetCRS(system crs.CRS) {
+	primary := columns.Primary(f.Fields)
+	primary.Geometry.CRS, f.crsGiven = system, true
+	f.geo.columns[primary.Name].setCRS(system)
 }

@@ -45,10 +45,7 @@ var (
 // All geometries are measured, not a sample: a stale bbox or one stray type would
 // otherwise give a wrong extent or hide a break.
 func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
-	props := parquet.NewReaderProperties(nil)
-	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
-	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
-	reader, err := file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithMetadata(f.meta), file.WithReadProps(props))
+	reader, err := f.pageReader(r)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +73,13 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 		return nil, err
 	}
 	return f.summarize(chunks), nil
+}
+
+func (f *File) pageReader(r io.ReaderAt) (*file.Reader, error) {
+	props := parquet.NewReaderProperties(nil)
+	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
+	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
+	return file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithMetadata(f.meta), file.WithReadProps(props))
 }
 
 // chunk is one column of one row group.
@@ -143,15 +147,35 @@ func (f *File) explain(ch *chunk, err error) error {
 	case !inValue:
 		return damaged("in column %q of row group %d, %v", name, ch.group+1, err)
 	case errors.Is(value.err, wkb.ErrExtended):
-		return needsRewrite(name, "holds "+err.Error(), "export it as ISO WKB, as ST_AsBinary does")
+		return mustRewrite(name, "holds "+err.Error())
 	case errors.Is(value.err, wkb.ErrCurved):
-		return needsRewrite(name, "holds "+err.Error(), "convert them to lines and polygons")
+		return unsupported(name, "holds "+err.Error(), "convert them to lines and polygons")
 	case errors.Is(value.err, errNotText):
 		return fault.Errorf(backend.ErrInvalid, "the text in column %q, row %d, is damaged or not UTF-8; export the file again as UTF-8",
 			name, ch.firstRow+value.row+1)
 	}
+	if remedy := remedyFor(value.err); remedy != "" {
+		return fault.Errorf(backend.ErrInvalid, "column %q, row %d, %v; %s", name, ch.firstRow+value.row+1, err, remedy)
+	}
 	return fault.Errorf(backend.ErrInvalid, "the geometry in column %q, row %d, is damaged or not WKB: %v; repair that row, or export the file again",
 		name, ch.firstRow+value.row+1, err)
+}
+
+// remedyFor returns what to do about a value that a record cannot hold, or "" if the
+// fault is in its geometry.
+func remedyFor(err error) string {
+	srid, isSRID := errors.AsType[*sridError](err)
+	switch {
+	case isSRID && srid.mixed:
+		return "bring all rows into one CRS"
+	case isSRID:
+		return fmt.Sprintf("say which is right, as with --crs EPSG:%d", srid.srid)
+	case errors.Is(err, errNanos):
+		return "add --truncate-nanos to drop them there; the original is stored as well"
+	case errors.Is(err, errFarTime), errors.Is(err, errNotNull), errors.Is(err, errLargeRow):
+		return "repair that row, or store the file as it is with --raw"
+	}
+	return ""
 }
 
 func (f *File) summarize(chunks []*chunk) *Scan {

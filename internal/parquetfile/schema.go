@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/fault"
+	"portolan/internal/records"
 )
 
 // element ties a Parquet schema element to the table's field.
@@ -25,6 +26,8 @@ type leaf struct {
 	path     []string
 	name     string // the path, for messages
 	kind     string // its Iceberg type
+	field    int    // its top-level column
+	change   change
 	geometry *columns.Geometry
 }
 
@@ -33,11 +36,18 @@ func (f *File) readSchema() (err error) {
 	if root.NumFields() == 0 {
 		return fault.Errorf(backend.ErrInvalid, "the Parquet file has no columns; export it again")
 	}
+	u := new(upgrader)
+	if f.upgraded = u.fields(root, ""); u.reason != nil {
+		f.rewrite, root = u.reason, groupOf(root.Name(), parquet.Repetitions.Required, nil, f.upgraded...)
+	}
 	if f.Fields, err = f.readFields(root, nil); err != nil {
 		return err
 	}
-	if len(f.elements) != f.meta.NumSchemaElements()-1 {
+	if f.rewrite == nil && len(f.elements) != f.meta.NumSchemaElements()-1 {
 		return damaged("its schema has fields that belong to no column")
+	}
+	for i, l := range records.NewLayout(f.upgraded).Leaves {
+		f.leaves[i].field, f.leaves[i].change = l.Field, u.changes[i]
 	}
 	return nil
 }
@@ -65,9 +75,6 @@ func (f *File) readField(node schema.Node, parent []string, name string) (field 
 	dotted := strings.Join(path, ".")
 	field.Name = name
 	f.elements = append(f.elements, element{path: path, node: node})
-	if node.RepetitionType() == parquet.Repetitions.Repeated {
-		return field, errLegacyList(dotted)
-	}
 	group, nested := node.(*schema.GroupNode)
 	if !nested {
 		field.Type, err = primitiveType(node.(*schema.PrimitiveNode), dotted)
@@ -84,10 +91,10 @@ func (f *File) readField(node schema.Node, parent []string, name string) (field 
 	case schema.NoLogicalType, nil:
 		field.Type = columns.Struct
 		if field.Children, err = f.readFields(group, path); err == nil && len(field.Children) == 0 {
-			err = needsRewrite(dotted, "is a struct with no fields", "drop it")
+			err = unsupported(dotted, "is a struct with no fields", "drop it")
 		}
 	default:
-		err = needsRewrite(dotted, "has the type "+group.LogicalType().String(), "cast it to JSON text")
+		err = unsupported(dotted, "has the type "+group.LogicalType().String(), "cast it to JSON text")
 	}
 	return field, err
 }
@@ -98,10 +105,8 @@ func (f *File) readRepeated(outer *schema.GroupNode, path []string, parts ...str
 	if outer.NumFields() == 1 {
 		repeated, _ = outer.Field(0).(*schema.GroupNode)
 	}
-	// With these two names, the repeated group is itself the element of an older list.
-	if repeated == nil || repeated.RepetitionType() != parquet.Repetitions.Repeated || repeated.NumFields() != len(parts) ||
-		repeated.Name() == "array" || repeated.Name() == outer.Name()+"_tuple" {
-		return nil, errLegacyList(strings.Join(path, "."))
+	if repeated == nil || repeated.RepetitionType() != parquet.Repetitions.Repeated || repeated.NumFields() != len(parts) {
+		return nil, damaged("column %q is not laid out as a list or a map", strings.Join(path, "."))
 	}
 	f.elements = append(f.elements, element{node: repeated})
 	children := make([]columns.Field, len(parts))
@@ -114,20 +119,13 @@ func (f *File) readRepeated(outer *schema.GroupNode, path []string, parts ...str
 	return children, nil
 }
 
-func errLegacyList(column string) error {
-	return needsRewrite(column, "is a list or a map in an older layout", "read the file and write it again with a current tool")
-}
-
 var physicalTypes = map[parquet.Type]string{
 	parquet.Types.Boolean: "boolean", parquet.Types.Int32: "int", parquet.Types.Int64: "long",
 	parquet.Types.Float: "float", parquet.Types.Double: "double", parquet.Types.ByteArray: "binary",
 }
 
-// primitiveType returns the Iceberg type as which the node's pages can be read.
+// primitiveType returns the Iceberg type of a node that needs no upgrade.
 func primitiveType(node *schema.PrimitiveNode, column string) (string, error) {
-	if node.PhysicalType() == parquet.Types.Int96 {
-		return "", needsRewrite(column, "holds INT96 timestamps", "write them as microseconds")
-	}
 	switch t := node.LogicalType().(type) {
 	case schema.StringLogicalType, schema.EnumLogicalType, schema.JSONLogicalType:
 		return "string", nil
@@ -136,28 +134,17 @@ func primitiveType(node *schema.PrimitiveNode, column string) (string, error) {
 	case schema.UUIDLogicalType:
 		return "uuid", nil
 	case schema.DecimalLogicalType:
-		if t.Precision() > 38 {
-			return "", needsRewrite(column, fmt.Sprintf("holds decimals of %d digits", t.Precision()), "cast it to at most 38 digits, or to text")
+		if t.Precision() > mostDigits {
+			return "", unsupported(column, fmt.Sprintf("holds decimals of %d digits", t.Precision()), "cast it to text")
 		}
 		return columns.Decimal(int(t.Precision()), int(t.Scale())), nil
 	case schema.TimeLogicalType:
-		return "time", checkMicros(column, "times", t.TimeUnit())
+		return "time", nil
 	case schema.TimestampLogicalType:
-		if t.IsAdjustedToUTC() {
-			return "timestamptz", checkMicros(column, "timestamps", t.TimeUnit())
-		}
-		return "timestamp", checkMicros(column, "timestamps", t.TimeUnit())
-	case schema.IntLogicalType:
-		if !t.IsSigned() && t.BitWidth() >= 32 {
-			return "", needsRewrite(column, fmt.Sprintf("has the type uint%d", t.BitWidth()), "cast it to int64 or to a decimal")
-		}
-	case schema.NullLogicalType:
-		return "", needsRewrite(column, "has the null type", "give it a type, such as string, or drop it")
-	case schema.Float16LogicalType:
-		return "", needsRewrite(column, "has the type float16", "cast it to float32")
-	case schema.NoLogicalType, schema.BSONLogicalType, schema.GeometryLogicalType, schema.GeographyLogicalType, nil:
+		return timestampType(t), nil
+	case schema.IntLogicalType, schema.NoLogicalType, schema.BSONLogicalType, schema.GeometryLogicalType, schema.GeographyLogicalType, nil:
 	default:
-		return "", needsRewrite(column, "has the type "+t.String(), "cast it to a number or to text")
+		return "", unsupported(column, "has the type "+t.String(), "cast it to a number or to text")
 	}
 	if node.PhysicalType() == parquet.Types.FixedLenByteArray {
 		return fmt.Sprintf("fixed[%d]", node.TypeLength()), nil
@@ -165,14 +152,9 @@ func primitiveType(node *schema.PrimitiveNode, column string) (string, error) {
 	return physicalTypes[node.PhysicalType()], nil
 }
 
-func checkMicros(column, what string, unit schema.TimeUnitType) error {
-	const remedy = "cast it to microseconds (in pyarrow or GeoPandas, write with coerce_timestamps='us')"
-	switch unit {
-	case schema.TimeUnitMicros:
-		return nil
-	case schema.TimeUnitMillis:
-		return needsRewrite(column, "holds millisecond "+what, remedy)
-	default:
-		return needsRewrite(column, "holds nanosecond "+what, remedy)
+func timestampType(t schema.TimestampLogicalType) string {
+	if t.IsAdjustedToUTC() {
+		return "timestamptz"
 	}
+	return "timestamp"
 }

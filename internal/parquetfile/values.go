@@ -47,7 +47,10 @@ type valueError struct {
 
 func (e *valueError) Error() string { return e.err.Error() }
 
-var errNotText = errors.New("not UTF-8")
+var (
+	errNotText   = errors.New("not UTF-8")
+	errFewValues = errors.New("a page holds fewer values than it says")
+)
 
 // decode reads every value of a chunk.
 func (t *tally) decode(ctx context.Context, reader file.ColumnChunkReader, l leaf) error {
@@ -90,7 +93,7 @@ func drain[T any](ctx context.Context, t *tally, r file.ColumnChunkReader,
 		}
 		rows, expected := countLevels(defined[:levels], repeated[:levels], present)
 		if levels == 0 || count != expected {
-			return errors.New("a page holds fewer values than it says")
+			return errFewValues
 		}
 		if inspect != nil {
 			if i, err := inspect(values[:count]); err != nil {

@@ -1,0 +1,75 @@
+package geoparquet
+
+import (
+	"encoding/binary"
+	"math"
+	"runtime"
+)
+
+const (
+	blockBytes  = 2 << 20
+	headerBytes = 4 + 4*4
+)
+
+// block is rows, end to end.
+type block []byte
+
+// row is its own length, the box of its main geometry, and a record.
+type row []byte
+
+func (b block) append(record []byte) block {
+	b = binary.LittleEndian.AppendUint32(b, uint32(headerBytes+len(record)))
+	return append(append(b, make([]byte, headerBytes-4)...), record...)
+}
+
+func (b block) at(offset int) row {
+	return row(b[offset : offset+int(binary.LittleEndian.Uint32(b[offset:]))])
+}
+
+func (b block) each(do func(row) error) error {
+	for offset := 0; offset < len(b); {
+		r := b.at(offset)
+		if err := do(r); err != nil {
+			return err
+		}
+		offset += len(r)
+	}
+	return nil
+}
+
+func (r row) record() []byte { return r[headerBytes:] }
+
+// side returns xmin, ymin, xmax or ymax.
+func (r row) side(i int) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(r[4+4*i:])) }
+
+// placed reports whether the row has a geometry that is somewhere.
+func (r row) placed() bool { return r.side(0) <= r.side(2) }
+
+func (r row) centre() (x, y float64) {
+	return (float64(r.side(0)) + float64(r.side(2))) / 2, (float64(r.side(1)) + float64(r.side(3))) / 2
+}
+
+// setBox rounds outward, so that the box still holds the geometry.
+func (r row) setBox(b box) {
+	for i, exact := range b {
+		rounded := float32(exact)
+		if i < 2 && float64(rounded) > exact {
+			rounded = math.Nextafter32(rounded, -math.MaxFloat32)
+		} else if i >= 2 && float64(rounded) < exact {
+			rounded = math.Nextafter32(rounded, math.MaxFloat32)
+		}
+		binary.LittleEndian.PutUint32(r[4+4*i:], math.Float32bits(rounded))
+	}
+}
+
+// litter collects garbage as rows go by. Left alone, the collector would let the heap
+// grow to twice the rows that are being sorted.
+type litter int
+
+func (l *litter) count(bytes int) {
+	const between = 48 << 20
+	if *l += litter(bytes); *l > between {
+		*l = 0
+		runtime.GC()
+	}
+}

@@ -1,0 +1,204 @@
+package geoparquet
+
+import (
+	"bufio"
+	"container/heap"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+)
+
+const (
+	indexBits  = 64 - 2*curveBits // a row's key and its number in its run share one word
+	indexBytes = 16               // what sorting takes for each row
+	ioBytes    = 256 << 10
+)
+
+// sorter puts rows in the order of a curve that is known only once all have been seen.
+// So it spills them as they come, and afterwards sorts each run where it lies.
+type sorter struct {
+	scratch string
+	memory  int
+
+	blocks     []block // of the run that is in memory
+	rows, held int
+
+	spill *os.File
+	runs  []run
+}
+
+// run is a stretch of the spill file.
+type run struct {
+	start, length int64
+	blocks        []int // their lengths
+}
+
+func (s *sorter) add(b block) error {
+	count := 0
+	_ = b.each(func(row) error { count++; return nil })
+	size := cap(b) + count*indexBytes
+	if s.rows > 0 && (s.held+size > s.memory || s.rows+count >= 1<<indexBits) {
+		if err := s.spillRun(); err != nil {
+			return fmt.Errorf("set rows aside to sort them: %w", err)
+		}
+	}
+	s.blocks, s.rows, s.held = append(s.blocks, b), s.rows+count, s.held+size
+	return nil
+}
+
+func (s *sorter) spillRun() (err error) {
+	if s.spill == nil {
+		if s.spill, err = os.CreateTemp(s.scratch, "sort-*"); err != nil {
+			return err
+		}
+	}
+	r := s.nextRun()
+	for _, b := range s.blocks {
+		if _, err := s.spill.Write(b); err != nil {
+			return err
+		}
+	}
+	s.runs, s.blocks, s.rows, s.held = append(s.runs, r), nil, 0, 0
+	runtime.GC()
+	return nil
+}
+
+// nextRun returns the place in the spill file for the blocks in memory.
+func (s *sorter) nextRun() (r run) {
+	if n := len(s.runs); n > 0 {
+		r.start = s.runs[n-1].start + s.runs[n-1].length
+	}
+	for _, b := range s.blocks {
+		r.blocks, r.length = append(r.blocks, len(b)), r.length+int64(len(b))
+	}
+	return r
+}
+
+func (s *sorter) close() {
+	if s.spill != nil {
+		_ = errors.Join(s.spill.Close(), os.Remove(s.spill.Name())) // gc finds what is left
+	}
+}
+
+// drain emits the rows in order. Those with one key stay as they came.
+func (s *sorter) drain(ctx context.Context, c curve, emit func(row) error) error {
+	if s.spill == nil {
+		return s.inOrder(ctx, c, emit)
+	}
+	s.runs = append(s.runs, s.nextRun())
+	for _, r := range slices.Backward(s.runs) {
+		if err := s.sortRun(ctx, c, r); err != nil {
+			return fmt.Errorf("sort the rows that were set aside: %w", err)
+		}
+	}
+	return s.merge(c, emit)
+}
+
+func (s *sorter) sortRun(ctx context.Context, c curve, r run) error {
+	if s.blocks == nil {
+		data := make([]byte, r.length)
+		if _, err := s.spill.ReadAt(data, r.start); err != nil {
+			return err
+		}
+		for _, length := range r.blocks {
+			s.blocks, data = append(s.blocks, data[:length]), data[length:]
+		}
+	}
+	out := bufio.NewWriterSize(io.NewOffsetWriter(s.spill, r.start), ioBytes)
+	err := s.inOrder(ctx, c, func(r row) error {
+		_, err := out.Write(r)
+		return err
+	})
+	s.blocks = nil
+	runtime.GC()
+	return errors.Join(err, out.Flush())
+}
+
+func (s *sorter) inOrder(ctx context.Context, c curve, emit func(row) error) error {
+	type place struct{ block, offset uint32 }
+	keys, places := make([]uint64, 0, s.rows), make([]place, 0, s.rows)
+	for i, b := range s.blocks {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for offset := 0; offset < len(b); offset += len(b.at(offset)) {
+			keys = append(keys, c.key(b.at(offset))<<indexBits|uint64(len(keys)))
+			places = append(places, place{uint32(i), uint32(offset)})
+		}
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
+		p := places[key&(1<<indexBits-1)]
+		if err := emit(s.blocks[p.block].at(int(p.offset))); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *sorter) merge(c curve, emit func(row) error) error {
+	var queue cursors
+	for i, r := range s.runs {
+		at := &cursor{run: i, in: bufio.NewReaderSize(io.NewSectionReader(s.spill, r.start, r.length), ioBytes)}
+		if err := at.advance(c); err != nil {
+			return err
+		}
+		queue = append(queue, at)
+	}
+	for heap.Init(&queue); len(queue) > 0; {
+		if err := emit(queue[0].row); err != nil {
+			return err
+		}
+		switch err := queue[0].advance(c); {
+		case errors.Is(err, io.EOF):
+			heap.Pop(&queue)
+		case err != nil:
+			return err
+		default:
+			heap.Fix(&queue, 0)
+		}
+	}
+	return nil
+}
+
+// cursor is the next row of a sorted run.
+type cursor struct {
+	run int
+	in  *bufio.Reader
+	row row
+	key uint64
+}
+
+func (at *cursor) advance(c curve) error {
+	head, err := at.in.Peek(4)
+	if err != nil {
+		return err
+	}
+	length := int(binary.LittleEndian.Uint32(head))
+	at.row = slices.Grow(at.row[:0], length)[:length]
+	_, err = io.ReadFull(at.in, at.row)
+	at.key = c.key(at.row)
+	return err
+}
+
+// cursors implements heap.Interface.
+type cursors []*cursor
+
+func (q cursors) Len() int      { return len(q) }
+func (q cursors) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *cursors) Push(at any)  { *q = append(*q, at.(*cursor)) }
+
+func (q cursors) Less(i, j int) bool {
+	return q[i].key < q[j].key || (q[i].key == q[j].key && q[i].run < q[j].run)
+}
+
+func (q *cursors) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
