@@ -5,6 +5,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/columns"
+	"portolan/internal/notes"
 )
 
 // Contents is one version of a collection, for comparing with another.
@@ -30,20 +31,12 @@ func (e *Engine) Contents(ctx context.Context, id backend.CollectionID, number s
 
 // Difference is how one version differs from another.
 type Difference struct {
-	Breaking bool     `json:"breaking"`
-	Reasons  []string `json:"reasons"`
-	Schema   []Item   `json:"schema"`
-	Assets   []Item   `json:"assets"`
-	RowsFrom int64    `json:"rows_from"`
-	RowsTo   int64    `json:"rows_to"`
-}
-
-// Item is a column or an asset that differs. From and To are its type or its SHA-256.
-type Item struct {
-	Name   string `json:"name"`
-	Change string `json:"change"` // "added", "removed" or "changed"
-	From   string `json:"from,omitempty"`
-	To     string `json:"to,omitempty"`
+	Breaking bool         `json:"breaking"`
+	Reasons  []string     `json:"reasons"`
+	Schema   []notes.Item `json:"schema"`
+	Assets   []notes.Item `json:"assets"`
+	RowsFrom int64        `json:"rows_from"`
+	RowsTo   int64        `json:"rows_to"`
 }
 
 // ChangeOf names the change between two states of a thing that may be absent.
@@ -77,10 +70,10 @@ func Compare(from, to *Contents) Difference {
 	}
 }
 
-func itemsOf(from, to map[string]string) []Item {
-	items := []Item{}
+func itemsOf(from, to map[string]string) []notes.Item {
+	items := []notes.Item{}
 	for _, name := range changedKeys(from, to) {
-		items = append(items, Item{name, ChangeOf(from[name] != "", to[name] != ""), from[name], to[name]})
+		items = append(items, notes.Item{Name: name, Change: ChangeOf(from[name] != "", to[name] != ""), From: from[name], To: to[name]})
 	}
 	return items
 }

@@ -11,6 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/digest"
+	"portolan/internal/notes"
 	"portolan/internal/site"
 	"portolan/internal/store"
 	"portolan/internal/thumbnail"
@@ -93,6 +94,9 @@ func (e *Engine) view(ctx context.Context, h *head) (v *site.View, err error) {
 			return v.Current.Assets, nil
 		}
 		return h.assets(ctx, h.snapshots[version.SnapshotID])
+	}
+	v.Notes = func(ctx context.Context, version backend.Version) (notes.Notes, error) {
+		return h.notes(ctx, entries[version.SnapshotID])
 	}
 	v.Draw = func(ctx context.Context) ([]byte, error) { return e.draw(ctx, h) }
 	return v, nil

@@ -13,6 +13,7 @@ import (
 	"portolan/internal/columns"
 	"portolan/internal/fault"
 	"portolan/internal/geo"
+	"portolan/internal/notes"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
@@ -38,6 +39,7 @@ type plan struct {
 	version backend.Version
 	fields  []columns.Field
 	breaks  []string
+	notes   notes.Notes
 }
 
 // startPlan returns a plan that has only what the next version follows.
@@ -255,6 +257,7 @@ func (p *publication) finish(plan *plan) {
 		Breaking: p.opts.Breaking || len(plan.breaks) > 0, Message: p.opts.Message,
 		Changes: r.Changes, AssetCount: len(r.Assets), Rows: r.rows(), Current: true,
 	}
+	plan.notes = notesOf(plan.previous, plan.base, r)
 	p.advise(plan, r)
 }
 

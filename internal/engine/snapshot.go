@@ -76,6 +76,10 @@ func (w *snapshotWriter) write(ctx context.Context, p *publication) ([]table.Upd
 		return nil, err
 	}
 	maps.Copy(w.snapshot.Summary.Properties, summarize(w.id, w.plan.version, r, key, p.opts.Schema))
+	if data, err = json.Marshal(w.plan.notes); err != nil {
+		return nil, err
+	}
+	w.snapshot.Summary.Properties[notesKey] = string(data)
 	return append(updates, table.NewAddSnapshotUpdate(&w.snapshot), setRef(table.MainBranch, w.snapshot.SnapshotID, table.BranchRef)), nil
 }
 

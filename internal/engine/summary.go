@@ -26,6 +26,7 @@ const (
 	schemaKey     = "portolake.schema"
 	assetCountKey = "portolake.asset-count"
 	recordKey     = "portolake.record"
+	notesKey      = "portolake.notes"
 
 	totalRecordsKey = "total-records"
 )

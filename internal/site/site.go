@@ -16,6 +16,7 @@ import (
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
 	"portolan/internal/mediatype"
+	"portolan/internal/notes"
 	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/textfile"
@@ -32,7 +33,8 @@ type View struct {
 	Release func(context.Context, backend.Version) (backend.Release, error)
 	Assets  func(context.Context, backend.Version) ([]backend.Asset, error)
 	// Draw returns a PNG of the current version.
-	Draw func(context.Context) ([]byte, error)
+	Notes func(context.Context, backend.Version) (notes.Notes, error) // cheap, because it is asked of every version
+	Draw  func(context.Context) ([]byte, error)
 }
 
 // CurrentNumber returns the current version's number, or "" if all are withdrawn.

@@ -1,0 +1,36 @@
+// Package notes is what a version's release notes say beyond its number, message and
+// row count. It holds no value from the data.
+package notes
+
+// Notes compares a version with the one that it followed. It is stored with the version.
+type Notes struct {
+	Follows      string   `json:"follows,omitempty"` // empty for the first version
+	PreviousRows int64    `json:"previous_rows,omitempty"`
+	Reasons      []string `json:"reasons,omitempty"` // the breaks that were detected
+	Schema       []Item   `json:"schema,omitempty"`
+	Assets       []Item   `json:"assets,omitempty"` // without From and To
+
+	// A long list is cut short, and these count what it leaves out.
+	MoreReasons int `json:"more_reasons,omitempty"`
+	MoreSchema  int `json:"more_schema,omitempty"`
+	MoreAssets  int `json:"more_assets,omitempty"`
+
+	Features     *Features `json:"features,omitempty"` // nil unless the collection has a key
+	SkippedGates bool      `json:"skipped_gates,omitempty"`
+}
+
+// Item is a column or an asset that differs. From and To are its type or its SHA-256.
+type Item struct {
+	Name   string `json:"name"`
+	Change string `json:"change"` // "added", "removed" or "changed"
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+}
+
+// Features counts rows by what became of them.
+type Features struct {
+	Added     int64 `json:"added"`
+	Removed   int64 `json:"removed"`
+	Changed   int64 `json:"changed"`
+	Unchanged int64 `json:"unchanged"`
+}
