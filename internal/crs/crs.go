@@ -1,20 +1,20 @@
-// Package crs identifies coordinate reference systems.
+// Package crs reads, identifies and compares coordinate reference systems, and
+// places their coordinates on the globe.
 package crs
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 )
 
 // CRS is a coordinate reference system. The zero value is an unknown one.
 type CRS struct {
 	Code       string `json:"code,omitempty"`       // such as "EPSG:28992"
-	Definition string `json:"definition,omitempty"` // PROJJSON or WKT
+	Definition string `json:"definition,omitempty"` // PROJJSON, WKT or a PROJ string
 }
 
 // Default is the CRS of GeoParquet data that names none.
@@ -22,30 +22,65 @@ var Default = CRS{Code: "OGC:CRS84"}
 
 var codePattern = regexp.MustCompile(`(?i)^(?:urn:ogc:def:crs:|https?://www\.opengis\.net/def/crs/)?([a-z][a-z0-9_]*)[:/](?:[0-9.]*[:/])?([a-z0-9_]+)$`)
 
-// Parse reads PROJJSON, WKT, or a code such as "EPSG:4326" or "srid:5070".
+var initPattern = regexp.MustCompile(`^\+init=(\S+)(?:\s+\+(?:no_defs|wktext|type=crs))*$`)
+
+// Parse reads PROJJSON, WKT, a PROJ string, or a code such as "EPSG:4326", "srid:5070"
+// or "28992". A definition that names no code gets that of the registered system it
+// equals, if there is one.
 func Parse(text string) (CRS, error) {
-	text = strings.TrimSpace(text)
-	if match := codePattern.FindStringSubmatch(text); match != nil && match[1] != "projjson" {
-		authority := strings.ToUpper(match[1])
-		if authority == "SRID" {
-			if match[2] == "0" {
-				return CRS{}, nil
-			}
-			authority = "EPSG"
+	text = strings.TrimSpace(strings.Trim(text, "\ufeff\x00"))
+	if code, ok := parseCode(text); ok {
+		return CRS{Code: code}, nil
+	}
+	doc, err := readDefinition(text)
+	if err != nil {
+		return CRS{}, err
+	}
+	c := CRS{Code: doc.code(), Definition: text}
+	if c.IsProjJSON() {
+		if doc.Type == "" { // only an identifier, or nothing at all
+			return CRS{Code: c.Code}, nil
 		}
-		return CRS{Code: authority + ":" + strings.ToUpper(match[2])}, nil
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, []byte(text)) // it has just been read
+		c.Definition = compact.String()
 	}
-	if strings.HasPrefix(text, "{") {
-		return parseProjJSON(text)
+	if c.Code == "" {
+		c.Code = identify(doc)
 	}
-	if wktKeyword(text) != "" {
-		return CRS{Code: wktCode(text), Definition: text}, nil
+	return c, nil
+}
+
+func parseCode(text string) (code string, ok bool) {
+	if match := initPattern.FindStringSubmatch(text); match != nil {
+		text = match[1]
+	} else if text != "" && strings.Trim(text, "0123456789") == "" {
+		text = "srid:" + text
 	}
-	return CRS{}, fmt.Errorf("%.60q is neither PROJJSON, WKT nor a code such as EPSG:4326", text)
+	match := codePattern.FindStringSubmatch(text)
+	if match == nil || match[1] == "projjson" {
+		return "", false
+	}
+	authority := strings.ToUpper(match[1])
+	if authority == "SRID" {
+		if match[2] == "0" {
+			return "", true
+		}
+		authority = "EPSG"
+	}
+	return authority + ":" + strings.ToUpper(match[2]), true
 }
 
 // Known reports whether anything is known about the CRS.
 func (c CRS) Known() bool { return c != CRS{} }
+
+// Check returns an error, as a clause, if the CRS is only a code and that is not registered.
+func (c CRS) Check() error {
+	if !c.Known() {
+		return nil
+	}
+	return c.resolve().err
+}
 
 // IsProjJSON reports whether the definition is PROJJSON.
 func (c CRS) IsProjJSON() bool { return strings.HasPrefix(c.Definition, "{") }
@@ -55,20 +90,25 @@ func (c CRS) String() string {
 	switch {
 	case c.Code != "":
 		return c.Code
-	case c.IsProjJSON():
-		return fmt.Sprintf("the custom CRS %q", decodeProjJSON(c.Definition).Name)
+	case projStart.MatchString(c.Definition):
+		return fmt.Sprintf("the custom CRS %.200q", c.Definition)
 	case c.Definition != "":
-		return fmt.Sprintf("the custom CRS %q", wktName(c.Definition))
+		return fmt.Sprintf("the custom CRS %q", c.resolve().doc.name())
 	}
 	return "an unknown CRS"
 }
 
-// Equal reports whether coordinates mean the same in both.
-func (c CRS) Equal(other CRS) bool { return c == other || c.identity() == other.identity() }
+// Equal reports whether coordinates mean the same in both. The order of the axes makes
+// no difference, since x is always the easting or longitude, and nor does an axis for
+// height above the ellipsoid. A vertical datum does.
+func (c CRS) Equal(other CRS) bool {
+	return c == other || c.spelling() == other.spelling() || c.resolve().same(other.resolve().system)
+}
 
-func (c CRS) identity() string {
+// spelling is the same for two that are equal without having to be understood.
+func (c CRS) spelling() string {
 	switch {
-	case c.Code == "EPSG:4326": // GeoParquet puts longitude first, whatever the CRS says
+	case c.Code == wgs84Code:
 		return Default.Code
 	case c.Code == "" && c.IsProjJSON():
 		return essence(c.Definition)
@@ -76,43 +116,46 @@ func (c CRS) identity() string {
 	return cmp.Or(c.Code, strings.Join(strings.Fields(c.Definition), ""))
 }
 
-// lonLatCodes are systems in Greenwich degrees that files often name by code alone.
-var lonLatCodes = []string{
-	"OGC:CRS84", "OGC:CRS84H", "OGC:CRS83", "EPSG:4326", "EPSG:4979", "EPSG:4269", "EPSG:4258",
-	"EPSG:4283", "EPSG:7844", "EPSG:4167", "EPSG:4617", "EPSG:4674", "EPSG:4490", "EPSG:6668",
-}
-
 // IsLonLat reports whether coordinates are degrees east of Greenwich and north of
 // the equator. The datum is ignored, which moves a place by a few hundred metres
 // at most.
-func (c CRS) IsLonLat() bool {
-	switch {
-	case slices.Contains(lonLatCodes, c.Code):
-		return true
-	case c.IsProjJSON():
-		return decodeProjJSON(c.Definition).isLonLat()
+func (c CRS) IsLonLat() bool { return c.resolve().isLonLat() }
+
+// Area returns the west, south, east and north of where the CRS is meant to be used.
+// West is the greater for an area that crosses the antimeridian.
+func (c CRS) Area() (box [4]float64, ok bool) {
+	r := c.resolve()
+	a := r.doc.Area
+	if a == nil {
+		listed := r.registered()
+		if listed == nil && len(r.heights) > 0 {
+			listed = registered(r.flat)
+		}
+		if listed == nil || listed.Area == nil {
+			return box, false
+		}
+		a = listed.Area
 	}
-	return wktIsLonLat(c.Definition)
+	return [4]float64{a.West, a.South, a.East, a.North}, true
 }
 
 // GeoParquet returns the value of the "crs" key that describes c in a geo footer,
 // or nil if the key is to be left out.
 func (c CRS) GeoParquet() json.RawMessage {
-	var value any
-	switch authority, code, hasCode := strings.Cut(c.Code, ":"); {
+	r := c.resolve()
+	switch {
 	case c.IsProjJSON():
 		return json.RawMessage(c.Definition)
-	case c.Equal(Default):
+	case c.Equal(Default) && len(r.flat.System.Axis) == 2:
 		return nil
-	case hasCode:
-		// Whole PROJJSON would take a CRS database. DuckDB reads its identifier alone,
-		// and refuses a file whose CRS is text.
-		id := map[string]any{"authority": authority, "code": code}
-		if number, err := strconv.Atoi(code); err == nil {
-			id["code"] = number
-		}
-		value = map[string]any{"id": id}
-	case c.Known():
+	}
+	if whole := r.projJSON(); whole != nil {
+		return whole
+	}
+	var value any
+	if c.Code != "" { // DuckDB reads an identifier alone, and refuses a file whose CRS is text
+		value = identifiedAs(c.Code)
+	} else if c.Known() {
 		value = c.Definition
 	}
 	data, _ := json.Marshal(value) // only strings and numbers
