@@ -49,11 +49,12 @@ func (e *Extent) add(other *Extent) {
 	e.Gap = [2]float64{max(e.Gap[0], other.Gap[0]), min(e.Gap[1], other.Gap[1])}
 }
 
-// CouldBeDegrees reports whether the extent lies on the globe, give or take the
-// overshoot that rounding and clipping leave in real data.
+// overshoot is how far off the globe rounding and clipping leave real data, in degrees.
+const overshoot = 0.01
+
+// CouldBeDegrees reports whether the extent lies on the globe, give or take overshoot.
 func (e *Extent) CouldBeDegrees() bool {
-	const slack = 0.01
-	return max(-e.MinX, e.MaxX) <= 180+slack && max(-e.MinY, e.MaxY) <= 90+slack
+	return max(-e.MinX, e.MaxX) <= 180+overshoot && max(-e.MinY, e.MaxY) <= 90+overshoot
 }
 
 // CrossesAntimeridian reports whether, as degrees, the data fits in half the

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"portolan/internal/crs"
 	"portolan/internal/wkb"
 )
 
@@ -14,13 +15,45 @@ func Real(x, y float64) bool {
 	return math.Abs(x) < largest && math.Abs(y) < largest
 }
 
-// Survey accumulates the extent and the types of WKB geometries.
+// Survey accumulates the extent and the types of WKB geometries. The zero Survey
+// knows no CRS.
 type Survey struct {
 	Extent *Extent
 	NoData int64 // vertices left out of Extent, other than empty points
 
 	types  []wkb.Type
 	walker wkb.Walker
+
+	locator *locator // nil if the coordinates cannot be placed
+	asIs    bool     // whether Extent is in WGS 84 so far, which leaves locator idle
+}
+
+// NewSurvey returns a survey that also finds where on the globe the geometries are.
+func NewSurvey(system crs.CRS) *Survey {
+	l := newLocator(system)
+	return &Survey{locator: l, asIs: l != nil && system.NearWGS84()}
+}
+
+// LonLat returns the extent of the vertices in WGS 84. It is nil if there are none, if
+// the CRS is unknown or unsupported, or if any vertex has no place in it.
+func (s *Survey) LonLat() *Extent {
+	switch {
+	case s.locator == nil:
+		return nil
+	case !s.asIs:
+		return s.locator.result()
+	case s.Extent == nil || !s.Extent.CouldBeDegrees():
+		return nil
+	}
+	return new(*s.Extent)
+}
+
+// locate hands over to the locator.
+func (s *Survey) locate() {
+	if s.asIs {
+		s.locator.include(s.Extent)
+		s.asIs = false
+	}
 }
 
 // Add measures one geometry.
@@ -37,7 +70,7 @@ func (s *Survey) Add(geometry []byte) error {
 
 func (s *Survey) addPath(p *wkb.Path) {
 	if minX, minY, maxX, maxY, sum := p.Bounds(); Real(minX, minY) && Real(maxX, maxY) && !math.IsNaN(sum) {
-		s.addBox(minX, minY, maxX, maxY)
+		s.addBounded(p, rect{minX, minY, maxX, maxY})
 		return
 	}
 	minX, minY, maxX, maxY := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)
@@ -49,8 +82,16 @@ func (s *Survey) addPath(p *wkb.Path) {
 		}
 	}
 	if minX <= maxX {
-		s.addBox(minX, minY, maxX, maxY)
+		s.addBounded(p, rect{minX, minY, maxX, maxY})
 	}
+}
+
+func (s *Survey) addBounded(p *wkb.Path, r rect) {
+	if s.locator != nil && (!s.asIs || r.maxX > 180+overshoot || r.minX < -180-overshoot) {
+		s.locate()
+		s.locator.addPath(p, r)
+	}
+	s.addBox(r.minX, r.minY, r.maxX, r.maxY)
 }
 
 func (s *Survey) addBox(minX, minY, maxX, maxY float64) {
@@ -65,9 +106,22 @@ func (s *Survey) addBox(minX, minY, maxX, maxY float64) {
 	}
 }
 
-// Merge adds what another survey found.
+// Merge adds what another survey of the same CRS found.
 func (s *Survey) Merge(other *Survey) {
-	s.Extent = Union(s.Extent, other.Extent)
+	s.mergeCounts(other)
+	if other.Extent == nil {
+		return
+	}
+	if s.locator != nil && (!s.asIs || !other.asIs) {
+		s.locate()
+		found := other.LonLat()
+		s.locator.include(found)
+		s.locator.lost = s.locator.lost || found == nil
+	}
+	s.Extent = Union(s.Extent, new(*other.Extent)) // a copy, since Add changes it
+}
+
+func (s *Survey) mergeCounts(other *Survey) {
 	s.NoData += other.NoData
 	for _, t := range other.types {
 		if !slices.Contains(s.types, t) {
