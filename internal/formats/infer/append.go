@@ -1,0 +1,72 @@
+package infer
+
+import (
+	"bytes"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+// Type is a column's type, and the way its values are spelled.
+type Type struct {
+	Arrow    arrow.DataType
+	notation Notation
+	order    order
+	parsed   number
+}
+
+// Append adds a value to a builder of the type. It returns false if the type does not
+// hold it, which cannot be so for a value that was observed.
+func (t *Type) Append(builder array.Builder, kind Kind, v []byte) (ok bool) {
+	if b, isText := builder.(*array.StringBuilder); isText && (len(v) > 0 || kind != Cell) {
+		b.BinaryBuilder.Append(v)
+		return true
+	}
+	if v = bytes.TrimSpace(v); len(v) == 0 {
+		builder.AppendNull()
+		return true
+	}
+	var m moment
+	switch b := builder.(type) {
+	case *array.BooleanBuilder:
+		var value bool
+		value, ok = parseBoolean(v, true)
+		b.Append(value)
+	case *array.Date32Builder:
+		m, ok = parseMoment(v, t.order)
+		b.Append(arrow.Date32(m.micros / microsPerDay))
+	case *array.TimestampBuilder:
+		m, ok = parseMoment(v, t.order)
+		b.Append(arrow.Timestamp(m.micros))
+	case *array.Time64Builder:
+		m, ok = parseClock(v)
+		b.Append(arrow.Time64(m.micros))
+	default:
+		ok = t.parsed.parse(v, t.notation) && t.appendNumber(builder)
+	}
+	return ok
+}
+
+func (t *Type) appendNumber(builder array.Builder) bool {
+	switch b := builder.(type) {
+	case *array.Float64Builder:
+		b.Append(t.parsed.float())
+		return true
+	case *array.Float32Builder:
+		b.Append(float32(t.parsed.float()))
+		return true
+	case *array.Int64Builder:
+		v, ok := t.parsed.integer()
+		b.Append(v)
+		return ok
+	case *array.Int32Builder:
+		v, ok := t.parsed.integer()
+		b.Append(int32(v))
+		return ok && v == int64(int32(v))
+	case *array.Decimal128Builder:
+		v, _, ok := t.parsed.scaled(int(t.Arrow.(*arrow.Decimal128Type).Scale))
+		b.Append(v)
+		return ok
+	}
+	return false
+}

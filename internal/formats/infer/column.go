@@ -1,0 +1,197 @@
+// Package infer gives the columns of a text format their types, from all their values.
+package infer
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strings"
+)
+
+// Kind is what a format says about a value. Nulls have no kind, and are not observed.
+type Kind uint8
+
+// The kinds. All but Cell are JSON's.
+const (
+	Cell   Kind = iota // text that may spell anything
+	String             // text that is not a number, but may be an ISO date
+	Number
+	Boolean
+	Nested // an object or an array, as JSON text
+)
+
+// Column gathers what all the values of a column have in common.
+type Column struct {
+	previous         string // its type in the current version, as Iceberg spells it
+	precision, scale int    // of that type; the scale is -1 if it is not a decimal
+
+	count   int
+	kinds   [Nested + 1]bool
+	numbers [2]numbers // by Notation
+	moments [2]moments // by order
+	scratch number
+
+	notBoolean, notClock, tooFine, pinned bool
+
+	text       bool   // nothing else holds its values
+	misfit     string // the value that made it so
+	misfitLine int
+	fitted     bool // others preceded that value
+}
+
+type numbers struct {
+	failed bool
+	traits trait // of any value
+	digits int   // the most that a value has at the previous scale; for integers, set if an int32 is too small
+	sample string
+}
+
+type moments struct {
+	failed                              bool
+	dates, local, zoned, hours, ordered bool // hours: a time that is not midnight
+	sample                              string
+}
+
+// newColumn starts a column whose type in the current version, if any, is previous.
+func newColumn(previous string) *Column {
+	c := &Column{previous: previous, scale: -1, text: previous == "string", notClock: previous != "time"}
+	if strings.HasPrefix(previous, "decimal") {
+		if _, err := fmt.Sscanf(previous, "decimal(%d, %d)", &c.precision, &c.scale); err != nil || c.scale > decimalDigits {
+			c.scale = -1
+		}
+	}
+	return c
+}
+
+// Empty reports whether the column has had no value.
+func (c *Column) Empty() bool { return c.count == 0 }
+
+// Observe takes account of a value. A blank cell is null, and says nothing.
+func (c *Column) Observe(kind Kind, v []byte, line int) {
+	if kind == Cell {
+		if v = bytes.TrimSpace(v); len(v) == 0 {
+			return
+		}
+	}
+	if c.count++; c.text {
+		return
+	}
+	c.kinds[kind] = true
+	if c.text = len(v) == 0 || kind == Nested; !c.text {
+		c.observeBoolean(kind, v)
+		c.observeNumber(kind, v)
+		c.observeMoment(kind, v)
+		c.text = c.notBoolean && c.notClock && c.numbers[Point].failed && c.numbers[Comma].failed &&
+			c.moments[dayFirst].failed && c.moments[monthFirst].failed
+	}
+	if c.text {
+		c.misfit, c.misfitLine, c.fitted = fmt.Sprintf("%.40s", v), line, c.count > 1
+	}
+}
+
+var truths = [...]string{"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"}
+
+// parseBoolean reads true and false, and if loose is set their other spellings.
+func parseBoolean(v []byte, loose bool) (value, ok bool) {
+	for i, word := range truths {
+		if (i < 2 || loose) && bytes.EqualFold(v, []byte(word)) {
+			return i%2 == 1, true
+		}
+	}
+	return false, false
+}
+
+func (c *Column) observeBoolean(kind Kind, v []byte) {
+	if !c.notBoolean {
+		was := c.previous == "boolean"
+		_, ok := parseBoolean(v, was)
+		c.notBoolean = !ok || kind == String && !was
+	}
+}
+
+func (c *Column) wasNumber() bool {
+	return c.previous == "int" || c.previous == "long" || c.previous == "float" || c.previous == "double" || c.scale >= 0
+}
+
+func (c *Column) observeNumber(kind Kind, v []byte) {
+	if kind != Cell {
+		c.numbers[Comma].failed = true
+	}
+	n, parsed := &c.scratch, false
+	for notation := range c.numbers {
+		all := &c.numbers[notation]
+		if all.failed {
+			continue
+		}
+		// Digits alone are the same in both notations.
+		if !parsed || n.traits&(fraction|grouped) != 0 {
+			if parsed = n.parse(v, Notation(notation)) && c.admits(kind, n); !parsed {
+				all.failed = true
+				continue
+			}
+			n.measure()
+		}
+		if kind == Number {
+			n.traits &^= codeLike
+		}
+		if !c.fitsPrevious(n, all) {
+			n.traits |= notPrevious
+		}
+		if all.sample == "" && n.traits&(fraction|grouped) != 0 {
+			all.sample = fmt.Sprintf("%.40s", v)
+		}
+		all.traits |= n.traits
+	}
+}
+
+func (c *Column) admits(kind Kind, n *number) bool {
+	if kind == String {
+		return c.wasNumber() && n.traits&(padded|grouped|spaced|typeset|codeLike) == 0
+	}
+	return n.traits&padded == 0
+}
+
+// fitsPrevious reports whether the previous type, or a wider one of its family, holds n.
+func (c *Column) fitsPrevious(n *number, all *numbers) bool {
+	switch {
+	case c.previous == "int" || c.previous == "long":
+		v, ok := n.integer()
+		if v < math.MinInt32 || v > math.MaxInt32 {
+			all.digits = decimalDigits
+		}
+		return ok
+	case c.previous == "float":
+		return n.fitsFloat32()
+	case c.scale >= 0:
+		_, digits, ok := n.scaled(c.scale)
+		all.digits = max(all.digits, digits)
+		return ok
+	}
+	return true
+}
+
+func (c *Column) observeMoment(kind Kind, v []byte) {
+	if !c.notClock {
+		m, ok := parseClock(v)
+		c.notClock, c.tooFine = !ok, c.tooFine || ok && m.tooFine
+	}
+	var m moment
+	var ok bool
+	for o := range c.moments {
+		all := &c.moments[o]
+		if all.failed {
+			continue
+		}
+		if !ok || m.ordered {
+			m, ok = parseMoment(v, order(o))
+		}
+		if all.failed = !ok || kind != Cell && !m.iso; all.failed {
+			continue
+		}
+		if m.ordered && !all.ordered {
+			all.ordered, all.sample = true, fmt.Sprintf("%.40s", v)
+		}
+		all.dates, all.local, all.zoned = all.dates || !m.timed, all.local || m.timed && !m.zoned, all.zoned || m.zoned
+		all.hours, c.tooFine = all.hours || m.micros%microsPerDay != 0, c.tooFine || m.tooFine
+	}
+}
