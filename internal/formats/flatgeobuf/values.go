@@ -1,0 +1,142 @@
+package flatgeobuf
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+)
+
+// eachValue visits a feature's properties. Each is a column's number and then its value.
+func eachValue(feature object, bindings []binding, visit func(binding, []byte) error) error {
+	// Some programs pad the properties with one byte.
+	for rest := feature.vector(featureProperties, 1); len(rest) > 1; {
+		i := int(little.Uint16(rest))
+		if i >= len(bindings) {
+			return malformed("it has a value for column %d of %d", i+1, len(bindings))
+		}
+		b := bindings[i]
+		start, size := int64(2), int64(kinds[b.stored].size)
+		if size == 0 {
+			if start += 4; len(rest) >= 6 {
+				size = int64(little.Uint32(rest[2:]))
+			}
+		}
+		if start+size > int64(len(rest)) {
+			return malformed("its value for %q is cut short", b.name)
+		}
+		if err := visit(b, rest[start:start+size]); err != nil {
+			return fmt.Errorf("column %q: %w", b.name, err)
+		}
+		rest = rest[start+size:]
+	}
+	return nil
+}
+
+// appendRow appends to every builder but the last, which is the geometry's.
+func (s *schema) appendRow(builders []array.Builder, feature object) error {
+	bindings, err := s.bindings(feature)
+	if err != nil {
+		return err
+	}
+	if len(s.columns) >= len(builders) {
+		return malformed("the file changed while it was read")
+	}
+	row := builders[len(s.columns)].Len()
+	err = eachValue(feature, bindings, func(b binding, value []byte) error {
+		if builders[b.index].Len() > row {
+			return malformed("it has two values")
+		}
+		return s.appendValue(builders[b.index], b.stored, value)
+	})
+	for _, b := range builders[:len(s.columns)] {
+		if b.Len() == row {
+			b.AppendNull()
+		}
+	}
+	return err
+}
+
+func (s *schema) appendValue(builder array.Builder, k kind, value []byte) error {
+	switch b := builder.(type) {
+	case *array.StringBuilder:
+		text, err := s.text(value)
+		b.BinaryBuilder.Append(text)
+		return err
+	case *array.BinaryBuilder:
+		b.Append(value)
+	case *array.BooleanBuilder:
+		b.Append(unsigned(value) != 0)
+	case *array.Int32Builder:
+		b.Append(int32(whole(k, value)))
+	case *array.Int64Builder:
+		b.Append(whole(k, value))
+	case *array.Decimal128Builder:
+		if k == ulongKind {
+			b.Append(decimal128.FromU64(unsigned(value)))
+		} else {
+			b.Append(decimal128.FromI64(whole(k, value)))
+		}
+	case *array.Float32Builder:
+		b.Append(math.Float32frombits(uint32(unsigned(value))))
+	case *array.Float64Builder:
+		v, err := double(k, value)
+		b.Append(v)
+		return err
+	default:
+		s.appendTime(builder, value)
+	}
+	return nil
+}
+
+func whole(k kind, value []byte) int64 {
+	if spare := 64 - 8*len(value); kinds[k].signed {
+		return int64(unsigned(value)) << spare >> spare
+	}
+	return int64(unsigned(value))
+}
+
+func double(k kind, value []byte) (float64, error) {
+	switch k {
+	case doubleKind:
+		return math.Float64frombits(unsigned(value)), nil
+	case floatKind:
+		return float64(math.Float32frombits(uint32(unsigned(value)))), nil
+	}
+	const exact = 1 << 53
+	v := whole(k, value)
+	if v > exact || v < -exact || v < 0 && k == ulongKind {
+		return 0, fmt.Errorf("other features make it a Double, which cannot hold this %s; give it one type", kinds[k].name)
+	}
+	return float64(v), nil
+}
+
+func (s *schema) appendTime(builder array.Builder, value []byte) {
+	if len(value) == 0 {
+		builder.AppendNull()
+		return
+	}
+	t, _ := parseTime(value, true)
+	if b, ok := builder.(*array.Date32Builder); ok {
+		b.Append(arrow.Date32FromTime(t))
+	} else {
+		builder.(*array.TimestampBuilder).Append(arrow.Timestamp(t.UnixMicro()))
+	}
+}
+
+// text returns UTF-8. The format allows nothing else, but converters pass on what they are given.
+func (s *schema) text(value []byte) ([]byte, error) {
+	if utf8.Valid(value) {
+		return value, nil
+	}
+	if s.decoder != nil {
+		if text, err := s.decoder.Bytes(value); err == nil && !bytes.ContainsRune(text, utf8.RuneError) {
+			return text, nil
+		}
+	}
+	return nil, fmt.Errorf("%.40q is not UTF-8; name its encoding with --encoding", string(value))
+}
