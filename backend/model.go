@@ -35,9 +35,20 @@ type Asset struct {
 	Tabular bool // its rows are in the table
 	Rows    int64
 	Stored  StoredFile // zero if the backend keeps no such file
+
+	// Converted is the GeoParquet file that has the asset's rows, where Stored does not.
+	// It does not start with the asset's bytes.
+	Converted StoredFile
+	PartOf    string // the asset that it travels with, as a .dbf does with its .shp
+
+	// An asset that is one layer of a file has that file's name and hash.
+	Source, SourceSHA256 string
+
+	// A raster has what its header says. CRS is an authority and a code.
+	MediaType, CRS string
 }
 
-// StoredFile is an immutable file that starts with an asset's bytes.
+// StoredFile is an immutable file. As [Asset.Stored], it starts with the asset's bytes.
 type StoredFile struct {
 	Path   string // relative to the table's location, with forward slashes
 	SHA256 string // of the whole file, in hex
@@ -49,7 +60,7 @@ type Table struct {
 	Columns        []Column
 	GeometryColumn string   // empty if there is no geometry
 	GeometryTypes  []string // single and multi forms count as one: "Polygon", "Point Z"
-	CRS            string   // an authority and code, such as "EPSG:28992"; empty if there is none
+	CRS            string   // an authority and code, such as "EPSG:28992"; empty if there is none. With no geometry, that of the rasters
 	CRSDefinition  string   // PROJJSON or WKT, as the data gave it; may be empty
 	BBox           *BBox    // nil if unknown
 

@@ -21,6 +21,26 @@ type PublishOptions struct {
 	Version  string // take this number, even if nothing changed
 	Force    bool   // go ahead where a guard would refuse
 	DryRun   bool   // read and check the files, but store nothing
+	Input    InputOptions
+}
+
+// InputOptions say how the files of a publish are read. Each is remembered with the
+// assets that it applied to: nil keeps what is remembered, and a zero value forgets it.
+type InputOptions struct {
+	CRS       *string // a code, WKT or PROJJSON that overrules the files' own; no coordinate changes
+	Layer     *string // of a GeoPackage, or of a zip with several Shapefiles
+	Encoding  *string // of text, such as "windows-1252"
+	Delimiter *string // of a CSV file
+	X, Y      *string // the coordinate columns of a CSV file
+	Geometry  *string // the WKT or WKB column; "none" makes a CSV file a table without one
+
+	TruncateNanos *bool // let the table drop digits below a microsecond
+	KeepSource    *bool // when one layer of several is published, store the whole file too
+	Raw           *bool // store the files without reading them
+
+	// Optimize sorts Parquet files in space and gives them a bbox covering, as converted
+	// files always have. It is remembered for the collection.
+	Optimize *bool
 }
 
 // PublishResult is what Publish did, or in a dry run would do.
@@ -68,6 +88,9 @@ func (o PublishOptions) Validate() error {
 		if _, err := ParseNumber(o.Version); err != nil {
 			return err
 		}
+	}
+	if (o.Input.X == nil) != (o.Input.Y == nil) || (o.Input.X != nil && o.Input.Geometry != nil) {
+		return fault.Errorf(ErrInvalid, "give both --x and --y, or else --geometry")
 	}
 	for name := range o.Assets {
 		if err := ValidateAssetName(name); err != nil {

@@ -1,6 +1,7 @@
 package stac
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -36,10 +37,15 @@ func (c Collection) storedHref(key string, nested int) string {
 // that is there.
 func (c Collection) dataAssets(r backend.Release, nested int) map[string]*gostac.Asset {
 	onlyDocuments := !slices.ContainsFunc(r.Assets, func(a backend.Asset) bool { return !mediatype.IsDocument(a.Name) })
-	assets := map[string]*gostac.Asset{}
+	assets, names, sources := map[string]*gostac.Asset{}, map[string]bool{}, map[string]bool{}
 	for _, a := range r.Assets {
-		asset := &gostac.Asset{Title: a.Name, Type: mediatype.Of(a.Name), Roles: []string{"data"}}
+		names[a.Name], sources[a.Source] = true, a.Source != a.Name
+	}
+	for _, a := range r.Assets {
+		asset := &gostac.Asset{Title: a.Name, Type: cmp.Or(a.MediaType, mediatype.Of(a.Name)), Roles: []string{"data"}}
 		switch {
+		case a.Converted.Path != "" || a.PartOf != "" || sources[a.Name]:
+			asset.Roles = []string{"source"}
 		case a.Tabular:
 			asset.Type = mediatype.Parquet
 		case mediatype.IsDocument(a.Name) && !onlyDocuments:
@@ -53,9 +59,32 @@ func (c Collection) dataAssets(r backend.Release, nested int) map[string]*gostac
 		default:
 			continue
 		}
-		assets[a.Name] = asset
+		if assets[a.Name] = asset; a.CRS != "" {
+			asset.Extensions = append(asset.Extensions, extension{projectionExtension, object{"proj:code": a.CRS}})
+		}
+		if a.Converted.Path != "" && c.TableDir != "" {
+			c.addConverted(assets, names, a, nested)
+		}
 	}
 	return assets
+}
+
+// addConverted lists the GeoParquet beside its original. A key that ends in .parquet
+// always leads to the rows, so an original that is Parquet gives up its key.
+func (c Collection) addConverted(assets map[string]*gostac.Asset, taken map[string]bool, a backend.Asset, nested int) {
+	original, converted := assets[a.Name], &gostac.Asset{
+		Title: a.Name + " as GeoParquet", Type: mediatype.Parquet, Roles: []string{"data"},
+		Href: c.storedHref(a.Converted.Path, nested), Extensions: fileFields(a.Converted.SHA256, a.Converted.Size),
+	}
+	key, other := a.Name+".parquet", converted
+	if original.Type == mediatype.Parquet {
+		converted.Title, original.Title = a.Name, a.Name+" as it was published"
+		assets[a.Name], key, other = converted, a.Name+".source", original
+	}
+	for taken[key] {
+		key = "_" + key
+	}
+	assets[key], taken[key] = other, true
 }
 
 // addOwnAssets adds the assets that only the current version's document has.

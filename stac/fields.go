@@ -51,7 +51,7 @@ func icebergFields(r backend.Release) object {
 
 func projectionFields(t *backend.Table) object {
 	switch {
-	case t == nil || t.GeometryColumn == "":
+	case t == nil || (t.GeometryColumn == "" && t.CRS == ""):
 		return nil
 	case t.CRS != "":
 		return object{"proj:code": t.CRS}

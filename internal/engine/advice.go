@@ -2,11 +2,13 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"portolan/backend"
 	"portolan/internal/columns"
-	"portolan/internal/mediatype"
+	"portolan/internal/crs"
+	"portolan/internal/geo"
 )
 
 // advise says what a publisher would want to know of a version that is in order.
@@ -32,19 +34,27 @@ func (p *publication) advise(plan *plan, r *record) {
 	}
 }
 
-func (p *publication) adviseFile(in *input) {
-	if in.Parquet == nil {
-		if mediatype.HoldsRows(in.Name) {
-			p.warnOnce("%s is stored as a plain file, and its rows are not in the table; convert it to Parquet for that", in.Name)
+// adviseReexports explains why files with other bytes make no version.
+func (p *publication) adviseReexports(plan *plan) {
+	for _, in := range plan.fresh {
+		if in.fields() != nil {
+			p.warnOnce("%s has the same columns and rows as in %s, so it is not stored again; --force would store it", in.Name, plan.previous.Number)
 		}
+	}
+}
+
+func (p *publication) adviseFile(in *input) {
+	const worthSorting = 10_000 // rows
+	t := in.table()
+	if t.Parquet == nil {
 		return
 	}
-	for _, f := range in.Parquet.Fields {
+	for _, f := range t.Parquet.Fields {
 		if f.Unit != "" {
 			p.warnOnce("Iceberg has no durations, so column %q holds a whole number of %s", f.Name, f.Unit)
 		}
 	}
-	scan, primary := in.copy.Scan, columns.Primary(in.Parquet.Fields)
+	scan, primary := t.copy.Scan, columns.Primary(t.Parquet.Fields)
 	if primary == nil {
 		p.adviseUnmarked(in)
 		return
@@ -52,24 +62,57 @@ func (p *publication) adviseFile(in *input) {
 	if scan.NoData > 0 {
 		p.warnOnce("%s has %d vertices with no-data coordinates, which are out of range; the extent leaves them out", in.Name, scan.NoData)
 	}
-	const noExtent = "so its WGS84 extent is unknown and STAC gives the whole world"
-	switch system := primary.Geometry.CRS; {
-	case scan.Extent == nil:
-		p.warnOnce("%s has no geometry to take an extent from (%d rows)", in.Name, in.Parquet.Rows())
-	case !system.Known():
-		p.warnOnce("%s declares no CRS, %s; export it with its CRS", in.Name, noExtent)
-	case !system.IsLonLat():
-		p.warnOnce("%s is in %s, which is not longitude and latitude, %s", in.Name, system, noExtent)
-	case !scan.Extent.CouldBeDegrees():
-		p.warnOnce("%s declares the CRS %s, but its coordinates (x %.7g to %.7g, y %.7g to %.7g) are out of range for degrees, %s; export it with its real CRS",
-			in.Name, system, scan.Extent.MinX, scan.Extent.MaxX, scan.Extent.MinY, scan.Extent.MaxY, noExtent)
+	if scan.Extent == nil {
+		p.warnOnce("%s has no geometry to take an extent from (%d rows)", in.Name, t.Parquet.Rows())
+	} else {
+		p.advisePlace(in.Name, primary.Geometry.CRS, scan.Extent, scan.LonLat)
+	}
+	if in.job != nil && !in.job.Flags.Optimize && !scan.Skippable && t.Parquet.Rows() >= worthSorting {
+		p.warnOnce("%s would be faster to query by area if it were published with --optimize", in.Name)
 	}
 }
 
+// advisePlace speaks up about a CRS that is unknown, or that the coordinates do not fit.
+func (p *publication) advisePlace(name string, system crs.CRS, native, lonLat *geo.Extent) {
+	const noExtent, remedy = "so its WGS84 extent is unknown and STAC gives the whole world", "give its real CRS with --crs"
+	const longestUnit = 100 // metres; a longer one is an angle
+	coordinates := fmt.Sprintf("its coordinates (x %.7g to %.7g, y %.7g to %.7g)", native.MinX, native.MaxX, native.MinY, native.MaxY)
+	_, cannot := system.ToLonLat()
+	switch {
+	case !system.Known():
+		p.warnOnce("%s declares no CRS, %s; give it with --crs, as in --crs EPSG:4326", name, noExtent)
+	case cannot != nil:
+		p.warnOnce("%s is in %s, which cannot be placed (%v), %s; if it has another name, give that with --crs", name, system, cannot, noExtent)
+	case lonLat == nil && system.IsLonLat():
+		p.warnOnce("%s declares the CRS %s, but %s are out of range for degrees, %s; %s", name, system, coordinates, noExtent, remedy)
+	case lonLat == nil:
+		p.warnOnce("%s declares the CRS %s, but %s are out of range for it, %s; %s", name, system, coordinates, noExtent, remedy)
+	case !system.IsLonLat() && native.CouldBeDegrees() && system.UnitLength() < longestUnit:
+		p.warnOnce("%s declares the CRS %s, but %s look like degrees; if they are, %s", name, system, coordinates, remedy)
+	case farFromArea(system, lonLat.Degrees()):
+		p.warnOnce("%s declares the CRS %s, but %s lie far outside the area where that is used; if it is wrong, %s", name, system, coordinates, remedy)
+	}
+}
+
+// farFromArea allows for a national grid that is used a few zones past its own.
+func farFromArea(system crs.CRS, box [4]float64) bool {
+	const margin = 10 // degrees
+	area, known := system.Area()
+	span := func(b [4]float64) (centre, half float64) {
+		if half = (b[2] - b[0]) / 2; half < 0 {
+			half += 180
+		}
+		return b[0] + half, half
+	}
+	ours, ourHalf := span(box)
+	theirs, theirHalf := span(area)
+	return known && (box[1] > area[3]+margin || box[3] < area[1]-margin || math.Abs(math.Remainder(ours-theirs, 360)) > ourHalf+theirHalf+margin)
+}
+
 func (p *publication) adviseUnmarked(in *input) {
-	for _, f := range in.Parquet.Fields {
-		if name := strings.ToLower(f.Name); f.Type == "binary" && (strings.Contains(name, "geom") || strings.Contains(name, "wkb") || name == "shape") {
-			p.warnOnce("%s has no GeoParquet metadata, so it is a plain table and column %q is binary, with no CRS; export it as GeoParquet if that is geometry",
+	for _, f := range in.fields() {
+		if name := strings.ToLower(f.Name); in.job != nil && f.Type == "binary" && (strings.Contains(name, "geom") || strings.Contains(name, "wkb") || name == "shape") {
+			p.warnOnce("%s has no GeoParquet metadata, so it is a plain table and column %q is binary, with no CRS; if that is geometry, say so with --geometry and --crs",
 				in.Name, f.Name)
 		}
 	}

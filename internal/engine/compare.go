@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"portolan/backend"
 	"portolan/internal/columns"
@@ -60,13 +61,17 @@ func Compare(from, to *Contents) Difference {
 		}
 		fields[i], rows[i] = c.record.Fields, c.record.rows()
 		for _, a := range c.record.Assets {
-			assets[i][a.Name] = a.SHA256
+			assets[i][a.Name] = a.identity()
 		}
 	}
 	reasons := append([]string{}, columns.Evolve(fields[0], columns.Clone(fields[1]))...)
+	changed := itemsOf(assets[0], assets[1])
+	for i, a := range changed { // an identity starts with the hash
+		changed[i].From, changed[i].To = a.From[:min(len(a.From), 2*sha256.Size)], a.To[:min(len(a.To), 2*sha256.Size)]
+	}
 	return Difference{
 		Breaking: len(reasons) > 0, Reasons: reasons, RowsFrom: rows[0], RowsTo: rows[1],
-		Schema: itemsOf(columns.Types(fields[0]), columns.Types(fields[1])), Assets: itemsOf(assets[0], assets[1]),
+		Schema: itemsOf(columns.Types(fields[0]), columns.Types(fields[1])), Assets: changed,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"portolan/backend"
+	"portolan/internal/columns"
 	"portolan/internal/digest"
 	"portolan/internal/notes"
 	"portolan/internal/site"
@@ -121,11 +122,14 @@ func (e *Engine) draw(ctx context.Context, h *head) ([]byte, error) {
 	for i := 0; i < len(sketched); i += step {
 		a := sketched[i]
 		length := min(a.Sketch, max(leastBytes, a.Sketch*thumbnail.SketchBytes*int64(step)/total))
-		sketch, err := readRange(ctx, h.table.Files, a.Stored, a.Size, length)
+		sketch, err := readRange(ctx, h.table.Files, a.tableFile().Key, a.tableFile().Body, length)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		sketches = append(sketches, sketch)
+	}
+	if columns.Primary(r.Fields) == nil {
+		return thumbnail.DrawBoxes(r.footprints())
 	}
 	return thumbnail.Draw(sketches, r.Extent, r.inDegrees())
 }

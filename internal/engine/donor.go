@@ -81,7 +81,7 @@ func (plan *plan) combine(fromSource map[string]bool) error {
 		if !a.Tabular {
 			a.Shape = 0
 		}
-		if theirs[a.Name] = a; fromSource[a.Name] {
+		if theirs[a.Name] = a; fromSource[a.mainName()] {
 			plan.carried = append(plan.carried, a)
 		}
 	}
@@ -89,11 +89,15 @@ func (plan *plan) combine(fromSource map[string]bool) error {
 		if same := theirs[a.Name]; a.Stored == "" && same.SHA256 == a.SHA256 { // the Python tool stored none
 			a = same
 		}
-		if !fromSource[a.Name] && (a.Stored != "" || !layout.Generated(a.Name)) {
+		if !fromSource[a.mainName()] && (a.Stored != "" || !layout.Generated(a.Name)) {
 			plan.carried = append(plan.carried, a)
 		}
 	}
 	slices.SortFunc(plan.carried, byName)
+	if len(slices.CompactFunc(slices.Clone(plan.carried), func(a, b assetRecord) bool { return a.Name == b.Name })) < len(plan.carried) {
+		return clash{errors.New("a file is part of a Shapefile on one side, and stands alone on the other")}
+	}
+	plan.optimize = plan.donor.record.Optimize || (plan.optimize && !plan.donor.whole)
 	plan.shapes = slices.Concat(plan.base.Shapes, plan.donor.record.Shapes)
 	if at := slices.IndexFunc(plan.carried, func(a assetRecord) bool { return a.Stored == "" }); at >= 0 {
 		return fault.Errorf(backend.ErrUnsupported, "the Python tool kept no copy of %s, so it cannot be merged; publish it first, on the branch that has it",

@@ -15,6 +15,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/conform"
+	"portolan/internal/convert"
 	"portolan/internal/ingest"
 	"portolan/internal/layout"
 	"portolan/internal/parquetfile"
@@ -49,7 +50,7 @@ func (g *gathering) gather(ctx context.Context, files []iceberggo.DataFile) erro
 	g.names = map[string]bool{}
 	for _, a := range g.base.Assets {
 		if g.names[layout.Fold(a.Name)] = true; a.Tabular {
-			byKey[cmp.Or(a.Stored, a.Name)] = a
+			byKey[cmp.Or(a.tableFile().Key, a.Name)] = a
 		}
 	}
 	for _, f := range files {
@@ -152,13 +153,13 @@ var plainKey = regexp.MustCompile(`^data/[A-Za-z0-9_-]+\.parquet$`)
 
 // add makes a part one of the publication's files, unless it carries over.
 func (g *gathering) add(ctx context.Context, p *part, ids parquetfile.Binding) (err error) {
-	in := &input{Source: p.source}
+	in := g.newInput(p.source)
 	switch {
 	case p.need == conform.Nothing && p.carried:
 		return nil
 	case p.need == conform.Nothing:
 		key, _ := g.head.key(p.file.FilePath())
-		taken := slices.ContainsFunc(g.base.Assets, func(a assetRecord) bool { return a.Stored == key }) || g.names[key]
+		taken := slices.ContainsFunc(g.base.Assets, func(a assetRecord) bool { return a.tableFile().Key == key }) || g.names[key]
 		// A file with geometry is copied, to be given its box and its sketch.
 		if plainKey.MatchString(key) && !taken && columns.Primary(p.fields) == nil && p.source.Parquet.HasIDs(ids) {
 			in.existing, g.names[key] = key, true
@@ -180,6 +181,10 @@ func (g *gathering) add(ctx context.Context, p *part, ids parquetfile.Binding) (
 	}
 	if err != nil {
 		return err
+	}
+	if p.carried && convert.Named(p.name).Converted() {
+		// Its original no longer has the table's columns.
+		in.Name, g.opts.Removed = g.freeName(strings.TrimSuffix(path.Base(p.name), path.Ext(p.name))), append(g.opts.Removed, p.name)
 	}
 	columns.InheritUnits(in.Parquet.Fields, g.writes.fields)
 	g.named = append(g.named, in)

@@ -124,24 +124,29 @@ func stemOf(name string) string { return layout.Fold(strings.TrimSuffix(name, pa
 // which would double the table's rows.
 func (p *publication) checkRenames(added []*input, carried []assetRecord) error {
 	pattern := func(name string) string { return digits.ReplaceAllString(layout.Fold(name), "") }
-	byStem, byPattern := map[string]string{}, map[string]string{}
+	byStem, byPattern, bySource := map[string]string{}, map[string]string{}, map[string]string{}
 	for _, a := range carried {
 		if a.Tabular {
 			byStem[stemOf(a.Name)], byPattern[pattern(a.Name)] = a.Name, a.Name
 		}
+		if a.Source != "" {
+			bySource[a.Source] = a.Name
+		}
 	}
 	for _, in := range added {
-		if in.Parquet == nil {
+		if in.fields() == nil {
 			continue
 		}
 		if old := byStem[stemOf(in.Name)]; old != "" && !p.opts.Force && layout.Fold(old) != layout.Fold(in.Name) {
 			return fault.Errorf(backend.ErrInvalid,
-				"%s differs from the asset %s only in its extension, and the table would hold the rows of both; to replace it, add --remove %s or --replace, or to keep both, add --force",
+				"%s differs from the asset %s only in its extension, and the table would hold the rows of both; to replace it, add --remove %s or --replace, or to keep both, add --force, or --raw to store it without its rows",
 				in.Name, old, old)
 		}
-		if old := byPattern[pattern(in.Name)]; old != "" {
+		if old := bySource[in.about.Source]; old != "" {
+			p.warnOnce("%s is added beside %s, another layer of %s, so the table holds the rows of both; if it should not, add --remove %[2]s", in.Name, old, in.about.Source)
+		} else if old := byPattern[pattern(in.Name)]; old != "" {
 			p.warnOnce("%s is added beside %s, so the table holds the rows of both; if it is an update, publish it as NAME=FILE (%s=%s) or with --replace",
-				in.Name, old, old, in.Path)
+				in.Name, old, old, cmp.Or(p.opts.Assets[in.about.Source], in.Path))
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ const (
 	rollbacksProperty = "portolake.rollbacks"
 
 	// format is the version of the properties, the summaries and the records.
-	format = 1
+	format = 2
 	// migratedFormat closes a table to the Iceberg backend, in earlier releases too.
 	migratedFormat = "nessie"
 )

@@ -1,162 +1,147 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"portolan/backend"
+	"portolan/internal/columns"
+	"portolan/internal/convert"
 	"portolan/internal/durable"
 	"portolan/internal/ingest"
 	"portolan/internal/layout"
-	"portolan/internal/mediatype"
 	"portolan/internal/parquetfile"
 	"portolan/internal/store"
 )
 
-// filesAtOnce is how many files one publish copies or uploads at a time.
-const filesAtOnce = 4
-
-// input is a file of a publish. What has been done to it lasts when the publish
-// loses a race and plans again.
+// input is an asset that a publish may store.
 type input struct {
-	*ingest.Source
-	copy *ingest.Copy // nil until it has been read
-
-	existing string // the key of the source itself, if that can be the stored file
-	key      string // of its stored file
-	scratch  string // the local copy; in a local warehouse, the stored file itself
-	inPlace  bool
-
-	stored   backend.StoredFile // zero until it is sealed
-	sealedAs []int              // the field IDs in its footer
-	store    store.Store        // where it was uploaded, if it was
-	used     bool               // a commit names it, or may
+	*file
+	converted *file        // has its rows, unless it is nil
+	about     assetRecord  // what is known of it before it is read
+	job       *convert.Job // nil unless it is Parquet that the publisher gave
+	sameRows  bool         // as the asset that it replaces
 }
 
-// Engines treat other characters in a location in different ways.
-var unsafeInKey = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// storedKey returns a new key that resembles the source's name.
-func storedKey(s *ingest.Source) string {
-	clean := func(text string, most int) string {
-		text = strings.Trim(unsafeInKey.ReplaceAllString(text, "-"), "-_")
-		return text[:min(len(text), most)]
-	}
-	ext := path.Ext(s.Name)
-	name := strings.TrimPrefix(clean(strings.TrimSuffix(path.Base(s.Name), ext), 40)+"-"+durable.Token(), "-")
-	if s.Parquet != nil {
-		ext = "parquet"
-	}
-	return "data/" + strings.TrimSuffix(name+"."+strings.ToLower(clean(ext, 12)), ".")
+func (p *publication) newFile(s *ingest.Source) *file {
+	p.all = append(p.all, &file{Source: s})
+	return p.all[len(p.all)-1]
 }
 
-func inParallel(ctx context.Context, inputs []*input, do func(context.Context, *input) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for _, in := range inputs {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, in)
-		})
-	}
-	return group.Wait()
-}
+func (p *publication) newInput(s *ingest.Source) *input { return &input{file: p.newFile(s)} }
 
-// read copies and checks the input, unless that has been done. files is the
-// table's store, if it is known yet.
-func (e *Engine) read(ctx context.Context, in *input, files store.Store, dryRun bool) (err error) {
-	if in.copy != nil {
+// table returns the file that has the input's rows, if it has any.
+func (in *input) table() *file { return cmp.Or(in.converted, in.file) }
+
+// fields returns nil unless the input is tabular.
+func (in *input) fields() []columns.Field {
+	if in.table().Parquet == nil {
 		return nil
 	}
-	progress := func(done int64) { e.progress(backend.Progress{Name: in.Name, Done: done, Total: in.Size}) }
-	if dryRun || in.existing != "" {
-		in.copy, err = in.Read(ctx, progress)
+	return in.table().Parquet.Fields
+}
+
+func filesOf(inputs []*input) (files []*file) {
+	for _, in := range inputs {
+		if in.converted != nil {
+			files = append(files, in.converted)
+		}
+		files = append(files, in.file)
+	}
+	return files
+}
+
+// asset returns the record of an input that has been read, without its shape.
+func (in *input) asset() assetRecord {
+	a, t := in.about, in.table()
+	a.Name, a.SHA256, a.Size = in.Name, in.copy.SHA256, in.Size
+	a.Stored, a.StoredSHA256, a.StoredSize = in.stored.Path, in.stored.SHA256, in.stored.Size
+	if in.converted != nil {
+		a.Converted = convertedFile{t.stored.Path, t.stored.SHA256, t.stored.Size, t.Size}
+	}
+	if t.Parquet != nil {
+		scan := t.copy.Scan
+		a.Tabular, a.Rows, a.Extent, a.LonLat, a.Sketch = true, t.Parquet.Rows(), scan.Extent, scan.LonLat, int64(len(scan.Sketch))
+	}
+	return a
+}
+
+// readAll copies and checks the inputs. Only then does extended WKB show, so a file
+// that has it is rewritten here.
+func (p *publication) readAll(ctx context.Context, inputs []*input, into store.Store) error {
+	read := func(ctx context.Context, f *file) error {
+		err := p.read(ctx, f, into, p.opts.DryRun)
+		if err != nil {
+			f.copy = nil
+		}
+		if f.extended = errors.Is(err, parquetfile.ErrRewrite) && p.writes == nil; f.extended {
+			return nil
+		}
 		return err
 	}
-	in.key = storedKey(in.Source)
-	in.scratch = e.path(layout.Scratch + "/" + path.Base(in.key))
-	if folder, local := files.(store.Folder); local {
-		if in.scratch, err = folder.Path(in.key); err != nil {
+	if err := inParallel(ctx, filesOf(inputs), read); err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		if !in.extended {
+			continue
+		}
+		if err := p.rewrite(ctx, in); err != nil {
 			return err
 		}
-		in.inPlace = true
+		if err := inParallel(ctx, filesOf([]*input{in}), read); err != nil {
+			return err
+		}
 	}
-	in.copy, err = in.CopyTo(ctx, in.scratch, progress)
-	return err
+	return nil
 }
 
-// seal makes the input a durable file in the table's store, with the table's field IDs.
-func (e *Engine) seal(ctx context.Context, in *input, files store.Store, binding parquetfile.Binding) (err error) {
-	if in.existing != "" {
-		in.stored = backend.StoredFile{Path: in.existing, SHA256: in.copy.SHA256, Size: in.Size}
-		return nil
-	}
-	var ids []int
-	if in.Parquet != nil {
-		ids = in.Parquet.FieldIDs(binding)
-	}
-	if in.stored.Path != "" && slices.Equal(ids, in.sealedAs) {
-		return nil
-	}
-	stored := backend.StoredFile{Path: in.key}
-	if stored.SHA256, stored.Size, err = in.copy.Seal(binding); err != nil {
-		return err
-	}
-	if in.inPlace {
-		err = durable.SyncDir(filepath.Dir(in.scratch))
-	} else {
-		in.store = files
-		err = e.uploadInput(ctx, in, stored.Size)
-	}
-	if err == nil {
-		in.stored, in.sealedAs = stored, ids
-	}
-	return err
-}
-
-func (e *Engine) uploadInput(ctx context.Context, in *input, size int64) error {
-	f, err := os.Open(in.scratch)
+// rewrite gives a Parquet input a converted file, and leaves its own as it is.
+func (p *publication) rewrite(ctx context.Context, in *input) error {
+	scratch, err := p.scratchFolder()
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	body := store.Counting(f, func(done int64) { e.progress(backend.Progress{Name: in.Name, Done: done, Total: size}) })
-	return in.store.Put(ctx, in.key, body, store.PutOptions{ContentType: mediatype.Of(in.key), Size: size, Immutable: true})
+	r, err := in.job.Rewrite(ctx, in.Parquet, scratch)
+	if err == nil {
+		in.file, in.converted = p.newFile(in.job.Source), p.newFile(r.Source)
+	}
+	return err
 }
 
-// tidy removes the input's copies, other than a stored file that is in use.
-func (e *Engine) tidy(ctx context.Context, in *input) {
-	if in.store != nil && !in.used {
-		store.DeleteAll(ctx, in.store, []string{in.key})
+// scratchFolder is in the catalog, so that a converted file is moved into place, and gc
+// finds what a crash leaves. A dry run does not write there.
+func (p *publication) scratchFolder() (_ string, err error) {
+	if p.scratch != "" {
+		return p.scratch, nil
+	} else if p.opts.DryRun {
+		p.scratch, err = os.MkdirTemp("", "portolan-")
+		return p.scratch, err
 	}
-	if in.scratch == "" || (in.inPlace && in.used) {
-		return
-	}
-	if err := os.Remove(in.scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		e.Warnf("an unused copy could not be removed: %v", err)
-	}
-	durable.RemoveEmptyDirs(filepath.Dir(in.scratch), e.config.Root)
+	p.scratch = p.path(layout.Scratch + "/" + durable.Token())
+	return p.scratch, durable.Replace(filepath.Join(p.scratch, "in-use"), nil) // or another writer would remove it for being empty
 }
 
-// asset returns the input's record, without its shape.
-func (in *input) asset() assetRecord {
-	a := assetRecord{Name: in.Name, assetEntry: assetEntry{
-		SHA256: in.copy.SHA256, Size: in.Size,
-		Stored: in.stored.Path, StoredSHA256: in.stored.SHA256, StoredSize: in.stored.Size,
-	}}
-	if in.Parquet != nil {
-		a.Tabular, a.Rows, a.Extent, a.Sketch = true, in.Parquet.Rows(), in.copy.Scan.Extent, int64(len(in.copy.Scan.Sketch))
+// unuse takes back that a commit names the publication's files.
+func (p *publication) unuse() {
+	for _, f := range p.all {
+		f.used = false
 	}
-	return a
+}
+
+// tidy removes all that the publication has written and no commit names.
+func (p *publication) tidy(ctx context.Context) {
+	for _, f := range p.all {
+		p.discard(ctx, f)
+	}
+	if p.scratch != "" {
+		if err := os.RemoveAll(p.scratch); err != nil {
+			p.Warnf("a temporary folder could not be removed: %v", err)
+		}
+		durable.RemoveEmptyDirs(p.path(layout.Scratch), p.config.Root)
+	}
+	p.all, p.scratch = nil, ""
+	clear(p.taken)
 }

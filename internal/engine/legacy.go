@@ -153,7 +153,7 @@ func (e *Engine) adoptLegacy(ctx context.Context, id backend.CollectionID, carri
 			return nil, err
 		case layout.Generated(a.Name): // it lists its README.md, which is not data
 		case same:
-			source, err := ingest.Open(a.Name, path)
+			source, err := ingest.Stat(a.Name, path)
 			if err != nil {
 				return nil, err
 			}

@@ -19,7 +19,7 @@ import (
 // Below it, a publish writes only what it changes.
 const mostManifests = 32
 
-// inTable reports whether an asset's stored file is one of the table's data files.
+// inTable reports whether an asset's table file is one of the table's data files.
 func (a assetRecord) inTable() bool { return a.Tabular && a.Rows > 0 && a.Stored != "" }
 
 // writeManifests writes a manifest of the changes and the snapshot's manifest list.
@@ -34,8 +34,8 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, r *record, binding 
 		return nil, err
 	}
 	for _, in := range w.plan.fresh {
-		if in.asset().inTable() {
-			files = append(files, dataFile{in.stored.Path, in.stored.Size, in.Parquet.Rows(), in.Parquet.Metrics(binding, in.copy.Scan), in.Parquet.SplitOffsets()})
+		if t := in.table(); in.asset().inTable() {
+			files = append(files, dataFile{t.stored.Path, t.stored.Size, t.Parquet.Rows(), t.Parquet.Metrics(binding, t.copy.Scan), t.Parquet.SplitOffsets()})
 		}
 	}
 	for _, f := range files {
@@ -76,8 +76,8 @@ type fileSet struct {
 func dataFiles(assets []assetRecord, except map[string]bool) fileSet {
 	set := fileSet{keys: map[string]bool{}}
 	for _, a := range assets {
-		if a.inTable() && !except[a.Stored] {
-			set.keys[a.Stored], set.rows, set.bytes = true, set.rows+a.Rows, set.bytes+a.StoredSize
+		if f := a.tableFile(); a.inTable() && !except[f.Key] {
+			set.keys[f.Key], set.rows, set.bytes = true, set.rows+a.Rows, set.bytes+f.Size
 		}
 	}
 	return set

@@ -40,7 +40,7 @@ type Merged struct {
 type side struct {
 	*head
 	exists  bool
-	assets  map[string]string // SHA-256 by name
+	assets  map[string]string // identities by name; that of a main file covers its side files
 	written string            // stands for what engines wrote after the version; empty if nothing
 }
 
@@ -59,10 +59,10 @@ func newSide(ctx context.Context, h *head) (s side, err error) {
 	if h.current == nil {
 		return s, nil
 	}
-	assets, err := h.assets(ctx, h.current)
+	assets, err := h.assetEntries(ctx, h.current)
 	for _, a := range assets {
-		if a.Stored.Path != "" || !layout.Generated(a.Name) { // the Python tool lists its README.md
-			s.assets[a.Name] = a.SHA256
+		if a.Stored != "" || !layout.Generated(a.Name) { // the Python tool lists its README.md
+			s.assets[a.mainName()] += a.identity()
 		}
 	}
 	return s, err

@@ -1,21 +1,15 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 	"time"
 
 	"portolan/backend"
 	"portolan/internal/columns"
-	"portolan/internal/fault"
 	"portolan/internal/geo"
 	"portolan/internal/notes"
-	"portolan/internal/store"
-	"portolan/internal/suggest"
 )
 
 // plan is the next version, worked out against one head.
@@ -29,10 +23,11 @@ type plan struct {
 	after       string
 	afterFields []columns.Field
 
-	shapes  [][]columns.Field // of the carried assets
-	carried []assetRecord     // assets that keep their stored files
-	fresh   []*input          // assets to store
-	removed []string
+	shapes   [][]columns.Field // of the carried assets
+	carried  []assetRecord     // assets that keep their stored files
+	fresh    []*input          // assets to store
+	removed  []string
+	optimize bool
 
 	donor *donor // nil unless it is a merge
 
@@ -56,6 +51,7 @@ func (p *publication) startPlan(ctx context.Context, h *head) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	plan.optimize = r.Optimize
 	if plan.after, plan.afterFields = v.Number, r.Fields; v.Current {
 		plan.previous, plan.base, plan.shapes = &v, r, r.Shapes
 	}
@@ -72,8 +68,10 @@ func (p *publication) plan(ctx context.Context, h *head) (*plan, error) {
 	}
 	// A version of the Python tool holds rows that its assets do not, so publishing
 	// the same assets changes the table.
-	plan.unchanged = len(plan.fresh)+len(plan.removed) == 0 && p.opts.Version == "" && !plan.base.legacy && !h.unreleased()
+	changes := slices.ContainsFunc(plan.fresh, func(in *input) bool { return !in.sameRows }) || len(plan.removed) > 0
+	plan.unchanged = !changes && p.opts.Version == "" && !plan.base.legacy && !h.unreleased()
 	if plan.unchanged {
+		p.adviseReexports(plan)
 		return plan, nil
 	}
 	// The footers are enough to find most refusals, so look before the long copy.
@@ -85,8 +83,7 @@ func (p *publication) plan(ctx context.Context, h *head) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = inParallel(ctx, plan.fresh, func(ctx context.Context, in *input) error { return p.read(ctx, in, files, p.opts.DryRun) })
-	if err != nil {
+	if err := p.readAll(ctx, plan.fresh, files); err != nil {
 		return nil, err
 	}
 	if err := p.number(h, plan); err != nil {
@@ -94,103 +91,6 @@ func (p *publication) plan(ctx context.Context, h *head) (*plan, error) {
 	}
 	p.finish(plan)
 	return plan, p.writes.checkRows(p.id, plan.version.Rows)
-}
-
-// chooseAssets sorts the assets into carried, fresh and removed.
-func (p *publication) chooseAssets(ctx context.Context, h *head, plan *plan) error {
-	if plan.previous == nil && len(p.named)+len(p.opts.Removed) == 0 {
-		return fault.Errorf(backend.ErrInvalid, "there is nothing to publish as %s; name at least one file", p.id)
-	}
-	unnamed := make(map[string]assetRecord, len(plan.base.Assets))
-	for _, a := range plan.base.Assets {
-		unnamed[a.Name] = a
-	}
-	if err := p.checkRemovals(unnamed); err != nil {
-		return err
-	}
-	var added []*input
-	for _, in := range p.named {
-		old, replaces := unnamed[in.Name]
-		delete(unnamed, in.Name)
-		same, err := p.isStored(ctx, h, in, old)
-		switch {
-		case err != nil:
-			return err
-		case same:
-			plan.carried = append(plan.carried, old)
-		case !replaces:
-			added = append(added, in)
-			fallthrough
-		default:
-			plan.fresh = append(plan.fresh, in)
-		}
-	}
-	for _, name := range p.opts.Removed {
-		delete(unnamed, name)
-	}
-	var kept []assetRecord
-	if !p.opts.Replace {
-		kept = slices.SortedFunc(maps.Values(unnamed), byName)
-	}
-	if !p.opts.Replace && p.writes == nil {
-		if err := p.checkRenames(added, slices.Concat(plan.carried, kept)); err != nil {
-			return err
-		}
-	}
-	if err := p.carry(ctx, plan, kept); err != nil {
-		return err
-	}
-	return plan.checkNames()
-}
-
-func byName(a, b assetRecord) int { return cmp.Compare(a.Name, b.Name) }
-
-func (p *publication) checkRemovals(assets map[string]assetRecord) error {
-	for _, name := range p.opts.Removed {
-		if _, exists := assets[name]; !exists {
-			return fault.Errorf(backend.ErrNotFound, "%s has no asset %q to remove; the nearest that exist: %s",
-				p.id, name, cmp.Or(suggest.Nearest(name, slices.Sorted(maps.Keys(assets))), "none"))
-		}
-	}
-	return nil
-}
-
-// isStored reports whether the asset that an input replaces has the same bytes.
-func (p *publication) isStored(ctx context.Context, h *head, in *input, old assetRecord) (bool, error) {
-	if old.Stored == "" || old.Size != in.Size {
-		return false, nil
-	}
-	// Publishing a file again is also how a lost stored file is made good. Reading
-	// it to find damage would double the work, so that waits for Force.
-	info, err := h.table.Files.Stat(ctx, old.Stored)
-	if err == nil && p.opts.Force {
-		err = store.Verify(ctx, h.table.Files, store.File{Key: old.Stored, Size: old.StoredSize, SHA256: old.StoredSHA256})
-	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged) || (err == nil && info.Size != old.StoredSize) {
-		p.warnOnce("the stored file of %s is missing or damaged, so it is stored again", in.Name)
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	if in.copy != nil {
-		return in.copy.SHA256 == old.SHA256, nil
-	}
-	return in.Matches(ctx, old.SHA256, old.Size)
-}
-
-func (p *publication) carry(ctx context.Context, plan *plan, kept []assetRecord) error {
-	if !plan.base.legacy {
-		plan.carried = append(plan.carried, kept...)
-		return nil
-	}
-	sources, err := p.adoptLegacy(ctx, p.id, kept)
-	for _, source := range sources {
-		if p.adopted[source.Name] == nil {
-			p.adopted[source.Name] = &input{Source: source}
-		}
-		plan.fresh = append(plan.fresh, p.adopted[source.Name])
-	}
-	return err
 }
 
 // checkNames checks the version's names as a set, and notes which ones are gone.
@@ -221,8 +121,8 @@ func (p *publication) number(h *head, plan *plan) (err error) {
 		}
 	}
 	for _, in := range plan.fresh {
-		if in.Parquet != nil {
-			sources = append(sources, columns.Source{Asset: in.Name, Fields: in.Parquet.Fields})
+		if in.fields() != nil {
+			sources = append(sources, columns.Source{Asset: in.Name, Fields: in.fields()})
 		}
 	}
 	if plan.fields, err = columns.Union(sources); err != nil {
@@ -264,7 +164,7 @@ func (p *publication) finish(plan *plan) {
 // record returns the planned version's record. Fresh assets have their stored
 // files in it once they are sealed.
 func (plan *plan) record() *record {
-	r := &record{Format: format, Fields: plan.fields, Breaks: plan.breaks, Changes: []string{}, Assets: []assetRecord{}}
+	r := &record{Format: format, Fields: plan.fields, Breaks: plan.breaks, Optimize: plan.optimize, Changes: []string{}, Assets: []assetRecord{}}
 	shapeIndex, moved := r.shapeIndex(), map[int]int{}
 	for _, a := range plan.carried {
 		if a.Tabular {
@@ -275,15 +175,16 @@ func (plan *plan) record() *record {
 		}
 		r.Assets = append(r.Assets, a)
 	}
+	reexported := map[string]bool{}
 	for _, in := range plan.fresh {
 		a := in.asset()
-		if a.Tabular {
-			a.Shape = shapeIndex(in.Parquet.Fields)
+		if reexported[a.Name] = in.sameRows; a.Tabular {
+			a.Shape = shapeIndex(in.fields())
 		}
 		r.Assets = append(r.Assets, a)
 	}
 	for _, a := range r.Assets {
-		if at, had := slices.BinarySearchFunc(plan.base.Assets, a, byName); !had || plan.base.Assets[at].SHA256 != a.SHA256 {
+		if at, had := slices.BinarySearchFunc(plan.base.Assets, a, byName); !reexported[a.Name] && (!had || plan.base.Assets[at].identity() != a.identity()) {
 			r.Changes = append(r.Changes, a.Name)
 		}
 		r.Extent = geo.Union(r.Extent, a.Extent)

@@ -11,6 +11,7 @@ import (
 	"portolan/internal/about"
 	"portolan/internal/columns"
 	"portolan/internal/config"
+	"portolan/internal/convert"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/ingest"
@@ -25,8 +26,11 @@ type publication struct {
 	id   backend.CollectionID
 	opts backend.PublishOptions
 
-	named   []*input          // the files of opts, sorted by name
-	adopted map[string]*input // working files of assets that the Python tool did not store
+	given   []*ingest.Source  // the files of opts, sorted by name
+	named   []*input          // in a release, the table's files
+	taken   map[string]*taken // what has been made of a given file, by all that went into it
+	all     []*file           // every file that may have been copied
+	scratch string            // a folder for conversions; empty until one is needed
 	warned  map[string]bool
 	writes  *writes // nil unless it is a release
 
@@ -52,9 +56,7 @@ func (p *publication) run(ctx context.Context, attempt func(*head) error) (none 
 		defer done()
 	}
 	err = p.replanning(ctx, p.id, p.load, attempt)
-	for _, in := range p.inputs() {
-		p.tidy(ctx, in)
-	}
+	p.tidy(ctx)
 	if err != nil {
 		return none, err
 	}
@@ -66,28 +68,24 @@ func (p *publication) run(ctx context.Context, attempt func(*head) error) (none 
 
 // prepare checks all that can be checked before a head is read.
 func (e *Engine) prepare(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
-	if err := errors.Join(id.Validate(), opts.Validate()); err != nil {
+	if err := errors.Join(id.Validate(), opts.Validate(), convert.Check(opts.Input)); err != nil {
 		return nil, err
 	}
 	if _, err := about.Collection(e.config.Root, id); err != nil { // or STAC would fail after the commit
 		return nil, err
 	}
-	p := &publication{Engine: e, id: id, opts: opts, adopted: map[string]*input{}, warned: map[string]bool{}}
+	p := &publication{Engine: e, id: id, opts: opts, taken: map[string]*taken{}, warned: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(opts.Assets)) {
-		source, err := ingest.Open(name, opts.Assets[name])
+		source, err := ingest.Stat(name, opts.Assets[name])
 		if err != nil {
 			return nil, err
 		}
-		p.named = append(p.named, &input{Source: source})
+		p.given = append(p.given, source)
 	}
 	if opts.Force {
 		return p, nil
 	}
 	return p, e.checkRemote(ctx, id)
-}
-
-func (p *publication) inputs() []*input {
-	return slices.AppendSeq(slices.Clone(p.named), maps.Values(p.adopted))
 }
 
 // announce runs the hooks that follow a change to the default branch.
@@ -202,8 +200,8 @@ func (p *publication) apply(ctx context.Context, h *head, plan *plan) (*head, er
 			if p.stage != nil {
 				p.stage.written = append(p.stage.written, written{h.table.Files, w.written})
 			}
-			for _, in := range plan.fresh {
-				in.used = true
+			for _, f := range filesOf(plan.fresh) {
+				f.used = true
 			}
 			return next, err
 		}

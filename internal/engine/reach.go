@@ -89,9 +89,11 @@ func (r reach) addAssets(ctx context.Context, s *table.Snapshot) error {
 		return nil
 	}
 	r.needs[key] = mirror.Need{File: store.File{Key: key, Size: -1}}
-	assets, err := r.assets(ctx, s)
+	assets, err := r.assetEntries(ctx, s)
 	for _, a := range assets {
-		r.needs[a.Stored.Path] = mirror.Need{File: store.File{Key: a.Stored.Path, Size: a.Stored.Size, SHA256: a.Stored.SHA256}}
+		for _, f := range a.files() {
+			r.needs[f.Key] = mirror.Need{File: f}
+		}
 	}
 	return err
 }

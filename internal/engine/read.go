@@ -89,16 +89,13 @@ func (r *record) release(v backend.Version) backend.Release {
 		g := primary.Geometry
 		t.GeometryColumn, t.GeometryTypes, t.CRS, t.CRSDefinition = primary.Name, g.Types, g.CRS.Code, g.CRS.Definition
 	}
-	if r.inDegrees() {
-		t.BBox = new(backend.BBox(r.Extent.Degrees()))
+	if t.GeometryColumn == "" {
+		t.CRS = r.rasterCRS()
+	}
+	if extent := r.lonLat(); extent != nil {
+		t.BBox = new(backend.BBox(extent.Degrees()))
 	}
 	return backend.Release{Version: v, Assets: publicAssets(r.Assets), Reasons: r.Breaks, Table: t}
-}
-
-// inDegrees reports whether the extent is known, and is longitude and latitude.
-func (r *record) inDegrees() bool {
-	primary := columns.Primary(r.Fields)
-	return primary != nil && r.Extent != nil && primary.Geometry.CRS.IsLonLat() && r.Extent.CouldBeDegrees()
 }
 
 func (e *Engine) describe(h *head) *backend.IcebergTable {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/columns"
+	"portolan/internal/convert"
+	"portolan/internal/crs"
 	"portolan/internal/fault"
 	"portolan/internal/geo"
 	"portolan/internal/store"
@@ -25,6 +28,8 @@ type record struct {
 	Assets  []assetRecord   `json:"assets"` // sorted by name
 	Changes []string        `json:"changes"`
 	Breaks  []string        `json:"breaks,omitempty"`
+
+	Optimize bool `json:"optimize,omitempty"` // Parquet files that are published next are to be
 
 	// Shapes are the distinct column lists of the tabular assets.
 	Shapes [][]columns.Field `json:"shapes,omitempty"`
@@ -43,20 +48,64 @@ type assetEntry struct {
 	StoredSize   int64  `json:"stored_size_bytes,omitempty"`
 	Tabular      bool   `json:"tabular,omitempty"`
 	Rows         int64  `json:"feature_count,omitempty"`
+
+	Converted    convertedFile `json:"converted,omitzero"`
+	Reading      string        `json:"reading,omitempty"` // stands for all but its bytes that shaped its rows
+	PartOf       string        `json:"part_of,omitempty"`
+	Source       string        `json:"source,omitempty"`
+	SourceSHA256 string        `json:"source_sha256,omitempty"`
+	MediaType    string        `json:"media_type,omitempty"`
+	CRS          string        `json:"crs,omitempty"` // a raster's
 }
+
+// convertedFile has an asset's rows, where its own stored file cannot.
+type convertedFile struct {
+	Key    string `json:"stored"`
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size_bytes"`
+	Body   int64  `json:"sketch_offset"`
+}
+
+// tableFile returns the file that has a tabular asset's rows.
+func (a assetEntry) tableFile() convertedFile {
+	return cmp.Or(a.Converted, convertedFile{a.Stored, a.StoredSHA256, a.StoredSize, a.Size})
+}
+
+// files returns all the asset's stored files.
+func (a assetEntry) files() (files []store.File) {
+	for _, f := range []store.File{{Key: a.Stored, Size: a.StoredSize, SHA256: a.StoredSHA256}, {Key: a.Converted.Key, Size: a.Converted.Size, SHA256: a.Converted.SHA256}} {
+		if f.Key != "" {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// identity is the same for assets that have the same bytes, read in the same way.
+func (a assetEntry) identity() string { return a.SHA256 + a.Reading }
 
 type assetRecord struct {
 	Name string `json:"name"`
 	assetEntry
 	Shape  int         `json:"shape,omitempty"` // an index into Shapes, if it is tabular
 	Extent *geo.Extent `json:"extent,omitempty"`
-	Sketch int64       `json:"sketch_bytes,omitempty"` // they follow the source in the stored file
+	Sketch int64       `json:"sketch_bytes,omitempty"` // they lie before the last footer of its table file
+	LonLat *geo.Extent `json:"wgs84,omitempty"`
+
+	Flags    *convert.Flags `json:"input,omitempty"`       // nil if it was stored as its format was not read
+	Declared crs.CRS        `json:"declared_crs,omitzero"` // what Flags.CRS overruled
+	Digest   string         `json:"rows_digest,omitempty"`
 }
+
+// mainName returns the name of the asset that it travels with, or else its own.
+func (a assetRecord) mainName() string { return cmp.Or(a.PartOf, a.Name) }
 
 func (a assetRecord) public() backend.Asset {
 	return backend.Asset{
 		Name: a.Name, SHA256: a.SHA256, Size: a.Size, Tabular: a.Tabular, Rows: a.Rows,
-		Stored: backend.StoredFile{Path: a.Stored, SHA256: a.StoredSHA256, Size: a.StoredSize},
+		Stored:    backend.StoredFile{Path: a.Stored, SHA256: a.StoredSHA256, Size: a.StoredSize},
+		Converted: backend.StoredFile{Path: a.Converted.Key, SHA256: a.Converted.SHA256, Size: a.Converted.Size},
+		PartOf:    a.PartOf, Source: a.Source, SourceSHA256: a.SourceSHA256, MediaType: a.MediaType, CRS: a.CRS,
 	}
 }
 

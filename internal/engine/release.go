@@ -50,9 +50,7 @@ func (e *Engine) ReleaseWrites(ctx context.Context, id backend.CollectionID, opt
 			}
 			return cmp.Or(err, tables.ErrRace)
 		}
-		for _, in := range p.inputs() { // of an attempt on another state of the table
-			e.tidy(ctx, in)
-		}
+		p.tidy(ctx) // after an attempt on another state of the table
 		if p.named, p.opts, p.writes = nil, opts, nil; !h.unreleased() {
 			return p.attempt(ctx, h)
 		}
@@ -104,7 +102,7 @@ func inheritEdges(ctx context.Context, t *conform.Table, base *record, was []col
 	if at < 0 {
 		return nil
 	}
-	return t.Learn(ctx, base.Assets[at].Stored, base.Assets[at].StoredSize, was)
+	return t.Learn(ctx, base.Assets[at].tableFile().Key, base.Assets[at].tableFile().Size, was)
 }
 
 // dataFiles returns the files of a snapshot that has all its rows in Parquet, and no deletes.

@@ -87,8 +87,10 @@ func (h *head) checkPresent(ctx context.Context, s *table.Snapshot) error {
 	}
 	sizes, err := h.table.Files.List(ctx, "data")
 	for _, a := range r.Assets {
-		if err == nil && a.Stored != "" && sizes[a.Stored] != a.StoredSize {
-			return h.damaged(s, a.Stored, errMissing)
+		for _, f := range a.files() {
+			if err == nil && sizes[f.Key] != f.Size {
+				return h.damaged(s, f.Key, errMissing)
+			}
 		}
 	}
 	return err

@@ -45,7 +45,7 @@ func (w *snapshotWriter) write(ctx context.Context, p *publication) ([]table.Upd
 	}
 	updates = append(updates, w.chooseSpec()...)
 	binding := parquetfile.Bind(w.plan.fields)
-	err = inParallel(ctx, w.plan.fresh, func(ctx context.Context, in *input) error { return p.seal(ctx, in, w.table.Files, binding) })
+	err = inParallel(ctx, filesOf(w.plan.fresh), func(ctx context.Context, in *file) error { return p.seal(ctx, in, w.table.Files, binding) })
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,6 @@ func (s *Stage) announceAll(ctx context.Context) (err error) {
 // because only an engine on a ref can do it.
 func PublishAll(ctx context.Context, e *Engine, changes map[backend.CollectionID]backend.PublishOptions) (map[backend.CollectionID]backend.PublishResult, error) {
 	var all []*publication
-	var inputs []*input
 	rehearsal := false
 	for _, id := range slices.Sorted(maps.Keys(changes)) {
 		p, err := e.prepare(ctx, id, changes[id])
@@ -107,13 +106,12 @@ func PublishAll(ctx context.Context, e *Engine, changes map[backend.CollectionID
 		all, rehearsal = append(all, p), rehearsal || p.opts.DryRun
 	}
 	s, err := e.together(ctx, rehearsal, func(s *Stage) error {
-		for _, in := range inputs { // the attempt before was not made after all
-			in.used = false
+		for _, p := range all { // the attempt before was not made after all
+			p.unuse()
 		}
 		for _, p := range all {
 			p.Engine, p.opts.DryRun = s.Engine, rehearsal
-			err := s.attempt(ctx, p.id, func(h *head) error { return p.attempt(ctx, h) })
-			if inputs = append(inputs, p.inputs()...); err != nil {
+			if err := s.attempt(ctx, p.id, func(h *head) error { return p.attempt(ctx, h) }); err != nil {
 				return err
 			}
 			s.changed[p.id] = true // even an unchanged publish repairs what is derived
@@ -122,10 +120,10 @@ func PublishAll(ctx context.Context, e *Engine, changes map[backend.CollectionID
 	})
 	results := map[backend.CollectionID]backend.PublishResult{}
 	for _, p := range all {
-		for _, in := range p.inputs() {
-			in.used = in.used && !notMade(err)
-			e.tidy(ctx, in)
+		if notMade(err) {
+			p.unuse()
 		}
+		p.tidy(ctx)
 		results[p.id] = p.result
 	}
 	if err != nil {

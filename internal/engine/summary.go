@@ -120,17 +120,22 @@ func (h *head) versions(ctx context.Context) ([]backend.Version, error) {
 	return versions, nil
 }
 
-// assets returns a version's assets, from its summary if they are there.
 func (h *head) assets(ctx context.Context, s *table.Snapshot) ([]backend.Asset, error) {
+	assets, err := h.assetEntries(ctx, s)
+	return publicAssets(assets), err
+}
+
+// assetEntries returns a version's assets, from its summary if they are there. They may
+// then have only their names and entries.
+func (h *head) assetEntries(ctx context.Context, s *table.Snapshot) ([]assetRecord, error) {
 	if summaryOf(s)[assetsKey] != "" {
-		assets, err := h.inlineAssets(s)
-		return publicAssets(assets), err
+		return h.inlineAssets(s)
 	}
 	r, err := h.record(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return publicAssets(r.Assets), nil
+	return r.Assets, nil
 }
 
 func (h *head) inlineAssets(s *table.Snapshot) ([]assetRecord, error) {

@@ -38,6 +38,14 @@ func (s *Source) CopyTo(ctx context.Context, path string, progress func(done int
 	if err != nil {
 		return nil, err
 	}
+	if s.madeOf != "" && os.Rename(s.Path, path) == nil { // it fails between disks, and on Windows
+		s.Path = path
+		c, err := s.read(ctx, nil, progress)
+		if err = errors.Join(err, dst.Close()); err == nil {
+			c.path = path // Seal syncs it
+		}
+		return c, err
+	}
 	c, err := s.read(ctx, dst, progress)
 	if err = errors.Join(err, dst.Close()); err != nil {
 		return nil, err
@@ -70,7 +78,7 @@ func (s *Source) read(ctx context.Context, dst *os.File, progress func(int64)) (
 	if s.Parquet != nil {
 		group.Go(func() (err error) {
 			if c.Scan, err = s.Parquet.Scan(ctx, pages); err != nil {
-				return fmt.Errorf("%s: %w", s.Path, err)
+				return s.name(err)
 			}
 			return nil
 		})
@@ -105,7 +113,7 @@ func (c *Copy) Seal(table parquetfile.Binding) (sha256 string, size int64, err e
 	}
 	footer, err := c.Parquet.Footer(table, c.Scan)
 	if err != nil {
-		return "", 0, fmt.Errorf("%s: %w", c.Path, err)
+		return "", 0, c.name(err)
 	}
 	tail := append(append([]byte(nil), c.Scan.Sketch...), footer...)
 	whole, err := c.hash.(hash.Cloner).Clone()

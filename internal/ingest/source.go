@@ -3,6 +3,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type Source struct {
 	Parquet *parquetfile.File
 
 	opened fs.FileInfo
+	madeOf string // the file that it was converted from, if it was
 }
 
 var parquetExtensions = []string{".parquet", ".geoparquet", ".parq", ".pq"}
@@ -37,8 +39,8 @@ func NamedParquet(name string) bool {
 	return slices.Contains(parquetExtensions, strings.ToLower(filepath.Ext(name)))
 }
 
-// Open looks at a file and, if it is Parquet, reads its footer.
-func Open(name, path string) (*Source, error) {
+// Stat returns a file as a source that is not tabular.
+func Stat(name, path string) (*Source, error) {
 	info, err := os.Stat(path) // before opening, which would block on a pipe
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -50,18 +52,55 @@ func Open(name, path string) (*Source, error) {
 	case info.Size() == 0:
 		return nil, fault.Errorf(backend.ErrInvalid, "%s: the file is empty; export it again, or leave it out", path)
 	}
-	f, err := os.Open(path)
+	return &Source{Name: name, Path: path, Size: info.Size(), opened: info}, nil
+}
+
+// Inspect returns the source as a Parquet file, which may need a rewrite.
+func (s *Source) Inspect() (*Source, error) {
+	f, err := os.Open(s.Path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	s := &Source{Name: name, Path: path, Size: info.Size(), opened: info}
-	if NamedParquet(name) || NamedParquet(path) || parquetfile.Sniff(f, s.Size) {
-		if s.Parquet, err = parquetfile.Open(f, s.Size); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	tabular := *s
+	if tabular.Parquet, err = parquetfile.Inspect(f, s.Size); err != nil {
+		return nil, s.name(err)
 	}
+	return &tabular, nil
+}
+
+// Open returns a Parquet file that engines can read in place.
+func Open(name, path string) (*Source, error) {
+	s, err := Stat(name, path)
+	if err == nil {
+		s, err = s.Inspect()
+	}
+	if err == nil && s.Parquet.NeedsRewrite() != nil {
+		return nil, s.name(s.Parquet.NeedsRewrite())
+	}
+	return s, err
+}
+
+// OpenMade is Open for a temporary file that was made of another. CopyTo may move it.
+func OpenMade(name, path, of string) (*Source, error) {
+	s, err := Open(name, path)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be a table: %w", of, cmp.Or(errors.Unwrap(err), err))
+	}
+	s.madeOf = of
 	return s, nil
+}
+
+func (s *Source) name(err error) error { return fmt.Errorf("%s: %w", cmp.Or(s.madeOf, s.Path), err) }
+
+// Unchanged refuses a file that has been written to, or replaced, since it was first seen.
+func (s *Source) Unchanged() error {
+	f, err := os.Open(s.Path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return s.checkUnchanged(f)
 }
 
 // Matches reports whether the file holds the same bytes as a published asset.

@@ -21,6 +21,7 @@ const (
 var byExtension = map[string]string{
 	".parquet": Parquet, ".geoparquet": Parquet, ".avro": Avro, ".json": JSON, ".md": Markdown, ".png": PNG,
 	".geojson": "application/geo+json", ".geojsons": "application/geo+json-seq",
+	".geojsonl": "application/geo+json-seq", ".ndjson": "application/x-ndjson", ".jsonl": "application/x-ndjson", ".prj": "text/plain", ".cpg": "text/plain",
 	".gpkg": "application/geopackage+sqlite3", ".fgb": "application/vnd.flatgeobuf",
 	".shp": "application/vnd.shp", ".shx": "application/vnd.shx", ".dbf": "application/vnd.dbf",
 	".csv": "text/csv", ".tsv": "text/tab-separated-values", ".txt": "text/plain", ".text": "text/plain",
@@ -42,7 +43,7 @@ func IsDocument(name string) bool {
 	return slices.Contains([]string{".md", ".txt", ".pdf", ".html"}, extension(name))
 }
 
-// HoldsRows reports whether a file is in a tabular format other than Parquet.
+// HoldsRows reports whether a file is in a tabular format that Portolan does not read.
 func HoldsRows(name string) bool {
-	return slices.Contains([]string{".csv", ".tsv", ".geojson", ".geojsons", ".gpkg", ".fgb", ".shp", ".xlsx"}, extension(name))
+	return slices.Contains([]string{".xlsx", ".xls", ".ods", ".kml", ".kmz", ".gml", ".gpx", ".mif", ".topojson"}, extension(name))
 }

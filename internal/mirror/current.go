@@ -98,7 +98,7 @@ func (u *upload) putCurrentFile(ctx context.Context, a backend.Asset) error {
 		from, file.Key = store.Folder(u.config.Root), u.id.Href(a.Name)
 	}
 	opts := store.PutOptions{ContentType: mediatype.Of(a.Name)}
-	if a.Tabular {
+	if a.Tabular && a.Converted.Path == "" {
 		opts.ContentType = mediatype.Parquet
 	}
 	err := store.Copy(ctx, from, file, u.folder, a.Name, opts, func(done int64) { u.progress(backend.Progress{Name: a.Name, Done: done, Total: a.Size}) })

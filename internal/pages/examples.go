@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -63,7 +64,7 @@ func (c Collection) parquetExample(p *page) {
 	var files []string
 	for _, a := range c.Current.Assets {
 		if a.Tabular && a.Stored.Path != "" {
-			files = append(files, "  "+sqlString(address(c.Current.Table.Iceberg.Location+"/"+a.Stored.Path)))
+			files = append(files, "  "+sqlString(address(c.Current.Table.Iceberg.Location+"/"+cmp.Or(a.Converted, a.Stored).Path)))
 		}
 	}
 	switch {

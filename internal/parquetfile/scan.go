@@ -24,8 +24,12 @@ import (
 // Scan is what reading every value of a file found.
 type Scan struct {
 	Extent *geo.Extent // of the primary geometry; nil if there is none
+	LonLat *geo.Extent // the same in WGS84; nil if it cannot be placed
 	NoData int64       // its vertices that are no place, and are left out of Extent
 	Sketch []byte      // of the primary geometry, for a thumbnail
+
+	// Skippable says that a reader of a small area can pass over most of the file.
+	Skippable bool
 
 	columns []*tally // by leaf
 }
@@ -94,6 +98,7 @@ func (f *File) newTally(column int, firstRow int64) *tally {
 	if g := f.leaves[column].geometry; g != nil {
 		t.survey = new(geo.Survey)
 		if g.Primary {
+			t.survey = geo.NewSurvey(g.CRS)
 			t.sampler = thumbnail.NewSampler(firstRow, f.Rows())
 		}
 	}
@@ -193,11 +198,27 @@ func (f *File) summarize(chunks []*chunk) *Scan {
 		t := s.columns[c]
 		l.geometry.Types = t.survey.SingleTypes()
 		if l.geometry.Primary {
-			s.Extent, s.NoData = t.survey.Extent, t.survey.NoData
+			s.Extent, s.LonLat, s.NoData = t.survey.Extent, t.survey.LonLat(), t.survey.NoData
+			s.Skippable = f.skippable(chunks, c, s.Extent)
 			s.Sketch, t.sampler = t.sampler.Sketch(s.Extent, inDegrees(l, t)), nil
 		}
 	}
 	return s
+}
+
+// skippable wants a covering, and row groups that are small and each cover little.
+func (f *File) skippable(chunks []*chunk, geometry int, all *geo.Extent) bool {
+	const mostRows, fewGroups = 150_000, 5
+	var groups, covered float64
+	area := func(e *geo.Extent) float64 { return (e.MaxX - e.MinX) * (e.MaxY - e.MinY) }
+	for _, ch := range chunks {
+		if ch.rows > mostRows {
+			return false
+		} else if ch.column == geometry && ch.survey.Extent != nil {
+			groups, covered = groups+1, covered+area(ch.survey.Extent)
+		}
+	}
+	return f.geo.columns[f.geo.primary]["covering"] != nil && (groups < fewGroups || covered <= groups*area(all)/2)
 }
 
 func inDegrees(l leaf, t *tally) bool {

@@ -43,7 +43,7 @@ func Read(r io.ReaderAt, size int64) (*Info, error) {
 	if bytes.HasPrefix(magic, []byte("PMTiles")) {
 		return readPMTiles(f, magic[7])
 	}
-	return nil, rows.Invalidf("byte 0: it starts with %q, so it is neither a TIFF nor PMTiles; %s", magic, remedy)
+	return nil, rows.NotDataf("it starts with %q, so it is neither a TIFF nor PMTiles", magic)
 }
 
 const remedy = "copy or export it again, or publish it as it is with --raw"

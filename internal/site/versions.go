@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -73,6 +74,9 @@ func listOf(id backend.CollectionID, assets []backend.Asset, tableDir string) ve
 		listed := versionsfile.Asset{SHA256: a.SHA256, Size: a.Size, Href: id.Href(a.Name)}
 		if a.Stored.Path != "" && tableDir != "" {
 			listed.StoredHref = tableDir + "/" + a.Stored.Path
+			if file := cmp.Or(a.Converted, a.Stored); a.Tabular {
+				listed.Table = &versionsfile.Table{Href: tableDir + "/" + file.Path, SHA256: file.SHA256, Size: file.Size}
+			}
 		}
 		list[a.Name] = listed
 	}

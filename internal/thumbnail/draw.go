@@ -144,3 +144,19 @@ func encode(coverage *image.Alpha) ([]byte, error) {
 	err := encoder.Encode(&out, &image.Paletted{Pix: coverage.Pix, Stride: coverage.Stride, Rect: coverage.Rect, Palette: shades})
 	return out.Bytes(), err
 }
+
+// DrawBoxes is Draw for the outlines of extents in degrees.
+func DrawBoxes(boxes []*geo.Extent) ([]byte, error) {
+	var all *geo.Extent
+	sampler := NewSampler(0, int64(len(boxes)))
+	for _, box := range boxes {
+		all = geo.Union(all, box)
+		b := box.Degrees()
+		ring := wkb.AppendCount(wkb.AppendCount(wkb.AppendHeader(nil, wkb.Type{Kind: wkb.Polygon}), 1), 5)
+		for _, side := range []int{0, 1, 2, 1, 2, 3, 0, 3, 0, 1} {
+			ring = wkb.AppendFloat(ring, b[side])
+		}
+		sampler.Add(ring)
+	}
+	return Draw([][]byte{sampler.Sketch(all, true)}, all, true)
+}

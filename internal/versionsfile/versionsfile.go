@@ -65,6 +65,15 @@ type Asset struct {
 	Size       int64  `json:"size_bytes"`
 	Href       string `json:"href"`
 	StoredHref string `json:"stored_href,omitempty"` // an immutable file that starts with the asset's bytes
+
+	Table *Table `json:"table,omitempty"` // nil if it has no rows in the table, or an older release listed it
+}
+
+// Table is the immutable Parquet file that has an asset's rows.
+type Table struct {
+	Href   string `json:"href"`
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size_bytes"`
 }
 
 // Time is written as RFC 3339. The Python tool may leave out the zone, meaning UTC.

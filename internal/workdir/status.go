@@ -31,8 +31,18 @@ func Compare(ctx context.Context, root string, id backend.CollectionID, assets [
 	if err != nil {
 		return s, err
 	}
+	present := maps.Clone(files)
 	for _, a := range assets {
 		if delete(files, a.Name); layout.Generated(a.Name) { // the Python tool lists its README.md
+			continue
+		}
+		if source, there := present[a.Source]; there && a.Source != a.Name { // it is one layer of that file
+			delete(files, a.Source)
+			if sum, err := digest.File(ctx, source); err != nil {
+				return s, err
+			} else if sum != a.SourceSHA256 {
+				s.Changed = append(s.Changed, a.Name)
+			}
 			continue
 		}
 		path, err := store.Folder(root).Path(id.Href(a.Name))

@@ -17,7 +17,7 @@ func addCommand() *command {
 		name: "add", args: "PATH...", summary: "Publish files that are in the catalog's folder",
 		details: "A file's folder names its collection. Each collection that changes gets one new version.",
 		example: "portolan add parks/parks.parquet\nportolan add .",
-		flags:   releaseFlags(),
+		flags:   append(releaseFlags(), inputFlags()...),
 		run:     runAdd,
 	}
 }

@@ -80,6 +80,8 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 	add("rows", humanize.Comma(r.Rows))
 	if t.GeometryColumn != "" {
 		add("geometry", fmt.Sprintf("%s (%s)", t.GeometryColumn, cmp.Or(strings.Join(t.GeometryTypes, ", "), "no features")))
+	}
+	if t.GeometryColumn != "" || t.CRS != "" {
 		add("CRS", crs.CRS{Code: t.CRS, Definition: t.CRSDefinition}.String())
 	}
 	if b := t.BBox; b != nil {

@@ -20,14 +20,17 @@ import (
 func publishCommand() *command {
 	return &command{
 		name: "publish", args: "COLLECTION [FILE|NAME=FILE|DIR]...", summary: "Release files as the next version of a collection",
-		details: "Assets that are not named carry over. With no files, it takes the collection's folder.\n" +
+		details: "Parquet, GeoPackage, Shapefile, FlatGeobuf, GeoJSON and CSV files supply the table's rows.\n" +
+			"Assets that are not named carry over. With no files, it takes the collection's folder.\n" +
+			"The flags that say how a file is read are remembered for its asset.\n" +
 			"A compatible change gives the next minor version, and a breaking one the next major.\n" +
 			"With --catalog, it makes a catalog there if there is none.",
 		example: `portolan publish parks parks.parquet -m "Add the new riverside park"` + "\n" +
 			"portolan publish parks parks.parquet=export-2026-03.parquet",
-		flags: append(releaseFlags(),
+		flags: slices.Concat(releaseFlags(), []cli.Flag{
 			&cli.StringSliceFlag{Name: "remove", Usage: "leave out the asset `NAME`"},
-			boolFlag("replace", "carry no assets over")),
+			boolFlag("replace", "carry no assets over"),
+		}, inputFlags()),
 		run: runPublish,
 	}
 }
@@ -52,7 +55,9 @@ func (s *session) publishOptions() (backend.PublishOptions, error) {
 	if err := (backend.PublishOptions{Bump: opts.Bump, Version: opts.Version}).Validate(); err != nil && opts.Bump != "" {
 		return opts, s.usagef("%v", err)
 	}
-	return opts, nil
+	var err error
+	opts.Input, err = s.inputOptions()
+	return opts, err
 }
 
 func runPublish(s *session) (result, error) {

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/columns"
+	"portolan/internal/convert"
+	"portolan/internal/crs"
+	"portolan/internal/digest"
+	"portolan/internal/fault"
+	"portolan/internal/geo"
+	"portolan/internal/ingest"
+	"portolan/internal/mediatype"
+	"portolan/internal/rows"
+)
+
+// This file turns an offer that is not stored yet into inputs.
+
+// taken is the inputs of one offer: the asset that may have rows, then the others.
+type taken struct{ inputs []*input }
+
+// inputsOf does the work once, however often the publish plans again. source is the
+// offer's, with its footer if it is Parquet.
+func (t *intake) inputsOf(ctx context.Context, o *offer, source *ingest.Source) (_ []*input, err error) {
+	key := fmt.Sprintf("%q %q %#v", o.Name, o.layer, o.Flags)
+	if o.Format.Converted() && !o.Flags.Raw {
+		key += digest.Bytes(fmt.Append(nil, columns.Types(o.Previous)))
+	}
+	if t.taken[key] == nil {
+		made := new(taken)
+		if made.inputs, err = t.make(ctx, o, source); err != nil {
+			return nil, err
+		}
+		t.taken[key] = made
+	}
+	inputs := t.taken[key].inputs
+	same, err := t.isReexport(ctx, inputs[0])
+	for _, in := range inputs {
+		in.sameRows = same && t.old[in.Name].Stored != ""
+	}
+	return inputs, err
+}
+
+func (t *intake) make(ctx context.Context, o *offer, source *ingest.Source) (inputs []*input, err error) {
+	in := t.newInput(source)
+	switch inputs = []*input{in}; {
+	case o.Format == nil:
+		if mediatype.HoldsRows(o.Name) {
+			t.warnOnce("%s is stored as a plain file, and its rows are not in the table; export it as GeoPackage or CSV for that", o.Name)
+		}
+		return inputs, nil
+	case o.Flags.Raw:
+	case o.Format == convert.Raster:
+		err = t.placeRaster(o, in)
+	case o.Format == convert.Parquet:
+		if in.job = new(o.Job); o.Flags.Optimize || in.Parquet.NeedsRewrite() != nil {
+			err = t.rewrite(ctx, in)
+		}
+	default:
+		inputs, err = t.convert(ctx, o, in)
+	}
+	if errors.Is(err, rows.ErrNotData) && o.old.Tabular {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s had rows in %s, but now %v; check the file, or store it without rows with --raw", o.Path, t.plan.previous.Number, err)
+	} else if errors.Is(err, rows.ErrNotData) {
+		t.warnOnce("%s is stored as a plain file: %v", o.Name, err)
+		inputs, err = []*input{in}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	about := &inputs[0].about
+	if about.Flags = new(o.Flags); o.Flags.CRS != "" {
+		about.Declared = o.Declared
+	}
+	if o.Flags != (convert.Flags{}) || about.Digest != "" {
+		about.Reading = digest.Bytes(fmt.Appendf(nil, "%+v %s %v", o.Flags, about.Digest, columns.Types(inputs[0].fields())))[:16]
+	}
+	for _, side := range o.sides {
+		part := t.newInput(side)
+		part.about.PartOf, inputs = o.Name, append(inputs, part)
+	}
+	return inputs, nil
+}
+
+// convert returns the whole file with its rows, or else one layer, so that the others
+// are not given away.
+func (t *intake) convert(ctx context.Context, o *offer, whole *input) ([]*input, error) {
+	scratch, err := t.scratchFolder()
+	if err != nil {
+		return nil, err
+	}
+	r, err := o.Convert(ctx, scratch)
+	if err != nil {
+		return nil, err
+	}
+	if o.layer == "" && len(r.OtherLayers) == 0 {
+		whole.converted, whole.about.Digest = t.newFile(r.Source), r.Digest
+		return []*input{whole}, nil
+	}
+	r.Name = cmp.Or(o.layer, layerName(o.Name, r.Layer))
+	in := t.newInput(r.Source)
+	in.about.Digest, in.about.Source = r.Digest, o.Name
+	if in.about.SourceSHA256, err = digest.File(ctx, o.Path); cmp.Or(err, o.Unchanged()) != nil {
+		return nil, cmp.Or(err, o.Unchanged())
+	}
+	if !o.Flags.KeepSource {
+		if len(r.OtherLayers) > 0 {
+			t.warnOnce("only layer %q of %s is stored, as %s; --keep-source would store the whole file too, with its other layers", r.Layer, o.Path, r.Name)
+		}
+		return []*input{in}, backend.ValidateAssetName(r.Name)
+	} else if r.Name == o.Name {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s names the layer, so --keep-source has no name for %s; publish it without NAME=", r.Name, o.Path)
+	}
+	whole.about.Flags = &convert.Flags{Raw: true}
+	return []*input{in, whole}, backend.ValidateAssetName(r.Name)
+}
+
+var notInName = regexp.MustCompile(`[^\p{L}\p{N}_.-]+`)
+
+// layerName returns the name of the asset that is one layer of a file.
+func layerName(file, layer string) string {
+	return strings.TrimSuffix(file, path.Ext(file)) + "_" + notInName.ReplaceAllString(layer, "_") + ".parquet"
+}
+
+// isReexport reports whether an input has the columns and the rows of the asset that it
+// replaces. Some formats embed the date, so their bytes differ every time.
+func (t *intake) isReexport(ctx context.Context, in *input) (bool, error) {
+	old := t.old[in.Name]
+	if t.opts.Force || old.Digest == "" || old.Digest != in.about.Digest || old.Flags.KeepSource != in.about.Flags.KeepSource ||
+		!columns.Same(t.plan.base.Shapes[old.Shape], in.fields()) {
+		return false, nil
+	}
+	for _, a := range append([]assetRecord{old}, t.sides[old.Name]...) {
+		if whole, err := t.isWhole(ctx, a); !whole {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (t *intake) placeRaster(o *offer, in *input) error {
+	info, err := o.Raster()
+	if err != nil {
+		return err
+	}
+	if in.about.MediaType, in.about.CRS = info.MediaType, info.CRS.Code; info.Box == nil {
+		t.warnOnce("%s does not say where it is, so it adds nothing to the extent", o.Name)
+		return nil
+	}
+	system, b := info.CRS, info.Box
+	if info.Degrees {
+		if system = crs.Default; b[0] > b[2] {
+			b[2] += 360
+		}
+	}
+	in.about.LonLat = geo.Outline(system, b[0], b[1], b[2], b[3])
+	t.advisePlace(o.Name, system, &geo.Extent{MinX: b[0], MinY: b[1], MaxX: b[2], MaxY: b[3]}, in.about.LonLat)
+	return nil
+}

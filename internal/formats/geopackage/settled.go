@@ -1,0 +1,4 @@
+package geopackage
+
+// Settled is checkSettled.
+func Settled(path string) error { return checkSettled(path) }
