@@ -84,9 +84,9 @@ func (e *encoder) schema() *schema.GroupNode {
 		for _, side := range boxSides {
 			sides = append(sides, schema.NewFloat32Node(side, parquet.Repetitions.Optional, -1))
 		}
-		fields = append(fields, schema.MustGroup(schema.NewGroupNode(e.covering, parquet.Repetitions.Optional, sides, -1)))
+		fields = append(fields, records.Group(e.covering, parquet.Repetitions.Optional, nil, sides...))
 	}
-	return schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, fields, -1))
+	return records.Group("schema", parquet.Repetitions.Required, nil, fields...)
 }
 
 func cloneNode(node schema.Node) schema.Node {
@@ -99,7 +99,7 @@ func cloneNode(node schema.Node) schema.Node {
 	for i := range fields {
 		fields[i] = cloneNode(group.Field(i))
 	}
-	return schema.MustGroup(schema.NewGroupNodeLogical(group.Name(), group.RepetitionType(), fields, group.LogicalType(), -1))
+	return records.Group(group.Name(), group.RepetitionType(), group.LogicalType(), fields...)
 }
 
 // properties gives a dictionary only to a column whose values repeat in a sample:

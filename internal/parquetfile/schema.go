@@ -38,7 +38,7 @@ func (f *File) readSchema() (err error) {
 	}
 	u := new(upgrader)
 	if f.upgraded = u.fields(root, ""); u.reason != nil {
-		f.rewrite, root = u.reason, groupOf(root.Name(), parquet.Repetitions.Required, nil, f.upgraded...)
+		f.rewrite, root = u.reason, records.Group(root.Name(), parquet.Repetitions.Required, nil, f.upgraded...)
 	}
 	if f.Fields, err = f.readFields(root, nil); err != nil {
 		return err

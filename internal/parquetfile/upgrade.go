@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"portolan/internal/columns"
+	"portolan/internal/records"
 )
 
 // This file gives a file the schema that it will have once it is rewritten. The leaves
@@ -75,10 +76,10 @@ func (u *upgrader) as(node schema.Node, name string, repetition parquet.Repetiti
 	_, isMap := group.LogicalType().(schema.MapLogicalType)
 	switch {
 	case isMap && inner != nil && inner.NumFields() == 2:
-		pair := groupOf("key_value", parquet.Repetitions.Repeated, nil, u.field(inner.Field(0), "key", column+".key"), u.field(inner.Field(1), "value", column+".value"))
-		return groupOf(name, repetition, group.LogicalType(), pair)
+		pair := records.Group("key_value", parquet.Repetitions.Repeated, nil, u.field(inner.Field(0), "key", column+".key"), u.field(inner.Field(1), "value", column+".value"))
+		return records.Group(name, repetition, group.LogicalType(), pair)
 	case repeated == nil || (!isList && !isMap):
-		return groupOf(name, repetition, group.LogicalType(), u.fields(group, column+".")...)
+		return records.Group(name, repetition, group.LogicalType(), u.fields(group, column+".")...)
 	// By Parquet's rules for older lists, the repeated node is otherwise itself the element.
 	case inner != nil && inner.NumFields() == 1 && inner.Field(0).RepetitionType() != parquet.Repetitions.Repeated &&
 		inner.Name() != "array" && inner.Name() != group.Name()+"_tuple":
@@ -91,12 +92,8 @@ func (u *upgrader) as(node schema.Node, name string, repetition parquet.Repetiti
 	return listOf(name, repetition, u.as(repeated, "element", parquet.Repetitions.Required, column+".element"))
 }
 
-func groupOf(name string, repetition parquet.Repetition, logical schema.LogicalType, fields ...schema.Node) *schema.GroupNode {
-	return schema.MustGroup(schema.NewGroupNodeLogical(name, repetition, fields, logical, -1))
-}
-
 func listOf(name string, repetition parquet.Repetition, element schema.Node) schema.Node {
-	return groupOf(name, repetition, schema.NewListLogicalType(), groupOf("list", parquet.Repetitions.Repeated, nil, element))
+	return records.Group(name, repetition, schema.NewListLogicalType(), records.Group("list", parquet.Repetitions.Repeated, nil, element))
 }
 
 // primitive is a leaf's type.

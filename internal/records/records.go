@@ -140,3 +140,11 @@ func AppendBool(record []byte, value bool) []byte {
 func Optional(name string, logical schema.LogicalType, physical parquet.Type, length int) schema.Node {
 	return schema.MustPrimitive(schema.NewPrimitiveNodeLogical(name, parquet.Repetitions.Optional, logical, physical, length, -1))
 }
+
+// Group returns a nested column. logical may be nil.
+func Group(name string, repetition parquet.Repetition, logical schema.LogicalType, fields ...schema.Node) *schema.GroupNode {
+	if logical != nil && logical.IsNone() {
+		logical = nil
+	}
+	return schema.MustGroup(schema.NewGroupNodeLogical(name, repetition, fields, logical, -1))
+}

@@ -1,0 +1,125 @@
+"""Files that GDAL wrote, in each format that is converted."""
+
+import datetime
+import json
+import sqlite3
+import subprocess
+import sys
+
+import geopandas
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from harness import portolan, tree
+
+
+def parcels(count=300):
+    return geopandas.GeoDataFrame(
+        {
+            "id": range(count),
+            "name": [f"Zoë {i}" if i % 7 else None for i in range(count)],
+            "area": [i / 4 for i in range(count)],
+            "zip": [f"{i:05}" for i in range(count)],
+        },
+        geometry=[
+            shapely.box(x, y, x + 50, y + 50) for x, y in ((1e5 + i % 20 * 900, 4e5 + i * 70) for i in range(count))
+        ],
+        crs=28992,
+    )
+
+
+def save(frame, path, **options):
+    path.parent.mkdir(exist_ok=True)
+    if path.suffix == ".parquet":
+        frame.to_parquet(path)
+    else:
+        frame.to_file(path, **options)
+    return path
+
+
+def test_a_change_of_format_is_not_a_break(catalog, tmp_path):
+    frame = parcels()
+    for minor, name in enumerate(["a.parquet", "a.gpkg", "a.shp", "a.fgb", "a.geojson", "a.shp.zip"]):
+        published = catalog.run("publish", "t", save(frame, tmp_path / str(minor) / name), "--replace")
+        assert (published["version"], published["reasons"]) == (f"1.{minor}.0", [])
+        rows = catalog.scan("t").sort_by("id")
+        assert rows.select(["id", "name", "area", "zip"]).to_pydict() == json.loads(
+            json.dumps({c: [None if v != v else v for v in frame[c].tolist()] for c in ["id", "name", "area", "zip"]})
+        )
+        assert shapely.equals(shapely.from_wkb(rows["geometry"].to_pylist()), frame.geometry.values).all()
+        assert catalog.run("info", "t")["bbox"] == pytest.approx(frame.to_crs(4326).total_bounds, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["a.gpkg", "a.shp", "a.fgb", "a.geojson"])
+def test_a_reexport_is_unchanged(catalog, tmp_path, name):
+    first = save(parcels(), tmp_path / "one" / name)
+    catalog.run("publish", "t", first)
+    again = save(parcels().iloc[::-1], tmp_path / "two" / name, **({"layer": "other"} if name == "a.fgb" else {}))
+    assert again.read_bytes() != first.read_bytes()
+    assert catalog.run("publish", "t", again)["published"] is False
+    changed = parcels()
+    changed.loc[5, "name"] = "Renamed"
+    assert catalog.run("publish", "t", save(changed, tmp_path / "three" / name))["version"] == "1.1.0"
+    assert catalog.scan("t", where="id = 5")["name"].to_pylist() == ["Renamed"]
+
+
+def test_other_layers_never_leave_the_file(catalog, tmp_path):
+    source = save(parcels(), tmp_path / "city.gpkg", layer="parcels")
+    save(parcels(3).assign(name="CONFIDENTIAL"), source, layer="owners")
+    portolan("init", catalog.root, "--remote", tmp_path / "site")
+    assert catalog.run("publish", "t", source, "--layer", "parcels")["changes"] == ["city_parcels.parquet"]
+    for folder in (catalog.root, tmp_path / "site"):
+        assert not [p for p, data in tree(folder).items() if b"CONFIDENTIAL" in data or b"owners" in data]
+    save(parcels(4), source, layer="owners")
+    assert catalog.run("publish", "t", source)["published"] is False
+    save(parcels(10), source, layer="parcels")
+    assert catalog.run("publish", "t", source)["rows"] == 10
+    portolan("pull", tmp_path / "site", "t", "--output", tmp_path / "out")
+    assert len(geopandas.read_parquet(tmp_path / "out/t/city_parcels.parquet")) == 10
+    assert catalog.run("publish", "t", source, "--keep-source")["assets"] == 2
+    assert catalog.run("publish", "t", source)["published"] is False
+    assert catalog.run("publish", "t", source, "--keep-source=false")["removed"] == ["city.gpkg"]
+
+
+def test_pending_wal_data_is_not_read_stale(catalog, tmp_path):
+    source = save(parcels(), tmp_path / "a.gpkg", SPATIAL_INDEX="NO")
+    editor = sqlite3.connect(source, isolation_level=None)
+    editor.execute("PRAGMA journal_mode = WAL")
+    catalog.run("publish", "t", source)
+    editor.execute("DELETE FROM a WHERE id >= 100")
+    assert "a.gpkg-wal" in catalog.run("publish", "t", source, ok=False)["message"]
+    editor.close()
+    assert catalog.run("publish", "t", source)["rows"] == 100
+
+
+def test_an_engine_drops_a_column_of_a_converted_file(branched, serve, tmp_path):
+    branched.run("publish", "t", save(parcels(), tmp_path / "a.shp"))
+    with serve(branched).rest().load_table("portolake.t").update_schema() as schema:
+        schema.delete_column("zip")
+    assert branched.run("release", "t")["version"] == "2.0.0"
+    assert list(branched.run("info", "t")["files"]) == ["a.parquet"]
+    assert branched.scan("t").num_rows == 300
+
+
+def test_rashid_finds_no_errors(catalog, tmp_path):
+    flags = ["--license", "CC0-1.0", "--provider", "City GIS", "--contact", "gis@example.org"]
+    portolan("init", catalog.root, "--title", "City", *flags, "--remote", tmp_path / "site")
+    for name in ["a.gpkg", "a.shp", "a.fgb", "a.geojson", "a.parquet"]:
+        catalog.run(
+            "publish", name[2:], save(parcels(20_000 if name == "a.fgb" else 300), tmp_path / name), "--optimize"
+        )
+    day = datetime.date(2026, 1, 2)
+    (tmp_path / "a.csv").write_text("day,lon,lat\n" + "".join(f"{day},{i * 7 % 50},{i * 3 % 40}\n" for i in range(500)))
+    catalog.run("publish", "csv", tmp_path / "a.csv")
+    grid = {"width": 8, "height": 8, "count": 1, "dtype": "uint8", "crs": 28992, "STATISTICS": "YES"}
+    with rasterio.open(tmp_path / "a.tif", "w", "COG", transform=rasterio.Affine(9, 0, 1e5, 0, -9, 4e5), **grid) as out:
+        out.write(np.ones((1, 8, 8), "uint8"))
+    catalog.run("publish", "tif", tmp_path / "a.tif")
+    for root in (catalog.root, tmp_path / "site"):
+        command = [sys.executable, "-c", "from rashid.cli import main; main()", "check", "--json", root]
+        report = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
+        assert [f for f in report["findings"] if f["severity"].lower() == "error"] == []
+    assets = json.loads((tmp_path / "site/shp/collection.json").read_text())["assets"]
+    assert assets["a.shp.parquet"]["roles"] == ["data"]
+    assert assets["a.shp"]["roles"] == assets["a.dbf"]["roles"] == ["source"]
