@@ -31,7 +31,7 @@ var declarations = map[string]string{
 }
 
 // SQLite takes any type with such a name for a floating-point one.
-var realAffinity = regexp.MustCompile("REAL|FLOA|DOUB")
+var realAffinity = regexp.MustCompile("REAL|FLOA|DOUB") //nolint:misspell // as SQLite spells it
 
 // column is a column's declaration, and what its values turned out to be.
 type column struct {
