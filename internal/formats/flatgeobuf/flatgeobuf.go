@@ -79,7 +79,11 @@ func (t *table) open(ctx context.Context, opts rows.Options) error {
 func (t *table) Describe() rows.Description { return t.description }
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batch := rows.NewBatcher(t.description.Schema, emit)
+	lastBytes := 0 // of a batch's geometry; making room for the next saves copying as it grows
+	batch := rows.NewBatcher(t.description.Schema, func(b arrow.RecordBatch) error {
+		lastBytes = len(b.Column(int(b.NumCols()) - 1).(*array.Binary).ValueBytes())
+		return emit(b)
+	})
 	defer batch.Release()
 	geometries := batch.Field(len(t.schema.columns)).(*array.BinaryBuilder)
 	err := t.each(ctx, func(n uint64, feature object) error {
@@ -93,6 +97,9 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 		if len(geometry) == 0 {
 			geometries.AppendNull()
 		} else {
+			if geometries.DataLen() == 0 {
+				geometries.ReserveData(min(lastBytes+lastBytes/8, rows.BatchBytes))
+			}
 			geometries.Append(geometry)
 		}
 		return batch.EndRow(ctx, len(feature.data))
@@ -123,8 +130,9 @@ func badMessage(what string, o object, cause error) error {
 
 // messages reads size-prefixed messages in sequence.
 type messages struct {
-	r    *bufio.Reader
-	left int64
+	r     *bufio.Reader
+	left  int64
+	large []byte // for a message that r cannot hold
 	buffer
 }
 
@@ -150,9 +158,14 @@ func (m *messages) next() (object, error) {
 	}
 	m.left -= size
 	_, _ = m.r.Discard(4) // they have been peeked at
-	data := slices.Grow(m.data[:0], int(size-4))[:size-4]
-	_, err = io.ReadFull(m.r, data)
-	return m.root(data), err
+	n := int(size - 4)
+	if data, err := m.r.Peek(n); err == nil {
+		_, err = m.r.Discard(n)
+		return m.root(data), err
+	}
+	m.large = slices.Grow(m.large[:0], n)[:n]
+	_, err = io.ReadFull(m.r, m.large)
+	return m.root(m.large), err
 }
 
 func (t *table) unread(what string, cause error) error {

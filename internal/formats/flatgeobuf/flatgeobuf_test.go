@@ -137,6 +137,13 @@ func TestGeometries(t *testing.T) {
 	testenv.Equal(t, "note", strings.Contains(r.notes, "T and TM"), true)
 }
 
+func TestLargeFeatures(t *testing.T) {
+	want := []string{strings.Repeat("a", 200<<10), strings.Repeat("b", 300<<10), "c"}
+	r, err := readText(t, fileOf(slots{headerColumns: []slots{col("v", stringKind)}}, values(want[0]), values(want[1]), values(want[2])), rows.Options{})
+	testenv.Must(t, err)
+	testenv.Equal(t, "values", r.values["v"], want)
+}
+
 func TestColumnTypes(t *testing.T) {
 	for k, c := range map[kind]struct {
 		value any
@@ -165,6 +172,8 @@ func TestTimes(t *testing.T) {
 		{"2020-01-02T03:04:05.5+02:00|2020-01-02T03:04:05Z|2020-01-02T03:04-0130", "", "timestamp[us, tz=UTC] 2020-01-02T01:04:05.5Z"},
 		{"2020-01-02T03:04:05Z|2020-01-02T03:04:05", "", "utf8 2020-01-02T03:04:05Z"},
 		{"2020-01-02T03:04:05.123456789", "", "utf8 2020-01-02T03:04:05.123456789"},
+		{"2023-02-29", "", "utf8 2023-02-29"},
+		{"2020-01-02T24:00", "", "utf8 2020-01-02T24:00"},
 		{"2020-01-02|soon", "date", "utf8 2020-01-02"},
 	} {
 		var features []slots

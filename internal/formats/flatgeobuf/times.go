@@ -1,7 +1,6 @@
 package flatgeobuf
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,39 +19,91 @@ const (
 	otherForm
 )
 
+// scanner reads the parts of a time. It does without time.Parse, which took most of the
+// time spent on a file with dates.
+type scanner struct {
+	rest []byte
+	bad  bool
+}
+
+func (s *scanner) skip(c byte) bool {
+	found := len(s.rest) > 0 && s.rest[0] == c
+	if found {
+		s.rest = s.rest[1:]
+	}
+	return found
+}
+
+func (s *scanner) atDigit() bool { return len(s.rest) > 0 && s.rest[0]-'0' <= 9 }
+
+func (s *scanner) number(digits, most int) (n int) {
+	for ; digits > 0 && s.atDigit(); digits-- {
+		n, s.rest = 10*n+int(s.rest[0]-'0'), s.rest[1:]
+	}
+	s.bad = s.bad || digits > 0 || n > most
+	return n
+}
+
+// after reads two digits that follow a separator.
+func (s *scanner) after(separator byte, most int) int {
+	s.bad = !s.skip(separator) || s.bad
+	return s.number(2, most)
+}
+
+// clock returns the time of day, and whether it is finer than a microsecond.
+func (s *scanner) clock() (d time.Duration, finer bool) {
+	d = time.Duration(60*s.number(2, 23)+s.after(':', 59)) * time.Minute
+	if !s.skip(':') {
+		return d, false
+	}
+	d += time.Duration(s.number(2, 59)) * time.Second
+	if s.skip('.') {
+		for unit := time.Second / 10; s.atDigit(); unit /= 10 {
+			if digit := time.Duration(s.number(1, 9)); unit >= time.Microsecond {
+				d += digit * unit
+			} else if digit != 0 {
+				finer = true
+			}
+		}
+	}
+	return d, finer
+}
+
+func (s *scanner) zone() (offset time.Duration, ok bool) {
+	sign := time.Minute
+	if s.skip('-') {
+		sign = -sign
+	} else if !s.skip('+') {
+		return 0, s.skip('Z')
+	}
+	minutes := 60 * s.number(2, 23)
+	if s.skip(':') || s.atDigit() {
+		minutes += s.number(2, 59)
+	}
+	return sign * time.Duration(minutes), true
+}
+
 // parseTime reads an ISO 8601 date, or date and time.
 func parseTime(text []byte, truncateNanos bool) (time.Time, forms) {
-	const dateBytes, minuteBytes = len(time.DateOnly), len("2006-01-02T15:04")
-	if len(text) < minuteBytes {
-		if t, err := time.Parse(time.DateOnly, string(text)); err == nil {
-			return t, dateForm
+	s := scanner{rest: text}
+	year, month, day := s.number(4, 9999), s.after('-', 12), s.after('-', 31)
+	t, form := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC), dateForm
+	s.bad = s.bad || month == 0 || day == 0 || day > 28 && t.Day() != day
+	if s.skip('T') || s.skip(' ') {
+		clock, finer := s.clock()
+		offset, zoned := s.zone()
+		t, form = t.Add(clock-offset), localForm
+		switch {
+		case finer && !truncateNanos:
+			form = otherForm
+		case zoned:
+			form = zonedForm
+		case clock == 0:
+			form = midnightForm
 		}
-		return time.Time{}, otherForm
 	}
-	var space [40]byte
-	layout, form := append(space[:0], "2006-01-02T15:04"...), localForm
-	if text[dateBytes] == ' ' {
-		layout[dateBytes] = ' '
-	}
-	if len(text) > minuteBytes && text[minuteBytes] == ':' {
-		layout = append(layout, ":05"...)
-	}
-	if at := bytes.IndexAny(text[minuteBytes:], "Z+-"); at >= 0 {
-		zone := "Z07:00"
-		switch len(text) - minuteBytes - at {
-		case len("+07"):
-			zone = "Z07"
-		case len("+0700"):
-			zone = "Z0700"
-		}
-		layout, form = append(layout, zone...), zonedForm
-	}
-	t, err := time.ParseInLocation(string(layout), string(text), time.UTC)
-	switch {
-	case err != nil, t.Nanosecond()%1000 != 0 && !truncateNanos:
+	if s.bad || len(s.rest) > 0 {
 		return t, otherForm
-	case form == localForm && t.Equal(t.Truncate(24*time.Hour)):
-		return t, midnightForm
 	}
 	return t, form
 }

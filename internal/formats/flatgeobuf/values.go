@@ -122,7 +122,7 @@ func (s *schema) appendTime(builder array.Builder, value []byte) {
 	}
 	t, _ := parseTime(value, true)
 	if b, ok := builder.(*array.Date32Builder); ok {
-		b.Append(arrow.Date32FromTime(t))
+		b.Append(arrow.Date32(t.Unix() / (24 * 60 * 60)))
 	} else {
 		builder.(*array.TimestampBuilder).Append(arrow.Timestamp(t.UnixMicro()))
 	}

@@ -150,7 +150,11 @@ func (t *table) describeColumns(ctx context.Context, cpg *file) error {
 func (t *table) Describe() rows.Description { return t.description }
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batch := rows.NewBatcher(t.description.Schema, emit)
+	lastBytes := 0 // of a batch's geometry; making room for the next saves copying as it grows
+	batch := rows.NewBatcher(t.description.Schema, func(b arrow.RecordBatch) error {
+		lastBytes = len(b.Column(int(b.NumCols()) - 1).(*array.Binary).ValueBytes())
+		return emit(b)
+	})
 	defer batch.Release()
 	geometries := batch.Field(len(t.attributes.fields)).(*array.BinaryBuilder)
 	converter := converter{measured: t.measured}
@@ -169,6 +173,9 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 		case len(geometry) == 0:
 			geometries.AppendNull()
 		default:
+			if geometries.DataLen() == 0 {
+				geometries.ReserveData(min(lastBytes+lastBytes/8, rows.BatchBytes))
+			}
 			geometries.Append(geometry)
 		}
 		return batch.EndRow(ctx, len(record)+len(geometry))

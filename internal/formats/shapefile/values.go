@@ -137,8 +137,14 @@ func trimText(cell []byte) (text []byte, full bool) {
 	for end >= 8 && little.Uint64(cell[end-8:]) == spaces {
 		end -= 8
 	}
-	text = bytes.TrimRight(cell[:end], " ")
-	return bytes.TrimLeft(text, " "), len(text) == len(cell)
+	for end > 0 && cell[end-1] == ' ' {
+		end--
+	}
+	start := 0
+	for start < end && cell[start] == ' ' {
+		start++
+	}
+	return cell[start:end], end == len(cell)
 }
 
 // trimNumber returns nothing for the ways to write a null.
@@ -216,16 +222,18 @@ func appendNumber(b array.Builder, k kind, text []byte) error {
 }
 
 func appendDate(b *array.Date32Builder, text []byte) error {
-	if len(bytes.Trim(text, "0 ")) == 0 {
+	digits := text
+	if len(text) == len(time.DateOnly) && text[4] == '-' && text[7] == '-' {
+		digits = bytes.ReplaceAll(text, []byte("-"), nil)
+	}
+	n, err := strconv.Atoi(string(digits))
+	if err == nil && n == 0 {
 		b.AppendNull()
 		return nil
 	}
-	layout := "20060102"
-	if len(text) == len(time.DateOnly) {
-		layout = time.DateOnly
-	}
-	date, err := time.Parse(layout, string(text))
-	if err != nil {
+	month, day := time.Month(n/100%100), n%100
+	date := time.Date(n/10000, month, day, 0, 0, 0, 0, time.UTC)
+	if _, m, d := date.Date(); err != nil || len(digits) != len("YYYYMMDD") || m != month || d != day {
 		return unreadable(text, "a date")
 	}
 	b.Append(arrow.Date32(date.Unix() / secondsPerDay))
