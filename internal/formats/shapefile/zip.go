@@ -86,7 +86,7 @@ type archive struct {
 }
 
 func openArchive(f *file) (*archive, error) {
-	r, err := zip.NewReader(f.source, f.size)
+	r, err := zip.NewReader(io.NewSectionReader(f.source, 0, f.size), f.size) // so a bad offset is no error of the disk
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, rows.Invalidf("it is not a whole zip, as its list of files cannot be read (%v); download or make it again", err)
 	}
