@@ -174,7 +174,10 @@ class Table:
             doc["components"] = doc["components"][1:]
         elif doc["type"] == "ProjectedCRS":
             geographic = doc.pop("base_crs") | {"type": "GeographicCRS"}
-            datum, base = self.datum(geographic), "{authority}:{code}".format_map(geographic.get("id", defaultdict(str)))
+            datum, base = (
+                self.datum(geographic),
+                "{authority}:{code}".format_map(geographic.get("id", defaultdict(str))),
+            )
             if base not in self.lines:
                 base = self.piece(geographic)
             conversion = doc["conversion"].pop("name")

@@ -99,7 +99,6 @@ func (c *conversion) fillIn(name string, given []bool) {
 }
 
 func (c *conversion) isMercator() bool { return c.form.method == p.Mercator }
-func (c *conversion) isKrovak() bool   { return c.form.method == p.Krovak }
 func (c *conversion) makeWebMercator() { c.form = formWithCode(webMercator) }
 
 // standard returns the conversion in EPSG's terms, or nil if they cannot express it.

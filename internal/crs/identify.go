@@ -39,7 +39,7 @@ func piece(key string) *document {
 	doc, ok := pieces.Load(key)
 	if !ok {
 		doc = new(document)
-		_ = json.Unmarshal([]byte(registry.Piece(key)), doc) // the tests read every piece
+		_ = json.Unmarshal([]byte(registry.Piece(key)), doc) // PROJ wrote it
 		pieces.Store(key, doc)
 	}
 	return doc.(*document)

@@ -242,6 +242,10 @@ func (s *projString) expand(method string, name *string) {
 		if s.take("R_A") != "" {
 			*name = formWithCode(1027).name
 		}
+	case "mill":
+		if s.take("R_A") == "" {
+			*name = "PROJ mill"
+		}
 	case "merc", "stere":
 		if parallel, _ := finite(s.options["lat_ts"]); parallel != 0 && parallel*parallel != 90*90 { // it overrides the scale
 			s.take("k")

@@ -242,8 +242,10 @@ func (n *node) projectedWKT1(doc *document) {
 		c.makeWebMercator()
 	}
 	doc.System = n.axes("Cartesian", metre, c.directions[:]...)
-	if n.child("AXIS") == nil && c.isKrovak() { // GDAL leaves out axes that WKT1 cannot give
-		if listed := lookUp(doc.code()); listed != nil {
+	if n.child("AXIS") == nil { // GDAL leaves out axes that run south and west
+		if strings.HasSuffix(doc.Name, "/ Krovak") {
+			doc.System = n.axes("Cartesian", metre, "south", "west")
+		} else if listed := lookUp(doc.code()); listed != nil && orient(listed.System) != (orientation{}) {
 			doc.System.Axis = slices.Clone(listed.System.Axis)
 		}
 	}

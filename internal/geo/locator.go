@@ -16,7 +16,7 @@ const (
 // the extent, judging by grids of cells in which the transformation is nearly linear.
 type locator struct {
 	*tracer
-	grids [3]grid // from coarse to fine
+	grids [4]grid // from coarse to fine
 
 	// In sorted data each path extends the extent a little. They wait, and are traced
 	// last first, which leaves most of them inside.
@@ -38,7 +38,7 @@ func newLocator(system crs.CRS) *locator {
 		return nil
 	}
 	l := &locator{tracer: t}
-	for i, metres := range [len(l.grids)]float64{512e3, 64e3, 8e3} {
+	for i, metres := range [len(l.grids)]float64{512e3, 64e3, 8e3, 1e3} {
 		l.grids[i].perUnit = t.unit / metres
 	}
 	return l

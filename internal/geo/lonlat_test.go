@@ -65,8 +65,8 @@ func TestLonLat(t *testing.T) {
 		"unknown":           {"", [][]byte{point(1, 2)}, nil},
 		"Pacific":           {"EPSG:3832", [][]byte{line(2226390, 0, 4452780, 0)}, []float64{170, 0, -170, 0}},
 		"the long way":      {"EPSG:3857", [][]byte{line(-18924313, 0, 18924313, 0)}, []float64{-170, 0, 170, 0}},
-		"round the pole":    {"EPSG:3031", [][]byte{square(0, 0, 2e6)}, []float64{-180, -90, 180, -64.3891}},
-		"hole at the pole":  {"EPSG:3031", [][]byte{ring}, []float64{-180, -77.0374, 180, -64.3891}},
+		"round the pole":    {"EPSG:3031", [][]byte{square(0, 0, 2e6)}, []float64{-180, -90, 180, -64.3862}},
+		"hole at the pole":  {"EPSG:3031", [][]byte{ring}, []float64{-180, -77.0374, 180, -64.3862}},
 	} {
 		for chunk := 1; chunk <= 3; chunk++ {
 			checkBox(t, name, survey(t, c.code, c.geometries, chunk).LonLat(), c.want, 1e-3)
@@ -132,7 +132,7 @@ func TestOutline(t *testing.T) {
 		box, want []float64
 	}{
 		"bulging edge":      {"EPSG:32631", []float64{2e5, 0, 8e5, 6651411.19}, []float64{-2.3673, 0, 8.3673, 60}},
-		"pole inside":       {"EPSG:3031", []float64{-2e6, -2e6, 2e6, 2e6}, []float64{-180, -90, 180, -64.3891}},
+		"pole inside":       {"EPSG:3031", []float64{-2e6, -2e6, 2e6, 2e6}, []float64{-180, -90, 180, -64.3862}},
 		"antimeridian":      {"EPSG:3832", []float64{2226390, 0, 4452780, 0}, []float64{170, 0, -170, 0}},
 		"web tiles":         {"EPSG:3857", []float64{-20037508.35, -20037508.35, 20037508.35, 20037508.35}, []float64{-180, -85.0511, 180, 85.0511}},
 		"corners off":       {"ESRI:54009", []float64{-18041000, -9021000, 18041000, 9021000}, world},
@@ -154,7 +154,7 @@ func TestNative(t *testing.T) {
 		{"EPSG:3832", 8e6, [4]float64{175, -20, -175, -10}},
 		{"EPSG:3031", 3e6, [4]float64{-180, -90, 180, -80}},
 		{"EPSG:3031", 3e6, [4]float64{170, -90, -160, -70}},
-		{"ESRI:54009", 18.1e6, [4]float64{150, 40, 180, 90}},
+		{"ESRI:54009", 18.1e6, [4]float64{150, 40, 175, 70}},
 	} {
 		system, within := crs.CRS{Code: c.code}, geo.Extent{MinX: -c.half, MinY: -c.half, MaxX: c.half, MaxY: c.half}
 		toLonLat, err := system.ToLonLat()

@@ -59,7 +59,8 @@ func (t *tracer) partOnMap(r rect) *Extent {
 	const perSide = 64
 	onMap := 0
 	for i := range perSide * perSide {
-		corners := r.tile(i%perSide, i/perSide, perSide).border(1)
+		whole := r.tile(i%perSide, i/perSide, perSide).border(1)
+		corners := slices.Clone(whole)
 		anchor := slices.IndexFunc(corners, func(p point) bool { return !t.place(p).nowhere() })
 		if anchor < 0 {
 			continue
@@ -68,9 +69,10 @@ func (t *tracer) partOnMap(r rect) *Extent {
 		for j, corner := range corners {
 			corners[j] = t.lastOnMap(corners[anchor], corner)
 		}
-		t.trace(append(corners, corners[0]), new(winding))
-		if whole := r.tile(i%perSide, i/perSide, perSide).border(1); slices.Equal(whole, corners) {
+		if slices.Equal(whole, corners) {
 			t.ring(whole)
+		} else { // at the map's edge, winding says nothing about poles
+			t.trace(append(corners, corners[0]), new(winding))
 		}
 	}
 	if onMap < perSide*perSide/2 {

@@ -103,8 +103,10 @@ func cylindricalEqualArea(s shape, p angles) inverse {
 	return func(x, y float64) (float64, float64) { return x / k, s.fromAuthalic(2 * y * k / pole) }
 }
 
-func miller(shape, angles) inverse {
-	return func(x, y float64) (float64, float64) { return x, math.Atan(math.Sinh(0.8*y)) / 0.8 }
+// miller is drawn on the sphere of the same area.
+func miller(s shape, _ angles) inverse {
+	radius := math.Sqrt(s.zone(math.Pi/2) / 2)
+	return func(x, y float64) (float64, float64) { return x / radius, math.Atan(math.Sinh(0.8*y/radius)) / 0.8 }
 }
 
 func colombiaUrban(s shape, p angles) inverse {

@@ -18,7 +18,7 @@ import (
 var packed []byte
 
 var lines = sync.OnceValue(func() []string {
-	// Neither step can fail on the embedded table, which the tests read whole.
+	// Neither step can fail on the embedded table.
 	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 	defer decoder.Close()
 	text, _ := decoder.DecodeAll(packed, nil)
