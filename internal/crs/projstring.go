@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"portolan/internal/crs/registry"
 )
 
 // projEllipsoids are semi-major axes and inverse flattenings.
@@ -185,31 +183,39 @@ func (s *projString) projected(method string, base *document) *document {
 	doc := &document{Type: projectedType, Name: "unknown", Base: base}
 	doc.System = newAxes("Cartesian", unit{metre.Type, "unknown", length}.tidy(), directions...)
 	unshifted := s.take("nadgrids") == "@null"
-	op := s.operation(method)
-	c := readConversion(op)
+	verbatim := s.verbatim(method)
+	c := readConversion(s.operation(method))
 	if shape := base.Datum.Ellipsoid; unshifted && c.isMercator() && shape.Radius.Value == 6378137 {
 		c.makeWebMercator()
 		base.Datum = wgs84Document().Datum
 	}
-	doc.Conversion = cmp.Or(c.standard(doc.System), op)
+	doc.Conversion = cmp.Or(c.standard(doc.System), verbatim)
 	return doc
+}
+
+// verbatim returns the options that are left as PROJ writes those of a method that has no other name.
+func (s *projString) verbatim(method string) *operation {
+	op, words := &operation{Name: "unknown"}, []string{"PROJ", method}
+	for _, key := range slices.Sorted(maps.Keys(s.options)) {
+		if value, numeric := finite(s.options[key]); numeric {
+			op.Parameters = append(op.Parameters, parameter{Name: key, Value: value, Unit: unity})
+		} else {
+			words = append(words, strings.TrimSuffix(key+"="+s.options[key], "=true"))
+		}
+	}
+	op.Method.Name = strings.Join(words, " ")
+	return op
 }
 
 // operation takes all the options that are left.
 func (s *projString) operation(method string) *operation {
 	op := &operation{Name: "unknown", Method: named{Name: "+" + method}}
-	if formsByName()[registry.Fold(op.Method.Name)].method == 0 {
-		op.Method.Name = "PROJ " + method
-	}
 	s.expand(method, &op.Method.Name)
 	for _, key := range slices.Sorted(maps.Keys(s.options)) {
-		code, known := projTerms[key]
-		if _, numeric := finite(s.options[key]); known {
+		if code, known := projTerms[key]; known {
 			op.Parameters = append(op.Parameters, parameter{terms[code].name, s.number(key), slotUnit(terms[code].slot), epsg(code)})
-		} else if numeric {
-			op.Parameters = append(op.Parameters, parameter{Name: key, Value: s.number(key), Unit: unity})
-		} else {
-			op.Parameters = append(op.Parameters, parameter{Name: key + "=" + s.take(key), Value: 1.0, Unit: unity})
+		} else if s.take(key) != "0" {
+			op.Method.Name = "PROJ " + method
 		}
 	}
 	return op

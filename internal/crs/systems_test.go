@@ -90,13 +90,14 @@ func TestSpellings(t *testing.T) {
 		{"+proj=tmerc +lon_0=3 +ellps=bessel +towgs84=1,2,3"}, {"+proj=utm +zone=32 +ellps=GRS80"},
 		{"EPSG:32632"}, {"EPSG:6318"}, {"EPSG:3395"}, {"EPSG:28992"}, {"EPSG:7415"}, {"EPSG:5513"}, {"EPSG:5514"}, {"EPSG:1"}, {"0"},
 	}
+	groupOf := map[crs.CRS]int{}
 	for i, group := range groups {
-		for j, others := range groups {
-			for _, a := range group {
-				for _, b := range others {
-					testenv.Equal(t, a+" and "+b, parse(t, a).Equal(parse(t, b)), i == j)
-				}
+		for _, text := range group {
+			c := parse(t, text)
+			for other, j := range groupOf {
+				testenv.Equal(t, text+" and "+other.String(), c.Equal(other), i == j)
 			}
+			groupOf[c] = i
 		}
 	}
 	testenv.Equal(t, "compound code", parse(t, esriNAD83+esriNAVD).Code, "EPSG:5498")
