@@ -20,6 +20,7 @@ from typing import Any
 
 import pyarrow
 import pyproj
+from pyproj._crs import Ellipsoid
 
 TABLE = Path(__file__).parent.parent / "internal/crs/registry/table.zst"
 WGS84 = "EPSG:6326"
@@ -143,7 +144,7 @@ def datum_lines() -> dict[str, list[str]]:
     for name, code in names.items():
         if datums[code]["prime_meridian_code"] != 8901:  # Esri names the datum without its meridian
             code = names.get(fold(re.sub(r" \(\w+\)$", "", datums[code]["name"])), code)
-        shape = pyproj.crs.Ellipsoid.from_authority(*key(datums[code], "ellipsoid_").split(":"))
+        shape = Ellipsoid.from_authority(*key(datums[code], "ellipsoid_").split(":"))
         size = [numbers([shape.semi_major_metre]), numbers([shape.inverse_flattening])]
         lines["@" + name] = [fold(datums[code]["name"]), *size, numbers(moves.get(code, []))]
     vertical = rows("vertical_datum")
