@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"portolan/backend"
+	"portolan/internal/formats/infer"
 	"portolan/internal/formats/text"
 	"portolan/internal/limits"
 	"portolan/internal/rows"
@@ -128,7 +129,7 @@ func (l *layout) findHeader(opts rows.Options) {
 	}
 	plain, at, full := -1, -1, 0
 	for i, r := range all[:min(len(all), limits.TitleRows+1)] {
-		if len(pairs(r, nil, opts)) > 0 || namesAsked(r, opts) {
+		if (len(pairs(r, nil, opts)) > 0 || namesAsked(r, opts)) && (plain < 0 || !hasValues(r)) {
 			if at = i; !r.commented() {
 				break
 			}
@@ -149,17 +150,29 @@ func (l *layout) findHeader(opts rows.Options) {
 	l.place, l.unclear = locate(l.header, l.sample, opts)
 }
 
+// hasValues reports whether a row has a number or a geometry, as a second row of names would not.
+func hasValues(r *record) bool {
+	var m infer.Measurer
+	return slices.ContainsFunc(r.cells, func(cell []byte) bool {
+		_, isNumber := m.Float(cell, infer.Point)
+		return isNumber || resemblesShape(cell)
+	})
+}
+
 func (l *layout) isTitle(r *record, fullest int) bool {
 	filled := r.filled()
 	return r.commented() && len(r.cells) != l.width || filled == 1 && fullest > 1 && len(r.cell(0)) > 0 || fullest > 2 && filled*2 <= fullest
 }
 
-// score ranks the readings of a file: by a geometry, then by rows that match the header.
+// score ranks the readings of a file: by a header that splits, a geometry, and rows that match.
 func (l *layout) score() []int {
 	if l.header == nil {
 		return nil
 	}
-	located, matching := 0, 1
+	split, located, matching := 0, 0, 1
+	if len(l.header.cells) > 1 && !slices.ContainsFunc(l.header.cells, resemblesShape) {
+		split = 1
+	}
 	if l.place.found() {
 		located = 1
 	}
@@ -169,7 +182,7 @@ func (l *layout) score() []int {
 		}
 	}
 	const grades = 4
-	return []int{min(len(l.header.cells), 2), located, grades * matching / (1 + len(l.sample)), -len(l.titles), len(l.header.cells)}
+	return []int{split, located, grades * matching / (1 + len(l.sample)), -len(l.titles), len(l.header.cells)}
 }
 
 // padded reports whether a space follows each delimiter in the header.

@@ -70,6 +70,8 @@ func (d *document) read(sequence bool) error {
 		switch {
 		case errors.Is(err, errShort) && texts > 0:
 			return nil
+		case errors.Is(err, errShort) && !d.named:
+			return rows.NotDataf("it is empty")
 		case errors.Is(err, errShort):
 			return errors.New("the file is empty")
 		case err != nil:

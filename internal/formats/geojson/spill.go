@@ -64,7 +64,8 @@ func (s *spill) rewind() error {
 
 // next returns a row, which is valid until the next call.
 func (s *spill) next() (values, shape []byte, err error) {
-	if _, err := io.ReadFull(s.in, s.row[:rowHeader]); err != nil {
+	s.row = s.row[:rowHeader]
+	if _, err := io.ReadFull(s.in, s.row); err != nil {
 		return nil, nil, err
 	}
 	split := int(little.Uint32(s.row))

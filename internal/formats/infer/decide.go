@@ -40,7 +40,11 @@ func (h Habits) Settle(mark Notation) (_ Notation, ok bool) {
 }
 
 // Pin makes a column take a notation that is known from its meaning.
-func (c *Column) Pin(notation Notation) { c.numbers[1-notation].failed, c.pinned = true, true }
+func (c *Column) Pin(notation Notation) {
+	if !c.numbers[notation].failed {
+		c.numbers[1-notation].failed, c.pinned = true, true
+	}
+}
 
 var (
 	local = &arrow.TimestampType{Unit: arrow.Microsecond}
