@@ -23,7 +23,7 @@ type family struct {
 var families = []family{
 	{degrees: true, words: [2][]string{
 		{"longitudine", "longitude", "longitud", "laengengrad", "langengrad", "lengtegraad", "long", "lng", "lon"},
-		{"latitudine", "latitude", "latitud", "breitengrad", "breedtegraad", "lat"},
+		{"latitudine", "latitude", "latitud", "breitengrad", "breedtegraad", "lat"}, //nolint:misspell // Italian
 	}},
 	{words: [2][]string{{"easting", "rechtswert", "ostwert"}, {"northing", "hochwert", "nordwert"}}},
 	{vague: true, words: [2][]string{{"x"}, {"y"}}},

@@ -168,13 +168,14 @@ func (p *positions) settle(habits *infer.Habits, opts rows.Options) error {
 		}
 	}
 	for n, i := range p.axes {
-		a, ok := &p.axis[n], true
+		a := &p.axis[n]
 		if a.doubt == "" {
 			continue
 		}
 		if bytes.ContainsRune([]byte(a.doubt), ',') {
 			a.notation = infer.Comma
 		}
+		var ok bool
 		// Degrees have no thousands, so the mark in them is a decimal one.
 		if p.degrees && !projected(opts) || opts.CRS.IsLonLat() {
 			habits.Show(a.notation)

@@ -120,7 +120,7 @@ func TestRefused(t *testing.T) {
 		{"a.json", `{"type":"module","features":["a"]}`, rows.ErrNotData, "not GeoJSON"},
 		{"a.json", `{"type":"Feature","name":"dark mode"}`, rows.ErrNotData, "not GeoJSON"},
 		{"a.json", `[]`, rows.ErrNotData, "not GeoJSON"},
-		{"a.geojson", `42`, rows.ErrNotData, "not GeoJSON"},
+		{"a.geojson", `42`, backend.ErrInvalid, "where an object should be"},
 		{"a.jsonl", "{\"a\":1}\n{\"a\":2}\n", rows.ErrNotData, "not GeoJSON"},
 		{"a.json", `{"type":"Catalog","stac_version":"1.1.0"}`, rows.ErrNotData, "STAC"},
 		{"a.json", `{"type":"Feature","geometry":null,"stac_version":"1.1.0"}`, rows.ErrNotData, "STAC"},

@@ -77,7 +77,7 @@ func parseMoment(v []byte, o order) (m moment, ok bool) {
 	if m.micros = date.UnixMicro(); len(c) == 0 {
 		return m, true
 	}
-	if !c.take(", ") && c.takeAny("Tt ") == 0 {
+	if c.takeAny("Tt ") == 0 && !c.take(", ") {
 		return m, false
 	}
 	m.timed = true
