@@ -62,9 +62,9 @@ func (f *pageFile) damaged(page uint32, format string, args ...any) error {
 	return rows.Invalidf("page %d (byte %d): the file is damaged: %s; %s", page, (int64(page)-1)*int64(f.pageSize), fmt.Sprintf(format, args...), remedy)
 }
 
-// checkSettled refuses a file whose rows are partly in a log beside it, as the stored
+// Settled refuses a file whose rows are partly in a log beside it, as the stored
 // original would lack them.
-func checkSettled(path string) error {
+func Settled(path string) error {
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 }
 
 func (t *table) open(ctx context.Context) (err error) {
-	if err := checkSettled(t.path); err != nil {
+	if err := Settled(t.path); err != nil {
 		return err
 	}
 	if t.original, err = t.openPages(t.path); err != nil {
@@ -164,7 +164,7 @@ func (t *table) checkUnchanged() error {
 	if now.Size() != t.original.Size() || !now.ModTime().Equal(t.original.ModTime()) {
 		return rows.Invalidf("it changed while it was read; close the program that has it open, and try again")
 	}
-	return checkSettled(t.path)
+	return Settled(t.path)
 }
 
 // Describe implements [rows.Table].

@@ -1,4 +1,0 @@
-package geopackage
-
-// Settled is checkSettled.
-func Settled(path string) error { return checkSettled(path) }
