@@ -25,6 +25,10 @@ type PullOptions struct {
 	Locked bool // take exactly what portolan.lock records; Range must be empty
 	Force  bool // replace and remove files that were edited locally
 	DryRun bool
+
+	// BBox takes only the features whose boxes meet it, as GeoParquet, and no other assets.
+	// With Locked it must be nil, and the box in the lockfile counts.
+	BBox *BBox
 }
 
 // PullResult is what Pull did, or in a dry run would do.

@@ -150,6 +150,7 @@ var forms = []form{
 	{krovakNorth, "Krovak (North Orientated)", p.Krovak, obliqueCone, ""},
 	{1028, "Equidistant Cylindrical", p.EquidistantCylindrical, []int{8823, 8801, 8802, 8806, 8807}, "equidistantcylindricalspherical equirectangular platecarree +eqc"},
 	{9835, "Lambert Cylindrical Equal Area", p.CylindricalEqualArea, oneParallel, "lambertcylindricalequalareaspherical cylindricalequalarea behrmann +cea"},
+	{9840, "Orthographic", p.Orthographic, plainOrigin, "+ortho"},
 	{1125, "Azimuthal Equidistant", p.AzimuthalEquidistant, plainOrigin, "modifiedazimuthalequidistant +aeqd"},
 	{1119, "Equidistant Conic", p.EquidistantConic, twoParallels, "+eqdc"},
 	{9818, "American Polyconic", p.Polyconic, plainOrigin, "polyconic +poly"},

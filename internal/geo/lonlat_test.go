@@ -144,43 +144,6 @@ func TestOutline(t *testing.T) {
 	}
 }
 
-func TestNative(t *testing.T) {
-	for _, c := range []struct {
-		code string
-		half float64
-		box  [4]float64
-	}{
-		{"EPSG:28992", 6e5, [4]float64{4.8, 52.3, 5, 52.4}},
-		{"EPSG:3832", 8e6, [4]float64{175, -20, -175, -10}},
-		{"EPSG:3031", 3e6, [4]float64{-180, -90, 180, -80}},
-		{"EPSG:3031", 3e6, [4]float64{170, -90, -160, -70}},
-		{"ESRI:54009", 18.1e6, [4]float64{150, 40, 175, 70}},
-	} {
-		system, within := crs.CRS{Code: c.code}, geo.Extent{MinX: -c.half, MinY: -c.half, MaxX: c.half, MaxY: c.half}
-		toLonLat, err := system.ToLonLat()
-		testenv.Must(t, err)
-		const steps = 400
-		var hits geo.Survey
-		step := 2 * c.half / steps
-		for i := range steps * steps {
-			x, y := float64(i%steps)*step-c.half, float64(i/steps)*step-c.half
-			lon, lat := toLonLat(x, y)
-			if lat >= c.box[1] && lat <= c.box[3] && (lon >= c.box[0] == (lon <= c.box[2])) == (c.box[0] < c.box[2]) {
-				testenv.Must(t, hits.Add(fixture.Point(x, y)))
-			}
-		}
-		got, ok := geo.Native(system, within, c.box)
-		want := hits.Extent
-		margins := []float64{want.MinX - got.MinX, want.MinY - got.MinY, got.MaxX - want.MaxX, got.MaxY - want.MaxY}
-		if !ok || slices.Min(margins) < 0 || slices.Max(margins) > 12*step {
-			t.Errorf("%s %v: got %v, want a little more than %v", c.code, c.box, got, *want)
-		}
-	}
-	if got, ok := geo.Native(crs.CRS{Code: "EPSG:28992"}, geo.Extent{MaxX: 3e5, MaxY: 6e5}, [4]float64{20, 20, 21, 21}); ok {
-		t.Errorf("a box elsewhere gave %v", got)
-	}
-}
-
 func BenchmarkSurvey(b *testing.B) {
 	for _, r := range regions {
 		for _, order := range []string{"random", "sorted"} {

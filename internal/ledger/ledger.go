@@ -116,3 +116,9 @@ func (l Ledger) Without(snapshots map[int64]bool) Ledger {
 	}
 	return pruned
 }
+
+// Retirement says that a collection gets no more versions.
+type Retirement struct {
+	Reason    string `json:"reason"`
+	Successor string `json:"successor,omitempty"`
+}

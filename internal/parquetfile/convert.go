@@ -8,7 +8,6 @@ import (
 	"math/big"
 	"unicode/utf8"
 
-	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -93,7 +92,7 @@ func fixedArrays(l leaf, column *schema.Column) put[parquet.FixedLenByteArray] {
 	return func(record []byte, v parquet.FixedLenByteArray) ([]byte, error) {
 		switch l.change {
 		case fromFloat16:
-			return putWord(record, math.Float32bits(float16.FromLEBytes(v).Float32()))
+			return putWord(record, math.Float32bits(widenHalf(binary.LittleEndian.Uint16(v))))
 		case fromWideDecimal:
 			return records.AppendBytes(record, decimalText(v, column)), nil
 		case fromInterval:
@@ -116,6 +115,24 @@ func (c *conversion) byteArrays(l leaf, column *schema.Column) put[parquet.ByteA
 		}
 		return records.AppendBytes(record, v), nil
 	}
+}
+
+// widenHalf is exact. arrow-go's own is wrong for the smallest numbers.
+func widenHalf(half uint16) float32 {
+	exponent, fraction := int(half>>10&0x1f), float64(half&0x3ff)
+	value := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		value = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		value = math.Inf(1)
+	case exponent == 0x1f:
+		value = math.NaN()
+	}
+	if half>>15 != 0 {
+		value = -value
+	}
+	return float32(value)
 }
 
 // decimalText spells out a big-endian number in two's complement.

@@ -100,3 +100,17 @@ func azimuthalEquidistant(s shape, p angles) inverse {
 		return lon, math.Atan(math.Tan(asin(sinLat)) / minor)
 	}
 }
+
+// orthographic finds where the line through x and y, at right angles to the plane that
+// touches the centre, meets the near side of the ellipsoid.
+func orthographic(s shape, p angles) inverse {
+	sin0, cos0 := math.Sincos(p.lat0)
+	stretch := 1 / (1 - s.e2) // makes the ellipsoid a sphere
+	return func(x, y float64) (float64, float64) {
+		out, up := s.normal(p.lat0)*cos0-y*sin0, s.normal(p.lat0)*(1-s.e2)*sin0+y*cos0
+		a, b, c := cos0*cos0+stretch*sin0*sin0, out*cos0+stretch*up*sin0, out*out+x*x+stretch*up*up-1
+		height := (math.Sqrt(b*b-a*c) - b) / a
+		out, up = out+height*cos0, up+height*sin0
+		return math.Atan2(x, out), math.Atan2(stretch*up, math.Hypot(out, x))
+	}
+}

@@ -37,6 +37,7 @@ const (
 	Miller
 	NewZealand
 	ColombiaUrban
+	Orthographic
 )
 
 // Parameter is an index into Parameters.
@@ -95,6 +96,7 @@ var inverses = map[Method]func(shape, angles) inverse{
 	Miller:                 miller,
 	NewZealand:             newZealand,
 	ColombiaUrban:          colombiaUrban,
+	Orthographic:           orthographic,
 }
 
 const (

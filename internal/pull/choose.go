@@ -10,6 +10,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/fault"
+	"portolan/internal/ledger"
 	"portolan/internal/suggest"
 	"portolan/internal/versionsfile"
 )
@@ -52,13 +53,17 @@ func exact(id backend.CollectionID, doc *versionsfile.Document, number string) (
 			return entry, nil
 		}
 	}
-	fate := "not found"
-	for _, removed := range doc.Removed {
+	return versionsfile.Entry{}, fault.Errorf(backend.ErrNotFound, "version %s of %s was %s; the nearest that exist: %s", number, id, fateOf(doc, number), nearest(doc, number))
+}
+
+// fateOf says what became of a number that is not kept.
+func fateOf(doc *versionsfile.Document, number string) string {
+	for _, removed := range slices.Backward(doc.Removed) {
 		if removed.Version == number {
-			fate = string(removed.State) + " by its publisher"
+			return string(removed.State) + " by its publisher" + inBrackets(removed.Reason)
 		}
 	}
-	return versionsfile.Entry{}, fault.Errorf(backend.ErrNotFound, "version %s of %s was %s; the nearest that exist: %s", number, id, fate, nearest(doc, number))
+	return "not found"
 }
 
 func nearest(doc *versionsfile.Document, wanted string) string {
@@ -72,8 +77,10 @@ func nearest(doc *versionsfile.Document, wanted string) string {
 // cautions returns what a consumer should know of the version that was chosen.
 func cautions(id backend.CollectionID, doc *versionsfile.Document, entry versionsfile.Entry) (notes []string) {
 	if entry.Withdrawn {
-		reason := strings.TrimSuffix(" ("+entry.WithdrawnReason+")", " ()")
-		notes = append(notes, fmt.Sprintf("%s %s was withdrawn by its publisher%s; the current version is %s", id, entry.Version, reason, cmp.Or(doc.CurrentVersion, "none")))
+		notes = append(notes, fmt.Sprintf("%s %s was withdrawn by its publisher%s; the current version is %s", id, entry.Version, inBrackets(entry.WithdrawnReason), cmp.Or(doc.CurrentVersion, "none")))
+	}
+	if doc.Retired != nil {
+		notes = append(notes, fmt.Sprintf("%s is %s", id, retirement(doc.Retired)))
 	}
 	if chosen, err := semver.NewVersion(entry.Version); err == nil {
 		if newer := highest(doc, func(v *semver.Version) bool { return v.Major() > chosen.Major() }); newer != nil {
@@ -81,4 +88,13 @@ func cautions(id backend.CollectionID, doc *versionsfile.Document, entry version
 		}
 	}
 	return notes
+}
+
+func inBrackets(reason string) string { return strings.TrimSuffix(" ("+reason+")", " ()") }
+
+func retirement(r *ledger.Retirement) string {
+	if r.Successor == "" {
+		return "retired" + inBrackets(r.Reason)
+	}
+	return "retired" + inBrackets(r.Reason) + ", and succeeded by " + r.Successor
 }

@@ -26,6 +26,7 @@ import (
 type file struct {
 	href   string // its path from the output folder
 	source string // its key on the remote
+	table  *versionsfile.Table
 	lockedFile
 }
 
@@ -52,12 +53,14 @@ func filesOf(id backend.CollectionID, assets versionsfile.Assets) ([]file, error
 	for _, name := range slices.Sorted(maps.Keys(assets)) {
 		a := assets[name]
 		href, err := localHref(id, a.Href)
-		f := file{href: href, source: cmp.Or(a.StoredHref, href), lockedFile: lockedFile{strings.ToLower(a.SHA256), a.Size}}
+		f := file{href: href, source: cmp.Or(a.StoredHref, href), table: a.Table, lockedFile: lockedFile{strings.ToLower(a.SHA256), a.Size}}
 		switch {
 		case err != nil:
 			return nil, err
 		case !store.ValidKey(f.source):
 			return nil, fmt.Errorf("the stored_href %.200q is not a plain path inside the remote", f.source)
+		case a.Table != nil && !store.ValidKey(a.Table.Href):
+			return nil, fmt.Errorf("the table file %.200q is not a plain path inside the remote", a.Table.Href)
 		case !sha256Hex.MatchString(f.SHA256) || f.Size < 0:
 			return nil, fmt.Errorf("the asset %.200q has no SHA-256 and size to check it by", name)
 		}

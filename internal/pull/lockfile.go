@@ -17,7 +17,8 @@ import (
 // LockName is the file that records what was pulled into its folder.
 const LockName = "portolan.lock"
 
-const lockFormat = 1
+// lockFormat is written only where there is a subset, which format 1 cannot express.
+const lockFormat = 2
 
 // Lock is a lockfile.
 type Lock struct {
@@ -31,6 +32,13 @@ type Locked struct {
 	Range   string                `json:"range"` // empty follows the current version
 	Version string                `json:"version"`
 	Files   map[string]lockedFile `json:"files"` // by href
+	Subset  *Subset               `json:"subset,omitempty"`
+}
+
+// Subset says that the files hold only some of a version's features.
+type Subset struct {
+	BBox    backend.BBox `json:"bbox"`
+	Sources string       `json:"sources_sha256"` // of the hashes of the version's files
 }
 
 type lockedFile struct {
@@ -66,6 +74,11 @@ func (l *Lock) check() error {
 		if err := id.Validate(); err != nil {
 			return err
 		}
+		if locked.Subset != nil {
+			if err := checkBox(locked.Subset.BBox); err != nil {
+				return err
+			}
+		}
 		for href := range locked.Files {
 			if path, err := localHref(id, href); err != nil || path != href {
 				return errors.New("it lists a file outside its collection's folder")
@@ -76,6 +89,12 @@ func (l *Lock) check() error {
 }
 
 func (l *Lock) write(dir string) error {
+	l.Format = 1
+	for _, locked := range l.Collections {
+		if locked.Subset != nil {
+			l.Format = lockFormat
+		}
+	}
 	data, err := versionsfile.Encode(l)
 	if err != nil {
 		return err

@@ -3,11 +3,12 @@ package pull
 
 import (
 	"context"
-	"maps"
+	"encoding/json"
 	"path/filepath"
 	"reflect"
 
 	"portolan/backend"
+	"portolan/internal/digest"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
@@ -24,21 +25,17 @@ type Puller struct {
 
 // Pull is backend.VersioningBackend's Pull.
 func (p *Puller) Pull(ctx context.Context, remote, dir string, id backend.CollectionID, opts backend.PullOptions) (none backend.PullResult, err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
-		return none, err
+	if dir, err = filepath.Abs(dir); err == nil && opts.BBox != nil {
+		err = checkBox(*opts.BBox)
 	}
-	address, err := store.ParseAddress(remote, "")
 	if err != nil {
 		return none, err
 	}
-	t := transfer{Puller: p, dir: store.Folder(dir), id: id}
-	if t.remote, err = p.Opener.Open(ctx, address); err != nil {
-		return none, err
-	}
-	doc, err := versionsfile.Fetch(ctx, t.remote, id)
+	address, opened, doc, err := p.index(ctx, remote, id)
 	if err != nil {
 		return none, err
 	}
+	t := transfer{Puller: p, remote: opened, dir: store.Folder(dir), id: id}
 	if !opts.DryRun { // two pulls into one folder share its lockfile
 		unlock, err := durable.LockDir(ctx, dir)
 		if err != nil {
@@ -47,6 +44,17 @@ func (p *Puller) Pull(ctx context.Context, remote, dir string, id backend.Collec
 		defer unlock()
 	}
 	return t.run(ctx, address, doc, opts)
+}
+
+// index opens a remote, and reads a collection's versions.json there.
+func (p *Puller) index(ctx context.Context, remote string, id backend.CollectionID) (address store.Address, opened store.Store, doc *versionsfile.Document, err error) {
+	if address, err = store.ParseAddress(remote, ""); err == nil {
+		opened, err = p.Opener.Open(ctx, address)
+	}
+	if err == nil {
+		doc, err = versionsfile.Fetch(ctx, opened, id)
+	}
+	return address, opened, doc, err
 }
 
 func (t transfer) run(ctx context.Context, address store.Address, doc *versionsfile.Document, opts backend.PullOptions) (none backend.PullResult, err error) {
@@ -59,22 +67,32 @@ func (t transfer) run(ctx context.Context, address store.Address, doc *versionsf
 	if err != nil {
 		return none, err
 	}
-	next := Locked{URL: address.String(), Range: opts.Range, Version: entry.Version, Files: map[string]lockedFile{}}
-	for _, f := range files {
-		next.Files[f.href] = f.lockedFile
+	next := Locked{URL: address.String(), Range: opts.Range, Version: entry.Version, Files: listed(files)}
+	if opts.Locked && previous.Subset != nil {
+		opts.BBox = &previous.Subset.BBox
 	}
-	sameVersion := next.Version == previous.Version && next.URL == previous.URL && !opts.Force
-	if (opts.Locked || sameVersion) && !maps.Equal(next.Files, previous.Files) {
+	same := next.Version == previous.Version && next.URL == previous.URL && !opts.Force
+	if (opts.Locked || same) && sourcesOf(next) != sourcesOf(previous) {
 		return none, fault.Errorf(backend.ErrDamaged,
 			"%s %s at %s does not have the files that %s records; ask its publisher why, and to accept them pull with --force and without --locked",
 			t.id, entry.Version, address, LockName)
 	}
-	if opts.Locked {
-		next = previous
-	}
 	published := hashesIn(doc, files)
+	if opts.BBox != nil {
+		if !opts.DryRun {
+			defer t.tidy(true)
+		}
+		next.Subset = &Subset{BBox: *opts.BBox, Sources: sourcesOf(next)}
+		if files, err = t.subset(ctx, doc, entry, files, previous, *next.Subset, opts.DryRun); err != nil {
+			return none, err
+		}
+		next.Files = listed(files)
+	}
+	if opts.Locked {
+		next.URL, next.Range = previous.URL, previous.Range
+	}
 	c, err := planChanges(ctx, t.dir, files, previous, func(sha256 string) bool { return opts.Force || published[sha256] })
-	if err == nil {
+	if err == nil && opts.BBox == nil {
 		err = t.checkAvailable(doc, entry, c.download)
 	}
 	if err != nil {
@@ -103,6 +121,8 @@ func (t transfer) resolve(ctx context.Context, doc *versionsfile.Document, previ
 	switch {
 	case !opts.Locked:
 		entry, err = choose(t.id, doc, opts.Range)
+	case opts.BBox != nil:
+		err = fault.Errorf(backend.ErrInvalid, "a locked pull takes the area in %s; leave out --bbox", LockName)
 	case opts.Range != "":
 		err = fault.Errorf(backend.ErrInvalid, "a locked pull takes the version in %s; leave out the range %s", LockName, opts.Range)
 	case previous.Version == "":
@@ -122,6 +142,23 @@ func (t transfer) resolve(ctx context.Context, doc *versionsfile.Document, previ
 		return entry, nil, fault.Errorf(backend.ErrInvalid, "%s is refused: %w; tell its publisher", t.remote.Location(t.id.Href(layout.Versions)), err)
 	}
 	return entry, files, nil
+}
+
+func listed(files []file) map[string]lockedFile {
+	list := map[string]lockedFile{}
+	for _, f := range files {
+		list[f.href] = f.lockedFile
+	}
+	return list
+}
+
+// sourcesOf stands for the files of the version that was pulled, whole or in part.
+func sourcesOf(l Locked) string {
+	if l.Subset != nil {
+		return l.Subset.Sources
+	}
+	data, _ := json.Marshal(l.Files) // strings and numbers
+	return digest.Bytes(data)
 }
 
 // hashesIn returns the content that could be pulled again, and so may be replaced.

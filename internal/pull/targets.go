@@ -25,6 +25,7 @@ type Request struct {
 	Args        []string // perhaps a remote, then COLLECTION or COLLECTION@RANGE
 	Collections []string // more of the latter
 	Locked      bool
+	BBox        *backend.BBox
 
 	// DefaultRemote serves where neither Args nor the lockfile names one. If it is a
 	// relative path, it starts at DefaultBase.
@@ -36,10 +37,11 @@ type Target struct {
 	Remote     string
 	Collection backend.CollectionID
 	Range      string
+	BBox       *backend.BBox
 }
 
-// Targets says what a request pulls. A collection keeps the range in the lockfile,
-// unless it is named with another range or with its remote.
+// Targets says what a request pulls. A collection keeps the range and the area in the
+// lockfile, unless it is named with others or with its remote.
 func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	lock, err := ReadLock(r.Dir)
 	if err != nil {
@@ -65,12 +67,18 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 		}
 		targets = append(targets, t)
 	}
-	if len(targets) == 0 {
+	named := len(targets) > 0
+	if !named {
 		if targets, err = p.everything(ctx, r, remote, lock); err != nil {
 			return nil, err
 		}
 	}
 	for i, t := range targets {
+		if subset := lock.Collections[t.Collection].Subset; r.BBox != nil || subset == nil || r.Locked {
+			targets[i].BBox = r.BBox
+		} else if remote == "" || !named {
+			targets[i].BBox = &subset.BBox
+		}
 		if targets[i].Remote = cmp.Or(remote, lock.Collections[t.Collection].URL, r.DefaultRemote); targets[i].Remote == "" {
 			return nil, fault.Errorf(backend.ErrNotFound, "%q is not a remote, nor a collection in %s; run 'portolan pull URL COLLECTION'", t.Collection, filepath.Join(r.Dir, LockName))
 		}

@@ -107,7 +107,7 @@ func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited
 	}
 	picture, err := store.ReadOptional(ctx, s.Catalog, v.ID.Href(layout.Thumbnail))
 	if subject := subjectOf(v.Current); err == nil && thumbnail.IsGenerated(picture) && !thumbnail.Shows(picture, subject) {
-		if v.Current.Table.GeometryColumn == "" {
+		if t := v.Current.Table; t.GeometryColumn == "" && t.BBox == nil {
 			return nil, nil
 		}
 		if picture, err = v.Draw(ctx); err == nil {
@@ -124,7 +124,7 @@ func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited
 func subjectOf(r backend.Release) string {
 	var files []byte
 	for _, a := range r.Assets {
-		if a.Tabular {
+		if a.Tabular || a.MediaType != "" {
 			files = append(files, a.SHA256+a.Stored.Path...)
 		}
 	}

@@ -47,6 +47,12 @@ func (s *Site) entryOf(ctx context.Context, v *View, version backend.Version, at
 	if version.Message != "" {
 		entry.Message = &version.Message
 	}
+	if version.Breaking {
+		n, err := v.Notes(ctx, version)
+		if entry.Reasons = n.Reasons; err != nil {
+			return entry, err
+		}
+	}
 	list := func() (versionsfile.Assets, error) {
 		assets, err := v.Assets(ctx, version)
 		if !s.isLocal() { // the Python tool lists its README.md, which is generated afresh there

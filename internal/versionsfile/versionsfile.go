@@ -31,6 +31,8 @@ type Document struct {
 	Removed      []Removed         `json:"removed,omitempty"`
 	Rollbacks    []ledger.Rollback `json:"rollbacks,omitempty"`
 	MetadataHref string            `json:"metadata_href,omitempty"` // the Iceberg table's metadata file
+
+	Retired *ledger.Retirement `json:"retired,omitempty"`
 }
 
 // Entry is a kept version.
@@ -43,6 +45,8 @@ type Entry struct {
 	AssetsHref string   `json:"assets_href,omitempty"` // a file that holds Assets
 	Changes    []string `json:"changes"`
 
+	Reasons []string `json:"reasons,omitempty"` // the breaks that were detected
+
 	Rows            int64  `json:"rows"`
 	SnapshotID      int64  `json:"snapshot_id,string"`
 	Withdrawn       bool   `json:"withdrawn"`
@@ -54,6 +58,7 @@ type Removed struct {
 	Version    string       `json:"version"`
 	SnapshotID int64        `json:"snapshot_id,string"`
 	State      ledger.State `json:"state"`
+	Reason     string       `json:"reason,omitempty"` // why it was purged
 }
 
 // Assets are a version's files, by name.

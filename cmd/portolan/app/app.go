@@ -45,7 +45,7 @@ func commands() []*command {
 		initCommand(), publishCommand(), addCommand(), rmCommand(),
 		listCommand(), infoCommand(), statusCommand(), stacCommand(),
 		rollbackCommand(), pruneCommand(), restoreCommand(),
-		pullCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
+		pullCommand(), outdatedCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
 		refCommand(backend.Branch), refCommand(backend.Tag), switchCommand(), logCommand(), diffCommand(),
 		mergeCommand(), cherryPickCommand(), revertCommand(), sqlCommand(), gcCommand(), migrateCommand(),
 		serveCommand(), releaseCommand(),

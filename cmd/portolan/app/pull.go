@@ -18,10 +18,11 @@ func pullCommand() *command {
 		name: "pull", args: "[URL] [COLLECTION[@RANGE]]...", summary: "Download a version from a remote, checked by SHA-256",
 		details: "It needs no catalog. It writes DIR/<collection>/ and records the choice in DIR/portolan.lock.\n" +
 			"With no arguments it upgrades within the recorded ranges. A range skips withdrawn versions.",
-		example: "portolan pull https://data.example.org/city parks@^1.2\nportolan pull --locked",
+		example: "portolan pull https://data.example.org/city parks@^1.2\nportolan pull https://data.example.org/city parks --bbox 5.1,52.0,5.2,52.1\nportolan pull --locked",
 		flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "collection", Aliases: []string{"c"}, Usage: "also pull `COLLECTION`"},
 			stringFlag("output", "write to `DIR` (default: the working folder)", "o"),
+			stringFlag("bbox", "take only the features that meet `W,S,E,N`, in degrees"),
 			boolFlag("locked", "take exactly the versions in portolan.lock"),
 			boolFlag("force", "replace and remove files that have been edited"),
 			dryRunFlag(),
@@ -43,23 +44,35 @@ type pulled struct {
 	DryRun        bool                 `json:"dry_run"`
 }
 
-func runPull(s *session) (result, error) {
+// puller has a catalog's settings if there is one, but a consumer has none.
+func (s *session) puller() (*pull.Puller, error) {
 	if err := s.onDefault(); err != nil {
+		return nil, err
+	}
+	err := s.findCatalog(s.flags.String("catalog"), true)
+	if errors.Is(err, backend.ErrNotFound) {
+		err = s.loadConfig(".", nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &pull.Puller{Opener: &store.Opener{Properties: s.config.S3(), Anonymous: true}, Warn: s.printer.Warn, Progress: s.printer.Progress}, nil
+}
+
+func runPull(s *session) (result, error) {
+	puller, err := s.puller()
+	if err != nil {
 		return result{}, err
 	}
-	// A catalog's settings apply if there is one, but a consumer has none.
-	if err := s.findCatalog(s.flags.String("catalog"), true); errors.Is(err, backend.ErrNotFound) {
-		if err := s.loadConfig(".", nil); err != nil {
-			return result{}, err
-		}
-	} else if err != nil {
-		return result{}, err
-	}
-	puller := &pull.Puller{Opener: &store.Opener{Properties: s.config.S3(), Anonymous: true}, Warn: s.printer.Warn, Progress: s.printer.Progress}
 	defer puller.Opener.Close()
 	request := pull.Request{
 		Dir: cmp.Or(s.flags.String("output"), "."), Args: s.args, Collections: s.flags.StringSlice("collection"),
 		Locked: s.flags.Bool("locked"), DefaultRemote: s.config.Get(config.Remote), DefaultBase: s.config.Root,
+	}
+	if s.flags.IsSet("bbox") {
+		if request.BBox, err = pull.ParseBox(s.flags.String("bbox")); err != nil {
+			return result{}, s.usagef("%v", err)
+		}
 	}
 	targets, err := puller.Targets(s.ctx, request)
 	if err != nil {
@@ -70,7 +83,7 @@ func runPull(s *session) (result, error) {
 	}{[]pulled{}}
 	var failures []error
 	for _, t := range targets {
-		opts := backend.PullOptions{Range: t.Range, Locked: request.Locked, Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
+		opts := backend.PullOptions{Range: t.Range, BBox: t.BBox, Locked: request.Locked, Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
 		r, err := puller.Pull(s.ctx, t.Remote, request.Dir, t.Collection, opts)
 		if failures = append(failures, err); err == nil {
 			data.Collections = append(data.Collections, pulled{

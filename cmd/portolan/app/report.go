@@ -52,6 +52,7 @@ var errorTypes = []struct {
 	{backend.ErrPostAdd, "post_add_failed"},
 	{context.Canceled, "interrupted"},
 	{errDrift, "drift"},
+	{errOutdated, "outdated"},
 	{backend.ErrNewerFormat, "newer_format"},
 	{backend.ErrDamaged, "damaged"},
 	{backend.ErrConflict, "conflict"},

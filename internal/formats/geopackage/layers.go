@@ -29,7 +29,7 @@ func (l *layer) hasRows() bool {
 func (l *layer) isMetadata() bool {
 	name := strings.ToLower(l.name)
 	return name == "ogr_empty_table" || l.dataType != "features" && l.hasRows() &&
-		(name == "layer_styles" || name == "qgis_projects" || slices.ContainsFunc([]string{"gpkg_", "gpkgext_", "rtree_", "nga_"},
+		(name == "layer_styles" || name == "qgis_projects" || slices.ContainsFunc([]string{"gpkg_", "gpkgext_", "rtree_", "nga_", "sqlite_", "android_metadata", "st_spatial_ref_sys"},
 			func(prefix string) bool { return strings.HasPrefix(name, prefix) }))
 }
 
@@ -56,6 +56,13 @@ func (db *database) layers(ctx context.Context, opts rows.Options) (layers []*la
 		default:
 			root, _ := strconv.ParseUint(object[2], 10, 32)
 			l.view, l.root, listed[entry[0]] = object[1] == "view", uint32(root), true
+			layers = append(layers, l)
+		}
+	}
+	// A table that nobody listed is in the file all the same, and must not go out unasked.
+	for _, object := range objects {
+		root, _ := strconv.ParseUint(object[3], 10, 32)
+		if l := (&layer{name: object[1], dataType: "attributes", root: uint32(root)}); !listed[object[0]] && object[2] == "table" && root > 0 && !l.isMetadata() {
 			layers = append(layers, l)
 		}
 	}
