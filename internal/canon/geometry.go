@@ -67,3 +67,10 @@ func Single(geometry Value) Value {
 	}
 	return geometry
 }
+
+// simplePolygon reports whether any bytes are a sound and canonical polygon of one ring.
+func simplePolygon(data []byte) bool {
+	const start, vertexBytes = "\x01\x03\x00\x00\x00\x01\x00\x00\x00", 16
+	return len(data) >= len(start)+wkbCountBytes && string(data[:len(start)]) == start &&
+		uint64(len(data)-len(start)-wkbCountBytes) == vertexBytes*uint64(binary.LittleEndian.Uint32(data[len(start):]))
+}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/dataset"
 	"portolan/internal/fault"
+	"portolan/internal/limits"
 	"portolan/internal/parquetfile"
 	"portolan/internal/records"
 )
@@ -40,10 +42,10 @@ func ReadSome(ctx context.Context, f dataset.File, fields []columns.Field, next 
 	}
 	err := f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) error {
 		r := newReader(footer, data, fields)
-		return r.read(ctx, size, next, func(row int64, values []Value) error {
-			stopped = visit(row, values)
-			return stopped
-		})
+		r.next, r.visit = next, visit
+		err := r.read(ctx, size)
+		stopped = r.stopped
+		return err
 	})
 	if stopped != nil {
 		return stopped
@@ -58,12 +60,19 @@ type reader struct {
 	names  []string // of the columns that are read; never nil
 	stored []column // in the file's order
 	values []Value
+
+	next    Selection
+	wanted  int64 // the next row to visit, if there are more
+	more    bool
+	visit   Visit
+	stopped error // what visit returned
 }
 
 // column is a top-level column of the file.
 type column struct {
 	field     *columns.Field
 	places    []place
+	direct    int // the index of its only place, if its values go there as they are; or -1
 	leaf      *records.Leaf
 	tidy      tidier
 	assembler *assembler // nil unless it is nested
@@ -83,7 +92,7 @@ func newReader(footer *parquetfile.File, data io.ReaderAt, fields []columns.Fiel
 		indexes[f.Name] = append(indexes[f.Name], i)
 	}
 	for i := range footer.Fields {
-		c := column{field: &footer.Fields[i]}
+		c := column{field: &footer.Fields[i], direct: -1}
 		for _, index := range indexes[c.field.Name] {
 			to := &fields[index]
 			p := place{index: index, misfit: !fits(c.field, to) || (to.Geometry != nil && c.field.Geometry == nil)}
@@ -91,6 +100,9 @@ func newReader(footer *parquetfile.File, data io.ReaderAt, fields []columns.Fiel
 				p.convert = NewConverter(c.field, to)
 			}
 			c.places = append(c.places, p)
+		}
+		if len(c.places) == 1 && !c.places[0].misfit && c.places[0].convert == nil {
+			c.direct = c.places[0].index
 		}
 		if c.places != nil {
 			r.names, r.stored = append(r.names, c.field.Name), append(r.stored, c)
@@ -111,65 +123,99 @@ func (r *reader) table(groups []int) *records.Table {
 	return r.footer.Records(r.data, parquetfile.Reading{Columns: r.names, Groups: groups, TruncateNanos: true})
 }
 
-var errEnough = errors.New("no more rows are wanted")
+func (r *reader) wants(before int64) bool { return r.more && r.wanted < before }
 
-func (r *reader) read(ctx context.Context, size int64, next Selection, visit Visit) error {
-	pages, err := file.NewParquetReader(io.NewSectionReader(r.data, 0, size))
+func (r *reader) emit() error {
+	if r.stopped = r.visit(r.wanted, r.values); r.stopped != nil {
+		return r.stopped
+	}
+	r.wanted, r.more = r.next(r.wanted + 1)
+	return nil
+}
+
+func (r *reader) read(ctx context.Context, size int64) error {
+	props := parquet.NewReaderProperties(nil)
+	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
+	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
+	pages, err := file.NewParquetReader(io.NewSectionReader(r.data, 0, size), file.WithReadProps(props))
 	if err != nil {
 		return err
 	}
 	var end int64
-	wanted, more := next(0)
+	leaves := r.flatLeaves(pages)
+	r.wanted, r.more = r.next(0)
 	for g, group := range pages.MetaData().RowGroups {
-		row := end
-		if end += group.NumRows; !more || wanted >= end {
+		start := end
+		if end += group.NumRows; !r.wants(end) {
 			continue
 		}
-		err := r.table([]int{g}).Read(ctx, func(record []byte) error {
-			if row++; row <= wanted {
-				return nil
-			}
-			if err := r.decode(record, wanted); err != nil {
-				return err
-			}
-			if err := visit(wanted, r.values); err != nil {
-				return err
-			}
-			if wanted, more = next(row); !more || (wanted >= end && row < end) {
-				return errEnough
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, errEnough) {
+		err := errUnusual
+		if leaves != nil && r.soundPages(ctx, g) {
+			err = r.readFlat(ctx, pages.RowGroup(g), leaves, start, end)
+		}
+		if errors.Is(err, errUnusual) {
+			err = r.readRecords(ctx, g, start, end)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) decode(record []byte, row int64) error {
+// soundPages has a group's page headers and checksums checked, which a reading of its
+// records does before it looks at its context.
+func (r *reader) soundPages(ctx context.Context, group int) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	return errors.Is(r.table([]int{group}).Read(ctx, func([]byte) error { return errEnough }), ctx.Err())
+}
+
+var errEnough = errors.New("no more rows are wanted")
+
+func (r *reader) readRecords(ctx context.Context, group int, row, end int64) error {
+	err := r.table([]int{group}).Read(ctx, func(record []byte) error {
+		if !r.wants(end) {
+			return errEnough
+		}
+		if row++; row <= r.wanted {
+			return nil
+		}
+		if err := r.decode(record); err != nil {
+			return err
+		}
+		return r.emit()
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+func (r *reader) decode(record []byte) error {
 	for i := range r.stored {
 		var v Value
 		c := &r.stored[i]
 		if c.assembler == nil {
-			_, v, record = c.leaf.Next(record)
+			if _, v, record = c.leaf.Next(record); v != nil && c.tidy != nil {
+				v = c.tidy(v)
+			}
 		} else if v, record = c.assembler.cut(record); c.assembler.damaged {
-			return fault.Errorf(backend.ErrInvalid, "the Parquet file is damaged: the parts of column %q disagree in row %d; export or copy it again", c.field.Name, row+1)
+			return fault.Errorf(backend.ErrInvalid,
+				"the Parquet file is damaged: the parts of column %q disagree in row %d; export or copy it again", c.field.Name, r.wanted+1)
 		}
-		if err := r.put(c, v, row); err != nil {
+		if err := r.put(c, v); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) put(c *column, v Value, row int64) error {
-	if v != nil && c.tidy != nil {
-		v = c.tidy(v)
-	}
+func (r *reader) put(c *column, v Value) error {
 	for _, p := range c.places {
 		if p.misfit && v != nil {
-			return fault.Errorf(backend.ErrInvalid, "column %q in row %d does not have the type that the version gives it; publish the file again", c.field.Name, row+1)
+			return fault.Errorf(backend.ErrInvalid,
+				"column %q in row %d does not have the type that the version gives it; publish the file again", c.field.Name, r.wanted+1)
 		}
 		r.values[p.index] = p.convert.Apply(v)
 	}
