@@ -12,7 +12,7 @@ import (
 )
 
 // defaultMemory keeps a process under 1 GB, though the collector lets the heap double.
-const defaultMemory = 256 << 20
+const defaultMemory = 400 << 20
 
 // Options are the optional inputs of Compare.
 type Options struct {

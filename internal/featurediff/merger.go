@@ -2,7 +2,6 @@ package featurediff
 
 import (
 	"bufio"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -17,51 +16,39 @@ type run interface {
 	batch() ([]byte, error)
 }
 
-type memoryRun struct {
-	blocks [][]byte
-	index  []entry
-	buffer []byte
-}
+// memoryRun is blocks.
+type memoryRun [][]byte
 
-// batch finds many items before it copies any, so that the waits for memory overlap.
-func (r *memoryRun) batch() ([]byte, error) {
-	var found [64][]byte
-	r.buffer = r.buffer[:0]
-	for total := 0; len(r.index) > 0 && total < batchBytes; {
-		n := 0
-		for ; n < min(len(found), len(r.index)) && total < batchBytes; n++ {
-			data := r.blocks[r.index[n].block][r.index[n].offset:]
-			_, size := itemAt(data)
-			found[n], total = data[:size], total+size
-		}
-		for _, data := range found[:n] {
-			r.buffer = append(r.buffer, data...)
-		}
-		r.index = r.index[n:]
+func (r *memoryRun) batch() (block []byte, _ error) {
+	if blocks := *r; len(blocks) > 0 {
+		block, blocks[0], *r = blocks[0], nil, blocks[1:]
 	}
-	return r.buffer, nil
+	return block, nil
 }
 
 type fileRun struct{ in *bufio.Reader }
 
-func (r *fileRun) batch() ([]byte, error) {
+func (r fileRun) batch() ([]byte, error) {
 	data, err := r.in.Peek(r.in.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	whole, size := 0, 0
-	for ; whole+headerBytes <= len(data); whole += size {
-		if size = headerBytes + int(binary.LittleEndian.Uint32(data[whole+8:])); whole+size > len(data) {
-			break
-		}
-	}
-	if whole == 0 && len(data) > 0 { // one item is larger than the buffer
-		data = make([]byte, max(size, headerBytes))
+	whole := wholeItems(data)
+	if whole == 0 && len(data) >= headerBytes { // one item is larger than the buffer
+		data = make([]byte, sizeAt(data))
 		_, err = io.ReadFull(r.in, data)
 		return data, err
 	}
 	_, err = r.in.Discard(whole)
 	return data[:whole], err
+}
+
+// wholeItems returns how many bytes there are before an item that is cut short.
+func wholeItems(data []byte) (size int) {
+	for size+headerBytes <= len(data) && size+sizeAt(data[size:]) <= len(data) {
+		size += sizeAt(data[size:])
+	}
+	return size
 }
 
 // merger reads several runs as one.

@@ -68,19 +68,17 @@ func (s *side) hash(ctx context.Context) error {
 		fields[i] = s.fields[c.field]
 	}
 	var text, data []byte
-	converted := make([]canon.Value, len(fields))
 	for file, f := range s.files {
 		err := canon.Read(ctx, f, fields, func(row int64, values []canon.Value) error {
 			text = text[:0]
 			for i, v := range values {
-				converted[i] = s.compared[i].convert.Apply(v)
-				text = canon.Append(text, converted[i])
+				text = canon.Append(text, s.compared[i].convert.Apply(v))
 			}
 			content := xxh3.Hash128Seed(text, s.seed)
 			key, keyed := content, len(s.key) > 0
 			text = text[:0]
 			for _, i := range s.key {
-				text, keyed = canon.Append(text, converted[i]), keyed && converted[i] != nil
+				text, keyed = canon.Append(text, s.compared[i].convert.Apply(values[i])), keyed && values[i] != nil
 			}
 			if keyed {
 				key = xxh3.Hash128(text)

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	blockBytes  = 1 << 20
+	shelfBits   = 8
+	blockBytes  = 32 << 10
 	headerBytes = 8 + 4  // an item's order and its length
 	indexBytes  = 2 * 16 // what sorting takes for each item
 )
@@ -32,20 +33,29 @@ func (a *item) compare(b *item) int {
 	return bytes.Compare(a.data, b.data)
 }
 
+func sizeAt(block []byte) int { return headerBytes + int(binary.LittleEndian.Uint32(block[8:])) }
+
 // itemAt returns the item at the start of a block, and how many bytes it takes.
 func itemAt(block []byte) (item, int) {
-	size := headerBytes + int(binary.LittleEndian.Uint32(block[8:]))
+	size := sizeAt(block)
 	return item{binary.LittleEndian.Uint64(block), block[headerBytes:size]}, size
 }
 
 // sorter sorts more items than fit in memory. After finish, it is at its first item.
+//
+// It keeps items on shelves by the top bits of their order, so that hashes are sorted
+// a cache's worth at a time.
 type sorter struct {
 	scratch string
 	memory  int
 
-	blocks, free [][]byte // items end to end, and blocks that can be used again
-	count, held  int
+	shelves    [1 << shelfBits]shelf
+	free       [][]byte // blocks that can be used again
+	held, work int      // bytes on the shelves, and those that sorting the fullest takes
+
+	blocks       [][]byte // of the shelf that is being sorted
 	index, spare []entry
+	ordered      []byte
 
 	spill *os.File
 	ends  []int64 // of the sorted runs in it
@@ -53,7 +63,14 @@ type sorter struct {
 	merger
 }
 
-// entry is where an item lies in memory.
+// shelf is blocks of items, end to end.
+type shelf struct {
+	open         []byte
+	full         [][]byte
+	count, bytes int
+}
+
+// entry is where an item lies on its shelf.
 type entry struct {
 	order         uint64
 	block, offset uint32
@@ -61,36 +78,39 @@ type entry struct {
 
 func (s *sorter) add(order uint64, data []byte) error {
 	size := headerBytes + len(data)
-	if s.held+size+indexBytes > s.memory && s.count > 0 {
+	if s.held+s.work+size > s.memory && s.held > 0 {
 		if err := s.spillRun(); err != nil {
-			return err
+			return fmt.Errorf("set rows aside to compare them: %w", err)
 		}
 	}
-	if n := len(s.blocks); n == 0 || len(s.blocks[n-1])+size > cap(s.blocks[n-1]) {
-		s.blocks = append(s.blocks, s.newBlock(size))
+	on := &s.shelves[order>>(64-shelfBits)]
+	if len(on.open)+size > cap(on.open) {
+		if on.open != nil {
+			on.full, s.held = append(on.full, on.open), s.held+cap(on.open)-len(on.open)
+		}
+		on.open = s.newBlock(size)
 	}
-	block := &s.blocks[len(s.blocks)-1]
-	*block = append(binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(*block, order), uint32(len(data))), data...)
-	s.count, s.held = s.count+1, s.held+size+indexBytes
+	on.open = append(binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(on.open, order), uint32(len(data))), data...)
+	on.count, on.bytes = on.count+1, on.bytes+size
+	s.held, s.work = s.held+size, max(s.work, on.bytes+on.count*indexBytes)
 	return nil
 }
 
-func (s *sorter) blockSize() int { return min(blockBytes, s.memory) }
+func (s *sorter) blockSize() int { return min(blockBytes, s.memory/len(s.shelves)/8) }
 
 func (s *sorter) newBlock(least int) (block []byte) {
-	switch n := len(s.free); {
-	case least > s.blockSize()/4: // or the blocks might be half empty
-		return make([]byte, 0, least)
-	case n > 0:
-		block, s.free = s.free[n-1], s.free[:n-1]
-		return block
+	if n := len(s.free); n > 0 {
+		if block, s.free[n-1], s.free = s.free[n-1], nil, s.free[:n-1]; least <= cap(block) {
+			return block
+		}
 	}
-	return make([]byte, 0, s.blockSize())
+	return make([]byte, 0, max(least, s.blockSize()))
 }
 
-// sorted returns the items in memory as a run.
-func (s *sorter) sorted() *memoryRun {
-	s.index, s.spare = slices.Grow(s.index[:0], s.count), slices.Grow(s.spare[:0], s.count)
+// empty returns a shelf's items in order. They last until the next call.
+func (s *sorter) empty(on *shelf) []byte {
+	s.blocks = append(on.full, on.open)
+	s.index, s.spare = slices.Grow(s.index[:0], on.count), slices.Grow(s.spare[:0], on.count)
 	for b, block := range s.blocks {
 		for offset := 0; offset < len(block); {
 			next, size := itemAt(block[offset:])
@@ -99,7 +119,18 @@ func (s *sorter) sorted() *memoryRun {
 		}
 	}
 	s.sort(s.index)
-	return &memoryRun{blocks: s.blocks, index: s.index}
+	s.ordered = slices.Grow(s.ordered[:0], on.bytes)
+	for _, e := range s.index {
+		data := s.blocks[e.block][e.offset:]
+		s.ordered = append(s.ordered, data[:sizeAt(data)]...)
+	}
+	for _, block := range s.blocks {
+		if block != nil && cap(block) == s.blockSize() {
+			s.free = append(s.free, block[:0])
+		}
+	}
+	*on, s.blocks = shelf{}, nil
+	return s.ordered
 }
 
 // sort deals the entries into buckets by their order, which for hashes and positions
@@ -149,45 +180,41 @@ func (s *sorter) compareEntries(a, b entry) int {
 	return itemA.compare(&itemB)
 }
 
-func (s *sorter) spillRun() error {
-	if err := s.writeRun(); err != nil {
-		return fmt.Errorf("set rows aside to compare them: %w", err)
-	}
-	for _, block := range s.blocks {
-		if cap(block) == s.blockSize() {
-			s.free = append(s.free, block[:0])
-		}
-	}
-	s.blocks, s.count, s.held = nil, 0, 0
-	return nil
-}
-
-func (s *sorter) writeRun() (err error) {
+func (s *sorter) spillRun() (err error) {
 	if s.spill == nil {
 		if s.spill, err = os.CreateTemp(s.scratch, "diff-*"); err != nil {
 			return err
 		}
 	}
-	for run := s.sorted(); len(run.index) > 0; {
-		batch, _ := run.batch()
-		if _, err := s.spill.Write(batch); err != nil {
-			return err
+	for i := range s.shelves {
+		if on := &s.shelves[i]; on.count > 0 {
+			if _, err := s.spill.Write(s.empty(on)); err != nil {
+				return err
+			}
 		}
 	}
 	end, err := s.spill.Seek(0, io.SeekCurrent)
-	s.ends = append(s.ends, end)
+	s.ends, s.held, s.work = append(s.ends, end), 0, 0
 	return err
 }
 
 // finish ends the adding of items.
 func (s *sorter) finish() error {
-	runs := []run{s.sorted()}
+	var kept memoryRun
+	for i := range s.shelves {
+		for items := s.empty(&s.shelves[i]); len(items) > 0; {
+			block := s.newBlock(sizeAt(items))
+			size := wholeItems(items[:min(len(items), cap(block))])
+			kept, items = append(kept, append(block, items[:size]...)), items[size:]
+		}
+	}
+	s.free, s.index, s.spare, s.ordered = nil, nil, nil, nil
+	runs := []run{&kept}
 	var start int64
 	for _, end := range s.ends {
-		size := min(batchBytes, s.memory/len(s.ends))
-		runs, start = append(runs, &fileRun{in: bufio.NewReaderSize(io.NewSectionReader(s.spill, start, end-start), size)}), end
+		in := bufio.NewReaderSize(io.NewSectionReader(s.spill, start, end-start), min(batchBytes, s.memory/len(s.ends)))
+		runs, start = append(runs, fileRun{in}), end
 	}
-	s.free, s.spare = nil, nil
 	s.start(runs)
 	return s.err
 }
