@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"testing"
 
@@ -123,18 +124,38 @@ func TestAValueOfAnotherTypeIsRefused(t *testing.T) {
 	testenv.Fails(t, err, backend.ErrInvalid, `a.parquet: column "v" in row 2`)
 }
 
+func TestUnusualGeometryLateInAFile(t *testing.T) {
+	extended, _ := hex.DecodeString("0101000020e6100000" + "000000000000f03f0000000000000040")
+	given := slices.Repeat([]string{canontest.Binary(canontest.Point(1, 2))}, 100)
+	given[70] = canontest.Binary(extended)
+	f := fileOf(t, column("geometry", binary), given)
+	testenv.Equal(t, "points", valuesOf(t, f, f.Fields[0]), slices.Repeat([]canon.Value{canontest.Point(1, 2)}, 100))
+
+	given[80] = canontest.Binary([]byte{1, 3})
+	err := canon.Read(t.Context(), fileOf(t, column("geometry", binary), given), f.Fields, func(int64, []canon.Value) error { return nil })
+	testenv.Fails(t, err, backend.ErrInvalid, "81")
+}
+
+func TestChecksumsAreChecked(t *testing.T) {
+	data, err := os.ReadFile("testdata/checksum.parquet")
+	testenv.Must(t, err)
+	f := canontest.Parse(t, bytes.Replace(data, []byte("intact"), []byte("broken"), 1))
+	err = canon.Read(t.Context(), f, f.Fields, func(int64, []canon.Value) error { return nil })
+	testenv.Fails(t, err, backend.ErrInvalid, "checksum")
+}
+
 func TestSomeRowsAreRead(t *testing.T) {
-	words, lists := make([]string, 5000), make([]string, 5000)
+	words, lists := make([]string, 12_000), make([]string, 12_000)
 	for i := range words {
 		if words[i], lists[i] = fmt.Sprintf(`"w%d"`, i), fmt.Sprintf("[%d,1]", i); i%7 == 0 {
 			words[i], lists[i] = "null", "null"
 		}
 	}
-	wanted := []int64{0, 1, 6, 7, 700, 1499, 1500, 1501, 2900, 4999}
+	wanted := []int64{1300, 1301, 1306, 1307, 2700, 4999, 5000, 5001, 7050, 9900, 11_999}
 	for kind, given := range map[arrow.DataType][]string{text: words, arrow.ListOf(long): lists} {
-		for _, version := range []parquet.DataPageVersion{parquet.DataPageV1, parquet.DataPageV2} {
-			f := fileOf(t, column("v", kind), given, parquet.WithMaxRowGroupLength(1500), parquet.WithDataPageSize(256), parquet.WithBatchSize(50),
-				parquet.WithDictionaryPageSizeLimit(2000), parquet.WithDataPageVersion(version), parquet.WithCompression(compress.Codecs.Snappy))
+		for version, dictionaryBytes := range map[parquet.DataPageVersion]int64{parquet.DataPageV1: 2000, parquet.DataPageV2: 1 << 20} {
+			f := fileOf(t, column("v", kind), given, parquet.WithMaxRowGroupLength(5000), parquet.WithDataPageSize(256), parquet.WithBatchSize(50),
+				parquet.WithDictionaryPageSizeLimit(dictionaryBytes), parquet.WithDataPageVersion(version), parquet.WithCompression(compress.Codecs.Snappy))
 			var seen []int64
 			next := func(row int64) (int64, bool) {
 				at, _ := slices.BinarySearch(wanted, row)

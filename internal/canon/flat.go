@@ -25,8 +25,11 @@ var errUnusual = errors.New("the column must be read as records")
 // flatChunk is a flat column of a row group.
 type flatChunk struct {
 	// load reads up to n rows, and returns their values if they are to be kept.
-	load  func(n int, keep bool) (rows int, values []Value, ok bool)
-	ahead []Value // loaded, and not yet passed
+	load   func(n int, keep bool) (rows int, values []Value, ok bool)
+	ahead  []Value // loaded, and not yet passed
+	direct int     // as in its column
+	loaded int64   // rows, from the start of the group
+	pager  *pager
 }
 
 // skip passes so many rows, and has at least one more ready. It loads up to batch.
@@ -36,15 +39,32 @@ func (c *flatChunk) skip(rows int64, batch int) (ok bool) {
 		c.ahead = c.ahead[rows:]
 		return true
 	}
-	for rows -= int64(len(c.ahead)); rows > 0; {
-		n, _, ok := c.load(int(min(rows, batchRows)), false)
-		if !ok {
-			return false
+	target := c.loaded + rows - int64(len(c.ahead))
+	if target-c.loaded > batchRows {
+		// The first page is always read, for the dictionary before it.
+		if boundary := c.pager.passTo(target, max(c.loaded, 1)); boundary >= 0 && boundary < c.pager.firstRow {
+			if !c.dropUntil(boundary) || !c.pager.jump() {
+				return false
+			}
+			c.loaded = c.pager.firstRow
 		}
-		rows -= int64(n)
+	}
+	if !c.dropUntil(target) {
+		return false
 	}
 	_, c.ahead, ok = c.load(batch, true)
+	c.loaded += int64(len(c.ahead))
 	return ok
+}
+
+func (c *flatChunk) dropUntil(row int64) bool {
+	for c.loaded < row {
+		n, _, ok := c.load(int(min(row-c.loaded, batchRows)), false)
+		if c.loaded += int64(n); !ok {
+			return false
+		}
+	}
+	return true
 }
 
 // flatLeaves returns the leaf of each column that is read, or nil if any needs converting.
@@ -63,15 +83,15 @@ func (r *reader) flatLeaves(pages *file.Reader) (leaves []int) {
 }
 
 // readFlat reads the wanted rows of the group that runs from one row up to another.
-func (r *reader) readFlat(ctx context.Context, group *file.RowGroupReader, leaves []int, row, end int64) error {
+func (r *reader) readFlat(ctx context.Context, pages *file.Reader, group int, leaves []int, row, end int64) error {
 	chunks := make([]flatChunk, len(leaves))
 	for i, leaf := range leaves {
-		chunk, err := group.Column(leaf)
+		chunk, pager, err := openChunk(pages, r.data, group, leaf)
 		if err != nil {
 			return errUnusual
 		}
 		defer chunk.Close()
-		chunks[i].load = loaderOf(chunk, &r.stored[i])
+		chunks[i] = flatChunk{load: loaderOf(chunk, &r.stored[i]), direct: r.stored[i].direct, pager: pager}
 	}
 	for batch := 1; r.wants(end); {
 		if r.wanted-row > batchRows { // few rows are wanted, so do not prepare many
@@ -86,14 +106,7 @@ func (r *reader) readFlat(ctx context.Context, group *file.RowGroupReader, leave
 			ready = min(ready, int64(len(chunks[i].ahead)))
 		}
 		for row = r.wanted; r.wants(row + ready); {
-			for i := range chunks {
-				if c, v := &r.stored[i], chunks[i].ahead[r.wanted-row]; c.direct >= 0 {
-					r.values[c.direct] = v
-				} else if err := r.put(c, v); err != nil {
-					return err
-				}
-			}
-			if err := r.emit(); err != nil {
+			if err := r.emitFlat(chunks, int(r.wanted-row)); err != nil {
 				return err
 			}
 		}
@@ -102,6 +115,18 @@ func (r *reader) readFlat(ctx context.Context, group *file.RowGroupReader, leave
 		}
 	}
 	return nil
+}
+
+func (r *reader) emitFlat(chunks []flatChunk, ahead int) error {
+	values := r.values
+	for i := range chunks {
+		if c := &chunks[i]; c.direct >= 0 {
+			values[c.direct] = c.ahead[ahead]
+		} else if err := r.put(&r.stored[i], c.ahead[ahead]); err != nil {
+			return err
+		}
+	}
+	return r.emit()
 }
 
 // loaderOf's values are canonical.

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"io"
 
-	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/dataset"
 	"portolan/internal/fault"
-	"portolan/internal/limits"
 	"portolan/internal/parquetfile"
 	"portolan/internal/records"
 )
@@ -134,10 +132,7 @@ func (r *reader) emit() error {
 }
 
 func (r *reader) read(ctx context.Context, size int64) error {
-	props := parquet.NewReaderProperties(nil)
-	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
-	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
-	pages, err := file.NewParquetReader(io.NewSectionReader(r.data, 0, size), file.WithReadProps(props))
+	pages, err := file.NewParquetReader(io.NewSectionReader(r.data, 0, size), file.WithReadProps(readerProperties()))
 	if err != nil {
 		return err
 	}
@@ -151,7 +146,7 @@ func (r *reader) read(ctx context.Context, size int64) error {
 		}
 		err := errUnusual
 		if leaves != nil && r.soundPages(ctx, g) {
-			err = r.readFlat(ctx, pages.RowGroup(g), leaves, start, end)
+			err = r.readFlat(ctx, pages, g, leaves, start, end)
 		}
 		if errors.Is(err, errUnusual) {
 			err = r.readRecords(ctx, g, start, end)

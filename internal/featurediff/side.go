@@ -63,25 +63,21 @@ func appendHash(out []byte, h xxh3.Uint128) []byte {
 
 // hash is the first reading, of every row.
 func (s *side) hash(ctx context.Context) error {
-	fields := make([]columns.Field, len(s.compared))
+	fields, all := make([]columns.Field, len(s.compared)), make([]int, len(s.compared))
 	for i, c := range s.compared {
-		fields[i] = s.fields[c.field]
+		fields[i], all[i] = s.fields[c.field], i
 	}
 	var text, data []byte
 	for file, f := range s.files {
 		err := canon.Read(ctx, f, fields, func(row int64, values []canon.Value) error {
-			text = text[:0]
-			for i, v := range values {
-				text = canon.Append(text, s.compared[i].convert.Apply(v))
-			}
+			text = s.appendCompared(text[:0], values, all)
 			content := xxh3.Hash128Seed(text, s.seed)
 			key, keyed := content, len(s.key) > 0
-			text = text[:0]
 			for _, i := range s.key {
-				text, keyed = canon.Append(text, s.compared[i].convert.Apply(values[i])), keyed && values[i] != nil
+				keyed = keyed && values[i] != nil
 			}
 			if keyed {
-				key = xxh3.Hash128(text)
+				key = xxh3.Hash128(s.appendCompared(text[:0], values, s.key))
 			} else if len(s.key) > 0 {
 				s.problems.addNull(f.Asset, row)
 			}
@@ -97,6 +93,19 @@ func (s *side) hash(ctx context.Context) error {
 		}
 	}
 	return s.hashes.finish()
+}
+
+// appendCompared is canon.Append for some of the compared values. It runs for every
+// value, so it copies the many that are numbers without a call.
+func (s *side) appendCompared(out []byte, values []canon.Value, some []int) []byte {
+	for _, i := range some {
+		if v := s.compared[i].convert.Apply(values[i]); len(v) == 8 {
+			out = binary.LittleEndian.AppendUint64(append(out, 8+1), binary.LittleEndian.Uint64(v))
+		} else {
+			out = canon.Append(out, v)
+		}
+	}
+	return out
 }
 
 // fetch is the second reading, of the rows that were picked.

@@ -110,7 +110,6 @@ func TestGeometryAsGeoJSON(t *testing.T) {
 	empty := canontest.Point(math.NaN(), math.NaN())
 	for want, geometry := range map[string][]byte{
 		`null`:                                   canontest.Point(math.Inf(1), 0),
-		`{"type":"Point","coordinates":[]}`:      empty,
 		`{"type":"Point","coordinates":[1,2,3]}`: shape(wkb.Type{Kind: wkb.Point, Z: true, M: true}, nil, 1, 2, 3, 4),
 		`{"type":"LineString","coordinates":[[1,2],[4,5]]}`:            shape(wkb.Type{Kind: wkb.LineString, M: true}, []int{2}, 1, 2, 3, 4, 5, 6),
 		`{"type":"Polygon","coordinates":[[[0,0],[1,0],[0,1],[0,0]]]}`: shape(wkb.Type{Kind: wkb.Polygon}, []int{1, 4}, 0, 0, 0, 1, 1, 0, 0, 0),
@@ -119,6 +118,7 @@ func TestGeometryAsGeoJSON(t *testing.T) {
 	} {
 		testenv.Equal(t, "geometry", string(new(geometryWriter).append(nil, geometry)), want)
 	}
+	testenv.Equal(t, "empty point", string(new(geometryWriter).append(nil, empty)), "null")
 }
 
 func TestFormatOf(t *testing.T) {

@@ -60,7 +60,7 @@ type geometryWriter struct {
 func (g *geometryWriter) append(out []byte, geometry canon.Value) []byte {
 	if geometry != nil {
 		g.out, g.rest, g.nowhere = out, geometry, false
-		if g.object(); !g.nowhere {
+		if g.object(); !g.nowhere && len(g.out) > len(out) {
 			return g.out
 		}
 	}
@@ -92,7 +92,9 @@ func (g *geometryWriter) array(n int, item func(i int)) {
 	g.out = append(bytes.TrimSuffix(g.out, []byte(",")), ']')
 }
 
+// object writes nothing for an empty point, which GeoJSON cannot hold.
 func (g *geometryWriter) object() {
+	start := len(g.out)
 	kind, dims := g.header()
 	g.out = append(append(g.out, `{"type":"`...), wkb.Type{Kind: kind}.String()...)
 	if kind == wkb.GeometryCollection {
@@ -102,7 +104,8 @@ func (g *geometryWriter) object() {
 		g.out = append(g.out, `","coordinates":`...)
 		before := len(g.out)
 		if g.coordinates(kind, dims); len(g.out) == before {
-			g.out = append(g.out, "[]"...)
+			g.out = g.out[:start]
+			return
 		}
 	}
 	g.out = append(g.out, '}')
