@@ -1,0 +1,228 @@
+package featurediff
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"os"
+	"slices"
+)
+
+const (
+	shelfBits   = 8
+	blockBytes  = 32 << 10
+	headerBytes = 8 + 4  // an item's order and its length
+	indexBytes  = 2 * 16 // what sorting takes for each item
+)
+
+// item is sorted by its order, and then by its data.
+type item struct {
+	order uint64
+	data  []byte
+}
+
+func (a *item) compare(b *item) int {
+	if a.order != b.order {
+		return cmp.Compare(a.order, b.order)
+	}
+	return bytes.Compare(a.data, b.data)
+}
+
+func sizeAt(block []byte) int { return headerBytes + int(binary.LittleEndian.Uint32(block[8:])) }
+
+// itemAt returns the item at the start of a block, and how many bytes it takes.
+func itemAt(block []byte) (item, int) {
+	size := sizeAt(block)
+	return item{binary.LittleEndian.Uint64(block), block[headerBytes:size]}, size
+}
+
+// sorter sorts more items than fit in memory. After finish, it is at its first item.
+//
+// It keeps items on shelves by the top bits of their order, so that hashes are sorted
+// a cache's worth at a time.
+type sorter struct {
+	scratch string
+	memory  int
+
+	shelves    [1 << shelfBits]shelf
+	free       [][]byte // blocks that can be used again
+	held, work int      // bytes on the shelves, and those that sorting the fullest takes
+
+	blocks       [][]byte // of the shelf that is being sorted
+	index, spare []entry
+	ordered      []byte
+
+	spill *os.File
+	ends  []int64 // of the sorted runs in it
+
+	merger
+}
+
+// shelf is blocks of items, end to end.
+type shelf struct {
+	open         []byte
+	full         [][]byte
+	count, bytes int
+}
+
+// entry is where an item lies on its shelf.
+type entry struct {
+	order         uint64
+	block, offset uint32
+}
+
+func (s *sorter) add(order uint64, data []byte) error {
+	size := headerBytes + len(data)
+	if s.held+s.work+size > s.memory && s.held > 0 {
+		if err := s.spillRun(); err != nil {
+			return fmt.Errorf("set rows aside to compare them: %w", err)
+		}
+	}
+	on := &s.shelves[order>>(64-shelfBits)]
+	if len(on.open)+size > cap(on.open) {
+		if on.open != nil {
+			on.full, s.held = append(on.full, on.open), s.held+cap(on.open)-len(on.open)
+		}
+		on.open = s.newBlock(size)
+	}
+	on.open = append(binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(on.open, order), uint32(len(data))), data...)
+	on.count, on.bytes = on.count+1, on.bytes+size
+	s.held, s.work = s.held+size, max(s.work, on.bytes+on.count*indexBytes)
+	return nil
+}
+
+func (s *sorter) blockSize() int { return min(blockBytes, s.memory/len(s.shelves)/8) }
+
+func (s *sorter) newBlock(least int) (block []byte) {
+	if n := len(s.free); n > 0 {
+		if block, s.free[n-1], s.free = s.free[n-1], nil, s.free[:n-1]; least <= cap(block) {
+			return block
+		}
+	}
+	return make([]byte, 0, max(least, s.blockSize()))
+}
+
+// empty returns a shelf's items in order. They last until the next call.
+func (s *sorter) empty(on *shelf) []byte {
+	s.blocks = append(on.full, on.open)
+	s.index, s.spare = slices.Grow(s.index[:0], on.count), slices.Grow(s.spare[:0], on.count)
+	for b, block := range s.blocks {
+		for offset := 0; offset < len(block); {
+			next, size := itemAt(block[offset:])
+			s.index = append(s.index, entry{next.order, uint32(b), uint32(offset)})
+			offset += size
+		}
+	}
+	s.sort(s.index)
+	s.ordered = slices.Grow(s.ordered[:0], on.bytes)
+	for _, e := range s.index {
+		data := s.blocks[e.block][e.offset:]
+		s.ordered = append(s.ordered, data[:sizeAt(data)]...)
+	}
+	for _, block := range s.blocks {
+		if block != nil && cap(block) == s.blockSize() {
+			s.free = append(s.free, block[:0])
+		}
+	}
+	*on, s.blocks = shelf{}, nil
+	return s.ordered
+}
+
+// sort deals the entries into buckets by their order, which for hashes and positions
+// is several times quicker than comparing them.
+func (s *sorter) sort(entries []entry) {
+	const few, bucketBits = 16, 11
+	if len(entries) < 2 {
+		return
+	}
+	low, high := entries[0].order, entries[0].order
+	for _, e := range entries {
+		low, high = min(low, e.order), max(high, e.order)
+	}
+	if len(entries) <= few || low == high {
+		slices.SortFunc(entries, s.compareEntries)
+		return
+	}
+	shift := max(0, bits.Len64(high-low)-min(bucketBits, bits.Len(uint(len(entries)))))
+	var room [1<<bucketBits + 1]int32
+	starts := room[:(high-low)>>shift+2]
+	for _, e := range entries {
+		starts[(e.order-low)>>shift+1]++
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	for _, e := range append(s.spare[:0], entries...) {
+		at := &starts[(e.order-low)>>shift]
+		entries[*at] = e
+		*at++
+	}
+	var start int32
+	for _, end := range starts {
+		if end-start > 1 {
+			s.sort(entries[start:end])
+		}
+		start = end
+	}
+}
+
+func (s *sorter) compareEntries(a, b entry) int {
+	if a.order != b.order {
+		return cmp.Compare(a.order, b.order)
+	}
+	itemA, _ := itemAt(s.blocks[a.block][a.offset:])
+	itemB, _ := itemAt(s.blocks[b.block][b.offset:])
+	return itemA.compare(&itemB)
+}
+
+func (s *sorter) spillRun() (err error) {
+	if s.spill == nil {
+		if s.spill, err = os.CreateTemp(s.scratch, "diff-*"); err != nil {
+			return err
+		}
+	}
+	for i := range s.shelves {
+		if on := &s.shelves[i]; on.count > 0 {
+			if _, err := s.spill.Write(s.empty(on)); err != nil {
+				return err
+			}
+		}
+	}
+	end, err := s.spill.Seek(0, io.SeekCurrent)
+	s.ends, s.held, s.work = append(s.ends, end), 0, 0
+	return err
+}
+
+// finish ends the adding of items.
+func (s *sorter) finish() error {
+	var kept memoryRun
+	for i := range s.shelves {
+		for items := s.empty(&s.shelves[i]); len(items) > 0; {
+			block := s.newBlock(sizeAt(items))
+			size := wholeItems(items[:min(len(items), cap(block))])
+			kept, items = append(kept, append(block, items[:size]...)), items[size:]
+		}
+	}
+	s.free, s.index, s.spare, s.ordered = nil, nil, nil, nil
+	runs := []run{&kept}
+	var start int64
+	for _, end := range s.ends {
+		in := bufio.NewReaderSize(io.NewSectionReader(s.spill, start, end-start), min(batchBytes, s.memory/len(s.ends)))
+		runs, start = append(runs, fileRun{in}), end
+	}
+	s.start(runs)
+	return s.err
+}
+
+// close frees the memory and removes the file. It may be called again.
+func (s *sorter) close() {
+	if s.spill != nil {
+		_ = errors.Join(s.spill.Close(), os.Remove(s.spill.Name())) // the result does not depend on it
+	}
+	*s = sorter{}
+}
