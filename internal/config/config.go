@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/joho/godotenv"
 
@@ -35,6 +37,9 @@ type Config struct {
 	dotenv    map[string]string
 	file      *yamlfile.File
 	iceberg   map[string]Value // the Iceberg catalog's properties
+
+	latest  atomic.Pointer[yamlfile.File] // the file as gates last found it
+	writing sync.Mutex
 }
 
 // Load reads the settings of the catalog in dir, which need not exist.
@@ -47,6 +52,7 @@ func Load(dir string, overrides map[string]string) (*Config, error) {
 	if c.file, err = yamlfile.Read(filepath.Join(root, layout.Config)); err != nil {
 		return nil, err
 	}
+	c.latest.Store(c.file)
 	if version, ok := c.file.Get(formatKey); ok && version != fmt.Sprint(format) {
 		return nil, fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads %d; upgrade portolan",
 			c.file.Path, formatKey, version, format)
@@ -179,9 +185,14 @@ func (c *Config) Ensure(backendName string) error {
 // Set writes a setting to the config file, keeping its comments. An empty value
 // removes the setting.
 func (c *Config) Set(key, value string) (err error) {
+	if isGateKey(key) {
+		return c.setGate(key, value)
+	}
 	if err := Check(key, value); err != nil {
 		return err
 	}
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	if c.file, err = yamlfile.Read(c.file.Path); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/fault"
+	"portolan/internal/gates"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
@@ -36,7 +37,7 @@ type Setting struct {
 	check   func(value string) error
 }
 
-// Settings lists every key. docs/settings.md explains them.
+// Settings lists every key but those of gates. docs/settings.md explains them.
 var Settings = []Setting{
 	{Key: Backend, Default: "iceberg", check: checkBackend},
 	{Key: Ref},
@@ -68,6 +69,9 @@ func Check(key, value string) error {
 		keys := make([]string, len(Settings))
 		for i, s := range Settings {
 			keys[i] = s.Key
+		}
+		for _, name := range gates.Names {
+			keys = append(keys, pathOf("", name))
 		}
 		return fault.Errorf(backend.ErrNotFound, "there is no setting %q; the nearest are: %s", key, suggest.Nearest(key, keys))
 	}

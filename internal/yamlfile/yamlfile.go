@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -22,7 +23,10 @@ import (
 
 // File is a YAML mapping. Its keys are addressed by dotted paths.
 type File struct {
-	Path     string
+	Path   string
+	Unread int // the line of a second document, which is ignored; zero if there is none
+
+	text     []byte // as it was read
 	document yaml.Node
 }
 
@@ -32,20 +36,41 @@ func New(path string) *File {
 }
 
 // Read parses a file. A missing or blank one is empty.
-func Read(path string) (*File, error) {
+func Read(path string) (*File, error) { return New(path).Reread() }
+
+// Reread returns the file as it is now on disk. That is f, which must not have been
+// edited, if nothing has changed.
+func (f *File) Reread() (*File, error) {
+	path := f.Path
 	data, err := textfile.Read(path, limits.SettingsBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return New(path), nil
 	} else if err != nil {
 		return nil, err
+	} else if bytes.Equal(data, f.text) {
+		return f, nil
 	}
-	f := &File{Path: path}
-	if err := yaml.Unmarshal(data, &f.document); err != nil {
+	return parse(path, data)
+}
+
+func parse(path string, data []byte) (*File, error) {
+	f, decoder := &File{Path: path, text: data}, yaml.NewDecoder(bytes.NewReader(data))
+	if err := decoder.Decode(&f.document); err != nil && !errors.Is(err, io.EOF) {
 		return nil, f.invalid(err)
 	}
+	for f.Unread == 0 {
+		var next yaml.Node
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, f.invalid(err)
+		} else if next.Content[0].ShortTag() != "!!null" {
+			f.Unread = next.Line
+		}
+	}
 	if len(f.document.Content) == 0 || f.root().ShortTag() == "!!null" {
-		f = New(path)
-		if len(f.document.Content) > 0 && bytes.HasPrefix(bytes.TrimSpace(data), []byte("#")) {
+		f.document = New(path).document
+		if f.Unread == 0 && bytes.HasPrefix(bytes.TrimSpace(data), []byte("#")) {
 			f.document.HeadComment = strings.TrimSpace(string(data))
 		}
 		return f, nil
@@ -90,16 +115,18 @@ func (f *File) Flatten(path string) map[string]string {
 func (f *File) Node(path string) *yaml.Node {
 	node := f.root()
 	for key := range strings.SplitSeq(path, ".") {
-		at := position(node, key)
+		entries := Entries(node)
+		at := slices.IndexFunc(entries, func(e Entry) bool { return e.Key.Value == key })
 		if at < 0 {
 			return nil
 		}
-		if node = node.Content[at+1]; node.Alias != nil {
-			node = node.Alias
-		}
+		node = entries[at].Value
 	}
 	return node
 }
+
+// Entries returns the file's top-level keys and their values.
+func (f *File) Entries() []Entry { return Entries(f.root()) }
 
 func position(mapping *yaml.Node, key string) int {
 	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
@@ -121,13 +148,14 @@ func (f *File) Get(path string) (string, bool) {
 
 // Set puts a value at a path.
 func (f *File) Set(path string, value any) error {
+	f.unshare(path)
 	node := f.root()
 	for key := range strings.SplitSeq(path, ".") {
 		if node.Kind != yaml.MappingNode {
 			*node = yaml.Node{Kind: yaml.MappingNode}
 		}
 		if position(node, key) < 0 {
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &yaml.Node{})
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, &yaml.Node{})
 		}
 		node = node.Content[position(node, key)+1]
 	}
@@ -141,6 +169,7 @@ func (f *File) Set(path string, value any) error {
 
 // Delete removes the value at a path, if there is one.
 func (f *File) Delete(path string) {
+	f.unshare(path)
 	parent, key := f.root(), path
 	if i := strings.LastIndex(path, "."); i >= 0 {
 		parent, key = f.Node(path[:i]), path[i+1:]
@@ -152,11 +181,24 @@ func (f *File) Delete(path string) {
 	}
 }
 
+// Prune is Delete that also removes the mappings that it leaves empty.
+func (f *File) Prune(path string) {
+	f.Delete(path)
+	if i := strings.LastIndex(path, "."); i >= 0 {
+		if parent := f.Node(path[:i]); parent != nil && parent.Kind == yaml.MappingNode && len(parent.Content) == 0 {
+			f.Prune(path[:i])
+		}
+	}
+}
+
 // Comment sets the comment at the top of the file.
 func (f *File) Comment(text string) { f.document.HeadComment = text }
 
 // Save replaces the file on disk.
 func (f *File) Save() error {
+	if f.Unread > 0 {
+		return fault.Errorf(backend.ErrInvalid, "%s, line %d: a second YAML document would be lost; remove the line with ---", f.Path, f.Unread)
+	}
 	var out bytes.Buffer
 	if len(f.root().Content) == 0 { // and not "{}", after which nothing could be added
 		return durable.WriteFile(f.Path, []byte(f.document.HeadComment+"\n"))

@@ -10,7 +10,8 @@ import (
 func configCommand() *command {
 	return &command{
 		name: "config", args: "get|set|unset|list", summary: "Read and change the catalog's settings",
-		details: "Settings come from the environment (PORTOLAN_<KEY>), then .env in the catalog, then .portolan/config.yaml.",
+		details: "Settings come from the environment (PORTOLAN_<KEY>), then .env in the catalog, then .portolan/config.yaml.\n" +
+			"Gates and keys come from that file alone: gates.RULE, collections.NAME.gates.RULE and collections.NAME.key.",
 		example: "portolan config list",
 		subcommands: []*command{
 			{name: "get", args: "KEY", summary: "Print a setting", example: "portolan config get backend", run: runConfigGet},
@@ -25,11 +26,18 @@ func runConfigGet(s *session) (result, error) {
 	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
 		return result{}, err
 	}
-	if err := config.Check(s.args[0], ""); err != nil {
+	value, err := s.setting(s.args[0])
+	if err != nil {
 		return result{}, err
 	}
-	value := s.config.Show(s.args[0])
 	return result{value, func(p *output.Printer) { p.Linef("%s", value.Value) }}, nil
+}
+
+func (s *session) setting(key string) (config.Value, error) {
+	if value, isGate, err := s.config.GateSetting(key); isGate {
+		return value, err
+	}
+	return s.config.Show(key), config.Check(key, "")
 }
 
 func runConfigSet(s *session) (_ result, err error) {
@@ -45,7 +53,11 @@ func runConfigSet(s *session) (_ result, err error) {
 	if err := s.config.Set(key, written); err != nil {
 		return result{}, err
 	}
-	value := s.config.Show(key)
+	value, err := s.setting(key)
+	if err != nil { // it is written, and the mistake is elsewhere in the file
+		value = config.Value{Key: key, Value: written, Source: "config"}
+		s.printer.Warn(err.Error())
+	}
 	s.warnIfOverridden(key)
 	return result{value, func(p *output.Printer) { p.Linef("%s = %s", key, value.Value) }}, nil
 }
@@ -63,10 +75,17 @@ func runConfigList(s *session) (result, error) {
 	data := struct {
 		Settings map[string]config.Value `json:"settings"`
 	}{map[string]config.Value{}}
-	t := output.NewTable("KEY", "VALUE", "FROM")
+	var values []config.Value
 	for _, key := range s.config.Keys() {
-		value := s.config.Show(key)
-		data.Settings[key] = value
+		values = append(values, s.config.Show(key))
+	}
+	declared, err := s.config.GateSettings()
+	if err != nil {
+		return result{}, err
+	}
+	t := output.NewTable("KEY", "VALUE", "FROM")
+	for _, value := range append(values, declared...) {
+		data.Settings[value.Key] = value
 		t.Add(output.Plain, value.Key, value.Value, value.Source)
 	}
 	return result{data, func(p *output.Printer) { p.Table(t) }}, nil
