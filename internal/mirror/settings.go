@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,14 @@ type settings struct {
 	PublicURL    string            `json:"public_url,omitempty"`
 	CurrentFiles bool              `json:"current_files"`
 	Metadata     map[string]string `json:"metadata"` // each metadata.yaml, by its folder
+
+	CatalogGates    sharedGates `json:"catalog_gates,omitzero"`
+	CollectionGates sharedGates `json:"collection_gates,omitzero"` // with its key
+}
+
+// gates returns the gates by the collection that they are of; none stands for the catalog.
+func (s *settings) gates(id backend.CollectionID) map[backend.CollectionID]*sharedGates {
+	return map[backend.CollectionID]*sharedGates{"": &s.CatalogGates, id: &s.CollectionGates}
 }
 
 func (r *Remote) settings(id backend.CollectionID) (s settings, err error) {
@@ -45,11 +54,29 @@ func (u *upload) putSettings(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	data, err := versionsfile.Encode(s)
-	if err != nil {
+	theirs, err := readSettings(ctx, store.Sub(u.folder, layout.IcebergDir))
+	if err != nil && !u.opts.Force {
 		return err
 	}
-	return store.WriteIfChanged(ctx, u.folder, inTable(settingsKey), data)
+	for scope, shared := range s.gates(u.id) {
+		g, err := openGates(u.config, scope, *cmp.Or(theirs, &settings{}).gates(u.id)[scope])
+		if err != nil {
+			return err
+		}
+		if *shared = g.outgoing(); !u.opts.DryRun {
+			g.reportClashes(u.warn)
+		}
+	}
+	data, err := versionsfile.Encode(s)
+	if err == nil {
+		err = store.WriteIfChanged(ctx, u.folder, inTable(settingsKey), data)
+	}
+	for scope, shared := range s.gates(u.id) {
+		if err == nil && !u.opts.DryRun {
+			err = rememberGates(u.config, scope, *shared)
+		}
+	}
+	return err
 }
 
 // readSettings returns nil if a remote table's folder has none that can be read.
@@ -67,6 +94,9 @@ func readSettings(ctx context.Context, table store.Store) (*settings, error) {
 
 func (r *Remote) settingsEdits(id backend.CollectionID, theirs *settings) ([]site.Edit, error) {
 	ours, err := r.settings(id)
+	if err != nil {
+		return nil, err
+	}
 	off := map[bool]string{false: strconv.FormatBool(false)} // true is the default, and no decision
 	edits := []site.Edit{
 		r.settingEdit(config.PublicURL, ours.PublicURL, theirs.PublicURL),
@@ -78,7 +108,8 @@ func (r *Remote) settingsEdits(id backend.CollectionID, theirs *settings) ([]sit
 			Take: func() error { return writeMetadata(r.config.Root, dir, theirs.Metadata[dir]) },
 		})
 	}
-	return edits, err
+	gates, err := gateEdits(r.config, id, theirs, r.warn)
+	return append(edits, gates...), err
 }
 
 func (r *Remote) settingEdit(key, local, remote string) site.Edit {
@@ -99,7 +130,8 @@ func writeMetadata(root, dir, text string) error {
 	return durable.WriteFile(file, []byte(text))
 }
 
-// ImportMetadata gives a catalog the metadata files that it lacks, from a remote table's folder.
+// ImportMetadata gives a catalog the metadata files that it lacks, and the gates and key
+// that it has not seen, from a remote table's folder.
 func ImportMetadata(ctx context.Context, table store.Store, root string, id backend.CollectionID) error {
 	s, err := readSettings(ctx, table)
 	if err != nil || s == nil {
@@ -109,6 +141,18 @@ func ImportMetadata(ctx context.Context, table store.Store, root string, id back
 		if _, missing := os.Stat(filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)); missing != nil && s.Metadata[dir] != "" {
 			err = errors.Join(err, writeMetadata(root, dir, s.Metadata[dir]))
 		}
+	}
+	return errors.Join(err, importGates(root, id, s))
+}
+
+func importGates(root string, id backend.CollectionID, theirs *settings) error {
+	c, err := config.Load(root, nil)
+	if err != nil {
+		return err
+	}
+	edits, err := gateEdits(c, id, theirs, func(string) {})
+	for _, edit := range edits {
+		err = errors.Join(err, edit.Take())
 	}
 	return err
 }

@@ -1,0 +1,296 @@
+package gates
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+const none = -1
+
+// ring is a run of points.
+type ring struct {
+	start, end int32
+	shell      int32 // the outer ring of its polygon, which may be itself
+
+	// The sweep fills these in.
+	met           bool
+	anticlockwise bool
+	parent        int32 // the innermost ring around it
+	group         int32 // leads to the one ring that stands for all that it touches
+	visit         int   // the last stop that it went through
+	open          bool  // one of its two spokes has been passed
+	touchedAt     int   // of a shell: the last stop at which rings met, of those that its polygon was at
+	touchedBy     int32 // and a ring of that polygon that was there
+}
+
+// edge joins the point of the same index to the next one. It is also a node in a treap.
+type edge struct {
+	left, right  point
+	ring         int32
+	forward      bool // the ring runs from left to right
+	lower, upper int32
+	priority     uint32
+}
+
+// spoke is an edge as it leaves the point at which the sweep has stopped.
+type spoke struct {
+	to   point
+	edge int32
+}
+
+type stop struct {
+	point
+	edge int32 // the one that starts here
+}
+
+// sweep tells whether rings make a valid polygon or multipolygon, in n log n time. As in
+// Shamos and Hoey's method it moves a line across them, keeps the edges that the line
+// cuts in order, and compares only neighbours.
+type sweep struct {
+	rings  []ring
+	edges  []edge
+	stops  []stop
+	spokes []spoke
+	stack  []int32
+	cut    int32 // the root of the treap
+
+	// misplaced waits until the end, because rings that cross also seem misplaced.
+	misplaced string
+}
+
+// run returns a fault among count rings from the first, or "".
+func (s *sweep) run(points []point, rings []ring, first, count int) string {
+	s.load(points, rings, first, count)
+	for i, end := 0, 0; i < len(s.stops); i = end {
+		for end < len(s.stops) && s.stops[end].point == s.stops[i].point {
+			end++
+		}
+		if fault := s.pass(s.stops[i:end], i+1); fault != "" {
+			return fault
+		}
+	}
+	return s.misplaced
+}
+
+func (s *sweep) load(points []point, rings []ring, first, count int) {
+	s.rings, s.stops, s.cut, s.misplaced = rings, s.stops[:0], none, ""
+	s.edges = slices.Grow(s.edges[:0], len(points))[:len(points)]
+	for id := int32(first); id < int32(first+count); id++ {
+		r := &rings[id]
+		r.group = id
+		for i := r.start; i < r.end; i++ {
+			from, to := points[i], points[r.start]
+			if i+1 < r.end {
+				to = points[i+1]
+			}
+			s.stops = append(s.stops, stop{from, i})
+			forward := from.before(to)
+			if !forward {
+				from, to = to, from
+			}
+			s.edges[i] = edge{left: from, right: to, ring: id, forward: forward, priority: rand.Uint32()}
+		}
+	}
+	slices.SortFunc(s.stops, func(a, b stop) int {
+		if a.before(b.point) {
+			return -1
+		} else if a.point == b.point {
+			return 0
+		}
+		return 1
+	})
+}
+
+// pass moves the line over one point, at which there may be several vertices.
+func (s *sweep) pass(here []stop, serial int) string {
+	at := here[0].point
+	below, rest := s.split(s.cut, at, 1)
+	through, above := s.split(rest, at, 0)
+	s.spokes = s.spokes[:0]
+	s.addThrough(through, at)
+	for _, v := range here {
+		previous := v.edge - 1
+		if r := &s.rings[s.edges[v.edge].ring]; v.edge == r.start {
+			previous = r.end - 1
+		}
+		for _, id := range [2]int32{previous, v.edge} {
+			if e := &s.edges[id]; e.left == at {
+				s.spokes = append(s.spokes, spoke{e.right, id})
+			}
+		}
+	}
+	slices.SortFunc(s.spokes, func(a, b spoke) int { return compareTurns(at, a.to, b.to) })
+	if fault := s.checkSpokes(at, serial); fault != "" {
+		return fault
+	}
+	floor, ceiling := s.highest(below), s.lowest(above)
+	last := floor
+	for i, sp := range s.spokes {
+		if !at.before(sp.to) {
+			break
+		} else if i == 0 {
+			if fault := s.checkPair(floor, sp.edge); fault != "" {
+				return fault
+			}
+		}
+		s.place(sp.edge, last, at)
+		s.edges[sp.edge].lower, s.edges[sp.edge].upper = none, none
+		below, last = s.join(below, sp.edge), sp.edge
+	}
+	s.cut = s.join(below, above)
+	return s.checkPair(last, ceiling)
+}
+
+// addThrough adds the spokes of the edges that end at a point or run through it.
+func (s *sweep) addThrough(id int32, at point) {
+	for ; id != none; id = s.edges[id].upper {
+		e := &s.edges[id]
+		s.addThrough(e.lower, at)
+		if s.spokes = append(s.spokes, spoke{e.left, id}); e.right != at {
+			s.spokes = append(s.spokes, spoke{e.right, id})
+		}
+	}
+}
+
+// checkSpokes lets different rings touch at a point, and nothing else.
+func (s *sweep) checkSpokes(at point, serial int) string {
+	for i, b := range s.spokes[1:] {
+		if a := s.spokes[i]; compareTurns(at, a.to, b.to) == 0 {
+			return s.describe(a.edge, b.edge, "a ring runs back over itself at %s", "two rings share a stretch of their edges at %s", at)
+		}
+	}
+	if len(s.spokes) == 2 {
+		return ""
+	}
+	for _, sp := range s.spokes {
+		r := &s.rings[s.edges[sp.edge].ring]
+		if r.visit == serial && !r.open {
+			return fmt.Sprintf("a ring touches or crosses itself at %s", at)
+		}
+		r.visit, r.open = serial, !r.open
+	}
+	// Rings that only touch have their spokes paired like brackets.
+	s.stack = s.stack[:0]
+	for _, sp := range s.spokes {
+		if id, top := s.edges[sp.edge].ring, len(s.stack)-1; top >= 0 && s.stack[top] == id {
+			s.stack = s.stack[:top]
+			s.touch(id, at, serial)
+		} else {
+			s.stack = append(s.stack, id)
+		}
+	}
+	if len(s.stack) > 0 {
+		return fmt.Sprintf("two rings cross at %s", at)
+	}
+	return ""
+}
+
+func (s *sweep) checkPair(a, b int32) string {
+	if a == none || b == none {
+		return ""
+	}
+	if at, ok := crossing(s.edges[a].left, s.edges[a].right, s.edges[b].left, s.edges[b].right); ok {
+		return s.describe(a, b, "a ring crosses itself at %s", "two rings cross at %s", at)
+	}
+	return ""
+}
+
+func (s *sweep) describe(a, b int32, ofOne, ofTwo string, at point) string {
+	if s.edges[a].ring == s.edges[b].ring {
+		return fmt.Sprintf(ofOne, at)
+	}
+	return fmt.Sprintf(ofTwo, at)
+}
+
+// touch joins a ring to the others of its polygon at this stop. A loop of rings that
+// touch cuts off a part of the interior.
+func (s *sweep) touch(id int32, at point, serial int) {
+	shell := &s.rings[s.rings[id].shell]
+	if shell.touchedAt != serial {
+		shell.touchedAt, shell.touchedBy = serial, id
+	} else if a, b := s.groupOf(id), s.groupOf(shell.touchedBy); a != b {
+		s.rings[a].group = b
+	} else {
+		s.noteMisplaced("holes cut the polygon in two at %s", at)
+	}
+}
+
+func (s *sweep) groupOf(id int32) int32 {
+	for s.rings[id].group != id {
+		s.rings[id].group = s.rings[s.rings[id].group].group
+		id = s.rings[id].group
+	}
+	return id
+}
+
+// place finds what a ring lies in, when its first and lowest edge is met, from the edge below that.
+func (s *sweep) place(id, below int32, at point) {
+	e := &s.edges[id]
+	r := &s.rings[e.ring]
+	if r.met {
+		return
+	}
+	r.met, r.anticlockwise, r.parent = true, e.forward, none
+	if below != none {
+		under := &s.edges[below]
+		if r.parent = under.ring; under.forward != s.rings[under.ring].anticlockwise {
+			r.parent = s.rings[under.ring].parent
+		}
+	}
+	inHole := r.parent != none && s.rings[r.parent].shell != r.parent
+	switch isHole := r.shell != e.ring; {
+	case isHole && inHole:
+		s.noteMisplaced("the hole at %s is inside another hole", at)
+	case isHole && r.parent != r.shell:
+		s.noteMisplaced("the hole at %s is outside its polygon", at)
+	case !isHole && r.parent != none && !inHole:
+		s.noteMisplaced("the polygon at %s is inside another", at)
+	}
+}
+
+func (s *sweep) noteMisplaced(format string, at point) {
+	if s.misplaced == "" {
+		s.misplaced = fmt.Sprintf(format, at)
+	}
+}
+
+// split parts a treap into the edges for which a point's side is at least least, and the rest.
+func (s *sweep) split(id int32, at point, least int) (low, high int32) {
+	if id == none {
+		return none, none
+	}
+	e := &s.edges[id]
+	if side(e.left, e.right, at) >= least {
+		e.upper, high = s.split(e.upper, at, least)
+		return id, high
+	}
+	low, e.lower = s.split(e.lower, at, least)
+	return low, id
+}
+
+func (s *sweep) join(low, high int32) int32 {
+	switch {
+	case low == none || high == none:
+		return max(low, high)
+	case s.edges[low].priority > s.edges[high].priority:
+		s.edges[low].upper = s.join(s.edges[low].upper, high)
+		return low
+	}
+	s.edges[high].lower = s.join(low, s.edges[high].lower)
+	return high
+}
+
+func (s *sweep) highest(id int32) int32 {
+	for id != none && s.edges[id].upper != none {
+		id = s.edges[id].upper
+	}
+	return id
+}
+
+func (s *sweep) lowest(id int32) int32 {
+	for id != none && s.edges[id].lower != none {
+		id = s.edges[id].lower
+	}
+	return id
+}
