@@ -52,7 +52,13 @@ func (f *File) unshare(path string) {
 		node = node.Content[at+1]
 	}
 	if shared || hasAnchor(node) {
-		f.document.Content[0] = expand(f.root())
+		plain := expand(f.root())
+		for i := 0; i < len(plain.Content); i += 2 { // an anchor there shows what an unknown key is for
+			if at := position(f.root(), plain.Content[i].Value); at >= 0 {
+				plain.Content[i+1].Anchor = f.root().Content[at+1].Anchor
+			}
+		}
+		f.document.Content[0] = plain
 	}
 }
 
