@@ -11,6 +11,9 @@ pip_install() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
+# The web pages are tested in the Chromium on the PATH, or the one that TEST_CHROMIUM names.
+has_chromium() { command -v "${TEST_CHROMIUM:-chromium}" >/dev/null; }
+
 # Installs a Go program, given as package@version, and prints its path.
 go_install() {
   local name=${1%@*}

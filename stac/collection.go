@@ -120,6 +120,7 @@ func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 	}
 	if nested == 0 {
 		links[1] = toVersion("latest-version", v.Number)
+		links = append(links, &gostac.Link{Rel: "version-history", Href: up(0) + layout.Changelog, Type: mediatype.Markdown, Title: "Release notes"})
 	}
 	before, after := stacdoc.Neighbours(c.Versions, v)
 	if before != "" {

@@ -33,6 +33,8 @@ const (
 	Versions    = "versions.json"
 	Readme      = "README.md"
 	Agents      = "AGENTS.md"
+	Changelog   = "CHANGELOG.md"
+	Landing     = "index.html"
 	Thumbnail   = "thumbnail.png"
 	VersionsDir = "versions"
 	IcebergDir  = "iceberg"
@@ -41,12 +43,8 @@ const (
 // Record is the key of a version's record in its table's folder, given its snapshot.
 const Record = "metadata/version-%d.json"
 
-// A name cannot be reserved later without breaking somebody's collection, so
-// the usual names of release notes and of a landing page are held as well.
-var reserved = []string{
-	Catalog, Collection, Versions, Readme, Agents, Thumbnail, VersionsDir, IcebergDir,
-	"CHANGELOG.md", "index.html",
-}
+// A name cannot be added without breaking somebody's collection.
+var reserved = []string{Catalog, Collection, Versions, Readme, Agents, Changelog, Landing, Thumbnail, VersionsDir, IcebergDir}
 
 // Reserved reports whether a path in a collection's folder is Portolan's own.
 func Reserved(name string) bool {

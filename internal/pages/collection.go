@@ -24,6 +24,7 @@ type Collection struct {
 	About    about.About
 	Outline  stacdoc.Outline
 	Versions []backend.Version
+	History  History
 	Current  backend.Release // its Iceberg locations are those that readers use
 	Remote   string          // the address to pull from; empty in the publisher's catalog
 }
@@ -65,25 +66,41 @@ func (c Collection) Agents() []byte {
 	return p.signed()
 }
 
+// Examples returns the commands and queries that README.md shows.
+func (c Collection) Examples() []Example {
+	p := new(page)
+	c.examples(p)
+	return p.listings
+}
+
 func (c Collection) facts() [][]string {
+	license := c.Outline.License
+	if license == "other" {
+		license = cmp.Or(c.About.LicenseURL, "not stated")
+	}
+	facts := append(c.Facts(), []string{"License", license})
+	for _, fact := range facts {
+		fact[1] = plain(fact[1])
+	}
+	return facts
+}
+
+// Facts returns the current version's properties, each a name and its text.
+func (c Collection) Facts() [][]string {
 	v := c.Current
-	facts := [][]string{{"Version", plain(v.Number)}, {"Released", v.Created.Format(time.DateOnly)}, {"Rows", humanize.Comma(v.Rows)}}
+	facts := [][]string{{"Version", v.Number}, {"Released", v.Created.Format(time.DateOnly)}, {"Rows", humanize.Comma(v.Rows)}}
 	if t := v.Table; t != nil && t.GeometryColumn != "" {
 		system := cmp.Or(t.CRS, "unknown")
 		if t.CRS == "" && t.CRSDefinition != "" {
 			system = "custom; see " + layout.Collection
 		}
-		facts = append(facts, []string{"Geometry", plain(strings.Join(append([]string{"column " + t.GeometryColumn}, t.GeometryTypes...), ", "))},
-			[]string{"CRS", plain(system)})
+		facts = append(facts, []string{"Geometry", strings.Join(append([]string{"column " + t.GeometryColumn}, t.GeometryTypes...), ", ")},
+			[]string{"CRS", system})
 		if b := t.BBox; b != nil {
 			facts = append(facts, []string{"Extent (west, south, east, north)", fmt.Sprintf("%.4f, %.4f, %.4f, %.4f", b[0], b[1], b[2], b[3])})
 		}
 	}
-	license := c.Outline.License
-	if license == "other" {
-		license = cmp.Or(c.About.LicenseURL, "not stated")
-	}
-	return append(facts, []string{"License", plain(license)})
+	return facts
 }
 
 func (c Collection) schema(p *page) {
@@ -128,6 +145,7 @@ func (c Collection) history(p *page) {
 	p.block("## History")
 	p.table([]string{"Version", "Released", "Rows", "State", "Message"}, rows)
 	more(p, len(c.Versions))
+	p.block("%s says what each version changed.", link(layout.Changelog, layout.Changelog))
 }
 
 func more(p *page, count int) {
@@ -145,14 +163,17 @@ func (c Collection) provenance(p *page) {
 		p.block("## Provenance")
 		p.table([]string{"Provider", "Roles", "Contact"}, rows)
 	}
+	for _, section := range c.Sections() {
+		p.block("## %s", section[0])
+		p.prose(section[1])
+	}
+}
+
+// Sections returns what else the publisher has written, each a heading and its text.
+func (c Collection) Sections() [][2]string {
 	a := c.About
-	for _, section := range [][2]string{
+	return slices.DeleteFunc([][2]string{
 		{"Source", a.SourceURL}, {"Attribution", a.Attribution}, {"Citation", strings.TrimSpace(a.Citation + "\n\n" + a.DOI)},
 		{"Processing notes", a.ProcessingNotes}, {"Known issues", a.KnownIssues},
-	} {
-		if section[1] != "" {
-			p.block("## %s", section[0])
-			p.prose(section[1])
-		}
-	}
+	}, func(section [2]string) bool { return section[1] == "" })
 }

@@ -1,4 +1,5 @@
-// Package pages writes README.md and AGENTS.md for catalogs and collections.
+// Package pages writes the Markdown pages of catalogs and collections, and marks a page
+// of any kind as generated.
 package pages
 
 import (
@@ -13,11 +14,19 @@ import (
 )
 
 // page is a Markdown document being built.
-type page struct{ bytes.Buffer }
+type page struct {
+	bytes.Buffer
+	lastBlock string
+	listings  []Example
+}
+
+// Example is code that runs as it is written.
+type Example struct{ Caption, Language, Code string }
 
 // block adds a heading or a paragraph. Users' text must go through plain first.
 func (p *page) block(format string, args ...any) {
-	fmt.Fprintf(p, format+"\n\n", args...)
+	p.lastBlock = fmt.Sprintf(format, args...)
+	p.WriteString(p.lastBlock + "\n\n")
 }
 
 func (p *page) table(header []string, rows [][]string) {
@@ -30,11 +39,13 @@ func (p *page) table(header []string, rows [][]string) {
 	p.WriteString("\n")
 }
 
+// code adds a listing, whose caption is the block before it.
 func (p *page) code(language string, lines ...string) {
 	body, fence := strings.Join(lines, "\n"), "```"
 	for strings.Contains(body, fence) {
 		fence += "`"
 	}
+	p.listings = append(p.listings, Example{p.lastBlock, language, body})
 	p.block("%s%s\n%s\n%s", fence, language, body, fence)
 }
 
@@ -76,11 +87,15 @@ const (
 	markEnd   = " -->\n"
 )
 
-func (p *page) signed() []byte {
-	return fmt.Appendf(p.Bytes(), "%s%s%s", markStart, digest.Bytes(p.Bytes())[:16], markEnd)
+func (p *page) signed() []byte { return Sign(p.Bytes()) }
+
+// Sign marks a Markdown or HTML page as generated.
+func Sign(body []byte) []byte {
+	body = bytes.ReplaceAll(body, []byte("\r"), nil) // line ends are no part of the hash
+	return fmt.Appendf(body, "%s%s%s", markStart, digest.Bytes(body)[:16], markEnd)
 }
 
-// IsGenerated reports whether a page is as this package wrote it, line ends aside.
+// IsGenerated reports whether a page is as it was signed, line ends aside.
 // An empty one holds nobody's work, and counts too, as does one of the Python tool's.
 func IsGenerated(data []byte) bool {
 	if bytes.HasSuffix(bytes.TrimSpace(data), []byte("from STAC metadata and .portolan/metadata.yaml*")) {

@@ -15,7 +15,6 @@ import (
 	"portolan/internal/durable"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
-	"portolan/internal/pages"
 	"portolan/internal/stacdoc"
 	"portolan/internal/store"
 	"portolan/internal/workdir"
@@ -122,35 +121,6 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 		return outline.Title, err
 	}
 	return outline.Title, store.Write(ctx, s.Target, key, document, opts)
-}
-
-func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline, guest bool) error {
-	if guest {
-		return s.refreshPages(ctx, dir, map[string][]byte{layout.Readme: pages.CatalogReadme(o), layout.Agents: pages.CatalogAgents(o)})
-	}
-	t, err := s.Track(ctx, dir, map[string]int64{})
-	if err != nil {
-		return err
-	}
-	err = s.writePages(ctx, t, dir, func() []byte { return pages.CatalogReadme(o) }, func() []byte { return pages.CatalogAgents(o) })
-	if err != nil {
-		return err
-	}
-	return t.Save(ctx)
-}
-
-// refreshPages replaces those of a catalog's pages that nobody has written by hand.
-func (s *Site) refreshPages(ctx context.Context, dir string, generated map[string][]byte) error {
-	for name, page := range generated {
-		old, err := store.ReadOptional(ctx, s.Target, path.Join(dir, name))
-		if err == nil && pages.IsGenerated(old) {
-			err = store.WriteIfChanged(ctx, s.Target, path.Join(dir, name), page)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // unlinked finds the children in a local catalog's folder that its document has

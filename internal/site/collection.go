@@ -48,7 +48,10 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		return err
 	}
 	page := pages.Collection{ID: v.ID, About: description, Outline: outline, Versions: v.Versions, Current: current, Remote: s.Address}
-	if err := s.writePages(ctx, t, string(v.ID), page.Readme, page.Agents); err != nil {
+	if page.History, err = historyOf(ctx, v); err != nil {
+		return err
+	}
+	if err := s.writePages(ctx, t, string(v.ID), collectionPages(page)); err != nil {
 		return err
 	}
 	wanted, err := s.writeVersionDocuments(ctx, v, c, document, t)
@@ -69,25 +72,6 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		}
 	}
 	return t.Sweep(ctx, func(key, _ string) bool { return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] })
-}
-
-// writePages writes the publisher's own README.md and AGENTS.md, or else generated ones.
-func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, readme, agents func() []byte) error {
-	for name, generate := range map[string]func() []byte{layout.Readme: readme, layout.Agents: agents} {
-		data, err := store.ReadOptional(ctx, s.Catalog, path.Join(dir, name))
-		if err != nil {
-			return err
-		}
-		if pages.IsGenerated(data) {
-			data = generate()
-		} else {
-			data = s.forReaders(data)
-		}
-		if err := s.putPage(ctx, t, dir, name, data, pages.IsGenerated); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // writeThumbnail returns the collection's thumbnail.png, or nil if it has no

@@ -11,6 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/digest"
+	"portolan/internal/landing"
 	"portolan/internal/layout"
 	"portolan/internal/location"
 	"portolan/internal/pages"
@@ -58,7 +59,8 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 		return nil, err
 	}
 	for name, isGenerated := range map[string]func([]byte) bool{
-		layout.Readme: pages.IsGenerated, layout.Agents: pages.IsGenerated, layout.Thumbnail: thumbnail.IsGenerated,
+		layout.Readme: pages.IsGenerated, layout.Agents: pages.IsGenerated, layout.Changelog: pages.IsGenerated, layout.Landing: pages.IsGenerated,
+		layout.Thumbnail: thumbnail.IsGenerated,
 	} {
 		if !t.Owns(name) { // no catalog has uploaded one of its publisher's own
 			continue
@@ -103,6 +105,9 @@ func belongsToAnother(local, remote []byte) bool {
 	return ours.ID != "" && theirs.ID != "" && ours.ID != theirs.ID
 }
 
+// storedLink matches the start of a link from a collection's landing page to a stored file.
+var storedLink = regexp.MustCompile(`href="(\.\./)+` + regexp.QuoteMeta(layout.Warehouse) + `/portolake/[^."]+/data/`)
+
 // forReaders points a publisher's own page at the remote. One that began as a
 // generated page has queries on the files in the catalog's folder.
 func (s *Site) forReaders(page []byte) []byte {
@@ -114,7 +119,12 @@ func (s *Site) forReaders(page []byte) []byte {
 	if local, ok := location.Path(address); ok {
 		address = local
 	}
-	for _, spelling := range []string{root, strings.ReplaceAll(root, "'", "''"), strings.Trim(strconv.Quote(root), `"`)} {
+	spellings := []string{root, strings.ReplaceAll(root, "'", "''"), strings.Trim(strconv.Quote(root), `"`)}
+	for _, spelling := range spellings {
+		spellings = append(spellings, landing.Escape(spelling))
+	}
+	page = storedLink.ReplaceAll(page, []byte(`href="./`+layout.IcebergDir+"/data/"))
+	for _, spelling := range spellings {
 		inTable := regexp.MustCompile(`(?:file://)?` + regexp.QuoteMeta(spelling+"/"+layout.Warehouse) + `/portolake/([^.'"\n]+?)(?:/metadata/[\w.-]+\.json|(/data/[\w.-]+))`)
 		page = inTable.ReplaceAll(page, []byte(strings.ReplaceAll(address, "$", "$$")+"/${1}/"+layout.IcebergDir+"${2}"))
 		page = bytes.ReplaceAll(page, []byte(spelling+"/"), []byte(address+"/"))

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -22,7 +23,7 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 		if dir == string(id) {
 			document = layout.Collection
 		}
-		for _, name := range []string{document, layout.Readme, layout.Agents} {
+		for _, name := range append(uploadedPages(ctx, store.Sub(remote, dir)), document, layout.Readme, layout.Agents) {
 			if err := s.importFile(ctx, remote, path.Join(dir, name)); err != nil {
 				return err
 			}
@@ -33,6 +34,13 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 		return s.importFile(ctx, remote, id.Href(name))
 	}
 	return err
+}
+
+// uploadedPages returns the optional pages that a catalog has put in a remote's folder.
+// Any others are the web site's own. A host may well refuse to serve the tracker.
+func uploadedPages(ctx context.Context, folder store.Store) []string {
+	t, err := Track(ctx, folder, folder, RemoteTracker, nil)
+	return slices.DeleteFunc(slices.Clone(optionalPages), func(name string) bool { return err != nil || !t.Owns(name) })
 }
 
 func (s *Site) importFile(ctx context.Context, remote store.Store, key string) error {

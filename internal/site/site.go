@@ -3,19 +3,17 @@
 package site
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path"
+	"sync"
 
 	"portolan/backend"
-	"portolan/internal/digest"
 	"portolan/internal/durable"
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
-	"portolan/internal/mediatype"
 	"portolan/internal/notes"
 	"portolan/internal/stacdoc"
 	"portolan/internal/store"
@@ -32,9 +30,8 @@ type View struct {
 
 	Release func(context.Context, backend.Version) (backend.Release, error)
 	Assets  func(context.Context, backend.Version) ([]backend.Asset, error)
-	// Draw returns a PNG of the current version.
-	Notes func(context.Context, backend.Version) (notes.Notes, error) // cheap, because it is asked of every version
-	Draw  func(context.Context) ([]byte, error)
+	Notes   func(context.Context, backend.Version) (notes.Notes, error) // cheap, because it is asked of every version
+	Draw    func(context.Context) ([]byte, error)                       // a PNG of the current version
 }
 
 // CurrentNumber returns the current version's number, or "" if all are withdrawn.
@@ -61,6 +58,8 @@ type Site struct {
 	Warn    func(string)
 	// TakeOver replaces the root catalog of a remote that another catalog wrote first.
 	TakeOver bool
+
+	warning sync.Mutex
 }
 
 // Local returns the site in the catalog's own folder.
@@ -82,30 +81,6 @@ func (s *Site) Track(ctx context.Context, dir string, present map[string]int64) 
 }
 
 func (s *Site) folder(dir string) store.Store { return store.Sub(s.Target, dir) }
-
-// putPage writes a page or a picture in the folder dir, without replacing a file
-// that somebody else put there.
-func (s *Site) putPage(ctx context.Context, t *Tracker, dir, name string, data []byte, isGenerated func([]byte) bool) error {
-	key := path.Join(dir, name)
-	old, err := store.ReadOptional(ctx, s.Target, key)
-	if err != nil {
-		return err
-	}
-	t.Present[name] = int64(len(old))
-	if !bytes.Equal(old, data) {
-		if !isGenerated(old) && t.Source(name) != digest.Bytes(old) {
-			s.Warn(fmt.Sprintf("%s was not written by this catalog, so it is left as it is", s.Target.Location(key)))
-			return nil
-		}
-		if err := store.Write(ctx, s.Target, key, data, store.PutOptions{ContentType: mediatype.Of(key)}); err != nil {
-			return err
-		}
-	}
-	if !s.isLocal() && !isGenerated(data) { // nothing in it says that it is this catalog's
-		t.Note(name, digest.Bytes(data), int64(len(data)))
-	}
-	return nil
-}
 
 // readEdited returns a STAC document from the publisher's folder, or nil. One that
 // cannot be read is moved aside, so that it blocks no release and is not lost.

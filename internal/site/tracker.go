@@ -95,6 +95,13 @@ func (t *Tracker) Note(key, source string, size int64) {
 	t.files[key] = tracked{Source: source, Size: size}
 }
 
+// found records the size of a file that the listing may not have covered.
+func (t *Tracker) found(key string, size int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.Present[key] = int64(size)
+}
+
 // Put writes what render returns, unless the file was made from the same source.
 func (t *Tracker) Put(ctx context.Context, key, source string, immutable bool, render func() ([]byte, error)) error {
 	if t.Source(key) == source {

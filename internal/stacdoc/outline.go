@@ -33,6 +33,8 @@ type Outline struct {
 	Children    []Child // those with relative links
 	Archived    []Child // collections whose versions are all withdrawn
 	Thumbnail   string  // the href of the thumbnail asset
+
+	doc object
 }
 
 // ReadOutline reads a document. An empty one has an empty outline.
@@ -44,7 +46,7 @@ func ReadOutline(document []byte) (Outline, error) {
 	assets, _ := doc["assets"].(object)
 	o := Outline{
 		ID: Text(doc, "id"), Title: Text(doc, "title"), Description: Text(doc, "description"), License: Text(doc, "license"),
-		Providers: providersOf(doc), Thumbnail: Text(assets[ThumbnailKey], "href"),
+		Providers: providersOf(doc), Thumbnail: Text(assets[ThumbnailKey], "href"), doc: doc,
 	}
 	for _, link := range List(doc, "links") {
 		if path, relative := relativePath(Text(link, "href")); relative && Text(link, "rel") == "child" {

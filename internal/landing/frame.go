@@ -1,0 +1,88 @@
+// Package landing writes the index.html of catalogs and collections.
+package landing
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+)
+
+//go:embed *.html *.css *.js
+var files embed.FS
+
+// Frame is what all of Portolan's web pages share: the head, the look, and a policy
+// under which only the page's own script runs and nothing comes from another site.
+type Frame struct {
+	load func() (*template.Template, error)
+}
+
+// NewFrame returns the frame of the templates page*.html in own, which call "head" and
+// "script". Those hold own's page*.css and its scripts, in order of name.
+func NewFrame(own fs.FS) Frame {
+	return Frame{sync.OnceValues(func() (*template.Template, error) {
+		style, script := joined(files, "base.css")+joined(own, "page*.css"), joined(own, "*.js")
+		sum := sha256.Sum256([]byte(script))
+		t, err := template.New("").Funcs(template.FuncMap{
+			"style":  func() template.CSS { return template.CSS(style) },
+			"script": func() template.JS { return template.JS(script) },
+			"hash":   func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
+			"comma":  comma,
+			"clip":   func(most int, text string) string { return Clip(text, most) },
+		}).ParseFS(files, "frame.html")
+		if err != nil {
+			return nil, err
+		}
+		return t.ParseFS(own, "page*.html")
+	})}
+}
+
+// Write writes the page of that name.
+func (f Frame) Write(w io.Writer, name string, data any) error {
+	t, err := f.load()
+	if err != nil {
+		return err
+	}
+	return t.ExecuteTemplate(w, name, data)
+}
+
+// joined drops carriage returns, as a browser does before it checks a script's hash.
+func joined(from fs.FS, pattern string) string {
+	var all []byte
+	names, _ := fs.Glob(from, pattern) // embedded files cannot fail
+	for _, name := range names {
+		data, _ := fs.ReadFile(from, name)
+		all = append(all, bytes.ReplaceAll(data, []byte("\r"), nil)...)
+	}
+	return string(all)
+}
+
+func comma(number any) string {
+	if n, ok := number.(int); ok {
+		return humanize.Comma(int64(n))
+	} else if n, ok := number.(int64); ok {
+		return humanize.Comma(n)
+	}
+	return fmt.Sprint(number)
+}
+
+// Clip returns valid UTF-8 of about that many bytes at most, and shows where it was cut.
+func Clip(text string, most int) string {
+	if len(text) <= most {
+		return strings.ToValidUTF8(text, "\ufffd")
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+// Escape returns text as a page spells it.
+func Escape(text string) string {
+	return strings.ReplaceAll(template.HTMLEscapeString(text), "+", "&#43;")
+}

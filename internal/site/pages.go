@@ -1,0 +1,154 @@
+package site
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"portolan/backend"
+	"portolan/internal/digest"
+	"portolan/internal/landing"
+	"portolan/internal/layout"
+	"portolan/internal/mediatype"
+	"portolan/internal/notes"
+	"portolan/internal/pages"
+	"portolan/internal/stacdoc"
+	"portolan/internal/store"
+)
+
+// optionalPages have names that a web site or a project often has a file of its own for.
+var optionalPages = []string{layout.Changelog, layout.Landing}
+
+// generators make the pages of one folder, by name.
+type generators map[string]func() ([]byte, error)
+
+func markdown(generate func() []byte) func() ([]byte, error) {
+	return func() ([]byte, error) { return generate(), nil }
+}
+
+func collectionPages(c pages.Collection) generators {
+	return generators{
+		layout.Readme: markdown(c.Readme), layout.Agents: markdown(c.Agents), layout.Changelog: markdown(c.Changelog),
+		layout.Landing: func() ([]byte, error) { return landing.Collection(c) },
+	}
+}
+
+func catalogPages(dir string, o stacdoc.Outline) generators {
+	return generators{
+		layout.Readme:  func() ([]byte, error) { return pages.CatalogReadme(o), nil },
+		layout.Agents:  func() ([]byte, error) { return pages.CatalogAgents(o), nil },
+		layout.Landing: func() ([]byte, error) { return landing.Catalog(dir, o) },
+	}
+}
+
+// historyOf gathers the release notes. An old version whose record is lost has fewer,
+// and holds up no release.
+func historyOf(ctx context.Context, v *View) (pages.History, error) {
+	all := make([]notes.Notes, len(v.Versions))
+	for i, version := range v.Versions {
+		var err error
+		if all[i], err = v.Notes(ctx, version); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, backend.ErrDamaged) {
+			return pages.History{}, err
+		}
+	}
+	return pages.NewHistory(v.Versions, all, v.Ledger, v.Rollbacks), nil
+}
+
+func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline, guest bool) error {
+	if guest {
+		return s.refreshPages(ctx, dir, catalogPages(dir, o))
+	}
+	t, err := s.Track(ctx, dir, map[string]int64{})
+	if err != nil {
+		return err
+	}
+	if err := s.writePages(ctx, t, dir, catalogPages(dir, o)); err != nil {
+		return err
+	}
+	return t.Save(ctx)
+}
+
+// writePages writes the publisher's own pages, or else generated ones. Each waits on a
+// disk or a network, so they go together.
+func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, all generators) error {
+	var group errgroup.Group
+	for name, generate := range all {
+		group.Go(func() error {
+			data, err := store.ReadOptional(ctx, s.Catalog, path.Join(dir, name))
+			if err == nil && pages.IsGenerated(data) {
+				data, err = generate()
+			} else {
+				data = s.forReaders(data)
+			}
+			if err == nil {
+				err = s.putPage(ctx, t, dir, name, data, pages.IsGenerated)
+			}
+			return unlessFolder(err)
+		})
+	}
+	return group.Wait()
+}
+
+// unlessFolder drops the error of a page whose name somebody has given to a folder.
+func unlessFolder(err error) error {
+	if errors.Is(err, syscall.EISDIR) {
+		return nil
+	}
+	return err
+}
+
+// refreshPages replaces those of a catalog's pages that nobody has written by hand.
+func (s *Site) refreshPages(ctx context.Context, dir string, all generators) error {
+	for name, generate := range all {
+		page, err := store.ReadOptional(ctx, s.Target, path.Join(dir, name))
+		if err == nil && pages.IsGenerated(page) {
+			if page, err = generate(); err == nil {
+				err = store.WriteIfChanged(ctx, s.Target, path.Join(dir, name), page)
+			}
+		}
+		if unlessFolder(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// putPage writes a page or a picture in the folder dir, without replacing a file
+// that somebody else put there.
+func (s *Site) putPage(ctx context.Context, t *Tracker, dir, name string, data []byte, isGenerated func([]byte) bool) error {
+	key := path.Join(dir, name)
+	old, err := store.ReadOptional(ctx, s.Target, key)
+	if err != nil {
+		return err
+	}
+	t.found(name, len(old))
+	if !bytes.Equal(old, data) {
+		if !isGenerated(old) && t.Source(name) != digest.Bytes(old) {
+			if !isGenerated(data) || !slices.Contains(optionalPages, name) {
+				s.warnOf(fmt.Sprintf("%s was not written by this catalog, so it is left as it is", s.Target.Location(key)))
+			}
+			return nil
+		}
+		if err := store.Write(ctx, s.Target, key, data, store.PutOptions{ContentType: mediatype.Of(key)}); err != nil {
+			return err
+		}
+	}
+	if !s.isLocal() && !isGenerated(data) { // nothing in it says that it is this catalog's
+		t.Note(name, digest.Bytes(data), int64(len(data)))
+	}
+	return nil
+}
+
+// warnOf is Warn for one goroutine among several.
+func (s *Site) warnOf(message string) {
+	s.warning.Lock()
+	defer s.warning.Unlock()
+	s.Warn(message)
+}
