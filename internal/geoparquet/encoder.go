@@ -99,6 +99,9 @@ func cloneNode(node schema.Node) schema.Node {
 	for i := range fields {
 		fields[i] = cloneNode(group.Field(i))
 	}
+	if group.LogicalType().IsNone() { // arrow-go refuses the type that it gives a struct
+		return schema.MustGroup(schema.NewGroupNode(group.Name(), group.RepetitionType(), fields, -1))
+	}
 	return schema.MustGroup(schema.NewGroupNodeLogical(group.Name(), group.RepetitionType(), fields, group.LogicalType(), -1))
 }
 

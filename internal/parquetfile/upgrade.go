@@ -92,6 +92,9 @@ func (u *upgrader) as(node schema.Node, name string, repetition parquet.Repetiti
 }
 
 func groupOf(name string, repetition parquet.Repetition, logical schema.LogicalType, fields ...schema.Node) *schema.GroupNode {
+	if logical != nil && logical.IsNone() {
+		logical = nil // arrow-go refuses the type that it gives a struct
+	}
 	return schema.MustGroup(schema.NewGroupNodeLogical(name, repetition, fields, logical, -1))
 }
 
