@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import urllib.parse
+import urllib.request
 
 import pyarrow as pa
 import pytest
@@ -102,6 +104,15 @@ def test_the_changelog_is_linked_from_stac(city):
     links = json.loads((folder / "collection.json").read_text())["links"]
     (href,) = (link["href"] for link in links if (link["rel"], link["type"]) == ("version-history", "text/markdown"))
     assert "\n&lt;/script&gt;&lt;b&gt;x\n" in (folder / href).read_text()
+
+
+def test_the_server_serves_the_pages(city, serve):
+    url, opener = serve(city).url, urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    kinds = {"index.html": "text/html", "green/index.html": "text/html"}
+    kinds |= {"green/small parks/index.html": "text/html", "green/small parks/CHANGELOG.md": "text/markdown"}
+    for name, kind in kinds.items():
+        with opener.open(f"{url}/{urllib.parse.quote(name)}") as reply:
+            assert (reply.headers.get_content_type(), reply.read()) == (kind, (city.root / name).read_bytes())
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"portolan/backend"
 	"portolan/internal/layout"
+	"portolan/internal/limits"
 	"portolan/internal/pages"
 	"portolan/internal/stacdoc"
 )
@@ -131,8 +131,8 @@ func downloadOf(a stacdoc.Asset) download {
 	}
 	if extension := path.Ext(a.Href); len(extension) > 1 && !strings.ContainsAny(extension, "?#") {
 		d.Format = cmp.Or(formats[strings.ToLower(extension)], strings.ToUpper(extension[1:]))
-		if strings.EqualFold(path.Ext(a.Title), extension) && backend.ValidateAssetName(a.Title) == nil {
-			d.Name = path.Base(a.Title) // a stored file's own name ends in a token
+		if name := strings.TrimSuffix(a.Key, ".source"); strings.EqualFold(path.Ext(name), extension) {
+			d.Name = Clip(path.Base(name), limits.NamePartBytes) // a stored file's own name ends in a token
 		}
 	}
 	if a.Size >= 0 {

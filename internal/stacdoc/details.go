@@ -8,9 +8,9 @@ import (
 
 // Asset is an entry of a collection's assets.
 type Asset struct {
-	Href, Title, Type string
-	Roles             []string
-	Size              int64 // negative if it is not given
+	Key, Href, Title, Type string
+	Roles                  []string
+	Size                   int64 // negative if it is not given
 }
 
 // Column is an entry of a collection's table:columns.
@@ -22,7 +22,7 @@ func (o Outline) Assets() []Asset {
 	assets := make([]Asset, 0, len(members))
 	for key, member := range members {
 		fields, _ := member.(object)
-		a := Asset{Href: Text(fields, "href"), Title: cmp.Or(Text(fields, "title"), key), Type: Text(fields, "type"), Roles: texts(fields, "roles"), Size: -1}
+		a := Asset{Key: key, Href: Text(fields, "href"), Title: cmp.Or(Text(fields, "title"), key), Type: Text(fields, "type"), Roles: texts(fields, "roles"), Size: -1}
 		number, _ := fields["file:size"].(json.Number)
 		if size, err := number.Int64(); err == nil {
 			a.Size = size
