@@ -94,10 +94,11 @@ const (
 
 // MergeOptions holds the optional inputs of a [Merger].
 type MergeOptions struct {
-	Into     string   // the branch to change; empty means the one in the setting "ref"
-	Message  string   // of the commit and of the versions that it makes
-	Behavior Behavior // decides only the conflicting assets; empty means Normal
-	DryRun   bool
+	Into      string   // the branch to change; empty means the one in the setting "ref"
+	Message   string   // of the commit and of the versions that it makes
+	Behavior  Behavior // decides only the conflicting assets; empty means Normal
+	SkipGates bool     // as in PublishOptions
+	DryRun    bool
 }
 
 // MergeResult is what a [Merger] did, or in a dry run would do.

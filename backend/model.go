@@ -16,6 +16,7 @@ type Version struct {
 	Current         bool
 	Withdrawn       bool   // readable by its exact number, skipped by ranges
 	WithdrawnReason string // may be empty
+	SkippedGates    bool   // it was published without its gates being run
 }
 
 // Release is a version together with what it holds.

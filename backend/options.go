@@ -11,17 +11,18 @@ import (
 
 // PublishOptions says how the next version differs from the current one.
 type PublishOptions struct {
-	Assets   map[string]string // asset name to the path of its file
-	Removed  []string          // assets to leave out; the others carry over
-	Replace  bool              // carry nothing over
-	Message  string
-	Schema   *Fingerprint
-	Breaking bool   // declare a break that the files do not show
-	Bump     Bump   // the least step to take
-	Version  string // take this number, even if nothing changed
-	Force    bool   // go ahead where a guard would refuse
-	DryRun   bool   // read and check the files, but store nothing
-	Input    InputOptions
+	Assets    map[string]string // asset name to the path of its file
+	Removed   []string          // assets to leave out; the others carry over
+	Replace   bool              // carry nothing over
+	Message   string
+	Schema    *Fingerprint
+	Breaking  bool   // declare a break that the files do not show
+	Bump      Bump   // the least step to take
+	Version   string // take this number, even if nothing changed
+	Force     bool   // go ahead where a guard would refuse
+	DryRun    bool   // read and check the files, but store nothing
+	SkipGates bool   // leave out the rules in the catalog's config; the version records that
+	Input     InputOptions
 }
 
 // InputOptions say how the files of a publish are read. Each is remembered with the

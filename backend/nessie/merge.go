@@ -46,7 +46,7 @@ func (c *catalog) replay(ctx context.Context, m repo.Merge, commits []string, op
 		m.Commits = append(m.Commits, ref.Hash)
 	}
 	m.Into, m.Meta.Message = cmp.Or(opts.Into, c.ref, backend.DefaultBranch), opts.Message
-	m.Behavior, m.ByAsset, m.DryRun = opts.Behavior, true, opts.DryRun
+	m.Behavior, m.ByAsset, m.DryRun, m.SkipGates = opts.Behavior, true, opts.DryRun, opts.SkipGates
 	merged, err := c.repo.Merge(ctx, m)
 	result := backend.MergeResult{Into: m.Into, Applied: merged.After != merged.Before, Hash: string(merged.After), Versions: merged.Versions}
 	for _, key := range merged.Keys {

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"portolan/internal/columns"
+	"portolan/internal/geo"
 	"portolan/internal/parquetfile"
 )
 
@@ -65,6 +66,53 @@ func (f File) With(ctx context.Context, do func(*parquetfile.File, io.ReaderAt) 
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Asset, err)
+	}
+	return nil
+}
+
+// ToLonLat returns what places a vertex of the main geometry, or nil if nothing can.
+func (s Set) ToLonLat() (place func(x, y float64) (lon, lat float64)) {
+	if primary := columns.Primary(s.Fields); primary != nil {
+		place, _ = primary.Geometry.CRS.ToLonLat()
+	}
+	return place
+}
+
+// Place returns a WGS84 extent that holds a native one, or nil if there is none.
+func (s Set) Place(native *geo.Extent) *geo.Extent {
+	primary := columns.Primary(s.Fields)
+	switch {
+	case primary == nil || native == nil:
+		return nil
+	case primary.Geometry.CRS.IsLonLat() && native.CouldBeDegrees():
+		return native
+	}
+	return geo.Outline(primary.Geometry.CRS, native.MinX, native.MinY, native.MaxX, native.MaxY)
+}
+
+// Sample passes about that many of the main geometries, evenly spread, to take.
+func (s Set) Sample(ctx context.Context, most int64, take func(geometry []byte)) error {
+	primary := columns.Primary(s.Fields)
+	var total, seen int64
+	for _, f := range s.Files {
+		total += f.Rows
+	}
+	for _, f := range s.Files {
+		if primary == nil || columns.Find(f.Fields, primary.Name) == nil {
+			continue
+		}
+		err := f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) error {
+			t := footer.Records(data, parquetfile.Reading{Columns: []string{primary.Name}})
+			return t.Read(ctx, func(record []byte) error {
+				if seen++; len(t.Leaves) == 1 && seen%(total/most+1) == 0 && t.Value(record, 0) != nil {
+					take(t.Value(record, 0))
+				}
+				return nil
+			})
+		})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

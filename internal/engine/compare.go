@@ -6,14 +6,36 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/columns"
+	"portolan/internal/dataset"
 	"portolan/internal/notes"
 )
 
-// Contents is one version of a collection, for comparing with another.
+// Contents is one version of a collection, for reading. A nil one is absent.
 type Contents struct {
 	Version    string
 	Unreleased bool // an engine has written after it
-	record     *record
+
+	record   *record
+	head     *head
+	fresh    []*input         // its assets that are not stored
+	previous *backend.Version // that it follows; nil if there is none, or it is pruned
+	breaking bool
+	reading  *reading
+}
+
+// Rows returns the version's rows, which can be read until Close.
+func (c *Contents) Rows() dataset.Set {
+	if c == nil {
+		return dataset.Set{}
+	}
+	return c.reading.rowsOf(c.head, c.record, c.fresh)
+}
+
+// Close removes what was downloaded to read the rows.
+func (c *Contents) Close() {
+	if c != nil {
+		c.reading.close()
+	}
 }
 
 // Contents returns a kept version, or the current one if number is empty.
@@ -23,7 +45,14 @@ func (e *Engine) Contents(ctx context.Context, id backend.CollectionID, number s
 		if err != nil {
 			return err
 		}
-		c = &Contents{Version: entry.Version, Unreleased: number == "" && h.unreleased()}
+		c = &Contents{Version: entry.Version, Unreleased: number == "" && h.unreleased(), head: h, reading: &reading{Engine: e}}
+		c.breaking = summaryOf(h.snapshots[entry.Snapshot])[breakingKey] == "true"
+		if parent := h.snapshots[entry.Parent]; parent != nil {
+			previous, err := h.version(ctx, h.entryOf(parent))
+			if c.previous = &previous; err != nil {
+				return err
+			}
+		}
 		c.record, err = e.fullRecord(ctx, h, h.snapshots[entry.Snapshot])
 		return err
 	})

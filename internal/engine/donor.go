@@ -193,6 +193,7 @@ func (m *merge) asked(c choice) (opts backend.PublishOptions) {
 		opts.Bump = backend.BumpPatch
 	}
 	joined := strings.Join(messages, "; ")
+	opts.SkipGates = m.SkipGates
 	opts.Message = cmp.Or(m.Message, strings.ToValidUTF8(joined[:min(len(joined), limits.MessageBytes)], ""))
 	return opts
 }

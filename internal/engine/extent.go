@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"portolan/internal/columns"
+	"portolan/internal/dataset"
 	"portolan/internal/geo"
 )
 
@@ -19,12 +20,12 @@ func (r *record) inDegrees() bool {
 // none, or if some rows cannot be placed.
 func (r *record) lonLat() (extent *geo.Extent) {
 	if r.legacy {
-		return r.outline(r.Extent)
+		return dataset.Set{Fields: r.Fields}.Place(r.Extent)
 	}
 	for _, a := range r.Assets {
 		own := a.LonLat
 		if own == nil && a.Flags == nil { // format 1 has only the native extent
-			own = r.outline(a.Extent)
+			own = dataset.Set{Fields: r.Fields}.Place(a.Extent)
 		}
 		if own == nil && a.Extent != nil {
 			return nil
@@ -32,17 +33,6 @@ func (r *record) lonLat() (extent *geo.Extent) {
 		extent = geo.Union(extent, own)
 	}
 	return extent
-}
-
-func (r *record) outline(native *geo.Extent) *geo.Extent {
-	primary := columns.Primary(r.Fields)
-	switch {
-	case primary == nil || native == nil:
-		return nil
-	case primary.Geometry.CRS.IsLonLat() && native.CouldBeDegrees():
-		return native
-	}
-	return geo.Outline(primary.Geometry.CRS, native.MinX, native.MinY, native.MaxX, native.MaxY)
 }
 
 // rasterCRS returns the code that all the rasters have, or "".

@@ -26,6 +26,7 @@ type Merging struct {
 	ByAsset      bool // force and drop decide only the conflicting assets, and not the collection
 	Untouched    bool // the branch has the very table that Base is
 	Message      string
+	SkipGates    bool
 }
 
 // Merged is what became of a Merging.

@@ -27,7 +27,9 @@ func notesOf(previous *backend.Version, base, r *record) (n notes.Notes) {
 	}
 	n.Reasons, n.MoreReasons = shortened(r.Breaks)
 	n.Schema, n.MoreSchema = shortened(d.Schema)
-	n.Assets, n.MoreAssets = shortened(assets)
+	if n.Assets = assets; len(assets) > inlineNames { // a few of very many would say little
+		n.Assets, n.MoreAssets = nil, len(assets)
+	}
 	return n
 }
 

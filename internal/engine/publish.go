@@ -68,6 +68,14 @@ func (p *publication) run(ctx context.Context, attempt func(*head) error) (none 
 
 // prepare checks all that can be checked before a head is read.
 func (e *Engine) prepare(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
+	p, err := e.open(id, opts)
+	if err != nil || opts.Force {
+		return p, err
+	}
+	return p, e.checkRemote(ctx, id)
+}
+
+func (e *Engine) open(id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
 	if err := errors.Join(id.Validate(), opts.Validate(), convert.Check(opts.Input)); err != nil {
 		return nil, err
 	}
@@ -82,10 +90,7 @@ func (e *Engine) prepare(ctx context.Context, id backend.CollectionID, opts back
 		}
 		p.given = append(p.given, source)
 	}
-	if opts.Force {
-		return p, nil
-	}
-	return p, e.checkRemote(ctx, id)
+	return p, nil
 }
 
 // announce runs the hooks that follow a change to the default branch.
@@ -128,11 +133,19 @@ func (p *publication) carryOut(ctx context.Context, h *head, plan *plan) (_ *hea
 		p.result.Reasons = nil
 		return h, err
 	}
-	if p.result.Release = plan.record().release(plan.version); p.opts.DryRun {
+	next := p.planned(h, plan)
+	defer next.Close()
+	if err := p.passGates(ctx, next, plan); err != nil {
+		return nil, err
+	}
+	if p.result.Release = next.record.release(plan.version); p.opts.DryRun {
 		return h, nil
 	}
 	if !p.rehearsing() {
 		if err := p.hooks.PrePublish(ctx, p.batch(p.result.Release)); err != nil {
+			return nil, err
+		}
+		if err := p.countFeatures(ctx, next, plan); err != nil {
 			return nil, err
 		}
 	}

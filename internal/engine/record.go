@@ -71,9 +71,13 @@ func (a assetEntry) tableFile() convertedFile {
 	return cmp.Or(a.Converted, convertedFile{a.Stored, a.StoredSHA256, a.StoredSize, a.Size})
 }
 
+func (f convertedFile) stored() store.File {
+	return store.File{Key: f.Key, Size: f.Size, SHA256: f.SHA256}
+}
+
 // files returns all the asset's stored files.
 func (a assetEntry) files() (files []store.File) {
-	for _, f := range []store.File{{Key: a.Stored, Size: a.StoredSize, SHA256: a.StoredSHA256}, {Key: a.Converted.Key, Size: a.Converted.Size, SHA256: a.Converted.SHA256}} {
+	for _, f := range []store.File{{Key: a.Stored, Size: a.StoredSize, SHA256: a.StoredSHA256}, a.Converted.stored()} {
 		if f.Key != "" {
 			files = append(files, f)
 		}

@@ -26,6 +26,7 @@ const (
 	schemaKey     = "portolake.schema"
 	assetCountKey = "portolake.asset-count"
 	recordKey     = "portolake.record"
+	gatesKey      = "portolake.gates"
 	notesKey      = "portolake.notes"
 
 	totalRecordsKey = "total-records"
@@ -61,6 +62,9 @@ func summarize(id backend.CollectionID, v backend.Version, r *record, key string
 		versionKey: v.Number, breakingKey: strconv.FormatBool(v.Breaking), messageKey: v.Message,
 		schemaKey: "", assetCountKey: strconv.Itoa(len(r.Assets)), recordKey: key,
 	}
+	if v.SkippedGates {
+		summary[gatesKey] = "skipped"
+	}
 	set := func(key string, value any) {
 		data, _ := json.Marshal(value) // only strings and numbers
 		summary[key] = string(data)
@@ -91,6 +95,7 @@ func (h *head) version(ctx context.Context, entry ledger.Entry) (backend.Version
 		Number: entry.Version, Created: time.UnixMilli(s.TimestampMs).UTC(), SnapshotID: s.SnapshotID,
 		Breaking: summary[breakingKey] == "true", Message: summary[messageKey],
 		Current: s == h.current, Withdrawn: entry.State == ledger.Withdrawn, WithdrawnReason: entry.Reason,
+		SkippedGates: summary[gatesKey] != "",
 	}
 	v.Rows, _ = strconv.ParseInt(summary[totalRecordsKey], 10, 64)
 	count, err := strconv.Atoi(summary[assetCountKey])

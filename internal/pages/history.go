@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/ledger"
 	"portolan/internal/notes"
+	"portolan/internal/output"
 )
 
 // History is a collection's release notes, as text with no markup.
@@ -86,6 +87,8 @@ func pointsOf(v backend.Version, n notes.Notes, follows string) (points []Point)
 	}
 	if len(n.Assets) > 0 {
 		points = append(points, listing("Files", describe(n.Assets), n.MoreAssets))
+	} else if n.MoreAssets > 0 {
+		points = append(points, listing("Files", []string{output.Count(n.MoreAssets, "file") + " added, changed or removed"}, 0))
 	}
 	return points
 }

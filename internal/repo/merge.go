@@ -21,11 +21,12 @@ type Merge struct {
 	Source  graph.Ref    // of a merge
 	Commits []graph.Hash // to transplant or revert, in order
 
-	Meta     graph.Meta // replaces the parts of a single commit's that it has
-	Behavior backend.Behavior
-	Keys     map[graph.Key]graph.KeyMode
-	ByAsset  bool // force and drop decide only what conflicts
-	DryRun   bool
+	Meta      graph.Meta // replaces the parts of a single commit's that it has
+	Behavior  backend.Behavior
+	Keys      map[graph.Key]graph.KeyMode
+	ByAsset   bool // force and drop decide only what conflicts
+	DryRun    bool
+	SkipGates bool
 }
 
 // Merged is what came of a Merge.
@@ -213,7 +214,7 @@ func (m Merge) collection(ctx context.Context, stage *engine.Stage, sides graph.
 			return outcome, nil
 		}
 	}
-	merging := engine.Merging{Kind: sides.Replay.Kind, Behavior: sides.Behavior, ByAsset: m.ByAsset, Untouched: sides.Base.Equal(sides.Target), Message: m.Meta.Message}
+	merging := engine.Merging{Kind: sides.Replay.Kind, Behavior: sides.Behavior, ByAsset: m.ByAsset, Untouched: sides.Base.Equal(sides.Target), Message: m.Meta.Message, SkipGates: m.SkipGates}
 	if merging.Kind == graph.Revert {
 		merging.Message = sides.Replay.Meta.Message
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
@@ -31,6 +32,9 @@ func (h *handler) static(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", mediatype.Of(name))
 	w.Header().Set("Content-Security-Policy", "sandbox") // an asset may be a page with scripts
+	if path.Base(name) == layout.Landing {               // no asset has that name
+		w.Header().Set("Content-Security-Policy", "sandbox allow-scripts allow-downloads")
+	}
 	w.Header().Set("Cache-Control", "no-cache")
 	content := &object{ctx: r.Context(), files: files, file: file}
 	defer content.close()

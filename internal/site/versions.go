@@ -42,7 +42,7 @@ func (s *Site) entryOf(ctx context.Context, v *View, version backend.Version, at
 	entry = versionsfile.Entry{
 		Version: version.Number, Created: versionsfile.Time{Time: version.Created}, Breaking: version.Breaking,
 		Changes: append([]string{}, version.Changes...), Rows: version.Rows, SnapshotID: version.SnapshotID,
-		Withdrawn: version.Withdrawn, WithdrawnReason: version.WithdrawnReason,
+		Withdrawn: version.Withdrawn, WithdrawnReason: version.WithdrawnReason, SkippedGates: version.SkippedGates,
 	}
 	if version.Message != "" {
 		entry.Message = &version.Message

@@ -45,7 +45,8 @@ type Entry struct {
 	AssetsHref string   `json:"assets_href,omitempty"` // a file that holds Assets
 	Changes    []string `json:"changes"`
 
-	Reasons []string `json:"reasons,omitempty"` // the breaks that were detected
+	SkippedGates bool     `json:"gates_skipped,omitempty"`
+	Reasons      []string `json:"reasons,omitempty"` // the breaks that were detected
 
 	Rows            int64  `json:"rows"`
 	SnapshotID      int64  `json:"snapshot_id,string"`

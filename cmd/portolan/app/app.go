@@ -43,7 +43,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func commands() []*command {
 	return []*command{
 		initCommand(), publishCommand(), addCommand(), rmCommand(),
-		listCommand(), infoCommand(), statusCommand(), stacCommand(),
+		listCommand(), infoCommand(), statusCommand(), stacCommand(), checkCommand(),
 		rollbackCommand(), pruneCommand(), restoreCommand(),
 		pullCommand(), outdatedCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
 		refCommand(backend.Branch), refCommand(backend.Tag), switchCommand(), logCommand(), diffCommand(),

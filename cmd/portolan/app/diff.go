@@ -1,27 +1,32 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
+	"portolan/internal/changes"
 	"portolan/internal/engine"
-	"portolan/internal/fault"
 	"portolan/internal/graph"
 	"portolan/internal/output"
 	"portolan/internal/repo"
-	"portolan/internal/suggest"
 )
 
 func diffCommand() *command {
 	return &command{
-		name: "diff", args: "[COLLECTION] FROM TO", summary: "Compare the assets and columns of two refs, or of two versions",
-		details: "With no collection, FROM and TO are refs. With one, each is a version or a ref.",
-		example: "portolan diff main dev\nportolan diff parks 1.0.0 1.1.0",
+		name: "diff", args: "[COLLECTION] FROM TO", summary: "Show what changed between two versions, two refs, or a version and a file",
+		details: "With no collection, FROM and TO are refs. With one, each is a version or a ref, TO may be\n" +
+			"a file, and features are compared too. Their order never counts as a change.",
+		example: "portolan diff main dev\nportolan diff parks 1.0.0 1.1.0 --key id --html changes.html\nportolan diff parks 1.1.0 export.gpkg",
+		flags: append([]cli.Flag{
+			&cli.StringSliceFlag{Name: "key", Usage: "match features by `COLUMN`, or several, and remember that"},
+			stringFlag("html", "write a page with a map to `FILE`"),
+			stringFlag("output", "write the features that differ to `FILE`, a .parquet or a .geojson", "o"),
+		}, inputFlags()...),
 		run: func(s *session) (result, error) {
 			if len(s.args) == 2 {
 				return diffRefs(s)
@@ -32,6 +37,9 @@ func diffCommand() *command {
 }
 
 func diffRefs(s *session) (result, error) {
+	if s.flags.IsSet("key") || s.flags.IsSet("html") || s.flags.IsSet("output") {
+		return result{}, s.usagef("features are compared for one collection; name it before the two versions or refs")
+	}
 	b, err := opened[interface {
 		graphed
 		backend.Brancher
@@ -56,7 +64,7 @@ func diffRefs(s *session) (result, error) {
 	}{reference(refs[0]), reference(refs[1]), d}
 	return result{data, func(p *output.Printer) {
 		for _, c := range d.Collections {
-			printDifference(p, c)
+			printDifference(p, c, nil)
 		}
 		for _, k := range d.Keys {
 			p.Linef("%s (%s): %s", k.Key, k.Type, k.Change)
@@ -69,26 +77,7 @@ func diffRefs(s *session) (result, error) {
 
 type comparer interface {
 	Contents(ctx context.Context, id backend.CollectionID, number string) (*engine.Contents, error)
-}
-
-func diffCollection(s *session) (result, error) {
-	b, err := opened[comparer](s)
-	if err != nil {
-		return result{}, err
-	}
-	id := collectionOf(s.args[0])
-	var sides [2]*engine.Contents
-	for i := range sides {
-		if sides[i], err = s.contents(b, id, s.args[i+1]); err != nil {
-			return result{}, err
-		}
-	}
-	if sides[0] == nil && sides[1] == nil {
-		known, err := s.collections()
-		return result{}, cmp.Or(err, fault.Errorf(backend.ErrNotFound, "at both refs, %s", suggest.UnknownCollection(id, known)))
-	}
-	d := repo.DifferenceOf(id, sides[0], sides[1])
-	return result{d, func(p *output.Printer) { printDifference(p, d) }}, nil
+	Draft(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, do func(*engine.Contents) error) error
 }
 
 // contents returns a version by its number, or the current one at a ref. It is nil
@@ -108,11 +97,13 @@ func (s *session) contents(b comparer, id backend.CollectionID, name string) (*e
 	return g.Repo().Contents(s.ctx, id, graph.Hash(ref.Hash))
 }
 
-func printDifference(p *output.Printer, d repo.CollectionDifference) {
-	number := func(version *string) string { return *cmp.Or(version, new("(absent)")) }
-	p.Linef("%s %s -> %s", d.Collection, number(d.From), number(d.To))
+func printDifference(p *output.Printer, d repo.CollectionDifference, features *changes.Report) {
+	p.Linef("%s %s -> %s", d.Collection, labelOf(d.From), labelOf(d.To))
 	t := output.NewTable()
 	t.Add(output.Plain, "", "rows", humanize.Comma(d.RowsFrom)+" -> "+humanize.Comma(d.RowsTo))
+	if features != nil {
+		addFeatures(t, features)
+	}
 	for _, a := range d.Assets {
 		t.Add(output.Plain, "", "asset "+a.Change, a.Name)
 	}

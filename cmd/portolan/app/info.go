@@ -77,6 +77,9 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 	for _, reason := range r.Reasons {
 		add("breaking", reason)
 	}
+	if r.SkippedGates {
+		add("gates", "skipped")
+	}
 	add("rows", humanize.Comma(r.Rows))
 	if t.GeometryColumn != "" {
 		add("geometry", fmt.Sprintf("%s (%s)", t.GeometryColumn, cmp.Or(strings.Join(t.GeometryTypes, ", "), "no features")))
@@ -85,13 +88,17 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 		add("CRS", crs.CRS{Code: t.CRS, Definition: t.CRSDefinition}.String())
 	}
 	if b := t.BBox; b != nil {
-		add("extent", fmt.Sprintf("%.5f, %.5f, %.5f, %.5f (west, south, east, north)", b[0], b[1], b[2], b[3]))
+		add("extent", showBox(*b))
 	}
 	if t.Iceberg != nil {
 		add("table", fmt.Sprintf("%s, snapshot %d", t.Iceberg.ID, r.SnapshotID))
 		add("metadata", t.Iceberg.MetadataLocation)
 	}
 	return facts
+}
+
+func showBox(b backend.BBox) string {
+	return fmt.Sprintf("%.5f, %.5f, %.5f, %.5f (west, south, east, north)", b[0], b[1], b[2], b[3])
 }
 
 func printContents(p *output.Printer, r backend.Release, t *backend.Table) {

@@ -18,6 +18,7 @@ func mergeFlags() []cli.Flag {
 		stringFlag("into", "change `BRANCH` (default: the one in use)"),
 		stringFlag("message", "describe the commit and its versions with `TEXT`", "m"),
 		stringFlag("behavior", "at a conflict, `DO`: normal fails, force takes the source's asset, drop keeps the target's"),
+		skipGatesFlag(),
 		dryRunFlag(),
 	}
 }
@@ -88,7 +89,7 @@ type mergeConflict struct {
 
 func (s *session) replay(did, would string, do func(backend.Merger, backend.MergeOptions) (backend.MergeResult, error)) (result, error) {
 	opts := backend.MergeOptions{
-		Into: s.flags.String("into"), Message: s.flags.String("message"), DryRun: s.flags.Bool("dry-run"),
+		Into: s.flags.String("into"), Message: s.flags.String("message"), DryRun: s.flags.Bool("dry-run"), SkipGates: s.flags.Bool("skip-gates"),
 		Behavior: backend.Behavior(strings.ToUpper(s.flags.String("behavior"))),
 	}
 	switch {

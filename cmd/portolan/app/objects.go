@@ -18,6 +18,7 @@ type versionObject struct {
 	Current         bool      `json:"current"`
 	Withdrawn       bool      `json:"withdrawn"`
 	WithdrawnReason string    `json:"withdrawn_reason,omitempty"`
+	SkippedGates    bool      `json:"gates_skipped,omitempty"`
 	Rows            int64     `json:"rows"`
 	SnapshotID      *string   `json:"snapshot_id"`
 }
@@ -26,7 +27,7 @@ func newVersionObject(v backend.Version) versionObject {
 	o := versionObject{
 		Version: v.Number, Created: v.Created.UTC(), Breaking: v.Breaking, Message: orNull(v.Message),
 		Assets: v.AssetCount, Changes: orEmpty(v.Changes), Current: v.Current,
-		Withdrawn: v.Withdrawn, WithdrawnReason: v.WithdrawnReason, Rows: v.Rows,
+		Withdrawn: v.Withdrawn, WithdrawnReason: v.WithdrawnReason, Rows: v.Rows, SkippedGates: v.SkippedGates,
 	}
 	if v.SnapshotID != 0 {
 		o.SnapshotID = new(strconv.FormatInt(v.SnapshotID, 10))

@@ -43,14 +43,19 @@ func releaseFlags() []cli.Flag {
 		stringFlag("bump", "take this `STEP`: patch, minor or major"),
 		stringFlag("version", "give the version this `NUMBER`, even if nothing changed"),
 		boolFlag("force", "go ahead where a guard would refuse"),
+		skipGatesFlag(),
 		dryRunFlag(),
 	}
+}
+
+func skipGatesFlag() cli.Flag {
+	return boolFlag("skip-gates", "do not run the gates; the version records that")
 }
 
 func (s *session) publishOptions() (backend.PublishOptions, error) {
 	opts := backend.PublishOptions{
 		Message: s.flags.String("message"), Breaking: s.flags.Bool("breaking"), Bump: backend.Bump(s.flags.String("bump")),
-		Version: s.flags.String("version"), Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"),
+		Version: s.flags.String("version"), Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"), SkipGates: s.flags.Bool("skip-gates"),
 	}
 	if err := (backend.PublishOptions{Bump: opts.Bump, Version: opts.Version}).Validate(); err != nil && opts.Bump != "" {
 		return opts, s.usagef("%v", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
+	"portolan/internal/gates"
 )
 
 // usageError is a command line that is wrong in itself.
@@ -52,6 +53,7 @@ var errorTypes = []struct {
 	{backend.ErrPostAdd, "post_add_failed"},
 	{context.Canceled, "interrupted"},
 	{errDrift, "drift"},
+	{gates.ErrFailed, "gate_failed"},
 	{errOutdated, "outdated"},
 	{backend.ErrNewerFormat, "newer_format"},
 	{backend.ErrDamaged, "damaged"},
@@ -105,6 +107,9 @@ func (s *session) report(err error) (code int) {
 		var f failure
 		f, code = classify(err)
 		out.Errors = []failure{f}
+		if refusal, ok := errors.AsType[*gates.Refusal](err); ok && out.Data == nil {
+			out.Data = map[string]any{"failures": refusal.Failures}
+		}
 	}
 	switch {
 	case s.json && (err != nil || out.Data != nil): // help has neither

@@ -67,6 +67,7 @@ func runVersionBump(s *session) (_ result, err error) {
 	id := collectionOf(s.args[0])
 	opts := backend.PublishOptions{
 		Version: s.args[1], Message: s.flags.String("notes"), Breaking: s.flags.Bool("breaking"), Force: s.flags.Bool("force"),
+		SkipGates: s.flags.Bool("skip-gates"),
 	}
 	if _, err := backend.ParseNumber(opts.Version); err != nil {
 		return result{}, err

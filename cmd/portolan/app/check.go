@@ -1,0 +1,104 @@
+package app
+
+import (
+	"errors"
+
+	"portolan/backend"
+	"portolan/internal/engine"
+	"portolan/internal/fault"
+	"portolan/internal/gates"
+	"portolan/internal/output"
+	"portolan/internal/workdir"
+)
+
+func checkCommand() *command {
+	return &command{
+		name: "check", args: "[COLLECTION] [FILE|NAME=FILE]...", summary: "Run the gates, and publish nothing",
+		details: "With no file it checks the current version, and with no collection that of each.\n" +
+			"A file that has no asset's name stands for all the rows. It exits with 1 if a gate fails.",
+		example: "portolan check parks export.gpkg",
+		flags:   inputFlags(),
+		run:     runCheck,
+	}
+}
+
+type checkFailure struct {
+	Collection backend.CollectionID `json:"collection"`
+	gates.Failure
+}
+
+func runCheck(s *session) (result, error) {
+	input, err := s.inputOptions()
+	if err != nil {
+		return result{}, err
+	}
+	b, err := opened[comparer](s)
+	if err != nil {
+		return result{}, err
+	}
+	ids, err := s.collections()
+	if len(s.args) > 0 {
+		ids = []backend.CollectionID{collectionOf(s.args[0])}
+	}
+	data := struct {
+		Checked  []backend.CollectionID `json:"checked"`
+		Failures []checkFailure         `json:"failures"`
+	}{[]backend.CollectionID{}, []checkFailure{}}
+	for _, id := range ids {
+		check := func(c *engine.Contents) error {
+			failures, declared, err := c.Check(s.ctx)
+			if declared {
+				data.Checked = append(data.Checked, id)
+			}
+			for _, f := range failures {
+				data.Failures = append(data.Failures, checkFailure{id, f})
+			}
+			return err
+		}
+		if len(s.args) > 1 {
+			err = s.withDraft(b, id, s.args[1:], input, check)
+		} else if c, failure := b.Contents(s.ctx, id, ""); failure == nil {
+			err = errors.Join(err, check(c))
+			c.Close()
+		} else if len(s.args) > 0 || !errors.Is(failure, backend.ErrNotFound) {
+			err = errors.Join(err, failure)
+		}
+	}
+	if err != nil {
+		return result{}, err
+	} else if len(data.Failures) > 0 {
+		err = fault.Errorf(gates.ErrFailed, "%s failed", output.Count(len(data.Failures), "gate"))
+	}
+	return result{data, func(p *output.Printer) { printChecks(p, data.Checked, data.Failures) }}, err
+}
+
+func printChecks(p *output.Printer, checked []backend.CollectionID, failures []checkFailure) {
+	if len(checked) == 0 {
+		p.Linef("No gates apply; declare some, as with 'portolan config set gates.min_rows 1'.")
+	}
+	for _, id := range checked {
+		var lines []string
+		for _, f := range failures {
+			if f.Collection == id {
+				lines = append(lines, f.Lines()...)
+			}
+		}
+		if lines == nil {
+			p.Linef("%s passes its gates.", id)
+		} else {
+			p.Linef("%s fails:", id)
+		}
+		for _, line := range lines {
+			p.Linef("%s", line)
+		}
+	}
+}
+
+// withDraft calls do with the version that the files in args would make.
+func (s *session) withDraft(b comparer, id backend.CollectionID, args []string, input backend.InputOptions, do func(*engine.Contents) error) error {
+	assets, err := workdir.Assets(s.config.Root, args)
+	if err != nil {
+		return err
+	}
+	return b.Draft(s.ctx, id, backend.PublishOptions{Assets: assets, Input: input}, do)
+}

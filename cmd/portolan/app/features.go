@@ -1,0 +1,152 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"portolan/backend"
+	"portolan/internal/changes"
+	"portolan/internal/columns"
+	"portolan/internal/convert"
+	"portolan/internal/dataset"
+	"portolan/internal/diffpage"
+	"portolan/internal/engine"
+	"portolan/internal/fault"
+	"portolan/internal/featurediff/changefile"
+	"portolan/internal/output"
+	"portolan/internal/repo"
+	"portolan/internal/suggest"
+)
+
+// This file is the part of diff that compares one collection's features.
+
+type collectionDiff struct {
+	repo.CollectionDifference
+	*changes.Report
+}
+
+func diffCollection(s *session) (done result, err error) {
+	input, err := s.inputOptions()
+	if err != nil {
+		return result{}, err
+	}
+	if path := s.flags.String("output"); path != "" {
+		if _, err := changefile.FormatOf(path); err != nil {
+			return result{}, s.usagef("%v", err)
+		}
+	}
+	b, err := opened[comparer](s)
+	if err != nil {
+		return result{}, err
+	}
+	id := collectionOf(s.args[0])
+	from, err := s.contents(b, id, s.args[1])
+	if err != nil {
+		return result{}, err
+	}
+	defer from.Close()
+	compare := func(to *engine.Contents) (err error) {
+		done, err = s.compare(id, from, to)
+		return err
+	}
+	to, err := s.contents(b, id, s.args[2])
+	defer to.Close()
+	if err == nil {
+		err = compare(to)
+	} else if isFile(s.args[2]) {
+		err = s.withDraft(b, id, s.args[2:], input, func(draft *engine.Contents) error {
+			draft.Version = filepath.Base(s.args[2])
+			return compare(draft)
+		})
+	}
+	return done, err
+}
+
+// isFile tells a file from a version or a ref that is not there.
+func isFile(arg string) bool {
+	_, named, _ := strings.Cut(arg, "=")
+	_, missing := os.Stat(arg)
+	return missing == nil || named != "" || convert.Named(arg) != nil
+}
+
+func (s *session) compare(id backend.CollectionID, from, to *engine.Contents) (result, error) {
+	if from == nil && to == nil {
+		known, err := s.collections()
+		return result{}, cmp.Or(err, fault.Errorf(backend.ErrNotFound, "at both refs, %s", suggest.UnknownCollection(id, known)))
+	}
+	d := collectionDiff{CollectionDifference: repo.DifferenceOf(id, from, to)}
+	remembered, err := s.config.Key(id)
+	if err != nil {
+		return result{}, err
+	}
+	request := changes.Request{From: from.Rows(), To: to.Rows(), Key: remembered, Output: s.flags.String("output"), HTML: s.flags.String("html")}
+	if s.flags.IsSet("key") {
+		request.Key = keyOf(s.flags.StringSlice("key"), request.To, request.From)
+	}
+	request.Summary = diffpage.Summary{
+		Collection: string(id), From: labelOf(d.From), To: labelOf(d.To), Breaking: d.Breaking, Reasons: d.Reasons, Schema: d.Schema, Assets: d.Assets,
+	}
+	switch d.Report, err = request.Run(s.ctx); {
+	case errors.Is(err, engine.ErrNoRows) && request.Output+request.HTML == "":
+		s.printer.Warn("features are not compared: " + err.Error())
+	case err != nil:
+		return result{}, err
+	default:
+		for _, warning := range d.Warnings {
+			s.printer.Warn(warning)
+		}
+		s.rememberKey(id, remembered, request.Key)
+	}
+	return result{d, func(p *output.Printer) { printDifference(p, d.CollectionDifference, d.Report) }}, nil
+}
+
+// keyOf splits each value at its commas, unless a column has that very name.
+func keyOf(values []string, sides ...dataset.Set) (key []string) {
+	for _, value := range values {
+		if slices.ContainsFunc(sides, func(s dataset.Set) bool { return columns.Find(s.Fields, value) != nil }) {
+			key = append(key, value)
+			continue
+		}
+		for name := range strings.SplitSeq(value, ",") {
+			if name = strings.TrimSpace(name); name != "" {
+				key = append(key, name)
+			}
+		}
+	}
+	return key
+}
+
+func (s *session) rememberKey(id backend.CollectionID, was, key []string) {
+	if slices.Equal(was, key) {
+		return
+	}
+	if err := s.config.SetKey(id, key); err != nil {
+		s.printer.Warn("the key could not be remembered: " + err.Error())
+	} else if key != nil {
+		s.printer.Warn(fmt.Sprintf("%s is now the key of %s, for diff and for release notes", strings.Join(key, ", "), id))
+	}
+}
+
+func labelOf(version *string) string { return *cmp.Or(version, new("(absent)")) }
+
+func addFeatures(t *output.Table, r *changes.Report) {
+	f, by := r.Features, "by "+cmp.Or(strings.Join(r.Key, ", "), "content; --key would find the changed ones")
+	t.Add(output.Plain, "", "features", fmt.Sprintf("%s added, %s removed, %s changed, %s unchanged (%s)",
+		humanize.Comma(f.Added), humanize.Comma(f.Removed), humanize.Comma(f.Changed), humanize.Comma(f.Unchanged), by))
+	if r.Geometry > 0 {
+		t.Add(output.Plain, "", "geometry changed", "in "+output.Count(r.Geometry, "feature"))
+	}
+	for _, c := range r.Columns {
+		t.Add(output.Plain, "", "values changed", c.Name+", in "+output.Count(c.Changed, "feature"))
+	}
+	if r.BBox != nil {
+		t.Add(output.Plain, "", "extent of change", showBox(*r.BBox))
+	}
+}
