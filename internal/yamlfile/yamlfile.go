@@ -63,7 +63,7 @@ func parse(path string, data []byte) (*File, error) {
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, f.invalid(err)
+			f.Unread = bytes.Count(data[:bytes.LastIndex(data, []byte("\n---"))+1], []byte("\n")) + 1
 		} else if next.Content[0].ShortTag() != "!!null" {
 			f.Unread = next.Line
 		}
