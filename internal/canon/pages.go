@@ -44,6 +44,7 @@ func openChunk(pages *file.Reader, data io.ReaderAt, group, leaf int) (file.Colu
 		p.offset = dictionary
 	}
 	p.end = p.offset + m.TotalCompressedSize
+	//nolint:staticcheck // nothing else gives both a column and its page reader
 	return file.NewColumnReader(pages.MetaData().Schema.Column(leaf), reader, memory.DefaultAllocator, pages.BufferPool()), p, nil
 }
 
