@@ -38,13 +38,13 @@ func (b *bench) floor() (cost, error) {
 	return cost{time: time.Since(start)}, err
 }
 
-func (b *bench) publishNew(file string) func() (cost, error) {
+func (b *bench) publishNew(file string, flags ...string) func() (cost, error) {
 	return func() (cost, error) {
 		catalog, err := b.fresh("catalog")
 		if err != nil {
 			return cost{}, err
 		}
-		return timeCommand(b.command("publish", "--catalog", catalog, "buildings", "buildings.parquet="+file))
+		return timeCommand(b.command(append([]string{"publish", "--catalog", catalog, "buildings", "buildings" + filepath.Ext(file) + "=" + file}, flags...)...))
 	}
 }
 

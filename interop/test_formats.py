@@ -123,3 +123,25 @@ def test_rashid_finds_no_errors(catalog, tmp_path):
     assets = json.loads((tmp_path / "site/shp/collection.json").read_text())["assets"]
     assert assets["a.shp.parquet"]["roles"] == ["data"]
     assert assets["a.shp"]["roles"] == assets["a.dbf"]["roles"] == ["source"]
+
+
+def test_a_shapefile_is_one_thing(branched, tmp_path):
+    def export(folder, frame):
+        return save(frame, tmp_path / folder / "a.shp")
+
+    branched.run("publish", "t", f"b.shp={export('one', parcels())}")
+    assert list(branched.run("info", "t")["files"]) == ["b.cpg", "b.dbf", "b.prj", "b.shp", "b.shx"]
+    assert "part of b.shp" in branched.run("publish", "t", "--remove", "b.dbf", ok=False)["message"]
+    branched.run("branch", "dev")
+    renamed = export("two", parcels().assign(name="x")).with_suffix(".dbf")
+    assert branched.run("publish", "t", f"b.dbf={renamed}", "--ref", "dev")["changes"] == ["b.dbf", "b.shp"]
+    moved = export("three", parcels().set_geometry(parcels().translate(5)))
+    moved.with_suffix(".cpg").unlink()
+    assert branched.run("publish", "t", f"b.shp={moved}")["removed"] == ["b.cpg"]
+
+    branched.run("merge", "dev", ok=False)
+    branched.run("merge", "dev", "--behavior", "force")
+    branched.run("restore", "t", "--output", tmp_path / "out")
+    assert sorted(tree(tmp_path / "out/t").values()) == sorted(tree(tmp_path / "two").values())
+    assert set(branched.scan("t")["name"].to_pylist()) == {"x"}
+    assert branched.run("publish", "t", "--remove", "b.shp")["assets"] == 0

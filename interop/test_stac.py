@@ -51,8 +51,8 @@ def test_documents_are_valid_against_their_schemas(city, tmp_path):
         schemas[schema["$id"].rstrip("#").replace("commonjson", "common.json")] = schema
     registry = Registry().with_resources((uri, Resource.from_contents(s)) for uri, s in schemas.items())
 
-    (tmp_path / "scan.tif").write_bytes(b"II*\0")
-    city.run("publish", "scans", tmp_path / "scan.tif")
+    city.run("publish", "scans", samples("corpus") / "tiny_cog.tif")
+    city.run("publish", "stops", samples("corpus") / "shp_natural_earth")
     city.publish("plain", id=[1])
     city.run("publish", "custom", samples("corpus") / "custom_crs_no_code.parquet")
     city.run("publish", "unknown", write(tmp_path / "u.parquet", {"geometry": points(1)}, {"crs": None}))

@@ -119,7 +119,7 @@ func TestAHistoryThatTheDatabaseLacksIsNotOverwritten(t *testing.T) {
 }
 
 func TestNewerFormatsAreRefused(t *testing.T) {
-	for _, edit := range [][2]string{{`"portolake.format":"1"`, `"portolake.format":"2"`}, {`{"format":1,"fields"`, `{"format":2,"fields"`}} {
+	for _, edit := range [][2]string{{`"portolake.format":"2"`, `"portolake.format":"3"`}, {`{"format":2,"fields"`, `{"format":3,"fields"`}} {
 		c := newCatalog(t, nil)
 		c.publish("a.parquet", parquet(t, 1))
 		files := testenv.Tree(t, c.tableDir())

@@ -205,7 +205,7 @@ func readCRS(node *yaml.Node) (crs.CRS, error) {
 	if err != nil || !system.Known() {
 		return crs.CRS{}, errors.New("write a code such as EPSG:28992, or WKT or PROJJSON in quotes")
 	}
-	return system, nil
+	return system, system.Check()
 }
 
 // between is false for NaN.

@@ -66,7 +66,7 @@ func TestRefusalsNameTheColumn(t *testing.T) {
 		`"odd" has the type float16`:         of(arrow.FixedWidthTypes.Float16),
 		`"odd" has the null type`:            of(arrow.Null),
 		`"id" is compressed with BROTLI`:     {Properties: []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Brotli)}},
-		`"geometry" has the GeoArrow`:        {Geo: `{"columns": {"geometry": {"encoding": "point"}}}`},
+		`"geometry" is binary in the`:        {Geo: `{"columns": {"geometry": {"encoding": "point"}}}`},
 		`"geometry" holds PostGIS`:           late([]byte{1, 1, 0, 0, 0x20}),
 		`"geometry" holds curves`:            late([]byte{1, 8, 0, 0, 0, 0, 0, 0, 0}),
 	} {

@@ -177,7 +177,7 @@ func TestRanges(t *testing.T) {
 
 func TestLockfilesThatCannotBeTrusted(t *testing.T) {
 	for lock, family := range map[string]error{
-		`{"lockfile_version": 2}`: backend.ErrNewerFormat,
+		`{"lockfile_version": 3}`: backend.ErrNewerFormat,
 		"<<<<<<< HEAD":            backend.ErrInvalid,
 		`{"lockfile_version": 1, "collections": {"parks": {"files": {"../x": {}}}}}`: backend.ErrInvalid,
 	} {

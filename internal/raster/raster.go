@@ -30,8 +30,13 @@ func Named(name string) bool {
 // Read describes a TIFF or a PMTiles archive, which it tells apart by their first bytes.
 func Read(r io.ReaderAt, size int64) (*Info, error) {
 	f := &file{r: r, size: uint64(max(size, 0))}
-	magic, err := f.read("the header", 0, 8)
-	if err != nil {
+	magic := make([]byte, 8)
+	length, err := r.ReadAt(magic, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if length < len(magic) && slices.ContainsFunc([]string{"II", "MM", "PM"}, func(start string) bool { return bytes.HasPrefix([]byte(start), magic[:min(length, 2)]) }) {
+		_, err := f.read("the header", 0, 8)
 		return nil, err
 	}
 	switch string(magic[:4]) {
@@ -43,7 +48,7 @@ func Read(r io.ReaderAt, size int64) (*Info, error) {
 	if bytes.HasPrefix(magic, []byte("PMTiles")) {
 		return readPMTiles(f, magic[7])
 	}
-	return nil, rows.NotDataf("it starts with %q, so it is neither a TIFF nor PMTiles", magic)
+	return nil, rows.NotDataf("it starts with %q, so it is neither a TIFF nor PMTiles", magic[:length])
 }
 
 const remedy = "copy or export it again, or publish it as it is with --raw"

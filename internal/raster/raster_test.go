@@ -17,6 +17,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/crs"
+	"portolan/internal/rows"
 	"portolan/internal/testenv"
 )
 
@@ -169,7 +170,6 @@ func TestDamage(t *testing.T) {
 		return slices.Concat(data[:at], []byte(patch), data[at+len(patch):])
 	}
 	for want, data := range map[string][]byte{
-		"neither a TIFF":          []byte("\x89PNG\r\n\x1a\n"),
 		"the header":              nil,
 		"strip 1 of directory 1":  plain[:999],
 		"directory 1 takes":       plain[:30],
@@ -183,6 +183,10 @@ func TestDamage(t *testing.T) {
 	} {
 		_, err := read(data)
 		testenv.Fails(t, err, backend.ErrInvalid, want)
+	}
+	for _, other := range []string{"\x89PNG\r\n\x1a\n", "text"} {
+		_, err := read([]byte(other))
+		testenv.Fails(t, err, rows.ErrNotData, "neither a TIFF")
 	}
 }
 

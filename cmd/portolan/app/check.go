@@ -2,12 +2,14 @@ package app
 
 import (
 	"errors"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/engine"
 	"portolan/internal/fault"
 	"portolan/internal/gates"
 	"portolan/internal/output"
+	"portolan/internal/suggest"
 	"portolan/internal/workdir"
 )
 
@@ -39,6 +41,12 @@ func runCheck(s *session) (result, error) {
 	ids, err := s.collections()
 	if len(s.args) > 0 {
 		ids = []backend.CollectionID{collectionOf(s.args[0])}
+	} else {
+		for _, id := range s.config.Configured() {
+			if !slices.Contains(ids, id) {
+				s.printer.Warn("the config has gates or a key that apply to nothing: " + suggest.UnknownCollection(id, ids))
+			}
+		}
 	}
 	data := struct {
 		Checked  []backend.CollectionID `json:"checked"`

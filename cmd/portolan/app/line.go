@@ -28,12 +28,14 @@ func parseLine(words []string) (l line, err error) {
 		switch name := strings.TrimLeft(word, "-"); {
 		case word == "--" && !flagsEnded:
 			flagsEnded = true
-		case flagsEnded || name == word || name == "":
+		case flagsEnded || name == word || name == "" || (name[0] >= '0' && name[0] <= '9'): // a negative number
 			if wrong := l.addWord(word); err == nil {
 				err = wrong
 			}
 		case name == "version" && len(l.path) == 0 && (i+1 == len(words) || !strings.Contains(words[i+1], ".")):
 			l.showVersion = true // and not publish's flag, ahead of the command
+		case word == "-y" && !l.takes("x"): // short for --yes, and not the column
+			l.flags = append(l.flags, word)
 		case valued[name] && i+1 < len(words):
 			i++
 			l.flags = append(l.flags, word+"="+words[i])
@@ -45,6 +47,9 @@ func parseLine(words []string) (l line, err error) {
 	}
 	return l, err
 }
+
+// takes reports whether the command so far has a flag that takes a value.
+func (l *line) takes(flag string) bool { return valuedFlags(l.path[max(0, len(l.path)-1):])[flag] }
 
 // choices returns the commands that may come next.
 func (l *line) choices() []*command {
@@ -76,7 +81,7 @@ func valuedFlags(commands []*command) map[string]bool {
 	add = func(flags []cli.Flag, commands []*command) {
 		for _, flag := range flags {
 			for _, name := range flag.Names() {
-				valued[name] = flag.(cli.DocGenerationFlag).TakesValue()
+				valued[name] = valued[name] || flag.(cli.DocGenerationFlag).TakesValue()
 			}
 		}
 		for _, c := range commands {

@@ -32,6 +32,7 @@ func versionCommand() *command {
 					stringFlag("notes", "describe the version with `TEXT`", "m"),
 					boolFlag("breaking", "declare a breaking change"),
 					boolFlag("force", "go ahead where a guard would refuse"),
+					skipGatesFlag(),
 					boolFlag("yes", "do not ask first", "y"),
 				},
 				run: runVersionBump,

@@ -39,6 +39,11 @@ func TestLayers(t *testing.T) {
 	}
 }
 
+func TestATableThatIsNotListedIsALayer(t *testing.T) {
+	path := build(t, metadata+attributes+"CREATE TABLE t(v); CREATE TABLE owners(name); CREATE TABLE layer_styles(s)")
+	testenv.Equal(t, "other layers", mustRead(t, path, rows.Options{Layer: "t"}).OtherLayers, []string{"owners"})
+}
+
 func TestKindsOfTable(t *testing.T) {
 	const fill = "; INSERT INTO t VALUES (2, 'é'), (-1, 'a')"
 	for _, c := range []struct{ pragma, script, previous, want string }{
@@ -61,7 +66,7 @@ func TestKindsOfTable(t *testing.T) {
 		t.Run(c.pragma+c.script, func(t *testing.T) {
 			path := build(t, c.pragma+metadata+attributes+c.script)
 			before := testenv.Tree(t, filepath.Dir(path))
-			r := mustRead(t, path, rows.Options{Previous: []columns.Field{{Name: c.previous}}})
+			r := mustRead(t, path, rows.Options{Layer: "t", Previous: []columns.Field{{Name: c.previous}}})
 			testenv.Equal(t, "values", fmt.Sprint(r.values), c.want)
 			testenv.Equal(t, "folder", testenv.Tree(t, filepath.Dir(path)), before)
 		})

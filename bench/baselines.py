@@ -1,0 +1,60 @@
+"""What other tools do with the same files, and the inputs that they make for the benchmark."""
+
+import sys
+from typing import Any
+
+
+def optimize(source: str, target: str) -> None:
+    import geopandas
+
+    write_sorted(geopandas.read_parquet(source), target)
+
+
+def convert(source: str, target: str) -> None:
+    import pyogrio
+
+    write_sorted(pyogrio.read_dataframe(source, use_arrow=True), target)
+
+
+def write_sorted(frame: Any, target: str) -> None:
+    frame = frame.iloc[frame.hilbert_distance().argsort()]
+    frame.to_parquet(target, index=False, compression="zstd", write_covering_bbox=True, row_group_size=150_000)
+
+
+def export(source: str, *targets: str) -> None:
+    import geopandas
+
+    frame = geopandas.read_parquet(source).head(500_000)
+    for target in targets:
+        frame.to_file(target)
+
+
+def edit(source: str, target: str) -> None:
+    """Shuffle the rows, with one in 2,000 changed, and as many added and removed."""
+    import numpy
+    import pyarrow
+    import pyarrow.parquet as pq
+
+    table = pq.read_table(source)
+    ids, heights = table["id"].to_numpy().copy(), table["height"].to_numpy().copy()
+    ids[::2000] -= 1 << 40
+    heights[1::2000] += 1
+    for name, values in (("id", ids), ("height", heights)):
+        table = table.set_column(table.schema.get_field_index(name), name, pyarrow.array(values))
+    pq.write_table(table.take(numpy.random.default_rng(1).permutation(len(ids))), target)
+
+
+def join(before: str, after: str) -> None:
+    import duckdb
+
+    connection = duckdb.connect()
+    connection.execute("SET enable_geoparquet_conversion = false")
+    names = [row[0] for row in connection.execute("DESCRIBE FROM read_parquet(?)", [before]).fetchall()]
+    differs = " OR ".join(f'a."{name}" IS DISTINCT FROM b."{name}"' for name in names)
+    counts = f"countif(a.id IS NULL), countif(b.id IS NULL), countif(a.id = b.id AND ({differs}))"
+    query = f"SELECT {counts} FROM read_parquet(?) a FULL OUTER JOIN read_parquet(?) b ON a.id = b.id"
+    print(connection.execute(query, [before, after]).fetchall())
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,56 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+//go:embed baselines.py
+var baselines string
+
+var errNoPython = errors.New("the baselines need Python with GeoPandas and DuckDB; run scripts/test once, or give -python")
+
+// baseline returns a run of one of the functions in baselines.py.
+func (b *bench) baseline(args ...string) func() (cost, error) {
+	return func() (cost, error) {
+		if b.python == "" {
+			return cost{}, errNoPython
+		}
+		c, err := timeCommand(exec.Command(b.python, append([]string{"-c", baselines}, args...)...))
+		return c, errors.Join(err, os.RemoveAll(b.path("out.parquet"))) // or its unsynced writes would slow the next run
+	}
+}
+
+func (b *bench) optimize() error {
+	costs, err := compare(b.rounds, b.publishNew(b.file, "--optimize"), b.baseline("optimize", b.file, b.path("out.parquet")))
+	if err != nil {
+		return err
+	}
+	b.report.ratio("--optimize", costs[0], costs[1], "GeoPandas ("+megabytes(costs[1])+")", "at most 0.33x")
+	b.report.add("--optimize, peak memory", megabytes(costs[0]), "", "", "at most 1,000 MB")
+	if b.large == "none" {
+		return nil
+	}
+	c, err := b.publishNew(b.large, "--optimize")()
+	b.report.add("--optimize, the large file", seconds(c)+", "+megabytes(c), "", "", "at most 1,000 MB")
+	return err
+}
+
+func (b *bench) conversions() error {
+	files := []string{b.path("buildings.geojson"), b.path("buildings.shp"), b.path("buildings.gpkg")}
+	if _, err := b.baseline(append([]string{"export", b.file}, files...)...)(); err != nil {
+		return err
+	}
+	for _, file := range files {
+		costs, err := compare(b.rounds, b.publishNew(file), b.baseline("convert", file, b.path("out.parquet")))
+		if err != nil {
+			return err
+		}
+		b.report.ratio(fmt.Sprintf("publish %s (%s)", filepath.Ext(file), megabytes(costs[0])), costs[0], costs[1], "pyogrio and GeoPandas ("+megabytes(costs[1])+")", "below 1x")
+	}
+	return nil
+}
