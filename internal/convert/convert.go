@@ -3,7 +3,6 @@
 package convert
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -169,13 +168,26 @@ func (j *Job) write(ctx context.Context, t *records.Table, opts geoparquet.Optio
 	if err != nil {
 		return nil, err
 	}
-	out := bufio.NewWriter(f)
-	written, err := geoparquet.Write(ctx, out, t, opts)
-	if err = cmp.Or(err, out.Flush(), f.Close()); err != nil {
+	written, err := geoparquet.Write(ctx, &writingBack{file: f, grown: durable.Writeback(f)}, t, opts)
+	if err = cmp.Or(err, f.Close()); err != nil {
 		return nil, cmp.Or(j.Unchanged(), named(j.Path, err))
 	}
 	s, err := ingest.OpenMade(j.Name, path, j.Path)
 	return &Result{Source: s, Digest: written.Digest}, cmp.Or(j.Unchanged(), err)
+}
+
+// writingBack has the disk start on what is written, so that little is left to sync.
+type writingBack struct {
+	file  *os.File
+	size  int64
+	grown func(size int64)
+}
+
+func (w *writingBack) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	w.size += int64(n)
+	w.grown(w.size)
+	return n, err
 }
 
 // Raster returns what a raster's header says, with the CRS that the flags give.

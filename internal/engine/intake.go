@@ -255,8 +255,10 @@ func (t *intake) take(ctx context.Context, o *offer) (err error) {
 		} else if !t.settled[in.Name] {
 			t.fresh = append(t.fresh, in)
 		}
-		if t.settle(o, in.Name, in.fields() != nil); len(t.given) > 1 {
-			t.previous = columns.Fill(t.previous, in.fields())
+		if t.settle(o, in.Name, in.fields() != nil); len(t.given) > 1 && in.fields() != nil {
+			t.previous = columns.Fill(t.previous, slices.DeleteFunc(slices.Clone(in.fields()), func(f columns.Field) bool {
+				return o.Format.Text && f.Geometry == nil // its types are only its values'
+			}))
 		}
 	}
 	if err == nil && o.Format.HasLayers() && !o.Flags.Raw && (t.old[o.Name].Tabular || t.opts.Input.KeepSource != nil) {

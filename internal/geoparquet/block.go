@@ -9,6 +9,7 @@ import (
 const (
 	blockBytes  = 2 << 20
 	headerBytes = 4 + 4*4
+	litterBytes = 48 << 20 // of rows, between collections
 )
 
 // block is rows, end to end.
@@ -67,8 +68,7 @@ func (r row) setBox(b box) {
 type litter int
 
 func (l *litter) count(bytes int) {
-	const between = 48 << 20
-	if *l += litter(bytes); *l > between {
+	if *l += litter(bytes); *l > litterBytes {
 		*l = 0
 		runtime.GC()
 	}

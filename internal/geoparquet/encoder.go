@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -25,6 +26,7 @@ type encoder struct {
 	out   bytes.Buffer
 	done  chan error
 
+	each              []row
 	rest              [][]byte // of each record, after the leaves that have been written
 	values            [][]byte
 	defined, repeated []int16
@@ -47,30 +49,45 @@ func (e *encoder) encode() (err error) {
 			err = fmt.Errorf("write a row group: %v", p)
 		}
 	}()
-	e.rest = e.rest[:0]
-	_ = e.rows.each(func(r row) error { e.rest = append(e.rest, r.record()); return nil })
+	e.each = e.each[:0]
+	_ = e.rows.each(func(r row) error { e.each = append(e.each, r); return nil })
 	root := e.schema()
 	e.out.Reset()
+	e.out.Grow(len(e.rows))
 	w := parquetio.NewParquetWriter(&e.out, root, parquetio.WithWriterProps(e.properties(schema.NewSchema(root))))
 	if e.count == 0 {
 		return w.Close()
 	}
-	group := w.AppendRowGroup()
-	for i := range w.Schema.NumColumns() {
-		column, err := group.NextColumn()
+	const cachedRows = 1024 // each column passes over them again
+	group := w.AppendBufferedRowGroup()
+	for some := range slices.Chunk(e.each, cachedRows) {
+		if err := e.writeRows(group, some); err != nil {
+			return err
+		}
+	}
+	return errors.Join(group.Close(), w.Close())
+}
+
+func (e *encoder) writeRows(group parquetio.BufferedRowGroupWriter, rows []row) error {
+	e.rest = e.rest[:0]
+	for _, r := range rows {
+		e.rest = append(e.rest, r.record())
+	}
+	for i := range group.NumColumns() {
+		column, err := group.Column(i)
 		if err != nil {
 			return err
 		}
 		if i < len(e.table.Leaves) {
 			e.takeLeaf(&e.table.Leaves[i])
 		} else {
-			e.takeSide(i - len(e.table.Leaves))
+			e.takeSide(rows, i-len(e.table.Leaves))
 		}
 		if err := e.writeColumn(column); err != nil {
 			return err
 		}
 	}
-	return errors.Join(group.Close(), w.Close())
+	return nil
 }
 
 // schema returns new nodes, because arrow-go changes those that it is given.
@@ -105,13 +122,14 @@ func cloneNode(node schema.Node) schema.Node {
 // properties gives a dictionary only to a column whose values repeat in a sample:
 // building one for the others costs more time than all the compression.
 func (e *encoder) properties(columns *schema.Schema) *parquet.WriterProperties {
-	const sampleRows = 512
+	const sampleRows, pageBytes = 512, 256 << 10 // larger pages make more garbage, and compress no better
 	options := []parquet.WriterProperty{
 		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCompressionLevel(1), parquet.WithDictionaryDefault(false),
+		parquet.WithDataPageSize(pageBytes),
 	}
 	var sample [][]byte
 	for i := 0; i < e.count; i += e.count/sampleRows + 1 {
-		sample = append(sample, e.rest[i])
+		sample = append(sample, e.each[i].record())
 	}
 	seen := map[string]bool{}
 	for i := range e.table.Leaves {
@@ -156,17 +174,16 @@ func (e *encoder) takeLeaf(leaf *records.Leaf) {
 }
 
 // takeSide takes one side of every row's box.
-func (e *encoder) takeSide(side int) {
+func (e *encoder) takeSide(rows []row, side int) {
 	const inStruct = 2
 	e.values, e.defined, e.repeated = e.values[:0], e.defined[:0], e.repeated[:0]
-	_ = e.rows.each(func(r row) error {
+	for _, r := range rows {
 		if r.placed() {
 			e.values, e.defined = append(e.values, r[4+4*side:]), append(e.defined, inStruct)
 		} else {
 			e.defined = append(e.defined, 0)
 		}
-		return nil
-	})
+	}
 }
 
 func (e *encoder) writeColumn(column parquetio.ColumnChunkWriter) error {

@@ -80,6 +80,9 @@ func (s *sorter) nextRun() (r run) {
 }
 
 func (s *sorter) close() {
+	if s.blocks = nil; s.held > litterBytes {
+		runtime.GC() // or what follows would be given as much room again
+	}
 	if s.spill != nil {
 		_ = errors.Join(s.spill.Close(), os.Remove(s.spill.Name())) // gc finds what is left
 	}
@@ -132,10 +135,17 @@ func (s *sorter) inOrder(ctx context.Context, c curve, emit func(row) error) err
 		}
 	}
 	slices.Sort(keys)
-	for _, key := range keys {
-		p := places[key&(1<<indexBits-1)]
-		if err := emit(s.blocks[p.block].at(int(p.offset))); err != nil {
-			return err
+	// Finding many rows before using any lets the processor wait for their memory all at once.
+	var found [64]row
+	for some := range slices.Chunk(keys, len(found)) {
+		for i, key := range some {
+			p := places[key&(1<<indexBits-1)]
+			found[i] = s.blocks[p.block].at(int(p.offset))
+		}
+		for _, r := range found[:len(some)] {
+			if err := emit(r); err != nil {
+				return err
+			}
 		}
 	}
 	return ctx.Err()
