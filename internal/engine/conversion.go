@@ -19,6 +19,7 @@ import (
 	"portolan/internal/ingest"
 	"portolan/internal/mediatype"
 	"portolan/internal/rows"
+	"portolan/internal/store"
 )
 
 // This file turns an offer that is not stored yet into inputs.
@@ -61,7 +62,10 @@ func (t *intake) make(ctx context.Context, o *offer, source *ingest.Source) (inp
 		err = t.placeRaster(o, in)
 	case o.Format == convert.Parquet:
 		if in.job = new(o.Job); o.Flags.Optimize || in.Parquet.NeedsRewrite() != nil {
-			err = t.rewrite(ctx, in)
+			var into store.Store
+			if into, err = t.files(ctx, t.head); err == nil {
+				err = t.rewrite(ctx, in, into)
+			}
 		}
 	default:
 		inputs, err = t.convert(ctx, o, in)

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"portolan/internal/columns"
 	"portolan/internal/convert"
 	"portolan/internal/durable"
@@ -88,7 +90,7 @@ func (p *publication) readAll(ctx context.Context, inputs []*input, into store.S
 		if !in.extended {
 			continue
 		}
-		if err := p.rewrite(ctx, in); err != nil {
+		if err := p.rewrite(ctx, in, into); err != nil {
 			return err
 		}
 		if err := inParallel(ctx, filesOf([]*input{in}), read); err != nil {
@@ -98,15 +100,22 @@ func (p *publication) readAll(ctx context.Context, inputs []*input, into store.S
 	return nil
 }
 
-// rewrite gives a Parquet input a converted file, and leaves its own as it is.
-func (p *publication) rewrite(ctx context.Context, in *input) error {
+// rewrite gives a Parquet input a converted file. Meanwhile it copies the original as it is.
+func (p *publication) rewrite(ctx context.Context, in *input, into store.Store) error {
 	scratch, err := p.scratchFolder()
 	if err != nil {
 		return err
 	}
-	r, err := in.job.Rewrite(ctx, in.Parquet, scratch)
-	if err == nil {
-		in.file, in.converted = p.newFile(in.job.Source), p.newFile(r.Source)
+	var r *convert.Result
+	original := p.newFile(in.job.Source)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return p.read(ctx, original, into, p.opts.DryRun) })
+	group.Go(func() (err error) {
+		r, err = in.job.Rewrite(ctx, in.Parquet, scratch)
+		return err
+	})
+	if err = group.Wait(); err == nil {
+		in.file, in.converted = original, p.newFile(r.Source)
 	}
 	return err
 }
