@@ -16,6 +16,7 @@ type Version struct {
 	Current         bool
 	Withdrawn       bool   // readable by its exact number, skipped by ranges
 	WithdrawnReason string // may be empty
+	Held            bool   // Prune passes it over
 	SkippedGates    bool   // it was published without its gates being run
 }
 

@@ -120,7 +120,7 @@ func (o PruneOptions) Select(versions []Version, now time.Time) ([]Version, erro
 	}
 	var selected []Version
 	for _, v := range versions[:max(0, len(versions)-keep)] {
-		if !v.Current && (o.OlderThan == 0 || now.Sub(v.Created) > o.OlderThan) {
+		if !v.Current && !v.Held && (o.OlderThan == 0 || now.Sub(v.Created) > o.OlderThan) {
 			selected = append(selected, v)
 		}
 	}

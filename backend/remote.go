@@ -6,14 +6,15 @@ import "context"
 type Syncer interface {
 	// Sync makes the remote and the catalog agree on a collection: it uploads what
 	// the remote lacks, or takes in the remote's versions if only the remote has
-	// moved on. If both have, it returns ErrConflict.
+	// moved on. If both have, it returns ErrConflict unless opts say what to do.
 	Sync(ctx context.Context, id CollectionID, opts SyncOptions) (SyncResult, error)
 }
 
 // Cloner is a backend that can rebuild a catalog from a remote.
 type Cloner interface {
 	// Clone copies every collection of a remote, with its whole history, into this
-	// catalog, which must have none. It returns their names, sorted.
+	// catalog, which must have none. It returns their names, sorted. With the setting
+	// "fetch_from", which is usually the same address, it leaves the data where it is.
 	Clone(ctx context.Context, remote string) ([]CollectionID, error)
 }
 
@@ -72,6 +73,17 @@ func (d Drift) HasDrift() bool { return d.State != DriftNone && d.State != Drift
 type SyncOptions struct {
 	Force  bool // replace the remote's history and files, even those that this catalog does not know
 	DryRun bool
+
+	// Rebase makes the versions that never reached the remote again, with new numbers, on
+	// top of the remote's, if both have moved on. Renumbered, if it is not nil, gets each.
+	Rebase     bool
+	Renumbered *[]Renumbering
+}
+
+// Renumbering is a version that Sync made again under another number.
+type Renumbering struct {
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // SyncResult counts the files that Sync moved, or in a dry run would move.

@@ -29,6 +29,8 @@ type Collection struct {
 	InFolder map[string]bool
 	// Thumbnail is the collection's thumbnail.png, or nil if it has none.
 	Thumbnail []byte
+	// Retired is nil unless the collection is.
+	Retired *backend.Retirement
 }
 
 // Document returns collection.json. existing is the present one, or nil.
@@ -51,7 +53,7 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	generated["assets"] = c.mergeAssets(generated, doc)
 	generated["stac_extensions"] = mergeExtensions(generated, doc, pythonIcebergExtension, icebergExtension)
 	generated["links"] = stacdoc.MergeLinks(generated, doc, append([]string{"root", "parent", "self"}, stacdoc.VersionRelations...)...)
-	for _, key := range stacdoc.OwnedFields {
+	for _, key := range append([]string{stacdoc.WithdrawnField, stacdoc.RetiredField}, stacdoc.OwnedFields...) {
 		delete(doc, key)
 	}
 	if projectionFields(current.Table) != nil {
@@ -85,6 +87,16 @@ func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
 		Links: append(commonLinks(string(c.ID), nested), c.versionLinks(r.Version, nested)...),
 	}
 	version := object{"version": r.Number, "deprecated": r.Withdrawn, "updated": r.Created.UTC().Format(time.RFC3339)}
+	if r.Withdrawn && r.WithdrawnReason != "" {
+		version[stacdoc.WithdrawnField] = r.WithdrawnReason
+	}
+	if c.Retired != nil && nested == 0 {
+		version["deprecated"], version[stacdoc.RetiredField] = true, c.Retired.Reason
+		if next := c.Retired.Successor; next != "" {
+			href := up(depth(string(c.ID))) + escape(next.Href(layout.Collection))
+			typed.Links = append(typed.Links, &gostac.Link{Rel: "successor-version", Href: href, Type: mediatype.JSON, Title: "Succeeded by " + string(next)})
+		}
+	}
 	typed.Extensions = []gostac.Extension{extension{uri: profileExtension}, extension{versionExtension, version}}
 	if fields := tableFields(r); fields != nil {
 		typed.Extensions = append(typed.Extensions, extension{tableExtension, fields})
@@ -118,7 +130,7 @@ func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 		{Rel: "version-history", Href: up(nested) + layout.Versions, Type: mediatype.JSON, Title: "All versions"},
 		{Rel: "latest-version", Href: up(nested) + layout.Collection, Type: mediatype.JSON, Title: "Current version"},
 	}
-	if nested == 0 {
+	if nested == 0 && len(c.Versions) > 0 {
 		links[1] = toVersion("latest-version", v.Number)
 		links = append(links, &gostac.Link{Rel: "version-history", Href: up(0) + layout.Changelog, Type: mediatype.Markdown, Title: "Release notes"})
 	}
@@ -164,6 +176,7 @@ func (c Collection) extent(r backend.Release, existing object) gostac.Extent {
 	switch t := r.Table; {
 	case t != nil && t.BBox != nil:
 		extent.Spatial.Bbox = [][]float64{t.BBox[:]}
+	case r.AssetCount == 0 && len(c.Versions) == 0: // the old box is of data that is gone
 	case (t == nil || t.GeometryColumn == "") && old.Spatial != nil && len(old.Spatial.Bbox) > 0 && onGlobe(old.Spatial.Bbox[0]):
 		extent.Spatial = old.Spatial
 	}

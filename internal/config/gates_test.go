@@ -74,7 +74,7 @@ var mistakes = map[string]string{
 	"gates: {within: [0, 300000, 280000, 625000]}":        "from -90 to 90",
 	"gates: {within: [0, 2, 1, 1]}":                       "south is above",
 	"gates: {within: [0, NaN, 1, 1]}":                     "not a number",
-	"gates: {crs: 28992 m}":                                 "such as EPSG:28992",
+	"gates: {crs: 28992 m}":                               "such as EPSG:28992",
 	"gates:\n- min_rows: 1":                               "no dash",
 	"gates:\nmin_rows: 1":                                 "line 2: the rule min_rows would be ignored",
 	"gates.min_rows: 1":                                   "each part on its own line",

@@ -21,6 +21,7 @@ const (
 	Ref          = "ref"
 	Author       = "author"
 	Remote       = "remote"
+	FetchFrom    = "fetch_from"
 	PublicURL    = "public_url"
 	CurrentFiles = "current_files"
 	Profile      = "profile"
@@ -43,6 +44,7 @@ var Settings = []Setting{
 	{Key: Ref},
 	{Key: Author},
 	{Key: Remote, check: checkRemote},
+	{Key: FetchFrom},
 	{Key: PublicURL, check: checkWebAddress},
 	{Key: CurrentFiles, Default: "true", check: checkSwitch},
 	{Key: Profile},

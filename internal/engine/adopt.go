@@ -6,10 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/fault"
@@ -21,68 +18,105 @@ import (
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 	"portolan/internal/tables"
-	"portolan/internal/versionsfile"
 )
 
-// adopt replaces a collection's history with the remote's, which must contain it.
-// It returns how many files it downloaded.
-func (e *Engine) adopt(ctx context.Context, remote store.Store, id backend.CollectionID, dryRun bool) (int, error) {
-	importer, able := e.catalog.(tables.Importer)
-	if !able {
+// adoption says how to take in a remote's history.
+type adoption struct {
+	dryRun bool
+	rebase *rebasing // nil refuses a catalog that has changes of its own
+}
+
+// adopt replaces a collection's history with the remote's. It returns how many files it downloaded.
+func (e *Engine) adopt(ctx context.Context, remote store.Store, id backend.CollectionID, how adoption) (downloaded int, err error) {
+	if _, able := e.catalog.(tables.Importer); !able {
 		return 0, fault.Errorf(backend.ErrUnsupported, "the remote has versions of %s that only a SQL catalog can take in; clone it into a folder of its own", id)
 	}
-	if !dryRun {
+	var theirs *head
+	err = Retry(ctx, string(id), func() (err error) {
+		var data []byte
+		if theirs, data, err = fetchHead(ctx, remote, id); err == nil {
+			downloaded, err = e.takeOver(ctx, theirs, data, how)
+		}
+		return err
+	})
+	if err != nil || how.dryRun {
+		return downloaded, err
+	}
+	return downloaded, e.adoptDocuments(ctx, remote, theirs)
+}
+
+// takeOver copies theirs's files, and then makes its metadata, which is data, the table's.
+func (e *Engine) takeOver(ctx context.Context, theirs *head, data []byte, how adoption) (int, error) {
+	if !how.dryRun {
 		done, err := e.Writing(ctx)
 		if err != nil {
 			return 0, err
 		}
 		defer done()
 	}
-	theirs, data, err := fetchHead(ctx, remote, id)
+	ours, err := e.load(ctx, theirs.id)
 	if err != nil {
 		return 0, err
 	}
-	ours, files, err := e.adoptionTarget(ctx, theirs)
-	if err == nil && !dryRun {
+	c := mirror.Compare(ours.history(), theirs.history())
+	if !c.RemoteLeads { // another process here has just done it
+		return 0, nil
+	}
+	diverged := c.State == backend.DriftDiverged
+	files, err := e.adoptionTarget(ctx, ours, theirs, diverged && how.rebase == nil)
+	if err == nil && !how.dryRun {
 		err = ours.frozen()
 	}
-	if err == nil && ours.shared != nil {
-		err = e.checkAdoptable(ctx, ours, theirs)
-	}
 	if err != nil {
 		return 0, err
 	}
-	needs, err := theirs.filesOf(ctx, func(int64) bool { return true }, false)
-	if err != nil {
+	if how.dryRun {
+		files = &store.Overlay{Store: files}
+	}
+	data, downloaded, err := e.copyTable(ctx, theirs, data, files, how.dryRun)
+	if dropped := droppedVersions(ours, theirs); err == nil && len(dropped) > 0 {
+		e.Warnf("another catalog pruned or purged %s %s, and catching up does the same here", ours.id, suggest.Few(dropped))
+	}
+	if err == nil && diverged {
+		data, err = e.replay(ctx, ours, files, data, how)
+	}
+	if err != nil || how.dryRun {
+		return downloaded, err
+	}
+	if err := e.ensureConfig(); err != nil {
 		return 0, err
 	}
-	job := relocate.Job{From: theirs.table.Files, NewLocation: files.Location(""), Public: true, Recheck: true}
-	recorder := &store.Recorder{Store: files, DryRun: dryRun}
-	if job.Present, err = files.List(ctx, ""); err != nil {
-		return 0, err
-	}
-	if err := mirror.CopyFiles(ctx, job.From, recorder, needs, job.Present, e.progress); err != nil {
-		return 0, err
-	}
-	job.To = recorder
-	if dropped := droppedVersions(ours, theirs); len(dropped) > 0 {
-		e.Warnf("another catalog pruned %s %s, and catching up prunes the same here", id, suggest.Few(dropped))
-	}
-	if data, err = job.Metadata(ctx, data); err != nil || dryRun {
-		return len(recorder.Written), err
-	}
-	if err := e.config.Ensure(e.name); err != nil {
-		return 0, err
-	}
-	if err := importer.Import(ctx, cmp.Or(ours.table, &tables.Table{ID: id, Shared: ours.shared}), files, data); errors.Is(err, tables.ErrRace) {
-		return 0, fault.Errorf(backend.ErrConflict, "%s changed while the remote's versions were being fetched; run the command again", id)
-	} else if err != nil {
+	if err := e.catalog.(tables.Importer).Import(ctx, cmp.Or(ours.table, &tables.Table{ID: ours.id, Shared: ours.shared}), files, data); err != nil {
 		return 0, err
 	}
 	if ours.table != nil && e.ref == nil { // other refs may need the files, which is for gc to find out
 		e.dropReplaced(ctx, ours)
 	}
-	return len(recorder.Written), e.adoptDocuments(ctx, remote, theirs)
+	return downloaded, nil
+}
+
+// copyTable returns the metadata for the copy, and how many files it took.
+func (e *Engine) copyTable(ctx context.Context, theirs *head, data []byte, files store.Store, dryRun bool) (_ []byte, copied int, err error) {
+	needs, err := theirs.filesOf(ctx, func(int64) bool { return true }, false)
+	if err != nil {
+		return nil, 0, err
+	}
+	recorder := &store.Recorder{Store: files}
+	job := relocate.Job{From: theirs.table.Files, To: recorder, NewLocation: files.Location(""), Public: true, Recheck: true}
+	if job.Present, err = files.List(ctx, ""); err != nil {
+		return nil, 0, err
+	}
+	maps.DeleteFunc(needs, func(key string, _ mirror.Need) bool {
+		if _, here := job.Present[key]; dryRun && isData(key) && !here && !e.lazy() {
+			copied++
+		}
+		return isData(key) && (dryRun || e.lazy())
+	})
+	if err := mirror.CopyFiles(ctx, job.From, recorder, needs, job.Present, e.progress); err != nil {
+		return nil, 0, err
+	}
+	data, err = job.Metadata(ctx, data)
+	return data, copied + len(recorder.Written), err
 }
 
 // checkAdoptable refuses a history that would take something from a branch or a tag.
@@ -91,8 +125,11 @@ func (e *Engine) checkAdoptable(ctx context.Context, ours, theirs *head) error {
 	if err != nil {
 		return err
 	}
+	there := theirs.ledger.BySnapshot()
 	for _, entry := range ours.ledger.Kept() {
-		if holder := others.Pins[entry.Snapshot]; holder != "" && theirs.snapshots[entry.Snapshot] == nil {
+		if holder := others.Pins[entry.Snapshot]; holder != "" && there[entry.Snapshot].Version == "" {
+			return fault.Errorf(backend.ErrConflict, "%s %s must get another number, and %s holds it; delete or reset that", ours.id, entry.Version, holder)
+		} else if holder != "" && there[entry.Snapshot].State == ledger.Pruned {
 			return fault.Errorf(backend.ErrConflict, "another catalog pruned %s %s, which %s holds here; delete or reset that, or upload the version again with 'portolan sync --force'",
 				ours.id, entry.Version, holder)
 		}
@@ -107,8 +144,9 @@ func (e *Engine) checkAdoptable(ctx context.Context, ours, theirs *head) error {
 }
 
 func droppedVersions(ours, theirs *head) (numbers []string) {
+	there := theirs.ledger.BySnapshot()
 	for _, entry := range ours.ledger {
-		if entry.Kept() && theirs.snapshots[entry.Snapshot] == nil {
+		if e, known := there[entry.Snapshot]; entry.Kept() && known && !e.Kept() {
 			numbers = append(numbers, entry.Version)
 		}
 	}
@@ -119,7 +157,7 @@ func droppedVersions(ours, theirs *head) (numbers []string) {
 // leftover costs only space.
 func (e *Engine) dropReplaced(ctx context.Context, before *head) {
 	all := func(int64) bool { return true }
-	now, err := e.loadExisting(ctx, before.id)
+	now, err := e.loadIssued(ctx, before.id)
 	if err != nil {
 		return
 	}
@@ -132,75 +170,26 @@ func (e *Engine) dropReplaced(ctx context.Context, before *head) {
 	store.DeleteAll(ctx, now.table.Files, slices.Collect(maps.Keys(old)))
 }
 
-// adoptionTarget returns the head that theirs may replace, and its table's store.
-func (e *Engine) adoptionTarget(ctx context.Context, theirs *head) (*head, store.Store, error) {
-	ours, err := e.load(ctx, theirs.id)
-	if err != nil {
-		return nil, nil, err
+// adoptionTarget returns the store of the table that theirs is to replace, if it may.
+func (e *Engine) adoptionTarget(ctx context.Context, ours, theirs *head, diverged bool) (store.Store, error) {
+	if ours.unreleased() {
+		return nil, fault.Errorf(backend.ErrConflict,
+			"an engine has written to %s, and the remote has moved on; 'portolan release %[1]s --force' and then 'portolan sync --rebase' keep both", ours.id)
+	} else if diverged {
+		return nil, fault.Errorf(backend.ErrConflict, "the remote's table of %s does not continue this catalog's; run 'portolan sync --rebase'", ours.id)
 	}
-	if c := mirror.Compare(ours.history(), theirs.history()); !c.RemoteLeads || c.State == backend.DriftDiverged || ours.unreleased() {
-		return nil, nil, fault.Errorf(backend.ErrConflict,
-			"the remote's table of %s does not continue this catalog's, so it cannot be taken in; clone the remote into a new folder, or replace it with 'portolan sync --force'", ours.id)
+	if ours.shared != nil {
+		if err := e.checkAdoptable(ctx, ours, theirs); err != nil {
+			return nil, err
+		}
 	}
 	if ours.table != nil {
-		return ours, ours.table.Files, nil
+		return ours.table.Files, nil
 	}
 	if err := e.checkNewCollection(ctx, ours.id); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	files, err := e.catalog.Files(ctx, ours.id)
-	return ours, files, err
-}
-
-// fetchHead reads a remote's table, and returns its metadata file too.
-func fetchHead(ctx context.Context, remote store.Store, id backend.CollectionID) (*head, []byte, error) {
-	doc, err := versionsfile.Fetch(ctx, remote, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	if doc.MetadataHref == "" {
-		return nil, nil, fault.Errorf(backend.ErrUnsupported,
-			"%s was written by the Python tool, which keeps no old files there; pull it, and publish the files to a new remote", remote.Location(string(id)))
-	}
-	data, err := store.Read(ctx, remote, doc.MetadataHref)
-	if err != nil {
-		return nil, nil, err
-	}
-	t := &tables.Table{ID: id, MetadataLocation: remote.Location(doc.MetadataHref), Files: store.Sub(remote, path.Dir(path.Dir(doc.MetadataHref)))}
-	if t.Metadata, err = table.ParseMetadataBytes(data); err != nil {
-		return nil, nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); ask its publisher to run 'portolan sync'", t.MetadataLocation, err)
-	}
-	h, err := newHead(id, t, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	if c := mirror.Compare(h.history(), mirror.HistoryOf(doc)); c.HasDrift() {
-		return nil, nil, fault.Errorf(backend.ErrDamaged, "%s does not list the same versions as its table; ask its publisher to run 'portolan sync --force'",
-			remote.Location(id.Href(layout.Versions)))
-	}
-	return h, data, h.checkNames(ctx)
-}
-
-// checkNames refuses a table from elsewhere whose names would lead, when files are
-// restored or described, out of the collection's folder or into a hidden file.
-func (h *head) checkNames(ctx context.Context) error {
-	for _, entry := range h.ledger {
-		if _, err := backend.ParseNumber(entry.Version); err != nil {
-			return err
-		}
-	}
-	for s := range maps.Values(h.snapshots) {
-		r, err := h.record(ctx, s)
-		if err != nil {
-			return err
-		}
-		for _, a := range r.Assets {
-			if err := backend.ValidateAssetName(a.Name); err != nil && !layout.Generated(a.Name) {
-				return fault.Errorf(backend.ErrInvalid, "%s is refused: %w", h.table.MetadataLocation, err)
-			}
-		}
-	}
-	return nil
+	return e.catalog.Files(ctx, ours.id)
 }
 
 func (e *Engine) adoptDocuments(ctx context.Context, remote store.Store, theirs *head) error {
@@ -210,19 +199,22 @@ func (e *Engine) adoptDocuments(ctx context.Context, remote store.Store, theirs 
 	if err := site.Local(e.config.Root, e.warn).Import(ctx, remote, theirs.id); err != nil {
 		return err
 	}
-	h, err := e.loadExisting(ctx, theirs.id)
+	h, err := e.loadIssued(ctx, theirs.id)
 	if err != nil {
 		return err
 	}
 	if err := e.fetchLegacyFiles(ctx, remote, h); err != nil {
 		return err
 	}
-	return e.writeLocalSite(ctx, h)
+	return cmp.Or(e.writeLocalSite(ctx, h), e.eraseUnlessDone(ctx, h))
 }
 
 // fetchLegacyFiles downloads the working files that a current version of the Python
 // tool depends on, where the remote has them and the folder does not.
 func (e *Engine) fetchLegacyFiles(ctx context.Context, remote store.Store, h *head) error {
+	if h.latest() == nil {
+		return nil
+	}
 	assets, err := h.assets(ctx, h.latest())
 	for _, a := range assets {
 		href, local := h.id.Href(a.Name), store.Folder(e.config.Root)

@@ -120,7 +120,7 @@ func (p *publication) adviseUnmarked(in *input) {
 
 // warnOnce keeps a publish that plans again from repeating itself.
 func (p *publication) warnOnce(format string, args ...any) {
-	if message := fmt.Sprintf(format, args...); !p.warned[message] {
+	if message := fmt.Sprintf(format, args...); !p.warned[message] && !p.quiet {
 		p.warned[message] = true
 		p.warn(message)
 	}

@@ -76,7 +76,7 @@ func (s *Stage) restore(ctx context.Context, h, source *head, settings []string,
 			return fault.Errorf(backend.ErrConflict, "%s would be at %s, which %s has never had; merge the branch that has it, so that it gets a real number",
 				h.id, target.Version, backend.DefaultBranch)
 		}
-		if err := h.checkPresent(ctx, h.snapshots[target.Snapshot]); err != nil {
+		if err := s.checkPresent(ctx, h, h.snapshots[target.Snapshot]); err != nil {
 			return err
 		}
 	}

@@ -100,8 +100,8 @@ func (t *intake) isStored(ctx context.Context, s *ingest.Source, old assetRecord
 // waits for Force.
 func (t *intake) isWhole(ctx context.Context, old assetRecord) (bool, error) {
 	for _, f := range old.files() {
-		info, err := t.head.table.Files.Stat(ctx, f.Key)
-		if err == nil && t.opts.Force {
+		info, err := t.dataOf(t.head).Stat(ctx, f.Key)
+		if err == nil && t.opts.Force && !t.lazy() {
 			err = store.Verify(ctx, t.head.table.Files, f)
 		}
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged) || (err == nil && info.Size != f.Size) {

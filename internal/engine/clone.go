@@ -34,8 +34,13 @@ func (e *Engine) Clone(ctx context.Context, from string) ([]backend.CollectionID
 	} else if err := cmp.Or(err, e.config.Ensure(e.name)); err != nil {
 		return nil, err
 	}
+	if e.lazy() {
+		if err := e.config.Set(config.FetchFrom, e.config.Get(config.FetchFrom)); err != nil {
+			return nil, err
+		}
+	}
 	for _, id := range ids {
-		if _, err := e.adopt(ctx, remote, id, false); err != nil {
+		if _, err := e.adopt(ctx, remote, id, adoption{}); err != nil {
 			return nil, err
 		}
 	}

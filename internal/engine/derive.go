@@ -20,7 +20,7 @@ import (
 
 // refresh is the post-add step that writes STAC in the catalog's folder.
 func (e *Engine) refresh(ctx context.Context, batch backend.Batch) error {
-	err := e.replanning(ctx, batch.Collection, e.loadExisting, func(h *head) error { return e.writeLocalSite(ctx, h) })
+	err := e.replanning(ctx, batch.Collection, e.loadIssued, func(h *head) error { return e.writeLocalSite(ctx, h) })
 	if err != nil {
 		return fmt.Errorf("its STAC files could not be written: %w; the next publish writes them, even if nothing has changed", err)
 	}
@@ -76,7 +76,7 @@ func (h *head) metadataFile(ctx context.Context) ([]byte, error) {
 }
 
 func (e *Engine) view(ctx context.Context, h *head) (v *site.View, err error) {
-	v = &site.View{ID: h.id, Ledger: h.ledger, Rollbacks: h.rollbacks}
+	v = &site.View{ID: h.id, Ledger: h.ledger, Rollbacks: h.rollbacks, Marks: h.marks}
 	if v.Versions, err = h.versions(ctx); err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (e *Engine) draw(ctx context.Context, h *head) ([]byte, error) {
 	for i := 0; i < len(sketched); i += step {
 		a := sketched[i]
 		length := min(a.Sketch, max(leastBytes, a.Sketch*thumbnail.SketchBytes*int64(step)/total))
-		sketch, err := readRange(ctx, h.table.Files, a.tableFile().Key, a.tableFile().Body, length)
+		sketch, err := readRange(ctx, e.dataOf(h), a.tableFile().Key, a.tableFile().Body, length)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

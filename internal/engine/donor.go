@@ -40,6 +40,7 @@ func (m *merge) publish(ctx context.Context, c choice) (*head, error) {
 	}
 	p, err := m.prepare(ctx, h.id, opts)
 	if err == nil {
+		p.merged = true
 		err = cmp.Or(h.frozen(), m.checkPlace(ctx, h))
 	}
 	if err != nil {
@@ -59,7 +60,7 @@ func (m *merge) publish(ctx context.Context, c choice) (*head, error) {
 	if from := source.entryOf(source.current); !m.public() && m.Kind == graph.Merge && from.Branch == "" {
 		plan.after, plan.afterFields = from.Version, plan.donor.record.Fields
 	}
-	if err := cmp.Or(plan.combine(c.fromSource), source.checkPresent(ctx, source.current)); err != nil {
+	if err := cmp.Or(plan.combine(c.fromSource), m.checkPresent(ctx, source, source.current)); err != nil {
 		return nil, err
 	}
 	if err := p.numberMerged(h, plan); err != nil {

@@ -26,6 +26,7 @@ const (
 	ledgerProperty    = "portolake.ledger"
 	fieldsProperty    = "portolake.fields"
 	rollbacksProperty = "portolake.rollbacks"
+	marksProperty     = "portolake.marks"
 
 	// format is the version of the properties, the summaries and the records.
 	format = 2
@@ -47,11 +48,12 @@ type head struct {
 type books struct {
 	ledger    ledger.Ledger
 	rollbacks []ledger.Rollback
+	marks     ledger.Marks
 	registry  *columns.Registry
 }
 
 func (b *books) properties() map[string]any {
-	return map[string]any{ledgerProperty: &b.ledger, rollbacksProperty: &b.rollbacks, fieldsProperty: b.registry}
+	return map[string]any{ledgerProperty: &b.ledger, rollbacksProperty: &b.rollbacks, marksProperty: &b.marks, fieldsProperty: b.registry}
 }
 
 func (e *Engine) load(ctx context.Context, id backend.CollectionID) (*head, error) {
@@ -78,7 +80,9 @@ func (e *Engine) loadExisting(ctx context.Context, id backend.CollectionID) (*he
 	if err != nil || h.latest() != nil {
 		return h, err
 	}
-	if h.unreleased() {
+	if n := len(h.ledger); n > 0 && h.ledger[n-1].State == ledger.Purged && !h.unreleased() {
+		return nil, fault.Errorf(backend.ErrNotFound, "every version of %s is gone; the last, %s, was purged (%s)", id, h.ledger[n-1].Version, h.ledger[n-1].Reason)
+	} else if h.unreleased() {
 		return nil, fault.Errorf(backend.ErrNotFound, "%s has no version yet, but an engine has written to its table; 'portolan release %[1]s' gives it one", id)
 	}
 	known, err := e.Collections(ctx)
@@ -91,8 +95,16 @@ func (e *Engine) loadExisting(ctx context.Context, id backend.CollectionID) (*he
 	return nil, fault.Errorf(backend.ErrNotFound, "%s", suggest.UnknownCollection(id, known))
 }
 
+// loadIssued is load for a collection that must have had a version.
+func (e *Engine) loadIssued(ctx context.Context, id backend.CollectionID) (*head, error) {
+	if h, err := e.load(ctx, id); err != nil || len(h.ledger) > 0 {
+		return h, err
+	}
+	return e.loadExisting(ctx, id)
+}
+
 func newHead(id backend.CollectionID, t *tables.Table, shared *tables.Shared) (*head, error) {
-	h := &head{id: id, table: t, shared: shared, snapshots: map[int64]*table.Snapshot{}, books: books{rollbacks: []ledger.Rollback{}, registry: new(columns.Registry)}}
+	h := &head{id: id, table: t, shared: shared, snapshots: map[int64]*table.Snapshot{}, books: books{rollbacks: []ledger.Rollback{}, marks: ledger.Marks{}, registry: new(columns.Registry)}}
 	if t != nil {
 		if err := h.readProperties(t.Metadata.Properties()); err != nil {
 			return nil, err
@@ -187,6 +199,9 @@ func (h *head) reconcile(snapshots []table.Snapshot) {
 	if h.current != nil {
 		h.ledger = h.ledger.MovedTo(h.current.SnapshotID, "")
 	}
+	if h.ledger = h.ledger.Marked(h.marks, h.currentID()); h.shared != nil { // a branch learns of purges from the books
+		h.ledger = h.ledger.Purging(h.shared.Issued.Purged())
+	}
 }
 
 // unreleased reports whether an engine wrote to the table after the current version.
@@ -256,7 +271,9 @@ func (h *head) find(number string) (ledger.Entry, error) {
 	}
 	kept := h.ledger.Kept().Numbers()
 	slices.Reverse(kept)
-	if issued {
+	if entry.State == ledger.Purged {
+		return entry, fault.Errorf(backend.ErrNotFound, "version %s of %s was purged (%s); the nearest that are kept: %s", number, h.id, entry.Reason, cmp.Or(suggest.Nearest(number, kept), "none"))
+	} else if issued {
 		return entry, fault.Errorf(backend.ErrNotFound, "version %s of %s was %s; the nearest that are kept: %s",
 			number, h.id, entry.State, suggest.Nearest(number, kept))
 	}

@@ -125,7 +125,7 @@ func (p *publication) rewrite(ctx context.Context, in *input, into store.Store) 
 func (p *publication) scratchFolder() (_ string, err error) {
 	if p.scratch != "" {
 		return p.scratch, nil
-	} else if p.opts.DryRun {
+	} else if p.opts.DryRun || p.rehearsing() {
 		p.scratch, err = os.MkdirTemp("", "portolan-")
 		return p.scratch, err
 	}

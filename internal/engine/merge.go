@@ -41,7 +41,7 @@ type Merged struct {
 type side struct {
 	*head
 	exists  bool
-	assets  map[string]string // identities by name; that of a main file covers its side files
+	assets  map[string]string // identities
 	written string            // stands for what engines wrote after the version; empty if nothing
 }
 
@@ -61,12 +61,19 @@ func newSide(ctx context.Context, h *head) (s side, err error) {
 		return s, nil
 	}
 	assets, err := h.assetEntries(ctx, h.current)
+	s.assets = identities(assets)
+	return s, err
+}
+
+// identities is by name. That of a main file covers its side files.
+func identities(assets []assetRecord) map[string]string {
+	all := map[string]string{}
 	for _, a := range assets {
 		if a.Stored != "" || !layout.Generated(a.Name) { // the Python tool lists its README.md
-			s.assets[a.mainName()] += a.identity()
+			all[a.mainName()] += a.identity()
 		}
 	}
-	return s, err
+	return all
 }
 
 func (s side) same(other side) bool {

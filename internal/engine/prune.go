@@ -60,11 +60,7 @@ func (e *Engine) Prune(ctx context.Context, id backend.CollectionID, opts backen
 	}
 	// Files go only after the commit that drops them, and after the documents that
 	// link to them. No later commit can want them: it takes files only from kept versions.
-	current, hookErr := e.shown(ctx, after)
-	if hookErr == nil {
-		hookErr = e.OnPostAdd(ctx, batchOf(id, current))
-	}
-	return plan.result, errors.Join(hookErr, plan.sweep(context.WithoutCancel(ctx), after))
+	return plan.result, errors.Join(e.postAdd(ctx, after), plan.sweep(context.WithoutCancel(ctx), after))
 }
 
 func (p *pruning) sweep(ctx context.Context, h *head) (err error) {

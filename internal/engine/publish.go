@@ -10,12 +10,12 @@ import (
 	"portolan/backend"
 	"portolan/internal/about"
 	"portolan/internal/columns"
-	"portolan/internal/config"
 	"portolan/internal/convert"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/ingest"
 	"portolan/internal/layout"
+	"portolan/internal/ledger"
 	"portolan/internal/store"
 	"portolan/internal/tables"
 )
@@ -33,6 +33,12 @@ type publication struct {
 	scratch string            // a folder for conversions; empty until one is needed
 	warned  map[string]bool
 	writes  *writes // nil unless it is a release
+
+	theirs     *head         // in a dry run, the remote's head if the catalog is behind it
+	merged     bool          // it is a merge
+	former     *ledger.Entry // in a rebase, the version that is made again
+	renumbered bool          // its result is no longer the version that it committed
+	quiet      bool          // its advice has been given before
 
 	result backend.PublishResult // of the last attempt
 }
@@ -55,7 +61,11 @@ func (p *publication) run(ctx context.Context, attempt func(*head) error) (none 
 		}
 		defer done()
 	}
-	err = p.replanning(ctx, p.id, p.load, attempt)
+	if p.theirs != nil {
+		err = attempt(p.theirs)
+	} else {
+		err = p.replanning(ctx, p.id, p.load, attempt)
+	}
 	p.tidy(ctx)
 	if err != nil {
 		return none, err
@@ -63,16 +73,22 @@ func (p *publication) run(ctx context.Context, attempt func(*head) error) (none 
 	if p.opts.DryRun {
 		return p.result, nil
 	}
-	return p.result, p.announce(ctx, p.batch(p.result.Release), p.result.Published)
+	if err = p.announce(ctx, p.batch(), p); err != nil && !errors.Is(err, backend.ErrPostAdd) {
+		return none, err
+	}
+	return p.result, err
 }
 
 // prepare checks all that can be checked before a head is read.
 func (e *Engine) prepare(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
 	p, err := e.open(id, opts)
-	if err != nil || opts.Force {
-		return p, err
+	if err != nil {
+		return nil, err
 	}
-	return p, e.checkRemote(ctx, id)
+	if p.theirs, err = e.catchUp(ctx, id, opts.DryRun); opts.Force && (errors.Is(err, backend.ErrConflict) || errors.Is(err, backend.ErrUnsupported)) {
+		return p, nil
+	}
+	return p, err
 }
 
 func (e *Engine) open(id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
@@ -93,22 +109,8 @@ func (e *Engine) open(id backend.CollectionID, opts backend.PublishOptions) (*pu
 	return p, nil
 }
 
-// announce runs the hooks that follow a change to the default branch.
-func (e *Engine) announce(ctx context.Context, batch backend.Batch, published bool) error {
-	err := e.OnPostAdd(ctx, batch)
-	if !published || !e.public() {
-		return err
-	} else if err == nil {
-		return e.hooks.PostPublish(ctx, batch)
-	}
-	if commands, _ := e.config.Commands(config.PostPublish); len(commands) > 0 {
-		e.Warnf("the post-publish commands were not run for %s, and will not be", batch.Version)
-	}
-	return err
-}
-
-func (p *publication) batch(r backend.Release) backend.Batch {
-	batch := batchOf(p.id, r)
+func (p *publication) batch() backend.Batch {
+	batch := batchOf(p.id, p.result.Release)
 	batch.Files = p.opts.Assets
 	return batch
 }
@@ -135,6 +137,9 @@ func (p *publication) carryOut(ctx context.Context, h *head, plan *plan) (_ *hea
 	}
 	next := p.planned(h, plan)
 	defer next.Close()
+	if err := p.checkWanted(ctx, h, next.record); err != nil {
+		return nil, err
+	}
 	if err := p.passGates(ctx, next, plan); err != nil {
 		return nil, err
 	}
@@ -142,7 +147,7 @@ func (p *publication) carryOut(ctx context.Context, h *head, plan *plan) (_ *hea
 		return h, nil
 	}
 	if !p.rehearsing() {
-		if err := p.hooks.PrePublish(ctx, p.batch(p.result.Release)); err != nil {
+		if err := p.prePublish(ctx); err != nil {
 			return nil, err
 		}
 		if err := p.countFeatures(ctx, next, plan); err != nil {
@@ -155,9 +160,17 @@ func (p *publication) carryOut(ctx context.Context, h *head, plan *plan) (_ *hea
 	p.result.Release = plan.record().release(plan.version)
 	p.result.Schema, p.result.Table.Iceberg = p.opts.Schema, p.describe(h)
 	if p.stage != nil {
-		p.stage.published = append(p.stage.published, p.batch(p.result.Release))
+		p.stage.published = append(p.stage.published, p)
 	}
 	return h, nil
+}
+
+// prePublish does not run the commands again for a version that is only renumbered.
+func (p *publication) prePublish(ctx context.Context) error {
+	if p.former != nil {
+		return nil
+	}
+	return p.hooks.PrePublish(ctx, p.batch())
 }
 
 func (p *publication) checkHead(ctx context.Context, h *head) error {
@@ -203,7 +216,7 @@ func (p *publication) apply(ctx context.Context, h *head, plan *plan) (*head, er
 	b := h.books
 	b.registry = b.registry.Clone()
 	b.registry.Assign(plan.fields)
-	w := &snapshotWriter{head: h, plan: plan, writes: p.writes}
+	w := &snapshotWriter{head: h, plan: plan, writes: p.writes, former: p.former}
 	updates, err := w.write(ctx, p)
 	if err == nil {
 		var next *head

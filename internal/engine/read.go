@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"portolan/backend"
 	"portolan/internal/columns"
@@ -60,8 +61,14 @@ func (e *Engine) releaseByNumber(ctx context.Context, h *head, number string) (b
 	return e.release(ctx, h, entry)
 }
 
-// shown returns the release that STAC describes: the current one, or else the newest.
+// shown returns the release that STAC describes: the current one, or else the newest. If
+// all are purged, it is the last number, with nothing in it.
 func (e *Engine) shown(ctx context.Context, h *head) (backend.Release, error) {
+	if h.latest() == nil {
+		last := h.ledger[len(h.ledger)-1]
+		v := backend.Version{Number: last.Version, Created: time.UnixMilli(last.Created).UTC(), Withdrawn: true, WithdrawnReason: last.Reason}
+		return backend.Release{Version: v, Table: &backend.Table{Iceberg: e.describe(h)}}, nil
+	}
 	return e.release(ctx, h, h.entryOf(h.latest()))
 }
 
@@ -127,7 +134,7 @@ func (e *Engine) OpenAsset(ctx context.Context, id backend.CollectionID, asset b
 		if asset.Stored.Path == "" {
 			return e.openLegacyAsset(ctx, h, asset)
 		}
-		files = h.table.Files
+		files = e.dataOf(h)
 		e.folders.Store(id, files)
 	}
 	r, err := files.Open(ctx, asset.Stored.Path, 0, asset.Size)

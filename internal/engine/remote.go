@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -29,6 +28,10 @@ func (e *Engine) Pull(ctx context.Context, remote, localRoot string, id backend.
 
 // uploadStep is the post-add step that brings the remote up to date.
 func (e *Engine) uploadStep(ctx context.Context, batch backend.Batch) error {
+	return e.uploadWith(ctx, batch.Collection, mirror.Options{})
+}
+
+func (e *Engine) uploadWith(ctx context.Context, id backend.CollectionID, opts mirror.Options) error {
 	remote, err := e.remote(ctx)
 	if remote == nil && err == nil {
 		return nil
@@ -38,15 +41,15 @@ func (e *Engine) uploadStep(ctx context.Context, batch backend.Batch) error {
 		err = remote.CheckMounted()
 	}
 	if err == nil {
-		report, err = e.upload(ctx, batch.Collection, mirror.Options{})
+		report, err = e.upload(ctx, id, opts)
 	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("the upload failed: %w; when that is mended, run 'portolan sync'", err)
 	case report.State == backend.DriftDiverged:
-		return fault.Errorf(backend.ErrConflict, "it was not uploaded, because it has %s", report.Message)
+		return fault.Errorf(errDiverged, "it was not uploaded, because it has %s", report.Message)
 	case report.RemoteLeads:
-		e.Warnf("%s is %s", batch.Collection, report.Message)
+		e.Warnf("%s is %s", id, report.Message)
 	}
 	return nil
 }
@@ -54,13 +57,21 @@ func (e *Engine) uploadStep(ctx context.Context, batch backend.Batch) error {
 // source returns a function that reads the collection's state for an upload.
 func (e *Engine) source(id backend.CollectionID) func(context.Context) (*mirror.Source, error) {
 	return func(ctx context.Context) (*mirror.Source, error) {
-		h, err := e.loadExisting(ctx, id)
+		h, err := e.loadIssued(ctx, id)
 		if err != nil {
 			return nil, err
 		}
+		former := map[int64]bool{}
+		for _, entry := range h.ledger {
+			former[entry.Former] = true
+		}
 		view, err := e.view(ctx, h)
 		return &mirror.Source{
-			View: view, Files: h.table.Files, Metadata: h.releasedMetadata,
+			View: view, Files: e.dataOf(h), Metadata: h.releasedMetadata,
+			Abandoned: func(snapshot int64) bool {
+				_, now := e.abandoned.Load(snapshot)
+				return snapshot != 0 && (now || former[snapshot])
+			},
 			Needs: func(ctx context.Context, chosen func(int64) bool) (map[string]mirror.Need, error) {
 				return h.filesOf(ctx, chosen, false)
 			},
@@ -89,34 +100,7 @@ func (h *head) releasedMetadata() ([]byte, error) {
 }
 
 func (h *head) history() mirror.History {
-	return mirror.History{Ledger: h.ledger, Rollbacks: h.rollbacks, Current: h.number()}
-}
-
-// checkRemote refuses to change a history that the remote has moved past: the two
-// would diverge, and a new number might be one that consumers know as other data.
-// A remote that does not answer holds up no change.
-func (e *Engine) checkRemote(ctx context.Context, id backend.CollectionID) error {
-	if !e.public() {
-		return id.Validate()
-	}
-	remote, err := e.remote(ctx)
-	if err := cmp.Or(id.Validate(), err); err != nil || remote == nil {
-		return err
-	}
-	brief, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	doc, _ := remote.Index(brief, id)
-	if doc == nil {
-		return ctx.Err()
-	}
-	h, err := e.load(ctx, id)
-	if err != nil {
-		return err
-	}
-	if c := mirror.Compare(h.history(), mirror.HistoryOf(doc)); c.RemoteLeads {
-		return fault.Errorf(backend.ErrConflict, "nothing was changed, because %s is %s", id, c.Message)
-	}
-	return nil
+	return mirror.History{Ledger: h.ledger, Rollbacks: h.rollbacks, Current: h.number(), Marks: h.marks}
 }
 
 func (e *Engine) CheckDrift(ctx context.Context, id backend.CollectionID) (backend.Drift, error) {
@@ -125,7 +109,7 @@ func (e *Engine) CheckDrift(ctx context.Context, id backend.CollectionID) (backe
 		return backend.Drift{}, err
 	}
 	if remote == nil {
-		h, err := e.loadExisting(ctx, id)
+		h, err := e.loadIssued(ctx, id)
 		if err != nil {
 			return backend.Drift{}, err
 		}
@@ -162,7 +146,7 @@ func (e *Engine) upload(ctx context.Context, id backend.CollectionID, opts mirro
 	if err != nil {
 		return none, err
 	}
-	if h.latest() == nil {
+	if len(h.ledger) == 0 {
 		if doc, err := remote.Index(ctx, id); err != nil || doc != nil {
 			return mirror.Report{Comparison: mirror.Compare(h.history(), mirror.HistoryOf(doc))}, err
 		}
@@ -186,35 +170,4 @@ func (e *Engine) takeEdits(ctx context.Context, remote *mirror.Remote, h *head) 
 		return nil, err
 	}
 	return e.remote(ctx)
-}
-
-func (e *Engine) Sync(ctx context.Context, id backend.CollectionID, opts backend.SyncOptions) (result backend.SyncResult, err error) {
-	pass := func() (behind bool, err error) {
-		if h, err := e.load(ctx, id); err == nil && h.latest() != nil && !opts.DryRun {
-			if err := e.writeLocalSite(ctx, h); err != nil {
-				return false, err
-			}
-		}
-		report, err := e.upload(ctx, id, mirror.Options{Thorough: true, Force: opts.Force, DryRun: opts.DryRun})
-		result.Uploaded, result.Deleted = result.Uploaded+len(report.Uploaded), result.Deleted+len(report.Deleted)
-		if err == nil && report.State == backend.DriftDiverged && report.RemoteLeads {
-			err = fault.Errorf(backend.ErrConflict, "%s has %s", id, report.Message)
-		}
-		return report.RemoteLeads, err
-	}
-	err = e.hooks.Exclusively(ctx, id, func() (err error) {
-		if result.CaughtUp, err = pass(); err != nil || !result.CaughtUp {
-			result.CaughtUp = false
-			return err
-		}
-		remote, err := e.remote(ctx)
-		if err == nil {
-			result.Downloaded, err = e.adopt(ctx, remote.Store, id, opts.DryRun)
-		}
-		if result.CaughtUp = err == nil; err == nil && !opts.DryRun {
-			_, err = pass()
-		}
-		return err
-	})
-	return result, err
 }

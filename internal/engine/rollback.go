@@ -32,7 +32,7 @@ func (e *Engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 			return err
 		}
 		snapshot := h.snapshots[target.Snapshot]
-		if err := cmp.Or(e.checkNotOlder(ctx, h), h.checkPresent(ctx, snapshot)); err != nil {
+		if err := cmp.Or(e.checkNotOlder(ctx, h), e.checkPresent(ctx, h, snapshot)); err != nil {
 			return err
 		}
 		if h.unreleased() {
@@ -58,7 +58,10 @@ func (e *Engine) Rollback(ctx context.Context, id backend.CollectionID, version 
 // entry withdraws them all.
 func (h *head) rolledBack(target ledger.Entry, reason string) books {
 	b := h.books
-	b.ledger = b.ledger.MovedTo(target.Snapshot, reason)
+	if b.marks.Withdrawal(target.Snapshot) != "" {
+		b.marks = b.marks.With(ledger.Mark{Action: ledger.Reinstate, Snapshot: target.Snapshot})
+	}
+	b.ledger = b.ledger.MovedTo(target.Snapshot, reason).Marked(b.marks, target.Snapshot)
 	b.rollbacks = append(slices.Clone(b.rollbacks), ledger.Rollback{Version: target.Version, At: time.Now().UnixMilli()})
 	return b
 }
@@ -80,7 +83,7 @@ func (h *head) moveMain(s *table.Snapshot) []table.Update {
 }
 
 // checkPresent keeps a version that has lost a file from becoming the current one.
-func (h *head) checkPresent(ctx context.Context, s *table.Snapshot) error {
+func (e *Engine) checkPresent(ctx context.Context, h *head, s *table.Snapshot) error {
 	r, err := h.record(ctx, s)
 	if err != nil {
 		return err
@@ -88,6 +91,10 @@ func (h *head) checkPresent(ctx context.Context, s *table.Snapshot) error {
 	sizes, err := h.table.Files.List(ctx, "data")
 	for _, a := range r.Assets {
 		for _, f := range a.files() {
+			if _, here := sizes[f.Key]; err == nil && !here && e.lazy() {
+				info, _ := e.dataOf(h).Stat(ctx, f.Key)
+				sizes[f.Key] = info.Size
+			}
 			if err == nil && sizes[f.Key] != f.Size {
 				return h.damaged(s, f.Key, errMissing)
 			}

@@ -29,7 +29,9 @@ import (
 type snapshotWriter struct {
 	*head
 	plan   *plan
-	writes *writes // nil unless it is a release
+	writes *writes       // nil unless it is a release
+	former *ledger.Entry // nil unless it is a rebase
+	made   *record
 
 	schema   *iceberggo.Schema
 	widened  []int // the fields that have another type in another schema
@@ -64,6 +66,7 @@ func (w *snapshotWriter) write(ctx context.Context, p *publication) ([]table.Upd
 	w.plan.version.SnapshotID, w.plan.version.Created = w.snapshot.SnapshotID, time.UnixMilli(w.snapshot.TimestampMs).UTC()
 
 	r := w.plan.record()
+	w.made = r
 	if w.snapshot.Summary, err = w.writeManifests(ctx, r, binding); err != nil {
 		return nil, err
 	}
@@ -153,6 +156,9 @@ func (h *head) unsortUnlessFits(schema *iceberggo.Schema) []table.Update {
 
 func (w *snapshotWriter) entry(opts backend.PublishOptions) ledger.Entry {
 	entry := ledger.Entry{Version: w.plan.version.Number, Snapshot: w.snapshot.SnapshotID, Created: w.snapshot.TimestampMs, State: ledger.Live}
+	if entry.Content = contentsOf(w.made.Assets); w.former != nil {
+		entry.Former = w.former.Snapshot
+	}
 	if w.current != nil {
 		entry.Parent = w.current.SnapshotID
 	}

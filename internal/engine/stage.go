@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -21,7 +22,7 @@ type Stage struct {
 	parent    *Engine
 	rehearsal bool
 	changed   map[backend.CollectionID]bool
-	published []backend.Batch
+	published []*publication
 	written   []written
 	withdrawn []string // a note for each collection
 }
@@ -68,6 +69,10 @@ func (e *Engine) together(ctx context.Context, rehearsal bool, do func(*Stage) e
 				store.DeleteAll(ctx, w.files, w.keys)
 			}
 		}
+		if b, late := errors.AsType[behind](err); late {
+			_, err = e.catchUp(ctx, b.id, false)
+			return cmp.Or(err, tables.ErrRace)
+		}
 		return err
 	})
 	return s, err
@@ -81,16 +86,26 @@ func (s *Stage) announceAll(ctx context.Context) (err error) {
 		s.warn(note)
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.changed)) {
-		batches := slices.DeleteFunc(slices.Clone(s.published), func(b backend.Batch) bool { return b.Collection != id })
-		for _, batch := range batches {
-			err = errors.Join(err, s.parent.announce(ctx, batch, true))
-		}
-		if len(batches) == 0 {
+		made := slices.DeleteFunc(slices.Clone(s.published), func(p *publication) bool { return p.id != id })
+		if len(made) > 0 {
+			err = errors.Join(err, s.parent.announce(ctx, made[len(made)-1].batch(), made...))
+		} else {
 			current, _ := s.CurrentVersion(ctx, id) // it may have none
-			err = errors.Join(err, s.parent.announce(ctx, batchOf(id, current), false))
+			err = errors.Join(err, s.parent.announce(ctx, batchOf(id, current)))
 		}
 	}
 	return err
+}
+
+// Number returns that of the last version which the stage made of a collection, or "". It is
+// not the one that was committed if another publisher took that first.
+func (s *Stage) Number(id backend.CollectionID) string {
+	for _, p := range slices.Backward(s.published) {
+		if p.id == id && p.renumbered {
+			return p.result.Number
+		}
+	}
+	return ""
 }
 
 // PublishAll is Publish for several collections, in one commit. It is not a method,
@@ -124,14 +139,16 @@ func PublishAll(ctx context.Context, e *Engine, changes map[backend.CollectionID
 			p.unuse()
 		}
 		p.tidy(ctx)
-		results[p.id] = p.result
 	}
 	if err != nil {
 		return nil, err
-	} else if rehearsal {
-		return results, nil
+	} else if !rehearsal {
+		err = s.announceAll(ctx)
 	}
-	return results, s.announceAll(ctx)
+	for _, p := range all {
+		results[p.id] = p.result
+	}
+	return results, err
 }
 
 // attempt calls do with a collection's staged head.

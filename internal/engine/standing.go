@@ -11,6 +11,7 @@ import (
 // Standing is what a table says of its collection.
 type Standing struct {
 	Ledger  ledger.Ledger
+	Purged  map[int64]string // with pre-releases, which its ledger may lack
 	Fields  *columns.Registry
 	Release int64 // the current version's snapshot, or zero
 }
@@ -21,7 +22,7 @@ func Inspect(t *tables.Table) (Standing, error) {
 	if err != nil {
 		return Standing{}, err
 	}
-	return Standing{Ledger: h.ledger, Fields: h.registry, Release: h.currentID()}, nil
+	return Standing{Ledger: h.ledger, Purged: h.marks.Purged(), Fields: h.registry, Release: h.currentID()}, nil
 }
 
 // IsVersion tells a version's snapshot from an engine's.

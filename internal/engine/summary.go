@@ -95,7 +95,7 @@ func (h *head) version(ctx context.Context, entry ledger.Entry) (backend.Version
 		Number: entry.Version, Created: time.UnixMilli(s.TimestampMs).UTC(), SnapshotID: s.SnapshotID,
 		Breaking: summary[breakingKey] == "true", Message: summary[messageKey],
 		Current: s == h.current, Withdrawn: entry.State == ledger.Withdrawn, WithdrawnReason: entry.Reason,
-		SkippedGates: summary[gatesKey] != "",
+		Held: entry.Held, SkippedGates: summary[gatesKey] != "",
 	}
 	v.Rows, _ = strconv.ParseInt(summary[totalRecordsKey], 10, 64)
 	count, err := strconv.Atoi(summary[assetCountKey])

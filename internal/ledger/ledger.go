@@ -11,6 +11,7 @@ const (
 	Live      State = "live"
 	Withdrawn State = "withdrawn"
 	Pruned    State = "pruned"
+	Purged    State = "purged"
 )
 
 // Entry is one issued number. Entries are never removed.
@@ -20,7 +21,12 @@ type Entry struct {
 	Parent   int64  `json:"parent,string,omitempty"` // the snapshot of the version that it followed
 	Created  int64  `json:"created_ms"`
 	State    State  `json:"state"`
-	Reason   string `json:"reason,omitempty"` // why it was withdrawn
+	Reason   string `json:"reason,omitempty"` // why it was withdrawn or purged
+
+	Content string `json:"content,omitempty"`       // stands for its assets' data
+	Shunned bool   `json:"shunned,omitempty"`       // it was withdrawn when it was pruned
+	Former  int64  `json:"former,string,omitempty"` // its snapshot before it was renumbered
+	Held    bool   `json:"-"`                       // as the marks say
 
 	Branch string `json:"branch,omitempty"`      // where it was published, if it is a branch's pre-release
 	Asked  Asked  `json:"asked,omitzero"`        // of such a pre-release
@@ -36,6 +42,9 @@ type Asked struct {
 
 // Kept reports whether the version can still be read.
 func (e Entry) Kept() bool { return e.State == Live || e.State == Withdrawn }
+
+// Rejected reports whether the version's publisher has taken it back.
+func (e Entry) Rejected() bool { return e.State == Withdrawn || e.State == Purged || e.Shunned }
 
 // Rollback is one move of the current version. A list of them tells which of two
 // catalogs that share a history has seen the later move.
@@ -110,15 +119,9 @@ func (l Ledger) MovedTo(snapshot int64, reason string) Ledger {
 func (l Ledger) Without(snapshots map[int64]bool) Ledger {
 	pruned := slices.Clone(l)
 	for i, e := range pruned {
-		if snapshots[e.Snapshot] {
-			pruned[i].State = Pruned
+		if snapshots[e.Snapshot] && e.Kept() {
+			pruned[i].State, pruned[i].Shunned = Pruned, e.State == Withdrawn
 		}
 	}
 	return pruned
-}
-
-// Retirement says that a collection gets no more versions.
-type Retirement struct {
-	Reason    string `json:"reason"`
-	Successor string `json:"successor,omitempty"`
 }

@@ -16,6 +16,7 @@ type History struct {
 	Ledger    ledger.Ledger
 	Rollbacks []ledger.Rollback
 	Current   string
+	Marks     ledger.Marks
 }
 
 // HistoryOf reads a remote's history from its versions.json, which may be nil.
@@ -29,7 +30,7 @@ func HistoryOf(doc *versionsfile.Document) (h History) {
 	for _, v := range doc.Removed {
 		h.Ledger = append(h.Ledger, ledger.Entry{Version: v.Version, Snapshot: v.SnapshotID, State: ledger.Pruned})
 	}
-	h.Rollbacks, h.Current = doc.Rollbacks, doc.CurrentVersion
+	h.Rollbacks, h.Current, h.Marks = doc.Rollbacks, doc.CurrentVersion, doc.Marks
 	return h
 }
 
@@ -38,10 +39,11 @@ type lead struct {
 	versions   []string
 	pruned     []string
 	rolledBack bool
+	marks      ledger.Marks
 }
 
 // moved is false for prunes alone, which can be overridden without losing anything.
-func (l lead) moved() bool { return len(l.versions) > 0 || l.rolledBack }
+func (l lead) moved() bool { return len(l.versions) > 0 || l.rolledBack || len(l.marks) > 0 }
 
 func (h History) leadOver(other History) (l lead) {
 	type identity struct { // a number alone is not enough: two catalogs can each issue 1.1.0
@@ -59,6 +61,7 @@ func (h History) leadOver(other History) (l lead) {
 			l.pruned = append(l.pruned, e.Version)
 		}
 	}
+	l.marks = h.Marks.Beyond(other.Marks)
 	l.rolledBack = slices.ContainsFunc(h.Rollbacks, func(r ledger.Rollback) bool { return !slices.Contains(other.Rollbacks, r) })
 	return l
 }
@@ -67,6 +70,8 @@ func (l lead) describe(current string) string {
 	switch {
 	case len(l.versions) > 0:
 		return "has " + suggest.Few(l.versions)
+	case len(l.marks) > 0:
+		return fmt.Sprintf("has a decision to %s", l.marks[len(l.marks)-1].Action)
 	case l.rolledBack || len(l.pruned) == 0:
 		return "was rolled back to " + cmp.Or(current, "before its first version")
 	}
@@ -80,17 +85,19 @@ type Comparison struct {
 	RemoteLeads bool
 
 	prunedThere []string
+	purgedThere bool // and the catalog does not know
+	purgedHere  bool
 }
 
 // Compare compares histories. It does not look at files.
 func Compare(local, remote History) Comparison {
 	ours, theirs := local.leadOver(remote), remote.leadOver(local)
 	c := Comparison{Drift: backend.Drift{State: backend.DriftNone, LocalVersion: local.Current, RemoteVersion: remote.Current, Message: "in step"}}
-	c.prunedThere = theirs.pruned
+	c.prunedThere, c.purgedThere, c.purgedHere = theirs.pruned, len(theirs.marks.Purged()) > 0, len(ours.marks.Purged()) > 0
 	switch {
 	case ours.moved() && theirs.moved():
 		c.State, c.RemoteLeads = backend.DriftDiverged, true
-		c.Message = fmt.Sprintf("diverged: the remote %s from another catalog, and this catalog %s; clone the remote and publish your files there, or replace its history with 'portolan sync --force'",
+		c.Message = fmt.Sprintf("diverged: the remote %s from another catalog, and this catalog %s; 'portolan sync --rebase' puts this catalog's changes after the remote's, and 'portolan sync --force' replaces the remote's history",
 			theirs.describe(remote.Current), ours.describe(local.Current))
 	case theirs.moved() || (!ours.moved() && len(theirs.pruned) > 0):
 		c.State, c.RemoteLeads = stateOf(theirs, backend.DriftBehind), true
@@ -103,7 +110,7 @@ func Compare(local, remote History) Comparison {
 }
 
 func stateOf(l lead, otherwise backend.DriftState) backend.DriftState {
-	if len(l.versions) == 0 && (l.rolledBack || len(l.pruned) == 0) {
+	if len(l.versions)+len(l.marks) == 0 && (l.rolledBack || len(l.pruned) == 0) {
 		return backend.DriftRolledBack
 	}
 	return otherwise

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"portolan/backend"
+	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
 	"portolan/internal/site"
@@ -30,6 +31,8 @@ type Source struct {
 	Metadata func() ([]byte, error)
 	// Needs returns the files of the chosen snapshots, by key.
 	Needs func(ctx context.Context, chosen func(snapshot int64) bool) (map[string]Need, error)
+	// Abandoned reports whether this catalog began to upload a snapshot, and has since replaced it.
+	Abandoned func(snapshot int64) bool
 }
 
 // Need is a file that a snapshot needs.
@@ -55,11 +58,13 @@ type Report struct {
 // Upload brings the remote's copy of a collection up to the state that load returns.
 // It changes nothing if the report's RemoteLeads is true.
 func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load func(context.Context) (*Source, error), opts Options) (report Report, err error) {
-	const attempts = 10
+	const attempts = 20
 	g := &guard{Store: r.Store, index: id.Href(layout.Versions)}
 	recorder := &store.Recorder{Store: g, DryRun: opts.DryRun}
 	u := &upload{Remote: r, id: id, opts: opts, guard: g, site: r.site(recorder), folder: store.Sub(recorder, string(id))}
-	u.site.TakeOver = opts.Force
+	if u.site.TakeOver = opts.Force; !opts.DryRun {
+		r.checkConditional(ctx)
+	}
 	for attempt := range attempts {
 		if report.Comparison, err = u.attempt(ctx, load); !errors.Is(err, store.ErrChanged) {
 			break
@@ -117,7 +122,10 @@ func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Sourc
 			return c, err
 		}
 	}
-	c = Compare(History{u.source.Ledger, u.source.Rollbacks, u.source.CurrentNumber()}, HistoryOf(u.theirs))
+	c = Compare(History{u.source.Ledger, u.source.Rollbacks, u.source.CurrentNumber(), u.source.Marks}, HistoryOf(u.theirs))
+	if c.purgedThere && u.opts.Force {
+		return c, fault.Errorf(backend.ErrConflict, "another catalog has purged versions of %s, and --force would bring them back; run 'portolan sync --rebase' first", u.id)
+	}
 	if c.RemoteLeads = c.RemoteLeads && !u.opts.Force; c.RemoteLeads {
 		return c, nil
 	}

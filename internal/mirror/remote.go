@@ -13,7 +13,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/config"
 	"portolan/internal/digest"
-	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/location"
@@ -69,20 +68,6 @@ func (r *Remote) checkApart() error {
 	return nil
 }
 
-// Probe checks that the remote can be written, read and deleted from.
-func (r *Remote) Probe(ctx context.Context) error {
-	key := ".portolan-probe-" + durable.Token()
-	err := store.Write(ctx, r.Store, key, []byte(key), store.PutOptions{ContentType: "text/plain", Expect: new("")})
-	if err == nil {
-		_, err = store.Read(ctx, r.Store, key)
-		err = cmp.Or(err, r.Store.Delete(ctx, key))
-	}
-	if err != nil {
-		return fmt.Errorf("the remote %s cannot be used: %w", r.Address, err)
-	}
-	return nil
-}
-
 // stateDir holds what the catalog remembers of this remote, once it has used it.
 func (r *Remote) stateDir() string {
 	return filepath.Join(r.config.Root, layout.Derived, "remote."+digest.Bytes([]byte(r.Address.String()))[:16])
@@ -109,4 +94,17 @@ func (r *Remote) Index(ctx context.Context, id backend.CollectionID) (*versionsf
 		return nil, err
 	}
 	return versionsfile.Parse(data, r.Store.Location(key))
+}
+
+// Collections lists the remote's collections. Unless anyones is true, it lists none of a
+// remote whose root an unrelated catalog wrote.
+func (r *Remote) Collections(ctx context.Context, anyones bool) ([]backend.CollectionID, error) {
+	if guest, err := r.site(r.Store).IsGuest(ctx); err != nil || (guest && !anyones) {
+		return nil, err
+	}
+	ids, err := versionsfile.Collections(ctx, r.Store, true)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return ids, err
 }

@@ -2,13 +2,14 @@ package mirror
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"portolan/internal/durable"
+	"portolan/internal/layout"
+	"portolan/internal/scrub"
 	"portolan/internal/store"
 )
 
@@ -34,10 +35,9 @@ func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
 	known := u.source.Ledger.BySnapshot()
 	sweep := func(unwanted func(key string) bool) error {
 		return u.tracker.Sweep(ctx, func(key, source string) bool {
-			var uploader int64 // a catalog that is ahead of this one may be about to use its claims
-			_, _ = fmt.Sscanf(source, claimedSource, &uploader)
+			uploader := claimantOf(source) // a catalog that is ahead of this one may be about to use its claims
 			key, inside := strings.CutPrefix(key, inTable(""))
-			return inside && (uploader == 0 || known[uploader].Version != "" || u.opts.Force) && unwanted(key)
+			return inside && (uploader == 0 || known[uploader].Version != "" || u.source.Abandoned(uploader) || u.opts.Force) && unwanted(key)
 		})
 	}
 	isMetadata := func(key string) bool { return strings.HasSuffix(key, metadataSuffix) }
@@ -51,7 +51,19 @@ func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
 			return err
 		}
 	}
-	return nil
+	return u.scrub(ctx)
+}
+
+// scrub takes what is left of purged versions out of the files that stay.
+func (u *upload) scrub(ctx context.Context) error {
+	purged := u.source.Marks.Purged()
+	var keys []string
+	for _, key := range u.tracker.Owned() {
+		if name, inside := strings.CutPrefix(key, inTable("")); inside && len(purged) > 0 && u.tracker.Source(key) == tableSource {
+			keys = append(keys, name)
+		}
+	}
+	return scrub.Table(ctx, store.Sub(u.folder, layout.IcebergDir), keys, purged)
 }
 
 // sweepUnfinished deletes what a killed upload left in a folder, once it is plain

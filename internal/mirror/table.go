@@ -54,7 +54,11 @@ func (u *upload) tableLocation() string {
 // metadataKey names the metadata by what it says, so that every catalog with this
 // history agrees on it. The count in front grows with each change.
 func (u *upload) metadataKey() string {
-	state, _ := json.Marshal([]any{u.source.Ledger, u.source.Rollbacks, u.source.Current.SnapshotID}) // strings and numbers
+	facts := []any{u.source.Ledger, u.source.Rollbacks, u.source.Current.SnapshotID}
+	if len(u.source.Marks) > 0 {
+		facts = append(facts, u.source.Marks)
+	}
+	state, _ := json.Marshal(facts) // strings and numbers
 	return fmt.Sprintf("metadata/%05d-%s%s", u.changes(), digest.Bytes(state)[:16], u.metadataEnding())
 }
 
@@ -63,7 +67,9 @@ func (u *upload) pruned() int {
 }
 
 // changes counts all that has happened to the collection.
-func (u *upload) changes() int { return len(u.source.Ledger) + len(u.source.Rollbacks) + u.pruned() }
+func (u *upload) changes() int {
+	return len(u.source.Ledger) + len(u.source.Rollbacks) + len(u.source.Marks) + u.pruned()
+}
 
 func (u *upload) metadataEnding() string {
 	return "-" + digest.Bytes([]byte(u.tableLocation()))[:8] + metadataSuffix
@@ -76,8 +82,8 @@ func (u *upload) mustCheckAll(c Comparison) bool {
 		return true
 	}
 	finished := u.tracker.Source(strings.TrimPrefix(u.theirs.MetadataHref, u.id.Href(""))) == tableSource
-	return !finished || u.pruned() != len(u.theirs.Removed) || len(c.prunedThere) > 0 ||
-		slices.ContainsFunc(u.tracker.Owned(), func(key string) bool { return !u.whole[key] })
+	return !finished || u.pruned() != len(u.theirs.Removed) || len(c.prunedThere) > 0 || c.purgedHere ||
+		slices.ContainsFunc(u.tracker.Owned(), func(key string) bool { return !u.whole[key] || u.source.Abandoned(claimantOf(u.tracker.Source(key))) })
 }
 
 func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, error) {
@@ -122,6 +128,14 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 		Location: job.NewLocation, MetadataLocation: job.NewLocation + "/" + t.metadataKey,
 	}
 	return t, nil
+}
+
+// claimantOf returns the snapshot in a source that is a claim, or zero.
+func claimantOf(source string) (snapshot int64) {
+	if strings.HasPrefix(source, "claimed") {
+		_, _ = fmt.Sscanf(source, claimedSource, &snapshot)
+	}
+	return snapshot
 }
 
 // claim lists files before they are written. If the upload is cut short and their

@@ -10,14 +10,15 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/fault"
-	"portolan/internal/ledger"
 	"portolan/internal/suggest"
 	"portolan/internal/versionsfile"
 )
 
 // choose returns the version that a range selects.
 func choose(id backend.CollectionID, doc *versionsfile.Document, wanted string) (versionsfile.Entry, error) {
-	if wanted == "" && doc.CurrentVersion == "" {
+	if wanted == "" && len(doc.Versions) == 0 && len(doc.Removed) > 0 {
+		return exact(id, doc, doc.Removed[len(doc.Removed)-1].Version)
+	} else if wanted == "" && doc.CurrentVersion == "" {
 		return versionsfile.Entry{}, fault.Errorf(backend.ErrNotFound, "every version of %s was withdrawn by its publisher; these can still be pulled by number: %s", id, nearest(doc, ""))
 	} else if wanted == "" {
 		return exact(id, doc, doc.CurrentVersion)
@@ -71,7 +72,7 @@ func nearest(doc *versionsfile.Document, wanted string) string {
 	for _, entry := range slices.Backward(doc.Versions) {
 		numbers = append(numbers, entry.Version)
 	}
-	return suggest.Nearest(wanted, numbers)
+	return cmp.Or(suggest.Nearest(wanted, numbers), "none")
 }
 
 // cautions returns what a consumer should know of the version that was chosen.
@@ -92,9 +93,9 @@ func cautions(id backend.CollectionID, doc *versionsfile.Document, entry version
 
 func inBrackets(reason string) string { return strings.TrimSuffix(" ("+reason+")", " ()") }
 
-func retirement(r *ledger.Retirement) string {
+func retirement(r *backend.Retirement) string {
 	if r.Successor == "" {
 		return "retired" + inBrackets(r.Reason)
 	}
-	return "retired" + inBrackets(r.Reason) + ", and succeeded by " + r.Successor
+	return "retired" + inBrackets(r.Reason) + ", and succeeded by " + string(r.Successor)
 }

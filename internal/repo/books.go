@@ -88,5 +88,8 @@ func (b books) after(s engine.Standing, metadata string) *books {
 	}
 	b.Origins, b.Fields = origins, b.Fields.Join(s.Fields)
 	b.LastField = b.Fields.Last()
+	if b.Issued = b.Issued.Purging(s.Purged); len(s.Purged) > 0 {
+		maps.DeleteFunc(origins, func(snapshot int64, _ string) bool { return s.Purged[snapshot] != "" })
+	}
 	return b.without(pruned)
 }

@@ -45,7 +45,9 @@ func (r *Repo) Merge(ctx context.Context, m Merge) (result Merged, err error) {
 	if err != nil {
 		return result, err
 	}
+	var stage *engine.Stage
 	err = into.Together(ctx, m.DryRun, func(s *engine.Stage) error {
+		stage = s
 		w := s.Tx.(*work)
 		result = Merged{Before: w.head.Hash, After: w.head.Hash}
 		if _, err := r.Graph.Seen(ctx, m.Into, m.Seen); err != nil {
@@ -76,6 +78,9 @@ func (r *Repo) Merge(ctx context.Context, m Merge) (result Merged, err error) {
 	})
 	if !errors.Is(err, backend.ErrPostAdd) && err != nil {
 		result.After, result.Keys, result.Versions = result.Before, nil, nil
+	}
+	for i, v := range result.Versions {
+		result.Versions[i].Version = cmp.Or(stage.Number(v.Collection), v.Version)
 	}
 	return result, err
 }

@@ -223,7 +223,17 @@ func (w *work) importTable(ctx context.Context, id backend.CollectionID, files s
 	if t.Metadata, err = table.ParseMetadataBytes(data); err != nil {
 		return err
 	}
-	return w.write(ctx, t, data)
+	if err := w.write(ctx, t, data); err != nil {
+		return err
+	}
+	// A release that the new history lacks has been renumbered, and is gone from every ref.
+	s, replaced := w.states[id], map[int64]bool{}
+	for _, e := range s.books.Issued {
+		replaced[e.Snapshot] = e.Branch == "" && t.Metadata.SnapshotByID(e.Snapshot) == nil
+	}
+	maps.DeleteFunc(replaced, func(_ int64, gone bool) bool { return !gone })
+	s.books = s.books.without(replaced)
+	return nil
 }
 
 // write stores the metadata that follows the file at t.MetadataLocation, and stages it.

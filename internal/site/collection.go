@@ -30,7 +30,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		return err
 	}
 	c := stac.Collection{
-		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions,
+		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions, Retired: v.Marks.Retirement(),
 		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder,
 	}
 	if c.Thumbnail, err = s.writeThumbnail(ctx, v, at, edited, t); err != nil {
@@ -91,8 +91,8 @@ func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited
 	}
 	picture, err := store.ReadOptional(ctx, s.Catalog, v.ID.Href(layout.Thumbnail))
 	if subject := subjectOf(v.Current); err == nil && thumbnail.IsGenerated(picture) && !thumbnail.Shows(picture, subject) {
-		if t := v.Current.Table; t.GeometryColumn == "" && t.BBox == nil {
-			return nil, nil
+		if t := v.Current.Table; t.GeometryColumn == "" && t.BBox == nil { // the old picture is of data that is gone
+			return nil, s.dropThumbnail(ctx, v.ID)
 		}
 		if picture, err = v.Draw(ctx); err == nil {
 			picture = thumbnail.Mark(picture, subject)
@@ -102,6 +102,14 @@ func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited
 		return nil, err
 	}
 	return picture, s.putPage(ctx, t, string(v.ID), layout.Thumbnail, picture, thumbnail.IsGenerated)
+}
+
+func (s *Site) dropThumbnail(ctx context.Context, id backend.CollectionID) error {
+	picture, err := store.ReadOptional(ctx, s.Target, id.Href(layout.Thumbnail))
+	if err != nil || picture == nil || !thumbnail.IsGenerated(picture) {
+		return err
+	}
+	return s.Target.Delete(ctx, id.Href(layout.Thumbnail))
 }
 
 // subjectOf names the rows of a version.
@@ -132,7 +140,7 @@ func (s *Site) writeVersionDocuments(ctx context.Context, v *View, c stac.Collec
 		}
 		wanted[key] = true
 		before, after := stacdoc.Neighbours(v.Versions, version)
-		source := fmt.Sprint(sharedSource, " ", version.SnapshotID, " ", version.Withdrawn, " ", before, " ", after)
+		source := fmt.Sprint(sharedSource, " ", version.SnapshotID, " ", version.Withdrawn, version.WithdrawnReason, " ", before, " ", after)
 		err := t.Put(ctx, key, source, false, func() ([]byte, error) {
 			release, err := v.Release(ctx, version)
 			if err != nil {

@@ -97,6 +97,13 @@ func (s *Site) edit(ctx context.Context, key string, local, remote, file []byte)
 	return Edit{key, name(local), name(remote), func() error { return store.Write(ctx, s.Catalog, key, file, store.PutOptions{}) }}
 }
 
+// IsGuest reports whether the remote's root is that of an unrelated catalog.
+func (s *Site) IsGuest(ctx context.Context) (bool, error) {
+	local, remote, err := s.readBoth(ctx, layout.Catalog)
+	local, _ = textfile.Decode(local)
+	return belongsToAnother(local, remote), err
+}
+
 // belongsToAnother reports whether a remote's document is that of an unrelated
 // catalog, with which this one only shares the remote.
 func belongsToAnother(local, remote []byte) bool {

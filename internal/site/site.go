@@ -26,7 +26,8 @@ type View struct {
 	Versions  []backend.Version
 	Ledger    ledger.Ledger
 	Rollbacks []ledger.Rollback
-	Current   backend.Release // or the newest version, if all are withdrawn
+	Marks     ledger.Marks
+	Current   backend.Release // or the newest version, if all are withdrawn; with no assets if none is kept
 
 	Release func(context.Context, backend.Version) (backend.Release, error)
 	Assets  func(context.Context, backend.Version) ([]backend.Asset, error)

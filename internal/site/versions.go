@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/layout"
+	"portolan/internal/ledger"
 	"portolan/internal/versionsfile"
 )
 
@@ -20,6 +21,7 @@ func assetsKey(v backend.Version) string {
 // VersionsFile returns versions.json, and writes the asset lists that it links to.
 func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Tracker) ([]byte, error) {
 	doc := versionsfile.Document{SpecVersion: versionsfile.SpecVersion, CurrentVersion: v.CurrentNumber(), Rollbacks: v.Rollbacks}
+	doc.Versions, doc.Marks, doc.Retired = []versionsfile.Entry{}, v.Marks, v.Marks.Retirement()
 	if at.TableDir != "" {
 		doc.MetadataHref = at.TableDir + "/metadata/" + path.Base(at.Iceberg.MetadataLocation)
 	}
@@ -32,7 +34,11 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Track
 	}
 	for _, e := range v.Ledger {
 		if !e.Kept() {
-			doc.Removed = append(doc.Removed, versionsfile.Removed{Version: e.Version, SnapshotID: e.Snapshot, State: e.State})
+			removed := versionsfile.Removed{Version: e.Version, SnapshotID: e.Snapshot, State: e.State}
+			if e.State == ledger.Purged {
+				removed.Reason = e.Reason
+			}
+			doc.Removed = append(doc.Removed, removed)
 		}
 	}
 	return versionsfile.Encode(doc)

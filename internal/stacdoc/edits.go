@@ -18,7 +18,7 @@ func Edits(document []byte) string {
 	edits := maps.Clone(doc)
 	maps.DeleteFunc(edits, func(key string, value any) bool {
 		switch key {
-		case "type", "id", "stac_version", "stac_extensions", "version", "deprecated", "updated", "extent":
+		case "type", "id", "stac_version", "stac_extensions", "version", "deprecated", WithdrawnField, RetiredField, "updated", "extent":
 			return true
 		case "title":
 			return value == TitleOf(Text(doc, "id"))

@@ -24,6 +24,12 @@ const (
 	IcebergKey   = "iceberg"
 )
 
+// The fields that say why a document is deprecated.
+const (
+	WithdrawnField = "portolan:withdrawn_reason"
+	RetiredField   = "portolan:retired_reason"
+)
+
 // OwnedFields are removed from an existing document before the generated ones are
 // put in, so that none outlives the data that it described.
 var OwnedFields = []string{

@@ -31,6 +31,9 @@ type Ref interface {
 	// returns ErrRace if that has changed.
 	Others(ctx context.Context, t *Table) (*Others, error)
 
+	// LeavePurged moves every branch whose version of a collection is purged to the one before.
+	LeavePurged(ctx context.Context, id backend.CollectionID) error
+
 	// Begin starts a commit to several tables. In a rehearsal nothing is written.
 	Begin(ctx context.Context, rehearsal bool) (Transaction, error)
 }

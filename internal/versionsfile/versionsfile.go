@@ -32,7 +32,8 @@ type Document struct {
 	Rollbacks    []ledger.Rollback `json:"rollbacks,omitempty"`
 	MetadataHref string            `json:"metadata_href,omitempty"` // the Iceberg table's metadata file
 
-	Retired *ledger.Retirement `json:"retired,omitempty"`
+	Retired *backend.Retirement `json:"retired,omitempty"`
+	Marks   ledger.Marks        `json:"marks,omitempty"`
 }
 
 // Entry is a kept version.

@@ -44,7 +44,7 @@ func commands() []*command {
 	return []*command{
 		initCommand(), publishCommand(), addCommand(), rmCommand(),
 		listCommand(), infoCommand(), statusCommand(), stacCommand(), checkCommand(),
-		rollbackCommand(), pruneCommand(), restoreCommand(),
+		rollbackCommand(), withdrawCommand(), retireCommand(), pruneCommand(), holdCommand(), purgeCommand(), restoreCommand(),
 		pullCommand(), outdatedCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
 		refCommand(backend.Branch), refCommand(backend.Tag), switchCommand(), logCommand(), diffCommand(),
 		mergeCommand(), cherryPickCommand(), revertCommand(), sqlCommand(), gcCommand(), migrateCommand(),

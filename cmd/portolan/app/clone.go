@@ -23,8 +23,11 @@ func cloneCommand() *command {
 		name: "clone", args: "URL [DIR]", summary: "Make a writable catalog from a remote, with its whole history",
 		details: "DIR must be new or empty; by default it is named after the remote. Hooks are never copied.",
 		example: "portolan clone s3://city-data/catalog city-data",
-		flags:   []cli.Flag{stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg)")},
-		run:     runClone,
+		flags: []cli.Flag{
+			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg)"),
+			boolFlag("metadata-only", "leave the data on the remote until a command needs it"),
+		},
+		run: runClone,
 	}
 }
 
@@ -40,7 +43,11 @@ func runClone(s *session) (_ result, err error) {
 	if !isNew && (err != nil || len(entries) > 0) {
 		return result{}, fault.Errorf(backend.ErrConflict, "%s exists and is not an empty folder; name a new one", dir)
 	}
-	if err := s.loadConfig(dir, map[string]string{config.Backend: s.flags.String("backend")}); err != nil {
+	overrides := map[string]string{config.Backend: s.flags.String("backend")}
+	if s.flags.Bool("metadata-only") {
+		overrides[config.FetchFrom] = address.String()
+	}
+	if err := s.loadConfig(dir, overrides); err != nil {
 		return result{}, err
 	}
 	ids, err := s.clone()
@@ -48,10 +55,13 @@ func runClone(s *session) (_ result, err error) {
 		s.close()
 		return result{}, errors.Join(err, undoClone(s.config.Root, isNew))
 	}
+	lacks := []string{"hooks", "credentials", "branches"}
+	s.printer.Warn("a remote never has " + strings.Join(lacks, ", ") + "; set those up again if you need them")
 	data := struct {
 		Path        string                 `json:"path"`
 		Collections []backend.CollectionID `json:"collections"`
-	}{s.config.Root, orEmpty(ids)}
+		NotRestored []string               `json:"not_restored"`
+	}{s.config.Root, orEmpty(ids), lacks}
 	return result{data, func(p *output.Printer) {
 		p.Linef("Cloned %s into %s. To get working files, run there:\n  portolan restore COLLECTION", output.Count(len(ids), "collection"), data.Path)
 	}}, nil

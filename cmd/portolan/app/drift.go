@@ -2,7 +2,9 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -70,17 +72,38 @@ func (s *session) eachCollection(visit func(backend.CollectionID) error) error {
 	if len(s.args) > 0 {
 		return visit(collectionOf(s.args[0]))
 	}
-	ids, err := s.collections()
+	ids, err := s.shared()
 	for _, id := range ids {
-		if _, unversioned := s.backend.CurrentVersion(s.ctx, id); errors.Is(unversioned, backend.ErrNotFound) {
-			if withdrawn, _ := s.backend.ListVersions(s.ctx, id); len(withdrawn) == 0 {
-				continue
-			}
-		}
 		failure := visit(id)
 		if err = errors.Join(err, failure); failure != nil && !errors.Is(failure, backend.ErrConflict) && !errors.Is(failure, backend.ErrDamaged) {
 			break // such as a remote that is down, which would fail for each in turn
 		}
 	}
 	return err
+}
+
+// shared returns the collections that have, or had, a version here or on the remote.
+func (s *session) shared() ([]backend.CollectionID, error) {
+	ids, err := s.collections()
+	e, builtIn := s.backend.(interface {
+		HasHistory(context.Context, backend.CollectionID) bool
+		RemoteCollections(context.Context) ([]backend.CollectionID, error)
+	})
+	if err != nil || !builtIn {
+		return ids, err
+	}
+	ids = slices.DeleteFunc(ids, func(id backend.CollectionID) bool { return !e.HasHistory(s.ctx, id) })
+	if s.flags.Bool("force") {
+		return ids, nil
+	}
+	theirs, err := e.RemoteCollections(s.ctx)
+	if errors.Is(err, backend.ErrDamaged) { // an upload mends its list
+		err = nil
+	}
+	ids = append(ids, theirs...)
+	slices.Sort(ids)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Compact(ids), nil
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"portolan/backend"
@@ -18,6 +19,7 @@ type versionObject struct {
 	Current         bool      `json:"current"`
 	Withdrawn       bool      `json:"withdrawn"`
 	WithdrawnReason string    `json:"withdrawn_reason,omitempty"`
+	Held            bool      `json:"held,omitempty"`
 	SkippedGates    bool      `json:"gates_skipped,omitempty"`
 	Rows            int64     `json:"rows"`
 	SnapshotID      *string   `json:"snapshot_id"`
@@ -27,7 +29,7 @@ func newVersionObject(v backend.Version) versionObject {
 	o := versionObject{
 		Version: v.Number, Created: v.Created.UTC(), Breaking: v.Breaking, Message: orNull(v.Message),
 		Assets: v.AssetCount, Changes: orEmpty(v.Changes), Current: v.Current,
-		Withdrawn: v.Withdrawn, WithdrawnReason: v.WithdrawnReason, Rows: v.Rows, SkippedGates: v.SkippedGates,
+		Withdrawn: v.Withdrawn, WithdrawnReason: v.WithdrawnReason, Rows: v.Rows, SkippedGates: v.SkippedGates, Held: v.Held,
 	}
 	if v.SnapshotID != 0 {
 		o.SnapshotID = new(strconv.FormatInt(v.SnapshotID, 10))
@@ -43,6 +45,9 @@ func stateOf(v backend.Version) string {
 		state = "current"
 	case v.Withdrawn:
 		state = "withdrawn"
+	}
+	if v.Held {
+		state = strings.TrimPrefix(state+", held", ", ")
 	}
 	if v.Breaking && state != "" {
 		return state + ", breaking"

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 	"time"
@@ -15,8 +16,9 @@ import (
 
 func pruneCommand() *command {
 	return &command{
-		name: "prune", args: "COLLECTION", summary: "Delete old versions and free their space",
-		details: "It keeps the newest versions, and always the current one. It cannot be undone.",
+		name: "prune", args: "[COLLECTION]", summary: "Delete old versions and free their space",
+		details: "It keeps the newest versions, and always the current one and those that are held. With no collection\n" +
+			"it prunes each. It cannot be undone.",
 		example: "portolan prune parks --keep 3 --dry-run",
 		flags: []cli.Flag{
 			&cli.IntFlag{Name: "keep", Aliases: []string{"k"}, Usage: "keep the `N` newest versions", Value: backend.DefaultKeep},
@@ -53,7 +55,33 @@ func runPrune(s *session) (result, error) {
 	if err := s.open(); err != nil {
 		return result{}, err
 	}
-	id := collectionOf(s.args[0])
+	if len(s.args) > 0 {
+		return s.prune(collectionOf(s.args[0]), opts)
+	}
+	ids, err := s.collections()
+	var each []result
+	data := struct {
+		Collections []any `json:"collections"`
+		DryRun      bool  `json:"dry_run"`
+		BytesFreed  int64 `json:"bytes_freed"`
+	}{Collections: []any{}, DryRun: opts.DryRun}
+	for _, id := range ids {
+		r, failure := s.prune(id, opts)
+		if done, ok := r.data.(*pruneData); ok {
+			each, data.Collections, data.BytesFreed = append(each, r), append(data.Collections, done), data.BytesFreed+done.BytesFreed
+		}
+		if !errors.Is(failure, backend.ErrNotFound) { // a table with no version
+			err = errors.Join(err, failure)
+		}
+	}
+	return result{data, func(p *output.Printer) {
+		for _, r := range each {
+			r.text(p)
+		}
+	}}, err
+}
+
+func (s *session) prune(id backend.CollectionID, opts backend.PruneOptions) (result, error) {
 	r, err := s.backend.Prune(s.ctx, id, opts)
 	if !stands(err) {
 		return result{}, err

@@ -12,20 +12,33 @@ func syncCommand() *command {
 	return &command{
 		name: "sync", args: "[COLLECTION]", summary: "Repair the remote, or catch up with it",
 		details: "It uploads what the remote lacks and deletes what was pruned. If only the remote has moved on,\n" +
-			"it takes in the remote's versions. If both have, it changes nothing without --force.",
+			"it takes in the remote's versions. If both have, it changes nothing without --rebase or --force.",
 		example: "portolan sync --dry-run",
-		flags:   []cli.Flag{boolFlag("force", "replace the remote's history with this catalog's, deleting versions that only the remote has"), dryRunFlag()},
-		run:     runSync,
+		flags: []cli.Flag{
+			boolFlag("rebase", "renumber the versions that never reached the remote, to follow the remote's"),
+			boolFlag("force", "replace the remote's history with this catalog's, deleting versions that only the remote has"),
+			dryRunFlag(),
+		},
+		run: runSync,
 	}
 }
 
+type renumbered struct {
+	Collection backend.CollectionID `json:"collection"`
+	backend.Renumbering
+}
+
 func runSync(s *session) (result, error) {
-	opts := backend.SyncOptions{Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
+	opts := backend.SyncOptions{Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"), Rebase: s.flags.Bool("rebase")}
+	if opts.Force && opts.Rebase {
+		return result{}, s.usagef("--force discards the remote's versions, and --rebase keeps them; choose one")
+	}
 	data := struct {
 		Uploaded   int                    `json:"uploaded"`
 		Deleted    int                    `json:"deleted"`
 		Downloaded int                    `json:"downloaded"`
 		CaughtUp   []backend.CollectionID `json:"caught_up"`
+		Renumbered []renumbered           `json:"renumbered,omitempty"`
 		DryRun     bool                   `json:"dry_run"`
 	}{CaughtUp: []backend.CollectionID{}, DryRun: opts.DryRun}
 	err := s.eachCollection(func(id backend.CollectionID) error {
@@ -33,7 +46,11 @@ func runSync(s *session) (result, error) {
 		if err != nil {
 			return err
 		}
+		opts.Renumbered = new([]backend.Renumbering)
 		r, err := syncer.Sync(s.ctx, id, opts)
+		for _, change := range *opts.Renumbered {
+			data.Renumbered = append(data.Renumbered, renumbered{id, change})
+		}
 		data.Uploaded, data.Deleted, data.Downloaded = data.Uploaded+r.Uploaded, data.Deleted+r.Deleted, data.Downloaded+r.Downloaded
 		if r.CaughtUp {
 			data.CaughtUp = append(data.CaughtUp, id)
@@ -43,6 +60,9 @@ func runSync(s *session) (result, error) {
 	return result{data, func(p *output.Printer) {
 		for _, id := range data.CaughtUp {
 			p.Linef("%s the remote's history of %s.", tense(opts.DryRun, "Took in", "Would take in"), id)
+		}
+		for _, r := range data.Renumbered {
+			p.Linef("%s %s %s as %s.", tense(opts.DryRun, "Renumbered", "Would renumber"), r.Collection, r.From, r.To)
 		}
 		switch {
 		case data.Uploaded+data.Deleted+data.Downloaded > 0:

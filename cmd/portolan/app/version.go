@@ -96,10 +96,14 @@ func runVersionBump(s *session) (_ result, err error) {
 
 // confirm asks a question if there is somebody to answer it, and --yes has not.
 func (s *session) confirm(question string) bool {
-	if s.flags.Bool("yes") || s.json || !output.IsTerminal(s.stdin) || !output.IsTerminal(s.printer.Err) {
+	if s.flags.Bool("yes") || !s.canAsk() {
 		return true
 	}
 	fmt.Fprintf(s.printer.Err, "%s [y/N] ", question)
 	answer, _ := bufio.NewReader(s.stdin).ReadString('\n')
 	return strings.HasPrefix(strings.ToLower(answer), "y") && s.ctx.Err() == nil
+}
+
+func (s *session) canAsk() bool {
+	return !s.json && output.IsTerminal(s.stdin) && output.IsTerminal(s.printer.Err)
 }

@@ -1,0 +1,82 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
+	"portolan/internal/fault"
+	"portolan/internal/output"
+	"portolan/internal/suggest"
+)
+
+func purgeCommand() *command {
+	return &command{
+		name: "purge", args: "COLLECTION [VERSION]...", summary: "Delete versions that must not exist, here and on the remote",
+		details: "Their data goes from every ref, with all that was derived from it and any copies in the collection's\n" +
+			"folder. Versions that share their files must be named too. It cannot be undone.",
+		example: `portolan purge parks 1.3.0 1.4.0 --asset owners.csv -m "Held personal data" --dry-run`,
+		flags: []cli.Flag{
+			reasonFlag(), boolFlag("all", "purge every version"),
+			&cli.StringSliceFlag{Name: "asset", Usage: "only the asset `NAME` must go; other files stay where other versions share them"},
+			boolFlag("yes", "do not ask first", "y"), dryRunFlag(),
+		},
+		run: runPurge,
+	}
+}
+
+type purgeData struct {
+	Collection   backend.CollectionID `json:"collection"`
+	Purged       []string             `json:"purged"`
+	SharedWith   []string             `json:"shared_with"`
+	Current      *string              `json:"current_version"`
+	WorkingFiles []string             `json:"working_files"`
+	DryRun       bool                 `json:"dry_run"`
+}
+
+func runPurge(s *session) (result, error) {
+	opts := backend.PurgeOptions{Versions: s.args[1:], All: s.flags.Bool("all"), Reason: s.flags.String("message"), Assets: s.flags.StringSlice("asset")}
+	if err := opts.Validate(); err != nil {
+		return result{}, s.usagef("%v", err)
+	}
+	curator, err := opened[backend.Curator](s)
+	if err != nil {
+		return result{}, err
+	}
+	id := collectionOf(s.args[0])
+	purge := func(dryRun bool) (purgeData, error) {
+		opts.DryRun = dryRun
+		r, err := curator.Purge(s.ctx, id, opts)
+		if !stands(err) {
+			r.Purged = nil
+		}
+		return purgeData{id, orEmpty(r.Purged), orEmpty(r.SharedWith), orNull(r.Current), orEmpty(r.WorkingFiles), dryRun}, err
+	}
+	data, err := purge(s.flags.Bool("dry-run") || !s.flags.Bool("yes"))
+	if err == nil && data.DryRun && !s.flags.Bool("dry-run") {
+		if !s.canAsk() || !s.confirm(data.String()+" Go on?") {
+			return result{}, fault.Errorf(backend.ErrInvalid, "nothing was purged, because it cannot be undone and was not confirmed; see it with --dry-run, and add --yes")
+		}
+		data, err = purge(false)
+	}
+	switch {
+	case len(data.SharedWith) > 0 && s.flags.Bool("dry-run"): // to see them is what a dry run is for
+		return result{data, func(p *output.Printer) { p.Linef("%v", err) }}, nil
+	case len(data.SharedWith) > 0:
+		return result{data: data}, err
+	case !stands(err):
+		return result{}, err
+	}
+	return result{data, func(p *output.Printer) { p.Linef("%s", data) }}, err
+}
+
+func (d purgeData) String() string {
+	text := fmt.Sprintf("%s %s %s", tense(d.DryRun, "Purged", "Would purge"), d.Collection, strings.Join(d.Purged, ", "))
+	if len(d.WorkingFiles) > 0 {
+		text += ", and the working copies " + suggest.Few(d.WorkingFiles)
+	}
+	return fmt.Sprintf("%s, leaving %s as the current version.", text, *cmp.Or(d.Current, new("none")))
+}
