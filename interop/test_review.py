@@ -63,7 +63,13 @@ def test_gates_stop_a_merge_through_the_server_and_a_release(branched, serve):
     branched.run("config", "set", "gates.max_row_change", "10%")
     server = serve(branched)
     server.branch("dev")
-    branched.run("publish", "t", write(branched.root.parent / "data.parquet", {"id": range(5), "geometry": points(5)}), "--ref", "dev")
+    branched.run(
+        "publish",
+        "t",
+        write(branched.root.parent / "data.parquet", {"id": range(5), "geometry": points(5)}),
+        "--ref",
+        "dev",
+    )
     with pytest.raises(urllib.error.HTTPError) as refusal:
         server.merge("dev")
     assert refusal.value.code == 400 and "max_row_change" in json.load(refusal.value)["message"]

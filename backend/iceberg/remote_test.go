@@ -209,7 +209,7 @@ func keepsOtherHistories(t *testing.T, r remote) {
 	colleague := r.clone()
 	colleague.publish("a.txt", []byte("colleague"))
 	r.expectDrift(backend.DriftBehind)
-	_, err := r.try("a.txt", []byte("stale"))
+	_, err := r.Prune(t.Context(), "parks", backend.PruneOptions{})
 	fails(t, err, backend.ErrConflict, "portolan sync")
 	r.mend()
 	equal(t, "contents taken in", r.contents("1.1.0")["a.txt"], "colleague")
@@ -225,8 +225,11 @@ func keepsOtherHistories(t *testing.T, r remote) {
 	before := r.tree()
 	_, err = r.sync(backend.SyncOptions{})
 	fails(t, err, backend.ErrConflict, "diverged")
-	_, err = newCatalog(t, settings{"remote": r.address}).try("a.txt", []byte("unrelated"))
-	fails(t, err, backend.ErrConflict, "behind")
+	opts := file(t, "a.txt", []byte("from a new catalog"))
+	opts.DryRun = true
+	planned, err := newCatalog(t, settings{"remote": r.address}).Publish(t.Context(), "parks", opts)
+	must(t, err)
+	equal(t, "a new catalog's next version", planned.Number, "1.3.0")
 	equal(t, "remote", r.tree(), before)
 
 	_, err = r.sync(backend.SyncOptions{Force: true})
@@ -237,26 +240,23 @@ func keepsOtherHistories(t *testing.T, r remote) {
 
 func racingCatalogs(t *testing.T, r remote) {
 	r.publish("a.txt", []byte("first"))
-	errs := make([]error, 3)
+	errs, results := make([]error, 3), make([]backend.PublishResult, 3)
 	var group sync.WaitGroup
 	for i, c := range []*catalog{r.clone(), r.clone(), r.clone()} {
 		opts := file(t, "a.txt", fmt.Append(nil, i))
 		group.Go(func() {
-			_, errs[i] = c.Publish(t.Context(), "parks", opts)
+			results[i], errs[i] = c.Publish(t.Context(), "parks", opts)
 			if _, err := c.Publish(t.Context(), backend.CollectionID(fmt.Sprint("own-", i)), opts); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	group.Wait()
-	winner := slices.Index(errs, nil)
 	for i, err := range errs {
-		if i != winner && !errors.Is(err, backend.ErrConflict) {
-			t.Errorf("catalog %d also published 1.1.0, or failed otherwise: %v", i, err)
-		}
+		must(t, err)
+		equal(t, "contents of "+results[i].Number, r.pull(r.address, results[i].Number)["a.txt"], fmt.Sprint(i))
 		equal(t, "its own collection is linked", strings.Contains(r.tree()["catalog.json"], fmt.Sprint("own-", i)), true)
 	}
-	equal(t, "contents", r.pull(r.address, "1.1.0")["a.txt"], fmt.Sprint(winner))
 }
 
 func TestRemoteThatIsDown(t *testing.T) {

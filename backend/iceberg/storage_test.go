@@ -206,6 +206,7 @@ func TestEveryKeptVersionHoldsWhatWasPublished(t *testing.T) {
 					next[name] = string(parquet(t, step+1))
 					opts, rowsOf[next[name]] = file(t, name, []byte(next[name])), int64(step+1)
 				}
+				opts.Force = len(opts.Removed) > 0 // what is left may be a withdrawn version's
 				result, err := c.Publish(t.Context(), "parks", opts)
 				must(t, err)
 				equal(t, "number was issued before", issued[result.Number], false)

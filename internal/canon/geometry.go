@@ -1,6 +1,7 @@
 package canon
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -66,6 +67,65 @@ func Single(geometry Value) Value {
 		return geometry[start:]
 	}
 	return geometry
+}
+
+// NewShape returns a Converter to the form in which geometries are compared: [Single], with
+// each ring in one of its two directions, since formats impose their own.
+func NewShape() Converter {
+	var turned []byte
+	return func(geometry Value) Value {
+		if geometry = Single(geometry); geometry == nil {
+			return nil
+		}
+		copied := false
+		eachRing(geometry, 0, func(start, count, size int) {
+			vertex := func(of []byte, i int) []byte { return of[start+i*size:][:size] }
+			order := 0
+			for i := 1; order == 0 && i < count/2; i++ {
+				order = bytes.Compare(vertex(geometry, i), vertex(geometry, count-1-i))
+			}
+			if order <= 0 {
+				return
+			} else if !copied {
+				turned, copied = append(turned[:0], geometry...), true
+			}
+			for i := range count {
+				copy(vertex(turned, i), vertex(geometry, count-1-i))
+			}
+		})
+		if copied {
+			return turned
+		}
+		return geometry
+	}
+}
+
+// eachRing visits the rings of the canonical geometry at an offset, and returns its end.
+func eachRing(data []byte, at int, visit func(start, count, size int)) int {
+	word := func() int {
+		at += wkbCountBytes
+		return int(binary.LittleEndian.Uint32(data[at-wkbCountBytes:]))
+	}
+	at++
+	code := word()
+	kind, size := wkb.Kind(code%1000), 8*(2+bits.OnesCount(uint(code/1000)))
+	if kind == wkb.Point {
+		return at + size
+	}
+	count := word()
+	if kind == wkb.LineString {
+		return at + count*size
+	}
+	for range count {
+		if kind != wkb.Polygon {
+			at = eachRing(data, at, visit)
+			continue
+		}
+		vertices := word()
+		visit(at, vertices, size)
+		at += vertices * size
+	}
+	return at
 }
 
 // simplePolygon reports whether any bytes are a sound and canonical polygon of one ring.

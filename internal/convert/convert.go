@@ -107,8 +107,21 @@ func (j *Job) Rewrite(ctx context.Context, footer *parquetfile.File, scratch str
 	return r, err
 }
 
-// Convert writes a file's rows as GeoParquet, in scratch. It may return rows.ErrNotData.
-func (j *Job) Convert(ctx context.Context, scratch string) (*Result, error) {
+// HasOtherLayers reports whether the file has more than the layer that would be read.
+func (j *Job) HasOtherLayers(ctx context.Context, scratch string) (bool, error) {
+	quiet := *j
+	quiet.Note = nil
+	source, err := quiet.open(ctx, scratch)
+	if errors.Is(err, rows.ErrNotData) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer source.Close()
+	return len(source.Describe().OtherLayers) > 0, nil
+}
+
+func (j *Job) open(ctx context.Context, scratch string) (rows.Table, error) {
 	opts := rows.Options{
 		Layer: j.Flags.Layer, Encoding: j.Flags.Encoding, Delimiter: j.Flags.Delimiter, X: j.Flags.X, Y: j.Flags.Y, Geometry: j.Flags.Geometry,
 		TruncateNanos: j.Flags.TruncateNanos, Previous: j.Previous, Scratch: scratch, Note: j.Note,
@@ -117,6 +130,15 @@ func (j *Job) Convert(ctx context.Context, scratch string) (*Result, error) {
 	source, err := j.Format.open(ctx, j.Path, opts)
 	if err != nil {
 		return nil, cmp.Or(j.Unchanged(), named(j.Path, err))
+	}
+	return source, nil
+}
+
+// Convert writes a file's rows as GeoParquet, in scratch. It may return rows.ErrNotData.
+func (j *Job) Convert(ctx context.Context, scratch string) (*Result, error) {
+	source, err := j.open(ctx, scratch)
+	if err != nil {
+		return nil, err
 	}
 	defer source.Close()
 	d := j.keepGeometryName(source.Describe())

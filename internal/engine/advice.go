@@ -25,6 +25,11 @@ func (p *publication) advise(plan *plan, r *record) {
 	if len(plan.breaks) > 0 && !p.opts.Force && (p.opts.Bump == backend.BumpPatch || p.opts.Bump == backend.BumpMinor) {
 		p.warnOnce("a %s version was asked for, but the change is breaking, so it is %s; --force would overrule that", p.opts.Bump, plan.version.Number)
 	}
+	for _, in := range plan.fresh {
+		if own, main := columns.Primary(in.fields()), columns.Primary(r.Fields); own != nil && own.Name != main.Name {
+			p.warnOnce("%s has its geometry in column %q, and other assets have theirs in %q, so each column is null in some rows; rename one", in.Name, own.Name, main.Name)
+		}
+	}
 	spellings := map[string]string{}
 	for _, f := range r.Fields {
 		if other, taken := spellings[strings.ToLower(f.Name)]; taken {
@@ -58,6 +63,9 @@ func (p *publication) adviseFile(in *input) {
 	if primary == nil {
 		p.adviseUnmarked(in)
 		return
+	}
+	if scan.StaleCovering {
+		p.warnOnce("the bbox column of %s does not hold its geometries, so readers are told not to rely on it; export the file again, or without that column", in.Name)
 	}
 	if scan.NoData > 0 {
 		p.warnOnce("%s has %d vertices with no-data coordinates, which are out of range; the extent leaves them out", in.Name, scan.NoData)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 
@@ -21,6 +22,17 @@ type Contents struct {
 	previous *backend.Version // that it follows; nil if there is none, or it is pruned
 	breaking bool
 	reading  *reading
+
+	unreadable error // why the rows of a version of the Python tool cannot be read
+	tableRows  int64 // then, the count that its table gives
+}
+
+// Unreadable returns why Rows cannot be read, if that is known.
+func (c *Contents) Unreadable() error {
+	if c == nil {
+		return nil
+	}
+	return c.unreadable
 }
 
 // Rows returns the version's rows, which can be read until Close.
@@ -53,8 +65,15 @@ func (e *Engine) Contents(ctx context.Context, id backend.CollectionID, number s
 				return err
 			}
 		}
-		c.record, err = e.fullRecord(ctx, h, h.snapshots[entry.Snapshot])
-		return err
+		if c.record, err = e.fullRecord(ctx, h, h.snapshots[entry.Snapshot]); err != nil {
+			return err
+		}
+		if c.unreadable = c.reading.countLegacy(ctx, h, c.record); c.unreadable != nil {
+			v, err := h.version(ctx, entry)
+			c.tableRows = v.Rows
+			return err
+		}
+		return nil
 	})
 	return c, err
 }
@@ -88,7 +107,7 @@ func Compare(from, to *Contents) Difference {
 		if c == nil {
 			continue
 		}
-		fields[i], rows[i] = c.record.Fields, c.record.rows()
+		fields[i], rows[i] = c.record.Fields, cmp.Or(c.tableRows, c.record.rows())
 		for _, a := range c.record.Assets {
 			assets[i][a.Name] = a.identity()
 		}
@@ -100,8 +119,25 @@ func Compare(from, to *Contents) Difference {
 	}
 	return Difference{
 		Breaking: len(reasons) > 0, Reasons: reasons, RowsFrom: rows[0], RowsTo: rows[1],
-		Schema: itemsOf(columns.Types(fields[0]), columns.Types(fields[1])), Assets: changed,
+		Schema: schemaItems(fields[0], fields[1]), Assets: changed,
 	}
+}
+
+// schemaItems gives a covering as one column, and one CRS as one whatever its names.
+func schemaItems(from, to []columns.Field) []notes.Item {
+	from, to = columns.Clone(from), columns.Clone(to)
+	for _, fields := range [][]columns.Field{from, to} {
+		for i, f := range fields {
+			if f.Covering {
+				fields[i].Children = nil
+			} else if was := f.Geometry; was != nil {
+				if is := columns.Find(to, f.Name); is != nil && is.Geometry != nil && is.Geometry.CRS.Equal(was.CRS) {
+					was.CRS = is.Geometry.CRS
+				}
+			}
+		}
+	}
+	return itemsOf(columns.Types(from), columns.Types(to))
 }
 
 func itemsOf(from, to map[string]string) []notes.Item {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 	"portolan/internal/crs"
 	"portolan/internal/digest"
 	"portolan/internal/fault"
+	"portolan/internal/featurediff"
+	"portolan/internal/formats/shapefile"
 	"portolan/internal/geo"
 	"portolan/internal/ingest"
 	"portolan/internal/mediatype"
@@ -31,7 +34,7 @@ type taken struct{ inputs []*input }
 // offer's, with its footer if it is Parquet.
 func (t *intake) inputsOf(ctx context.Context, o *offer, source *ingest.Source) (_ []*input, err error) {
 	key := fmt.Sprintf("%q %q %#v", o.Name, o.layer, o.Flags)
-	if o.Format.Converted() && !o.Flags.Raw {
+	if !o.Flags.Raw && (o.Format.Converted() || (source.Parquet != nil && (o.Flags.Optimize || source.Parquet.NeedsRewrite() != nil))) {
 		key += digest.Bytes(fmt.Append(nil, columns.Types(o.Previous)))
 	}
 	if t.taken[key] == nil {
@@ -43,8 +46,12 @@ func (t *intake) inputsOf(ctx context.Context, o *offer, source *ingest.Source) 
 	}
 	inputs := t.taken[key].inputs
 	same, err := t.isReexport(ctx, inputs[0])
-	for _, in := range inputs {
-		in.sameRows = same && t.old[in.Name].Stored != ""
+	for i, in := range inputs {
+		old := t.old[in.Name]
+		// A whole source file, and a Shapefile's description, say more than the rows do.
+		if in.sameRows = same && old.Stored != ""; in.sameRows && err == nil && i > 0 && (old.PartOf == "" || shapefile.IsDescription(in.Name)) {
+			in.sameRows, err = t.isStored(ctx, in.Source, old)
+		}
 	}
 	return inputs, err
 }
@@ -58,19 +65,24 @@ func (t *intake) make(ctx context.Context, o *offer, source *ingest.Source) (inp
 		}
 		return inputs, nil
 	case o.Flags.Raw:
+		if t.opts.Input.Raw == nil && !o.explained && o.Format != convert.Raster {
+			t.warnOnce("%s was published as a plain file, and stays one; --raw=false would put its rows in the table", o.Name)
+		}
 	case o.Format == convert.Raster:
 		err = t.placeRaster(o, in)
 	case o.Format == convert.Parquet:
 		if in.job = new(o.Job); o.Flags.Optimize || in.Parquet.NeedsRewrite() != nil {
 			var into store.Store
 			if into, err = t.files(ctx, t.head); err == nil {
-				err = t.rewrite(ctx, in, into)
+				in.adaptable, err = true, t.rewrite(ctx, in, into)
 			}
 		}
 	default:
 		inputs, err = t.convert(ctx, o, in)
 	}
-	if errors.Is(err, rows.ErrNotData) && o.old.Tabular {
+	if errors.Is(err, rows.ErrNotData) && o.Flags.Layer != "" {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s has no layer %q to pick: %v; unpack it, or check the file", o.Path, o.Flags.Layer, err)
+	} else if errors.Is(err, rows.ErrNotData) && o.old.Tabular {
 		return nil, fault.Errorf(backend.ErrInvalid, "%s had rows in %s, but now %v; check the file, or store it without rows with --raw", o.Path, t.plan.previous.Number, err)
 	} else if errors.Is(err, rows.ErrNotData) {
 		t.warnOnce("%s is stored as a plain file: %v", o.Name, err)
@@ -105,12 +117,17 @@ func (t *intake) convert(ctx context.Context, o *offer, whole *input) ([]*input,
 		return nil, err
 	}
 	if o.layer == "" && len(r.OtherLayers) == 0 {
-		whole.converted, whole.about.Digest = t.newFile(r.Source), r.Digest
+		whole.converted, whole.about.Digest, whole.adaptable = t.newFile(r.Source), r.Digest, o.Format.Text
+		if o.Format.Text && o.old.Tabular && !t.plan.base.legacy && r.Parquet.Rows() == 0 && len(featurediff.Visible(r.Parquet.Fields)) <= 1 {
+			whole.shape = columns.Fill(columns.Clone(t.plan.base.Shapes[o.old.Shape]), r.Parquet.Fields) // no feature is there to name the columns
+		}
 		return []*input{whole}, nil
 	}
-	r.Name = cmp.Or(o.layer, layerName(o.Name, r.Layer))
+	r.Name = cmp.Or(o.layer, t.layerName(o.Name, r.Layer))
 	in := t.newInput(r.Source)
-	in.about.Digest, in.about.Source = r.Digest, o.Name
+	if in.about.Digest, in.about.Source = r.Digest, o.Name; ingest.NamedParquet(o.Name) {
+		in.about.Source = filepath.Base(o.Path)
+	}
 	if in.about.SourceSHA256, err = digest.File(ctx, o.Path); cmp.Or(err, o.Unchanged()) != nil {
 		return nil, cmp.Or(err, o.Unchanged())
 	}
@@ -129,16 +146,20 @@ func (t *intake) convert(ctx context.Context, o *offer, whole *input) ([]*input,
 var notInName = regexp.MustCompile(`[^\p{L}\p{N}_.-]+`)
 
 // layerName returns the name of the asset that is one layer of a file.
-func layerName(file, layer string) string {
-	return strings.TrimSuffix(file, path.Ext(file)) + "_" + notInName.ReplaceAllString(layer, "_") + ".parquet"
+func (t *intake) layerName(file, layer string) string {
+	stem := strings.TrimSuffix(file, path.Ext(file)) + "_" + notInName.ReplaceAllString(layer, "_")
+	old, taken := t.old[stem+".parquet"]
+	if taken && (old.Source != file || (old.Flags.Layer != "" && !strings.EqualFold(old.Flags.Layer, layer))) && !t.opts.Replace {
+		stem += "_" + digest.Bytes([]byte(layer))[:6]
+	}
+	return stem + ".parquet"
 }
 
 // isReexport reports whether an input has the columns and the rows of the asset that it
 // replaces. Some formats embed the date, so their bytes differ every time.
 func (t *intake) isReexport(ctx context.Context, in *input) (bool, error) {
 	old := t.old[in.Name]
-	if t.opts.Force || old.Digest == "" || old.Digest != in.about.Digest || old.Flags.KeepSource != in.about.Flags.KeepSource ||
-		!columns.Same(t.plan.base.Shapes[old.Shape], in.fields()) {
+	if t.opts.Force || old.Digest == "" || old.Digest != in.about.Digest || !columns.Same(t.plan.base.Shapes[old.Shape], in.fields()) {
 		return false, nil
 	}
 	for _, a := range append([]assetRecord{old}, t.sides[old.Name]...) {

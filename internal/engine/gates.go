@@ -1,38 +1,74 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	"portolan/backend"
+	"portolan/internal/columns"
+	"portolan/internal/convert"
 	"portolan/internal/featurediff"
 	"portolan/internal/gates"
+	"portolan/internal/output"
 )
 
-// Check returns the gates of its collection that a version fails, and how many there are.
+// Check returns the gates that a version fails, and whether any apply to it.
 func (c *Contents) Check(ctx context.Context) (failures []gates.Failure, declared bool, err error) {
 	id, settings := c.head.id, c.reading.config
 	rules, err := settings.Gates(id)
-	if err != nil || rules.Empty() {
+	// The catalog's rules are about rows, and mean nothing for rasters or documents.
+	if err != nil || rules.Empty() || (len(c.record.Fields) == 0 && c.hasNoRowsByNature() && !slices.Contains(settings.Configured(), id)) {
 		return nil, false, err
 	}
-	candidate := gates.Candidate{Data: c.Rows(), Rows: c.record.rows(), Breaks: c.record.Breaks}
+	candidate := gates.Candidate{Data: c.Rows(), Rows: c.record.rows(), ToLonLat: c.Rows().ToLonLat()}
 	if candidate.Key, err = settings.Key(id); err != nil {
 		return nil, true, err
 	}
-	if c.previous != nil {
-		candidate.PreviousRows = &c.previous.Rows
+	if err := cmp.Or(c.unreadable, c.compareWithLast(ctx, &candidate)); err != nil {
+		return nil, true, err
 	}
-	if c.breaking && c.previous != nil && len(candidate.Breaks) == 0 {
-		candidate.Breaks = []string{"it is declared to be breaking"}
-	}
-	if c.record.legacy { // its record has no counts
-		v, err := c.head.version(ctx, c.head.entryOf(c.head.latest()))
-		if candidate.Rows = v.Rows; err != nil {
-			return nil, true, err
-		}
-	}
-	candidate.ToLonLat = candidate.Data.ToLonLat()
 	failures, err = gates.Check(ctx, rules, candidate)
 	return failures, true, err
+}
+
+// hasNoRowsByNature is false if a file that could have had rows gave none.
+func (c *Contents) hasNoRowsByNature() bool {
+	return !slices.ContainsFunc(c.record.Assets, func(a assetRecord) bool {
+		format := convert.Named(a.Name)
+		return format != nil && format != convert.Raster
+	})
+}
+
+// compareWithLast fills in what the gates ask of the version before. For one on a branch,
+// that is the release that a merge would put it after.
+func (c *Contents) compareWithLast(ctx context.Context, candidate *gates.Candidate) (err error) {
+	h, last := c.head, c.head.snapshots[cmp.Or(c.previous, new(backend.Version)).SnapshotID]
+	candidate.Breaks = c.record.Breaks
+	onBranch := h.shared != nil && h.shared.Branch != ""
+	if onBranch {
+		if h, err = c.reading.main.load(ctx, h.id); err != nil {
+			return err
+		}
+		last, candidate.Breaks = h.current, nil
+	}
+	if last == nil {
+		return nil
+	}
+	was, err := c.reading.fullRecord(ctx, h, last)
+	if err != nil {
+		return err
+	}
+	if c.reading.countLegacy(ctx, h, was) == nil { // the Python tool's own count has stale rows in it
+		candidate.PreviousRows = new(was.rows())
+	}
+	if onBranch {
+		candidate.Breaks = columns.Evolve(was.Fields, columns.Clone(c.record.Fields))
+	}
+	if c.breaking && len(candidate.Breaks) == 0 && c.Version != summaryOf(last)[versionKey] {
+		candidate.Breaks = []string{"it is declared to be breaking"}
+	}
+	return nil
 }
 
 // planned returns the version that a plan would make. The caller closes it.
@@ -76,7 +112,9 @@ func (p *publication) countFeatures(ctx context.Context, next *Contents, plan *p
 	}
 	found, err := featurediff.Compare(ctx, next.reading.rowsOf(next.head, plan.base, nil), next.Rows(), featurediff.Options{Key: key})
 	if err == nil {
-		plan.notes.Features = &found.Features
+		if plan.notes.Features = &found.Features; found.To.Keys.Duplicates+found.To.Keys.Nulls > 0 {
+			p.warnOnce("the key of %s repeats or is null in %s, which its feature counts match by content", p.id, output.Count(found.To.Keys.DuplicateRows+found.To.Keys.Nulls, "row"))
+		}
 	} else if ctx.Err() == nil {
 		p.warnOnce("the notes of %s have no feature counts: %v", plan.version.Number, err)
 	}

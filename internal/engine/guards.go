@@ -142,7 +142,9 @@ func (p *publication) checkRenames(added []*input, carried []assetRecord) error 
 				"%s differs from the asset %s only in its extension, and the table would hold the rows of both; to replace it, add --remove %s or --replace, or to keep both, add --force, or --raw to store it without its rows",
 				in.Name, old, old)
 		}
-		if old := bySource[in.about.Source]; old != "" {
+		if old := byStem[stemOf(in.about.Source)]; old != "" && in.about.Source != "" {
+			p.warnOnce("%s is added beside %s, so the table holds the rows of both; if it is an update, add --remove %[2]s", in.Name, old)
+		} else if old := bySource[in.about.Source]; old != "" {
 			p.warnOnce("%s is added beside %s, another layer of %s, so the table holds the rows of both; if it should not, add --remove %[2]s", in.Name, old, in.about.Source)
 		} else if old := byPattern[pattern(in.Name)]; old != "" {
 			p.warnOnce("%s is added beside %s, so the table holds the rows of both; if it is an update, publish it as NAME=FILE (%s=%s) or with --replace",

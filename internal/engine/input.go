@@ -21,10 +21,12 @@ import (
 // input is an asset that a publish may store.
 type input struct {
 	*file
-	converted *file        // has its rows, unless it is nil
-	about     assetRecord  // what is known of it before it is read
-	job       *convert.Job // nil unless it is Parquet that the publisher gave
-	sameRows  bool         // as the asset that it replaces
+	converted *file           // has its rows, unless it is nil
+	about     assetRecord     // what is known of it before it is read
+	job       *convert.Job    // nil unless it is Parquet that the publisher gave
+	sameRows  bool            // as the asset that it replaces
+	adaptable bool            // the types that it was given depend on those that it should agree with
+	shape     []columns.Field // its columns, if they are more than its file has
 }
 
 func (p *publication) newFile(s *ingest.Source) *file {
@@ -39,8 +41,8 @@ func (in *input) table() *file { return cmp.Or(in.converted, in.file) }
 
 // fields returns nil unless the input is tabular.
 func (in *input) fields() []columns.Field {
-	if in.table().Parquet == nil {
-		return nil
+	if in.shape != nil || in.table().Parquet == nil {
+		return in.shape
 	}
 	return in.table().Parquet.Fields
 }

@@ -3,19 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/convert"
 	"portolan/internal/digest"
 	"portolan/internal/fault"
-	"portolan/internal/formats/shapefile"
 	"portolan/internal/ingest"
 )
 
@@ -46,6 +40,8 @@ type offer struct {
 	old   assetRecord
 	sides []*ingest.Source
 	layer string // the name of its asset, if that is known to be one layer only
+
+	explained bool // the publisher has been told why it is not read
 }
 
 func newIntake(p *publication, h *head, plan *plan) *intake {
@@ -92,131 +88,12 @@ func (t *intake) clashes(asText bool) []columns.Field {
 	text := false
 	for _, in := range t.fresh {
 		shapes = append(shapes, in.fields())
-		text = text || (in.converted != nil && in.job == nil && convert.Named(in.Name) != nil && convert.Named(in.Name).Text)
+		text = text || in.adaptable
 	}
 	if !text {
 		return nil
 	}
 	return columns.Compromise(shapes, asText)
-}
-
-// offers returns the best formats first.
-func (t *intake) offers() (offers []offer, err error) {
-	given, err := t.withMainFiles()
-	if err != nil {
-		return nil, err
-	}
-	claimed, used := map[string]string{}, map[string]bool{}
-	for _, s := range given {
-		made, err := t.offersOf(s)
-		if err != nil {
-			return nil, err
-		}
-		for _, o := range made {
-			for _, side := range o.sides {
-				claimed[side.Name] = side.Path
-			}
-			for _, name := range o.Flags.Names() {
-				used[name] = true
-			}
-		}
-		offers = append(offers, made...)
-	}
-	for _, s := range given {
-		if path, isSide := claimed[s.Name]; isSide && filepath.Clean(path) != filepath.Clean(s.Path) {
-			return nil, fault.Errorf(backend.ErrInvalid, "%s and %s, which is part of a Shapefile, would both be the asset %q; leave one out", s.Path, path, s.Name)
-		}
-	}
-	for _, name := range (convert.Flags{}).With(t.opts.Input).Names() {
-		if !used[name] {
-			t.warnOnce("%s applies to none of the files that were named, and is ignored", name)
-		}
-	}
-	if optimize := t.opts.Input.Optimize; optimize != nil && *optimize && len(given) == 0 {
-		t.warnOnce("--optimize applies only to files that are published; name them")
-	}
-	offers = slices.DeleteFunc(offers, func(o offer) bool { return claimed[o.Name] != "" })
-	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(a.Format.Rank(), b.Format.Rank()) })
-	return offers, nil
-}
-
-// withMainFiles adds the Shapefile of each side file that was given without it, because
-// its rows come from them all.
-func (t *intake) withMainFiles() ([]*ingest.Source, error) {
-	given, added := slices.Clone(t.given), map[string]bool{}
-	for _, s := range t.given {
-		main := t.old[s.Name].PartOf
-		if _, named := t.opts.Assets[main]; main == "" || named || added[main] || t.opts.Replace || slices.Contains(t.opts.Removed, main) {
-			continue
-		}
-		stem, _ := shapefile.MainOf(s.Path)
-		source, err := ingest.Stat(main, stem+path.Ext(main))
-		if err != nil {
-			return nil, fault.Errorf(backend.ErrInvalid, "%s is part of %s, which is not beside it; publish the whole Shapefile", s.Path, main)
-		}
-		given, added[main] = append(given, source), true
-	}
-	return given, nil
-}
-
-// offersOf returns one offer, or one for each layer of the file that is published.
-func (t *intake) offersOf(s *ingest.Source) (offers []offer, err error) {
-	asked := t.opts.Input
-	olds := slices.DeleteFunc(slices.Clone(t.layers[s.Name]), func(a assetRecord) bool {
-		return (asked.Layer != nil && !strings.EqualFold(*asked.Layer, a.Flags.Layer)) || (asked.Raw != nil && *asked.Raw)
-	})
-	if len(olds) == 0 {
-		olds = []assetRecord{t.old[s.Name]}
-	}
-	for _, old := range olds {
-		o := offer{Job: convert.Job{Source: s}, old: old}
-		if old.Flags != nil {
-			o.Flags = *old.Flags
-		} else if old.Stored != "" && !old.Tabular && convert.Named(s.Name).Converted() && old.PartOf == "" {
-			// Format 1 stored it unread, and its rows may be in another asset.
-			if o.Flags.Raw = true; o.Flags.With(asked).Raw {
-				t.warnOnce("%s was published as a plain file, and stays one; --raw=false would put its rows in the table", s.Name)
-			}
-		}
-		if o.Flags = o.Flags.With(asked); asked.CRS == nil {
-			o.Overruled = &old.Declared
-		}
-		if o.Format, err = convert.FormatOf(s, o.Flags); err != nil {
-			return nil, err
-		}
-		o.Flags.Optimize = t.plan.optimize
-		if o.Flags = o.Flags.For(o.Format); o.Format.HasLayers() && !o.Flags.Raw && (old.Source != "" || ingest.NamedParquet(s.Name)) {
-			o.layer = cmp.Or(old.Name, s.Name)
-		}
-		if o.Format == convert.Shapefile {
-			if o.sides, err = sidesOf(s); err != nil {
-				return nil, err
-			}
-		}
-		offers = append(offers, o)
-	}
-	return offers, nil
-}
-
-// sidesOf names a Shapefile's side files after its asset.
-func sidesOf(main *ingest.Source) (sides []*ingest.Source, err error) {
-	paths, err := shapefile.SideFiles(main.Path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", main.Path, err)
-	}
-	for _, side := range paths {
-		if info, err := os.Stat(side); err == nil && info.Size() == 0 { // it says nothing, and no asset is empty
-			continue
-		}
-		stem, _ := shapefile.MainOf(side)
-		name := strings.TrimSuffix(main.Name, path.Ext(main.Name)) + side[len(stem):]
-		s, err := ingest.Stat(name, side)
-		if err = cmp.Or(err, backend.ValidateAssetName(name)); err != nil {
-			return nil, err
-		}
-		sides = append(sides, s)
-	}
-	return sides, nil
 }
 
 // take adds an offer to the fresh assets, unless it is stored already.
@@ -225,9 +102,8 @@ func (t *intake) take(ctx context.Context, o *offer) (err error) {
 	if err := o.Format.Settled(o.Path); err != nil && !o.Flags.Raw {
 		return err
 	}
-	if twin := t.stems[stemOf(o.Name)]; twin != "" && twin != o.Name && o.Format.Converted() && !o.Flags.Raw && !o.old.Tabular && o.layer == "" && !t.opts.Force {
-		t.warnOnce("%s is stored as a plain file, because %s has the same name and supplies the rows; --force --raw=false would add its rows too", o.Name, twin)
-		o.Flags = convert.Flags{Raw: true}
+	if err := t.yieldToTwin(ctx, o); err != nil {
+		return err
 	}
 	source := o.Source
 	if o.Format == convert.Parquet && !o.Flags.Raw {
@@ -261,10 +137,34 @@ func (t *intake) take(ctx context.Context, o *offer) (err error) {
 			}))
 		}
 	}
-	if err == nil && o.Format.HasLayers() && !o.Flags.Raw && (t.old[o.Name].Tabular || t.opts.Input.KeepSource != nil) {
-		t.settled[o.Name] = true // an earlier copy of the whole file goes, unless it was just kept
+	if err == nil && o.Format.HasLayers() && !o.Flags.Raw && !t.settled[o.Name] && (t.old[o.Name].Tabular || t.opts.Input.KeepSource != nil) {
+		if t.old[o.Name].Tabular {
+			t.warnOnce("%s now has several layers, so its earlier copy and that copy's rows go; publish each layer that is wanted with --layer", o.Name)
+		}
+		t.settled[o.Name] = true // an earlier copy of the whole file goes
 	}
 	return err
+}
+
+// yieldToTwin has a file stored unread if another of its name supplies the rows, unless
+// that would give away layers.
+func (t *intake) yieldToTwin(ctx context.Context, o *offer) error {
+	twin := t.stems[stemOf(o.Name)]
+	if twin == "" || twin == o.Name || !o.Format.Converted() || o.Flags.Raw || o.old.Tabular || o.layer != "" || o.Flags.Layer != "" || t.opts.Force {
+		return nil
+	}
+	if o.Format.HasLayers() {
+		scratch, err := t.scratchFolder()
+		if err != nil {
+			return err
+		}
+		if several, err := o.HasOtherLayers(ctx, scratch); err != nil || several {
+			return err
+		}
+	}
+	t.warnOnce("%s is stored as a plain file, because %s has the same name and supplies the rows; --force --raw=false would add its rows too", o.Name, twin)
+	o.Flags, o.explained = convert.Flags{Raw: true}, true
+	return nil
 }
 
 func (t *intake) settle(o *offer, name string, tabular bool) {

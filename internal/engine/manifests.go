@@ -29,7 +29,11 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, r *record, binding 
 	if err != nil {
 		return nil, err
 	}
-	files, err := w.donated(ctx, added.keys)
+	taken := maps.Clone(added.keys)
+	for _, in := range w.plan.fresh {
+		delete(taken, in.table().stored.Path)
+	}
+	files, err := w.donated(ctx, taken)
 	if err != nil {
 		return nil, err
 	}

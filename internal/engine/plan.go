@@ -139,6 +139,8 @@ func (p *publication) number(h *head, plan *plan) (err error) {
 		plan.fields = columns.Clone(model)
 	} else if len(seen) > 0 || p.writes != nil {
 		columns.KeepOrder(plan.fields, model)
+	}
+	if len(sources) > 0 {
 		columns.KeepPrimary(plan.fields, model, sources)
 	}
 	plan.breaks = columns.Evolve(plan.afterFields, plan.fields)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"portolan/internal/dataset"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
+	"portolan/internal/parquetfile"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
@@ -102,15 +104,32 @@ func (r *reading) local(ctx context.Context, h *head, a assetRecord) (path strin
 // ErrNoRows marks a version of the Python tool whose files are gone.
 var ErrNoRows = errors.New("no file has the version's rows")
 
-// Draft calls do with the version that files would make, which is not stored. Files that
-// replace no tabular asset stand for all the rows, as a new export of the whole table would.
-func (e *Engine) Draft(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, do func(*Contents) error) error {
+// countLegacy fills in the rows of the assets of a version of the Python tool, from their files.
+func (r *reading) countLegacy(ctx context.Context, h *head, of *record) error {
+	for i, a := range of.Assets {
+		if !of.legacy || !a.Tabular {
+			continue
+		}
+		err := r.rowsOf(h, &record{Assets: []assetRecord{a}, legacy: true}, nil).Files[0].With(ctx, func(f *parquetfile.File, _ io.ReaderAt) error {
+			of.Assets[i].Rows = f.Rows()
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Draft calls do with the version that files would make, which is not stored. With standIn,
+// files with rows that replace no asset stand for all the rows, as a new export would.
+func (e *Engine) Draft(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, standIn bool, do func(*Contents) error) error {
 	opts.DryRun = true
 	h, err := e.load(ctx, id)
 	if err != nil {
 		return err
 	}
-	if h.current != nil {
+	if h.current != nil && standIn {
 		base, err := h.record(ctx, h.current)
 		if err != nil {
 			return err
@@ -144,9 +163,11 @@ func (e *Engine) standIn(id backend.CollectionID, base *record, opts *backend.Pu
 		}
 	}
 	names := slices.Collect(maps.Keys(opts.Assets))
-	if len(others) == 1 && len(names) == 1 && convert.Named(names[0]) == convert.Named(others[0]) {
+	if !slices.ContainsFunc(names, func(name string) bool { return convert.Named(name) != nil && convert.Named(name) != convert.Raster }) {
+		return
+	} else if len(others) == 1 && len(names) == 1 && convert.Named(names[0]) == convert.Named(others[0]) {
 		opts.Assets = map[string]string{others[0]: opts.Assets[names[0]]} // and so is read with its flags
-	} else if opts.Removed = others; len(others) > 1 {
-		e.Warnf("no asset of %s is named %s, so that is taken to replace all %d that have rows; write NAME=FILE to replace one", id, suggest.Few(names), len(others))
+	} else if opts.Removed = others; len(others) > 0 {
+		e.Warnf("no asset of %s is named %s, so it is taken to replace %s, as with 'publish --replace'; write NAME=FILE to add it, or to replace one", id, suggest.Few(names), suggest.Few(others))
 	}
 }

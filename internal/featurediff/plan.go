@@ -108,7 +108,7 @@ func converter(f, common *columns.Field, reprojected bool) canon.Converter {
 	case common.Geometry == nil:
 		return canon.NewConverter(f, common)
 	case !reprojected:
-		return canon.Single
+		return canon.NewShape()
 	}
 	return func(v canon.Value) canon.Value {
 		if v == nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"portolan/internal/geo"
 )
 
 // Group is where a row group lies, in the file and in space.
@@ -18,20 +20,14 @@ type Group struct {
 // RowGroups describes the row groups, from the covering's statistics or else the file's box.
 func (f *File) RowGroups() []Group {
 	var declared []float64
-	var covering struct{ BBox map[string][]string }
 	if f.geo != nil {
 		f.geo.columns[f.geo.primary].get("bbox", &declared)
-		f.geo.columns[f.geo.primary].get("covering", &covering)
 	}
 	var whole *[4]float64
 	if half := len(declared) / 2; (half == 2 || half == 3) && declared[0] <= declared[half] {
 		whole = &[4]float64{declared[0], declared[1], declared[half], declared[half+1]}
 	}
-	var sides [4]int
-	for i, side := range []string{"xmin", "ymin", "xmax", "ymax"} {
-		sides[i] = slices.IndexFunc(f.leaves, func(l leaf) bool { return slices.Equal(l.path, covering.BBox[side]) })
-	}
-	groups := make([]Group, len(f.meta.RowGroups))
+	groups, sides := make([]Group, len(f.meta.RowGroups)), f.coveringLeaves()
 	for g := range groups {
 		groups[g] = Group{Start: f.size, Box: cmp.Or(f.groupBox(g, sides), whole)}
 		for c := range f.leaves {
@@ -41,6 +37,18 @@ func (f *File) RowGroups() []Group {
 		}
 	}
 	return groups
+}
+
+// coveringLeaves returns the leaves with xmin, ymin, xmax and ymax, or -1 for each.
+func (f *File) coveringLeaves() (sides [4]int) {
+	var covering struct{ BBox map[string][]string }
+	if f.geo != nil {
+		f.geo.columns[f.geo.primary].get("covering", &covering)
+	}
+	for i, side := range []string{"xmin", "ymin", "xmax", "ymax"} {
+		sides[i] = slices.IndexFunc(f.leaves, func(l leaf) bool { return slices.Equal(l.path, covering.BBox[side]) })
+	}
+	return sides
 }
 
 func (f *File) groupBox(g int, sides [4]int) (box *[4]float64) {
@@ -75,4 +83,37 @@ func (f *File) groupBox(g int, sides [4]int) (box *[4]float64) {
 		}
 	}
 	return box
+}
+
+func (f *File) dropStaleCovering(chunks []*chunk, geometry int) bool {
+	const rounding = 1e-6 // some writers round a box to the nearest float32
+	sides := f.coveringLeaves()
+	for _, ch := range chunks {
+		if ch.column != geometry || ch.survey.Extent == nil {
+			continue
+		}
+		box, e := f.groupBox(ch.group, sides), ch.survey.Extent
+		for i, v := range []float64{e.MinX, e.MinY, e.MaxX, e.MaxY} {
+			if box != nil && float64(i/2*2-1)*(v-box[i]) > rounding*math.Abs(v) {
+				delete(f.geo.columns[f.geo.primary], "covering")
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// skippable wants a covering, and row groups that are small and each cover little.
+func (f *File) skippable(chunks []*chunk, geometry int, all *geo.Extent) bool {
+	const mostRows, fewGroups = 150_000, 5
+	var groups, covered float64
+	area := func(e *geo.Extent) float64 { return (e.MaxX - e.MinX) * (e.MaxY - e.MinY) }
+	for _, ch := range chunks {
+		if ch.rows > mostRows {
+			return false
+		} else if ch.column == geometry && ch.survey.Extent != nil {
+			groups, covered = groups+1, covered+area(ch.survey.Extent)
+		}
+	}
+	return f.geo.columns[f.geo.primary]["covering"] != nil && (groups < fewGroups || covered <= groups*area(all)/2)
 }

@@ -30,6 +30,8 @@ type Scan struct {
 
 	// Skippable says that a reader of a small area can pass over most of the file.
 	Skippable bool
+	// StaleCovering says that the covering's statistics miss geometries. The footer then disowns it.
+	StaleCovering bool
 
 	columns []*tally // by leaf
 }
@@ -199,26 +201,12 @@ func (f *File) summarize(chunks []*chunk) *Scan {
 		l.geometry.Types = t.survey.SingleTypes()
 		if l.geometry.Primary {
 			s.Extent, s.LonLat, s.NoData = t.survey.Extent, t.survey.LonLat(), t.survey.NoData
+			s.StaleCovering = f.dropStaleCovering(chunks, c)
 			s.Skippable = f.skippable(chunks, c, s.Extent)
 			s.Sketch, t.sampler = t.sampler.Sketch(s.Extent, inDegrees(l, t)), nil
 		}
 	}
 	return s
-}
-
-// skippable wants a covering, and row groups that are small and each cover little.
-func (f *File) skippable(chunks []*chunk, geometry int, all *geo.Extent) bool {
-	const mostRows, fewGroups = 150_000, 5
-	var groups, covered float64
-	area := func(e *geo.Extent) float64 { return (e.MaxX - e.MinX) * (e.MaxY - e.MinY) }
-	for _, ch := range chunks {
-		if ch.rows > mostRows {
-			return false
-		} else if ch.column == geometry && ch.survey.Extent != nil {
-			groups, covered = groups+1, covered+area(ch.survey.Extent)
-		}
-	}
-	return f.geo.columns[f.geo.primary]["covering"] != nil && (groups < fewGroups || covered <= groups*area(all)/2)
 }
 
 func inDegrees(l leaf, t *tally) bool {

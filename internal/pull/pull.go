@@ -83,7 +83,11 @@ func (t transfer) run(ctx context.Context, address store.Address, doc *versionsf
 			defer t.tidy(true)
 		}
 		next.Subset = &Subset{BBox: *opts.BBox, Sources: sourcesOf(next)}
-		if files, err = t.subset(ctx, doc, entry, files, previous, *next.Subset, opts.DryRun); err != nil {
+		reusable := previous
+		if !same {
+			reusable.Subset = nil
+		}
+		if files, err = t.subset(ctx, doc, entry, files, reusable, *next.Subset, opts.DryRun); err != nil {
 			return none, err
 		}
 		next.Files = listed(files)

@@ -29,6 +29,9 @@ import (
 
 // This file pulls the features in an area, by fetching only the row groups that can hold any.
 
+// ErrNoFeatures marks a collection that has nothing to take an area of.
+var ErrNoFeatures = fmt.Errorf("%w for an area", backend.ErrInvalid)
+
 // subset returns the files that hold a version's features in an area. Unless they are in
 // place already, or it is a dry run, they are left as finished downloads.
 func (t transfer) subset(ctx context.Context, doc *versionsfile.Document, entry versionsfile.Entry, assets []file, previous Locked, want Subset, dryRun bool) (files []file, err error) {
@@ -61,7 +64,7 @@ func (t transfer) subset(ctx context.Context, doc *versionsfile.Document, entry 
 		}
 	}
 	if first := slices.IndexFunc(made, func(f file) bool { return f.href != "" }); first < 0 {
-		return nil, fault.Errorf(backend.ErrInvalid, "%s %s has no features to choose from; pull it without --bbox", t.id, entry.Version)
+		return nil, fault.Errorf(ErrNoFeatures, "%s %s has no features to choose from; pull it without --bbox", t.id, entry.Version)
 	} else if files == nil { // one empty file still gives the columns
 		files = made[first : first+1]
 		t.Warn(fmt.Sprintf("%s has no features in that box, which is west, south, east and north", t.id))

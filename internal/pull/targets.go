@@ -38,6 +38,7 @@ type Target struct {
 	Collection backend.CollectionID
 	Range      string
 	BBox       *backend.BBox
+	Named      bool // and not just among all of a remote or a lockfile
 }
 
 // Targets says what a request pulls. A collection keeps the range and the area in the
@@ -57,7 +58,7 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	var targets []Target
 	for _, arg := range slices.Concat(r.Args, r.Collections) {
 		name, wanted, typed := strings.Cut(arg, "@")
-		t := Target{Collection: backend.CollectionID(strings.TrimSuffix(name, "/")), Range: wanted}
+		t := Target{Collection: backend.CollectionID(strings.TrimSuffix(name, "/")), Range: wanted, Named: true}
 		if recorded := lock.Collections[t.Collection].Range; !typed && !r.Locked && recorded != "" {
 			if remote == "" {
 				t.Range = recorded
@@ -67,8 +68,7 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 		}
 		targets = append(targets, t)
 	}
-	named := len(targets) > 0
-	if !named {
+	if len(targets) == 0 {
 		if targets, err = p.everything(ctx, r, remote, lock); err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	for i, t := range targets {
 		if subset := lock.Collections[t.Collection].Subset; r.BBox != nil || subset == nil || r.Locked {
 			targets[i].BBox = r.BBox
-		} else if remote == "" || !named {
+		} else if remote == "" || !t.Named {
 			targets[i].BBox = &subset.BBox
 		}
 		if targets[i].Remote = cmp.Or(remote, lock.Collections[t.Collection].URL, r.DefaultRemote); targets[i].Remote == "" {

@@ -71,6 +71,8 @@ func (r *Repo) Diff(ctx context.Context, from, to graph.Hash) (Difference, error
 				return d, err
 			}
 			d.Collections = append(d.Collections, DifferenceOf(id, before, after))
+			before.Close()
+			after.Close()
 		} else if !c.IsImplied() {
 			d.Keys = append(d.Keys, KeyDifference{c.Key.String(), cmp.Or(c.To, c.From).Type, engine.ChangeOf(c.From != nil, c.To != nil)})
 		}

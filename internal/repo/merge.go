@@ -227,7 +227,10 @@ func (m Merge) collection(ctx context.Context, stage *engine.Stage, sides graph.
 		return nil, err
 	}
 	if sides.Base.Is(graph.Table) {
-		if merging.Base, err = w.asStored(ctx, id, sides.Base.Metadata); err != nil {
+		if merging.Base, err = w.asStored(ctx, id, sides.Base.Metadata); err == nil {
+			err = dropPurged(merging.Base, w.states[id].books) // it falls back as the branches did
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

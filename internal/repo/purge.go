@@ -9,6 +9,7 @@ import (
 	"portolan/internal/engine"
 	"portolan/internal/graph"
 	"portolan/internal/ledger"
+	"portolan/internal/tables"
 )
 
 // LeavePurged moves each branch whose version of a collection is purged back to the one
@@ -42,4 +43,18 @@ func (c *onRef) leavePurged(ctx context.Context, id backend.CollectionID) error 
 	}
 	w.notes = append(w.notes, fmt.Sprintf("Left the purged version of %s", id))
 	return w.conclude(ctx, err)
+}
+
+// dropPurged takes the purged versions out of a table in memory.
+func dropPurged(t *tables.Table, b *books) error {
+	purged := map[int64]bool{}
+	for snapshot := range b.Issued.Purged() {
+		if t.Metadata.SnapshotByID(snapshot) != nil {
+			purged[snapshot] = true
+		}
+	}
+	if len(purged) == 0 {
+		return nil
+	}
+	return engine.Forget(t, purged)
 }

@@ -144,20 +144,12 @@ func (r *Repo) writeTwin(ctx context.Context, t *tables.Table, name string) (tab
 
 // dropGone takes the pruned and the purged versions out of a table in memory.
 func dropGone(t *tables.Table, b *books) (err error) {
-	gone := b.gone()
-	maps.DeleteFunc(gone, func(snapshot int64, _ ledger.Entry) bool { return t.Metadata.SnapshotByID(snapshot) == nil })
-	purged := map[int64]bool{}
-	for snapshot, entry := range gone {
-		if entry.State == ledger.Purged {
-			purged[snapshot] = true
-			delete(gone, snapshot)
-		}
-	}
-	if len(purged) > 0 {
-		err = engine.Forget(t, purged)
-	}
-	if err != nil || len(gone) == 0 {
+	if err := dropPurged(t, b); err != nil {
 		return err
+	}
+	gone := b.gone()
+	if maps.DeleteFunc(gone, func(snapshot int64, _ ledger.Entry) bool { return t.Metadata.SnapshotByID(snapshot) == nil }); len(gone) == 0 {
+		return nil
 	}
 	var updates []table.Update
 	if main := t.Metadata.CurrentSnapshot(); main != nil && gone[main.SnapshotID].Version != "" {

@@ -2,7 +2,9 @@ package app
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/engine"
@@ -17,7 +19,7 @@ func checkCommand() *command {
 	return &command{
 		name: "check", args: "[COLLECTION] [FILE|NAME=FILE]...", summary: "Run the gates, and publish nothing",
 		details: "With no file it checks the current version, and with no collection that of each.\n" +
-			"A file that has no asset's name stands for all the rows. It exits with 1 if a gate fails.",
+			"A file that has no asset's name, and is not given one, stands for all the rows. It exits with 1 if a gate fails.",
 		example: "portolan check parks export.gpkg",
 		flags:   inputFlags(),
 		run:     runCheck,
@@ -54,6 +56,9 @@ func runCheck(s *session) (result, error) {
 	}{[]backend.CollectionID{}, []checkFailure{}}
 	for _, id := range ids {
 		check := func(c *engine.Contents) error {
+			if c.Unreleased {
+				s.printer.Warn(fmt.Sprintf("an engine has written to %s, and those rows are not checked; 'portolan release %[1]s --dry-run' checks them", id))
+			}
 			failures, declared, err := c.Check(s.ctx)
 			if declared {
 				data.Checked = append(data.Checked, id)
@@ -108,5 +113,9 @@ func (s *session) withDraft(b comparer, id backend.CollectionID, args []string, 
 	if err != nil {
 		return err
 	}
-	return b.Draft(s.ctx, id, backend.PublishOptions{Assets: assets, Input: input}, do)
+	named := slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name != arg && assets[name] != ""
+	})
+	return b.Draft(s.ctx, id, backend.PublishOptions{Assets: assets, Input: input}, !named, do)
 }

@@ -77,7 +77,7 @@ func diffRefs(s *session) (result, error) {
 
 type comparer interface {
 	Contents(ctx context.Context, id backend.CollectionID, number string) (*engine.Contents, error)
-	Draft(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, do func(*engine.Contents) error) error
+	Draft(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, standIn bool, do func(*engine.Contents) error) error
 }
 
 // contents returns a version by its number, or the current one at a ref. It is nil

@@ -14,15 +14,18 @@ import (
 	"portolan/backend"
 	"portolan/internal/changes"
 	"portolan/internal/columns"
+	"portolan/internal/config"
 	"portolan/internal/convert"
 	"portolan/internal/dataset"
 	"portolan/internal/diffpage"
 	"portolan/internal/engine"
 	"portolan/internal/fault"
 	"portolan/internal/featurediff/changefile"
+	"portolan/internal/layout"
 	"portolan/internal/output"
 	"portolan/internal/repo"
 	"portolan/internal/suggest"
+	"portolan/internal/workdir"
 )
 
 // This file is the part of diff that compares one collection's features.
@@ -43,7 +46,7 @@ func diffCollection(s *session) (done result, err error) {
 		}
 	}
 	b, err := opened[comparer](s)
-	if err != nil {
+	if err = cmp.Or(err, s.checkOutputs()); err != nil {
 		return result{}, err
 	}
 	id := collectionOf(s.args[0])
@@ -67,6 +70,29 @@ func diffCollection(s *session) (done result, err error) {
 		})
 	}
 	return done, err
+}
+
+// checkOutputs refuses to write over the file that is compared, or over a catalog's own.
+func (s *session) checkOutputs() error {
+	_, named, _ := strings.Cut(s.args[2], "=")
+	paths := []string{s.flags.String("output"), s.flags.String("html")}
+	for i, path := range paths {
+		if path == "" || s.config == nil {
+			continue
+		}
+		same := func(other string) bool {
+			a, _ := config.Resolve(path)
+			b, _ := config.Resolve(other)
+			return other != "" && a == b
+		}
+		place, outside := workdir.Locate(s.config.Root, path)
+		_, missing := os.Stat(path)
+		owned := outside == nil && missing == nil && (layout.Generated(filepath.Base(place)) || strings.HasPrefix(place, layout.Home+"/"))
+		if owned || same(s.args[2]) || same(named) || same(paths[1-i]) {
+			return s.usagef("%s is already in use; choose another file to write", path)
+		}
+	}
+	return nil
 }
 
 // isFile tells a file from a version or a ref that is not there.
@@ -93,7 +119,10 @@ func (s *session) compare(id backend.CollectionID, from, to *engine.Contents) (r
 	request.Summary = diffpage.Summary{
 		Collection: string(id), From: labelOf(d.From), To: labelOf(d.To), Breaking: d.Breaking, Reasons: d.Reasons, Schema: d.Schema, Assets: d.Assets,
 	}
-	switch d.Report, err = request.Run(s.ctx); {
+	if err = cmp.Or(from.Unreadable(), to.Unreadable()); err == nil {
+		d.Report, err = request.Run(s.ctx)
+	}
+	switch {
 	case errors.Is(err, engine.ErrNoRows) && request.Output+request.HTML == "":
 		s.printer.Warn("features are not compared: " + err.Error())
 	case err != nil:
@@ -127,7 +156,9 @@ func (s *session) rememberKey(id backend.CollectionID, was, key []string) {
 	if slices.Equal(was, key) {
 		return
 	}
-	if err := s.config.SetKey(id, key); err != nil {
+	if rules, _ := s.config.Gates(id); rules.UniqueKey && was != nil {
+		s.printer.Warn(fmt.Sprintf("the key of %s stays %s, because its gate 'unique' uses that; 'portolan config set' changes it", id, strings.Join(was, ", ")))
+	} else if err := s.config.SetKey(id, key); err != nil {
 		s.printer.Warn("the key could not be remembered: " + err.Error())
 	} else if key != nil {
 		s.printer.Warn(fmt.Sprintf("%s is now the key of %s, for diff and for release notes", strings.Join(key, ", "), id))

@@ -85,7 +85,9 @@ func runPull(s *session) (result, error) {
 	for _, t := range targets {
 		opts := backend.PullOptions{Range: t.Range, BBox: t.BBox, Locked: request.Locked, Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run")}
 		r, err := puller.Pull(s.ctx, t.Remote, request.Dir, t.Collection, opts)
-		if failures = append(failures, err); err == nil {
+		if errors.Is(err, pull.ErrNoFeatures) && !t.Named {
+			s.printer.Warn(err.Error())
+		} else if failures = append(failures, err); err == nil {
 			data.Collections = append(data.Collections, pulled{
 				t.Collection, orNull(r.LocalVersion), r.RemoteVersion, r.LatestVersion, r.Withdrawn, r.Downloaded, r.Skipped, r.Removed, r.UpToDate, opts.DryRun,
 			})

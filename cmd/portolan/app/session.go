@@ -69,10 +69,14 @@ func (s *session) options() backend.Options {
 }
 
 func (s *session) overrides() map[string]string {
-	if s.ref == "" {
-		return nil
+	overrides := map[string]string{}
+	if s.ref != "" {
+		overrides[config.Ref] = s.ref
 	}
-	return map[string]string{config.Ref: s.ref}
+	if s.config != nil && s.config.Lookup(config.FetchFrom).Source == "flag" {
+		overrides[config.FetchFrom] = s.config.Get(config.FetchFrom)
+	}
+	return overrides
 }
 
 // onDefault is for the commands that concern the remote, which has only the default branch.

@@ -16,7 +16,7 @@ import (
 func versionCommand() *command {
 	rollback, prune := rollbackCommand(), pruneCommand()
 	rollback.example, prune.example = "portolan version rollback parks 1.0.0", "portolan version prune parks --keep 3"
-	prune.run = runVersionPrune
+	prune.args, prune.run = "COLLECTION", runVersionPrune
 	return &command{
 		name: "version", args: "current|list|rollback|prune|bump", summary: "Work with versions, in the Python tool's spellings",
 		details: "For the version of this program, run 'portolan --version'.",

@@ -141,3 +141,8 @@ func (c *folderCache) list(dir string) (listing, error) {
 	}
 	return c.files, nil
 }
+
+// IsDescription reports whether a side file is metadata, which has no bearing on the rows.
+func IsDescription(name string) bool {
+	return slices.Contains([]string{".xml", ".qmd"}, strings.ToLower(filepath.Ext(name)))
+}
