@@ -1,6 +1,6 @@
 // Command bench measures portolan beside baselines, and prints ratios from one run.
 //
-//	go run ./bench [-file buildings.parquet] [-large bigger.parquet] [-only publish|convert|review|graph|serve]
+//	go run ./bench [-file buildings.parquet] [-large bigger.parquet] [-only publish|convert|review|scale|graph|serve]
 //
 // Run it from the repository's root. docs/speed.md explains each figure.
 package main
@@ -26,6 +26,7 @@ type bench struct {
 	rounds   int
 	rows     int
 	only     string
+	made     int // small files
 	report   report
 }
 
@@ -36,7 +37,7 @@ func main() {
 	flag.StringVar(&b.python, "python", "", "a Python that has PyIceberg (default: that of scripts/test, else python3)")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
-	flag.StringVar(&b.only, "only", "", "measure just one `part`: publish, convert, review, graph or serve")
+	flag.StringVar(&b.only, "only", "", "measure just one `part`: publish, convert, review, scale, graph or serve")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
 	flag.Parse()
 	if flag.NArg() == 1 {
@@ -57,13 +58,14 @@ func (b *bench) run(parent string) (err error) {
 		return err
 	}
 	parts := map[string][]func() error{
-		"publish": {b.build, b.prepare, b.firstPublish, b.memoryAtScale, b.history, b.pull, b.smallUpload},
+		"publish": {b.build, b.prepare, b.firstPublish, b.memoryAtScale, b.history, b.verify, b.pull, b.smallUpload},
 		"convert": {b.build, b.prepare, b.optimize, b.conversions},
 		"review":  {b.build, b.prepare, b.keyedDiff, b.pullArea},
+		"scale":   {b.build, b.longHistory, b.manyCollections},
 		"graph":   {b.graphAtScale},
 		"serve":   {b.build, b.serverUnderLoad},
 	}
-	parts[""] = slices.Concat(parts["publish"], parts["convert"], parts["review"], parts["graph"], parts["serve"])
+	parts[""] = slices.Concat(parts["publish"], parts["convert"], parts["review"], parts["scale"], parts["graph"], parts["serve"])
 	if parts[b.only] == nil {
 		return fmt.Errorf("there is no part %q", b.only)
 	}

@@ -66,11 +66,11 @@ func (b *bench) firstPublish() error {
 	if err != nil {
 		return err
 	}
-	b.report.ratio("first publish", costs[1], costs[0], "floor", "at most 3x")
+	b.report.ratio("first publish", costs[1], costs[0], "floor", "at most 1.5x")
 	if b.python == "" {
-		b.report.add("first publish", seconds(costs[1]), "PyIceberg is not installed", "-", "at most 0.5x")
+		b.report.add("first publish", seconds(costs[1]), "PyIceberg is not installed", "-", "at most 0.33x")
 	} else {
-		b.report.ratio("first publish", costs[1], costs[2], "PyIceberg ("+megabytes(costs[2])+")", "at most 0.5x")
+		b.report.ratio("first publish", costs[1], costs[2], "PyIceberg ("+megabytes(costs[2])+")", "at most 0.33x")
 	}
 	b.report.add("peak memory", megabytes(costs[1]), "", "", "at most 200 MB")
 	return nil

@@ -38,9 +38,10 @@ type workspace struct {
 	sources   *store.Opener // for remotes that are only read
 
 	// folders has each table's store, so that opening many assets loads the table once.
-	folders   sync.Map
-	origins   sync.Map // the same where data is fetched from
-	abandoned sync.Map // the snapshots that this process has replaced by renumbering
+	folders    sync.Map
+	warnedLazy sync.Once
+	origins    sync.Map // the same where data is fetched from
+	abandoned  sync.Map // the snapshots that this process has replaced by renumbering
 }
 
 var (
@@ -50,6 +51,7 @@ var (
 	_ backend.Syncer            = (*Engine)(nil)
 	_ backend.Cloner            = (*Engine)(nil)
 	_ backend.Releaser          = (*Engine)(nil)
+	_ backend.Verifier          = (*Engine)(nil)
 	_ backend.Curator           = (*Engine)(nil)
 	_ backend.Collector         = (*Engine)(nil)
 )

@@ -144,3 +144,16 @@ func (e *Engine) OpenAsset(ctx context.Context, id backend.CollectionID, asset b
 	}
 	return r, err
 }
+
+// Everywhere returns the collections that have, or had, a version on any ref.
+func (e *Engine) Everywhere(ctx context.Context) ([]backend.CollectionID, error) {
+	ids, err := e.main.Collections(ctx)
+	ids = slices.DeleteFunc(ids, func(id backend.CollectionID) bool { return !e.main.HasHistory(ctx, id) })
+	if err != nil || e.ref == nil {
+		return ids, err
+	}
+	more, err := e.ref.Everywhere(ctx)
+	ids = append(ids, more...)
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}

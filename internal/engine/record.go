@@ -169,11 +169,21 @@ func (h *head) record(ctx context.Context, s *table.Snapshot) (*record, error) {
 
 var errMissing = errors.New("it is missing or cut short")
 
+// unreadable is why a file of the table cannot be read.
+type unreadable struct {
+	key   string
+	cause error
+}
+
+func (u *unreadable) Error() string { return u.cause.Error() }
+func (u *unreadable) Unwrap() error { return u.cause }
+
 func (h *head) damaged(s *table.Snapshot, key string, cause error) error {
+	cause = &unreadable{key, cause}
 	if summaryOf(s)[versionKey] == "" {
 		return fault.Errorf(backend.ErrDamaged, "what an engine wrote to %s needs %s, which cannot be read (%w); roll back to the current version to discard it",
 			h.id, h.table.Files.Location(key), cause)
 	}
-	return fault.Errorf(backend.ErrDamaged, "%s %s needs %s, which cannot be read (%w); restore that file from a backup",
+	return fault.Errorf(backend.ErrDamaged, "%s %s needs %s, which cannot be read (%w); run 'portolan verify --repair', or restore that file from a backup",
 		h.id, summaryOf(s)[versionKey], h.table.Files.Location(key), cause)
 }

@@ -19,6 +19,15 @@ import (
 
 // fetchHead reads a remote's table, and returns its metadata file too.
 func fetchHead(ctx context.Context, remote store.Store, id backend.CollectionID) (*head, []byte, error) {
+	h, data, err := readHead(ctx, remote, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	return h, data, h.checkNames(ctx)
+}
+
+// readHead is fetchHead for a table that is only looked at.
+func readHead(ctx context.Context, remote store.Store, id backend.CollectionID) (*head, []byte, error) {
 	doc, err := versionsfile.Fetch(ctx, remote, id)
 	if err != nil {
 		return nil, nil, err
@@ -43,7 +52,7 @@ func fetchHead(ctx context.Context, remote store.Store, id backend.CollectionID)
 		return nil, nil, fault.Errorf(backend.ErrDamaged, "%s does not list the same versions as its table; ask its publisher to run 'portolan sync --force'",
 			remote.Location(id.Href(layout.Versions)))
 	}
-	return h, data, h.checkNames(ctx)
+	return h, data, nil
 }
 
 // checkNames refuses a table from elsewhere whose names would lead, when files are

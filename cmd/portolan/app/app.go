@@ -47,7 +47,7 @@ func commands() []*command {
 		rollbackCommand(), withdrawCommand(), retireCommand(), pruneCommand(), holdCommand(), purgeCommand(), restoreCommand(),
 		pullCommand(), outdatedCommand(), cloneCommand(), driftCommand(), syncCommand(), pushCommand(),
 		refCommand(backend.Branch), refCommand(backend.Tag), switchCommand(), logCommand(), diffCommand(),
-		mergeCommand(), cherryPickCommand(), revertCommand(), sqlCommand(), gcCommand(), migrateCommand(),
+		mergeCommand(), cherryPickCommand(), revertCommand(), sqlCommand(), verifyCommand(), gcCommand(), migrateCommand(),
 		serveCommand(), releaseCommand(),
 		configCommand(), versionCommand(), completionCommand(),
 	}

@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 				"AWS_SECRET_ACCESS_KEY=test-secret", "AWS_ENDPOINT_URL=http://127.0.0.1:1")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"parquet": writeParquet, "field": checkField},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"parquet": writeParquet, "field": checkField, "damage": damage},
 	})
 }
 
@@ -51,6 +51,17 @@ func writeParquet(ts *testscript.TestScript, _ bool, args []string) {
 	rows, err := strconv.Atoi(args[1])
 	ts.Check(err)
 	ts.Check(fixture.Table{Rows: rows, CRS: strings.Join(args[2:], "")}.Write(ts.MkAbs(args[0])))
+}
+
+// damage PATTERN changes the first byte of the first file that matches.
+func damage(ts *testscript.TestScript, _ bool, args []string) {
+	paths, _ := filepath.Glob(ts.MkAbs(args[0]))
+	if len(paths) == 0 {
+		ts.Fatalf("no file is named %s", args[0])
+	}
+	data := []byte(ts.ReadFile(paths[0]))
+	data[0] ^= 0x55
+	ts.Check(os.WriteFile(paths[0], data, 0o666))
 }
 
 // field FILE PATH JSON checks a value in a JSON file. Its path is split at '/'.

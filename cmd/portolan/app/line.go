@@ -34,7 +34,7 @@ func parseLine(words []string) (l line, err error) {
 			}
 		case name == "version" && len(l.path) == 0 && (i+1 == len(words) || !strings.Contains(words[i+1], ".")):
 			l.showVersion = true // and not publish's flag, ahead of the command
-		case word == "-y" && !l.takes("x"): // short for --yes, and not the column
+		case l.isSwitch(word, words[i+1:]):
 			l.flags = append(l.flags, word)
 		case valued[name] && i+1 < len(words):
 			i++
@@ -48,8 +48,14 @@ func parseLine(words []string) (l line, err error) {
 	return l, err
 }
 
-// takes reports whether the command so far has a flag that takes a value.
-func (l *line) takes(flag string) bool { return valuedFlags(l.path[max(0, len(l.path)-1):])[flag] }
+// isSwitch reports whether a flag takes no value here, though it does in another command.
+func (l *line) isSwitch(word string, rest []string) bool {
+	if len(l.path) == 0 {
+		return word == "-y" || (word == "--remote" && slices.Contains(rest, "verify") && !slices.Contains(rest, "init"))
+	}
+	takesValue, known := valuedFlags(l.path[len(l.path)-1:])[strings.TrimLeft(word, "-")]
+	return known && !takesValue || word == "-y" && !known
+}
 
 // choices returns the commands that may come next.
 func (l *line) choices() []*command {
@@ -73,7 +79,7 @@ func (l *line) addWord(word string) error {
 	return nil
 }
 
-// valuedFlags returns the names of the flags that take a value. A name must mean
+// valuedFlags returns the names of the flags that take a value. A name should mean
 // the same in every command, because it may come before the command does.
 func valuedFlags(commands []*command) map[string]bool {
 	valued := map[string]bool{}
