@@ -17,7 +17,7 @@ def outline(rng: random.Random) -> shapely.Polygon:
     return shapely.Polygon([(round(x + 1.6 * r * math.cos(a), 6), round(y + r * math.sin(a), 6)) for a, r in corners])
 
 
-def write(name: str, count: int) -> None:
+def parks(count: int) -> geopandas.GeoDataFrame:
     rng = random.Random(1)
     rows = [
         {
@@ -28,12 +28,24 @@ def write(name: str, count: int) -> None:
         }
         for i in range(count)
     ]
-    parks = geopandas.GeoDataFrame(rows, crs="EPSG:4326")
-    parks = parks.iloc[parks.hilbert_distance().argsort()]
+    return geopandas.GeoDataFrame(rows, crs="EPSG:4326")
+
+
+def write(name: str, frame: geopandas.GeoDataFrame) -> None:
+    frame = frame.iloc[frame.hilbert_distance().argsort()]
     path = Path(__file__).parent / name
-    parks.to_parquet(path, index=False, compression="zstd", schema_version="1.1.0", write_covering_bbox=True)
+    frame.to_parquet(path, index=False, compression="zstd", schema_version="1.1.0", write_covering_bbox=True)
+
+
+def survey() -> geopandas.GeoDataFrame:
+    """Return the parks with eight more, four fewer, three renamed and three grown."""
+    frame = parks(108).drop([3, 21, 47, 68])
+    frame.loc[[10, 30, 50], "name"] += " North"
+    frame.loc[[15, 35, 55], "geometry"] = frame.geometry[[15, 35, 55]].scale(1.5, 1.5)
+    return frame
 
 
 if __name__ == "__main__":
-    write("parks.parquet", 100)
-    write("parks-update.parquet", 110)
+    write("parks.parquet", parks(100))
+    write("parks-update.parquet", parks(110))
+    (Path(__file__).parent / "parks-survey.geojson").write_text(survey().to_json(drop_id=True) + "\n")
