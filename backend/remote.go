@@ -78,6 +78,7 @@ type SyncOptions struct {
 	// top of the remote's, if both have moved on. Renumbered, if it is not nil, gets each.
 	Rebase     bool
 	Renumbered *[]Renumbering
+	SkipGates  bool // of those versions, as in PublishOptions
 }
 
 // Renumbering is a version that Sync made again under another number.

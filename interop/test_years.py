@@ -308,3 +308,66 @@ def test_a_store_without_conditional_writes_is_named(tmp_path, monkeypatch):
         finally:
             server.shutdown()
     assert "does not honour conditional writes" in notes and not objects
+
+
+def notes(folder, text):
+    (folder / "o.txt").write_text(text)
+    return folder / "o.txt"
+
+
+def test_purging_a_pruned_version_finds_its_files(site, tmp_path):
+    catalog = site.new("city")
+    for source in (site.rows("a.parquet"), notes(tmp_path, MARKER), site.rows("a.parquet", 1)):
+        catalog.run("publish", "t", source)
+    catalog.run("prune", "t", "--keep", "1")
+    purge = ["purge", "t", "1.1.0", "-m", "Personal data", "--yes"]
+    for flags in ([], ["--asset", "o.txt"]):
+        assert "1.2.0" in catalog.run(*purge, *flags, ok=False)["message"]
+    catalog.run(*purge, "1.2.0", "--asset", "o.txt")
+    assert holders(site.tree(), tmp_path) == []
+
+
+def test_a_purged_file_does_not_come_back_from_a_clone(site, tmp_path):
+    catalog = site.new("city")
+    catalog.run("publish", "t", site.rows("a.parquet"))
+    laptop = site.clone("laptop")
+    offline(laptop, site, "publish", "t", notes(tmp_path, MARKER))
+    catalog.run("publish", "t", notes(tmp_path, MARKER))
+    office = site.clone("office")
+    if site.backend == "nessie":
+        office.run("branch", "dev")
+        office.run("publish", "t", site.rows("a.parquet", 1), "--ref", "dev")
+    catalog.run("purge", "t", "1.1.0", "--asset", "o.txt", "-m", "Personal data", "--yes")
+    assert "purged" in laptop.run("sync", "--rebase", ok=False)["message"]
+    if site.backend == "nessie":
+        office.run("sync")
+        assert "purged" in office.run("merge", "dev", ok=False)["message"]
+        office.run("publish", "u", notes(tmp_path, "only here"), "--ref", "dev")
+        office.run("purge", "u", "--all", "-m", "Gone", "--yes", "--ref", "dev")
+        assert b"only here" not in tree(office.root).values()
+    assert holders(site.tree(), tmp_path) == []
+
+
+def test_gates_reach_clones_and_rebases(site):
+    catalog = site.new("city")
+    catalog.run("config", "set", "gates.max_row_change", "20%")
+    catalog.run("publish", "t", site.rows("a.parquet"))
+    laptop, office = site.clone("laptop"), site.clone("office")
+    catalog.run("config", "set", "gates.max_rows", "12")
+    catalog.run("sync")
+    assert "max_rows" in office.run("publish", "t", site.rows("a.parquet", count=13), ok=False)["message"]
+    offline(laptop, site, "publish", "t", site.rows("a.parquet", count=8))
+    catalog.run("publish", "t", site.rows("a.parquet", count=12))
+    assert laptop.run("sync", "--rebase", ok=False)["type"] == "gate_failed"
+    assert laptop.run("sync", "--rebase", "--skip-gates")["renumbered"][0]["to"] == "1.2.0"
+
+
+def test_a_job_without_the_data_follows_a_prune(site):
+    catalog = site.new("city")
+    for night in range(3):
+        catalog.run("publish", "t", site.rows("a.parquet", night))
+    job = site.clone("job", "--metadata-only")
+    offline(job, site, "publish", "t", site.rows("a.parquet", 3))
+    catalog.run("prune", "t", "--keep", "1")
+    job.run("sync", "--rebase")
+    assert [v["version"] for v in site.index()["versions"]] == ["1.2.0", "1.3.0"]

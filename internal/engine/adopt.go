@@ -58,7 +58,7 @@ func (e *Engine) takeOver(ctx context.Context, theirs *head, data []byte, how ad
 	if err != nil {
 		return 0, err
 	}
-	c := mirror.Compare(ours.history(), theirs.history())
+	c := mirror.Compare(e.historyOf(ours), theirs.history())
 	if !c.RemoteLeads { // another process here has just done it
 		return 0, nil
 	}
@@ -66,6 +66,9 @@ func (e *Engine) takeOver(ctx context.Context, theirs *head, data []byte, how ad
 	files, err := e.adoptionTarget(ctx, ours, theirs, diverged && how.rebase == nil)
 	if err == nil && !how.dryRun {
 		err = ours.frozen()
+	}
+	if err == nil && diverged { // before any file is copied, which may be one that is purged here
+		_, err = how.rebase.ownVersions(ours, theirs)
 	}
 	if err != nil {
 		return 0, err

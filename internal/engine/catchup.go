@@ -39,7 +39,7 @@ func (e *Engine) compareWithRemote(ctx context.Context, id backend.CollectionID)
 	if err != nil {
 		return nil, c, err
 	}
-	return remote, mirror.Compare(h.history(), mirror.HistoryOf(doc)), nil
+	return remote, mirror.Compare(e.historyOf(h), mirror.HistoryOf(doc)), nil
 }
 
 // checkRemote refuses to change a history that the remote has moved past. It is for
@@ -67,6 +67,9 @@ func (b behind) Error() string { return string(b.id) + " is behind the remote" }
 // remote's head if that is the one to plan against.
 func (e *Engine) catchUp(ctx context.Context, id backend.CollectionID, dryRun bool) (*head, error) {
 	remote, c, err := e.compareWithRemote(ctx, id)
+	if remote != nil {
+		defer e.takeGates(ctx, remote, id, dryRun || e.rehearsing())
+	}
 	switch {
 	case err != nil || !c.RemoteLeads || c.State == backend.DriftDiverged:
 		return nil, cmp.Or(err, refuseIfLed(id, c))
@@ -87,6 +90,15 @@ func (e *Engine) catchUp(ctx context.Context, id backend.CollectionID, dryRun bo
 		_, err := e.adopt(ctx, remote.Store, id, adoption{})
 		return err
 	})
+}
+
+// takeGates follows a colleague's change to the gates, which needs no new version to travel.
+func (e *Engine) takeGates(ctx context.Context, remote *mirror.Remote, id backend.CollectionID, dryRun bool) {
+	if changed, err := remote.TakeGates(ctx, id, dryRun); err != nil {
+		e.Warnf("the remote's gates for %s were not taken in: %v", id, err)
+	} else if changed && dryRun {
+		e.Warnf("the remote has gates for %s that this dry run leaves out; 'portolan sync' takes them in", id)
+	}
 }
 
 var errDiverged = fmt.Errorf("%w with the remote", backend.ErrConflict)

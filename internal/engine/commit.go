@@ -98,6 +98,9 @@ func (e *Engine) commit(ctx context.Context, h *head, b books, note string, upda
 	if e.stage != nil {
 		e.stage.changed[h.id] = true
 	}
+	if next == nil { // a branch's collection has lost its last version
+		return e.load(ctx, h.id)
+	}
 	return newHead(h.id, next, next.Shared)
 }
 

@@ -167,15 +167,8 @@ func (p *publication) checkWanted(ctx context.Context, h *head, next *record) er
 	if r := h.marks.Retirement(); r != nil {
 		return fault.Errorf(backend.ErrConflict, "%s is retired (%s); 'portolan retire %[1]s --undo' reopens it, and --force publishes all the same", p.id, r.Reason)
 	}
-	if p.merged || len(next.Changes) == 0 && p.opts.Version != "" {
-		return nil
-	}
-	for _, mark := range h.marks {
-		for _, a := range next.Assets {
-			if mark.Banned && a.PartOf == "" && strings.Contains(mark.Files, contentOf(a)[:16]) {
-				return fault.Errorf(backend.ErrConflict, "%s has what was purged from %s (%s); mend it, or add --force", a.Name, p.id, mark.Reason)
-			}
-		}
+	if err := p.checkNotBanned(h, next); err != nil || p.merged || len(next.Changes) == 0 && p.opts.Version != "" {
+		return err
 	}
 	contents := contentsOf(next.Assets)
 	for _, entry := range slices.Backward(h.ledger) {
@@ -193,4 +186,23 @@ func (p *publication) checkWanted(ctx context.Context, h *head, next *record) er
 			p.id, entry.Version, state, strings.TrimSuffix(" ("+entry.Reason+")", " ()"))
 	}
 	return nil
+}
+
+// checkNotBanned refuses to bring in a file that a purge has named.
+func (p *publication) checkNotBanned(h *head, next *record) error {
+	advice := map[bool]string{false: "mend it, or publish it with --force", true: "remove or mend it on the branch"}[p.merged]
+	for _, mark := range h.marks {
+		for _, a := range next.Assets {
+			if mark.Banned && a.PartOf == "" && slices.Contains(next.Changes, a.Name) &&
+				slices.ContainsFunc(hashesOf(a), func(hash string) bool { return strings.Contains(mark.Files, hash) }) {
+				return fault.Errorf(backend.ErrConflict, "%s has what was purged from %s (%s); %s", a.Name, p.id, mark.Reason, advice)
+			}
+		}
+	}
+	return nil
+}
+
+// hashesOf returns what an asset is known by in a mark: its bytes, and its data.
+func hashesOf(a assetRecord) []string {
+	return []string{a.SHA256[:min(len(a.SHA256), 16)], contentOf(a)[:min(len(contentOf(a)), 16)]}
 }

@@ -38,6 +38,8 @@ type version struct {
 	ledger.Entry
 	assets []assetRecord
 	data   []string // the keys of its data files
+
+	inherited []assetRecord // those of its assets that may be a named, pruned version's
 }
 
 // Purge implements backend.Curator.
@@ -100,6 +102,9 @@ func (e *Engine) planPurge(ctx context.Context, h *head, opts backend.PurgeOptio
 		return nil, err
 	}
 	if plan.versions, err = e.everyVersion(ctx, h); err != nil {
+		return nil, err
+	}
+	if err := e.traceThePruned(ctx, h, plan, opts.Assets); err != nil {
 		return nil, err
 	}
 	if err := plan.findSharers(h.id, opts.Assets); err != nil {
@@ -186,13 +191,42 @@ func (e *Engine) everyHead(ctx context.Context, h *head) ([]*head, error) {
 	return heads, nil
 }
 
+// traceThePruned finds the files of named versions that are pruned, and so list none. They
+// live on in the next kept version, unless that changed them. A version pruned in between
+// may have changed them too, which is assumed unless only names them.
+func (e *Engine) traceThePruned(ctx context.Context, h *head, plan *purging, only []string) error {
+	pruned := func(entry ledger.Entry) bool { return plan.named[entry.Snapshot] && entry.State == ledger.Pruned }
+	if slices.ContainsFunc(h.ledger, pruned) {
+		e.Warnf("a pruned version's files are known only from the versions that carry them over; look for other copies in %s", e.path(string(h.id)))
+	}
+	for i, v := range plan.versions {
+		between := v.ledger.Line(v.Parent)
+		if kept := slices.IndexFunc(between, ledger.Entry.Kept); kept >= 0 {
+			between = between[:kept]
+		}
+		if at := slices.IndexFunc(between, pruned); at < 0 || (at > 0 && len(only) == 0) || len(v.assets) == 0 {
+			continue
+		}
+		about, err := v.version(ctx, v.Entry)
+		if err != nil {
+			return err
+		}
+		plan.versions[i].inherited = slices.DeleteFunc(slices.Clone(v.assets), func(a assetRecord) bool { return slices.Contains(about.Changes, a.Name) })
+	}
+	return nil
+}
+
 // marksOf returns what a version's files are known by: their keys, and their contents,
 // which may have been stored twice. only, if it is not empty, names the assets that count.
 func (v version) marksOf(only []string) (marks []string) {
 	if len(only) == 0 || summaryOf(v.snapshots[v.Snapshot])[recordKey] == "" { // the Python tool's files belong to no asset
 		marks = slices.Clone(v.data)
 	}
-	for _, a := range v.assets {
+	return append(marks, marksOf(v.assets, only)...)
+}
+
+func marksOf(assets []assetRecord, only []string) (marks []string) {
+	for _, a := range assets {
 		if len(only) > 0 && !slices.Contains(only, a.mainName()) {
 			continue
 		}
@@ -209,6 +243,9 @@ func (v version) marksOf(only []string) (marks []string) {
 func (p *purging) findSharers(id backend.CollectionID, only []string) error {
 	going, staying, names := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, v := range p.versions {
+		for _, mark := range marksOf(v.inherited, only) {
+			going[mark] = true
+		}
 		if !p.named[v.Snapshot] {
 			continue
 		}
@@ -255,7 +292,7 @@ func (p *purging) findSharers(id backend.CollectionID, only []string) error {
 // hashes returns what the doomed assets are known by in a mark.
 func (p *purging) hashes() (hashes []string) {
 	for _, a := range p.doomed {
-		hashes = append(hashes, a.SHA256[:min(len(a.SHA256), 16)], contentOf(a)[:min(len(contentOf(a)), 16)])
+		hashes = append(hashes, hashesOf(a)...)
 	}
 	return slices.Compact(hashes)
 }

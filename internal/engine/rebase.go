@@ -27,8 +27,11 @@ type rebasing struct {
 	results map[*publication]backend.PublishResult
 	refusal error // why a publish cannot follow the remote's version, and was dropped
 
+	skipGates  bool
 	renumbered []backend.Renumbering
 }
+
+const elsewhere = "clone the remote into a new folder, and %s there"
 
 var errNotOnlyOurs = errors.New("the catalog has other changes that the remote lacks")
 
@@ -79,7 +82,6 @@ func (e *Engine) replay(ctx context.Context, ours *head, files store.Store, data
 
 // ownVersions returns the kept versions that the remote lacks, oldest first.
 func (r *rebasing) ownVersions(ours, theirs *head) (own ledger.Ledger, err error) {
-	const elsewhere = "clone the remote into a new folder, and %s there"
 	shared, line := theirs.ledger.BySnapshot(), ours.ledger.Line(ours.currentID()).BySnapshot()
 	for _, entry := range ours.ledger {
 		switch {
@@ -122,12 +124,13 @@ func (e *Engine) redo(ctx context.Context, ours, h *head, entry ledger.Entry, r 
 	if err != nil {
 		return nil, err
 	}
+	opts.SkipGates = opts.SkipGates || r.skipGates
 	p, err := e.open(h.id, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer p.tidy(ctx)
-	p.former, p.quiet, p.merged = &entry, first != nil, first == nil || first.merged
+	p.former, p.quiet, p.merged = &entry, first != nil, entry.From != 0 || (first != nil && first.merged)
 	plan, err := p.planAgain(ctx, ours, h, entry, first == nil)
 	next := h
 	if err == nil {
@@ -137,6 +140,9 @@ func (e *Engine) redo(ctx context.Context, ours, h *head, entry ledger.Entry, r 
 	if refused && first != nil && first.canBeRunAgain() {
 		r.refusal, next, err = fmt.Errorf("another publisher released %s %s first, and after that: %w", h.id, h.number(), err), h, nil
 		p.result = backend.PublishResult{}
+	}
+	if refused && err != nil && first == nil {
+		e.Warnf("to do without %s %s, "+elsewhere, h.id, entry.Version, "go on")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %s cannot follow the remote's %s: %w", h.id, entry.Version, h.number(), err)

@@ -103,6 +103,13 @@ func (h *head) history() mirror.History {
 	return mirror.History{Ledger: h.ledger, Rollbacks: h.rollbacks, Current: h.number(), Marks: h.marks}
 }
 
+// historyOf is for a head of this catalog.
+func (e *Engine) historyOf(h *head) mirror.History {
+	history := h.history()
+	history.Hollow = e.lazy()
+	return history
+}
+
 func (e *Engine) CheckDrift(ctx context.Context, id backend.CollectionID) (backend.Drift, error) {
 	remote, err := e.remote(ctx)
 	if err != nil {

@@ -29,7 +29,7 @@ func (e *Engine) Sync(ctx context.Context, id backend.CollectionID, opts backend
 			if report.State == backend.DriftDiverged && !opts.Rebase {
 				return fault.Errorf(backend.ErrConflict, "%s has %s", id, report.Message)
 			} else if opts.Rebase {
-				how.rebase = new(rebasing)
+				how.rebase = &rebasing{skipGates: opts.SkipGates}
 			}
 			downloaded, err := e.adopt(ctx, remote.Store, id, how)
 			if result.Downloaded += downloaded; err != nil {

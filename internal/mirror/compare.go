@@ -17,6 +17,8 @@ type History struct {
 	Rollbacks []ledger.Rollback
 	Current   string
 	Marks     ledger.Marks
+
+	Hollow bool // the data is on the other side, so this one cannot undo its prunes
 }
 
 // HistoryOf reads a remote's history from its versions.json, which may be nil.
@@ -95,7 +97,7 @@ func Compare(local, remote History) Comparison {
 	c := Comparison{Drift: backend.Drift{State: backend.DriftNone, LocalVersion: local.Current, RemoteVersion: remote.Current, Message: "in step"}}
 	c.prunedThere, c.purgedThere, c.purgedHere = theirs.pruned, len(theirs.marks.Purged()) > 0, len(ours.marks.Purged()) > 0
 	switch {
-	case ours.moved() && theirs.moved():
+	case ours.moved() && (theirs.moved() || (local.Hollow && len(theirs.pruned) > 0)):
 		c.State, c.RemoteLeads = backend.DriftDiverged, true
 		c.Message = fmt.Sprintf("diverged: the remote %s from another catalog, and this catalog %s; 'portolan sync --rebase' puts this catalog's changes after the remote's, and 'portolan sync --force' replaces the remote's history",
 			theirs.describe(remote.Current), ours.describe(local.Current))

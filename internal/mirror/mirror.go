@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"portolan/backend"
+	"portolan/internal/config"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
@@ -122,7 +123,7 @@ func (u *upload) attempt(ctx context.Context, load func(context.Context) (*Sourc
 			return c, err
 		}
 	}
-	c = Compare(History{u.source.Ledger, u.source.Rollbacks, u.source.CurrentNumber(), u.source.Marks}, HistoryOf(u.theirs))
+	c = Compare(History{u.source.Ledger, u.source.Rollbacks, u.source.CurrentNumber(), u.source.Marks, u.config.Get(config.FetchFrom) != "" && !u.opts.Force}, HistoryOf(u.theirs))
 	if c.purgedThere && u.opts.Force {
 		return c, fault.Errorf(backend.ErrConflict, "another catalog has purged versions of %s, and --force would bring them back; run 'portolan sync --rebase' first", u.id)
 	}

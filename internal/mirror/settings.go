@@ -147,12 +147,28 @@ func ImportMetadata(ctx context.Context, table store.Store, root string, id back
 
 func importGates(root string, id backend.CollectionID, theirs *settings) error {
 	c, err := config.Load(root, nil)
-	if err != nil {
-		return err
-	}
-	edits, err := gateEdits(c, id, theirs, func(string) {})
-	for _, edit := range edits {
-		err = errors.Join(err, edit.Take())
+	if err == nil {
+		_, err = takeGates(c, id, theirs, false)
 	}
 	return err
+}
+
+// TakeGates takes in the gates and the key that have changed on the remote, and reports
+// whether any have.
+func (r *Remote) TakeGates(ctx context.Context, id backend.CollectionID, dryRun bool) (bool, error) {
+	theirs, err := readSettings(ctx, store.Sub(r.Store, id.Href(layout.IcebergDir)))
+	if err != nil || theirs == nil {
+		return false, err
+	}
+	return takeGates(r.config, id, theirs, dryRun)
+}
+
+func takeGates(c *config.Config, id backend.CollectionID, theirs *settings, dryRun bool) (bool, error) {
+	edits, err := gateEdits(c, id, theirs, func(string) {})
+	for _, edit := range edits {
+		if !dryRun {
+			err = errors.Join(err, edit.Take())
+		}
+	}
+	return len(edits) > 0, err
 }

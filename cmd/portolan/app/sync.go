@@ -16,6 +16,7 @@ func syncCommand() *command {
 		example: "portolan sync --dry-run",
 		flags: []cli.Flag{
 			boolFlag("rebase", "renumber the versions that never reached the remote, to follow the remote's"),
+			skipGatesFlag(),
 			boolFlag("force", "replace the remote's history with this catalog's, deleting versions that only the remote has"),
 			dryRunFlag(),
 		},
@@ -29,7 +30,7 @@ type renumbered struct {
 }
 
 func runSync(s *session) (result, error) {
-	opts := backend.SyncOptions{Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"), Rebase: s.flags.Bool("rebase")}
+	opts := backend.SyncOptions{Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"), Rebase: s.flags.Bool("rebase"), SkipGates: s.flags.Bool("skip-gates")}
 	if opts.Force && opts.Rebase {
 		return result{}, s.usagef("--force discards the remote's versions, and --rebase keeps them; choose one")
 	}
