@@ -101,9 +101,14 @@ func (e *encoder) schema() *schema.GroupNode {
 		for _, side := range boxSides {
 			sides = append(sides, schema.NewFloat32Node(side, parquet.Repetitions.Optional, -1))
 		}
-		fields = append(fields, records.Group(e.covering, parquet.Repetitions.Optional, nil, sides...))
+		fields = append(fields, records.Group(e.covering, e.coveringRepetition(), nil, sides...))
 	}
 	return records.Group("schema", parquet.Repetitions.Required, nil, fields...)
+}
+
+// coveringRepetition is the main geometry's, as GeoParquet requires.
+func (e *encoder) coveringRepetition() parquet.Repetition {
+	return e.table.Fields[e.table.Leaves[e.table.FirstLeaf(e.table.Primary)].Field].RepetitionType()
 }
 
 func cloneNode(node schema.Node) schema.Node {
@@ -175,7 +180,10 @@ func (e *encoder) takeLeaf(leaf *records.Leaf) {
 
 // takeSide takes one side of every row's box.
 func (e *encoder) takeSide(rows []row, side int) {
-	const inStruct = 2
+	var inStruct int16 = 2
+	if e.coveringRepetition() == parquet.Repetitions.Required {
+		inStruct = 1
+	}
 	e.values, e.defined, e.repeated = e.values[:0], e.defined[:0], e.repeated[:0]
 	for _, r := range rows {
 		if r.placed() {

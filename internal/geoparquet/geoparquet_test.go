@@ -80,6 +80,27 @@ func TestSortingOnDiskGivesTheSameFile(t *testing.T) {
 	testenv.Fails(t, err, fs.ErrNotExist, "set rows aside")
 }
 
+func TestTheCoveringIsRequiredIfTheGeometryIs(t *testing.T) {
+	shapes := [][]byte{fixture.Point(1, 2), fixture.Line(), fixture.Point(3, 4)}
+	for _, nullable := range []bool{true, false} {
+		column := fixture.Geometry
+		column.Nullable = nullable
+		source := fixture.Table{Rows: len(shapes), Columns: []arrow.Field{column}, Geometry: func(row int) []byte { return shapes[row] }}
+		data, _ := write(t, source, geoparquet.Options{Optimize: true})
+		table, footer := read(t, data)
+		testenv.Equal(t, "repetition", table.Fields[1].RepetitionType(), table.Fields[0].RepetitionType())
+		testenv.Equal(t, "box", *footer.RowGroups()[0].Box, [4]float64{1, 2, 3, 4})
+		boxes := 0
+		testenv.Must(t, table.Read(t.Context(), func(record []byte) error {
+			if table.Value(record, table.FirstLeaf("bbox")) != nil {
+				boxes++
+			}
+			return nil
+		}))
+		testenv.Equal(t, "rows with a box", boxes, 2)
+	}
+}
+
 func TestTheDigestIgnoresOnlyOrder(t *testing.T) {
 	digest := func(xs ...float64) string {
 		source := fixture.Table{Rows: len(xs), Columns: []arrow.Field{fixture.Geometry}, Geometry: func(row int) []byte { return fixture.Point(xs[row], 0) }}

@@ -3,6 +3,7 @@ package location
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -18,11 +19,16 @@ func FromPath(path string) string {
 	return "file://" + path
 }
 
+// drive matches the path of file:///C:/data.
+var drive = regexp.MustCompile(`^/[A-Za-z]:([/\\]|$)`)
+
 // Path returns the local path of a location, or false if it is not local.
 func Path(location string) (string, bool) {
 	if rest, ok := strings.CutPrefix(location, "file:"); ok {
-		rest = strings.TrimPrefix(strings.TrimPrefix(rest, "//localhost"), "//")
-		if len(rest) > 2 && rest[0] == '/' && rest[2] == ':' { // file:///C:/data
+		if path, named := strings.CutPrefix(rest, "//localhost/"); named {
+			rest = "///" + path
+		}
+		if rest = strings.TrimPrefix(rest, "//"); drive.MatchString(rest) {
 			rest = rest[1:]
 		}
 		return filepath.FromSlash(rest), true

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
+	"path"
 	"strings"
 	"time"
 
@@ -71,13 +71,11 @@ func (b *bucket) Put(ctx context.Context, key string, body io.Reader, opts PutOp
 			err = closeErr
 		}
 	}
-	if err != nil && opts.Expect != nil {
-		status, _ := statusOf(err)
-		if status == http.StatusPreconditionFailed || status == http.StatusConflict || (status == http.StatusNotFound && !options.IfNotExist) {
-			return fmt.Errorf("%s: %w", b.Location(key), ErrChanged)
-		}
+	err = b.explain(ctx, key, err)
+	if f, refused := errors.AsType[*failure](err); refused && opts.Expect != nil && f.lostRace(!options.IfNotExist) {
+		return fmt.Errorf("%s: %w", b.Location(key), ErrChanged)
 	}
-	return b.explain(ctx, key, err)
+	return err
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {
@@ -95,10 +93,28 @@ func (b *bucket) List(ctx context.Context, dir string) (map[string]int64, error)
 	for objects := b.blob.List(&blob.ListOptions{Prefix: strings.TrimPrefix(dir+"/", "/")}); ; alive() {
 		object, err := objects.Next(ctx)
 		if err == io.EOF { //nolint:errorlint // a cut connection wraps the same error
-			return sizes, nil
+			return b.withoutFolders(sizes), nil
 		} else if err != nil {
 			return nil, b.explain(ctx, dir, err)
 		}
-		sizes[object.Key] = object.Size
+		if ValidKey(object.Key) { // and not the "name/" that a console or Hadoop makes for a folder
+			sizes[object.Key] = object.Size
+		}
 	}
+}
+
+// withoutFolders drops the folders that Azure lists as empty blobs in an account
+// with a hierarchical namespace. Only those with nothing in them can be deleted.
+func (b *bucket) withoutFolders(sizes map[string]int64) map[string]int64 {
+	if !strings.HasPrefix(b.root, "azblob:") {
+		return sizes
+	}
+	for key := range sizes {
+		for dir := path.Dir(key); dir != "."; dir = path.Dir(dir) {
+			if sizes[dir] == 0 {
+				delete(sizes, dir)
+			}
+		}
+	}
+	return sizes
 }

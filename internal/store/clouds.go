@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	"github.com/googleapis/gax-go/v2"
 	gcaws "gocloud.dev/aws"
 	"gocloud.dev/blob"
@@ -75,6 +76,7 @@ func (o *Opener) openS3(ctx context.Context, name string, query url.Values) (*bl
 	}
 	client := s3.NewFromConfig(config, func(options *s3.Options) {
 		options.Retryer = retry.AddWithMaxBackoffDelay(retry.AddWithMaxAttempts(options.Retryer, attempts), 2*time.Second)
+		options.APIOptions = append(options.APIOptions, abortEvenIfCancelled)
 		options.EndpointOptions.DisableHTTPS = plainHTTP
 		if endpoint != "" {
 			options.BaseEndpoint = &endpoint
@@ -85,6 +87,21 @@ func (o *Opener) openS3(ctx context.Context, name string, query url.Values) (*bl
 		}
 	})
 	return s3blob.OpenBucket(ctx, client, name, &s3blob.Options{RequestChecksumCalculation: client.Options().RequestChecksumCalculation})
+}
+
+// abortEvenIfCancelled lets a cancelled upload give its parts back. The SDK asks with the
+// context that has just ended, and S3 keeps, hides and bills parts until it is asked.
+func abortEvenIfCancelled(stack *middleware.Stack) error {
+	const wait = 750 * time.Millisecond // Ctrl-C must not be kept waiting
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("AbortEvenIfCancelled",
+		func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+			if _, aborting := in.Parameters.(*s3.AbortMultipartUploadInput); aborting && ctx.Err() != nil {
+				var cancel func()
+				ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), wait)
+				defer cancel()
+			}
+			return next.HandleInitialize(ctx, in)
+		}), middleware.Before)
 }
 
 // openGCS does not use gocloud's URL opener, which prints its warnings on stdout.
@@ -102,8 +119,9 @@ func (o *Opener) openGCS(ctx context.Context, name string, query url.Values) (*b
 	b, err := gcsblob.OpenBucket(ctx, client, name, nil)
 	var inner *storage.Client
 	if err == nil && b.As(&inner) { // by default it retries reads for ever, and most writes not at all
+		// GCS takes one write a second to an object, and each pause is a random part of its length.
 		inner.SetRetry(storage.WithMaxAttempts(attempts), storage.WithPolicy(storage.RetryAlways),
-			storage.WithBackoff(gax.Backoff{Initial: firstPause, Max: 2 * time.Second}))
+			storage.WithBackoff(gax.Backoff{Initial: time.Second, Max: 2 * time.Second}))
 	}
 	return b, err
 }

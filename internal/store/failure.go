@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,22 @@ func (f *failure) Error() string {
 func (f *failure) lacksBucket() bool {
 	return f.cause == "NoSuchBucket" || f.cause == "ContainerNotFound"
 }
+
+// lostRace reports whether a conditional write failed for its condition. Azure gives
+// the same statuses for leases, retention policies and much else, which no retry cures.
+func (f *failure) lostRace(replacing bool) bool {
+	switch f.status {
+	case http.StatusPreconditionFailed, http.StatusConflict:
+		return !slices.ContainsFunc(lastingRefusals, func(code string) bool { return strings.HasPrefix(f.cause, code) })
+	case http.StatusNotFound:
+		return replacing && !f.lacksBucket()
+	}
+	return false
+}
+
+// lastingRefusals are the starts of error codes. They are listed, and not the codes of a
+// race, because servers that imitate S3 have their own names for one.
+var lastingRefusals = []string{"Lease", "BlobImmutable", "BlobArchived", "BlobBeingRehydrated", "InvalidBlobType", "Container", "InvalidBucketState"}
 
 func (f *failure) Is(target error) bool {
 	switch f.status {
