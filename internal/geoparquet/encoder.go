@@ -59,7 +59,10 @@ func (e *encoder) encode() (err error) {
 		return w.Close()
 	}
 	const cachedRows = 1024 // each column passes over them again
-	group := w.AppendBufferedRowGroup()
+	group, err := w.AppendBufferedRowGroupChecked()
+	if err != nil {
+		return err
+	}
 	for some := range slices.Chunk(e.each, cachedRows) {
 		if err := e.writeRows(group, some); err != nil {
 			return err

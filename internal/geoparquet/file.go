@@ -131,6 +131,6 @@ func (f *file) finish(geo string) error {
 // abandon waits for the row groups that are still being made.
 func (f *file) abandon() {
 	for _, e := range f.pending {
-		<-e.done
+		<-e.done //nolint:errcheck // the file is given up, whatever became of this group
 	}
 }
