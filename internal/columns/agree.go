@@ -22,7 +22,9 @@ func Fill(fields, more []Field) []Field {
 // Compromise returns a type for each column that the shapes give different ones: text
 // if asText, and else the one of theirs that the others are likeliest to fit.
 func Compromise(shapes [][]Field, asText bool) (clashes []Field) {
-	likeliest := func(t string) int { return slices.Index([]string{"boolean", "int", "long", "float", "double", "date", "timestamp", "timestamptz"}, t) }
+	likeliest := func(t string) int {
+		return slices.Index([]string{"boolean", "int", "long", "float", "double", "date", "timestamp", "timestamptz"}, t)
+	}
 	first, at := map[string]Field{}, map[string]int{}
 	for _, f := range slices.Concat(shapes...) {
 		have, known := first[f.Name]

@@ -48,6 +48,7 @@ list parks
 clone site copy
 rollback parks 1.0.0 -m Back
 drift --catalog copy
+verify
 sync --catalog copy
 ! push
 restore parks --output old
