@@ -371,3 +371,14 @@ def test_a_job_without_the_data_follows_a_prune(site):
     catalog.run("prune", "t", "--keep", "1")
     job.run("sync", "--rebase")
     assert [v["version"] for v in site.index()["versions"]] == ["1.2.0", "1.3.0"]
+
+
+def test_a_new_extent_leaves_old_documents_alone(tmp_path):
+    site = Site(tmp_path, "iceberg", str(tmp_path / "site"), None)
+    catalog, written = site.new("city"), []
+    for night in range(3):
+        catalog.run("publish", "t", site.rows("a.parquet", 100 * night))
+        written.append(
+            [(root / "t/versions/1.0.0.json").stat().st_mtime_ns for root in (catalog.root, tmp_path / "site")]
+        )
+    assert written[2] == written[1] != written[0]  # it gained a successor, and then nothing

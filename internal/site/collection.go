@@ -127,7 +127,11 @@ func subjectOf(r backend.Release) string {
 // the keys of all the files in versions/.
 func (s *Site) writeVersionDocuments(ctx context.Context, v *View, c stac.Collection, collection []byte, t *Tracker) (map[string]bool, error) {
 	// The document of an empty version has all that the others take from the collection.
-	shared, err := c.VersionDocument(backend.Release{}, collection)
+	var empty backend.Release
+	if v.Current.Table.BBox != nil { // the collection's box is the data's, and moves with each version
+		empty.Table = &backend.Table{GeometryColumn: "geometry"}
+	}
+	shared, err := c.VersionDocument(empty, collection)
 	if err != nil {
 		return nil, err
 	}
