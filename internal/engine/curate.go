@@ -125,9 +125,10 @@ func (e *Engine) Retire(ctx context.Context, id backend.CollectionID, r *backend
 }
 
 func (e *Engine) checkSuccessor(ctx context.Context, id, successor backend.CollectionID) error {
-	if successor == "" {
+	switch successor {
+	case "":
 		return nil
-	} else if successor == id {
+	case id:
 		return fault.Errorf(backend.ErrInvalid, "%s cannot succeed itself; name another collection, or none", id)
 	}
 	if _, err := e.catchUp(ctx, successor, false); err != nil {

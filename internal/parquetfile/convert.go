@@ -167,7 +167,7 @@ func (c *conversion) geometries(l leaf) put[parquet.ByteArray] {
 		case err != nil || srid <= 0 || srid == first:
 		case first != 0:
 			err = &sridError{srid, fmt.Sprintf("an earlier row has %d", first), true}
-		case !(l.geometry.Primary && c.crsGiven) && !l.geometry.CRS.Equal(crs.CRS{Code: fmt.Sprint("EPSG:", srid)}):
+		case (!l.geometry.Primary || !c.crsGiven) && !l.geometry.CRS.Equal(crs.CRS{Code: fmt.Sprint("EPSG:", srid)}):
 			err = &sridError{srid, "the file declares " + l.geometry.CRS.String(), false}
 		default:
 			first = srid

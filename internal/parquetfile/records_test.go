@@ -27,7 +27,9 @@ func olderList(t testing.TB, column func(values schema.Node) schema.Node) []byte
 	var out bytes.Buffer
 	root := records.Group("schema", parquet.Repetitions.Required, nil, column(schema.NewInt32Node("n", parquet.Repetitions.Repeated, -1)))
 	w := file.NewParquetWriter(&out, root)
-	chunk, err := w.AppendRowGroup().NextColumn()
+	group, err := w.AppendRowGroupChecked()
+	testenv.Must(t, err)
+	chunk, err := group.NextColumn()
 	testenv.Must(t, err)
 	_, err = chunk.(*file.Int32ColumnChunkWriter).WriteBatch([]int32{1, 2, 3}, []int16{1, 1, 0, 1}, []int16{0, 1, 0, 0})
 	testenv.Must(t, cmp.Or(err, w.Close()))

@@ -60,8 +60,8 @@ func diffCollection(s *session) (done result, err error) {
 		return err
 	}
 	to, err := s.contents(b, id, s.args[2])
-	defer to.Close()
 	if err == nil {
+		defer to.Close()
 		err = compare(to)
 	} else if isFile(s.args[2]) {
 		err = s.withDraft(b, id, s.args[2:], input, func(draft *engine.Contents) error {
