@@ -20,7 +20,7 @@ func Create(path string) (*os.File, error) {
 	// Another process may remove a folder that it finds empty, so try again.
 	const attempts = 5
 	for attempt := 1; ; attempt++ {
-		f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+		f, err := Open(path, os.O_EXCL)
 		if !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
 			return f, err
 		}
@@ -41,7 +41,7 @@ func MkdirAll(dir string) error {
 			return err
 		}
 	}
-	if err := os.Mkdir(dir, 0o777); err != nil {
+	if err := System.Apply(OpMkdir, dir, func() error { return os.Mkdir(dir, 0o777) }); err != nil {
 		if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() {
 			return err
 		}
@@ -58,7 +58,7 @@ func SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err = d.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+	if err = Sync(d); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		err = nil // some network file systems sync no folders
 	}
 	return errors.Join(err, d.Close())
@@ -88,15 +88,15 @@ func IsTemporary(path string) bool {
 }
 
 // Finish syncs and closes the file, and leaves it under its temporary name.
-func (p *Pending) Finish() error { return errors.Join(p.Sync(), p.Close()) }
+func (p *Pending) Finish() error { return errors.Join(Sync(p.File), p.Close()) }
 
 // Commit moves the finished file into place.
-func (p *Pending) Commit() error { return os.Rename(p.Name(), p.target) }
+func (p *Pending) Commit() error { return Rename(p.Name(), p.target) }
 
 // Discard removes the file unless it was committed.
 func (p *Pending) Discard() {
 	_ = p.Close()
-	_ = os.Remove(p.Name())
+	_ = Remove(p.Name())
 }
 
 // WriteFile replaces a file in one step, and syncs it and its folder.
@@ -127,7 +127,7 @@ func Replace(path string, data []byte) error {
 // but not including root.
 func RemoveEmptyDirs(dir, root string) {
 	for strings.HasPrefix(dir, root+string(filepath.Separator)) {
-		if info, err := os.Lstat(dir); err == nil && (!info.IsDir() || os.Remove(dir) != nil) {
+		if info, err := os.Lstat(dir); err == nil && (!info.IsDir() || Remove(dir) != nil) {
 			return
 		}
 		dir = filepath.Dir(dir)

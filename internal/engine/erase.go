@@ -179,7 +179,7 @@ func (e *Engine) eraseWorkingCopies(ctx context.Context, h *head, hashes []strin
 	}
 	paths, err := e.workingCopies(ctx, h, hashes)
 	for _, path := range paths {
-		if err = cmp.Or(err, os.Remove(path)); err == nil {
+		if err = cmp.Or(err, durable.Remove(path)); err == nil {
 			e.Warnf("%s was a copy of what is purged, and is deleted", path)
 		}
 	}

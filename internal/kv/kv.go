@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"portolan/internal/durable"
 )
 
 // Store is safe for concurrent use, by several processes too.
@@ -118,7 +120,7 @@ func (s sqlStore) Write(ctx context.Context, build func() (map[string][]byte, er
 	if err := apply(tx, changes); err != nil {
 		return s.wrap(err)
 	}
-	if err := tx.Commit(); err != nil {
+	if err := durable.Commit(s.String(), tx); err != nil {
 		return s.wrap(fmt.Errorf("%w; %w", err, ErrUnsettled))
 	}
 	return nil

@@ -66,7 +66,7 @@ func (t transfer) apply(ctx context.Context, c changes) (err error) {
 	folders := map[string]bool{}
 	for _, f := range c.download {
 		target := t.dir.Join(f.href)
-		if err := errors.Join(durable.MkdirAll(filepath.Dir(target)), os.Rename(t.partial(f), target)); err != nil {
+		if err := errors.Join(durable.MkdirAll(filepath.Dir(target)), durable.Rename(t.partial(f), target)); err != nil {
 			return err
 		}
 		folders[filepath.Dir(target)] = true
@@ -81,7 +81,7 @@ func (t transfer) tidy(succeeded bool) {
 	entries, _ := os.ReadDir(t.partials())
 	for _, entry := range entries {
 		if info, err := entry.Info(); succeeded || err != nil || info.Size() < worthResuming {
-			_ = os.Remove(filepath.Join(t.partials(), entry.Name()))
+			_ = durable.Remove(filepath.Join(t.partials(), entry.Name()))
 		}
 	}
 	durable.RemoveEmptyDirs(t.partials(), string(t.dir))
@@ -111,13 +111,13 @@ func (t transfer) download(ctx context.Context, f file) (err error) {
 	if err := cmp.Or(ctx.Err(), durable.MkdirAll(t.partials())); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(t.partial(f), os.O_RDWR|os.O_CREATE, 0o666)
+	out, err := durable.Open(t.partial(f), 0)
 	if err != nil {
 		return err
 	}
 	defer func() {
 		if err = cmp.Or(err, out.Close()); errors.Is(err, errMismatch) {
-			_ = os.Remove(out.Name())
+			_ = durable.Remove(out.Name())
 		}
 	}()
 	h := sha256.New()
@@ -142,5 +142,5 @@ func (t transfer) download(ctx context.Context, f file) (err error) {
 	if digest.Hex(h) != f.SHA256 {
 		return errMismatch
 	}
-	return out.Sync()
+	return durable.Sync(out)
 }

@@ -149,7 +149,7 @@ func (t transfer) writeWithin(ctx context.Context, made *file, table *records.Ta
 	if err = cmp.Or(err, out.Close()); err != nil {
 		return 0, err
 	}
-	return written.Rows, os.Rename(out.Name(), t.partial(*made))
+	return written.Rows, durable.Rename(out.Name(), t.partial(*made))
 }
 
 // window reads a remote Parquet file one row group at a time, each with one request.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
@@ -57,7 +56,7 @@ func Migrate(ctx context.Context, opts backend.Options) (ids []backend.Collectio
 		return nil, err
 	}
 	// An engine that opened the old database would see this moment for ever.
-	if err := os.Rename(r.path(layout.Database), r.path(layout.Database+".migrated")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.Rename(r.path(layout.Database), r.path(layout.Database+".migrated")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	r.Main.RefreshMoved(ctx, ids)

@@ -24,7 +24,7 @@ func Announce(ctx context.Context, root string) (done func(), err error) {
 	}
 	return func() {
 		unlock()
-		_ = os.Remove(path) // a sweep removes it otherwise
+		_ = durable.Remove(path) // a sweep removes it otherwise
 	}, nil
 }
 
@@ -49,7 +49,7 @@ func earliestWriter(root string, tidy bool) (earliest time.Time, err error) {
 		case !free && (earliest.IsZero() || info.ModTime().Before(earliest)):
 			earliest = info.ModTime()
 		case free && tidy && time.Since(info.ModTime()) > time.Hour: // a younger one may be about to be locked
-			_ = os.Remove(path)
+			_ = durable.Remove(path)
 		}
 	}
 	return earliest, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/durable"
 	"portolan/internal/graph"
 )
 
@@ -136,7 +137,7 @@ func (p pointers) apply(ctx context.Context, changes []graph.Change) error {
 			return p.wrap(err)
 		}
 	}
-	return p.wrap(tx.Commit())
+	return p.wrap(durable.Commit(p.name, tx))
 }
 
 func changeRow(tx *sql.Tx, c graph.Change) error {
