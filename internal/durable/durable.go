@@ -68,6 +68,7 @@ func SyncDir(dir string) error {
 type Pending struct {
 	*os.File
 	target string
+	moved  bool
 }
 
 // Begin starts a file that will replace target, with the same permissions.
@@ -91,12 +92,18 @@ func IsTemporary(path string) bool {
 func (p *Pending) Finish() error { return errors.Join(Sync(p.File), p.Close()) }
 
 // Commit moves the finished file into place.
-func (p *Pending) Commit() error { return Rename(p.Name(), p.target) }
+func (p *Pending) Commit() error {
+	err := Rename(p.Name(), p.target)
+	p.moved = err == nil
+	return err
+}
 
 // Discard removes the file unless it was committed.
 func (p *Pending) Discard() {
 	_ = p.Close()
-	_ = Remove(p.Name())
+	if !p.moved {
+		_ = Remove(p.Name())
+	}
 }
 
 // WriteFile replaces a file in one step, and syncs it and its folder.
