@@ -66,7 +66,7 @@ func (e *Engine) Prune(ctx context.Context, id backend.CollectionID, opts backen
 func (p *pruning) sweep(ctx context.Context, h *head) (err error) {
 	for _, key := range p.files {
 		if failed := h.table.Files.Delete(ctx, key); failed != nil && err == nil {
-			err = fmt.Errorf("the versions are pruned, but not all their files could be deleted: %w", failed)
+			err = fmt.Errorf("the versions are pruned, but not all their files could be deleted: %w; 'portolan gc' deletes the rest", failed)
 		}
 	}
 	return err

@@ -27,7 +27,15 @@ func (u *upload) sweep(ctx context.Context, table *placedTable) error {
 		return err
 	}
 	u.sweepUnfinished(ctx)
-	return u.sweepTable(ctx, table)
+	if err := u.sweepTable(ctx, table); err != nil {
+		return err
+	}
+	// Only now may the next upload take this one to have finished.
+	u.tracker.Note(inTable(table.metadataKey), tableSource, int64(len(table.TableMetadata)))
+	if table.needed == nil {
+		return nil
+	}
+	return u.scrub(ctx)
 }
 
 // sweepTable deletes metadata files, then manifests, then data.
@@ -51,7 +59,7 @@ func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
 			return err
 		}
 	}
-	return u.scrub(ctx)
+	return nil
 }
 
 // scrub takes what is left of purged versions out of the files that stay.

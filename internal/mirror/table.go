@@ -117,7 +117,9 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 		return nil, err
 	}
 	for key := range needed {
-		u.tracker.Note(inTable(key), tableSource, job.Present[key])
+		if key != t.metadataKey { // it stays a claim until the sweep is done
+			u.tracker.Note(inTable(key), tableSource, job.Present[key])
+		}
 	}
 	if all {
 		t.needed = needed
