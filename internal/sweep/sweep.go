@@ -93,7 +93,8 @@ func (s *Sweep) List(ctx context.Context, files store.Store) {
 	}
 }
 
-// Listed ends the listing. It adds what a first publish left if it never committed.
+// Listed ends the listing. It adds what a first publish left if it never committed,
+// and abandoned temporary files.
 func (s *Sweep) Listed(ctx context.Context) (err error) {
 	home := store.Folder(s.root)
 	scratch, err := home.List(ctx, layout.Scratch)
@@ -119,7 +120,11 @@ func (s *Sweep) Listed(ctx context.Context) (err error) {
 			scratch[key] = 0
 		}
 	}
-	for key := range scratch {
+	abandoned, err := unfinished(ctx, home)
+	if err != nil {
+		return err
+	}
+	for _, key := range slices.AppendSeq(abandoned, maps.Keys(scratch)) {
 		s.listed[home.Location(key)] = file{home, key}
 	}
 	s.writer, err = earliestWriter(s.root, !s.dryRun)
