@@ -9,6 +9,7 @@ import (
 
 	"portolan/internal/durable"
 	"portolan/internal/layout"
+	"portolan/internal/ledger"
 	"portolan/internal/scrub"
 	"portolan/internal/store"
 )
@@ -75,14 +76,20 @@ func (u *upload) scrub(ctx context.Context) error {
 }
 
 // sweepUnfinished deletes what a killed upload left in a folder, once it is plain
-// that nobody is still writing it.
+// that nobody is still writing it, or at once if it may hold what has since been purged.
 func (u *upload) sweepUnfinished(ctx context.Context) {
+	cutoff := time.Now().Add(-10 * time.Minute)
+	for _, mark := range u.source.Marks {
+		if at := time.UnixMilli(mark.At + 1); mark.Action == ledger.Purge && at.After(cutoff) {
+			cutoff = at
+		}
+	}
 	folder, local := u.Store.(store.Folder)
 	for key := range u.tracker.Present {
 		if !local || !durable.IsTemporary(key) {
 			continue
 		}
-		if info, err := os.Stat(folder.Join(u.id.Href(key))); err == nil && time.Since(info.ModTime()) > 10*time.Minute {
+		if info, err := os.Stat(folder.Join(u.id.Href(key))); err == nil && info.ModTime().Before(cutoff) {
 			store.DeleteAll(ctx, u.folder, []string{key})
 		}
 	}
