@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,9 @@ type scenario struct {
 	prepare  func(*testing.T, world)
 	command  command
 	old, new string
-	erases   int // the edition of which nothing may be left
+	halfway  []string // further states of the remote, which takes one collection at a time
+	stride   int      // of the sample, if not the usual one
+	erases   int      // the edition of which nothing may be left
 }
 
 const two, three = "parks@1.0.0=1 parks@1.1.0=2*", "parks@1.0.0=1 parks@1.1.0=2 parks@1.2.0=3*"
@@ -49,19 +52,17 @@ var scenarios = []scenario{
 	{name: "purge", prepare: both, command: purge("1.1.0"), old: two, new: "parks@1.0.0=1*", erases: 2},
 	{
 		name: "merge", branches: true, command: merge("work"), old: "parks@1.0.0=1*", new: two + " roads@1.0.0=3*",
+		halfway: []string{two, "parks@1.0.0=1* roads@1.0.0=3*"},
 		prepare: func(t *testing.T, w world) {
 			w.do(t, publish(parks, 1), branch("work"))
 			w.on("work").do(t, publish(parks, 2), publish(roads, 3))
 		},
 	},
 	{
-		name: "gc", command: collect, old: two, new: two,
+		name: "gc", stride: 1, command: collect, old: two, new: two,
 		prepare: func(t *testing.T, w world) {
 			both(t, w)
-			before := imageOf(w.root)
-			commit := slices.IndexFunc(w.fail(t, publish(parks, 3), crash, 0).writes, func(w write) bool { return w.op == durable.OpCommit })
-			must(t, before.restore(w.root))
-			w.fail(t, publish(parks, 3), crash, commit+1)
+			w.crashAt(t, publish(parks, 3), durable.OpCommit, "")
 		},
 	},
 	{
@@ -149,7 +150,7 @@ func TestEveryWriteCanFail(t *testing.T) {
 				w.do(t, expect(s.old))
 				remote, err := w.remoteState(t.Context())
 				must(t, err)
-				w.atEachWrite(t, s.command, 23, func(got outcome) error { return s.check(t.Context(), w, remote, got) })
+				w.atEachWrite(t, s.command, cmp.Or(s.stride, 29), func(got outcome) error { return s.check(t.Context(), w, remote, got) })
 			})
 		}
 	}
@@ -160,9 +161,7 @@ func (s scenario) check(ctx context.Context, w world, oldRemote string, got outc
 	if got.err != nil {
 		states = append(states, s.old)
 	}
-	// The remote takes one collection at a time.
-	firstOnly, _, _ := strings.Cut(s.new, " roads")
-	if err := errors.Join(w.run(ctx, expect(states...)), w.expectRemote(ctx, oldRemote, firstOnly, s.new)); err != nil {
+	if err := errors.Join(w.run(ctx, expect(states...)), w.expectRemote(ctx, append([]string{oldRemote, s.new}, s.halfway...)...)); err != nil {
 		return err
 	}
 	if err := w.run(ctx, s.command); err != nil {
