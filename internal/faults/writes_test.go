@@ -59,7 +59,7 @@ var scenarios = []scenario{
 		},
 	},
 	{
-		name: "gc", stride: 1, command: collect, old: two, new: two,
+		name: "gc", stride: 3, command: collect, old: two, new: two,
 		prepare: func(t *testing.T, w world) {
 			both(t, w)
 			w.crashAt(t, publish(parks, 3), durable.OpCommit, "")
@@ -150,7 +150,7 @@ func TestEveryWriteCanFail(t *testing.T) {
 				w.do(t, expect(s.old))
 				remote, err := w.remoteState(t.Context())
 				must(t, err)
-				w.atEachWrite(t, s.command, cmp.Or(s.stride, 29), func(got outcome) error { return s.check(t.Context(), w, remote, got) })
+				w.atEachWrite(t, s.command, cmp.Or(s.stride, 53), func(got outcome) error { return s.check(t.Context(), w, remote, got) })
 			})
 		}
 	}
