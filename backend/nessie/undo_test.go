@@ -56,7 +56,7 @@ func TestUndoingMainWithdrawsVersions(t *testing.T) {
 			must(t, err)
 			c.expect("clone", clone.history("parks")+", "+clone.history("roads"), "1.0.0* 1.1.0-, 1.0.0-")
 
-			c.expect("no number twice", c.publish("parks", files{"p": "3"})+" "+c.publish("roads", files{"r": "again"}), "1.2.0 1.1.0")
+			c.expect("no number twice", c.publish("parks", files{"p": "3"})+" "+c.publish("roads", files{"r.parquet": rows(t, fixture.Table{Rows: 3})}), "1.2.0 1.1.0")
 			c.expect("children", strings.Count(testenv.Tree(t, c.settings["remote"])["catalog.json"], `"child"`), 2)
 		})
 	}

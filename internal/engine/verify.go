@@ -55,16 +55,18 @@ func (e *Engine) Verify(ctx context.Context, id backend.CollectionID, opts backe
 	if err != nil {
 		return result, err
 	}
-	if found := a.problems(); opts.Repair && len(found) > 0 {
+	const passes = 2 // a damaged record hides the damage in what is derived from it
+	for pass := 0; opts.Repair && len(a.findings) > 0 && pass < passes && (pass == 0 || len(result.Repaired) > 0); pass++ {
+		found := a.problems()
 		if err := e.hooks.Exclusively(ctx, id, func() error { return a.repair(ctx) }); ctx.Err() == nil && err != nil {
 			e.Warnf("not all of %s could be repaired: %v", id, err)
 		}
 		if a, err = e.main.audit(ctx, id, opts.Remote); err != nil {
 			return result, err
 		}
-		result.Repaired = slices.DeleteFunc(found, func(p backend.Problem) bool {
+		result.Repaired = append(result.Repaired, slices.DeleteFunc(found, func(p backend.Problem) bool {
 			return slices.ContainsFunc(a.findings, func(f finding) bool { return f.File == p.File })
-		})
+		})...)
 	}
 	result.Checked, result.Problems = a.checked, a.problems()
 	return result, nil

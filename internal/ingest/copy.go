@@ -38,7 +38,7 @@ func (s *Source) CopyTo(ctx context.Context, path string, progress func(done int
 	if err != nil {
 		return nil, err
 	}
-	if s.madeOf != "" && os.Rename(s.Path, path) == nil { // it fails between disks, and on Windows
+	if s.madeOf != "" && durable.Rename(s.Path, path) == nil { // it fails between disks, and on Windows
 		s.Path = path
 		c, err := s.read(ctx, nil, progress)
 		if err = errors.Join(err, dst.Close()); err == nil {
@@ -102,7 +102,7 @@ func (c *Copy) write(ctx context.Context, src io.Reader, dst *growingFile, progr
 	if err != nil {
 		return fmt.Errorf("copy %s: %w", c.Path, err)
 	}
-	return dst.file.Sync()
+	return durable.Sync(dst.file)
 }
 
 // Seal ends the copy with its sketch and a footer for the table, and returns the
@@ -128,5 +128,5 @@ func (c *Copy) Seal(table parquetfile.Binding) (sha256 string, size int64, err e
 		return "", 0, err
 	}
 	_, err = f.WriteAt(tail, c.Size)
-	return digest.Hex(whole), size, errors.Join(err, f.Truncate(size), f.Sync(), f.Close())
+	return digest.Hex(whole), size, errors.Join(err, f.Truncate(size), durable.Sync(f), f.Close())
 }
