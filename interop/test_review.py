@@ -15,7 +15,9 @@ def test_a_keyed_diff_of_shuffled_rows(catalog, tmp_path):
 
     def publish():
         shuffled = random.Random(len(rows)).sample(list(rows.values()), len(rows))
-        catalog.publish("t", **dict(zip(["id", "name", "geometry"], map(list, zip(*shuffled)))))
+        catalog.publish(
+            "t", **dict(zip(["id", "name", "geometry"], map(list, zip(*shuffled, strict=True)), strict=True))
+        )
 
     publish()
     rows.update({-i: [-i, "new", points(1)[0]] for i in range(1, 11)})

@@ -112,7 +112,7 @@ def test_publishers_at_one_moment(site):
         list(pool.map(lambda c, f: c.run("publish", f.stem, f), clones, files))
     assert sorted(p["version"] for p in published) == ["1.1.0", "1.2.0", "1.3.0"]
     assert {v["version"]: v["changes"] for v in site.index()["versions"][1:]} == {
-        p["version"]: [f.name] for p, f in zip(published, files)
+        p["version"]: [f.name] for p, f in zip(published, files, strict=True)
     }
     for catalog in clones:
         catalog.run("sync")
