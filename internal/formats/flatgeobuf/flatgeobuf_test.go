@@ -17,6 +17,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/crs"
+	"portolan/internal/formats/rowstest"
 	"portolan/internal/rows"
 	"portolan/internal/testenv"
 )
@@ -89,9 +90,9 @@ func values(all ...any) slots {
 	var out []byte
 	for i, v := range all {
 		if text, ok := v.(string); ok {
-			v = pack(little, len(text), []byte(text))
+			v = rowstest.Pack(little, len(text), []byte(text))
 		}
-		out = append(out, pack(little, uint16(i), v)...)
+		out = append(out, rowstest.Pack(little, uint16(i), v)...)
 	}
 	return slots{featureProperties: string(out)}
 }
@@ -101,10 +102,10 @@ func withColumns(feature slots, own ...slots) slots {
 	return feature
 }
 
-func readText(t testing.TB, content string, opts rows.Options) (result, error) {
+func readText(t testing.TB, content string, opts rows.Options) (rowstest.Features, error) {
 	dir := t.TempDir()
 	testenv.WriteTree(t, dir, map[string]string{"a.fgb": content})
-	return read(t, Open, filepath.Join(dir, "a.fgb"), opts)
+	return rowstest.Read(t, Open, filepath.Join(dir, "a.fgb"), opts)
 }
 
 var (
@@ -128,20 +129,20 @@ func TestGeometries(t *testing.T) {
 	} {
 		r, err := readText(t, fileOf(slots{}, slots{featureGeometry: g}, slots{}), rows.Options{})
 		testenv.Must(t, err)
-		testenv.Equal(t, "geometries", []string{spell(t, r.geometries[0]), spell(t, r.geometries[1])}, []string{want, "null"})
+		testenv.Equal(t, "geometries", []string{rowstest.Spell(t, r.Geometries[0]), rowstest.Spell(t, r.Geometries[1])}, []string{want, "null"})
 	}
 	r, err := readText(t, fileOf(slots{headerType: 1, headerZ: 1, headerM: 1, headerT: 1},
 		slots{featureGeometry: slots{geometryXY: []float64{1, 2}, geometryZ: []float64{3}, geometryM: []float64{4}}}), rows.Options{})
 	testenv.Must(t, err)
-	testenv.Equal(t, "ZM", r.geometries[0], pack(little, byte(1), 3001, 1., 2., 3., 4.))
-	testenv.Equal(t, "note", strings.Contains(r.notes, "T and TM"), true)
+	testenv.Equal(t, "ZM", r.Geometries[0], rowstest.Pack(little, byte(1), 3001, 1., 2., 3., 4.))
+	testenv.Equal(t, "note", strings.Contains(r.Notes, "T and TM"), true)
 }
 
 func TestLargeFeatures(t *testing.T) {
 	want := []string{strings.Repeat("a", 200<<10), strings.Repeat("b", 300<<10), "c"}
 	r, err := readText(t, fileOf(slots{headerColumns: []slots{col("v", stringKind)}}, values(want[0]), values(want[1]), values(want[2])), rows.Options{})
 	testenv.Must(t, err)
-	testenv.Equal(t, "values", r.values["v"], want)
+	testenv.Equal(t, "values", r.Values["v"], want)
 }
 
 func TestColumnTypes(t *testing.T) {
@@ -158,7 +159,7 @@ func TestColumnTypes(t *testing.T) {
 	} {
 		r, err := readText(t, fileOf(slots{headerColumns: []slots{col("v", k)}}, values(c.value), values()), rows.Options{Encoding: "latin1"})
 		testenv.Must(t, err)
-		testenv.Equal(t, kinds[k].name, fmt.Sprint(r.Schema.Field(0).Type, " ", strings.Join(r.values["v"], " ")), c.want+" "+array.NullValueStr)
+		testenv.Equal(t, kinds[k].name, fmt.Sprint(r.Schema.Field(0).Type, " ", strings.Join(r.Values["v"], " ")), c.want+" "+array.NullValueStr)
 	}
 }
 
@@ -183,7 +184,7 @@ func TestTimes(t *testing.T) {
 		opts := rows.Options{Previous: []columns.Field{{Name: "v", Type: c.previous}}}
 		r, err := readText(t, fileOf(slots{headerColumns: []slots{col("v", dateTimeKind)}}, features...), opts)
 		testenv.Must(t, err)
-		testenv.Equal(t, c.values, fmt.Sprint(r.Schema.Field(0).Type, " ", r.values["v"][0]), c.want)
+		testenv.Equal(t, c.values, fmt.Sprint(r.Schema.Field(0).Type, " ", r.Values["v"][0]), c.want)
 	}
 }
 
@@ -196,7 +197,7 @@ func TestOwnColumns(t *testing.T) {
 	const null = array.NullValueStr
 	r, err := readText(t, ownColumns(), rows.Options{})
 	testenv.Must(t, err)
-	testenv.Equal(t, "values", r.values, map[string][]string{"a": {"1", "2.5"}, "a_2": {"2", null}, "geometry": {null, "2020-01-02"}})
+	testenv.Equal(t, "values", r.Values, map[string][]string{"a": {"1", "2.5"}, "a_2": {"2", null}, "geometry": {null, "2020-01-02"}})
 	testenv.Equal(t, "geometry", r.Geometry, "geometry_2")
 }
 
@@ -228,7 +229,7 @@ func TestRefusals(t *testing.T) {
 		"same bytes over and over":         fileOf(slots{}, nest(30, 8)),
 		"nest deeper":                      fileOf(slots{}, nest(40, 1)),
 		"unequal numbers":                  fileOf(slots{headerZ: 1}, nest(0, 0)),
-		"points outside":                   fileOf(slots{}) + string(pack(little, 4, 99)),
+		"points outside":                   fileOf(slots{}) + string(rowstest.Pack(little, 4, 99)),
 		"bytes follow feature 1":           fileOf(slots{headerCount: 1, headerNodeSize: 0}, slots{}, slots{}),
 		"in its index":                     fileOf(slots{headerCount: -1}, slots{}),
 		"column 2 of 1":                    fileOf(text, values("a", "b")),
@@ -255,7 +256,7 @@ func TestEveryTruncation(t *testing.T) {
 	whole, size := indexed()
 	r, err := readText(t, whole, rows.Options{})
 	testenv.Must(t, err)
-	testenv.Equal(t, "values", r.values["v"], []string{"é", "é", "é"})
+	testenv.Equal(t, "values", r.Values["v"], []string{"é", "é", "é"})
 	for n := range len(whole) {
 		want := fmt.Sprintf("cut short at byte %d, in ", n)
 		if past := n - (len(whole) - 3*size); past >= 0 {
@@ -271,10 +272,10 @@ func FuzzOpen(f *testing.F) {
 	f.Add(content)
 	f.Add(ownColumns())
 	f.Fuzz(func(t *testing.T, content string) {
-		r, err := read(t, func(ctx context.Context, _ string, opts rows.Options) (rows.Table, error) {
+		r, err := rowstest.Read(t, func(ctx context.Context, _ string, opts rows.Options) (rows.Table, error) {
 			inMemory := &table{Closer: io.NopCloser(nil), source: strings.NewReader(content), size: int64(len(content))}
 			return inMemory, inMemory.open(ctx, opts)
 		}, "", rows.Options{})
-		checkSound(t, r, err)
+		rowstest.CheckSound(t, r, err)
 	})
 }

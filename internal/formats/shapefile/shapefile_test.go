@@ -15,6 +15,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/crs"
+	"portolan/internal/formats/rowstest"
 	"portolan/internal/rows"
 	"portolan/internal/testenv"
 )
@@ -28,7 +29,7 @@ func poly(code int, parts [][]float64, more ...any) []byte {
 	for _, p := range parts {
 		starts, xy = append(starts, int32(len(xy)/2)), append(xy, p...)
 	}
-	return pack(little, append([]any{code, [4]float64{}, len(parts), len(xy) / 2, starts, xy}, more...)...)
+	return rowstest.Pack(little, append([]any{code, [4]float64{}, len(parts), len(xy) / 2, starts, xy}, more...)...)
 }
 
 // square winds clockwise.
@@ -44,7 +45,7 @@ func reversed(xy []float64) (out []float64) {
 }
 
 func withHeader(code uint32, body []byte) string {
-	return string(slices.Concat(pack(big, fileCode, [5]int32{}, (headerBytes+len(body))/2), pack(little, 1000, code, [8]float64{}), body))
+	return string(slices.Concat(rowstest.Pack(big, fileCode, [5]int32{}, (headerBytes+len(body))/2), rowstest.Pack(little, 1000, code, [8]float64{}), body))
 }
 
 type column struct {
@@ -62,7 +63,7 @@ func dbfOf(language byte, fields []column, records ...string) string {
 		d[11], d[16], d[17] = f.letter, f.width, f.decimals
 		descriptors, width = append(descriptors, d...), width+int(f.width)
 	}
-	out := string(pack(little, 3, len(records), uint16(33+len(descriptors)), uint16(width), [17]byte{}, language, [2]byte{}, descriptors)) + "\r"
+	out := string(rowstest.Pack(little, 3, len(records), uint16(33+len(descriptors)), uint16(width), [17]byte{}, language, [2]byte{}, descriptors)) + "\r"
 	for _, r := range records {
 		out += " " + r + strings.Repeat(" ", width-1-len(r))
 	}
@@ -74,15 +75,15 @@ func shapefileOf(records ...[]byte) files {
 	var ids []string
 	code := uint32(0)
 	for i, r := range records {
-		shx = append(shx, pack(big, (headerBytes+len(shp))/2, len(r)/2)...)
-		shp = append(shp, pack(big, i+1, len(r)/2, r)...)
+		shx = append(shx, rowstest.Pack(big, (headerBytes+len(shp))/2, len(r)/2)...)
+		shp = append(shp, rowstest.Pack(big, i+1, len(r)/2, r)...)
 		ids, code = append(ids, fmt.Sprint(i+1)), max(code, little.Uint32(r))
 	}
 	return files{"a.shp": withHeader(code, shp), "a.shx": withHeader(code, shx), "a.dbf": dbfOf(0, []column{{"id", 'N', 4, 0}}, ids...)}
 }
 
 func sample() files {
-	return shapefileOf(poly(5, [][]float64{square(0, 0, 9), reversed(square(1, 1, 2))}), pack(little, 0), poly(5, [][]float64{square(0, 0, 1)}))
+	return shapefileOf(poly(5, [][]float64{square(0, 0, 9), reversed(square(1, 1, 2))}), rowstest.Pack(little, 0), poly(5, [][]float64{square(0, 0, 1)}))
 }
 
 func with(base files, name, content string) files {
@@ -97,10 +98,10 @@ func without(base files, name string) files {
 	return base
 }
 
-func readFiles(t testing.TB, content files, opts rows.Options) (result, error) {
+func readFiles(t testing.TB, content files, opts rows.Options) (rowstest.Features, error) {
 	dir := t.TempDir()
 	testenv.WriteTree(t, dir, content)
-	return read(t, Open, filepath.Join(dir, "a.shp"), opts)
+	return rowstest.Read(t, Open, filepath.Join(dir, "a.shp"), opts)
 }
 
 func says(t *testing.T, notes, want string) {
@@ -112,15 +113,15 @@ func says(t *testing.T, notes, want string) {
 
 func TestShapes(t *testing.T) {
 	line, span, nan := [][]float64{{1, 2, 3, 4}}, [2]float64{}, math.NaN()
-	iso := func(values ...any) []byte { return pack(little, append([]any{byte(1)}, values...)...) }
+	iso := func(values ...any) []byte { return rowstest.Pack(little, append([]any{byte(1)}, values...)...) }
 	for name, c := range map[string]struct{ record, want []byte }{
-		"point":         {pack(little, 1, 1., 2.), iso(1, 1., 2.)},
-		"empty point":   {pack(little, 1, -math.MaxFloat64, -math.MaxFloat64), iso(1, nan, nan)},
-		"point Z":       {pack(little, 11, 1., 2., 3.), iso(1001, 1., 2., 3.)},
-		"no-data M":     {pack(little, 11, 1., 2., 3., -1e39), iso(1001, 1., 2., 3.)},
-		"point ZM":      {pack(little, 11, 1., 2., 3., 4.), iso(3001, 1., 2., 3., 4.)},
-		"point M":       {pack(little, 21, 1., 2., 4.), iso(2001, 1., 2., 4.)},
-		"multipoint Z":  {pack(little, 18, span, span, 1, 1., 2., span, 3.), iso(1004, 1, iso(1001, 1., 2., 3.))},
+		"point":         {rowstest.Pack(little, 1, 1., 2.), iso(1, 1., 2.)},
+		"empty point":   {rowstest.Pack(little, 1, -math.MaxFloat64, -math.MaxFloat64), iso(1, nan, nan)},
+		"point Z":       {rowstest.Pack(little, 11, 1., 2., 3.), iso(1001, 1., 2., 3.)},
+		"no-data M":     {rowstest.Pack(little, 11, 1., 2., 3., -1e39), iso(1001, 1., 2., 3.)},
+		"point ZM":      {rowstest.Pack(little, 11, 1., 2., 3., 4.), iso(3001, 1., 2., 3., 4.)},
+		"point M":       {rowstest.Pack(little, 21, 1., 2., 4.), iso(2001, 1., 2., 4.)},
+		"multipoint Z":  {rowstest.Pack(little, 18, span, span, 1, 1., 2., span, 3.), iso(1004, 1, iso(1001, 1., 2., 3.))},
 		"some M":        {poly(23, line, span, -1e39, 6.), iso(2002, 2, 1., 2., nan, 3., 4., 6.)},
 		"overlong":      {poly(23, line, span, 5., 6., span, 7., 8.), iso(2002, 2, 1., 2., 5., 3., 4., 6.)},
 		"lines":         {poly(3, [][]float64{line[0], {}, line[0]}), iso(5, 2, iso(2, 2, line[0]), iso(2, 2, line[0]))},
@@ -129,16 +130,16 @@ func TestShapes(t *testing.T) {
 	} {
 		r, err := readFiles(t, shapefileOf(c.record), rows.Options{})
 		testenv.Must(t, err)
-		testenv.Equal(t, name, string(r.geometries[0]), string(c.want))
+		testenv.Equal(t, name, string(r.Geometries[0]), string(c.want))
 	}
 }
 
 func TestMultiPatch(t *testing.T) {
 	quad := []float64{0, 0, 0, 1, 1, 0, 1, 1}
-	r, err := readFiles(t, shapefileOf(pack(little, multiPatch, [4]float64{}, 4, 18, []int32{0, 4, 8, 13},
+	r, err := readFiles(t, shapefileOf(rowstest.Pack(little, multiPatch, [4]float64{}, 4, 18, []int32{0, 4, 8, 13},
 		[]int32{triangleStrip, triangleFan, outerRing, innerRing}, quad, quad, square(0, 0, 9), square(1, 1, 1), [20]float64{})), rows.Options{})
 	testenv.Must(t, err)
-	testenv.Equal(t, "patches", spell(t, r.geometries[0]), fmt.Sprintf(
+	testenv.Equal(t, "patches", rowstest.Spell(t, r.Geometries[0]), fmt.Sprintf(
 		"MultiPolygon Z [0 0 0 1 1 0 0 0] [0 1 1 0 1 1 0 1] [0 0 0 1 1 0 0 0] [0 0 1 0 1 1 0 0] %v -%v", square(0, 0, 9), square(1, 1, 1)))
 }
 
@@ -166,8 +167,8 @@ func TestRings(t *testing.T) {
 		for _, ring := range c.rings {
 			rings = append(rings, ring)
 		}
-		testenv.Equal(t, name, spell(t, r.geometries[0]), fmt.Sprintf(c.want, rings...))
-		says(t, r.notes, c.note)
+		testenv.Equal(t, name, rowstest.Spell(t, r.Geometries[0]), fmt.Sprintf(c.want, rings...))
+		says(t, r.Notes, c.note)
 	}
 }
 
@@ -207,17 +208,17 @@ func TestFields(t *testing.T) {
 		{column{"v", 'F', 9, 2}, "1.5e+002|2,25", "float64", "150|2.25", ""},
 		{column{"v", 'D', 8, 0}, "19691231|00000000", "date32", "1969-12-31|" + null, ""},
 		{column{"v", 'L', 1, 0}, "T|n|?", "bool", "true|false|" + null, ""},
-		{column{"v", 'I', 4, 0}, string(pack(little, -2)), "int64", "-2", ""},
-		{column{"v", 'B', 8, 0}, string(pack(little, 1.5)), "float64", "1.5", ""},
-		{column{"v", 'Y', 8, 4}, string(pack(little, int64(12345))), "decimal(19, 4)", "1.2345", ""},
-		{column{"v", 'T', 8, 0}, string(pack(little, 2440589, 1500)), "timestamp[us]", "1970-01-02T00:00:01.5", ""},
+		{column{"v", 'I', 4, 0}, string(rowstest.Pack(little, -2)), "int64", "-2", ""},
+		{column{"v", 'B', 8, 0}, string(rowstest.Pack(little, 1.5)), "float64", "1.5", ""},
+		{column{"v", 'Y', 8, 4}, string(rowstest.Pack(little, int64(12345))), "decimal(19, 4)", "1.2345", ""},
+		{column{"v", 'T', 8, 0}, string(rowstest.Pack(little, 2440589, 1500)), "timestamp[us]", "1970-01-02T00:00:01.5", ""},
 		{column{"v", 'M', 10, 0}, "1", "binary", "", "memo field"},
 	} {
 		cells := strings.Split(c.cells, "|")
-		r, err := readFiles(t, with(shapefileOf(slices.Repeat([][]byte{pack(little, 0)}, len(cells))...), "a.dbf", dbfOf(0, []column{c.column}, cells...)), rows.Options{})
+		r, err := readFiles(t, with(shapefileOf(slices.Repeat([][]byte{rowstest.Pack(little, 0)}, len(cells))...), "a.dbf", dbfOf(0, []column{c.column}, cells...)), rows.Options{})
 		testenv.Must(t, err)
-		testenv.Equal(t, c.cells, r.Schema.Field(0).Type.String()+" "+strings.Join(r.values["v"], "|"), c.kind+" "+c.want)
-		says(t, r.notes, c.note)
+		testenv.Equal(t, c.cells, r.Schema.Field(0).Type.String()+" "+strings.Join(r.Values["v"], "|"), c.kind+" "+c.want)
+		says(t, r.Notes, c.note)
 	}
 }
 
@@ -242,31 +243,31 @@ func TestEncodings(t *testing.T) {
 		content := with(with(sample(), "a.cpg", c.cpg), "a.dbf", dbfOf(c.language, []column{{"v", 'C', 6, 0}}, "", "", c.cell))
 		r, err := readFiles(t, content, rows.Options{Encoding: c.flag})
 		testenv.Must(t, err)
-		testenv.Equal(t, c.cell, r.values["v"][2], c.want)
-		says(t, r.notes, c.note)
+		testenv.Equal(t, c.cell, r.Values["v"][2], c.want)
+		says(t, r.Notes, c.note)
 	}
 }
 
 func TestEditedFile(t *testing.T) {
-	content := shapefileOf(pack(little, 1, 1., 1.), pack(little, 1, 2., 2.), pack(little, 1, 3., 3.))
+	content := shapefileOf(rowstest.Pack(little, 1, 1., 1.), rowstest.Pack(little, 1, 2., 2.), rowstest.Pack(little, 1, 3., 3.))
 	end := len(content["a.shp"])
-	content["a.shp"] += "gap." + string(pack(big, 1, 10, pack(little, 1, 9., 9.)))
-	content["a.shx"] = content["a.shx"][:100] + string(pack(big, (end+4)/2)) + content["a.shx"][104:]
+	content["a.shp"] += "gap." + string(rowstest.Pack(big, 1, 10, rowstest.Pack(little, 1, 9., 9.)))
+	content["a.shx"] = content["a.shx"][:100] + string(rowstest.Pack(big, (end+4)/2)) + content["a.shx"][104:]
 	fields := []column{{"v", 'C', 1, 0}, {"V", 'C', 1, 0}, {"v_2", 'C', 1, 0}, {"geometry", 'C', 1, 0}}
 	content["a.dbf"] = strings.Replace(dbfOf(0, fields, "abcd", "gone", "efgh"), " gone", "*gone", 1)
 	content["a.prj"] = "\xff\xfeE\x00P\x00S\x00G\x00:\x001\x00\r\x00\n\x00"
 	r, err := readFiles(t, content, rows.Options{})
 	testenv.Must(t, err)
-	testenv.Equal(t, "values", r.values, map[string][]string{"v": {"a", "e"}, "V_3": {"b", "f"}, "v_2": {"c", "g"}, "geometry": {"d", "h"}})
-	testenv.Equal(t, "the rest", []string{spell(t, r.geometries[0]), spell(t, r.geometries[1]), r.Geometry, r.CRS.Code},
+	testenv.Equal(t, "values", r.Values, map[string][]string{"v": {"a", "e"}, "V_3": {"b", "f"}, "v_2": {"c", "g"}, "geometry": {"d", "h"}})
+	testenv.Equal(t, "the rest", []string{rowstest.Spell(t, r.Geometries[0]), rowstest.Spell(t, r.Geometries[1]), r.Geometry, r.CRS.Code},
 		[]string{"Point [9 9]", "Point [3 3]", "geometry_2", "EPSG:1"})
-	says(t, r.notes, "deleted were left out: 1")
-	says(t, r.notes, "is repeated")
+	says(t, r.Notes, "deleted were left out: 1")
+	says(t, r.Notes, "is repeated")
 
 	r, err = readFiles(t, with(without(sample(), "a.shx"), "a.prj", "?"), rows.Options{CRS: crs.Default})
 	testenv.Must(t, err)
-	testenv.Equal(t, "rows", len(r.geometries), 3)
-	says(t, r.notes, "a.shx is missing")
+	testenv.Equal(t, "rows", len(r.Geometries), 3)
+	says(t, r.Notes, "a.shx is missing")
 }
 
 func TestRefusals(t *testing.T) {
@@ -281,8 +282,8 @@ func TestRefusals(t *testing.T) {
 		`the .cpg: the encoding "x"`:               with(cell(column{"v", 'C', 4, 0}, "\xe9a"), "a.cpg", "x"),
 		"--crs":                                    with(sample(), "a.prj", "?"),
 		"records that overlap":                     with(sample(), "a.shx", withHeader(5, bytes.Repeat(first, 3))),
-		"too short for its points":                 shapefileOf(pack(little, 8, [4]float64{}, math.MaxInt32)),
-		"7 is not a shape type":                    shapefileOf(pack(little, 7)),
+		"too short for its points":                 shapefileOf(rowstest.Pack(little, 8, [4]float64{}, math.MaxInt32)),
+		"7 is not a shape type":                    shapefileOf(rowstest.Pack(little, 7)),
 	} {
 		_, err := readFiles(t, content, rows.Options{})
 		testenv.Fails(t, err, backend.ErrInvalid, want)
@@ -296,7 +297,7 @@ func TestEveryTruncation(t *testing.T) {
 			testenv.WriteTree(t, dir, content)
 			for n := len(whole) - 1; n >= 0; n-- {
 				testenv.Must(t, os.Truncate(filepath.Join(dir, name), int64(n)))
-				_, err := read(t, Open, filepath.Join(dir, "a.shp"), rows.Options{})
+				_, err := rowstest.Read(t, Open, filepath.Join(dir, "a.shp"), rows.Options{})
 				testenv.Fails(t, err, backend.ErrInvalid, fmt.Sprint("cut short at byte ", n))
 			}
 		}
@@ -315,16 +316,16 @@ func FuzzOpen(f *testing.F) {
 			content["a.shx"] = shx
 		}
 		r, err := readFiles(t, content, rows.Options{})
-		checkSound(t, r, err)
+		rowstest.CheckSound(t, r, err)
 	})
 }
 
 func FuzzShape(f *testing.F) {
 	f.Add(poly(15, [][]float64{square(0, 0, 9), square(1, 1, 2), square(1, 1, 1)}, [34]float64{}))
-	f.Add(pack(little, multiPatch, [4]float64{}, 1, 5, 0, triangleFan, square(0, 0, 1), [7]float64{}))
+	f.Add(rowstest.Pack(little, multiPatch, [4]float64{}, 1, 5, 0, triangleFan, square(0, 0, 1), [7]float64{}))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if geometry, err := (&converter{measured: true}).convert(content); err == nil {
-			checkSound(t, result{geometries: [][]byte{geometry}}, nil)
+			rowstest.CheckSound(t, rowstest.Features{Geometries: [][]byte{geometry}}, nil)
 		}
 	})
 }

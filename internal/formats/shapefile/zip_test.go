@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"portolan/backend"
+	"portolan/internal/formats/rowstest"
 	"portolan/internal/limits"
 	"portolan/internal/rows"
 	"portolan/internal/testenv"
@@ -79,10 +80,10 @@ func zipOf(t testing.TB, stems []string, others files, change func(*zip.FileHead
 	return out.String()
 }
 
-func readZip(t *testing.T, content, layer string) (result, error) {
+func readZip(t *testing.T, content, layer string) (rowstest.Features, error) {
 	dir := t.TempDir()
 	testenv.WriteTree(t, dir, files{"in.zip": content})
-	r, err := read(t, OpenZip, filepath.Join(dir, "in.zip"), rows.Options{Layer: layer, Scratch: dir})
+	r, err := rowstest.Read(t, OpenZip, filepath.Join(dir, "in.zip"), rows.Options{Layer: layer, Scratch: dir})
 	left, _ := os.ReadDir(dir)
 	testenv.Equal(t, "files left", len(left), 1)
 	return r, err
@@ -102,7 +103,7 @@ func TestZipLayers(t *testing.T) {
 		r, err := readZip(t, zipOf(t, c.stems, extras, nil), c.layer)
 		testenv.Must(t, err)
 		testenv.Equal(t, "layers", fmt.Sprint(r.Layer, " ", r.OtherLayers), c.want)
-		testenv.Equal(t, "ids", r.values["id"], []string{"1", "2", "3"})
+		testenv.Equal(t, "ids", r.Values["id"], []string{"1", "2", "3"})
 	}
 	_, err := readZip(t, zipOf(t, nil, extras, nil), "")
 	testenv.Fails(t, err, rows.ErrNotData, "no shapefile")
@@ -137,6 +138,6 @@ func FuzzOpenZip(f *testing.F) {
 	f.Add(zipOf(f, []string{"x/a"}, files{"x/a.cpg": "UTF-8"}, nil))
 	f.Fuzz(func(t *testing.T, content string) {
 		r, err := readZip(t, content, "")
-		checkSound(t, r, err)
+		rowstest.CheckSound(t, r, err)
 	})
 }
