@@ -58,7 +58,7 @@ def test_documents_are_valid_against_their_schemas(city, tmp_path):
     city.run("publish", "unknown", write(tmp_path / "u.parquet", {"geometry": points(1)}, {"crs": None}))
     for root in roots(city):
         paths = [*root.rglob("catalog.json"), *root.rglob("collection.json"), *root.rglob("versions/*.json")]
-        assert len(paths) == 16
+        assert len(paths) == 18  # 2 catalogs, 7 collections, 9 versions
         for path in paths:
             document = json.loads(path.read_text())
             kind = document["type"].lower()
@@ -94,7 +94,7 @@ def test_a_publishers_edits_survive(city):
     for name, content in own.items():
         (city.root / "parks" / name).write_bytes(content)
 
-    city.run("publish", "parks", f"renamed.parquet={PARKS}", "--replace")
+    city.run("publish", "parks", f"renamed.parquet={UPDATE}", "--replace")
     for root in roots(city):
         after = json.loads((root / "parks/collection.json").read_text())
         for key in ("city:register", "description", "table:columns"):

@@ -210,8 +210,8 @@ def test_rollback_restores_rows_and_schema(catalog):
 
 
 def test_a_collection_with_no_tabular_assets(catalog, tmp_path):
-    (tmp_path / "scan.tif").write_bytes(b"II*\0 not rows")
-    catalog.run("publish", "scans", tmp_path / "scan.tif")
+    (tmp_path / "scan.pdf").write_bytes(b"%PDF not rows")
+    catalog.run("publish", "scans", tmp_path / "scan.pdf")
     assert catalog.scan("scans").num_rows == 0
     assert catalog.publish("scans", **parks(2))["version"] == "1.1.0"
     assert catalog.scan("scans").to_pydict() == parks(2)
