@@ -30,7 +30,7 @@ func collectionProblem(name string) string {
 	const advice = "use letters, digits, '-' and '_', with '/' between the parts of a nested name"
 	parts := strings.Split(name, "/")
 	if len(name) > limits.CollectionBytes || len(parts) > limits.CollectionDepth {
-		return fmt.Sprintf("the limit is %d bytes in %d parts", limits.CollectionBytes, limits.CollectionDepth)
+		return fmt.Sprintf("the limit is %d bytes in %d parts; choose a shorter name", limits.CollectionBytes, limits.CollectionDepth)
 	}
 	for _, part := range parts {
 		if part == "" {
@@ -85,9 +85,8 @@ func assetProblem(name string) string {
 // ValidateAssetSet returns ErrInvalid unless the names of a version's assets can
 // all be files in one folder on any operating system.
 func ValidateAssetSet(names []string) error {
-	if len(names) > limits.Assets {
-		return fault.Errorf(ErrInvalid, "the version would have %d assets and the limit is %d; merge files or split the collection",
-			len(names), limits.Assets)
+	if err := checkAssetCount(len(names)); err != nil {
+		return err
 	}
 	files := make(map[string]string, len(names))
 	for _, name := range names {
@@ -104,6 +103,13 @@ func ValidateAssetSet(names []string) error {
 				return fault.Errorf(ErrInvalid, "asset %q is a file, but %q needs a folder of that name; rename or remove one", other, name)
 			}
 		}
+	}
+	return nil
+}
+
+func checkAssetCount(count int) error {
+	if count > limits.Assets {
+		return fault.Errorf(ErrInvalid, "the version would have %d assets and the limit is %d; merge files or split the collection", count, limits.Assets)
 	}
 	return nil
 }

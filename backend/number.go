@@ -41,11 +41,12 @@ func ParseNumber(text string) (string, error) {
 
 func parseNumber(text string) (*semver.Version, error) {
 	const largest = 1 << 53 // the last whole number that every JSON reader holds exactly
-	if len(text) <= limits.VersionBytes {
-		v, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v"))
-		if err == nil && v.Metadata() == "" && max(v.Major(), v.Minor(), v.Patch()) < largest {
-			return v, nil
-		}
+	if len(text) > limits.VersionBytes {
+		return nil, fault.Errorf(ErrInvalid, "%q is not a version number: the limit is %d bytes; choose a shorter one", clip(text), limits.VersionBytes)
+	}
+	v, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v"))
+	if err == nil && v.Metadata() == "" && max(v.Major(), v.Minor(), v.Patch()) < largest {
+		return v, nil
 	}
 	return nil, fault.Errorf(ErrInvalid, "%q is not a version number; write MAJOR.MINOR.PATCH, such as 1.2.0", clip(text))
 }

@@ -93,6 +93,9 @@ func (o PublishOptions) Validate() error {
 	if (o.Input.X == nil) != (o.Input.Y == nil) || (o.Input.X != nil && o.Input.Geometry != nil) {
 		return fault.Errorf(ErrInvalid, "give both --x and --y, or else --geometry")
 	}
+	if err := checkAssetCount(len(o.Assets)); err != nil {
+		return err
+	}
 	for name := range o.Assets {
 		if err := ValidateAssetName(name); err != nil {
 			return err

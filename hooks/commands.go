@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -64,10 +62,7 @@ func (r *Runner) runCommands(ctx context.Context, key string, batch backend.Batc
 // run hands the shell the line exactly as the config has it. Names and messages
 // travel only in input, so they are never taken for commands.
 func (r *Runner) run(ctx context.Context, line string, input []byte) (said string, err error) {
-	cmd := exec.CommandContext(ctx, "sh", "-c", line)
-	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(ctx, "cmd", "/C", line)
-	}
+	cmd := shell(ctx, line)
 	var output tail
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.config.Root, bytes.NewReader(input), &output, &output
 	cmd.WaitDelay = 500 * time.Millisecond // a child that it leaves running may hold the pipes

@@ -2,11 +2,10 @@ package stac
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	gostac "github.com/planetlabs/go-stac"
 
 	"portolan/backend"
 	"portolan/internal/digest"
@@ -15,9 +14,40 @@ import (
 	"portolan/internal/stacdoc"
 )
 
-func fileFields(sha256 string, size int64) []gostac.Extension {
+// asset is an entry of a document's assets. A collection may have very many, so they do
+// not go through go-stac, which takes several times as long.
+type asset struct {
+	title, mediaType, role, href string
+
+	sha256 string // empty if it is not known, and then so is the size
+	size   int64
+	crs    string
+}
+
+// addAssets puts the assets in a document, and declares the extensions that they use.
+func addAssets(doc object, assets map[string]*asset) {
 	const sha256Multihash = "1220"
-	return []gostac.Extension{extension{fileExtension, object{"file:size": size, "file:checksum": sha256Multihash + sha256}}}
+	members, used := make(object, len(assets)), map[string]bool{}
+	for _, uri := range stacdoc.List(doc, "stac_extensions") {
+		used[uri.(string)] = true
+	}
+	for key, a := range assets {
+		fields := object{"title": a.title, "type": a.mediaType, "roles": []any{a.role}, "href": a.href}
+		if a.sha256 != "" {
+			fields["file:size"], fields["file:checksum"], used[fileExtension] = a.size, sha256Multihash+a.sha256, true
+		}
+		if a.crs != "" {
+			fields["proj:code"], used[projectionExtension] = a.crs, true
+		}
+		members[key] = fields
+	}
+	var uris []any
+	for _, uri := range slices.Sorted(maps.Keys(used)) {
+		uris = append(uris, uri)
+	}
+	if doc["stac_extensions"] = uris; len(members) > 0 {
+		doc["assets"] = members
+	}
 }
 
 // storedHref returns the href of one of the table's files from a document that
@@ -35,34 +65,31 @@ func (c Collection) storedHref(key string, nested int) string {
 // dataAssets describes the version's assets by their stored files. One that has no
 // stored file within reach is described by its file in the collection's folder, if
 // that is there.
-func (c Collection) dataAssets(r backend.Release, nested int) map[string]*gostac.Asset {
+func (c Collection) dataAssets(r backend.Release, nested int) map[string]*asset {
 	onlyDocuments := !slices.ContainsFunc(r.Assets, func(a backend.Asset) bool { return !mediatype.IsDocument(a.Name) })
-	assets, names, sources := map[string]*gostac.Asset{}, map[string]bool{}, map[string]bool{}
+	assets, names, sources := map[string]*asset{}, map[string]bool{}, map[string]bool{}
 	for _, a := range r.Assets {
 		names[a.Name], sources[a.Source] = true, a.Source != a.Name
 	}
 	for _, a := range r.Assets {
-		asset := &gostac.Asset{Title: a.Name, Type: cmp.Or(a.MediaType, mediatype.Of(a.Name)), Roles: []string{"data"}}
+		entry := &asset{title: a.Name, mediaType: cmp.Or(a.MediaType, mediatype.Of(a.Name)), role: "data", crs: a.CRS}
 		switch {
 		case a.Converted.Path != "" || a.PartOf != "" || sources[a.Name]:
-			asset.Roles = []string{"source"}
+			entry.role = "source"
 		case a.Tabular:
-			asset.Type = mediatype.Parquet
+			entry.mediaType = mediatype.Parquet
 		case mediatype.IsDocument(a.Name) && !onlyDocuments:
-			asset.Roles = []string{"documentation"}
+			entry.role = "documentation"
 		}
 		switch {
 		case a.Stored.Path != "" && c.TableDir != "":
-			asset.Href, asset.Extensions = c.storedHref(a.Stored.Path, nested), fileFields(a.Stored.SHA256, a.Stored.Size)
+			entry.href, entry.sha256, entry.size = c.storedHref(a.Stored.Path, nested), a.Stored.SHA256, a.Stored.Size
 		case nested == 0 && c.InFolder[a.Name]:
-			asset.Href, asset.Extensions = "./"+escape(a.Name), fileFields(a.SHA256, a.Size)
+			entry.href, entry.sha256, entry.size = "./"+escape(a.Name), a.SHA256, a.Size
 		default:
 			continue
 		}
-		if assets[a.Name] = asset; a.CRS != "" {
-			asset.Extensions = append(asset.Extensions, extension{projectionExtension, object{"proj:code": a.CRS}})
-		}
-		if a.Converted.Path != "" && c.TableDir != "" {
+		if assets[a.Name] = entry; a.Converted.Path != "" && c.TableDir != "" {
 			c.addConverted(assets, names, a, nested)
 		}
 	}
@@ -71,14 +98,14 @@ func (c Collection) dataAssets(r backend.Release, nested int) map[string]*gostac
 
 // addConverted lists the GeoParquet beside its original. A key that ends in .parquet
 // always leads to the rows, so an original that is Parquet gives up its key.
-func (c Collection) addConverted(assets map[string]*gostac.Asset, taken map[string]bool, a backend.Asset, nested int) {
-	original, converted := assets[a.Name], &gostac.Asset{
-		Title: a.Name + " as GeoParquet", Type: mediatype.Parquet, Roles: []string{"data"},
-		Href: c.storedHref(a.Converted.Path, nested), Extensions: fileFields(a.Converted.SHA256, a.Converted.Size),
+func (c Collection) addConverted(assets map[string]*asset, taken map[string]bool, a backend.Asset, nested int) {
+	original, converted := assets[a.Name], &asset{
+		title: a.Name + " as GeoParquet", mediaType: mediatype.Parquet, role: "data",
+		href: c.storedHref(a.Converted.Path, nested), sha256: a.Converted.SHA256, size: a.Converted.Size,
 	}
 	key, other := a.Name+".parquet", converted
-	if original.Type == mediatype.Parquet {
-		converted.Title, original.Title = a.Name, a.Name+" as it was published"
+	if original.mediaType == mediatype.Parquet {
+		converted.title, original.title = a.Name, a.Name+" as it was published"
 		assets[a.Name], key, other = converted, a.Name+".source", original
 	}
 	for taken[key] {
@@ -88,25 +115,25 @@ func (c Collection) addConverted(assets map[string]*gostac.Asset, taken map[stri
 }
 
 // addOwnAssets adds the assets that only the current version's document has.
-func (c Collection) addOwnAssets(assets map[string]*gostac.Asset, r backend.Release) {
+func (c Collection) addOwnAssets(assets map[string]*asset, r backend.Release) {
 	if r.Table != nil && r.Table.Iceberg != nil && c.TableDir != "" {
-		asset := &gostac.Asset{
-			Title: "Iceberg table metadata", Type: "application/vnd.apache.iceberg+json", Roles: []string{"metadata"},
-			Href: c.storedHref("metadata/"+path.Base(r.Table.Iceberg.MetadataLocation), 0),
+		entry := &asset{
+			title: "Iceberg table metadata", mediaType: "application/vnd.apache.iceberg+json", role: "metadata",
+			href: c.storedHref("metadata/"+path.Base(r.Table.Iceberg.MetadataLocation), 0),
 		}
 		if c.TableMetadata != nil {
-			asset.Extensions = fileFields(digest.Bytes(c.TableMetadata), int64(len(c.TableMetadata)))
+			entry.sha256, entry.size = digest.Bytes(c.TableMetadata), int64(len(c.TableMetadata))
 		}
-		assets[stacdoc.IcebergKey] = asset
+		assets[stacdoc.IcebergKey] = entry
 	}
 	if c.Thumbnail != nil {
 		key := stacdoc.ThumbnailKey
 		if assets[key] != nil {
 			key = layout.Thumbnail
 		}
-		assets[key] = &gostac.Asset{
-			Title: "Thumbnail", Type: mediatype.PNG, Roles: []string{"thumbnail"}, Href: "./" + layout.Thumbnail,
-			Extensions: fileFields(digest.Bytes(c.Thumbnail), int64(len(c.Thumbnail))),
+		assets[key] = &asset{
+			title: "Thumbnail", mediaType: mediatype.PNG, role: "thumbnail", href: "./" + layout.Thumbnail,
+			sha256: digest.Bytes(c.Thumbnail), size: int64(len(c.Thumbnail)),
 		}
 	}
 }

@@ -39,8 +39,8 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	typed := c.typed(current, 0)
-	c.addOwnAssets(typed.Assets, current)
+	typed, assets := c.typed(current, 0), c.dataAssets(current, 0)
+	c.addOwnAssets(assets, current)
 	if fields := icebergFields(current); fields != nil {
 		typed.Extensions = append(typed.Extensions, extension{icebergExtension, fields})
 	}
@@ -48,6 +48,7 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	if err := stacdoc.Convert(typed, &generated); err != nil {
 		return nil, err
 	}
+	addAssets(generated, assets)
 	c.describe(generated, doc, current)
 	keepColumnNotes(generated, doc)
 	generated["assets"] = c.mergeAssets(generated, doc)
@@ -74,6 +75,7 @@ func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byt
 	if err := stacdoc.Convert(c.typed(r, 1), &generated); err != nil {
 		return nil, err
 	}
+	addAssets(generated, c.dataAssets(r, 1))
 	c.describe(generated, doc, r)
 	keepColumnNotes(generated, doc)
 	return stacdoc.Encode(generated)
@@ -83,7 +85,7 @@ func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byt
 // lies nested folders below the collection's.
 func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
 	typed := gostac.Collection{
-		Version: stacVersion, Id: string(c.ID), Assets: c.dataAssets(r, nested),
+		Version: stacVersion, Id: string(c.ID),
 		Links: append(commonLinks(string(c.ID), nested), c.versionLinks(r.Version, nested)...),
 	}
 	version := object{"version": r.Number, "deprecated": r.Withdrawn, "updated": r.Created.UTC().Format(time.RFC3339)}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"portolan/internal/canon/canontest"
 	"portolan/internal/columns"
 	"portolan/internal/dataset"
+	"portolan/internal/fixture"
 	"portolan/internal/parquetfile"
 	"portolan/internal/testenv"
 	"portolan/internal/wkb"
@@ -199,4 +201,25 @@ func FuzzRead(f *testing.F) {
 			return nil
 		})
 	})
+}
+
+func TestARingHasOneShapeInBothDirections(t *testing.T) {
+	random, numbers := rand.New(rand.NewPCG(3, 4)), []float64{0, 1, 2, 3, math.NaN(), math.Inf(1)}
+	shape := func(geometry []byte) string { return string(canon.NewShape()(geometry)) }
+	for range 5000 {
+		points := make([][]float64, 4+random.IntN(4))
+		for i := range points {
+			points[i] = []float64{numbers[random.IntN(len(numbers))], numbers[random.IntN(4)]}
+		}
+		points[len(points)-1] = points[0]
+		one := fixture.Polygon(slices.Concat(points[:len(points)-1]...)...)
+		slices.Reverse(points)
+		other := fixture.Polygon(slices.Concat(points[:len(points)-1]...)...)
+		if got := shape(one); got != shape(other) || (got != string(one) && got != string(other)) {
+			t.Fatalf("%v has another shape backward, or one that is neither direction", points)
+		}
+		if shape(fixture.Multi(one, other)) != shape(fixture.Multi(other, one)) {
+			t.Fatalf("%v has another shape backward as a part", points)
+		}
+	}
 }

@@ -53,7 +53,7 @@ func NewConverter(from, to *columns.Field) Converter {
 	case to.Type == Retyped:
 		write = func(out []byte, v Value) []byte { return appendRetyped(out, v, from, to.Unit != "") }
 	case to.Type == "string" && from.Type != "string":
-		write = func(out []byte, v Value) []byte { return AppendText(out, v, from) }
+		write = func(out []byte, v Value) []byte { return appendText(out, v, from) }
 	case to.Type == columns.Struct:
 		write = structWriter(from.Children, to.Children)
 	case nested(to):
@@ -138,7 +138,7 @@ func appendRetyped(out []byte, v Value, f *columns.Field, seconds bool) []byte {
 	} else if widest(f.Type) == "double" {
 		out = appendNumber(out, v, f, 'f')
 	} else {
-		out = AppendText(out, v, f)
+		out = appendText(out, v, f)
 	}
 	whole, fraction, pointed := bytes.Cut(bytes.TrimPrefix(out, []byte("-")), []byte("."))
 	if pointed && digits(whole) && digits(fraction) {

@@ -218,7 +218,7 @@ func arrays[T ~[]byte](f *columns.Field) preparer[T] {
 			if text && !utf8.Valid(v) {
 				return false
 			}
-			if f.Geometry == nil || simplePolygon(v) {
+			if f.Geometry == nil || wkb.OnlyRing(v) != nil {
 				continue
 			}
 			if _, err := walker.Walk(v); err != nil {

@@ -1,7 +1,6 @@
 package canon
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -56,8 +55,8 @@ func tidyGeometry(data []byte) []byte {
 	return data
 }
 
-// Single returns the part of a multi geometry that has only one, and any other as it is.
-func Single(geometry Value) Value {
+// single returns the part of a multi geometry that has only one, and any other as it is.
+func single(geometry Value) Value {
 	const start = wkbHeaderBytes + wkbCountBytes
 	if len(geometry) <= start {
 		return geometry
@@ -69,34 +68,67 @@ func Single(geometry Value) Value {
 	return geometry
 }
 
-// NewShape returns a Converter to the form in which geometries are compared: [Single], with
+// NewShape returns a Converter to the form in which geometries are compared: single, with
 // each ring in one of its two directions, since formats impose their own.
 func NewShape() Converter {
 	var turned []byte
 	return func(geometry Value) Value {
-		if geometry = Single(geometry); geometry == nil {
+		geometry = single(geometry)
+		if ring := wkb.OnlyRing(geometry); ring != nil {
+			if !backward(ring, wkb.VertexBytes) {
+				return geometry
+			}
+			turned = append(turned[:0], geometry...)
+			turn(turned[len(turned)-len(ring):], ring, wkb.VertexBytes)
+			return turned
+		} else if geometry == nil {
 			return nil
 		}
 		copied := false
 		eachRing(geometry, 0, func(start, count, size int) {
-			vertex := func(of []byte, i int) []byte { return of[start+i*size:][:size] }
-			order := 0
-			for i := 1; order == 0 && i < count/2; i++ {
-				order = bytes.Compare(vertex(geometry, i), vertex(geometry, count-1-i))
-			}
-			if order <= 0 {
-				return
-			} else if !copied {
-				turned, copied = append(turned[:0], geometry...), true
-			}
-			for i := range count {
-				copy(vertex(turned, i), vertex(geometry, count-1-i))
+			if ring := geometry[start:][:count*size]; backward(ring, size) {
+				if !copied {
+					turned, copied = append(turned[:0], geometry...), true
+				}
+				turn(turned[start:], ring, size)
 			}
 		})
 		if copied {
 			return turned
 		}
 		return geometry
+	}
+}
+
+// backward is true of exactly one direction of a ring that has two. size is a vertex's.
+// It goes by the turn at the first vertex, so that most anticlockwise rings stay as they are.
+func backward(ring []byte, size int) bool {
+	if last := len(ring) - size; last >= 3*size && [16]byte(ring) == [16]byte(ring[last:]) {
+		at := func(offset int) float64 { return Value(ring[offset : offset+8]).Float() }
+		x, y := at(0), at(8)
+		left, right := (at(size)-x)*(at(last-size+8)-y), (at(last-size)-x)*(at(size+8)-y)
+		if left < right || left > right { // neither, if they are equal or one is NaN
+			return left < right
+		}
+	}
+	for near, far := size, len(ring)-2*size; near < far; near, far = near+size, far-size {
+		for at := 0; at < size; at += 8 {
+			if a, b := binary.LittleEndian.Uint64(ring[near+at:]), binary.LittleEndian.Uint64(ring[far+at:]); a != b {
+				return a < b
+			}
+		}
+	}
+	return false
+}
+
+// turn writes a ring's vertices in the other order.
+func turn(into, ring []byte, size int) {
+	for at, from := 0, len(ring)-size; from >= 0; at, from = at+size, from-size {
+		if size == wkb.VertexBytes { // without a call
+			*(*[wkb.VertexBytes]byte)(into[at:]) = [wkb.VertexBytes]byte(ring[from:])
+		} else {
+			copy(into[at:], ring[from:from+size])
+		}
 	}
 }
 
@@ -126,11 +158,4 @@ func eachRing(data []byte, at int, visit func(start, count, size int)) int {
 		at += vertices * size
 	}
 	return at
-}
-
-// simplePolygon reports whether any bytes are a sound and canonical polygon of one ring.
-func simplePolygon(data []byte) bool {
-	const start, vertexBytes = "\x01\x03\x00\x00\x00\x01\x00\x00\x00", 16
-	return len(data) >= len(start)+wkbCountBytes && string(data[:len(start)]) == start &&
-		uint64(len(data)-len(start)-wkbCountBytes) == vertexBytes*uint64(binary.LittleEndian.Uint32(data[len(start):]))
 }

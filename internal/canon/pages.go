@@ -24,13 +24,14 @@ func readerProperties() *parquet.ReaderProperties {
 // pager passes over whole pages of a flat column without unpacking them. arrow-go can do
 // that only with a page index, which most files lack.
 type pager struct {
-	pages    file.PageReader
-	data     io.ReaderAt
-	codec    compress.Compression
-	values   int64
-	offset   int64 // of the first page whose header has not been looked at
-	end      int64
-	firstRow int64 // of that page
+	pages      file.PageReader
+	data       io.ReaderAt
+	codec      compress.Compression
+	values     int64
+	offset     int64 // of the first page that has not been passed
+	end        int64
+	firstRow   int64 // of that page
+	rows, size int64 // the same, once its header is read
 }
 
 func openChunk(pages *file.Reader, data io.ReaderAt, group, leaf int) (file.ColumnChunkReader, *pager, error) {
@@ -55,11 +56,17 @@ func (p *pager) passTo(row, after int64) (boundary int64) {
 		if boundary < 0 && p.firstRow >= after {
 			boundary = p.firstRow
 		}
-		rows, size, ok := p.header()
-		if !ok || p.firstRow+rows > row {
+		if p.size == 0 {
+			var ok bool
+			if p.rows, p.size, ok = p.header(); !ok {
+				p.size = 0
+				break
+			}
+		}
+		if p.firstRow+p.rows > row {
 			break
 		}
-		p.offset, p.firstRow = p.offset+size, p.firstRow+rows
+		p.offset, p.firstRow, p.size = p.offset+p.size, p.firstRow+p.rows, 0
 	}
 	return boundary
 }

@@ -14,11 +14,11 @@ import (
 )
 
 // Text returns a value for people to read, or "" if it is null.
-func Text(v Value, f *columns.Field) string { return string(AppendText(nil, v, f)) }
+func Text(v Value, f *columns.Field) string { return string(appendText(nil, v, f)) }
 
-// AppendText appends nested values as JSON, times as RFC 3339 (with no zone if their type
+// appendText appends nested values as JSON, times as RFC 3339 (with no zone if their type
 // has none), decimals exactly, and binary and geometry as hex.
-func AppendText(out []byte, v Value, f *columns.Field) []byte {
+func appendText(out []byte, v Value, f *columns.Field) []byte {
 	const clock, secondsPerDay = "15:04:05.999999", 86400
 	if v == nil {
 		return out
@@ -92,9 +92,9 @@ func AppendJSON(out []byte, v Value, f *columns.Field) []byte {
 	case f.Type == "string":
 		return AppendQuoted(out, v)
 	case decimal, f.Type == "boolean", widest(f.Type) == "long", widest(f.Type) == "double" && math.Abs(v.Float()) <= math.MaxFloat64:
-		return AppendText(out, v, f)
+		return appendText(out, v, f)
 	}
-	return AppendQuoted(out, AppendText(nil, v, f))
+	return AppendQuoted(out, appendText(nil, v, f))
 }
 
 func appendNested(out []byte, v Value, f *columns.Field) []byte {
@@ -115,7 +115,7 @@ func appendNested(out []byte, v Value, f *columns.Field) []byte {
 			child = &f.Children[i]
 			out = append(AppendQuoted(out, child.Name), ':')
 		case columns.Map:
-			out = append(AppendQuoted(out, AppendText(nil, part, &f.Children[0])), ':')
+			out = append(AppendQuoted(out, appendText(nil, part, &f.Children[0])), ':')
 			part, v = Cut(v)
 		}
 		out = AppendJSON(out, part, child)

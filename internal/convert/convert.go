@@ -44,6 +44,7 @@ type Result struct {
 	Digest      string // stands for the rows, in any order; empty for Parquet
 	Layer       string
 	OtherLayers []string
+	Enclosures  string // see [rows.Description]
 }
 
 func named(path string, err error) error {
@@ -153,7 +154,7 @@ func (j *Job) Convert(ctx context.Context, scratch string) (*Result, error) {
 	}
 	r, err := j.write(ctx, t, geoparquet.Options{Optimize: true, Digest: true, Scratch: scratch})
 	if err == nil {
-		r.Layer, r.OtherLayers = d.Layer, d.OtherLayers
+		r.Layer, r.OtherLayers, r.Enclosures = d.Layer, d.OtherLayers, d.Enclosures
 	}
 	return r, err
 }
@@ -190,8 +191,9 @@ func (j *Job) write(ctx context.Context, t *records.Table, opts geoparquet.Optio
 	if err != nil {
 		return nil, err
 	}
-	written, err := geoparquet.Write(ctx, &writingBack{file: f, grown: durable.Writeback(f)}, t, opts)
-	if err = cmp.Or(err, f.Close()); err != nil {
+	out := &writingBack{Writeback: durable.Writeback{File: f}}
+	written, err := geoparquet.Write(ctx, out, t, opts)
+	if err = cmp.Or(err, out.Wait(), f.Close()); err != nil {
 		return nil, cmp.Or(j.Unchanged(), named(j.Path, err))
 	}
 	s, err := ingest.OpenMade(j.Name, path, j.Path)
@@ -200,15 +202,14 @@ func (j *Job) write(ctx context.Context, t *records.Table, opts geoparquet.Optio
 
 // writingBack has the disk start on what is written, so that little is left to sync.
 type writingBack struct {
-	file  *os.File
-	size  int64
-	grown func(size int64)
+	durable.Writeback
+	size int64
 }
 
 func (w *writingBack) Write(p []byte) (int, error) {
-	n, err := w.file.Write(p)
+	n, err := w.File.Write(p)
 	w.size += int64(n)
-	w.grown(w.size)
+	w.Grown(w.size)
 	return n, err
 }
 

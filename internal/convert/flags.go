@@ -126,7 +126,7 @@ func Check(given backend.InputOptions) error {
 		err = system.Check()
 	}
 	if err != nil {
-		return rows.Invalidf("--crs cannot be used: %w", err)
+		return rows.Invalidf("--crs cannot be used: %w; check the code or the definition", err)
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ const projJSONSchema = "https://proj.org/schemas/v0.7/projjson.schema.json"
 var errTooDeep = fmt.Errorf("it nests deeper than the limit of %d", limits.CRSDepth)
 
 func readProjJSON(text string) (*document, error) {
-	if jsonDepth(text) > limits.CRSDepth {
+	if limits.MeasureJSON(text).Depth > limits.CRSDepth {
 		return nil, errTooDeep
 	}
 	var doc document
@@ -26,25 +26,6 @@ func readProjJSON(text string) (*document, error) {
 		return nil, fmt.Errorf("it is not PROJJSON: %w", err)
 	}
 	return &doc, nil
-}
-
-func jsonDepth(text string) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			depth++
-			deepest = max(deepest, depth)
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return deepest
 }
 
 // essence returns a definition without the parts that differ between the

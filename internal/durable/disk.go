@@ -44,14 +44,14 @@ func Open(path string, flags int) (f *os.File, err error) {
 // Sync is f.Sync.
 func Sync(f *os.File) error { return System.Apply(OpSync, f.Name(), f.Sync) }
 
-// Rename is os.Rename.
+// Rename is os.Rename, and waits a little for a file that is in use.
 func Rename(from, to string) error {
-	return System.Apply(OpRename, to, func() error { return os.Rename(from, to) })
+	return System.Apply(OpRename, to, func() error { return patiently(func() error { return os.Rename(from, to) }) })
 }
 
-// Remove is os.Remove.
+// Remove is os.Remove, and waits as Rename does.
 func Remove(path string) error {
-	return System.Apply(OpRemove, path, func() error { return os.Remove(path) })
+	return System.Apply(OpRemove, path, func() error { return patiently(func() error { return os.Remove(path) }) })
 }
 
 // Commit is tx.Commit, for a transaction in the named database.

@@ -140,16 +140,3 @@ func RemoveEmptyDirs(dir, root string) {
 		dir = filepath.Dir(dir)
 	}
 }
-
-// Writeback returns a function to call with f's size as it grows. It has the system
-// start writing to disk early, so that a later Sync has little left to wait for.
-func Writeback(f *os.File) func(size int64) {
-	const step = 8 << 20
-	var started int64
-	return func(size int64) {
-		if size-started >= step {
-			startWriteback(f, started, size-started)
-			started = size
-		}
-	}
-}

@@ -118,6 +118,7 @@ func (t *intake) convert(ctx context.Context, o *offer, whole *input) ([]*input,
 	}
 	if o.layer == "" && len(r.OtherLayers) == 0 {
 		whole.converted, whole.about.Digest, whole.adaptable = t.newFile(r.Source), r.Digest, o.Format.Text
+		whole.about.Enclosed = r.Enclosures
 		if o.Format.Text && o.old.Tabular && !t.plan.base.legacy && r.Parquet.Rows() == 0 && len(featurediff.Visible(r.Parquet.Fields)) <= 1 {
 			whole.shape = columns.Fill(columns.Clone(t.plan.base.Shapes[o.old.Shape]), r.Parquet.Fields) // no feature is there to name the columns
 		}
@@ -159,7 +160,8 @@ func (t *intake) layerName(file, layer string) string {
 // replaces. Some formats embed the date, so their bytes differ every time.
 func (t *intake) isReexport(ctx context.Context, in *input) (bool, error) {
 	old := t.old[in.Name]
-	if t.opts.Force || old.Digest == "" || old.Digest != in.about.Digest || !columns.Same(t.plan.base.Shapes[old.Shape], in.fields()) {
+	same := old.Digest != "" && old.Digest == in.about.Digest && old.Enclosed == in.about.Enclosed
+	if t.opts.Force || !same || !columns.Same(t.plan.base.Shapes[old.Shape], in.fields()) {
 		return false, nil
 	}
 	for _, a := range append([]assetRecord{old}, t.sides[old.Name]...) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,7 +31,8 @@ import (
 // is still needed, so it finishes one that was cut short, or that another catalog made.
 // plan may be nil.
 func (e *Engine) erase(ctx context.Context, id backend.CollectionID, plan *purging) error {
-	ctx = context.WithoutCancel(ctx)
+	ctx, done := store.Linger(ctx)
+	defer done()
 	if e.ref != nil {
 		if err := e.ref.LeavePurged(ctx, id); err != nil {
 			return err
@@ -130,10 +132,31 @@ func (e *Engine) keepUnpurged(ctx context.Context, s *sweep.Sweep, before *head,
 		} else if snapshot := snapshotIn.FindString(key); snapshot != "" {
 			if n, _ := strconv.ParseInt(snapshot, 10, 64); purged[n] != "" {
 				s.Settle(files.Location(key))
+				if err := settleAssets(ctx, s, files, key, n); err != nil {
+					return err
+				}
 			}
 		}
 	}
 	return scrub.Table(ctx, files, staying, purged)
+}
+
+// settleAssets tells a sweep of a purged version's files, if key is its record. After a
+// purge that was cut short only the record, which is deleted after them, tells them from
+// those of a writer on another machine.
+func settleAssets(ctx context.Context, s *sweep.Sweep, files store.Store, key string, snapshot int64) error {
+	if key != fmt.Sprintf(layout.Record, snapshot) {
+		return nil
+	}
+	data, err := store.ReadOptional(ctx, files, key)
+	var r record
+	_ = json.Unmarshal(data, &r) // the files of a damaged one wait for gc
+	for _, a := range r.Assets {
+		for _, f := range a.files() {
+			s.Settle(files.Location(f.Key))
+		}
+	}
+	return err
 }
 
 // snapshotIn finds the snapshot in the name of its record, manifest or manifest list.

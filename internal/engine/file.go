@@ -144,7 +144,7 @@ func (e *Engine) discard(ctx context.Context, in *file) {
 	if in.scratch == "" || (in.inPlace && in.used) {
 		return
 	}
-	if err := os.Remove(in.scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.Remove(in.scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		e.Warnf("an unused copy could not be removed: %v", err)
 	}
 	durable.RemoveEmptyDirs(filepath.Dir(in.scratch), e.config.Root)

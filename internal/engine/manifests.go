@@ -15,9 +15,13 @@ import (
 	"portolan/internal/parquetfile"
 )
 
-// mostManifests is how many manifests a snapshot may have before they are merged.
-// Below it, a publish writes only what it changes.
-const mostManifests = 32
+// mostSmall is how many manifests that are less than half full a snapshot may have before
+// they are merged. Below it, a publish writes only the manifests that it changes.
+const mostSmall = 32
+
+// manifestSize is how many entries fill a manifest of a table with so many files. A manifest
+// is written again when one of its files goes, and an engine has to open them all.
+func manifestSize(files int) int { return max(2*mostSmall, files/16) }
 
 // inTable reports whether an asset's table file is one of the table's data files.
 func (a assetRecord) inTable() bool { return a.Tabular && a.Rows > 0 && a.Stored != "" }
@@ -25,7 +29,8 @@ func (a assetRecord) inTable() bool { return a.Tabular && a.Rows > 0 && a.Stored
 // writeManifests writes a manifest of the changes and the snapshot's manifest list.
 func (w *snapshotWriter) writeManifests(ctx context.Context, r *record, binding parquetfile.Binding) (*table.Summary, error) {
 	totals, added, dropped := w.tally(r)
-	manifests, entries, err := w.inherit(ctx, dropped.keys)
+	size := manifestSize(len(totals.keys))
+	manifests, entries, err := w.inherit(ctx, dropped.keys, size)
 	if err != nil {
 		return nil, err
 	}
@@ -50,10 +55,11 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, r *record, binding 
 		entries = append(entries, iceberggo.NewManifestEntry(iceberggo.EntryStatusADDED, &w.snapshot.SnapshotID, nil, nil, file))
 	}
 	id, version := w.snapshot.SnapshotID, w.table.Metadata.Version()
-	if len(entries) > 0 {
+	parts := max(len(entries)/size, min(len(entries), 1)) // none is more than twice full
+	for part := range parts {
 		var out bytes.Buffer
-		key := fmt.Sprintf("metadata/manifest-%d.avro", id)
-		manifest, err := iceberggo.WriteManifest(w.locate(key), &out, version, w.spec, w.schema, id, entries)
+		key := fmt.Sprintf("metadata/manifest-%d-%d.avro", id, part)
+		manifest, err := iceberggo.WriteManifest(w.locate(key), &out, version, w.spec, w.schema, id, entries[part*len(entries)/parts:(part+1)*len(entries)/parts])
 		if err != nil {
 			return nil, fmt.Errorf("write a manifest: %w", err)
 		}
@@ -112,7 +118,7 @@ func (w *snapshotWriter) summary(totals, added, dropped fileSet) *table.Summary 
 
 // inherit returns the current version's manifests that can be used as they are,
 // and the entries of the others, with the dropped files marked as deleted.
-func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool) (reused []iceberggo.ManifestFile, entries []iceberggo.ManifestEntry, err error) {
+func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool, size int) (reused []iceberggo.ManifestFile, entries []iceberggo.ManifestEntry, err error) {
 	if w.current == nil || w.plan.base.legacy {
 		return nil, nil, nil
 	}
@@ -120,32 +126,43 @@ func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool) (
 	if err != nil {
 		return nil, nil, err
 	}
-	manifests = slices.DeleteFunc(manifests, func(m iceberggo.ManifestFile) bool { return m.AddedDataFiles()+m.ExistingDataFiles() == 0 })
-	merge := len(manifests) >= mostManifests
-	if len(dropped) == 0 && !merge {
-		return manifests, nil, nil
+	files := func(m iceberggo.ManifestFile) int { return int(m.AddedDataFiles() + m.ExistingDataFiles()) }
+	manifests = slices.DeleteFunc(manifests, func(m iceberggo.ManifestFile) bool { return files(m) == 0 })
+	small := 0
+	for _, m := range manifests {
+		if 2*files(m) < size {
+			small++
+		}
 	}
 	isDropped := func(entry iceberggo.ManifestEntry) bool {
 		key, _ := w.key(entry.DataFile().FilePath())
 		return dropped[key]
 	}
-	for _, manifest := range manifests {
-		live, err := w.entries(ctx, w.current, manifest)
-		if err != nil {
-			return nil, nil, err
+	unfound := maps.Clone(dropped)
+	for _, manifest := range slices.Backward(manifests) { // what changed last is likely to change again
+		merge := small >= mostSmall && 2*files(manifest) < size
+		var live []iceberggo.ManifestEntry
+		if merge || len(unfound) > 0 {
+			if live, err = w.entries(ctx, w.current, manifest); err != nil {
+				return nil, nil, err
+			}
 		}
 		if !merge && !slices.ContainsFunc(live, isDropped) {
 			reused = append(reused, manifest)
 			continue
 		}
+		var kept []iceberggo.ManifestEntry
 		for _, entry := range live {
 			status, snapshot := iceberggo.EntryStatusEXISTING, entry.SnapshotID()
-			if isDropped(entry) {
+			if key, _ := w.key(entry.DataFile().FilePath()); dropped[key] {
 				status, snapshot = iceberggo.EntryStatusDELETED, w.snapshot.SnapshotID
+				delete(unfound, key)
 			}
-			entries = append(entries, iceberggo.NewManifestEntry(status, &snapshot, new(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
+			kept = append(kept, iceberggo.NewManifestEntry(status, &snapshot, new(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
 		}
+		entries = append(kept, entries...)
 	}
+	slices.Reverse(reused)
 	return reused, entries, nil
 }
 

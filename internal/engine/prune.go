@@ -13,6 +13,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/output"
 	"portolan/internal/relocate"
+	"portolan/internal/store"
 	"portolan/internal/tables"
 )
 
@@ -60,12 +61,18 @@ func (e *Engine) Prune(ctx context.Context, id backend.CollectionID, opts backen
 	}
 	// Files go only after the commit that drops them, and after the documents that
 	// link to them. No later commit can want them: it takes files only from kept versions.
-	return plan.result, errors.Join(e.postAdd(ctx, after), plan.sweep(context.WithoutCancel(ctx), after))
+	return plan.result, errors.Join(e.postAdd(ctx, after), plan.sweep(ctx, after))
 }
 
 func (p *pruning) sweep(ctx context.Context, h *head) (err error) {
+	ctx, done := store.Linger(ctx)
+	defer done()
 	for _, key := range p.files {
-		if failed := h.table.Files.Delete(ctx, key); failed != nil && err == nil {
+		failed := ctx.Err()
+		if failed == nil {
+			failed = h.table.Files.Delete(ctx, key)
+		}
+		if failed != nil && err == nil {
 			err = fmt.Errorf("the versions are pruned, but not all their files could be deleted: %w; 'portolan gc' deletes the rest", failed)
 		}
 	}

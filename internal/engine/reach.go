@@ -2,11 +2,12 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 
 	iceberggo "github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -21,17 +22,8 @@ import (
 // it passes over a damaged file and what only that file names.
 func (h *head) filesOf(ctx context.Context, chosen func(snapshot int64) bool, lenient bool) (map[string]mirror.Need, error) {
 	r := reach{head: h, needs: map[string]mirror.Need{}, outside: func(string) {}}
-	for id, s := range h.snapshots {
-		if !chosen(id) {
-			continue
-		}
-		for _, add := range []func(context.Context, *table.Snapshot) error{r.addAssets, r.addManifests} {
-			if err := add(ctx, s); err != nil && (!lenient || !errors.Is(err, backend.ErrDamaged)) {
-				return nil, err
-			}
-		}
-	}
-	return r.needs, nil
+	err := r.walk(ctx, chosen, func(_ *table.Snapshot, err error) bool { return lenient && errors.Is(err, backend.ErrDamaged) })
+	return r.needs, err
 }
 
 // Needs calls need with the location of each file that the chosen snapshots of any
@@ -42,14 +34,8 @@ func Needs(ctx context.Context, t *tables.Table, chosen func(snapshot int64) boo
 		return err
 	}
 	r := reach{head: h, needs: map[string]mirror.Need{}, outside: need}
-	for id, s := range h.snapshots {
-		if !chosen(id) {
-			continue
-		}
-		err := cmp.Or(r.addAssets(ctx, s), r.addManifests(ctx, s))
-		if err != nil && (summaryOf(s)[versionKey] != "" || !errors.Is(err, errMissing)) {
-			return err
-		}
+	if err := r.walk(ctx, chosen, func(s *table.Snapshot, err error) bool { return !IsVersion(s) && errors.Is(err, errMissing) }); err != nil {
+		return err
 	}
 	for file := range t.Metadata.Statistics() {
 		r.add(file.StatisticsPath, -1, false)
@@ -83,19 +69,31 @@ func (r reach) add(at string, size int64, manifest bool) bool {
 	return true
 }
 
-func (r reach) addAssets(ctx context.Context, s *table.Snapshot) error {
-	key := summaryOf(s)[recordKey]
-	if key == "" {
-		return nil
-	}
-	r.needs[key] = mirror.Need{File: store.File{Key: key, Size: -1}}
-	assets, err := r.assetEntries(ctx, s)
-	for _, a := range assets {
-		for _, f := range a.files() {
-			r.needs[f.Key] = mirror.Need{File: f}
+// walk adds what the chosen snapshots need, and passes over the errors that are excused.
+func (r reach) walk(ctx context.Context, chosen func(snapshot int64) bool, excused func(*table.Snapshot, error) bool) error {
+	snapshots := slices.DeleteFunc(slices.Collect(maps.Values(r.snapshots)), func(s *table.Snapshot) bool { return !chosen(s.SnapshotID) })
+	read := func(s *table.Snapshot) ([]assetRecord, error) {
+		if summaryOf(s)[recordKey] == "" {
+			return nil, nil
 		}
+		return r.assetEntries(ctx, s)
 	}
-	return err
+	return readAhead(ctx, snapshots, read, func(s *table.Snapshot, assets []assetRecord, err error) error {
+		if key := summaryOf(s)[recordKey]; key != "" {
+			r.needs[key] = mirror.Need{File: store.File{Key: key, Size: -1}}
+		}
+		for _, a := range assets {
+			for _, f := range a.files() {
+				r.needs[f.Key] = mirror.Need{File: f}
+			}
+		}
+		for _, err := range []error{err, r.addManifests(ctx, s)} {
+			if err != nil && !excused(s, err) {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (r reach) addManifests(ctx context.Context, s *table.Snapshot) error {

@@ -2,19 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
-	"io/fs"
-	"slices"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/columns"
 	"portolan/internal/convert"
 	"portolan/internal/crs"
-	"portolan/internal/fault"
 	"portolan/internal/geo"
 	"portolan/internal/store"
 )
@@ -23,10 +16,10 @@ import (
 // file beside the manifests, and names no absolute location.
 type record struct {
 	Format  int             `json:"format"`
+	Changes []string        `json:"changes"` // early, so that a list of versions need read no further
 	Fields  []columns.Field `json:"fields"`
 	Extent  *geo.Extent     `json:"extent,omitempty"`
 	Assets  []assetRecord   `json:"assets"` // sorted by name
-	Changes []string        `json:"changes"`
 	Breaks  []string        `json:"breaks,omitempty"`
 
 	Optimize bool `json:"optimize,omitempty"` // Parquet files that are published next are to be
@@ -99,6 +92,7 @@ type assetRecord struct {
 	Flags    *convert.Flags `json:"input,omitempty"`       // nil if it was stored as its format was not read
 	Declared crs.CRS        `json:"declared_crs,omitzero"` // what Flags.CRS overruled
 	Digest   string         `json:"rows_digest,omitempty"`
+	Enclosed string         `json:"enclosures_digest,omitempty"` // of a zip's other files
 }
 
 // mainName returns the name of the asset that it travels with, or else its own.
@@ -139,51 +133,4 @@ func (r *record) shapeIndex() func([]columns.Field) int {
 		}
 		return indexes[string(text)]
 	}
-}
-
-// record returns the record of a version's snapshot.
-func (h *head) record(ctx context.Context, s *table.Snapshot) (*record, error) {
-	key := summaryOf(s)[recordKey]
-	if key == "" {
-		return h.legacyRecord(s)
-	}
-	data, err := store.Read(ctx, h.table.Files, key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, h.damaged(s, key, errMissing)
-	} else if err != nil {
-		return nil, err
-	}
-	r := new(record)
-	if err := json.Unmarshal(data, r); err != nil {
-		return nil, h.damaged(s, key, err)
-	}
-	if r.Format > format {
-		return nil, fault.Errorf(backend.ErrNewerFormat, "%s is in format %d, and this release reads up to %d; upgrade portolan",
-			h.table.Files.Location(key), r.Format, format)
-	}
-	if slices.ContainsFunc(r.Assets, func(a assetRecord) bool { return a.Tabular && (a.Shape < 0 || a.Shape >= len(r.Shapes)) }) {
-		return nil, h.damaged(s, key, errors.New("an asset has no columns"))
-	}
-	return r, nil
-}
-
-var errMissing = errors.New("it is missing or cut short")
-
-// unreadable is why a file of the table cannot be read.
-type unreadable struct {
-	key   string
-	cause error
-}
-
-func (u *unreadable) Error() string { return u.cause.Error() }
-func (u *unreadable) Unwrap() error { return u.cause }
-
-func (h *head) damaged(s *table.Snapshot, key string, cause error) error {
-	cause = &unreadable{key, cause}
-	if summaryOf(s)[versionKey] == "" {
-		return fault.Errorf(backend.ErrDamaged, "what an engine wrote to %s needs %s, which cannot be read (%w); roll back to the current version to discard it",
-			h.id, h.table.Files.Location(key), cause)
-	}
-	return fault.Errorf(backend.ErrDamaged, "%s %s needs %s, which cannot be read (%w); run 'portolan verify --repair', or restore that file from a backup",
-		h.id, summaryOf(s)[versionKey], h.table.Files.Location(key), cause)
 }

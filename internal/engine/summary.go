@@ -99,9 +99,14 @@ func (h *head) version(ctx context.Context, entry ledger.Entry) (backend.Version
 	}
 	v.Rows, _ = strconv.ParseInt(summary[totalRecordsKey], 10, 64)
 	count, err := strconv.Atoi(summary[assetCountKey])
-	if err == nil && json.Unmarshal([]byte(summary[changesKey]), &v.Changes) == nil {
-		v.AssetCount = count
-		return v, nil
+	if v.AssetCount = count; err == nil {
+		known := json.Unmarshal([]byte(summary[changesKey]), &v.Changes) == nil
+		if !known {
+			v.Changes, known = h.leadingChanges(ctx, s)
+		}
+		if known {
+			return v, nil
+		}
 	}
 	r, err := h.record(ctx, s)
 	if err != nil {

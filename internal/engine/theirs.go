@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -9,6 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
+	"portolan/internal/location"
 	"portolan/internal/mirror"
 	"portolan/internal/store"
 	"portolan/internal/tables"
@@ -23,7 +25,7 @@ func fetchHead(ctx context.Context, remote store.Store, id backend.CollectionID)
 	if err != nil {
 		return nil, nil, err
 	}
-	return h, data, h.checkNames(ctx)
+	return h, data, cmp.Or(location.CheckNames(string(id)), h.checkNames(ctx))
 }
 
 // readHead is fetchHead for a table that is only looked at.

@@ -34,27 +34,38 @@ func (a *audit) checkDocuments(ctx context.Context, root store.Store) error {
 	if a.remote == nil && a.head.table.Metadata.Properties()[formatProperty] == "" { // the Python tool's documents are its own
 		return nil
 	}
-	check := func(name string, versions []string, agrees func([]byte) error) {
-		key := a.id.Href(name)
-		data, unread := store.Read(ctx, root, key)
-		if a.checked++; errors.Is(unread, fs.ErrNotExist) {
-			unread = errors.New(missingFile)
-		} else if unread != nil {
-			err = cmp.Or(err, unread)
-			return
-		} else if unread = agrees(data); unread == nil || isDamage(unread) {
-			return
-		}
-		a.report(finding{backend.Problem{File: root.Location(key), Message: unread.Error(), Versions: versions, Derived: true}, root, store.File{Key: key, Size: -1}})
+	type document struct {
+		name     string
+		versions []string
+		agrees   func([]byte) error
 	}
-	check(layout.Versions, a.head.ledger.Kept().Numbers(), func(data []byte) error { return indexAgrees(ctx, root, view, data) })
-	check(layout.Collection, []string{view.Current.Number}, func(data []byte) error { return documentAgrees(ctx, view, view.Current.Version, data) })
+	describing := func(name string, v backend.Version) document {
+		return document{name, []string{v.Number}, func(data []byte) error { return documentAgrees(ctx, view, v, data) }}
+	}
+	documents := []document{
+		{layout.Versions, a.head.ledger.Kept().Numbers(), func(data []byte) error { return indexAgrees(ctx, root, view, data) }},
+		describing(layout.Collection, view.Current.Version),
+	}
 	for _, v := range view.Versions {
 		if latest, _ := view.Ledger.Find(v.Number); latest.Snapshot == v.SnapshotID { // the Python tool reused numbers
-			check(layout.VersionDocument(v.Number), []string{v.Number}, func(data []byte) error { return documentAgrees(ctx, view, v, data) })
+			documents = append(documents, describing(layout.VersionDocument(v.Number), v))
 		}
 	}
-	if err != nil || a.remote == nil {
+	a.checked += len(documents)
+	err = inParallel(ctx, documents, func(_ context.Context, d document) error {
+		key := a.id.Href(d.name)
+		data, wrong := store.Read(ctx, root, key)
+		if errors.Is(wrong, fs.ErrNotExist) {
+			wrong = errors.New(missingFile)
+		} else if wrong != nil {
+			return wrong
+		} else if wrong = d.agrees(data); wrong == nil || isDamage(wrong) {
+			return nil
+		}
+		a.report(finding{backend.Problem{File: root.Location(key), Message: wrong.Error(), Versions: d.versions, Derived: true}, root, store.File{Key: key, Size: -1}})
+		return nil
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil || a.remote == nil {
 		return err
 	}
 	return a.checkRemoteFiles(ctx, view)

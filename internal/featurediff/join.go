@@ -76,14 +76,15 @@ func (c *comparison) join(ctx context.Context) error {
 	defer from.hashes.close()
 	defer to.hashes.close()
 	for step := 0; ; step++ {
-		if step%rowsPerCheck == 0 {
+		if step%16 == 0 { // one step may skip many rows
 			if err := cmp.Or(ctx.Err(), from.err, to.err); err != nil {
 				return err
 			}
 		}
 		older, newer := from.more(), to.more()
 		if !older && !newer {
-			if c.endGroup(from, to); !startGroup(from, to) {
+			c.endGroup(from, to)
+			if c.result.Unchanged += skipEqual(from.hashes, to.hashes); !startGroup(from, to) {
 				return cmp.Or(from.hashes.err, to.hashes.err, from.err, to.err)
 			}
 			older, newer = from.more(), to.more()
@@ -103,6 +104,18 @@ func (c *comparison) join(ctx context.Context) error {
 			c.result.Unchanged++
 		}
 	}
+}
+
+// skipEqual passes the rows that have a key to themselves and the same content on both
+// sides, as nearly all do. It returns how many there were.
+func skipEqual(from, to *sorter) (rows int64) {
+	for rows < rowsPerCheck && from.more && to.more && from.order == to.order &&
+		[positionAt]byte(from.data) == [positionAt]byte(to.data) && from.lastOfOrder() && to.lastOfOrder() {
+		from.advance()
+		to.advance()
+		rows++
+	}
+	return rows
 }
 
 // startGroup takes the lowest key that is left, if there is one.

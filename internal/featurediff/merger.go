@@ -2,6 +2,7 @@ package featurediff
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -93,7 +94,24 @@ func (m *merger) step(c *cursor) bool {
 	return true
 }
 
+// lastOfOrder reports whether it can see at a glance that the next item has another order.
+func (m *merger) lastOfOrder() bool {
+	for _, other := range m.heap[1:min(3, len(m.heap))] {
+		if other.order == m.order {
+			return false
+		}
+	}
+	rest := m.heap[0].rest
+	return len(rest) > 0 && binary.LittleEndian.Uint64(rest) != m.order
+}
+
 func (m *merger) advance() {
+	if c := m.heap[0]; len(m.heap) == 1 && len(c.rest) > 0 { // nothing was spilled
+		var size int
+		m.item, size = itemAt(c.rest)
+		c.rest = c.rest[size:]
+		return
+	}
 	if last := len(m.heap) - 1; !m.step(m.heap[0]) {
 		m.heap[0], m.heap = m.heap[last], m.heap[:last]
 	}

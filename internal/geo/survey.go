@@ -1,6 +1,7 @@
 package geo
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -58,6 +59,9 @@ func (s *Survey) locate() {
 
 // Add measures one geometry.
 func (s *Survey) Add(geometry []byte) error {
+	if ring := wkb.OnlyRing(geometry); len(ring) > 0 && s.covers(ring) {
+		return nil
+	}
 	if s.walker.Visit == nil {
 		s.walker.Visit = s.addPath
 	}
@@ -66,6 +70,31 @@ func (s *Survey) Add(geometry []byte) error {
 		s.types = append(s.types, t)
 	}
 	return err
+}
+
+// covers reports whether a polygon of one flat ring adds nothing to what has been seen,
+// as is true of nearly every one. A NaN fails each comparison.
+func (s *Survey) covers(ring []byte) bool {
+	e := s.Extent
+	if e == nil || (s.locator != nil && !s.asIs) || !slices.Contains(s.types, wkb.Type{Kind: wkb.Polygon}) {
+		return false
+	}
+	at := func(b []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(b)) }
+	west, south, east, north := e.MinX, e.MinY, e.MaxX, e.MaxY
+	if at(ring) < e.Gap[1] {
+		if east > e.Gap[0] {
+			east = e.Gap[0]
+		}
+	} else if west < e.Gap[1] {
+		west = e.Gap[1]
+	}
+	for ; len(ring) >= wkb.VertexBytes; ring = ring[wkb.VertexBytes:] {
+		if x, y := at(ring), at(ring[8:]); x >= west && x <= east && y >= south && y <= north {
+			continue
+		}
+		return false
+	}
+	return true
 }
 
 func (s *Survey) addPath(p *wkb.Path) {

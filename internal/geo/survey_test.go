@@ -2,7 +2,9 @@ package geo_test
 
 import (
 	"bytes"
+	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -64,4 +66,28 @@ func FuzzSurvey(f *testing.F) {
 			}
 		}
 	})
+}
+
+// A polygon of one ring has a short cut, which the same polygon inside a multi form does not take.
+func TestTheShortCutChangesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	odd := []float64{math.NaN(), math.Inf(1), -math.MaxFloat64, 0, 180, -180}
+	for round := range 300 {
+		var short, long geo.Survey
+		centres := []float64{360*random.Float64() - 180, 360*random.Float64() - 180}
+		for range 200 {
+			x, y := centres[random.IntN(2)]+9*random.Float64(), 9*random.Float64()
+			ring := []float64{x, y, x + random.Float64(), y, x - random.Float64(), y + random.Float64(), x, y}
+			if random.IntN(150) == 0 {
+				ring[random.IntN(len(ring))] = odd[random.IntN(len(odd))]
+			}
+			polygon := append([]byte("\x01\x03\x00\x00\x00\x01\x00\x00\x00"), fixture.Line(ring...)[5:]...)
+			if err := errors.Join(short.Add(polygon), long.Add(fixture.Multi(polygon))); err != nil {
+				t.Fatal(err)
+			}
+			if *short.Extent != *long.Extent || short.NoData != long.NoData {
+				t.Fatalf("round %d: after %v got %v and %d, want %v and %d", round, ring, short.Extent, short.NoData, long.Extent, long.NoData)
+			}
+		}
+	}
 }

@@ -49,8 +49,10 @@ func ParseKey(text string) (Key, error) {
 
 // Encoded is the reverse of ParseKey.
 func (k Key) Encoded() string {
-	return strings.NewReplacer(".", "\x1d", separator, ".").Replace(string(k))
+	return toPath.Replace(string(k))
 }
+
+var toPath = strings.NewReplacer(".", "\x1d", separator, ".")
 
 // KeyOf joins elements that are known to be valid.
 func KeyOf(elements ...string) Key { return Key(strings.Join(elements, separator)) }

@@ -48,7 +48,7 @@ func CheckName(name string) error {
 	var problem string
 	switch {
 	case len(name) > limits.RefNameBytes:
-		problem = fmt.Sprintf("the limit is %d bytes", limits.RefNameBytes)
+		problem = fmt.Sprintf("the limit is %d bytes; choose a shorter name", limits.RefNameBytes)
 	case !refName.MatchString(name) || strings.Contains(name, ".."):
 		problem = "start with a letter, go on with letters, digits and . / _ -, and have no '..' and no final '.' or '/'"
 	case hashLike.MatchString(name):

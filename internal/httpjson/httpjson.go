@@ -83,7 +83,7 @@ func Read(r *http.Request, into any) error {
 		return tooLarge
 	case err != nil:
 		return Errorf(http.StatusBadRequest, "the body cannot be read: %v", err)
-	case tooDeep(data):
+	case limits.MeasureJSON(data).Depth > limits.RequestDepth:
 		return Errorf(http.StatusBadRequest, "the body nests more deeply than the limit of %d", limits.RequestDepth)
 	case !utf8.Valid(data):
 		return Errorf(http.StatusBadRequest, "the body is not UTF-8")
@@ -92,24 +92,6 @@ func Read(r *http.Request, into any) error {
 		return Errorf(http.StatusBadRequest, "the body is not the JSON that this route takes: %.300v", err)
 	}
 	return nil
-}
-
-func tooDeep(data []byte) bool {
-	depth, inString := 0, false
-	for i := 0; i < len(data) && depth <= limits.RequestDepth; i++ {
-		switch c := data[i]; {
-		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			i++
-		case inString:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return depth > limits.RequestDepth
 }
 
 // Write sends a value as JSON, or no content if it is nil.

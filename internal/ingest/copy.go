@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -92,14 +93,14 @@ func (s *Source) read(ctx context.Context, dst *os.File, progress func(int64)) (
 }
 
 func (c *Copy) write(ctx context.Context, src io.Reader, dst *growingFile, progress func(int64)) error {
-	writeback := durable.Writeback(dst.file)
+	writeback := durable.Writeback{File: dst.file}
 	_, err := digest.Copy(ctx, dst.file, c.hash, io.LimitReader(src, c.Size), func(done int64) {
 		dst.grow(done)
-		writeback(done)
+		writeback.Grown(done)
 		progress(done)
 	})
 	dst.finish(err)
-	if err != nil {
+	if err = cmp.Or(err, writeback.Wait()); err != nil {
 		return fmt.Errorf("copy %s: %w", c.Path, err)
 	}
 	return durable.Sync(dst.file)

@@ -35,7 +35,7 @@ type Store interface {
 }
 
 // ErrUnsettled means that a write was sent, and no answer came.
-var ErrUnsettled = errors.New("the change may or may not have been stored")
+var ErrUnsettled = errors.New("the change may or may not have been stored, so check or try again")
 
 const table = "portolan_graph"
 
@@ -120,8 +120,13 @@ func (s sqlStore) Write(ctx context.Context, build func() (map[string][]byte, er
 	if err := apply(tx, changes); err != nil {
 		return s.wrap(err)
 	}
-	if err := durable.Commit(s.String(), tx); err != nil {
-		return s.wrap(fmt.Errorf("%w; %w", err, ErrUnsettled))
+	return s.wrap(Commit(s.String(), tx))
+}
+
+// Commit commits a transaction in the named database. Its error matches ErrUnsettled.
+func Commit(database string, tx *sql.Tx) error {
+	if err := durable.Commit(database, tx); err != nil {
+		return fmt.Errorf("%w; %w", err, ErrUnsettled)
 	}
 	return nil
 }

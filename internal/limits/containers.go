@@ -7,6 +7,8 @@ const (
 	TIFFTagValues = 1 << 20
 	// Layers is the most layers in a GeoPackage.
 	Layers = 100_000
+	// LayersBytes is the most that one query about them may return.
+	LayersBytes = 100 << 20
 	// ViewRatio is how many times its file's size a GeoPackage view may yield, past UnpackedFreely.
 	ViewRatio = 20
 	// QuerySeconds is how long a query of a GeoPackage may run, plus a second for each MiB of the file.

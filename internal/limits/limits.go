@@ -1,5 +1,6 @@
 // Package limits holds every size that Portolan refuses to go past.
-// docs/limits.md shows the same table to users.
+// docs/limits.md shows the same table to users, and the tests here run the program
+// at and past them, under a cap on its memory.
 package limits
 
 const (
@@ -29,6 +30,10 @@ const (
 	FooterBytes = 100 << 20
 	// PageBytes is the largest Parquet page, compressed or not.
 	PageBytes = 1 << 30
+	// PageHeaderBytes is the longest header of a Parquet page.
+	PageHeaderBytes = 16 << 20
+	// DeltaBlockValues is the most values in a block of a delta-encoded page. Writers use 128 to 2,048.
+	DeltaBlockValues = 1 << 20
 	// FeatureBytes is the largest feature or row in a file that is converted.
 	FeatureBytes = 256 << 20
 	// UnpackedBytes is the most that is unpacked from one zip.
@@ -77,6 +82,14 @@ const (
 	HeaderBytes = 256 << 10
 	// Requests is how many API requests the server works on at once; others wait.
 	Requests = 64
-	// DocumentBytes is the largest JSON document read from a catalog or a remote.
+	// DocumentBytes is the largest document in a catalog or on a remote, and the largest lockfile.
 	DocumentBytes = 256 << 20
+	// DocumentContainers is the most objects and lists in such a document.
+	DocumentContainers = 5_000_000
+	// DocumentValues is the most values in them.
+	DocumentValues = 20_000_000
+	// ManifestEntries is the most entries in an Iceberg manifest, or in a list of them.
+	ManifestEntries = 1_000_000
+	// ManifestRatio is how many times its size either may unpack to, past UnpackedFreely.
+	ManifestRatio = 100
 )

@@ -22,11 +22,17 @@ func FromPath(path string) string {
 // drive matches the path of file:///C:/data.
 var drive = regexp.MustCompile(`^/[A-Za-z]:([/\\]|$)`)
 
+// share matches the rest of file://server/share. Other systems take that for a relative path.
+var share = regexp.MustCompile(`^//[^/\\.:][^/\\:]*/.`)
+
 // Path returns the local path of a location, or false if it is not local.
 func Path(location string) (string, bool) {
 	if rest, ok := strings.CutPrefix(location, "file:"); ok {
 		if path, named := strings.CutPrefix(rest, "//localhost/"); named {
 			rest = "///" + path
+		}
+		if onWindows && share.MatchString(rest) {
+			return filepath.FromSlash(rest), true
 		}
 		if rest = strings.TrimPrefix(rest, "//"); drive.MatchString(rest) {
 			rest = rest[1:]
@@ -36,11 +42,15 @@ func Path(location string) (string, bool) {
 	return filepath.FromSlash(location), !strings.Contains(location, "://")
 }
 
-// Within returns the part of a location that lies below root, if it does.
+// Within returns the part of a location that lies below root, if it does. On Windows
+// the two may differ in case.
 func Within(location, root string) (string, bool) {
 	if path, local := Path(location); local {
 		rootPath, _ := Path(root)
-		location, root = filepath.ToSlash(path), filepath.ToSlash(rootPath)
+		location, root = filepath.ToSlash(path), strings.TrimSuffix(filepath.ToSlash(rootPath), "/")
+		if depth := strings.Count(root, "/") + 1; onWindows && strings.HasPrefix(Fold(location), Fold(root)+"/") {
+			location = root + "/" + strings.SplitN(location, "/", depth+1)[depth]
+		}
 	}
 	rest, ok := strings.CutPrefix(location, strings.TrimSuffix(root, "/")+"/")
 	return rest, ok && filepath.IsLocal(filepath.FromSlash(rest))

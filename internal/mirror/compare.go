@@ -48,7 +48,7 @@ type lead struct {
 func (l lead) moved() bool { return len(l.versions) > 0 || l.rolledBack || len(l.marks) > 0 }
 
 func (h History) leadOver(other History) (l lead) {
-	type identity struct { // a number alone is not enough: two catalogs can each issue 1.1.0
+	type identity struct { // a number alone is not enough: two catalogs can each publish a 1.1.0
 		number   string
 		snapshot int64
 	}

@@ -12,10 +12,12 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/about"
+	"portolan/internal/bounded"
 	"portolan/internal/config"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
+	"portolan/internal/limits"
 	"portolan/internal/site"
 	"portolan/internal/store"
 	"portolan/internal/versionsfile"
@@ -55,7 +57,7 @@ func (u *upload) putSettings(ctx context.Context) error {
 		return err
 	}
 	theirs, err := readSettings(ctx, store.Sub(u.folder, layout.IcebergDir))
-	if err != nil && !u.opts.Force {
+	if err != nil && (!u.opts.Force || errors.Is(err, backend.ErrNewerFormat)) {
 		return err
 	}
 	for scope, shared := range s.gates(u.id) {
@@ -122,6 +124,9 @@ func (r *Remote) settingEdit(key, local, remote string) site.Edit {
 // writeMetadata keeps the file that it replaces, whose comments the remote does not have.
 func writeMetadata(root, dir, text string) error {
 	file := filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)
+	if err := bounded.CheckFile([]byte(text), file, limits.SettingsBytes, "ask the publisher to shorten it in the remote's "+settingsKey); err != nil {
+		return err
+	}
 	if old, err := os.ReadFile(file); err == nil {
 		if err := durable.Replace(file+"."+durable.Token()[:6]+".bak", old); err != nil {
 			return err

@@ -33,10 +33,7 @@ func (u *upload) sweep(ctx context.Context, table *placedTable) error {
 	}
 	// Only now may the next upload take this one to have finished.
 	u.tracker.Note(inTable(table.metadataKey), tableSource, int64(len(table.TableMetadata)))
-	if table.needed == nil {
-		return nil
-	}
-	return u.scrub(ctx)
+	return u.scrub(ctx, table.needed != nil)
 }
 
 // sweepTable deletes metadata files, then manifests, then data.
@@ -63,12 +60,17 @@ func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
 	return nil
 }
 
-// scrub takes what is left of purged versions out of the files that stay.
-func (u *upload) scrub(ctx context.Context) error {
+// scrub takes what is left of purged versions out of the files that stay. Unless all is
+// true it takes only the new files, which a later check would otherwise find out of date.
+func (u *upload) scrub(ctx context.Context, all bool) error {
 	purged := u.source.Marks.Purged()
+	if len(purged) == 0 {
+		return nil
+	}
 	var keys []string
 	for _, key := range u.tracker.Owned() {
-		if name, inside := strings.CutPrefix(key, inTable("")); inside && len(purged) > 0 && u.tracker.Source(key) == tableSource {
+		_, old := u.tracker.Present[key]
+		if name, inside := strings.CutPrefix(key, inTable("")); inside && (!old || (all && u.tracker.Source(key) == tableSource)) {
 			keys = append(keys, name)
 		}
 	}

@@ -33,7 +33,7 @@ func NewTable(headings ...string) *Table {
 // Add adds a row. Each cell is shown on one line.
 func (t *Table) Add(style Style, cells ...string) {
 	for i, cell := range cells {
-		cells[i] = inert(strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ").Replace(cell))
+		cells[i] = inert(oneLine.Replace(cell))
 	}
 	t.rows = append(t.rows, row{style, cells})
 }
@@ -59,3 +59,5 @@ func (p *Printer) Table(t *Table) {
 
 // Clip shortens text to a width on the screen.
 func Clip(text string, width int) string { return runewidth.Truncate(text, width, "...") }
+
+var oneLine = strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ")

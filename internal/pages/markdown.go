@@ -62,6 +62,7 @@ var (
 	markup = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
 		"&", "&amp;", "<", "&lt;", ">", "&gt;")
 	// An underscore inside a word, as in most column names, is not emphasis.
+	brackets   = strings.NewReplacer("(", "%28", ")", "%29")
 	emphasis   = regexp.MustCompile(`(^|[^\pL\pN_])_+|_+($|[^\pL\pN_])`)
 	blockStart = regexp.MustCompile(`^(\d+[.)] |[#+=-])`)
 )
@@ -78,7 +79,7 @@ func plain(text string) string {
 
 // link returns a link to a relative path.
 func link(title, path string) string {
-	return fmt.Sprintf("[%s](./%s)", plain(title), strings.NewReplacer("(", "%28", ")", "%29").Replace((&url.URL{Path: path}).EscapedPath()))
+	return fmt.Sprintf("[%s](./%s)", plain(title), brackets.Replace((&url.URL{Path: path}).EscapedPath()))
 }
 
 // The last line holds a hash of the rest, so any edit makes a page the publisher's own.

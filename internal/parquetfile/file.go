@@ -127,8 +127,8 @@ func readTail(r io.ReaderAt, size int64) ([]byte, error) {
 		return nil, damaged("its footer claims %d bytes of the file's %d", length, size)
 	}
 	if length > limits.FooterBytes {
-		return nil, fault.Errorf(backend.ErrInvalid, "its footer has %d MiB and the limit is %d; write it with larger row groups",
-			length>>20, limits.FooterBytes>>20)
+		return nil, fault.Errorf(backend.ErrInvalid, "its footer has %d bytes, past the limit of %d MiB; write it with larger row groups",
+			length, limits.FooterBytes>>20)
 	}
 	tail := make([]byte, length+trailerBytes)
 	_, err := r.ReadAt(tail, size-int64(len(tail)))

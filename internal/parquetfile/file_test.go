@@ -170,6 +170,29 @@ func TestAScanKeepsNoPages(t *testing.T) {
 	}
 }
 
+// A scan that looked far ahead would stand idle until the copy had got there.
+func TestAScanReadsInOrder(t *testing.T) {
+	line := fixture.Line(make([]float64, 2000)...)
+	data := bytesOf(t, fixture.Table{Rows: 1000, Geometry: func(int) []byte { return line }, Properties: []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Uncompressed), parquet.WithDictionaryDefault(false), parquet.WithBatchSize(10),
+	}})
+	f, err := parquetfile.Open(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const otherColumns = 1 << 20 // they lie within this, and are read at the same time
+	var furthest, back int64
+	watched := readerFunc(func(p []byte, offset int64) (int, error) {
+		if offset > otherColumns {
+			furthest, back = max(furthest, offset), max(back, furthest-offset)
+		}
+		return bytes.NewReader(data).ReadAt(p, offset)
+	})
+	if _, err := f.Scan(t.Context(), watched); err != nil || furthest < 14<<20 || back > 3<<20 {
+		t.Errorf("the scan reached byte %d, and went back by %d; %v", furthest, back, err)
+	}
+}
+
 type readerFunc func([]byte, int64) (int, error)
 
 func (f readerFunc) ReadAt(p []byte, offset int64) (int, error) { return f(p, offset) }

@@ -161,10 +161,11 @@ func (c *conversion) openGroup(reader *file.Reader, at *chunk) (sources []source
 			continue
 		}
 		start, length := c.chunkRange(at.group, i)
-		if _, err := checkPages(c.source, start, length); err != nil {
+		pages, err := checkPages(c.source, start, length)
+		if err != nil {
 			return nil, chunks, err
 		}
-		chunk, err := reader.RowGroup(at.group).Column(i)
+		chunk, err := pages.open(reader, at.group, i)
 		if err != nil {
 			return nil, chunks, err
 		}

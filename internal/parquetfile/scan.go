@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"runtime"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -36,14 +37,8 @@ type Scan struct {
 	columns []*tally // by leaf
 }
 
-// Some writers, such as DuckDB, make pages of 100 MB. These bound the chunks that a
-// process decodes at once, by their number and by the memory of their pages.
-const pageBudget = 64 << 20
-
-var (
-	decoders   = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
-	pageMemory = semaphore.NewWeighted(pageBudget)
-)
+// decoders bounds the chunks that a process decodes at once.
+var decoders = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
 
 // Scan decodes every page from r, and refuses a file that an engine could not
 // read. It asks for bytes in roughly the order in which they lie.
@@ -51,10 +46,7 @@ var (
 // All geometries are measured, not a sample: a stale bbox or one stray type would
 // otherwise give a wrong extent or hide a break.
 func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
-	reader, err := f.pageReader(r)
-	if err != nil {
-		return nil, err
-	}
+	readers := sync.Pool{New: func() any { return &chunkReader{file: f, source: r} }}
 	group, groupCtx := errgroup.WithContext(ctx)
 	var chunks []*chunk
 	var firstRow int64
@@ -67,7 +59,9 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 			chunks = append(chunks, ch)
 			group.Go(func() error {
 				defer decoders.Release(1)
-				return f.explain(ch, f.scanChunk(groupCtx, r, reader, ch))
+				reader := readers.Get().(*chunkReader)
+				defer readers.Put(reader)
+				return f.explain(ch, f.scanChunk(groupCtx, reader, ch))
 			})
 		}
 		firstRow += rowGroup.NumRows
@@ -107,33 +101,14 @@ func (f *File) newTally(column int, firstRow int64) *tally {
 	return t
 }
 
-func (f *File) scanChunk(ctx context.Context, r io.ReaderAt, reader *file.Reader, ch *chunk) (err error) {
-	defer func() {
-		if p := recover(); p != nil { // arrow-go panics on some malformed pages
-			err = fmt.Errorf("a page cannot be decoded (%v)", p)
-		}
-	}()
+func (f *File) scanChunk(ctx context.Context, reader *chunkReader, ch *chunk) error {
 	rowGroup := f.meta.RowGroups[ch.group]
 	promised := rowGroup.Columns[ch.column].MetaData.NumValues
 	if promised != 0 {
-		start, length := f.chunkRange(ch.group, ch.column)
-		largest, err := checkPages(r, start, length)
+		err := reader.read(ctx, ch.group, ch.column, func(values file.ColumnChunkReader) error {
+			return ch.decode(ctx, values, f.leaves[ch.column])
+		})
 		if err != nil {
-			return err
-		}
-		if err := pageMemory.Acquire(ctx, min(largest, pageBudget)); err != nil {
-			return err
-		}
-		defer pageMemory.Release(min(largest, pageBudget))
-		if largest > pageBudget/4 {
-			defer runtime.GC() // or the next chunk's buffers would be added to this one's
-		}
-		values, err := reader.RowGroup(ch.group).Column(ch.column)
-		if err != nil {
-			return err
-		}
-		defer values.Close()
-		if err := ch.decode(ctx, values, f.leaves[ch.column]); err != nil {
 			return err
 		}
 	}

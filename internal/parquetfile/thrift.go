@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"portolan/backend"
@@ -50,10 +51,18 @@ func (c compact) readStruct(read func(id int16, t thrift.TType) (consumed bool, 
 	}
 }
 
-// readInts reads a struct, and stores its i32 fields of the given IDs.
-func (c compact) readInts(into map[int16]*int32) (seen map[int16]bool, err error) {
+// ints says where the fields of a struct go, by their IDs.
+type ints map[int16]*int32
+
+// readInts reads a struct, and stores its i32 fields of the given IDs, and those of
+// the structs within it.
+func (c compact) readInts(into ints, within map[int16]ints) (seen map[int16]bool, err error) {
 	seen = map[int16]bool{}
 	return seen, c.readStruct(func(id int16, t thrift.TType) (_ bool, err error) {
+		if within[id] != nil && t == thrift.STRUCT {
+			_, err = c.readInts(within[id], nil)
+			return true, err
+		}
 		if into[id] == nil || t != thrift.I32 {
 			return false, nil
 		}
@@ -69,12 +78,28 @@ type pageHeader struct {
 	uncompressed int32
 	crc          int32
 	hasCRC       bool
+	values       int32
+	encoding     int32
+}
+
+// unpacked returns the page's size in memory. A few bytes of a delta encoding can stand
+// for any number of values, and arrow-go makes room for them all.
+func (h pageHeader) unpacked() int64 {
+	const bytesPerValue = 8
+	if isDelta(parquet.Encoding(h.encoding)) {
+		return max(int64(h.uncompressed), bytesPerValue*int64(h.values))
+	}
+	return int64(h.uncompressed)
 }
 
 func parsePageHeader(data []byte) (h pageHeader, err error) {
-	const uncompressedID, compressedID, crcID = 2, 3, 4
+	const uncompressedID, compressedID, crcID, dataID, dataV2ID = 2, 3, 4, 5, 8
+	const valuesID, encodingID, encodingV2ID = 1, 2, 4
 	c := newCompact(data)
-	seen, err := c.readInts(map[int16]*int32{uncompressedID: &h.uncompressed, compressedID: &h.compressed, crcID: &h.crc})
+	seen, err := c.readInts(ints{uncompressedID: &h.uncompressed, compressedID: &h.compressed, crcID: &h.crc}, map[int16]ints{
+		dataID:   {valuesID: &h.values, encodingID: &h.encoding},
+		dataV2ID: {valuesID: &h.values, encodingV2ID: &h.encoding},
+	})
 	if err == nil && (!seen[uncompressedID] || !seen[compressedID]) {
 		err = errors.New("it gives no size")
 	}
@@ -96,7 +121,7 @@ func checkSchemaSize(footer []byte) error {
 		var open []int32 // for each enclosing group, the children still to come
 		for i := 0; i < count && err == nil; i++ {
 			var children int32
-			_, err = c.readInts(map[int16]*int32{childrenID: &children})
+			_, err = c.readInts(ints{childrenID: &children}, nil)
 			if len(open) > 0 {
 				open[len(open)-1]--
 			}

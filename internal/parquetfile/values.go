@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -146,11 +147,26 @@ func countNaNs[T float32 | float64](t *tally) func([]T) (int, error) {
 
 func checkText(values []parquet.ByteArray) (int, error) {
 	for i, v := range values {
-		if !utf8.Valid(v) {
+		if !isASCII(v) && !utf8.Valid(v) {
 			return i, errNotText
 		}
 	}
 	return 0, nil
+}
+
+// isASCII is several times as quick as utf8.Valid on short text.
+func isASCII(text []byte) bool {
+	var bits uint64
+	if len(text) < 8 {
+		for _, b := range text {
+			bits |= uint64(b)
+		}
+		return bits < utf8.RuneSelf
+	}
+	for bits = binary.LittleEndian.Uint64(text[len(text)-8:]); len(text) > 8; text = text[8:] {
+		bits |= binary.LittleEndian.Uint64(text)
+	}
+	return bits&0x8080808080808080 == 0
 }
 
 func (t *tally) measure(values []parquet.ByteArray) (int, error) {

@@ -49,7 +49,6 @@ func (t transfer) partial(f file) string {
 // apply replaces no file until every download has been checked, so that a failure
 // leaves the version that was there.
 func (t transfer) apply(ctx context.Context, c changes) (err error) {
-	defer func() { t.tidy(err == nil) }()
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(filesAtOnce)
 	for _, f := range c.download {
@@ -131,11 +130,12 @@ func (t transfer) download(ctx context.Context, f file) (err error) {
 			return err
 		}
 		defer in.Close()
-		writeback := durable.Writeback(out)
-		if _, err := digest.Copy(ctx, out, h, in, func(done int64) {
-			writeback(have + done)
+		writeback := durable.Writeback{File: out}
+		_, err = digest.Copy(ctx, out, h, in, func(done int64) {
+			writeback.Grown(have + done)
 			t.Progress(backend.Progress{Name: f.href, Done: have + done, Total: f.Size})
-		}); err != nil {
+		})
+		if err = cmp.Or(err, writeback.Wait()); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"portolan/internal/digest"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
+	"portolan/internal/location"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 	"portolan/internal/versionsfile"
@@ -84,6 +85,7 @@ func planChanges(ctx context.Context, dir store.Folder, wanted []file, previous 
 	for _, w := range wanted {
 		delete(dropped, w.href)
 	}
+	maps.DeleteFunc(dropped, func(href string, _ lockedFile) bool { return location.CheckNames(href) != nil }) // locked on another system
 	for _, href := range slices.Sorted(maps.Keys(dropped)) {
 		if sum, err := f.look(ctx, href); err != nil {
 			return c, err
@@ -121,7 +123,10 @@ type folder struct {
 
 // look returns a file's hash, or "" if it is missing, and notes it if it is edited.
 func (f *folder) look(ctx context.Context, href string) (string, error) {
-	path := f.dir.Join(href)
+	path, err := f.dir.Path(href)
+	if err != nil {
+		return "", err
+	}
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return "", nil
 	} else if err == nil && info.IsDir() {

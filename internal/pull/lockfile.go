@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"portolan/backend"
+	"portolan/internal/bounded"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/limits"
@@ -88,7 +90,8 @@ func (l *Lock) check() error {
 	return nil
 }
 
-func (l *Lock) write(dir string) error {
+// write makes the file in scratch, so that the next pull removes what a crash leaves.
+func (l *Lock) write(dir, scratch string) error {
 	l.Format = 1
 	for _, locked := range l.Collections {
 		if locked.Subset != nil {
@@ -96,8 +99,21 @@ func (l *Lock) write(dir string) error {
 		}
 	}
 	data, err := versionsfile.Encode(l)
+	if err == nil {
+		err = bounded.CheckFile(data, filepath.Join(dir, LockName), limits.DocumentBytes, "pull some collections into another folder")
+	}
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(filepath.Join(dir, LockName), data)
+	made, target := filepath.Join(scratch, LockName), filepath.Join(dir, LockName)
+	if err := durable.Replace(made, data); err != nil {
+		return err
+	}
+	if old, err := os.Stat(target); err == nil {
+		_ = os.Chmod(made, old.Mode().Perm()) // not every file system has permissions
+	}
+	if err := durable.Rename(made, target); err != nil {
+		return err
+	}
+	return durable.SyncDir(dir)
 }

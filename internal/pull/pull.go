@@ -4,6 +4,7 @@ package pull
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"reflect"
 
@@ -91,6 +92,7 @@ func (t transfer) run(ctx context.Context, address store.Address, doc *versionsf
 			return none, err
 		}
 		next.Files = listed(files)
+		maps.Copy(published, hashesIn(new(versionsfile.Document), files)) // a pull that was cut short may have put them in place
 	}
 	if opts.Locked {
 		next.URL, next.Range = previous.URL, previous.Range
@@ -112,13 +114,14 @@ func (t transfer) run(ctx context.Context, address store.Address, doc *versionsf
 	if opts.DryRun {
 		return result, nil
 	}
+	defer func() { t.tidy(err == nil) }()
 	// The lockfile goes last. Until then every file holds one version's content or
 	// the other's, so a pull that was cut short can be run again.
 	if err := t.apply(ctx, c); err != nil || reflect.DeepEqual(next, previous) {
 		return result, err
 	}
 	lock.Collections[t.id] = next
-	return result, lock.write(string(t.dir))
+	return result, lock.write(string(t.dir), t.partials())
 }
 
 func (t transfer) resolve(ctx context.Context, doc *versionsfile.Document, previous Locked, opts backend.PullOptions) (entry versionsfile.Entry, _ []file, err error) {

@@ -3,7 +3,6 @@ package repo
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -207,7 +206,7 @@ func (w *work) Commit(ctx context.Context, base *tables.Table, note string, upda
 	if err != nil {
 		return nil, notCommitted(fmt.Errorf("update the metadata of %s: %w", base.ID, err))
 	}
-	data, err := json.Marshal(metadata)
+	data, err := tables.Encode(metadata)
 	if err == nil {
 		err = w.write(ctx, &tables.Table{ID: base.ID, Metadata: metadata, MetadataLocation: base.MetadataLocation, Files: base.Files}, data)
 	}

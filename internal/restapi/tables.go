@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"maps"
 	"strings"
-	"syscall"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
+	"portolan/internal/durable"
 	"portolan/internal/engine"
 	"portolan/internal/graph"
 	"portolan/internal/httpjson"
@@ -159,7 +159,7 @@ func (r *request) registerTable() (any, error) {
 		return nil, err
 	}
 	metadata, err := tables.OpenStore(r.Main.OpenStore).Metadata(r.ctx, body.Location)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged) || errors.Is(err, syscall.EISDIR) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged) || durable.IsFolder(err) {
 		return nil, badRequest("%.300s is not a table's metadata file", body.Location)
 	} else if err != nil {
 		return nil, err

@@ -43,6 +43,9 @@ type Description struct {
 
 	Layer       string   // its name, in a format that has layers
 	OtherLayers []string // the rest of the file's
+
+	// Enclosures stands for the documents that an archive holds beside the rows; empty if none.
+	Enclosures string
 }
 
 // NoGeometry, as [Options.Geometry], asks for a table without a geometry column.

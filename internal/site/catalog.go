@@ -84,7 +84,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	if err != nil {
 		return "", err
 	}
-	base, err := s.readEdited(ctx, key)
+	base, edited, err := s.readEdited(ctx, key)
 	if err != nil {
 		return "", err
 	}
@@ -97,7 +97,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	guest := !s.isLocal() && !s.TakeOver && belongsToAnother(base, old)
 	switch {
 	case s.isLocal():
-		c.Children = append(s.unlinked(ctx, dir, base, children), children...)
+		c.Children = append(s.unlinked(ctx, dir, edited, children), children...)
 	case guest: // it only adds its links
 		base, c.Metadata, opts.Expect = old, stac.Metadata{}, &revision
 	default:
@@ -107,7 +107,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 		}
 	}
 	document, err := c.Document(base)
-	if err == nil && link != nil {
+	if err == nil && link != nil && (link.withdrawn || bytes.Contains(document, []byte(stacdoc.Archives))) {
 		document, err = stacdoc.Archive(document, link.Path, link.withdrawn)
 	}
 	if err != nil {
@@ -125,8 +125,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 
 // unlinked finds the children in a local catalog's folder that its document has
 // lost, as when the document was deleted.
-func (s *Site) unlinked(ctx context.Context, dir string, document []byte, known []stac.Child) (found []stac.Child) {
-	outline, _ := stacdoc.ReadOutline(document) // readEdited has checked it
+func (s *Site) unlinked(ctx context.Context, dir string, outline stacdoc.Outline, known []stac.Child) (found []stac.Child) {
 	linked := map[string]bool{}
 	for _, child := range append(outline.Children, outline.Archived...) {
 		linked[path.Dir(child.Path)] = true

@@ -6,15 +6,12 @@ import (
 	"path"
 	"strings"
 
-	"portolan/backend"
 	"portolan/internal/about"
-	"portolan/internal/digest"
 	"portolan/internal/durable"
 	"portolan/internal/layout"
 	"portolan/internal/pages"
 	"portolan/internal/stacdoc"
 	"portolan/internal/store"
-	"portolan/internal/thumbnail"
 	"portolan/stac"
 )
 
@@ -25,7 +22,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err != nil {
 		return err
 	}
-	edited, err := s.readEdited(ctx, v.ID.Href(layout.Collection))
+	edited, former, err := s.readEdited(ctx, v.ID.Href(layout.Collection))
 	if err != nil {
 		return err
 	}
@@ -33,7 +30,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions, Retired: v.Marks.Retirement(),
 		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder,
 	}
-	if c.Thumbnail, err = s.writeThumbnail(ctx, v, at, edited, t); err != nil {
+	if c.Thumbnail, err = s.writeThumbnail(ctx, v, at, former, t); err != nil {
 		return err
 	}
 	current := v.Current
@@ -54,7 +51,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err := s.writePages(ctx, t, string(v.ID), collectionPages(page)); err != nil {
 		return err
 	}
-	wanted, err := s.writeVersionDocuments(ctx, v, c, document, t)
+	wanted, err := s.writeVersionDocuments(ctx, v, c, outline, t)
 	if err != nil {
 		return err
 	}
@@ -72,91 +69,6 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		}
 	}
 	return t.Sweep(ctx, func(key, _ string) bool { return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] })
-}
-
-// writeThumbnail returns the collection's thumbnail.png, or nil if it has no
-// geometry or the publisher has linked another picture.
-func (s *Site) writeThumbnail(ctx context.Context, v *View, at Placement, edited []byte, t *Tracker) ([]byte, error) {
-	outline, _ := stacdoc.ReadOutline(edited) // readEdited has checked it
-	if strings.Contains(outline.Thumbnail, "://") {
-		return nil, nil
-	}
-	if name := thumbnailName(edited); name != "" && name != layout.Thumbnail {
-		if at.InFolder[name] { // it is also an asset, and is in place
-			return nil, nil
-		}
-		if own, _ := store.ReadOptional(ctx, s.Catalog, v.ID.Href(name)); own != nil {
-			return nil, s.putPage(ctx, t, string(v.ID), name, own, thumbnail.IsGenerated)
-		}
-	}
-	picture, err := store.ReadOptional(ctx, s.Catalog, v.ID.Href(layout.Thumbnail))
-	if subject := subjectOf(v.Current); err == nil && thumbnail.IsGenerated(picture) && !thumbnail.Shows(picture, subject) {
-		if t := v.Current.Table; t.GeometryColumn == "" && t.BBox == nil { // the old picture is of data that is gone
-			return nil, s.dropThumbnail(ctx, v.ID)
-		}
-		if picture, err = v.Draw(ctx); err == nil {
-			picture = thumbnail.Mark(picture, subject)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return picture, s.putPage(ctx, t, string(v.ID), layout.Thumbnail, picture, thumbnail.IsGenerated)
-}
-
-func (s *Site) dropThumbnail(ctx context.Context, id backend.CollectionID) error {
-	picture, err := store.ReadOptional(ctx, s.Target, id.Href(layout.Thumbnail))
-	if err != nil || picture == nil || !thumbnail.IsGenerated(picture) {
-		return err
-	}
-	return s.Target.Delete(ctx, id.Href(layout.Thumbnail))
-}
-
-// subjectOf names the rows of a version.
-func subjectOf(r backend.Release) string {
-	var files []byte
-	for _, a := range r.Assets {
-		if a.Tabular || a.MediaType != "" {
-			files = append(files, a.SHA256+a.Stored.Path...)
-		}
-	}
-	return digest.Bytes(files)[:16]
-}
-
-// writeVersionDocuments writes the documents whose inputs have changed, and returns
-// the keys of all the files in versions/.
-func (s *Site) writeVersionDocuments(ctx context.Context, v *View, c stac.Collection, collection []byte, t *Tracker) (map[string]bool, error) {
-	// The document of an empty version has all that the others take from the collection.
-	var empty backend.Release
-	if v.Current.Table.BBox != nil { // the collection's box is the data's, and moves with each version
-		empty.Table = &backend.Table{GeometryColumn: "geometry"}
-	}
-	shared, err := c.VersionDocument(empty, collection)
-	if err != nil {
-		return nil, err
-	}
-	sharedSource, wanted := digest.Bytes(fmt.Append(shared, c.TableDir))[:16], map[string]bool{}
-	for i := len(v.Versions) - 1; i >= 0; i-- { // of two with one number, the newer is meant
-		version := v.Versions[i]
-		key := layout.VersionDocument(version.Number)
-		if wanted[assetsKey(version)] = true; wanted[key] {
-			continue
-		}
-		wanted[key] = true
-		before, after := stacdoc.Neighbours(v.Versions, version)
-		source := fmt.Sprint(sharedSource, " ", version.SnapshotID, " ", version.Withdrawn, version.WithdrawnReason, " ", before, " ", after)
-		err := t.Put(ctx, key, source, false, func() ([]byte, error) {
-			release, err := v.Release(ctx, version)
-			if err != nil {
-				return nil, err
-			}
-			return c.VersionDocument(release, collection)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return wanted, nil
 }
 
 // hintOnce says what the profile still needs, the first time that a catalog lacks it.

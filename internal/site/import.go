@@ -29,7 +29,7 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 			}
 		}
 	}
-	edited, err := s.readEdited(ctx, id.Href(layout.Collection))
+	_, edited, err := s.readEdited(ctx, id.Href(layout.Collection))
 	if name := thumbnailName(edited); err == nil && name != "" {
 		return s.importFile(ctx, remote, id.Href(name))
 	}
@@ -56,8 +56,7 @@ func (s *Site) importFile(ctx context.Context, remote store.Store, key string) e
 
 // thumbnailName returns the file in a collection's folder that its document gives
 // as the thumbnail, or "".
-func thumbnailName(document []byte) string {
-	outline, _ := stacdoc.ReadOutline(document) // readEdited has checked it
+func thumbnailName(outline stacdoc.Outline) string {
 	name, err := url.PathUnescape(strings.TrimPrefix(outline.Thumbnail, "./"))
 	if err != nil || (name != layout.Thumbnail && backend.ValidateAssetName(name) != nil) {
 		return ""

@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
 	"portolan/backend"
 	"portolan/internal/digest"
+	"portolan/internal/durable"
 	"portolan/internal/landing"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
@@ -98,7 +98,7 @@ func (s *Site) writePages(ctx context.Context, t *Tracker, dir string, all gener
 
 // unlessFolder drops the error of a page whose name somebody has given to a folder.
 func unlessFolder(err error) error {
-	if errors.Is(err, syscall.EISDIR) {
+	if durable.IsFolder(err) {
 		return nil
 	}
 	return err

@@ -83,27 +83,28 @@ func (s *Site) Track(ctx context.Context, dir string, present map[string]int64) 
 
 func (s *Site) folder(dir string) store.Store { return store.Sub(s.Target, dir) }
 
-// readEdited returns a STAC document from the publisher's folder, or nil. One that
-// cannot be read is moved aside, so that it blocks no release and is not lost.
-func (s *Site) readEdited(ctx context.Context, key string) ([]byte, error) {
+// readEdited returns a STAC document from the publisher's folder, or nil, and its
+// outline. One that cannot be read is moved aside, so that it blocks no release and is not lost.
+func (s *Site) readEdited(ctx context.Context, key string) (_ []byte, none stacdoc.Outline, _ error) {
 	data, err := store.ReadOptional(ctx, s.Catalog, key)
 	if err != nil || data == nil {
-		return nil, err
+		return nil, none, err
 	}
 	data, cause := textfile.Decode(data)
 	if cause == nil {
-		if _, cause = stacdoc.ReadOutline(data); cause == nil {
-			return data, nil
+		var outline stacdoc.Outline
+		if outline, cause = stacdoc.ReadOutline(data); cause == nil {
+			return data, outline, nil
 		}
 	}
 	if !s.isLocal() {
-		return nil, nil
+		return nil, none, nil
 	}
 	file := s.Catalog.Join(key)
 	backup := file + "." + durable.Token()[:6] + ".bak"
 	s.Warn(fmt.Sprintf("%s: %v; it is written afresh, and your copy is kept as %s", file, cause, backup))
-	if err := os.Rename(file, backup); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, err
+	if err := durable.Rename(file, backup); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, none, err
 	}
-	return nil, nil
+	return nil, none, nil
 }

@@ -7,10 +7,15 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"portolan/backend"
+	"portolan/internal/digest"
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
+	"portolan/internal/stacdoc"
 	"portolan/internal/versionsfile"
+	"portolan/stac"
 )
 
 // assetsKey returns the file that holds a version's long list of assets.
@@ -93,4 +98,67 @@ func listOf(id backend.CollectionID, assets []backend.Asset, tableDir string) ve
 		list[a.Name] = listed
 	}
 	return list
+}
+
+// writeVersionDocuments writes the documents whose inputs have changed, and returns
+// the keys of all the files in versions/.
+func (s *Site) writeVersionDocuments(ctx context.Context, v *View, c stac.Collection, outline stacdoc.Outline, t *Tracker) (map[string]bool, error) {
+	collection, err := outline.WithoutAssets()
+	if err != nil {
+		return nil, err
+	}
+	// The document of an empty version has all that the others take from the collection.
+	var empty backend.Release
+	if v.Current.Table.BBox != nil { // the collection's box is the data's, and moves with each version
+		empty.Table = &backend.Table{GeometryColumn: "geometry"}
+	}
+	shared, err := c.VersionDocument(empty, collection)
+	if err != nil {
+		return nil, err
+	}
+	sharedSource, wanted := digest.Bytes(fmt.Append(shared, c.TableDir))[:16], map[string]bool{}
+	var fresh, stale []func(context.Context) error
+	for _, version := range slices.Backward(v.Versions) { // of two with one number, the newer is meant
+		key := layout.VersionDocument(version.Number)
+		if wanted[assetsKey(version)] = true; wanted[key] {
+			continue
+		}
+		wanted[key] = true
+		before, after := stacdoc.Neighbours(v.Versions, version)
+		source := fmt.Sprint(sharedSource, " ", version.SnapshotID, " ", version.Withdrawn, version.WithdrawnReason, " ", before, " ", after)
+		put := func(ctx context.Context) error {
+			return t.Put(ctx, key, source, false, func() ([]byte, error) {
+				release, err := v.Release(ctx, version)
+				if err != nil {
+					return nil, err
+				}
+				return c.VersionDocument(release, collection)
+			})
+		}
+		if _, present := t.Present[key]; !present {
+			fresh = append(fresh, put)
+		} else if t.Source(key) != source {
+			stale = append(stale, put)
+		}
+	}
+	if err := together(ctx, fresh); err != nil { // first, because the others come to link to them
+		return nil, err
+	}
+	return wanted, together(ctx, stale)
+}
+
+// together runs a few writes at a time. A rollback makes one for each version that it withdraws.
+func together(ctx context.Context, writes []func(context.Context) error) error {
+	const atOnce = 4
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, write := range writes {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return write(ctx)
+		})
+	}
+	return group.Wait()
 }

@@ -2,6 +2,7 @@ package stacdoc
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -58,12 +59,12 @@ func ReadOutline(document []byte) (Outline, error) {
 	return o, nil
 }
 
-// archives is the relation of a catalog to a collection whose versions are all
+// Archives is the relation of a catalog to a collection whose versions are all
 // withdrawn. Browsers do not follow it, but a clone does.
-const archives = "archives"
+const Archives = "archives"
 
 func isArchived(link any) bool {
-	return Text(link, "rel") == archives && strings.HasSuffix(Text(link, "href"), "/"+layout.Collection)
+	return Text(link, "rel") == Archives && strings.HasSuffix(Text(link, "href"), "/"+layout.Collection)
 }
 
 // Archive makes a catalog's child at a path an archived one, or only a child.
@@ -75,7 +76,7 @@ func Archive(catalog []byte, child string, archived bool) ([]byte, error) {
 	leadsThere := func(link any) bool { path, _ := relativePath(Text(link, "href")); return path == child }
 	links := slices.DeleteFunc(List(doc, "links"), func(link any) bool { return isArchived(link) && leadsThere(link) })
 	if at := slices.IndexFunc(links, func(link any) bool { return Text(link, "rel") == "child" && leadsThere(link) }); archived && at >= 0 {
-		links[at].(object)["rel"] = archives
+		links[at].(object)["rel"] = Archives
 	}
 	// The children come last, as the catalog's writer leaves them.
 	rank := func(link any) string {
@@ -100,4 +101,11 @@ func providersOf(doc object) (providers []Provider) {
 func relativePath(href string) (string, bool) {
 	path, err := url.PathUnescape(strings.TrimPrefix(href, "./"))
 	return path, err == nil && !strings.Contains(href, "://") && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "../")
+}
+
+// WithoutAssets returns the document, less what makes a large collection's slow to read.
+func (o Outline) WithoutAssets() ([]byte, error) {
+	doc := maps.Clone(o.doc)
+	delete(doc, "assets")
+	return Encode(doc)
 }

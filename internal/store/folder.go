@@ -26,7 +26,9 @@ const folderLock = ".portolan-lock"
 
 // Path returns the file of a key.
 func (f Folder) Path(key string) (string, error) {
-	if !ValidKey(key) || !filepath.IsLocal(filepath.FromSlash(key)) {
+	if err := location.CheckNames(key); err != nil {
+		return "", err
+	} else if !ValidKey(key) || !filepath.IsLocal(filepath.FromSlash(key)) {
 		return "", errKey(key)
 	}
 	return f.Join(key), nil

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"portolan/internal/limits"
+	"portolan/internal/bounded"
 )
 
 // A failed request is tried this often, with pauses that double from firstPause.
@@ -89,7 +89,7 @@ func (r retrying) Open(ctx context.Context, key string, offset, length int64) (i
 		if err := s.connect(&tries); err != nil {
 			return nil, err
 		}
-		data, err := io.ReadAll(io.LimitReader(s, limits.DocumentBytes+1))
+		data, err := bounded.Read(s, r.Location(key))
 		if _ = s.Close(); err == nil {
 			return io.NopCloser(bytes.NewReader(data)), nil
 		} else if err = tries.again(ctx, err); err != nil {

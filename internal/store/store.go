@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"portolan/backend"
+	"portolan/internal/bounded"
 	"portolan/internal/fault"
-	"portolan/internal/limits"
 	"portolan/internal/mediatype"
 )
 
@@ -75,11 +75,7 @@ func Read(ctx context.Context, s Store, key string) ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, limits.DocumentBytes+1))
-	if len(data) > limits.DocumentBytes {
-		return nil, fault.Errorf(backend.ErrInvalid, "%s is larger than the limit of %d MiB", s.Location(key), limits.DocumentBytes>>20)
-	}
-	return data, err
+	return bounded.Read(r, s.Location(key))
 }
 
 // ReadOptional is Read, but returns nil for a missing document.
@@ -93,6 +89,9 @@ func ReadOptional(ctx context.Context, s Store, key string) ([]byte, error) {
 
 // Write writes a whole document.
 func Write(ctx context.Context, s Store, key string, data []byte, opts PutOptions) error {
+	if err := bounded.CheckDocument(data, s.Location(key)); err != nil {
+		return err
+	}
 	opts.Size = int64(len(data))
 	return s.Put(ctx, key, bytes.NewReader(data), opts)
 }
@@ -137,10 +136,20 @@ func (s sub) List(ctx context.Context, dir string) (map[string]int64, error) {
 	return sizes, err
 }
 
-// DeleteAll deletes objects that nothing refers to, even if ctx has ended. It
+// Linger returns a context for tidying up, which ends a moment after ctx does. That is
+// time for most jobs to finish, and a silent server or a long job cannot hold up Ctrl-C.
+func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
+	const moment = 600 * time.Millisecond
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })
+	return later, func() { stop(); cancel() }
+}
+
+// DeleteAll deletes objects that nothing refers to, even if ctx has just ended. It
 // ignores failures, because a leftover costs only space.
 func DeleteAll(ctx context.Context, s Store, keys []string) {
-	ctx = context.WithoutCancel(ctx)
+	ctx, done := Linger(ctx)
+	defer done()
 	for _, key := range keys {
 		_ = s.Delete(ctx, key)
 	}

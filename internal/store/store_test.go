@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"portolan/internal/store"
 	"portolan/internal/testenv"
@@ -100,4 +103,19 @@ func TestS3ProfilesHeadersAndRetries(t *testing.T) {
 		!strings.Contains(requests[2].Header.Get("Cache-Control"), "immutable") {
 		t.Errorf("got %s, with headers %v and %v", got, requests[1].Header, requests[2].Header)
 	}
+}
+
+func TestTidyingUpOutlivesAnInterruptionButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, interrupt := context.WithCancel(t.Context())
+		tidying, done := store.Linger(ctx)
+		defer done()
+		time.Sleep(time.Hour)
+		interrupt()
+		start := time.Now()
+		<-tidying.Done()
+		if waited := time.Since(start); waited <= 0 || waited >= time.Second { // the clock here is simulated
+			t.Errorf("it ended %v after the interruption", waited)
+		}
+	})
 }

@@ -71,7 +71,7 @@ func New(root string, opts backend.CollectOptions, shared bool) (*Sweep, error) 
 // nameOf gives one name to a file and its relocated copies, however its location is spelt.
 func nameOf(at string) string {
 	if path, local := location.Path(at); local {
-		at = filepath.ToSlash(path)
+		at = location.Fold(filepath.ToSlash(path))
 	}
 	return relocate.FirstName(strings.Replace(at, "s3a://", "s3://", 1))
 }

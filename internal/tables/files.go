@@ -2,6 +2,7 @@ package tables
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"portolan/internal/fault"
 	"portolan/internal/graph"
 	"portolan/internal/location"
+	"portolan/internal/memo"
 	"portolan/internal/store"
 )
 
@@ -30,17 +32,29 @@ func (open OpenStore) Read(ctx context.Context, at string) ([]byte, error) {
 	return store.Read(ctx, files, name)
 }
 
+// parsed can be shared because metadata hands out only copies of its parts.
+var parsed = memo.Parser[table.Metadata]{Parse: table.ParseMetadataBytes}
+
 // Metadata returns the table metadata at a location.
 func (open OpenStore) Metadata(ctx context.Context, at string) (table.Metadata, error) {
 	data, err := open.Read(ctx, at)
 	if err != nil {
 		return nil, err
 	}
-	metadata, err := table.ParseMetadataBytes(data)
+	metadata, err := parsed.Get(data)
 	if err != nil {
 		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); restore that file from a backup", at, err)
 	}
 	return metadata, nil
+}
+
+// Encode returns metadata as a document, which a command is likely to read back soon.
+func Encode(metadata table.Metadata) ([]byte, error) {
+	data, err := json.Marshal(metadata)
+	if err == nil {
+		parsed.Put(data, metadata)
+	}
+	return data, err
 }
 
 // WriteMetadata stores the metadata file that follows old, which may be empty, and

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"portolan/backend"
-	"portolan/internal/durable"
 	"portolan/internal/graph"
+	"portolan/internal/kv"
 )
 
 // pointers is the database of an Iceberg SQL catalog: one row per table, holding
@@ -137,7 +137,7 @@ func (p pointers) apply(ctx context.Context, changes []graph.Change) error {
 			return p.wrap(err)
 		}
 	}
-	return p.wrap(durable.Commit(p.name, tx))
+	return p.wrap(kv.Commit(p.name, tx))
 }
 
 func changeRow(tx *sql.Tx, c graph.Change) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -24,7 +25,7 @@ func (s *service) checkKeepsHistory(ctx context.Context) error {
 	if s.kind != "rest" {
 		return nil
 	}
-	id := backend.CollectionID("_probe_" + durable.Token())
+	id := backend.CollectionID(probePrefix + durable.Token())
 	t, err := s.create(ctx, id, iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64}))
 	if err != nil {
 		return err
@@ -46,6 +47,14 @@ func (s *service) checkKeepsHistory(ctx context.Context) error {
 		return err
 	}
 	return s.errNoHistory("it dropped an earlier snapshot")
+}
+
+const probePrefix = "_probe_"
+
+// isProbe reports whether a table is a scratch one, which a crash may have left.
+func isProbe(id backend.CollectionID) bool {
+	token, found := strings.CutPrefix(string(id), probePrefix)
+	return found && len(token) == len(durable.Token())
 }
 
 func probeKey(snapshot int64) string { return fmt.Sprintf("metadata/probe-%d.avro", snapshot) }

@@ -114,7 +114,7 @@ func (s *service) List(ctx context.Context) ([]backend.CollectionID, error) {
 				return nil, s.wrap(err)
 			}
 			parts := append(strings.Split(strings.Join(namespace, "."), "."), ident[len(ident)-1])
-			if id, ours := collectionOf(parts); ours {
+			if id, ours := collectionOf(parts); ours && !isProbe(id) {
 				ids = append(ids, id)
 			}
 		}
@@ -193,11 +193,31 @@ func (s *service) commit(ctx context.Context, base *Table, updates []table.Updat
 	if err == nil {
 		return s.table(ctx, base.ID, metadata, at)
 	}
-	// A server may refuse a stale sequence number as a bad request, not as a conflict.
-	if now, _ := s.Load(ctx, base.ID); now != nil && now.MetadataLocation != base.MetadataLocation {
-		return nil, ErrRace
+	now, _ := s.Load(ctx, base.ID)
+	switch {
+	case now == nil || now.MetadataLocation == base.MetadataLocation:
+		return nil, s.wrap(err)
+	case results(base.Metadata, updates, now.Metadata): // only the reply was lost
+		return now, nil
 	}
-	return nil, s.wrap(err)
+	// A server may refuse a stale sequence number as a bad request, not as a conflict.
+	return nil, ErrRace
+}
+
+// results reports whether a table is what the updates make of base. A server may add properties.
+func results(base table.Metadata, updates []table.Update, now table.Metadata) bool {
+	want, err := table.UpdateTableMetadata(base, updates, "")
+	if err != nil {
+		return false
+	}
+	for key, value := range want.Properties() {
+		if now.Properties()[key] != value {
+			return false
+		}
+	}
+	sameSnapshot := func(a, b table.SnapshotRef) bool { return a.SnapshotID == b.SnapshotID }
+	return len(want.Snapshots()) == len(now.Snapshots()) && want.CurrentSchema().Equals(now.CurrentSchema()) &&
+		maps.EqualFunc(maps.Collect(want.Refs()), maps.Collect(now.Refs()), sameSnapshot)
 }
 
 // requirementsOf asserts all that REST lets a client assert: the table, its schema

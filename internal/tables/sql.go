@@ -3,7 +3,6 @@ package tables
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -109,7 +108,7 @@ func (c *sqlCatalog) Commit(ctx context.Context, base *Table, _ string, updates 
 	if err != nil {
 		return nil, fmt.Errorf("update the metadata of %s: %w", base.ID, err)
 	}
-	data, err := json.Marshal(metadata)
+	data, err := Encode(metadata)
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,13 @@ package textfile
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 
 	"portolan/backend"
+	"portolan/internal/bounded"
 	"portolan/internal/fault"
 )
 
@@ -21,11 +21,11 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	data, fits, err := bounded.ReadAll(f, limit)
 	if err != nil {
 		return nil, err
 	}
-	if int64(len(data)) > limit {
+	if !fits {
 		return nil, fault.Errorf(backend.ErrInvalid, "%s is larger than the limit of %d MiB; check that it is the right file", path, limit>>20)
 	}
 	if data, err = Decode(data); err != nil {

@@ -72,7 +72,7 @@ func Collections(ctx context.Context, remote store.Store, archived bool) ([]back
 				continue
 			}
 			if seen[key] = true; len(seen) > limits.Collections {
-				return nil, fault.Errorf(backend.ErrInvalid, "%s lists more than the limit of %d collections; name the ones that you need", remote.Location(""), limits.Collections)
+				return nil, fault.Errorf(backend.ErrInvalid, "%s lists more than the limit of %d collections; name the ones that you need", remote.Location(layout.Catalog), limits.Collections)
 			}
 			if path.Base(key) == layout.Catalog {
 				queue = append(queue, key)

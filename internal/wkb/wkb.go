@@ -223,3 +223,17 @@ func (w *Walker) vertices(count uint32) error {
 	w.Visit(&w.path)
 	return nil
 }
+
+// VertexBytes is the size of a vertex that has only x and y.
+const VertexBytes = 16
+
+// OnlyRing returns the vertices of what most polygons are: sound, flat, little-endian and
+// of one ring. It returns nil for any other bytes.
+func OnlyRing(data []byte) []byte {
+	const start = "\x01\x03\x00\x00\x00\x01\x00\x00\x00"
+	if len(data) < len(start)+4 || string(data[:len(start)]) != start ||
+		uint64(len(data)-len(start)-4) != VertexBytes*uint64(binary.LittleEndian.Uint32(data[len(start):])) {
+		return nil
+	}
+	return data[len(start)+4:]
+}

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"portolan/backend"
+	"portolan/internal/bounded"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
 	"portolan/internal/limits"
@@ -83,12 +84,16 @@ func (f *File) root() *yaml.Node { return f.document.Content[0] }
 
 func (f *File) invalid(err error) error {
 	cause := strings.Join(strings.Fields(strings.NewReplacer("yaml: ", "", "unmarshal errors:", "").Replace(err.Error())), " ")
-	return fault.Errorf(backend.ErrInvalid, "%s: %s; write it as YAML, indenting with spaces and quoting text that has a colon", f.Path, cause)
+	return fault.Errorf(backend.ErrInvalid, "%s: %.1000s; write it as YAML, indenting with spaces and quoting text that has a colon", f.Path, cause)
 }
 
 // Decode decodes the whole file into a struct or a map.
 func (f *File) Decode(into any) error {
-	if err := f.root().Decode(into); err != nil {
+	root, err := narrower{}.narrow(f.root())
+	if err == nil {
+		err = root.Decode(into)
+	}
+	if err != nil {
 		return f.invalid(err)
 	}
 	return nil
@@ -207,6 +212,9 @@ func (f *File) Save() error {
 	encoder.SetIndent(2)
 	if err := errors.Join(encoder.Encode(&f.document), encoder.Close()); err != nil {
 		return fmt.Errorf("write %s: %w", f.Path, err)
+	}
+	if err := bounded.CheckFile(out.Bytes(), f.Path, limits.SettingsBytes, "remove some of its settings or comments"); err != nil {
+		return err
 	}
 	return durable.WriteFile(f.Path, out.Bytes())
 }

@@ -2,6 +2,8 @@ package app
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/config"
 	"portolan/internal/fault"
+	"portolan/internal/location"
 	"portolan/internal/output"
 	"portolan/internal/suggest"
 	"portolan/internal/workdir"
@@ -131,10 +134,23 @@ func newPublication(id backend.CollectionID, r backend.PublishResult, dryRun boo
 
 func (s *session) publish(id backend.CollectionID, opts backend.PublishOptions) (publication, error) {
 	r, err := s.backend.Publish(s.ctx, id, opts)
+	if stands(err) {
+		s.warnOfWindows(id, opts.Assets)
+	}
 	if err == nil && !opts.DryRun {
 		err = s.config.Ensure(s.config.Get(config.Backend))
 	}
 	return newPublication(id, r, opts.DryRun), err
+}
+
+// warnOfWindows names the first of the assets that Windows cannot hold.
+func (s *session) warnOfWindows(id backend.CollectionID, assets map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(assets)) {
+		if problem := location.WindowsProblem(id.Href(name)); problem != "" {
+			s.printer.Warn(fmt.Sprintf("%q cannot be pulled on Windows: %s", id.Href(name), problem))
+			return
+		}
+	}
 }
 
 func (r publication) print(p *output.Printer) {

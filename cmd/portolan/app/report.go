@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
+	"portolan/internal/durable"
 	"portolan/internal/gates"
 )
 
@@ -75,12 +76,13 @@ func classify(err error) (f failure, code int) {
 			break
 		}
 	}
-	switch _, fromSystem := errors.AsType[*fs.PathError](err); {
+	_, inRename := errors.AsType[*os.LinkError](err)
+	switch _, inFile := errors.AsType[*fs.PathError](err); {
 	case f.Type == "interrupted":
 		f.Message = "interrupted; nothing was left half done, so the command can be run again"
 	case errors.Is(err, context.Canceled):
 		f.Message = "interrupted after the change was made; publish again, or run 'portolan sync', to bring STAC and the remote up to date"
-	case fromSystem && !strings.Contains(f.Message, "; "):
+	case (inFile || inRename) && !strings.Contains(f.Message, "; "):
 		f.Message += systemRemedy(err)
 	}
 	return f, 1
@@ -89,11 +91,13 @@ func classify(err error) (f failure, code int) {
 // systemRemedy gives the next step for an error of the file system.
 func systemRemedy(err error) string {
 	switch {
-	case errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS):
+	case durable.IsInUse(err):
+		return "; close any program that has the file open, and check that you may read and write there"
+	case errors.Is(err, fs.ErrPermission) || durable.IsReadOnly(err):
 		return "; check that you may read and write there"
-	case errors.Is(err, syscall.ENOSPC):
+	case durable.IsFull(err):
 		return "; free some space, and run the command again"
-	case errors.Is(err, syscall.ENOTDIR):
+	case durable.IsNotFolder(err):
 		return "; a file is where a folder must be, so move it or choose another path"
 	}
 	return ""

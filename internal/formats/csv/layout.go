@@ -48,10 +48,14 @@ func sniff(ctx context.Context, path string, opts rows.Options) (*layout, error)
 		return nil, err
 	}
 	var best *layout
+	var wide error // met with any of the delimiters
 	for _, delimiter := range candidates {
 		l := &layout{delimiter: delimiter}
 		if err := l.read(ctx, path, opts); err != nil {
 			return nil, err
+		}
+		if errors.Is(l.broken, errWide) {
+			wide = l.broken
 		}
 		if hinted && len(l.sample) > 0 && l.sample[0].line == 1 {
 			l.sample = l.sample[1:]
@@ -59,6 +63,11 @@ func sniff(ctx context.Context, path string, opts rows.Options) (*layout, error)
 		if l.findHeader(opts); best == nil || slices.Compare(l.score(), best.score()) > 0 {
 			best = l
 		}
+	}
+	if wide != nil && errors.Is(best.unclear, rows.ErrNotData) {
+		best.unclear = rows.NotDataf("%v", wide)
+	} else if wide != nil && best.unclear != nil {
+		best.unclear = wide
 	}
 	return best, nil
 }

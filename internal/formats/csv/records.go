@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -106,7 +107,7 @@ func (s *records) readLine() (more bool, err error) {
 		if len(s.raw)+len(part) > limits.FeatureBytes {
 			return false, rows.Invalidf("line %d: the row is larger than the limit of %d MiB; check it for a quote that is not closed", s.current.line, limits.FeatureBytes>>20)
 		}
-		switch s.raw, s.current.ended = append(s.raw, part...), err == nil; {
+		switch s.raw, s.current.ended = extend(s.raw, part), err == nil; {
 		case err == nil:
 			s.raw, s.lines = s.raw[:len(s.raw)-1], s.lines+1
 			return true, nil
@@ -118,10 +119,21 @@ func (s *records) readLine() (more bool, err error) {
 	}
 }
 
+// extend is append with fewer steps, which for a row near the limit saves a gigabyte.
+func extend(text, more []byte) []byte {
+	if needed := len(text) + len(more); needed > cap(text) {
+		text = append(make([]byte, 0, max(needed, min(4*needed, limits.FeatureBytes+1))), text...)
+	}
+	return append(text, more...)
+}
+
+// errWide is why a row is not split.
+var errWide = fmt.Errorf("more cells than the limit of %d columns", limits.Columns)
+
 func (s *records) split() error {
 	for at := 0; ; at += len(s.delimiter) {
 		if len(s.ends) >= limits.Columns {
-			return rows.Invalidf("line %d has more cells than the limit of %d columns; check the file and --delimiter", s.current.line, limits.Columns)
+			return rows.Invalidf("line %d has %w; check the file and --delimiter", s.current.line, errWide)
 		}
 		end, err := s.quoted(at)
 		if err != nil {
@@ -180,7 +192,7 @@ func (s *records) unquote(at int) (int, error) {
 		i := bytes.IndexByte(s.raw[at:], '"')
 		if i < 0 {
 			s.raw = append(s.raw, '\n')
-			s.text, at = append(s.text, s.raw[at:]...), len(s.raw)
+			s.text, at = extend(s.text, s.raw[at:]), len(s.raw)
 			if more, err := s.readLine(); err != nil {
 				return 0, err
 			} else if !more {

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"portolan/internal/limits"
 	"portolan/internal/rows"
@@ -70,22 +69,15 @@ func (t *table) open(ctx context.Context, opts rows.Options) error {
 	}
 	var names rows.Names
 	fields := t.schema.fields(&names)
-	t.description.Geometry = names.Geometry()
-	fields = append(fields, arrow.Field{Name: t.description.Geometry, Type: arrow.BinaryTypes.Binary, Nullable: true})
-	t.description.Schema = arrow.NewSchema(fields, nil)
+	t.description.SetColumns(fields, &names)
 	return nil
 }
 
 func (t *table) Describe() rows.Description { return t.description }
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	lastBytes := 0 // of a batch's geometry; making room for the next saves copying as it grows
-	batch := rows.NewBatcher(t.description.Schema, func(b arrow.RecordBatch) error {
-		lastBytes = len(b.Column(int(b.NumCols()) - 1).(*array.Binary).ValueBytes())
-		return emit(b)
-	})
+	batch := rows.NewShapeBatcher(t.description.Schema, emit)
 	defer batch.Release()
-	geometries := batch.Field(len(t.schema.columns)).(*array.BinaryBuilder)
 	err := t.each(ctx, func(n uint64, feature object) error {
 		geometry, err := t.geometry.convert(feature)
 		if err == nil {
@@ -94,14 +86,7 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 		if err := badFeature(n, feature, err); err != nil {
 			return err
 		}
-		if len(geometry) == 0 {
-			geometries.AppendNull()
-		} else {
-			if geometries.DataLen() == 0 {
-				geometries.ReserveData(min(lastBytes+lastBytes/8, rows.BatchBytes))
-			}
-			geometries.Append(geometry)
-		}
+		batch.AppendShape(geometry)
 		return batch.EndRow(ctx, len(feature.data))
 	})
 	if err != nil {

@@ -80,6 +80,8 @@ func (db *database) explain(ctx context.Context, what string, err error) error {
 		return rows.Invalidf("%s did not end within the limit of %s; %s", what, db.patience(), asTable)
 	case code == sqlite3.SQLITE_FULL:
 		return rows.Invalidf("%s yields more than the limit of %d bytes, or than the disk holds; %s", what, db.copyBytes(), asTable)
+	case code == sqlite3.SQLITE_TOOBIG:
+		return rows.Invalidf("%s has a value larger than the limit of %d MiB; split or simplify it", what, limits.FeatureBytes>>20)
 	case code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
 		return rows.Invalidf("the file is damaged in %s: %.200s; %s", what, err, remedy)
 	}
@@ -108,8 +110,8 @@ func (db *database) query(ctx context.Context, what, query string, args ...any) 
 			row[i] = cell.(*sql.NullString).String
 			size += len(row[i])
 		}
-		if result = append(result, row); len(result) > limits.Layers || size > limits.FooterBytes {
-			err = fmt.Errorf("it is past the limit of %d rows or %d bytes", limits.Layers, limits.FooterBytes)
+		if result = append(result, row); len(result) > limits.Layers || size > limits.LayersBytes {
+			err = fmt.Errorf("it is past the limit of %d rows or %d bytes", limits.Layers, limits.LayersBytes)
 		}
 	}
 	return result, errors.Join(err, found.Err())

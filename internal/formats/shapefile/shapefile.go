@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"golang.org/x/text/encoding/charmap"
 
 	"portolan/internal/crs"
@@ -141,22 +140,15 @@ func (t *table) describeColumns(ctx context.Context, cpg *file) error {
 	if err != nil {
 		return err
 	}
-	t.description.Geometry = names.Geometry()
-	fields = append(fields, arrow.Field{Name: t.description.Geometry, Type: arrow.BinaryTypes.Binary, Nullable: true})
-	t.description.Schema = arrow.NewSchema(fields, nil)
+	t.description.SetColumns(fields, &names)
 	return nil
 }
 
 func (t *table) Describe() rows.Description { return t.description }
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	lastBytes := 0 // of a batch's geometry; making room for the next saves copying as it grows
-	batch := rows.NewBatcher(t.description.Schema, func(b arrow.RecordBatch) error {
-		lastBytes = len(b.Column(int(b.NumCols()) - 1).(*array.Binary).ValueBytes())
-		return emit(b)
-	})
+	batch := rows.NewShapeBatcher(t.description.Schema, emit)
 	defer batch.Release()
-	geometries := batch.Field(len(t.attributes.fields)).(*array.BinaryBuilder)
 	converter := converter{measured: t.measured}
 	err := t.shapes.each(ctx, func(i int64, content []byte) error {
 		record, err := t.attributes.record(i)
@@ -167,17 +159,10 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 			return err
 		}
 		geometry, err := converter.convert(content)
-		switch {
-		case err != nil:
+		if err != nil {
 			return badShape(i, err)
-		case len(geometry) == 0:
-			geometries.AppendNull()
-		default:
-			if geometries.DataLen() == 0 {
-				geometries.ReserveData(min(lastBytes+lastBytes/8, rows.BatchBytes))
-			}
-			geometries.Append(geometry)
 		}
+		batch.AppendShape(geometry)
 		return batch.EndRow(ctx, len(record)+len(geometry))
 	})
 	if err != nil {

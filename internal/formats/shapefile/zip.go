@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -16,6 +17,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"portolan/internal/digest"
 	"portolan/internal/limits"
 	"portolan/internal/rows"
 )
@@ -73,8 +75,25 @@ func (t *table) openLayer(ctx context.Context, a *archive) error {
 		if err := a.verify(ctx, unpacked); err != nil {
 			return err
 		}
+		t.description.Enclosures = a.enclosures(slices.Collect(maps.Values(names)))
 	}
 	return t.open(ctx, chosen.entry, paths)
+}
+
+// enclosures returns a digest of the files other than a shapefile's data and indexes,
+// such as a licence. Their folders and times do not count.
+func (a *archive) enclosures(parts []string) string {
+	var files []string
+	for name, entry := range a.entries {
+		base := path.Base(name)
+		if clutter := base == ".DS_Store" || base == "Thumbs.db"; !clutter && (IsDescription(name) || !slices.Contains(parts, name)) {
+			files = append(files, fmt.Sprintf("%q %d %x", base, entry.UncompressedSize64, entry.CRC32))
+		}
+	}
+	if slices.Sort(files); len(files) == 0 {
+		return ""
+	}
+	return digest.Bytes(fmt.Append(nil, files))
 }
 
 type archive struct {

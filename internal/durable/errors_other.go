@@ -1,0 +1,11 @@
+//go:build !windows
+
+package durable
+
+import "syscall"
+
+var (
+	fullErrors     = []error{syscall.ENOSPC, syscall.EDQUOT}
+	readOnlyErrors = []error{syscall.EROFS}
+	inUseErrors    []error
+)

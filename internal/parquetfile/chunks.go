@@ -1,0 +1,97 @@
+package parquetfile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"golang.org/x/sync/semaphore"
+)
+
+// Some writers, such as DuckDB, make pages of 100 MB. Chunks with pages above the
+// usual size share a budget, which bounds the memory of a process.
+const (
+	usualPage  = 4 << 20
+	pageBudget = 64 << 20
+)
+
+var pageMemory = semaphore.NewWeighted(pageBudget)
+
+// chunkReader decodes one column chunk at a time. It checks each page just before
+// arrow-go reads it, and not all of them first, so that it can keep pace with a copy.
+type chunkReader struct {
+	file   *File
+	source io.ReaderAt
+	arrow  *file.Reader // reads through ReadAt, and keeps its buffers from chunk to chunk
+
+	walk  pageWalk
+	admit func() error // for the chunk's first large or delta-encoded page; nil after that
+	err   error
+}
+
+func (c *chunkReader) read(ctx context.Context, group, column int, decode func(file.ColumnChunkReader) error) (err error) {
+	if c.arrow == nil {
+		if c.arrow, err = c.file.pageReader(c); err != nil {
+			return err
+		}
+	}
+	start, length := c.file.chunkRange(group, column)
+	c.walk, c.err = pageWalk{r: c.source, offset: start, end: start + length}, nil
+	var held int64
+	defer func() {
+		if held > pageBudget/4 {
+			runtime.GC() // or the next chunk's buffers would be added to this one's
+		}
+		pageMemory.Release(held)
+	}()
+	c.admit = func() error {
+		if err := c.walk.to(c.walk.end); err != nil {
+			return err
+		}
+		need := min(c.walk.found.largest, pageBudget)
+		if err := pageMemory.Acquire(ctx, need); err != nil {
+			return err
+		}
+		if held = need; c.walk.found.delta {
+			return checkDeltas(c.arrow, group, column)
+		}
+		return nil
+	}
+	err = c.decode(group, column, decode)
+	if c.err == nil && ctx.Err() == nil {
+		c.err = c.walk.to(c.walk.end)
+	}
+	return cmp.Or(c.err, err) // a damaged page is the cause of whatever else went wrong
+}
+
+func (c *chunkReader) decode(group, column int, decode func(file.ColumnChunkReader) error) (err error) {
+	defer func() {
+		if p := recover(); p != nil { // arrow-go panics on some malformed pages
+			err = fmt.Errorf("a page cannot be decoded (%v)", p)
+		}
+	}()
+	values, err := c.arrow.RowGroup(group).Column(column)
+	if err != nil {
+		return err
+	}
+	defer values.Close()
+	return decode(values)
+}
+
+// ReadAt gives no byte of a page that has not passed its checks.
+func (c *chunkReader) ReadAt(p []byte, offset int64) (int, error) {
+	if c.err == nil {
+		c.err = c.walk.to(offset + int64(len(p)))
+	}
+	if admit := c.admit; c.err == nil && admit != nil && (c.walk.found.delta || c.walk.found.largest > usualPage) {
+		c.admit = nil
+		c.err = admit()
+	}
+	if c.err != nil {
+		return 0, c.err
+	}
+	return c.source.ReadAt(p, offset)
+}
