@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,25 +13,14 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/digest"
+	"portolan/internal/durable"
 	"portolan/internal/layout"
-	"portolan/internal/pull"
 	"portolan/internal/store"
 	"portolan/internal/versionsfile"
 )
 
-// editionIn returns which edition some files are, byte for byte, or else says what they are.
-func (w world) editionIn(files map[string]string) (string, error) {
-	var n int
-	_, _ = fmt.Sscanf(files["notes.txt"], "the notes of edition %d", &n)
-	rows, _ := os.ReadFile(w.input(n, "rows.parquet"))
-	if !maps.Equal(files, map[string]string{"notes.txt": notesOf(n), "rows.parquet": string(rows)}) {
-		return "", fmt.Errorf("the files are not those of an edition: %.30q", files)
-	}
-	return fmt.Sprint(n), nil
-}
-
-func label(id backend.CollectionID, number, edition string, current, withdrawn bool) string {
-	return fmt.Sprint(id, "@", number, "=", edition, map[bool]string{true: "*"}[current], map[bool]string{true: "-"}[withdrawn])
+func label(id backend.CollectionID, number string, edition content, current, withdrawn bool) string {
+	return fmt.Sprint(id, "@", number, "=", edition.String(), map[bool]string{true: "*"}[current], map[bool]string{true: "-"}[withdrawn])
 }
 
 // state restores every kept version, and lists each with its edition. "*" marks the
@@ -55,35 +43,38 @@ func (w world) state(ctx context.Context, c catalog) (string, error) {
 	return strings.Join(labels, " "), nil
 }
 
-func (w world) restore(ctx context.Context, c catalog, id backend.CollectionID, number string) (string, error) {
+func (w world) restore(ctx context.Context, c catalog, id backend.CollectionID, number string) (none content, _ error) {
 	release, err := c.Release(ctx, id, number)
 	if err != nil {
-		return "", err
+		return none, err
 	}
 	files := map[string]string{}
 	for _, a := range release.Assets {
 		r, err := c.OpenAsset(ctx, id, a)
 		if err != nil {
-			return "", err
+			return none, err
 		}
 		data, err := io.ReadAll(r)
 		if err = errors.Join(err, r.Close()); err != nil {
-			return "", err
+			return none, err
 		}
 		files[a.Name] = string(data)
 	}
-	return w.editionIn(files)
+	found, err := w.editionIn(files)
+	if err == nil && release.Rows != int64(rowsOf(found.rows)) {
+		err = fmt.Errorf("the table has %d rows, and its assets are %s", release.Rows, found)
+	}
+	return found, err
 }
 
 // remoteState is state for a consumer, who follows the links in versions.json.
 func (w world) remoteState(ctx context.Context) (string, error) {
 	var labels []string
-	remote := store.Folder(w.remote())
 	for _, id := range []backend.CollectionID{parks, roads} {
-		if _, err := os.Stat(remote.Join(id.Href(layout.Versions))); err != nil {
+		if _, err := w.mirror.Stat(ctx, id.Href(layout.Versions)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		doc, err := versionsfile.Fetch(ctx, remote, id)
+		doc, err := versionsfile.Fetch(ctx, w.mirror, id)
 		if err != nil {
 			return "", err
 		}
@@ -98,28 +89,23 @@ func (w world) remoteState(ctx context.Context) (string, error) {
 	return strings.Join(labels, " "), nil
 }
 
-func (w world) download(ctx context.Context, entry versionsfile.Entry) (string, error) {
-	remote, files := store.Folder(w.remote()), map[string]string{}
-	assets, err := versionsfile.FetchAssets(ctx, remote, entry)
+func (w world) download(ctx context.Context, entry versionsfile.Entry) (none content, _ error) {
+	files := map[string]string{}
+	assets, err := versionsfile.FetchAssets(ctx, w.mirror, entry)
 	if err != nil {
-		return "", err
+		return none, err
 	}
 	for name, a := range assets {
-		data, err := os.ReadFile(remote.Join(a.StoredHref))
+		data, err := store.Read(ctx, w.mirror, a.StoredHref)
 		if err != nil {
-			return "", err
+			return none, err
 		}
 		if data = data[:min(a.Size, int64(len(data)))]; digest.Bytes(data) != a.SHA256 {
-			return "", fmt.Errorf("%s does not have its hash", a.StoredHref)
+			return none, fmt.Errorf("%s does not have its hash", a.StoredHref)
 		}
 		files[name] = string(data)
 	}
 	return w.editionIn(files)
-}
-
-func (w world) pull(ctx context.Context, version string) error {
-	p := pull.Puller{Opener: new(store.Opener), Warn: func(string) {}, Progress: func(backend.Progress) {}}
-	return errorOf(p.Pull(ctx, w.remote(), filepath.Join(w.root, "pulled"), parks, backend.PullOptions{Range: version}))
 }
 
 // expect checks that the catalog is in one of some states, and has no damage.
@@ -162,6 +148,9 @@ func (w world) expectRemote(ctx context.Context, states ...string) error {
 func verify(ctx context.Context, c catalog, derivedToo bool) error {
 	ids, err := c.Collections(ctx)
 	for _, id := range ids {
+		if versions, err := c.ListVersions(ctx, id); err == nil && len(versions) == 0 {
+			continue // on REST, the table is made before its first version
+		}
 		result, failed := c.Verify(ctx, id, backend.VerifyOptions{})
 		err = errors.Join(err, failed)
 		for _, p := range result.Problems {
@@ -179,4 +168,14 @@ func noGarbage(ctx context.Context, _ world, c catalog) error {
 		return fmt.Errorf("%d unused files were left", result.Files)
 	}
 	return err
+}
+
+// checkTidy wants no temporary file anywhere, and nothing for gc to do.
+func (w world) checkTidy(ctx context.Context) (err error) {
+	for path, data := range imageOf(w.root) {
+		if data != nil && (durable.IsTemporary(path) || strings.Contains(path, layout.Scratch) || strings.HasSuffix(filepath.Dir(path), layout.Writers)) {
+			err = errors.Join(err, fmt.Errorf("%s was left", path))
+		}
+	}
+	return errors.Join(err, w.run(ctx, noGarbage))
 }

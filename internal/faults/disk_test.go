@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"portolan/internal/durable"
@@ -20,9 +21,8 @@ const (
 	crash     mode = "crash"      // neither it nor anything after it happens
 	fullDisk  mode = "full disk"  // it does not happen, but later ones do
 	lostReply mode = "lost reply" // it happens, and reports an error
+	cutOff    mode = "cut off"    // it happens, and no server answers from then on
 )
-
-var modes = []mode{crash, fullDisk, lostReply}
 
 // disks sends each change to the disk that watches its folder, if any.
 type disks struct{ byRoot sync.Map }
@@ -41,14 +41,18 @@ func (d *disks) Apply(op durable.Op, path string, change func() error) error {
 	return change()
 }
 
-// faulty is a disk on which one write fails.
+// faulty is a disk, and a network, on which one write fails.
 type faulty struct {
-	root string
-	mode mode
-	at   int // counted from 1; 0 is never
+	root    string
+	mode    mode
+	at      int  // counted from 1; 0 is never
+	network bool // only the writes to servers are counted
 
-	mu     sync.Mutex
-	writes []write
+	mu      sync.Mutex
+	writes  []write
+	offline atomic.Bool
+
+	disk   sync.RWMutex
 	frozen image // the folder at the moment of a crash
 }
 
@@ -59,19 +63,36 @@ type write struct {
 
 func (w write) String() string { return fmt.Sprint(w.op, " ", w.path) }
 
-var errCrashed = errors.New("the process has died")
+var errCrashed, errOffline = errors.New("the process has died"), errors.New("the network is down")
 
 func (f *faulty) Apply(op durable.Op, path string, change func() error) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	if !f.network {
+		return f.count(op, path, change)
+	}
+	f.disk.RLock()
+	defer f.disk.RUnlock()
 	if f.frozen != nil {
 		return errCrashed
+	}
+	return change()
+}
+
+// count makes a write, unless it is the one to fail.
+func (f *faulty) count(op durable.Op, path string, change func() error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.offline.Load() {
+		return errOffline
 	}
 	if f.writes = append(f.writes, write{op, strings.TrimPrefix(path, f.root)}); len(f.writes) != f.at {
 		return change()
 	}
-	if f.mode == lostReply {
+	switch f.mode {
+	case lostReply:
 		return errors.Join(change(), &fs.PathError{Op: string(op), Path: path, Err: syscall.EIO})
+	case cutOff:
+		defer f.offline.Store(true)
+		return errors.Join(change(), errOffline)
 	}
 	if info, err := os.Stat(path); err == nil && op == durable.OpSync && !info.IsDir() { // not all of it was stored
 		if err := os.Truncate(path, info.Size()/2); err != nil {
@@ -81,6 +102,9 @@ func (f *faulty) Apply(op durable.Op, path string, change func() error) error {
 	if f.mode == fullDisk {
 		return &fs.PathError{Op: string(op), Path: path, Err: syscall.ENOSPC}
 	}
+	f.disk.Lock()
+	defer f.disk.Unlock()
+	f.offline.Store(true)
 	f.frozen = imageOf(f.root)
 	return errCrashed
 }

@@ -14,12 +14,12 @@ import (
 // crashAt ends a command just before the first write of a kind whose path has some text.
 func (w world) crashAt(t *testing.T, c command, op durable.Op, text string) {
 	t.Helper()
-	before := imageOf(w.root)
+	restore := w.save(t)
 	i := slices.IndexFunc(w.fail(t, c, crash, 0).writes, func(w write) bool { return w.op == op && strings.Contains(w.path, text) })
 	if i < 0 {
 		t.Fatalf("there is no %s of %s", op, text)
 	}
-	must(t, before.restore(w.root))
+	restore()
 	w.fail(t, c, crash, i+1)
 }
 
@@ -59,8 +59,8 @@ func TestPurgeDeletesWhatAKilledUploadLeft(t *testing.T) {
 		w := newWorld(t, name)
 		one(t, w)
 		w.withoutRemote().do(t, publish(parks, 2))
-		testenv.WriteTree(t, w.remote(), map[string]string{"parks/iceberg/data/.portolan-killed.tmp": notesOf(2)})
+		testenv.WriteTree(t, w.remote, map[string]string{"parks/iceberg/data/.portolan-killed.tmp": notesOf(2)})
 		w.do(t, purge("1.1.0"), settled)
-		must(t, w.checkErased(2))
+		must(t, w.checkErased(t.Context(), 2))
 	}
 }

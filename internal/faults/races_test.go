@@ -3,7 +3,8 @@ package faults
 import (
 	"context"
 	"errors"
-	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,13 +14,17 @@ import (
 
 // pausing is a disk that calls a function before one write.
 type pausing struct {
-	at     int64 // counted from 1; 0 is never
+	at     int64  // counted from 1; 0 is never
+	in     string // only the writes whose path has this are counted
 	pause  func()
 	writes atomic.Int64
 	commit atomic.Int64 // which write the first commit was
 }
 
-func (p *pausing) Apply(op durable.Op, _ string, change func() error) error {
+func (p *pausing) Apply(op durable.Op, path string, change func() error) error {
+	if !strings.Contains(path, p.in) {
+		return change()
+	}
 	n := p.writes.Add(1)
 	if op == durable.OpCommit {
 		p.commit.CompareAndSwap(0, n)
@@ -73,6 +78,7 @@ var races = []struct {
 	{"publish and prune", false, both, publish(parks, 3), prune, []string{"parks@1.2.0=3*", "parks@1.1.0=2 parks@1.2.0=3*"}},
 	{"prune and publish of the same files", false, both, prune, publish(parks, 1), []string{"parks@1.2.0=1*", "parks@1.1.0=2 parks@1.2.0=1*"}},
 	{"publish and gc", false, both, publish(parks, 3), collect, []string{three}},
+	{"gc and publish", false, afterACrash, collect, publish(parks, 3), []string{three}},
 	{"first publish and gc", false, func(*testing.T, world) {}, publish(parks, 1), collect, []string{"parks@1.0.0=1*"}},
 	{"rollback and publish", false, both, rollback("1.0.0"), publish(parks, 3), rolledBackOrNot},
 	{"publish and rollback", false, both, publish(parks, 3), rollback("1.0.0"), rolledBackOrNot},
@@ -113,8 +119,9 @@ func TestACommandCanRunAtAnyWriteOfAnother(t *testing.T) {
 // momentsOf picks the writes that matter most: from the first to just after the commit, and the midst of the rest.
 func momentsOf(run *pausing) (moments []int) {
 	commit, all := int(run.commit.Load()), int(run.writes.Load())
-	if os.Getenv(strideVariable) == "" {
-		return []int{1, commit / 2, commit - 1, commit + 1, (commit + all) / 2}
+	if !exhaustive() {
+		moments = []int{1, commit / 2, commit - 1, commit + 1, (commit + all) / 2}
+		return slices.Compact(slices.DeleteFunc(moments, func(at int) bool { return at < 1 }))
 	}
 	for at := 1; at <= all; at += strideOr(all) {
 		moments = append(moments, at)

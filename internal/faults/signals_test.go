@@ -3,14 +3,13 @@
 package faults
 
 import (
-	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,62 +17,83 @@ import (
 	"time"
 
 	"portolan/cmd/portolan/app"
-	"portolan/internal/durable"
-	"portolan/internal/layout"
+	"portolan/internal/testenv"
 )
 
 const pauseVariable = "TEST_PAUSE_AT"
 
-// With pauseVariable set, the test binary is the program. At that write it says so
-// on file 3, and waits for a signal.
+// report is what the program tells the test when it ends.
+type report struct {
+	Paused         bool
+	Commit, Writes int64
+	ReadLater      int64 // bytes since the signal, where the system counts them
+}
+
+// With pauseVariable set to a number and part of a path, the test binary is the program.
+// At that write it says so on file 3, and waits for a signal.
 func init() {
-	at, err := strconv.ParseInt(os.Getenv(pauseVariable), 10, 64)
+	number, in, _ := strings.Cut(os.Getenv(pauseVariable), " ")
+	at, err := strconv.ParseInt(number, 10, 64)
 	if err != nil {
 		return
 	}
 	program = func() int {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		defer stop()
-		report := os.NewFile(3, "report")
-		disk := &pausing{at: at, pause: func() {
-			fmt.Fprintln(report, "paused")
+		reports := json.NewEncoder(os.NewFile(3, "report"))
+		var read int64
+		disk := &pausing{at: at, in: in, pause: func() {
+			_ = reports.Encode(report{Paused: true})
 			select {
 			case <-ctx.Done():
+				_ = context.Cause(ctx) // waits until the contexts below it have ended too
 			case <-time.After(time.Minute): // the test has died
 			}
+			read = bytesRead()
 		}}
 		system.byRoot.Store(os.Args[1], disk)
 		code := app.Run(ctx, os.Args[1:], nil, os.Stdout, os.Stderr)
-		fmt.Fprintln(report, disk.commit.Load(), disk.writes.Load())
+		_ = reports.Encode(report{at > 0 && disk.writes.Load() >= at, disk.commit.Load(), disk.writes.Load(), bytesRead() - read})
 		return code
 	}
 }
 
-// signalled publishes the second edition in a process, which gets a signal at one of its
-// writes. It returns the first line that the process reports, and how it ended.
-func (w world) signalled(t *testing.T, sig os.Signal, at int) (string, error) {
+func bytesRead() (n int64) {
+	data, _ := os.ReadFile("/proc/self/io")
+	_, _ = fmt.Sscanf(string(data), "rchar: %d", &n)
+	return n
+}
+
+// signalled runs the program in a process, which gets a signal where it pauses.
+func (w world) signalled(t *testing.T, sig os.Signal, pause string, args ...string) (last report, _ error) {
 	self, err := os.Executable()
 	must(t, err)
 	reports, theirs, err := os.Pipe()
 	must(t, err)
 	defer reports.Close()
 	var output strings.Builder
-	cmd := exec.CommandContext(t.Context(), self, w.root, "publish", "--catalog", w.dir(), string(parks), w.input(2, "rows.parquet"), w.input(2, "notes.txt"))
-	cmd.Env = append(os.Environ(), fmt.Sprint(pauseVariable, "=", at), "PORTOLAN_REMOTE="+w.remote())
+	temporary := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), self, append([]string{w.root}, args...)...)
+	cmd.Env = append(os.Environ(), pauseVariable+"="+pause, "PORTOLAN_CATALOG="+w.dir(), "PORTOLAN_REMOTE="+w.remote, "TMPDIR="+temporary)
 	cmd.ExtraFiles, cmd.Stderr = []*os.File{theirs}, &output
 	must(t, errors.Join(cmd.Start(), theirs.Close()))
-	line, _ := bufio.NewReader(reports).ReadString('\n')
-	if line == "paused\n" {
+	decoder := json.NewDecoder(reports)
+	if decoder.Decode(&last) == nil && last.Paused {
 		must(t, cmd.Process.Signal(sig))
+		_ = decoder.Decode(&last) // a killed process says no more
 	}
-	if err := cmd.Wait(); err != nil {
-		return line, fmt.Errorf("%w: %s", err, output.String())
+	if err = cmd.Wait(); sig == os.Interrupt {
+		testenv.Equal(t, "the folder for temporary files", imageOf(temporary), image{temporary: nil})
 	}
-	return line, nil
+	if err != nil {
+		return last, fmt.Errorf("%w: %s", err, output.String())
+	}
+	return last, nil
 }
 
 func TestAPublishSurvivesSignals(t *testing.T) {
 	s := scenario{command: publish(parks, 2), old: "parks@1.0.0=1*", new: two}
+	args := []string{"publish", string(parks), input(2, parquetAsset), input(2, "notes.txt")}
 	for _, name := range backends {
 		for _, sig := range []os.Signal{os.Interrupt, syscall.SIGKILL} {
 			t.Run(fmt.Sprint(name, "/", sig), func(t *testing.T) {
@@ -81,18 +101,18 @@ func TestAPublishSurvivesSignals(t *testing.T) {
 				w := newWorld(t, name)
 				one(t, w)
 				template := imageOf(w.root)
-				counts, err := w.signalled(t, sig, 0)
-				var commit, writes int64
-				must(t, errors.Join(err, errorOf(fmt.Sscan(counts, &commit, &writes)), w.run(t.Context(), settled)))
+				counts, err := w.signalled(t, sig, "0", args...)
+				must(t, errors.Join(err, w.run(t.Context(), settled)))
+				commit, writes := counts.Commit, counts.Writes
 				alone := new(pausing)
 				alone.commit.Store(commit)
 				alone.writes.Store(writes)
 				moments := append(momentsOf(alone), int(commit), int(writes*3/4))
 				for _, at := range moments {
 					must(t, template.restore(w.root))
-					line, ended := w.signalled(t, sig, at)
+					got, ended := w.signalled(t, sig, fmt.Sprint(at), args...)
 					var err error
-					if line != "paused\n" {
+					if !got.Paused {
 						err = errors.New("the process did not get that far")
 					} else if sig == os.Interrupt {
 						err = w.checkTidy(t.Context())
@@ -105,14 +125,4 @@ func TestAPublishSurvivesSignals(t *testing.T) {
 			})
 		}
 	}
-}
-
-// checkTidy wants no temporary file anywhere, and nothing for gc to do.
-func (w world) checkTidy(ctx context.Context) (err error) {
-	for path, data := range imageOf(w.root) {
-		if data != nil && (durable.IsTemporary(path) || strings.Contains(path, layout.Scratch) || strings.HasSuffix(filepath.Dir(path), layout.Writers)) {
-			err = errors.Join(err, fmt.Errorf("%s was left", path))
-		}
-	}
-	return errors.Join(err, w.run(ctx, noGarbage))
 }

@@ -3,7 +3,7 @@ package faults
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -14,7 +14,7 @@ import (
 	_ "portolan/backend/iceberg"
 	_ "portolan/backend/nessie"
 	"portolan/internal/durable"
-	"portolan/internal/fixture"
+	"portolan/internal/store"
 	"portolan/internal/testenv"
 )
 
@@ -28,7 +28,9 @@ func TestMain(m *testing.M) {
 	}
 	testenv.Isolate()
 	debug.SetGCPercent(400) // the heap is small, and collecting it would take much of the time
-	os.Exit(m.Run())
+	remove := writeInputs()
+	defer remove()
+	m.Run()
 }
 
 var (
@@ -50,30 +52,27 @@ type catalog interface {
 
 // world is a folder with a catalog and its remote.
 type world struct {
-	backend      string
-	root, inputs string
-	folder       string // the catalog's, in root
-	ref          string
-	offline      bool // the catalog is opened without its remote
+	backend string
+	root    string
+	folder  string // the catalog's, in root
+	table   string // the asset that has the rows
+	ref     string
+	offline bool // the catalog is opened without its remote
+
+	remote  string      // its address
+	mirror  store.Store // the same, with no faults on the way
+	servers *servers    // nil if all is in root
+	phase   int         // shifts the sample of faults
 }
 
 func newWorld(t *testing.T, backend string) world {
-	w := world{backend: backend, root: t.TempDir(), inputs: t.TempDir(), folder: "catalog"}
-	for n := 1; n <= 9; n++ {
-		must(t, fixture.Table{Rows: 3 + n, FirstID: 100 * n}.Write(w.input(n, "rows.parquet")))
-		must(t, os.WriteFile(w.input(n, "notes.txt"), []byte(notesOf(n)), 0o666))
-	}
+	w := world{backend: backend, root: t.TempDir(), folder: "catalog", table: parquetAsset}
+	w.remote = filepath.Join(w.root, "remote")
+	w.mirror = store.Folder(w.remote)
 	return w
 }
 
-func notesOf(edition int) string { return fmt.Sprintf("the notes of edition %d", edition) }
-
-func (w world) input(edition int, name string) string {
-	return filepath.Join(w.inputs, fmt.Sprint(edition), name)
-}
-
-func (w world) dir() string    { return filepath.Join(w.root, w.folder) }
-func (w world) remote() string { return filepath.Join(w.root, "remote") }
+func (w world) dir() string { return filepath.Join(w.root, w.folder) }
 
 func (w world) on(ref string) world    { w.ref = ref; return w }
 func (w world) in(folder string) world { w.folder = folder; return w }
@@ -82,10 +81,20 @@ func (w world) withoutRemote() world   { w.offline = true; return w }
 // command is what one run of the program does with a catalog.
 type command func(context.Context, world, catalog) error
 
-func (w world) run(ctx context.Context, do command) error {
+func (w world) run(ctx context.Context, do command) (err error) {
 	settings := map[string]string{}
+	if s := w.servers; s != nil && w.folder == "catalog" { // a colleague shares only the remote
+		maps.Copy(settings, s.settings)
+		if s.rest != nil {
+			stop, failed := s.rest.serve(ctx, w.in("server"))
+			if failed != nil {
+				return failed
+			}
+			defer func() { err = errors.Join(err, stop()) }()
+		}
+	}
 	if !w.offline {
-		settings["remote"] = w.remote()
+		settings["remote"] = w.remote
 	}
 	if w.ref != "" {
 		settings["ref"] = w.ref
@@ -104,12 +113,22 @@ func (w world) do(t *testing.T, commands ...command) {
 	}
 }
 
+// inTurn runs commands on one open catalog.
+func inTurn(commands ...command) command {
+	return func(ctx context.Context, w world, c catalog) (err error) {
+		for _, do := range commands {
+			err = errors.Join(err, do(ctx, w, c))
+		}
+		return err
+	}
+}
+
 func errorOf[T any](_ T, err error) error { return err }
 
 func publish(id backend.CollectionID, edition int) command {
 	return func(ctx context.Context, w world, c catalog) error {
 		return errorOf(c.Publish(ctx, id, backend.PublishOptions{Assets: map[string]string{
-			"rows.parquet": w.input(edition, "rows.parquet"), "notes.txt": w.input(edition, "notes.txt"),
+			w.table: input(edition, w.table), "notes.txt": input(edition, "notes.txt"),
 		}}))
 	}
 }
@@ -146,6 +165,15 @@ func prune(ctx context.Context, _ world, c catalog) error {
 	return errorOf(c.Prune(ctx, parks, backend.PruneOptions{Keep: 1}))
 }
 
-func collect(ctx context.Context, _ world, c catalog) error {
+func collect(ctx context.Context, w world, c catalog) error {
+	defer w.servers.age(w.root)()
 	return errorOf(c.CollectGarbage(ctx, backend.CollectOptions{OlderThan: new(time.Duration)}))
+}
+
+// clone is finished by a sync once it has made the collection.
+func clone(ctx context.Context, w world, c catalog) error {
+	if ids, err := c.Collections(ctx); err != nil || len(ids) > 0 {
+		return errors.Join(err, syncWith(backend.SyncOptions{})(ctx, w, c))
+	}
+	return errorOf(c.(backend.Cloner).Clone(ctx, w.remote))
 }
