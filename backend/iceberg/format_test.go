@@ -2,6 +2,8 @@ package iceberg_test
 
 import (
 	"errors"
+	"maps"
+	"strings"
 	"testing"
 
 	"portolan/backend"
@@ -63,4 +65,60 @@ func TestFormatTwoOpensWhole(t *testing.T) {
 	}
 	equal(t, "next version", original.publish("notes.txt", []byte("five")).Number, "1.4.0")
 	original.expectDrift(backend.DriftNone)
+}
+
+// A later format may give any field another type, and must not be taken for damage.
+func TestEveryNewerFileIsRefused(t *testing.T) {
+	for _, c := range []struct{ file, from, to, command string }{
+		{"catalog/.portolan/config.yaml", "format_version: 1", "format_version: 2", "publish"},
+		{"catalog/.portolan/warehouse/portolake/parks/metadata/version-", `{"format":2,`, `{"format":3,"assets":1,`, "publish"},
+		{"catalog/.portolan/derived/parks/files.json", `{"format":1,`, `{"format":2,"files":1,`, "sync"},
+		{"remote/parks/.portolan-files.json", `{"format":1,`, `{"format":2,"files":1,`, "sync"},
+		{"remote/parks/iceberg/settings.json", `"format": 1,`, `"format": 2, "metadata": 1,`, "publish sync forced-sync clone"},
+		{"remote/parks/iceberg/metadata/", `"portolake.format":"2"`, `"portolake.format":"3"`, "clone"},
+		{"remote/parks/versions.json", `"spec_version": "1.0.0",`, `"spec_version": "2.0.0", "versions": 1,`, "publish sync forced-sync clone pull"},
+		{"pulled/portolan.lock", `"lockfile_version": 1,`, `"lockfile_version": 3, "collections": 1,`, "pull"},
+	} {
+		for command := range strings.FieldsSeq(c.command) {
+			t.Run(c.file+" "+command, func(t *testing.T) {
+				dir := testenv.Unpack(t, "../../testdata/format-2.tar.gz")
+				newer := testenv.Tree(t, dir)
+				maps.DeleteFunc(newer, func(path, text string) bool {
+					return !strings.HasPrefix(path, c.file) || !strings.Contains(text, c.from)
+				})
+				for path, text := range newer {
+					newer[path] = strings.Replace(text, c.from, c.to, 1)
+				}
+				testenv.WriteTree(t, dir, newer)
+				fails(t, tryOnArchive(t, dir, command), backend.ErrNewerFormat, "upgrade portolan")
+				after := testenv.Tree(t, dir)
+				for path, text := range newer {
+					equal(t, path, after[path], text)
+				}
+			})
+		}
+	}
+}
+
+func tryOnArchive(t *testing.T, dir, command string) error {
+	remote, folder := dir+"/remote", dir+"/catalog"
+	if command == "clone" {
+		folder = dir + "/clone"
+	}
+	b, err := backend.Open(t.Context(), "iceberg", backend.Options{Dir: folder, Settings: settings{"remote": remote}})
+	if err != nil {
+		return err
+	}
+	defer func() { must(t, backend.Close(b)) }()
+	switch command {
+	case "publish":
+		_, err = b.Publish(t.Context(), "parks", file(t, "notes.txt", []byte("five")))
+	case "sync", "forced-sync":
+		_, err = b.(backend.Syncer).Sync(t.Context(), "parks", backend.SyncOptions{Force: command != "sync"})
+	case "clone":
+		_, err = b.(backend.Cloner).Clone(t.Context(), remote)
+	case "pull":
+		_, err = b.Pull(t.Context(), remote, dir+"/pulled", "parks", backend.PullOptions{})
+	}
+	return err
 }
