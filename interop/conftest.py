@@ -6,6 +6,14 @@ import pytest
 from harness import REPOSITORY, Catalog, Server, portolan
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests that need Spark in one process, so that it starts once."""
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("spark"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def binary(tmp_path_factory):
     """Build the program once, and keep every client away from this machine's own settings."""

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -62,6 +63,21 @@ def test_a_reexport_is_unchanged(catalog, tmp_path, name):
     changed.loc[5, "name"] = "Renamed"
     assert catalog.run("publish", "t", save(changed, tmp_path / "three" / name))["version"] == "1.1.0"
     assert catalog.scan("t", where="id = 5")["name"].to_pylist() == ["Renamed"]
+
+
+def test_a_document_in_a_zip_is_a_change(catalog, tmp_path):
+    def publish(folder, frame, documents):
+        shp = save(frame, tmp_path / folder / "a.shp")
+        for name, content in documents.items():
+            (shp.parent / name).write_text(content)
+        archive = shutil.make_archive(tmp_path / "a", "zip", tmp_path, folder)
+        return catalog.run("publish", "t", archive)["published"]
+
+    assert publish("first", parcels(), {"LICENSE.txt": "CC0"})
+    assert not publish("again", parcels().iloc[::-1], {"LICENSE.txt": "CC0", ".DS_Store": "x"})
+    assert publish("edited", parcels(), {"LICENSE.txt": "ODbL"})
+    assert publish("described", parcels(), {"LICENSE.txt": "ODbL", "a.shp.xml": "<metadata/>"})
+    assert publish("dropped", parcels(), {})
 
 
 def test_other_layers_never_leave_the_file(catalog, tmp_path):

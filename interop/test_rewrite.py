@@ -128,3 +128,22 @@ def test_optimize_sorts_and_covers(catalog, tmp_path):
     assert "geometry_bbox" in pq.read_schema(table_file(catalog, "b.parquet")).names
     assert catalog.run("publish", "t", source, "--replace", "--optimize=false")["version"] == "1.3.0"
     assert catalog.scan("t").column_names == list(columns)
+
+
+@pytest.mark.parametrize("pages", ["1.0", "2.0"])
+@pytest.mark.parametrize("flags", [[], ["--optimize"]])
+def test_delta_encodings_are_read(catalog, tmp_path, pages, flags):
+    count = 5000
+    names = [None if i % 7 == 0 else "street " * (i % 13) + str(i * i) for i in range(count)]
+    columns = {"id": range(count), "name": names, "note": names, "tags": [[n] * (i % 3) for i, n in enumerate(names)]}
+    encodings = {"id": "DELTA_BINARY_PACKED", "note": "DELTA_LENGTH_BYTE_ARRAY"}
+    encodings |= dict.fromkeys(["name", "tags.list.element", "geometry"], "DELTA_BYTE_ARRAY")
+    options = {
+        "column_encoding": encodings,
+        "use_dictionary": False,
+        "data_page_version": pages,
+        "data_page_size": 9000,
+    }
+    source = write(tmp_path / "a.parquet", {**columns, "geometry": points(count)}, **options)
+    catalog.run("publish", "t", source, *flags)
+    assert catalog.scan("t").sort_by("id").select(list(columns)).to_pydict() == {**columns, "id": list(range(count))}

@@ -50,6 +50,17 @@ def test_many_assets_across_a_manifest_merge(catalog):
     assert len(catalog.table("parks").scan(row_filter="id = 4").plan_files()) == 1
 
 
+def test_assets_in_several_manifests(catalog, tmp_path):
+    files = [write(tmp_path / f"{i}.parquet", parks(1, i)) for i in range(200)]
+    catalog.run("publish", "parks", *files)
+    catalog.run("publish", "parks", write(files[5], parks(1, 500)), "--remove", "150.parquet")
+    assert len(catalog.table("parks").current_snapshot().manifests(catalog.table("parks").io)) == 3
+    expected = [i for i in range(200) if i not in (5, 150)] + [500]
+    assert sorted(catalog.scan("parks")["id"].to_pylist()) == expected
+    assert catalog.query("parks", "SELECT id FROM t ORDER BY id") == [(i,) for i in expected]
+    assert catalog.query("parks@1.0.0", "SELECT count(*) FROM t") == [(200,)]
+
+
 def test_a_column_returns_with_another_type_and_then_its_first(catalog):
     history = {
         "1.0.0": {"id": [1, 2], "code": ["a", "b"]},
@@ -187,9 +198,11 @@ def test_the_stored_file_is_geoparquet_that_starts_with_the_source(catalog, tmp_
     assert duck().execute("SELECT typeof(geometry) FROM read_parquet(?)", [str(stored)]).fetchone()[0][:8] == "GEOMETRY"
 
 
-def test_a_page_that_fails_its_checksum_is_refused(catalog, tmp_path):
-    source = write(tmp_path / "p.parquet", parks(50), compression="none", write_page_checksum=True)
-    source.write_bytes(source.read_bytes().replace(b"park 17", b"park 71", 1))
+@pytest.mark.parametrize("sound, damaged", [(b"park 17", b"park 71"), (b"park 19017", b"park 19071")])
+def test_a_page_that_fails_its_checksum_is_refused(catalog, tmp_path, sound, damaged):
+    pages = {"use_dictionary": False, "data_page_size": 4096, "write_statistics": False, "write_page_checksum": True}
+    source = write(tmp_path / "p.parquet", parks(20_000), compression="none", **pages)
+    source.write_bytes(source.read_bytes().replace(sound, damaged, 1))
     assert "does not match its checksum" in catalog.run("publish", "parks", source, ok=False)["message"]
 
 
