@@ -29,6 +29,15 @@ def export(source: str, *targets: str) -> None:
         frame.to_file(target)
 
 
+def python_tool(source: str, catalog: str) -> None:
+    from pathlib import Path
+
+    from portolan_cli.backends.iceberg.backend import IcebergBackend
+
+    schema = {"columns": [], "types": {}, "hash": "unknown"}
+    IcebergBackend(catalog_root=Path(catalog)).publish("buildings", {"buildings.parquet": source}, schema, False, "")
+
+
 def edit(source: str, target: str) -> None:
     """Shuffle the rows, with one in 2,000 changed, and as many added and removed."""
     import numpy

@@ -21,12 +21,14 @@ type bench struct {
 	dir      string // scratch space, on the disk being measured
 	portolan string
 	python   string // has PyIceberg; empty if there is none
+	oldTool  string // a Python that has portolan-cli; empty if there is none
 	file     string
 	large    string
 	rounds   int
 	rows     int
 	only     string
-	made     int // small files
+	backend  string // of the large catalogs
+	made     int    // small files
 	report   report
 }
 
@@ -35,9 +37,11 @@ func main() {
 	flag.StringVar(&b.file, "file", "", "the GeoParquet file to publish (default: make one)")
 	flag.StringVar(&b.large, "large", "", "a larger file for the memory check (default: make one of ten times -rows; \"none\" skips it)")
 	flag.StringVar(&b.python, "python", "", "a Python that has PyIceberg (default: that of scripts/test, else python3)")
+	flag.StringVar(&b.oldTool, "portolan-cli", "", "a `Python` that has portolan-cli[iceberg], to compare with it too")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
 	flag.StringVar(&b.only, "only", "", "measure just one `part`: publish, convert, review, scale, graph or serve")
+	flag.StringVar(&b.backend, "backend", "iceberg", "the backend of the part scale: iceberg or nessie")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
 	flag.Parse()
 	if flag.NArg() == 1 {
@@ -58,7 +62,7 @@ func (b *bench) run(parent string) (err error) {
 		return err
 	}
 	parts := map[string][]func() error{
-		"publish": {b.build, b.prepare, b.firstPublish, b.memoryAtScale, b.history, b.verify, b.pull, b.smallUpload},
+		"publish": {b.build, b.prepare, b.firstPublish, b.againstPythonTool, b.largePublish, b.history, b.verify, b.pull, b.smallUpload},
 		"convert": {b.build, b.prepare, b.optimize, b.conversions},
 		"review":  {b.build, b.prepare, b.keyedDiff, b.pullArea},
 		"scale":   {b.build, b.longHistory, b.manyCollections},

@@ -18,24 +18,26 @@ import (
 var pyicebergAppend string
 
 // floor is the least that a publish must do: read, hash, write and sync.
-func (b *bench) floor() (cost, error) {
-	dir, err := b.fresh("floor")
-	if err != nil {
-		return cost{}, err
+func (b *bench) floor(file string) func() (cost, error) {
+	return func() (cost, error) {
+		dir, err := b.fresh("floor")
+		if err != nil {
+			return cost{}, err
+		}
+		start := time.Now()
+		src, err := os.Open(file)
+		if err != nil {
+			return cost{}, err
+		}
+		defer src.Close()
+		dst, err := os.Create(filepath.Join(dir, "copy"))
+		if err != nil {
+			return cost{}, err
+		}
+		_, err = io.CopyBuffer(io.MultiWriter(dst, sha256.New()), struct{ io.Reader }{src}, make([]byte, 1<<20))
+		err = errors.Join(err, dst.Sync(), dst.Close())
+		return cost{time: time.Since(start)}, err
 	}
-	start := time.Now()
-	src, err := os.Open(b.file)
-	if err != nil {
-		return cost{}, err
-	}
-	defer src.Close()
-	dst, err := os.Create(filepath.Join(dir, "copy"))
-	if err != nil {
-		return cost{}, err
-	}
-	_, err = io.CopyBuffer(io.MultiWriter(dst, sha256.New()), struct{ io.Reader }{src}, make([]byte, 1<<20))
-	err = errors.Join(err, dst.Sync(), dst.Close())
-	return cost{time: time.Since(start)}, err
 }
 
 func (b *bench) publishNew(file string, flags ...string) func() (cost, error) {
@@ -58,7 +60,7 @@ func (b *bench) appendWithPyIceberg() (cost, error) {
 }
 
 func (b *bench) firstPublish() error {
-	contenders := []func() (cost, error){b.floor, b.publishNew(b.file)}
+	contenders := []func() (cost, error){b.floor(b.file), b.publishNew(b.file)}
 	if b.python != "" {
 		contenders = append(contenders, b.appendWithPyIceberg)
 	}
@@ -76,17 +78,45 @@ func (b *bench) firstPublish() error {
 	return nil
 }
 
-func (b *bench) memoryAtScale() error {
-	if b.large == "none" {
+// againstPythonTool takes one round, because the tool is slow.
+func (b *bench) againstPythonTool() error {
+	if b.oldTool == "" {
 		return nil
 	}
-	info, err := os.Stat(b.large)
+	catalog, err := b.fresh("python-tool")
+	if err == nil {
+		err = os.Mkdir(filepath.Join(catalog, ".portolan"), 0o777)
+	}
 	if err != nil {
 		return err
 	}
-	c, err := b.publishNew(b.large)()
-	b.report.add(fmt.Sprintf("peak memory, %d MB file", info.Size()/1e6), megabytes(c), "", "", "at most 200 MB")
-	return err
+	costs, err := compare(1, b.publishNew(b.file), func() (cost, error) {
+		return timeCommand(exec.Command(b.oldTool, "-c", baselines, "python_tool", b.file, catalog))
+	})
+	if err == nil {
+		b.report.ratio("first publish", costs[0], costs[1], "portolan-cli ("+megabytes(costs[1])+")", "at most 0.05x")
+	}
+	return errors.Join(err, os.RemoveAll(catalog))
+}
+
+func (b *bench) largePublish() error {
+	if b.large == "none" {
+		return nil
+	}
+	small, err := os.Stat(b.file)
+	large, otherErr := os.Stat(b.large)
+	if err := errors.Join(err, otherErr); err != nil {
+		return err
+	}
+	costs, err := compare(min(b.rounds, 3), b.publishNew(b.large), b.publishNew(b.file), b.floor(b.large))
+	if err != nil {
+		return err
+	}
+	what := fmt.Sprintf("%d MB file", large.Size()/1e6)
+	b.report.ratio("first publish, "+what, costs[0], costs[1], "for the smaller", fmt.Sprintf("about %.1fx", float64(large.Size())/float64(small.Size())))
+	b.report.ratio("first publish, "+what, costs[0], costs[2], "floor", "")
+	b.report.add("peak memory, "+what, megabytes(costs[0]), "", "", "at most 200 MB")
+	return nil
 }
 
 // history times the commands that must not depend on the size of the data.

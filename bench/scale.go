@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	_ "portolan/backend/iceberg" // -backend names one of these
+	_ "portolan/backend/nessie"
 	"portolan/internal/fixture"
 )
 
@@ -18,7 +19,10 @@ const many = 1000
 // fill publishes through the library, which spares a start-up for each of a thousand versions.
 func (b *bench) fill(catalog string, count int, next func(i int) (backend.CollectionID, map[string]string, error)) error {
 	ctx := context.Background()
-	opened, err := backend.Open(ctx, iceberg.Name, backend.Options{Dir: catalog})
+	if _, err := timeCommand(b.command("init", catalog, "--backend", b.backend)); err != nil {
+		return err
+	}
+	opened, err := backend.Open(ctx, b.backend, backend.Options{Dir: catalog})
 	if err != nil {
 		return err
 	}
@@ -89,7 +93,9 @@ func (b *bench) longHistory() error {
 		}
 		b.report.ratio(what+", 1,000 versions of 1,000 assets", costs[0], costs[1], "at the start", "at most 5x")
 	}
-	return nil
+	all, err := timeCommand(b.command("rollback", "--catalog", old, "tiles", "1.0.0"))
+	b.report.add("rollback that withdraws 1,000 such versions", seconds(all), "", "", "")
+	return err
 }
 
 func (b *bench) manyCollections() error {
