@@ -61,8 +61,8 @@ func (p *page) prose(text string) {
 var (
 	markup = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
 		"&", "&amp;", "<", "&lt;", ">", "&gt;")
+	brackets = strings.NewReplacer("(", "%28", ")", "%29")
 	// An underscore inside a word, as in most column names, is not emphasis.
-	brackets   = strings.NewReplacer("(", "%28", ")", "%29")
 	emphasis   = regexp.MustCompile(`(^|[^\pL\pN_])_+|_+($|[^\pL\pN_])`)
 	blockStart = regexp.MustCompile(`^(\d+[.)] |[#+=-])`)
 )
