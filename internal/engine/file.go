@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"portolan/backend"
 	"portolan/internal/durable"
 	"portolan/internal/ingest"
@@ -58,20 +56,6 @@ func storedKey(s *ingest.Source) string {
 		ext = "parquet"
 	}
 	return "data/" + strings.TrimSuffix(name+"."+strings.ToLower(clean(ext, 12)), ".")
-}
-
-func inParallel[T any](ctx context.Context, files []T, do func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for _, in := range files {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, in)
-		})
-	}
-	return group.Wait()
 }
 
 // read copies and checks the file, unless that has been done. files is the

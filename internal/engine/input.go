@@ -14,6 +14,7 @@ import (
 	"portolan/internal/durable"
 	"portolan/internal/ingest"
 	"portolan/internal/layout"
+	"portolan/internal/parallel"
 	"portolan/internal/parquetfile"
 	"portolan/internal/store"
 )
@@ -85,7 +86,7 @@ func (p *publication) readAll(ctx context.Context, inputs []*input, into store.S
 		}
 		return err
 	}
-	if err := inParallel(ctx, filesOf(inputs), read); err != nil {
+	if err := parallel.Each(ctx, filesAtOnce, filesOf(inputs), read); err != nil {
 		return err
 	}
 	for _, in := range inputs {
@@ -95,7 +96,7 @@ func (p *publication) readAll(ctx context.Context, inputs []*input, into store.S
 		if err := p.rewrite(ctx, in, into); err != nil {
 			return err
 		}
-		if err := inParallel(ctx, filesOf([]*input{in}), read); err != nil {
+		if err := parallel.Each(ctx, filesAtOnce, filesOf([]*input{in}), read); err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"portolan/internal/columns"
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
+	"portolan/internal/parallel"
 	"portolan/internal/parquetfile"
 	"portolan/internal/store"
 )
@@ -47,7 +48,7 @@ func (w *snapshotWriter) write(ctx context.Context, p *publication) ([]table.Upd
 	}
 	updates = append(updates, w.chooseSpec()...)
 	binding := parquetfile.Bind(w.plan.fields)
-	err = inParallel(ctx, filesOf(w.plan.fresh), func(ctx context.Context, in *file) error { return p.seal(ctx, in, w.table.Files, binding) })
+	err = parallel.Each(ctx, filesAtOnce, filesOf(w.plan.fresh), func(ctx context.Context, in *file) error { return p.seal(ctx, in, w.table.Files, binding) })
 	if err != nil {
 		return nil, err
 	}

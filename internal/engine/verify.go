@@ -14,6 +14,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/ledger"
 	"portolan/internal/mirror"
+	"portolan/internal/parallel"
 	"portolan/internal/store"
 	"portolan/internal/tables"
 )
@@ -133,7 +134,7 @@ func (a *audit) run(ctx context.Context, ofRemote bool) (err error) {
 		err = nil
 	}
 	keys := slices.Sorted(maps.Keys(a.stored))
-	err = cmp.Or(err, inParallel(ctx, keys, func(ctx context.Context, key string) error { return a.checkFile(ctx, h.table.Files, a.stored[key]) }))
+	err = cmp.Or(err, parallel.Each(ctx, filesAtOnce, keys, func(ctx context.Context, key string) error { return a.checkFile(ctx, h.table.Files, a.stored[key]) }))
 	if err != nil || len(h.ledger) == 0 {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/layout"
 	"portolan/internal/mirror"
+	"portolan/internal/parallel"
 	"portolan/internal/site"
 	"portolan/internal/stacdoc"
 	"portolan/internal/store"
@@ -52,7 +53,7 @@ func (a *audit) checkDocuments(ctx context.Context, root store.Store) error {
 		}
 	}
 	a.checked += len(documents)
-	err = inParallel(ctx, documents, func(_ context.Context, d document) error {
+	err = parallel.Each(ctx, filesAtOnce, documents, func(_ context.Context, d document) error {
 		key := a.id.Href(d.name)
 		data, wrong := store.Read(ctx, root, key)
 		if errors.Is(wrong, fs.ErrNotExist) {
@@ -140,7 +141,7 @@ func (a *audit) checkRemoteFiles(ctx context.Context, view *site.View) error {
 	if on, _ := a.config.Switch(config.CurrentFiles); !on || !view.Current.Current {
 		return nil
 	}
-	return inParallel(ctx, view.Current.Assets, func(ctx context.Context, asset backend.Asset) error {
+	return parallel.Each(ctx, filesAtOnce, view.Current.Assets, func(ctx context.Context, asset backend.Asset) error {
 		f := store.File{Key: a.id.Href(asset.Name), Size: asset.Size, SHA256: asset.SHA256}
 		message, err := faultOf(ctx, root, &audited{File: f, rows: -1})
 		if f.Size = -1; message != "" && asset.Stored.Path != "" {

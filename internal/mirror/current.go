@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"portolan/backend"
 	"portolan/internal/digest"
 	"portolan/internal/fault"
 	"portolan/internal/layout"
 	"portolan/internal/mediatype"
+	"portolan/internal/parallel"
 	"portolan/internal/store"
 	"portolan/internal/suggest"
 )
@@ -62,12 +61,7 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 			return nil, err
 		}
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for _, a := range outdated {
-		group.Go(func() error { return u.putCurrentFile(groupCtx, a) })
-	}
-	if err := group.Wait(); err != nil || len(obstacles) == 0 {
+	if err := parallel.Each(ctx, filesAtOnce, outdated, u.putCurrentFile); err != nil || len(obstacles) == 0 {
 		return there, err
 	}
 	return there, fault.Errorf(backend.ErrConflict, "%s was not written by Portolan, so it was not replaced by the current version's file; move it away, or run 'portolan sync --force'",

@@ -10,13 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"portolan/backend"
 	"portolan/internal/digest"
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
 	"portolan/internal/mediatype"
+	"portolan/internal/parallel"
 	"portolan/internal/relocate"
 	"portolan/internal/site"
 	"portolan/internal/store"
@@ -169,15 +168,10 @@ func CopyFiles(ctx context.Context, from, to store.Store, needs map[string]Need,
 		}
 		files, present[key] = append(files, file), file.Size
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for _, file := range files {
-		group.Go(func() error {
-			return store.Copy(ctx, from, file, to, file.Key, store.PutOptions{ContentType: mediatype.Of(file.Key), Immutable: true},
-				func(done int64) { progress(backend.Progress{Name: path.Base(file.Key), Done: done, Total: file.Size}) })
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, filesAtOnce, files, func(ctx context.Context, file store.File) error {
+		return store.Copy(ctx, from, file, to, file.Key, store.PutOptions{ContentType: mediatype.Of(file.Key), Immutable: true},
+			func(done int64) { progress(backend.Progress{Name: path.Base(file.Key), Done: done, Total: file.Size}) })
+	})
 }
 
 // putMetadata writes the manifests and the metadata file, and returns that file.

@@ -11,12 +11,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sync/errgroup"
-
 	"portolan/backend"
 	"portolan/internal/digest"
 	"portolan/internal/durable"
 	"portolan/internal/fault"
+	"portolan/internal/parallel"
 	"portolan/internal/store"
 )
 
@@ -49,12 +48,7 @@ func (t transfer) partial(f file) string {
 // apply replaces no file until every download has been checked, so that a failure
 // leaves the version that was there.
 func (t transfer) apply(ctx context.Context, c changes) (err error) {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for _, f := range c.download {
-		group.Go(func() error { return t.fetch(groupCtx, f) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := parallel.Each(ctx, filesAtOnce, c.download, t.fetch); err != nil {
 		return err
 	}
 	for _, href := range c.remove { // first, in case a folder takes a file's name

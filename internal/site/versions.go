@@ -7,12 +7,11 @@ import (
 	"path"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"portolan/backend"
 	"portolan/internal/digest"
 	"portolan/internal/layout"
 	"portolan/internal/ledger"
+	"portolan/internal/parallel"
 	"portolan/internal/stacdoc"
 	"portolan/internal/versionsfile"
 	"portolan/stac"
@@ -150,15 +149,5 @@ func (s *Site) writeVersionDocuments(ctx context.Context, v *View, c stac.Collec
 // together runs a few writes at a time. A rollback makes one for each version that it withdraws.
 func together(ctx context.Context, writes []func(context.Context) error) error {
 	const atOnce = 4
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, write := range writes {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return write(ctx)
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, atOnce, writes, func(ctx context.Context, write func(context.Context) error) error { return write(ctx) })
 }
