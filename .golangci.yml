@@ -59,18 +59,19 @@ linters:
             - &server { pkg: portolan/internal/server, desc: "only the commands use the server" }
             - &iceberg { pkg: portolan/backend/iceberg, desc: "the backends are built on this package" }
             - &nessie { pkg: portolan/backend/nessie, desc: "the backends are built on this package" }
+            - &backends { pkg: portolan/internal/backends, desc: "the backends are built on this package" }
             - &cmd { pkg: portolan/cmd, desc: "nothing imports the commands" }
         collection:
           files: ["${base-path}/internal/collection/**", "!$test"]
-          deny: [*repo, *server, *iceberg, *nessie, *cmd]
+          deny: [*repo, *server, *iceberg, *nessie, *backends, *cmd]
         repo:
           files: ["${base-path}/internal/repo/**", "!$test"]
-          deny: [*server, *iceberg, *nessie, *cmd]
+          deny: [*server, *iceberg, *nessie, *backends, *cmd]
         server:
           files: ["${base-path}/internal/server/**", "!$test"]
-          deny: [*iceberg, *nessie, *cmd]
+          deny: [*iceberg, *nessie, *backends, *cmd]
         backends:
-          files: ["${base-path}/backend/**", "!$test"]
+          files: ["${base-path}/backend/**", "${base-path}/internal/backends/**", "!$test"]
           deny: [*server, *cmd]
   exclusions:
     presets: [std-error-handling]

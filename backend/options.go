@@ -64,12 +64,9 @@ type RollbackOptions struct {
 	Reason string // recorded with the versions that are withdrawn
 }
 
-// DefaultKeep is the number of versions that Prune keeps unless told otherwise.
-const DefaultKeep = 5
-
 // PruneOptions selects the versions to delete.
 type PruneOptions struct {
-	Keep      int           // keep this many of the newest; zero means DefaultKeep
+	Keep      int           // keep this many of the newest; zero means 5
 	OlderThan time.Duration // also keep versions younger than this
 	DryRun    bool
 }
@@ -129,7 +126,7 @@ func (o PruneOptions) Select(versions []Version, now time.Time) ([]Version, erro
 	}
 	keep := o.Keep
 	if keep == 0 {
-		keep = DefaultKeep
+		keep = limits.KeptVersions
 	}
 	var selected []Version
 	for _, v := range versions[:max(0, len(versions)-keep)] {

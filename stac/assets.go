@@ -58,13 +58,13 @@ func addAssets(doc object, assets map[string]*asset) {
 // lies nested folders below the collection's.
 func (c Collection) storedHref(key string, nested int) string {
 	if strings.HasPrefix(c.TableDir, "https://") {
-		return c.TableDir + "/" + escape(key)
+		return c.TableDir + "/" + stacdoc.Escape(key)
 	}
 	below, own := strings.CutPrefix(c.TableDir, string(c.ID)+"/")
 	if own {
-		return up(nested) + escape(below+"/"+key)
+		return stacdoc.Up(nested) + stacdoc.Escape(below+"/"+key)
 	}
-	return up(depth(string(c.ID))+nested) + escape(c.TableDir+"/"+key)
+	return stacdoc.Up(stacdoc.Depth(string(c.ID))+nested) + stacdoc.Escape(c.TableDir+"/"+key)
 }
 
 // dataAssets describes the version's assets by their stored files. One that has no
@@ -94,7 +94,7 @@ func (c Collection) dataAssets(r backend.Release, nested int) map[string]*asset 
 			entry.href = c.storedHref(a.Stored.Path, nested)
 			entry.sha256, entry.size = a.Stored.SHA256, a.Stored.Size
 		case nested == 0 && c.InFolder[a.Name]:
-			entry.href = "./" + escape(a.Name)
+			entry.href = "./" + stacdoc.Escape(a.Name)
 			entry.sha256, entry.size = a.SHA256, a.Size
 		default:
 			continue

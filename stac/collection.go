@@ -57,7 +57,7 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	c.describe(generated, doc, current)
 	keepColumnNotes(generated, doc)
 	generated["assets"] = c.mergeAssets(generated, doc)
-	generated["stac_extensions"] = mergeExtensions(generated, doc, pythonIcebergExtension, icebergExtension)
+	generated["stac_extensions"] = stacdoc.MergeExtensions(generated, doc, pythonIcebergExtension, icebergExtension)
 	stacdoc.DropLinks(doc, func(link any) bool { return c.Metadata.supersedes(link, stacdoc.Text(doc, "license")) })
 	owned := append([]string{"root", "parent"}, stacdoc.VersionRelations...)
 	generated["links"] = stacdoc.MergeLinks(generated, doc, owned...)
@@ -85,7 +85,7 @@ func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byt
 	assets := c.dataAssets(r, 1)
 	if c.VersionMetadata != nil {
 		extend(&typed, icebergExtension, icebergFields(r))
-		href := up(0) + escape(strings.TrimPrefix(layout.VersionMetadata(r.Number), layout.VersionsDir+"/"))
+		href := stacdoc.Up(0) + stacdoc.Escape(strings.TrimPrefix(layout.VersionMetadata(r.Number), layout.VersionsDir+"/"))
 		assets[stacdoc.IcebergKey] = metadataAsset(href, c.VersionMetadata)
 	}
 	var generated object
@@ -108,8 +108,8 @@ func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byt
 // lies nested folders below the collection's.
 func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
 	typed := gostac.Collection{
-		Version: stacVersion, Id: string(c.ID),
-		Links: append(commonLinks(string(c.ID), nested), c.versionLinks(r.Version, nested)...),
+		Version: stacdoc.Version, Id: string(c.ID), Extensions: []gostac.Extension{stacdoc.Profile},
+		Links: append(stacdoc.CommonLinks(string(c.ID), nested), c.versionLinks(r.Version, nested)...),
 	}
 	version := object{"version": r.Number, "deprecated": r.Withdrawn, "updated": r.Created.UTC().Format(time.RFC3339)}
 	if r.Withdrawn && r.WithdrawnReason != "" {
@@ -120,11 +120,11 @@ func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
 		version[stacdoc.RetiredField] = c.Retired.Reason
 		next := c.Retired.Successor
 		if next != "" {
-			href := up(depth(string(c.ID))) + escape(next.Href(layout.Collection))
-			typed.Links = append(typed.Links, jsonLink("successor-version", href, "Succeeded by "+string(next)))
+			href := stacdoc.Up(stacdoc.Depth(string(c.ID))) + stacdoc.Escape(next.Href(layout.Collection))
+			typed.Links = append(typed.Links, stacdoc.JSONLink("successor-version", href, "Succeeded by "+string(next)))
 		}
 	}
-	typed.Extensions = []gostac.Extension{extension{uri: profileExtension}, extension{versionExtension, version}}
+	extend(&typed, versionExtension, version)
 	extend(&typed, tableExtension, tableFields(r))
 	extend(&typed, projectionExtension, projectionFields(r.Table))
 	extend(&typed, scientificExtension, c.Metadata.scientificFields())
@@ -137,13 +137,6 @@ func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
 		typed.Links = append(typed.Links, via)
 	}
 	return typed
-}
-
-// extend declares an extension, unless it has no fields.
-func extend(typed *gostac.Collection, uri string, fields object) {
-	if len(fields) > 0 {
-		typed.Extensions = append(typed.Extensions, extension{uri, fields})
-	}
 }
 
 // These titles mark the links that are made from the metadata.
@@ -176,15 +169,15 @@ func (m Metadata) scientificFields() object {
 
 func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 	toVersion := func(rel, number string) *gostac.Link {
-		return jsonLink(rel, up(nested)+escape(layout.VersionDocument(number)), "Version "+number)
+		return stacdoc.JSONLink(rel, stacdoc.Up(nested)+stacdoc.Escape(layout.VersionDocument(number)), "Version "+number)
 	}
 	links := []*gostac.Link{
-		jsonLink("version-history", up(nested)+layout.Versions, "All versions"),
-		jsonLink("latest-version", up(nested)+layout.Collection, "Current version"),
+		stacdoc.JSONLink("version-history", stacdoc.Up(nested)+layout.Versions, "All versions"),
+		stacdoc.JSONLink("latest-version", stacdoc.Up(nested)+layout.Collection, "Current version"),
 	}
 	if nested == 0 && len(c.Versions) > 0 {
 		links[1] = toVersion("latest-version", v.Number)
-		links = append(links, markdownLink("version-history", up(0)+layout.Changelog, "Release notes"))
+		links = append(links, stacdoc.MarkdownLink("version-history", stacdoc.Up(0)+layout.Changelog, "Release notes"))
 	}
 	before, after := stacdoc.Neighbours(c.Versions, v)
 	if before != "" {

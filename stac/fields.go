@@ -2,22 +2,12 @@ package stac
 
 import (
 	"encoding/json"
-	"maps"
 	"strconv"
 	"strings"
 
 	"portolan/backend"
 	"portolan/internal/site/stacdoc"
 )
-
-// TableFields returns the table:* and iceberg:* fields of a version. A backend
-// that keeps no table has none.
-func TableFields(r backend.Release) map[string]any {
-	fields := object{}
-	maps.Copy(fields, tableFields(r))
-	maps.Copy(fields, icebergFields(r))
-	return fields
-}
 
 func tableFields(r backend.Release) object {
 	if r.Table == nil {

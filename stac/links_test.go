@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/site/stacdoc"
 	"portolan/internal/test/testenv"
 	"portolan/stac"
 )
@@ -15,7 +16,7 @@ func TestThePublishersLinksAreKept(t *testing.T) {
 		{"rel": "parent", "href": "https://example.org/parent.json"},
 		{"rel": "predecessor-version", "href": "https://example.org/2019.json"},
 		{"rel": "root", "href": "../../stale.json"}]}`
-	catalog, err := stac.Catalog{Name: "city"}.Document([]byte(edited))
+	catalog, err := stacdoc.Catalog{Name: "city"}.Document([]byte(edited))
 	testenv.Must(t, err)
 	collection, err := stac.Collection{ID: "parks"}.Document(backend.Release{}, []byte(edited))
 	testenv.Must(t, err)

@@ -39,7 +39,7 @@ func (m Metadata) under(t Terms) Metadata {
 	// A link to a file in the collection's folder must climb out of the versions' folder.
 	name, inFolder := strings.CutPrefix(t.LicenseURL, "./")
 	if inFolder {
-		m.LicenseURL = up(1) + name
+		m.LicenseURL = stacdoc.Up(1) + name
 	}
 	return m
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	_ "portolan/backend/iceberg"
 	"portolan/internal/test/fixture"
 	"portolan/internal/test/testenv"
 )
@@ -37,7 +37,7 @@ func openCatalog(t *testing.T, dir string, s settings) *catalog {
 	t.Helper()
 	c := &catalog{t: t, dir: dir}
 	var err error
-	c.VersioningBackend, err = backend.Open(t.Context(), iceberg.Name, backend.Options{Dir: dir, Settings: s})
+	c.VersioningBackend, err = backend.Open(t.Context(), "iceberg", backend.Options{Dir: dir, Settings: s})
 	must(t, err)
 	t.Cleanup(func() { must(t, backend.Close(c.VersioningBackend)) })
 	return c

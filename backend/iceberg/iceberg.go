@@ -1,100 +1,29 @@
 // Package iceberg keeps each collection as an Apache Iceberg table, and each
 // version as a snapshot of it. Importing it registers the backend "iceberg".
+//
+// The backend is also a [backend.Browser], a [backend.AssetOpener], a [backend.Releaser], a
+// [backend.Curator], a [backend.TermsCorrector], a [backend.Syncer], a [backend.Cloner], a
+// [backend.Verifier] and a [backend.Collector].
 package iceberg
 
 import (
-	"cmp"
 	"context"
-	"io"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/internal/base/fault"
-	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/derive"
-	"portolan/internal/collection/retain"
-	"portolan/internal/collection/upgrade"
-	"portolan/internal/collection/verify"
-	"portolan/internal/collection/workspace"
+	"portolan/internal/backends/flat"
 	"portolan/internal/config"
 )
 
-// Name is the name under which the backend is registered.
-const Name = "iceberg"
+func init() { backend.Register(flat.Name, open) }
 
-func init() {
-	backend.Register(Name, func(ctx context.Context, opts backend.Options) (backend.VersioningBackend, error) {
-		settings, err := config.Load(opts.Dir, opts.Settings)
-		if err != nil {
-			return nil, err
-		}
-		ws, err := OpenWorkspace(ctx, settings, opts)
-		if err != nil {
-			return nil, err
-		}
-		return New(ws), nil
-	})
-}
-
-// Catalog is the backend. It works on any catalog of tables, and the nessie backend is this
-// type on one ref of a commit graph. [backend.Open] returns one.
-type Catalog struct{ ws *workspace.Workspace }
-
-var _ interface {
-	backend.VersioningBackend
-	backend.Browser
-	backend.AssetOpener
-	backend.Releaser
-	backend.Curator
-	backend.TermsCorrector
-	backend.Syncer
-	backend.Cloner
-	backend.Verifier
-	backend.Collector
-	io.Closer
-} = (*Catalog)(nil)
-
-// New returns the backend on a workspace. Like OpenWorkspace, it is for the rest of this module.
-func New(ws *workspace.Workspace) *Catalog { return &Catalog{ws: ws} }
-
-// OpenWorkspace opens the SQL, REST or Glue catalog that the settings name.
-func OpenWorkspace(ctx context.Context, settings *config.Config, opts backend.Options) (*workspace.Workspace, error) {
-	if ref := cmp.Or(opts.Settings[config.Ref], settings.Get(config.Ref)); ref != "" && ref != backend.DefaultBranch {
-		return nil, fault.Errorf(backend.ErrUnsupported, "the iceberg backend has no branches, so there is no ref %.80q; "+
-			"'portolan migrate' gives the catalog branches", ref)
-	}
-	if settings.HasGraph() && settings.Stored(config.Backend) == "nessie" {
-		return nil, fault.Errorf(backend.ErrInvalid,
-			"%s keeps its versions with the nessie backend; remove the setting that asks for iceberg", settings.Root)
-	}
-	folder := workspace.NewFolder(Name, settings, opts)
-	catalog, moved, err := tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, folder.OpenStore)
+func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend, error) {
+	settings, err := config.Load(opts.Dir, opts.Settings)
 	if err != nil {
 		return nil, err
 	}
-	folder.Main = folder.On(catalog)
-	folder.Upgrade = func() {
-		upgrade.Tables(ctx, folder.Main, func(ctx context.Context, t *tables.Table, updates []table.Update) error {
-			_, err := catalog.Commit(ctx, t, "", updates)
-			return err
-		})
+	ws, err := flat.Open(ctx, settings, opts)
+	if err != nil {
+		return nil, err
 	}
-	derive.RefreshMoved(ctx, folder.Main, moved)
-	return folder.Main, nil
-}
-
-// Close releases the catalog's database and the connections to buckets.
-func (c *Catalog) Close() error { return c.ws.Close() }
-
-// Verify implements [backend.Verifier].
-func (c *Catalog) Verify(
-	ctx context.Context, id backend.CollectionID, opts backend.VerifyOptions,
-) (backend.VerifyResult, error) {
-	return verify.Collection(ctx, c.ws.Main, id, opts)
-}
-
-// CollectGarbage implements [backend.Collector].
-func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
-	return retain.CollectGarbage(ctx, c.ws, opts)
+	return flat.New(ws), nil
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/config"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"
@@ -18,7 +18,7 @@ func (c *catalog) cleanUp(s settings, id backend.CollectionID) {
 	c.t.Helper()
 	loaded, err := config.Load(c.dir, s)
 	must(c.t, err)
-	ws, err := iceberg.OpenWorkspace(c.t.Context(), loaded, backend.Options{})
+	ws, err := flat.Open(c.t.Context(), loaded, backend.Options{})
 	must(c.t, err)
 	defer ws.Close()
 	t, err := ws.Tables.Load(c.t.Context(), id)
@@ -69,7 +69,7 @@ func TestOneChangeMovesOverEveryTableOfAnEarlierRelease(t *testing.T) {
 	for _, archive := range []string{"format-1", "format-2"} {
 		dir := testenv.Unpack(t, "../../testdata/"+archive+".tar.gz")
 		s := settings{"remote": dir + "/remote"}
-		b, err := backend.Open(t.Context(), iceberg.Name, backend.Options{Dir: dir + "/catalog", Settings: s})
+		b, err := backend.Open(t.Context(), flat.Name, backend.Options{Dir: dir + "/catalog", Settings: s})
 		must(t, err)
 		_, err = b.Publish(t.Context(), "unrelated", file(t, "notes.txt", []byte("new")))
 		must(t, err)
@@ -89,7 +89,7 @@ func TestOneChangeMovesOverEveryTableOfAnEarlierRelease(t *testing.T) {
 
 func TestCatalogThatFixesLocationsStillTakesVersions(t *testing.T) {
 	var warnings strings.Builder
-	b, err := backend.Open(t.Context(), iceberg.Name, backend.Options{
+	b, err := backend.Open(t.Context(), flat.Name, backend.Options{
 		Dir: t.TempDir(), Settings: settings{"iceberg.uri": startREST(t, fixesLocations)},
 		Warn: func(message string) { warnings.WriteString(message) },
 	})

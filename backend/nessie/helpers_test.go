@@ -17,7 +17,9 @@ import (
 
 	"portolan/backend"
 	_ "portolan/backend/iceberg"
-	"portolan/backend/nessie"
+	_ "portolan/backend/nessie"
+	"portolan/internal/config"
+	"portolan/internal/repo"
 	"portolan/internal/test/fixture"
 	"portolan/internal/test/testenv"
 )
@@ -62,7 +64,7 @@ func (c catalog) at(ref string) catalog {
 	c.t.Helper()
 	s := settings{"ref": ref}
 	maps.Copy(s, c.settings)
-	b, err := backend.Open(c.t.Context(), nessie.Name, backend.Options{Dir: c.dir, Settings: s})
+	b, err := backend.Open(c.t.Context(), "nessie", backend.Options{Dir: c.dir, Settings: s})
 	must(c.t, err)
 	c.t.Cleanup(func() { must(c.t, backend.Close(b)) })
 	c.able = b.(able)
@@ -220,4 +222,11 @@ func (c catalog) pull(id backend.CollectionID, wanted string) (files, error) {
 	dir := c.t.TempDir()
 	_, err := c.Pull(c.t.Context(), c.settings["remote"], dir, id, backend.PullOptions{Range: wanted})
 	return testenv.Tree(c.t, filepath.Join(dir, string(id))), err
+}
+
+// migrate moves a catalog from the iceberg backend to the nessie backend.
+func migrate(t *testing.T, opts backend.Options) ([]backend.CollectionID, error) {
+	settings, err := config.Load(opts.Dir, opts.Settings)
+	testenv.Must(t, err)
+	return repo.Migrate(t.Context(), settings, opts)
 }

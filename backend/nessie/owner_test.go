@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"portolan/backend"
-	"portolan/backend/nessie"
 	"portolan/internal/test/testenv"
 )
 
@@ -57,7 +56,7 @@ func (c tenant) elsewhere() tenant {
 }
 
 func onBothBackends(t *testing.T, kind string, test func(*testing.T, tenant)) {
-	for _, name := range []string{"iceberg", nessie.Name} {
+	for _, name := range []string{"iceberg", "nessie"} {
 		t.Run(name+" "+kind, func(t *testing.T) {
 			s := settings{"iceberg.warehouse": testenv.NewStore(t, kind)}
 			if kind == "s3" {
@@ -89,10 +88,10 @@ func TestMovedCatalogKeepsItsFolders(t *testing.T) {
 		moved := c.elsewhere()
 		must(t, os.Rename(c.dir, moved.dir))
 		must(t, moved.publish("parks", "two"))
-		if c.name != nessie.Name {
-			_, err := nessie.Migrate(t.Context(), backend.Options{Dir: moved.dir, Settings: moved.settings})
+		if c.name != "nessie" {
+			_, err := migrate(t, backend.Options{Dir: moved.dir, Settings: moved.settings})
 			must(t, err)
-			moved.name = nessie.Name
+			moved.name = "nessie"
 		}
 		must(t, moved.collect())
 		moved.expectSound("parks")

@@ -11,7 +11,6 @@ import (
 
 	"portolan/backend"
 	"portolan/backend/backendtest"
-	"portolan/backend/nessie"
 	"portolan/internal/test/fixture"
 	"portolan/internal/test/testenv"
 )
@@ -199,7 +198,7 @@ func TestMigrateKeepsEveryVersion(t *testing.T) {
 			must(t, err)
 			stored, remote := c.stored(), testenv.Tree(t, c.settings["remote"])
 			for range 2 {
-				_, err = nessie.Migrate(t.Context(), opts)
+				_, err = migrate(t, opts)
 				must(t, err)
 			}
 			c = c.at("main")
@@ -244,7 +243,7 @@ func TestFailedMigrationClosesNoTable(t *testing.T) {
 		must(t, err)
 	}
 	must(t, os.Remove(strings.TrimPrefix(last.Table.Iceberg.MetadataLocation, "file://")))
-	_, err = nessie.Migrate(t.Context(), opts)
+	_, err = migrate(t, opts)
 	fails(t, err, backend.ErrDamaged, "roads")
 	_, err = old.Publish(t.Context(), "parks", options(t, files{"a": "2"}))
 	must(t, err)

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/config"
 	"portolan/internal/review/gates"
 	"portolan/internal/server"
@@ -40,10 +40,10 @@ func (s site) stored() []string {
 	return slices.Sorted(maps.Keys(testenv.Tree(s.t, filepath.Join(s.dir, ".portolan/warehouse"))))
 }
 
-func (s site) portolanClient() *iceberg.Catalog {
+func (s site) portolanClient() *flat.Catalog {
 	b := s.colleague("")
 	s.t.Cleanup(func() { must(s.t, backend.Close(b)) })
-	return b.(*iceberg.Catalog)
+	return b.(*flat.Catalog)
 }
 
 func (s site) engine(ref string) enginetest.Engine {
@@ -104,11 +104,11 @@ func TestColleagueMeetsWhatTheServersRemoteKnows(t *testing.T) {
 		s := serve(t, name, remote, server.Options{})
 		s.publish(100)
 		dir := t.TempDir()
-		office := openBackend(t, "iceberg", dir, remote).(*iceberg.Catalog)
+		office := openBackend(t, "iceberg", dir, remote).(*flat.Catalog)
 		_, err := office.Clone(t.Context(), remote["remote"])
 		must(t, err)
 		setIn(t, dir, "collections.parks.gates.min_rows", "10")
-		office = openBackend(t, "iceberg", dir, remote).(*iceberg.Catalog)
+		office = openBackend(t, "iceberg", dir, remote).(*flat.Catalog)
 		_, err = office.Publish(t.Context(), "parks", points(t, 100))
 		must(t, err)
 		before, colleague := s.stored(), s.portolanClient()
@@ -125,7 +125,7 @@ func TestColleagueMeetsWhatTheServersRemoteKnows(t *testing.T) {
 func TestColleagueMeetsBansAndRetirement(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, name string) {
 		s := serve(t, name, nil, server.Options{})
-		owner, colleague := iceberg.New(s.Main), s.portolanClient()
+		owner, colleague := flat.New(s.Main), s.portolanClient()
 		s.publish(30)
 		s.publish(20)
 		s.publish(10)

@@ -16,8 +16,9 @@ import (
 	"time"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	_ "portolan/backend/iceberg"
 	_ "portolan/backend/nessie"
+	"portolan/internal/backends/flat"
 	"portolan/internal/server"
 	"portolan/internal/server/served"
 	"portolan/internal/test/fixture"
@@ -161,7 +162,7 @@ func points(t *testing.T, rows int) backend.PublishOptions {
 
 func (s site) publish(rows int) backend.PublishResult {
 	s.t.Helper()
-	result, err := iceberg.New(s.Main).Publish(s.t.Context(), "parks", points(s.t, rows))
+	result, err := flat.New(s.Main).Publish(s.t.Context(), "parks", points(s.t, rows))
 	must(s.t, err)
 	return result
 }

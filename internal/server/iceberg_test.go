@@ -10,7 +10,7 @@ import (
 
 	"portolan/backend"
 	"portolan/backend/backendtest"
-	"portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/base/digest"
 	"portolan/internal/server"
 	"portolan/internal/test/testenv"
@@ -162,7 +162,7 @@ func TestPullAndCloneFromTheServer(t *testing.T) {
 		want := s.publish(1).Assets[0].SHA256
 		current := s.publish(2).Assets[0]
 		dir := t.TempDir()
-		_, err := iceberg.New(s.Main).Pull(t.Context(), s.url, dir, "parks", backend.PullOptions{Range: "1.0.0"})
+		_, err := flat.New(s.Main).Pull(t.Context(), s.url, dir, "parks", backend.PullOptions{Range: "1.0.0"})
 		must(t, err)
 		s.expect("pulled", digest.Bytes([]byte(testenv.Tree(t, dir)["parks/p.parquet"])), want)
 		ids, err := openBackend(t, "iceberg", filepath.Join(dir, "clone"), nil).(backend.Cloner).Clone(t.Context(), s.url)

@@ -18,7 +18,6 @@ import (
 	"portolan/internal/site/about"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/workdir"
-	"portolan/stac"
 )
 
 // WriteRoot writes the root catalog's document and pages.
@@ -31,7 +30,7 @@ func (s *Site) WriteRoot(ctx context.Context) error {
 
 // child is a link from a catalog.
 type child struct {
-	stac.Child
+	stacdoc.Child
 	withdrawn bool // A collection whose versions are all withdrawn is not listed among the children.
 }
 
@@ -44,7 +43,7 @@ func (s *Site) writeCatalogs(ctx context.Context, dir string, link child, update
 			if err != nil {
 				return err
 			}
-			link = child{Child: stac.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}}
+			link = child{Child: stacdoc.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}}
 		}
 		return nil
 	})
@@ -78,7 +77,7 @@ func (s *Site) writeCatalog(ctx context.Context, dir string, link *child, update
 }
 
 func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
-	var children []stac.Child
+	var children []stacdoc.Child
 	if link != nil {
 		children = append(children, link.Child)
 	}
@@ -91,9 +90,9 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	if err != nil {
 		return "", err
 	}
-	c := stac.Catalog{
+	c := stacdoc.Catalog{
 		Path: dir, Name: cmp.Or(dir, filepath.Base(string(s.Catalog))),
-		Metadata: description.Metadata, Children: children, Updated: updated,
+		Title: description.Title, Description: description.Description, Children: children, Updated: updated,
 	}
 	old, revision, err := store.ReadRevision(ctx, s.Target, key)
 	if err != nil {
@@ -107,7 +106,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	case guest:
 		// The document is another catalog's, to which this one only adds its links.
 		base = old
-		c.Metadata = stac.Metadata{}
+		c.Title, c.Description = "", ""
 		opts.Expect = &revision
 	default:
 		opts.Expect = &revision
@@ -136,7 +135,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 }
 
 // catalogDocument returns a catalog's document, with link among either its children or its archives.
-func catalogDocument(c stac.Catalog, base []byte, link *child) ([]byte, error) {
+func catalogDocument(c stacdoc.Catalog, base []byte, link *child) ([]byte, error) {
 	document, err := c.Document(base)
 	if err != nil || link == nil {
 		return document, err
@@ -149,8 +148,10 @@ func catalogDocument(c stac.Catalog, base []byte, link *child) ([]byte, error) {
 
 // unlinked finds the children in a local catalog's folder that its document has
 // lost, as when the document was deleted.
-func (s *Site) unlinked(ctx context.Context, dir string, outline stacdoc.Outline, known []stac.Child) []stac.Child {
-	var found []stac.Child
+func (s *Site) unlinked(
+	ctx context.Context, dir string, outline stacdoc.Outline, known []stacdoc.Child,
+) []stacdoc.Child {
+	var found []stacdoc.Child
 	linked := map[string]bool{}
 	for _, child := range append(outline.Children, outline.Archived...) {
 		linked[path.Dir(child.Path)] = true
@@ -169,7 +170,7 @@ func (s *Site) unlinked(ctx context.Context, dir string, outline stacdoc.Outline
 			data, _ := store.ReadOptional(ctx, s.Catalog, path.Join(dir, child))
 			o, err := stacdoc.ReadOutline(data)
 			if err == nil && o.Title != "" {
-				found = append(found, stac.Child{Path: child, Title: o.Title})
+				found = append(found, stacdoc.Child{Path: child, Title: o.Title})
 			}
 		}
 	}

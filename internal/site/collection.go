@@ -66,7 +66,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		return err
 	}
 	link := child{
-		Child:     stac.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title},
+		Child:     stacdoc.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title},
 		withdrawn: !current.Current,
 	}
 	if err := s.writeCatalogs(ctx, string(v.ID), link, current.Created); err != nil {

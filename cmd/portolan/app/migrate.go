@@ -4,12 +4,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
-	"portolan/backend/nessie"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/backends/flat"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
 	"portolan/internal/config"
+	"portolan/internal/repo"
 )
 
 func migrateCommand() *command {
@@ -28,11 +28,11 @@ func runMigrate(s *session) (result, error) {
 		return result{}, err
 	}
 	from, dryRun := s.config.Get(config.Backend), s.flags.Bool("dry-run")
-	if from != iceberg.Name && from != nessie.Name {
+	if from != flat.Name && from != repo.Name {
 		return result{}, fault.Errorf(backend.ErrUnsupported,
 			"only the iceberg backend can be migrated, and this catalog has %q; clone its remote with --backend nessie", from)
 	}
-	ids, err := nessie.Migrate(s.ctx, s.options())
+	ids, err := repo.Migrate(s.ctx, s.config, s.options())
 	if err != nil {
 		return result{}, err
 	}
@@ -41,9 +41,9 @@ func runMigrate(s *session) (result, error) {
 		Backend     string                 `json:"backend"`
 		Collections []backend.CollectionID `json:"collections"`
 		DryRun      bool                   `json:"dry_run"`
-	}{nessie.Name, orEmpty(ids), dryRun}
+	}{repo.Name, orEmpty(ids), dryRun}
 	return result{data, func(p *output.Printer) {
-		if from == nessie.Name && len(ids) == 0 {
+		if from == repo.Name && len(ids) == 0 {
 			p.Linef("The catalog already has the nessie backend.")
 			return
 		}

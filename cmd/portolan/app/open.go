@@ -4,8 +4,10 @@ import (
 	"cmp"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
-	"portolan/backend/nessie"
+	_ "portolan/backend/iceberg"
+	_ "portolan/backend/nessie"
+	"portolan/internal/backends/branched"
+	"portolan/internal/backends/flat"
 	"portolan/internal/base/fault"
 	"portolan/internal/config"
 	"portolan/internal/repo"
@@ -19,16 +21,16 @@ func (s *session) openBackend() error { return s.openWith(s.options()) }
 func (s *session) openWith(opts backend.Options) (err error) {
 	name := s.config.Get(config.Backend)
 	switch name {
-	case iceberg.Name:
-		s.workspace, err = iceberg.OpenWorkspace(s.ctx, s.config, opts)
+	case flat.Name:
+		s.workspace, err = flat.Open(s.ctx, s.config, opts)
 		if err == nil {
-			s.backend = iceberg.New(s.workspace)
+			s.backend = flat.New(s.workspace)
 		}
 		return err
-	case nessie.Name:
+	case repo.Name:
 		s.repo, err = repo.Open(s.ctx, s.config, opts)
 		if err == nil {
-			s.backend, s.workspace, err = nessie.New(s.repo, cmp.Or(s.ref, s.config.Get(config.Ref)))
+			s.backend, s.workspace, err = branched.New(s.repo, cmp.Or(s.ref, s.config.Get(config.Ref)))
 		}
 		return err
 	}
@@ -67,7 +69,7 @@ func ability[T any](s *session) (T, error) {
 // unable returns the error for a command that the backend cannot run.
 func (s *session) unable() error {
 	name := s.config.Get(config.Backend)
-	if name == iceberg.Name {
+	if name == flat.Name {
 		return fault.Errorf(backend.ErrUnsupported, "the iceberg backend has no branches, which '%s' needs; "+
 			"'portolan migrate' gives the catalog branches, and copies no data", s.name)
 	}

@@ -13,6 +13,7 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/limits"
 	"portolan/internal/base/words"
 )
 
@@ -25,7 +26,7 @@ func pruneCommand() *command {
 		example: "portolan prune parks --keep 3 --dry-run",
 		flags: []cli.Flag{
 			&cli.IntFlag{
-				Name: "keep", Aliases: []string{"k"}, Usage: "keep the `N` newest versions", Value: backend.DefaultKeep,
+				Name: "keep", Aliases: []string{"k"}, Usage: "keep the `N` newest versions", Value: limits.KeptVersions,
 			},
 			stringFlag("older-than", "also keep versions younger than `AGE`, such as 36h, 90d, 8w or 1y"),
 			boolFlag("yes", "do not ask first", "y"),

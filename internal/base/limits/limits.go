@@ -18,6 +18,8 @@ const (
 	VersionBytes = 100
 	// MessageBytes is the longest message or reason.
 	MessageBytes = 64 << 10
+	// KeptVersions is the most versions that a prune keeps, unless it is told another number.
+	KeptVersions = 5
 	// Assets is the most assets in one version.
 	Assets = 100_000
 	// Columns is the most fields in one file, nested ones included.

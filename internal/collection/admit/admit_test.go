@@ -15,7 +15,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	flat "portolan/backend/iceberg"
+	_ "portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/base/location"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
@@ -45,7 +46,7 @@ type parks struct {
 func published(t *testing.T, assets int) parks {
 	settings, err := config.Load(t.TempDir(), nil)
 	must(t, err)
-	ws, err := flat.OpenWorkspace(t.Context(), settings, backend.Options{})
+	ws, err := flat.Open(t.Context(), settings, backend.Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, ws.Close()) })
 	p := parks{t, ws, enginetest.Direct(t, ws.Tables, "parks")}

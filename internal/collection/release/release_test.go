@@ -20,7 +20,8 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"portolan/backend"
-	flat "portolan/backend/iceberg"
+	_ "portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/collection/state"
 	"portolan/internal/config"
 	"portolan/internal/test/enginetest"
@@ -46,7 +47,7 @@ type parks struct {
 func open(t *testing.T, dir, remote string) parks {
 	settings, err := config.Load(dir, map[string]string{"remote": remote})
 	must(t, err)
-	ws, err := flat.OpenWorkspace(t.Context(), settings, backend.Options{})
+	ws, err := flat.Open(t.Context(), settings, backend.Options{})
 	must(t, err)
 	t.Cleanup(func() { _ = ws.Close() }) // A test that moves the folder has closed it already.
 	return parks{flat.New(ws), t, dir, enginetest.Direct(t, ws.Tables, "parks")}

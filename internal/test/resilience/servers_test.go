@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/config"
@@ -104,7 +104,7 @@ func (p *webProxy) serve(ctx context.Context, w world) (stop func() error, _ err
 	if err != nil {
 		return nil, err
 	}
-	ws, err := iceberg.OpenWorkspace(ctx, settings, backend.Options{})
+	ws, err := flat.Open(ctx, settings, backend.Options{})
 	if err != nil {
 		return nil, err
 	}

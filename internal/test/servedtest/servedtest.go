@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"portolan/backend"
-	"portolan/backend/iceberg"
+	"portolan/internal/backends/flat"
 	"portolan/internal/config"
 	"portolan/internal/repo"
 	"portolan/internal/server/served"
@@ -23,7 +23,7 @@ func Open(t testing.TB, name, dir string, overrides map[string]string) *served.C
 		t.Cleanup(func() { testenv.Must(t, r.Close()) })
 		return served.Branched(r)
 	}
-	ws, err := iceberg.OpenWorkspace(t.Context(), settings, backend.Options{})
+	ws, err := flat.Open(t.Context(), settings, backend.Options{})
 	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, ws.Close()) })
 	catalog, err := served.Flat(ws)

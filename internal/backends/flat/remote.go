@@ -1,4 +1,4 @@
-package iceberg
+package flat
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package nessie
+package branched
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"portolan/internal/repo"
 )
 
-func (c *catalog) Merge(ctx context.Context, source string, opts backend.MergeOptions) (backend.MergeResult, error) {
+func (c *Catalog) Merge(ctx context.Context, source string, opts backend.MergeOptions) (backend.MergeResult, error) {
 	from, err := c.resolve(ctx, source)
 	if err != nil {
 		return backend.MergeResult{}, err
@@ -24,7 +24,7 @@ func (c *catalog) Merge(ctx context.Context, source string, opts backend.MergeOp
 	return c.replay(ctx, repo.Merge{Kind: graph.Merge, Source: from}, nil, opts)
 }
 
-func (c *catalog) CherryPick(
+func (c *Catalog) CherryPick(
 	ctx context.Context, commits []string, opts backend.MergeOptions,
 ) (backend.MergeResult, error) {
 	if len(commits) == 0 {
@@ -33,11 +33,11 @@ func (c *catalog) CherryPick(
 	return c.replay(ctx, repo.Merge{Kind: graph.Transplant}, commits, opts)
 }
 
-func (c *catalog) Revert(ctx context.Context, commit string, opts backend.MergeOptions) (backend.MergeResult, error) {
+func (c *Catalog) Revert(ctx context.Context, commit string, opts backend.MergeOptions) (backend.MergeResult, error) {
 	return c.replay(ctx, repo.Merge{Kind: graph.Revert}, []string{commit}, opts)
 }
 
-func (c *catalog) replay(
+func (c *Catalog) replay(
 	ctx context.Context, m repo.Merge, commits []string, opts backend.MergeOptions,
 ) (backend.MergeResult, error) {
 	if err := (backend.PublishOptions{Message: opts.Message, Allow: opts.Allow}).Validate(); err != nil {

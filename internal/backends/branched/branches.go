@@ -1,4 +1,4 @@
-package nessie
+package branched
 
 import (
 	"cmp"
@@ -15,18 +15,18 @@ func public(r graph.Ref, err error) (backend.Reference, error) {
 
 // resolve reads a ref. One that is only steps back, such as "~1", starts at the
 // catalog's own.
-func (c *catalog) resolve(ctx context.Context, ref string) (graph.Ref, error) {
+func (c *Catalog) resolve(ctx context.Context, ref string) (graph.Ref, error) {
 	if rest := strings.TrimPrefix(ref, "HEAD"); rest == "" || strings.ContainsAny(rest[:1], "~^*") {
 		ref = cmp.Or(c.ref, backend.DefaultBranch) + rest
 	}
 	return c.repo.Graph.Resolve(ctx, ref)
 }
 
-func (c *catalog) Resolve(ctx context.Context, ref string) (backend.Reference, error) {
+func (c *Catalog) Resolve(ctx context.Context, ref string) (backend.Reference, error) {
 	return public(c.resolve(ctx, ref))
 }
 
-func (c *catalog) References(ctx context.Context) ([]backend.Reference, error) {
+func (c *Catalog) References(ctx context.Context) ([]backend.Reference, error) {
 	refs, err := c.repo.Graph.Refs(ctx)
 	references := make([]backend.Reference, len(refs))
 	for i, r := range refs {
@@ -35,7 +35,7 @@ func (c *catalog) References(ctx context.Context) ([]backend.Reference, error) {
 	return references, err
 }
 
-func (c *catalog) CreateReference(
+func (c *Catalog) CreateReference(
 	ctx context.Context, t backend.RefType, name, from string,
 ) (backend.Reference, error) {
 	source, err := c.resolve(ctx, from)
@@ -45,7 +45,7 @@ func (c *catalog) CreateReference(
 	return public(c.repo.Create(ctx, t, name, source))
 }
 
-func (c *catalog) ResetReference(ctx context.Context, t backend.RefType, name, to string) (backend.Reference, error) {
+func (c *Catalog) ResetReference(ctx context.Context, t backend.RefType, name, to string) (backend.Reference, error) {
 	target, err := graph.ResolveTarget(ctx, c.resolve, to)
 	if err != nil {
 		return backend.Reference{}, err
@@ -53,11 +53,11 @@ func (c *catalog) ResetReference(ctx context.Context, t backend.RefType, name, t
 	return public(c.repo.Assign(ctx, graph.Ref{Type: t, Name: name}, target))
 }
 
-func (c *catalog) DeleteReference(ctx context.Context, t backend.RefType, name string) (backend.Reference, error) {
+func (c *Catalog) DeleteReference(ctx context.Context, t backend.RefType, name string) (backend.Reference, error) {
 	return public(c.repo.Delete(ctx, graph.Ref{Type: t, Name: name}))
 }
 
-func (c *catalog) Log(ctx context.Context, ref string, limit int) (commits []backend.Commit, err error) {
+func (c *Catalog) Log(ctx context.Context, ref string, limit int) (commits []backend.Commit, err error) {
 	head, err := c.resolve(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,48 @@
+// Package branched implements the nessie backend. It adds branches, tags and merges to what
+// package flat does on one ref.
+package branched
+
+import (
+	"context"
+	"errors"
+
+	"portolan/backend"
+	"portolan/internal/backends/flat"
+	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/workspace"
+	"portolan/internal/repo"
+)
+
+// Catalog is the flat backend on a ref, and the graph around it.
+type Catalog struct {
+	*flat.Catalog
+	ws   *workspace.Workspace
+	repo *repo.Repo
+	ref  string
+}
+
+var _ interface {
+	backend.Brancher
+	backend.Merger
+	backend.BatchPublisher
+} = (*Catalog)(nil)
+
+// New returns the backend on a ref of an open repository, and its workspace. It closes the
+// repository if it fails.
+func New(r *repo.Repo, ref string) (backend.VersioningBackend, *workspace.Workspace, error) {
+	ws, err := r.At(ref)
+	if err != nil {
+		return nil, nil, errors.Join(err, r.Close())
+	}
+	return &Catalog{Catalog: flat.New(ws), ws: ws, repo: r, ref: ref}, ws, nil
+}
+
+func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
+	return c.repo.CollectGarbage(ctx, opts)
+}
+
+func (c *Catalog) PublishAll(
+	ctx context.Context, changes map[backend.CollectionID]backend.PublishOptions,
+) (map[backend.CollectionID]backend.PublishResult, error) {
+	return replicate.PublishAll(ctx, c.ws, changes)
+}
