@@ -12,22 +12,23 @@ import (
 
 	"portolan/backend"
 	"portolan/backend/backendtest"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
 var catalogKinds = map[string]func(*testing.T) settings{
 	"embedded": func(*testing.T) settings { return nil },
 	"postgres": func(t *testing.T) settings {
-		return settings{"iceberg.uri": testenv.NewPostgres(t), "iceberg.warehouse": testenv.NewStore(t, "s3")}
+		return settings{"iceberg.uri": services.NewPostgres(t), "iceberg.warehouse": services.NewStore(t, "s3")}
 	},
 	"glue": func(t *testing.T) settings {
-		endpoint := testenv.Service(t, "TEST_GLUE_ENDPOINT")
+		endpoint := services.Address(t, "TEST_GLUE_ENDPOINT")
 		reply, err := http.Post(endpoint+"/moto-api/reset", "", nil)
 		must(t, err)
 		must(t, reply.Body.Close())
 		return settings{
-			"iceberg.type": "glue", "iceberg.glue.endpoint": endpoint, "iceberg.warehouse": testenv.NewStore(t, "s3"),
-			"iceberg.s3.endpoint": testenv.Service(t, "TEST_S3_ENDPOINT"),
+			"iceberg.type": "glue", "iceberg.glue.endpoint": endpoint, "iceberg.warehouse": services.NewStore(t, "s3"),
+			"iceberg.s3.endpoint": services.Address(t, "TEST_S3_ENDPOINT"),
 		}
 	},
 	"rest": func(t *testing.T) settings { return settings{"iceberg.uri": startREST(t, keepsHistory)} },
@@ -45,7 +46,7 @@ func TestTeamSharesOneHistoryAndOneRemote(t *testing.T) {
 	for _, kind := range []string{"postgres", "glue", "rest"} {
 		t.Run(kind, func(t *testing.T) {
 			s := catalogKinds[kind](t)
-			s["remote"] = testenv.NewStore(t, "folder")
+			s["remote"] = services.NewStore(t, "folder")
 			first, second := newCatalog(t, s), newCatalog(t, s)
 			first.publish("a.parquet", parquet(t, 2))
 			equal(t, "rows", second.publish("b.parquet", parquet(t, 3)).Rows, 5)

@@ -16,6 +16,7 @@ import (
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/versionsfile"
 	"portolan/internal/test/fixture"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -55,7 +56,7 @@ func expectLicences(t *testing.T, want string, trees ...map[string]string) {
 func (c *catalog) folder() map[string]string { return testenv.Tree(c.t, c.dir) }
 
 func TestAVersionKeepsItsTerms(t *testing.T) {
-	r := newRemote(t, testenv.Stores[0])
+	r := newRemote(t, services.Stores[0])
 	r.describe("license: MIT\nlicense_url: https://example.org/mit\nattribution: Ann\ncitation: Ann 2020\n" +
 		"providers: [{name: Ann, roles: [licensor]}]\n")
 	r.publish("a.txt", []byte("1"))
@@ -81,7 +82,7 @@ func TestAVersionKeepsItsTerms(t *testing.T) {
 }
 
 func TestAVersionWithoutALicenceGainsTheFirst(t *testing.T) {
-	r := newRemote(t, testenv.Stores[0])
+	r := newRemote(t, services.Stores[0])
 	r.publish("a.txt", []byte("1"))
 	r.describe("license: MIT\n")
 	r.republish()
@@ -95,7 +96,7 @@ func TestAVersionWithoutALicenceGainsTheFirst(t *testing.T) {
 }
 
 func TestTermsAmongColleagues(t *testing.T) {
-	r := newRemote(t, testenv.Stores[0])
+	r := newRemote(t, services.Stores[0])
 	r.describe("license: MIT\n")
 	r.publish("a.txt", []byte("1"))
 	colleague := r.clone()
@@ -134,7 +135,7 @@ func TestAnEarlierReleasesVersionsKeepTheTermsInTheirDocuments(t *testing.T) {
 }
 
 func TestEachVersionHasMetadataOfItsOwn(t *testing.T) {
-	r := newRemote(t, testenv.Stores[0])
+	r := newRemote(t, services.Stores[0])
 	first := r.publish("a.parquet", parquet(t, 3))
 	narrow, err := fixture.Table{Rows: 2, Columns: []arrow.Field{fixture.ID, fixture.Geometry}}.Bytes()
 	must(t, err)
@@ -153,7 +154,7 @@ func TestEachVersionHasMetadataOfItsOwn(t *testing.T) {
 }
 
 func TestTheHintIsANumberThatOnlyGrows(t *testing.T) {
-	r := newRemote(t, testenv.Stores[0])
+	r := newRemote(t, services.Stores[0])
 	expect := func(hint int) {
 		t.Helper()
 		files := r.tree()

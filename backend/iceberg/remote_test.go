@@ -14,6 +14,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/remote/store"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -54,7 +55,7 @@ type remote struct {
 }
 
 func newRemote(t *testing.T, kind string) remote {
-	r := remote{address: testenv.NewStore(t, kind)}
+	r := remote{address: services.NewStore(t, kind)}
 	r.catalog = newCatalog(t, settings{"remote": r.address})
 	opener := new(store.Opener)
 	t.Cleanup(func() { must(t, opener.Close()) })
@@ -92,7 +93,7 @@ func (r remote) offline() *catalog { return openCatalog(r.t, r.dir, nil) }
 
 func TestRemotes(t *testing.T) {
 	testenv.Slow(t)
-	for _, kind := range testenv.Stores {
+	for _, kind := range services.Stores {
 		for name, check := range map[string]func(*testing.T, remote){
 			"FollowsEveryChange": followsEveryChange, "IsRepaired": isRepaired, "IsCloned": isCloned, "LargeFile": largeFile,
 			"KeepsStrangersFiles": keepsStrangersFiles, "KeepsOtherHistories": keepsOtherHistories, "RacingCatalogs": racingCatalogs,

@@ -10,12 +10,13 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/test/fixture"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
 // The proxy answers a conditional write as Backblaze B2 does.
 func TestASinglePublisherCanUseAStoreWithoutConditionalWrites(t *testing.T) {
-	bucket, err := url.Parse(testenv.Service(t, "TEST_S3_ENDPOINT"))
+	bucket, err := url.Parse(services.Address(t, "TEST_S3_ENDPOINT"))
 	testenv.Must(t, err)
 	forward := httputil.NewSingleHostReverseProxy(bucket)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -26,7 +27,7 @@ func TestASinglePublisherCanUseAStoreWithoutConditionalWrites(t *testing.T) {
 		forward.ServeHTTP(w, r)
 	}))
 	defer proxy.Close()
-	remote := testenv.NewStore(t, "s3")
+	remote := services.NewStore(t, "s3")
 	publish := func(single string, rows int) (backend.PublishResult, error) {
 		given := map[string]string{"remote": remote, "endpoint": proxy.URL, "single_publisher": single}
 		b, err := backend.Open(t.Context(), "iceberg", backend.Options{Dir: t.TempDir(), Settings: given})

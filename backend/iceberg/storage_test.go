@@ -17,6 +17,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/test/fixture"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -189,7 +190,7 @@ func TestEveryKeptVersionHoldsWhatWasPublished(t *testing.T) {
 	testenv.Slow(t)
 	for seed := range uint64(3) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		c := newCatalog(t, settings{"remote": testenv.NewStore(t, "folder")})
+		c := newCatalog(t, settings{"remote": services.NewStore(t, "folder")})
 		model, rowsOf, issued := map[string]map[string]string{"": {}}, map[string]int64{}, map[string]bool{}
 		current := ""
 		for step := range 25 {

@@ -7,11 +7,12 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/test/fixture"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
 func TestBranchIsPublicOnlyOnceMerged(t *testing.T) {
-	c := newCatalog(t, settings{"remote": testenv.NewStore(t, "folder")})
+	c := newCatalog(t, settings{"remote": services.NewStore(t, "folder")})
 	old, parks, roads := files{"p.parquet": rows(t, fixture.Table{Rows: 2})}, files{"p.parquet": rows(t, fixture.Table{Rows: 3})}, files{"r.txt": "roads"}
 	c.publish("parks", old)
 	before, remote, stac := c.head(), testenv.Tree(t, c.settings["remote"]), testenv.Tree(t, c.dir+"/parks")
@@ -199,7 +200,7 @@ func TestMergingAgainFinishesAnUpload(t *testing.T) {
 	c := newCatalog(t, nil)
 	c.branch("dev").publish("parks", files{"a": "1"})
 	c.merge("dev")
-	c.settings = settings{"remote": testenv.NewStore(t, "folder")}
+	c.settings = settings{"remote": services.NewStore(t, "folder")}
 	c.at("main").merge("dev")
 	c.expect("uploaded", testenv.Tree(t, c.settings["remote"])["parks/a"], "1")
 }

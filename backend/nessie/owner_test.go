@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"portolan/backend"
-	"portolan/internal/test/testenv"
+	"portolan/internal/test/services"
 )
 
 // tenant is a catalog, of either backend, whose warehouse is outside its folder.
@@ -58,9 +58,9 @@ func (c tenant) elsewhere() tenant {
 func onBothBackends(t *testing.T, kind string, test func(*testing.T, tenant)) {
 	for _, name := range []string{"iceberg", "nessie"} {
 		t.Run(name+" "+kind, func(t *testing.T) {
-			s := settings{"iceberg.warehouse": testenv.NewStore(t, kind)}
+			s := settings{"iceberg.warehouse": services.NewStore(t, kind)}
 			if kind == "s3" {
-				s["iceberg.s3.endpoint"] = testenv.Service(t, "TEST_S3_ENDPOINT")
+				s["iceberg.s3.endpoint"] = services.Address(t, "TEST_S3_ENDPOINT")
 			}
 			test(t, tenant{t: t, name: name, settings: s}.elsewhere())
 		})
@@ -119,13 +119,13 @@ func TestCopiedCatalogDeletesNothingOfTheOriginal(t *testing.T) {
 
 func TestTeamOnPostgresIsOneDatabase(t *testing.T) {
 	onBothBackends(t, "folder", func(t *testing.T, first tenant) {
-		uri, warehouse := testenv.NewPostgres(t), first.settings["iceberg.warehouse"]
+		uri, warehouse := services.NewPostgres(t), first.settings["iceberg.warehouse"]
 		first.settings["iceberg.uri"] = uri
 		member, stranger := first.elsewhere(), first.elsewhere()
 		member.settings = settings{
 			"iceberg.uri": strings.Replace(uri, "127.0.0.1", "localhost", 1), "iceberg.warehouse": warehouse,
 		}
-		stranger.settings = settings{"iceberg.uri": testenv.NewPostgres(t), "iceberg.warehouse": warehouse}
+		stranger.settings = settings{"iceberg.uri": services.NewPostgres(t), "iceberg.warehouse": warehouse}
 		must(t, first.publish("parks", "one"))
 		must(t, member.publish("parks", "two"))
 		must(t, member.collect())

@@ -12,13 +12,14 @@ import (
 	"portolan/backend"
 	"portolan/backend/backendtest"
 	"portolan/internal/test/fixture"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
 var databases = map[string]func(*testing.T) settings{
 	"sqlite": func(*testing.T) settings { return settings{} },
 	"postgres": func(t *testing.T) settings {
-		return settings{"iceberg.uri": testenv.NewPostgres(t), "iceberg.warehouse": testenv.NewStore(t, "s3")}
+		return settings{"iceberg.uri": services.NewPostgres(t), "iceberg.warehouse": services.NewStore(t, "s3")}
 	},
 }
 
@@ -184,7 +185,7 @@ func TestMigrateKeepsEveryVersion(t *testing.T) {
 	for kind, newSettings := range databases {
 		t.Run(kind, func(t *testing.T) {
 			c := catalog{t: t, dir: filepath.Join(t.TempDir(), "catalog"), settings: newSettings(t)}
-			c.settings["remote"] = testenv.NewStore(t, "folder")
+			c.settings["remote"] = services.NewStore(t, "folder")
 			opts := backend.Options{Dir: c.dir, Settings: c.settings}
 			old, err := backend.Open(t.Context(), "iceberg", opts)
 			must(t, err)

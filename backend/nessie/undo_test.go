@@ -6,6 +6,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/test/fixture"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -21,7 +22,7 @@ func TestUndoingMainWithdrawsVersions(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newCatalog(t, settings{"remote": testenv.NewStore(t, "folder")})
+			c := newCatalog(t, settings{"remote": services.NewStore(t, "folder")})
 			roads := files{"r.parquet": rows(t, fixture.Table{Rows: 2})}
 			c.publish("parks", files{"p": "1"})
 			dev := c.branch("dev")

@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -48,7 +49,7 @@ type history struct {
 func onEachStore(t *testing.T, test func(*testing.T, history)) {
 	for name, address := range map[string]func(testing.TB) string{
 		"sqlite":   func(t testing.TB) string { return filepath.Join(t.TempDir(), "odd #?%", "graph.db") },
-		"postgres": testenv.NewPostgres,
+		"postgres": services.NewPostgres,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, openHistory(t, address(t))) })
 	}

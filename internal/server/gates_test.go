@@ -17,6 +17,7 @@ import (
 	"portolan/internal/review/gates"
 	"portolan/internal/server"
 	"portolan/internal/test/enginetest"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -100,7 +101,7 @@ func TestColleaguesFirstVersionAndReleaseMeetTheGates(t *testing.T) {
 
 func TestColleagueMeetsWhatTheServersRemoteKnows(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, name string) {
-		remote := settings{"remote": testenv.NewStore(t, "folder")}
+		remote := settings{"remote": services.NewStore(t, "folder")}
 		s := serve(t, name, remote, server.Options{})
 		s.publish(100)
 		dir := t.TempDir()

@@ -13,6 +13,7 @@ import (
 	"portolan/internal/backends/flat"
 	"portolan/internal/base/digest"
 	"portolan/internal/server"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -22,7 +23,7 @@ func onEachCatalog(t *testing.T, test func(*testing.T, func(*testing.T) site)) {
 		t.Run(name, func(t *testing.T) { test(t, func(t *testing.T) site { return serve(t, name, nil, server.Options{}) }) })
 		t.Run(name+" on postgres", func(t *testing.T) {
 			test(t, func(t *testing.T) site {
-				return serve(t, name, settings{"iceberg.uri": testenv.NewPostgres(t), "iceberg.warehouse": testenv.NewStore(t, "s3")}, server.Options{})
+				return serve(t, name, settings{"iceberg.uri": services.NewPostgres(t), "iceberg.warehouse": services.NewStore(t, "s3")}, server.Options{})
 			})
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"portolan/internal/repo/statements"
 	"portolan/internal/server"
 	"portolan/internal/server/nessieapi"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -140,7 +141,7 @@ func TestNessieMergesAndTransplants(t *testing.T) {
 }
 
 func TestNessieKeepsTheRulesOfVersions(t *testing.T) {
-	remote := testenv.NewStore(t, "folder")
+	remote := services.NewStore(t, "folder")
 	s := serve(t, "nessie", settings{"remote": remote}, server.Options{})
 	old := s.publish(1).Table.Iceberg.MetadataLocation
 	s.branch("dev")

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"portolan/internal/remote/store"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -33,9 +34,9 @@ func open(t *testing.T, text string, opener *store.Opener) store.Store {
 }
 
 func TestConditionalAndFailedWrites(t *testing.T) {
-	for _, kind := range testenv.Stores {
+	for _, kind := range services.Stores {
 		t.Run(kind, func(t *testing.T) {
-			s := open(t, testenv.NewStore(t, kind), new(store.Opener))
+			s := open(t, services.NewStore(t, kind), new(store.Opener))
 			write := func(text, revision string, want error) string {
 				t.Helper()
 				if err := store.Write(t.Context(), s, "a/b.json", []byte(text), store.PutOptions{ContentType: "text/plain", Expect: &revision}); !errors.Is(err, want) {

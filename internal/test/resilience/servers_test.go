@@ -23,7 +23,7 @@ import (
 	"portolan/internal/remote/store"
 	"portolan/internal/server"
 	"portolan/internal/server/served"
-	"portolan/internal/test/testenv"
+	"portolan/internal/test/services"
 )
 
 // servers is what a world keeps behind proxies. Its methods do nothing if it is nil.
@@ -41,7 +41,7 @@ type servers struct {
 
 // useBucket returns the address of an empty store in S3, and the endpoint of its proxy.
 func (s *servers) useBucket(t *testing.T, commits func(key string) bool) (address, endpoint string) {
-	address = testenv.NewStore(t, "s3")
+	address = services.NewStore(t, "s3")
 	opener := new(store.Opener)
 	t.Cleanup(func() { must(t, opener.Close()) })
 	var err error
@@ -60,7 +60,7 @@ func (s *servers) useBucket(t *testing.T, commits func(key string) bool) (addres
 			reply.Header.Set("Last-Modified", longAgo.UTC().Format(http.TimeFormat))
 		}
 	}
-	return address, proxy.start(t, testenv.Service(t, "TEST_S3_ENDPOINT")).url
+	return address, proxy.start(t, services.Address(t, "TEST_S3_ENDPOINT")).url
 }
 
 // withBucket has the remote in S3.
@@ -73,7 +73,7 @@ func withBucket(t *testing.T, w world) world {
 
 // withPostgres has the catalog in PostgreSQL, and its warehouse in S3.
 func withPostgres(t *testing.T, w world) world {
-	s, uri := new(servers), testenv.NewPostgres(t)
+	s, uri := new(servers), services.NewPostgres(t)
 	address, endpoint := s.useBucket(t, func(string) bool { return false })
 	s.settings = map[string]string{"iceberg.uri": s.postgresProxy(t, uri), "iceberg.warehouse": address, "iceberg.s3.endpoint": endpoint}
 	var err error

@@ -1,27 +1,20 @@
-// Package testenv keeps tests away from the machine's own settings, and finds the
-// servers that scripts/services has started for them on loopback.
+// Package testenv keeps tests away from the machine's own settings, and has their common helpers.
+// Nearly every test links it, so it imports only the standard library.
 package testenv
 
 import (
 	"archive/tar"
 	"cmp"
 	"compress/gzip"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
-	_ "github.com/jackc/pgx/v5/stdlib"
-
-	"portolan/internal/base/durable"
 )
 
 // Isolate gives the process dummy credentials, and turns off every look-up of real
@@ -52,60 +45,12 @@ func Isolate() {
 	}
 }
 
-// Service returns a server's address from a variable, or skips the test.
-func Service(t testing.TB, variable string) string {
-	t.Helper()
-	if os.Getenv(variable) == "" {
-		t.Skipf("%s is not set; run the tests through scripts/services", variable)
-	}
-	return os.Getenv(variable)
-}
-
 // Must stops the test at an error.
 func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// Stores are the kinds of store that NewStore knows.
-var Stores = []string{"folder", "s3", "gcs", "azure"}
-
-// NewStore returns the address of an empty store.
-func NewStore(t testing.TB, kind string) string {
-	t.Helper()
-	name := "test-" + durable.Token()
-	switch kind {
-	case "s3":
-		Service(t, "TEST_S3_ENDPOINT")
-		return "s3://portolan/" + name
-	case "gcs":
-		bucket := strings.NewReader(fmt.Sprintf(`{"name": %q}`, name))
-		reply, err := http.Post(Service(t, "TEST_GCS_ENDPOINT")+"/storage/v1/b", "application/json", bucket)
-		Must(t, err)
-		Must(t, reply.Body.Close())
-		return "gs://" + name + "/catalog"
-	case "azure":
-		Service(t, "TEST_AZURE_ENDPOINT")
-		client, err := azblob.NewClientFromConnectionString(os.Getenv("AZURE_STORAGE_CONNECTION_STRING"), nil)
-		Must(t, err)
-		_, err = client.CreateContainer(t.Context(), name, nil)
-		Must(t, err)
-		return "azblob://" + name
-	}
-	return filepath.Join(t.TempDir(), "remote")
-}
-
-// NewPostgres returns the URI of an empty database.
-func NewPostgres(t testing.TB) string {
-	t.Helper()
-	uri, name := Service(t, "TEST_POSTGRES_URI"), "test_"+durable.Token()
-	db, err := sql.Open("pgx", uri)
-	Must(t, err)
-	_, err = db.Exec("CREATE DATABASE " + name)
-	Must(t, errors.Join(err, db.Close()))
-	return strings.TrimSuffix(uri, "postgres") + name
 }
 
 // Tree returns the content of every file below a folder, by its path from there.
