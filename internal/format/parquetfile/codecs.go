@@ -1,7 +1,9 @@
 package parquetfile
 
 import (
+	"encoding/binary"
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -24,6 +26,52 @@ func init() {
 			compress.RegisterCodec(kind, boundedCodec{codec, streaming, decode})
 		}
 	}
+	raw, _ := compress.GetCodec(compress.Codecs.Lz4Raw) // arrow-go always has it.
+	compress.RegisterCodec(compress.Codecs.Lz4, hadoopLZ4{raw})
+}
+
+// hadoopLZ4 reads Parquet's older LZ4 codec, which arrow-go lacks. It writes bare blocks, as some
+// programs did under this codec's name.
+type hadoopLZ4 struct{ compress.Codec }
+
+// DecodeWithError implements compress.ErrorCodec.
+func (c hadoopLZ4) DecodeWithError(dst, src []byte) ([]byte, error) {
+	if page, ok := c.frames(dst, src); ok {
+		return page, nil
+	}
+	return compress.Decode(c.Codec, dst, src)
+}
+
+// frames reads Hadoop's framing. A frame is its unpacked size, and then blocks that each follow
+// their packed size.
+func (c hadoopLZ4) frames(dst, src []byte) (_ []byte, ok bool) {
+	size := func() int {
+		if len(src) < 4 {
+			return math.MaxInt32
+		}
+		n := min(binary.BigEndian.Uint32(src), math.MaxInt32)
+		src = src[4:]
+		return int(n)
+	}
+	filled := 0
+	for len(src) > 0 {
+		unpacked := size()
+		if unpacked > len(dst)-filled {
+			return nil, false
+		}
+		for end := filled + unpacked; filled < end; {
+			packed := size()
+			if packed > len(src) {
+				return nil, false
+			}
+			block, err := compress.Decode(c.Codec, dst[filled:end], src[:packed])
+			if err != nil {
+				return nil, false
+			}
+			filled, src = filled+len(block), src[packed:]
+		}
+	}
+	return dst, filled == len(dst)
 }
 
 type decodeFunc func(dst, src []byte) ([]byte, error)

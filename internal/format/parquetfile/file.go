@@ -201,7 +201,7 @@ func (f *File) checkChunk(g, c int) error {
 	if m == nil || parquet.Type(m.Type) != column.PhysicalType() || !slices.Equal(m.PathInSchema, column.ColumnPath()) {
 		return damaged("column %q of row group %d does not match the schema", name, g+1)
 	}
-	if codec := compress.Compression(m.Codec); codec == compress.Codecs.Brotli {
+	if codec := compress.Compression(m.Codec); codec == compress.Codecs.Brotli || codec == compress.Codecs.Lz4 {
 		f.needRewrite(name, "is compressed with "+codec.String())
 	} else if !slices.Contains(readableCodecs, codec) {
 		return unsupported(name, "is compressed with "+codec.String(), "write the file with zstd or snappy")

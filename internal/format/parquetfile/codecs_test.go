@@ -1,0 +1,51 @@
+package parquetfile_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"portolan/internal/format/parquetfile"
+	"portolan/internal/test/fixture"
+	"portolan/internal/test/rowstest"
+	"portolan/internal/test/testenv"
+)
+
+func TestHadoopsLZ4(t *testing.T) {
+	codec, err := compress.GetCodec(compress.Codecs.Lz4)
+	testenv.Must(t, err)
+	half := bytes.Repeat([]byte("portolan"), 50)
+	page, block := bytes.Repeat(half, 2), codec.Encode(nil, half)
+	for name, packed := range map[string][]byte{
+		"two frames": rowstest.Pack(binary.BigEndian, len(half), len(block), block, len(half), len(block), block),
+		"two blocks": rowstest.Pack(binary.BigEndian, len(page), len(block), block, len(block), block),
+		"no frame":   codec.Encode(nil, page),
+	} {
+		got, err := compress.Decode(codec, make([]byte, len(page)), packed)
+		testenv.Must(t, err)
+		testenv.Equal(t, name, string(got), string(page))
+		_, err = compress.Decode(codec, make([]byte, len(page)-1), packed)
+		testenv.Equal(t, name+" stops at the size that is declared", err != nil, true)
+	}
+
+	data := bytesOf(t, fixture.Table{Rows: 500, Properties: []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Lz4)}})
+	_, err = parquetfile.Open(bytes.NewReader(data), int64(len(data)))
+	testenv.Fails(t, err, parquetfile.ErrRewrite, "LZ4")
+	got, err := rewritten(data)
+	testenv.Must(t, err)
+	want, err := rewritten(bytesOf(t, fixture.Table{Rows: 500}))
+	testenv.Must(t, err)
+	testenv.Equal(t, "the same rows", bytes.Equal(got, want), true)
+}
+
+func FuzzHadoopsLZ4(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x01\x00\x00\x00\x02\x10a"), uint16(1))
+	f.Fuzz(func(t *testing.T, packed []byte, size uint16) {
+		codec, _ := compress.GetCodec(compress.Codecs.Lz4)
+		page, _ := compress.Decode(codec, make([]byte, size), packed)
+		testenv.Equal(t, "fits", len(page) <= int(size), true)
+	})
+}
