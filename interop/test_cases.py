@@ -18,8 +18,6 @@ NOT_BUILT = {
     "esri-json": "Esri JSON is not read",
     "parquet-with-coordinates": "--x and --y do not apply to Parquet",
     "spherical-edges": "boxes are measured from vertices",
-    "curve-types-without-arcs": "curves are refused",
-    "arcs": "curves are refused",
     "file-geodatabase": "GDAL is not used",
     "kml": "GDAL is not used",
     "zarr-store": "hidden files are left out of a folder",

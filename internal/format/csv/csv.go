@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,7 +19,7 @@ import (
 
 type table struct {
 	*survey
-	path        string
+	open        func(context.Context) (cursor, error) // starts from the first record
 	description rows.Description
 	fields      []field
 }
@@ -49,7 +50,31 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 	case l.unclear != nil:
 		return nil, l.unclear
 	}
-	t := &table{path: path, survey: newSurvey(l, opts)}
+	return newTable(ctx, l, opts, func(ctx context.Context) (cursor, error) {
+		source, err := text.Open(ctx, path, opts.Encoding)
+		if err != nil {
+			return nil, err
+		}
+		all := newRecords(source, l.delimiter)
+		all.padded = l.padded()
+		return textCursor{all, source}, nil
+	})
+}
+
+// cursor gives the records that are not blank, and then nil. Each is valid until the next.
+type cursor interface {
+	next() (*record, error)
+	io.Closer
+}
+
+type textCursor struct {
+	*records
+	io.Closer
+}
+
+func newTable(ctx context.Context, l *layout, opts rows.Options, open func(context.Context) (cursor, error),
+) (rows.Table, error) {
+	t := &table{open: open, survey: newSurvey(l, opts)}
 	var taken rows.Names
 	previous := infer.NewPrevious(opts.Previous)
 	names := t.names(previous, &taken)
@@ -70,14 +95,12 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 }
 
 // pass gives read the file from its start.
-func (t *table) pass(ctx context.Context, read func(*records) error) error {
-	source, err := text.Open(ctx, t.path, t.opts.Encoding)
+func (t *table) pass(ctx context.Context, read func(cursor) error) error {
+	all, err := t.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	all := newRecords(source, t.delimiter)
-	all.padded = t.padded()
+	defer all.Close()
 	return read(all)
 }
 
@@ -184,14 +207,14 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 
 // eachRow visits the records that the survey found to be rows.
 func (t *table) eachRow(ctx context.Context, visit func(*record) error) error {
-	return t.pass(ctx, func(all *records) error {
+	return t.pass(ctx, func(all cursor) error {
 		for line := 0; line < t.upTo; {
 			r, err := all.next()
 			if err != nil {
 				return err
 			}
 			if r == nil {
-				return changed(&all.current)
+				return changed(&record{line: line + 1})
 			}
 			line = r.line
 			if line <= t.after || t.isComment(r) {

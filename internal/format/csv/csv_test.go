@@ -121,7 +121,7 @@ var refused = []struct {
 	{"1,POINT(1 2)\n2,POINT(1 2)\n", backend.ErrInvalid, "add a header"},
 	{"id,wkt\n1,POINT(1 2)\n2,POINT(1\n", backend.ErrInvalid, "line 3"},
 	{"wkt\nSRID=1;POINT(1 2)\nSRID=2;POINT(1 2)\n", backend.ErrInvalid, "SRID 2"},
-	{"id,wkt\n1,\"CIRCULARSTRING(0 0,1 1,2 0)\"\n", backend.ErrInvalid, "CIRCULARSTRING"},
+	{"id,wkt\n1,\"CIRCULARSTRING (,0 0,1 1,2 0)\"\n", backend.ErrInvalid, "where a number should be"},
 	{clean + strings.Repeat("a,", 30000), backend.ErrInvalid, "limit"},
 }
 

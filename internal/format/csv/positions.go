@@ -78,6 +78,9 @@ func (p *positions) observe(r *record) error {
 		return p.observeShape(r)
 	}
 	for n, i := range p.axes {
+		if r.kind(i) == infer.Number {
+			p.axis[n].readings[infer.Comma].failed = true
+		}
 		if !p.observeCoordinate(n, r.cell(i), r.line) {
 			return rows.Invalidf("line %d: %.40q in column %.40q is not a coordinate written like the others; "+
 				"make it a decimal number or an angle or leave it empty, or name other columns with --x and --y",
@@ -116,7 +119,7 @@ func (p *positions) observeShape(r *record) error {
 	if err != nil || len(shape) == 0 {
 		return err
 	}
-	walker := wkb.Walker{Visit: func(path *wkb.Path) {
+	walker := wkb.Walker{Curves: true, Visit: func(path *wkb.Path) {
 		if minX, minY, maxX, maxY, _ := path.Bounds(); minX <= maxX && minY <= maxY {
 			p.axis[0].readings[infer.Point].add(max(-minX, maxX), r.line)
 			p.axis[1].readings[infer.Point].add(max(-minY, maxY), r.line)

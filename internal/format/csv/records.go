@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"portolan/internal/base/limits"
+	"portolan/internal/format/infer"
 	"portolan/internal/format/rows"
 )
 
@@ -19,6 +20,16 @@ type record struct {
 	line  int    // on which it starts
 	size  int    // in bytes
 	ended bool   // by a line end, not by the end of the file
+
+	numeric []bool // by cell: its source stores it as a number, so its decimal mark is a point; nil in text
+	fault   error  // why it cannot be a row of the table
+}
+
+func (r *record) kind(i int) infer.Kind {
+	if i < len(r.numeric) && r.numeric[i] {
+		return infer.Number
+	}
+	return infer.Cell
 }
 
 // cell returns a cell without its surrounding spaces. One that is missing is empty.
@@ -54,7 +65,7 @@ func (r *record) commented() bool { return bytes.HasPrefix(r.cell(0), []byte("#"
 
 func (r *record) clone() *record {
 	c := *r
-	c.raw = slices.Clone(r.raw)
+	c.raw, c.numeric = slices.Clone(r.raw), slices.Clone(r.numeric)
 	c.cells = make([][]byte, len(r.cells))
 	for i, cell := range r.cells {
 		c.cells[i] = slices.Clone(cell)

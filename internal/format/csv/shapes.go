@@ -30,7 +30,7 @@ func resemblesShape(cell []byte) bool {
 	if digits, ok := hexDigits(cell); ok {
 		const shortestPoint = 42 // Anything shorter is more likely a code.
 		_, err := new(shapes).parse(cell)
-		return len(digits) >= shortestPoint && (err == nil || errors.Is(err, wkb.ErrCurved))
+		return len(digits) >= shortestPoint && err == nil
 	}
 	if bytes.HasPrefix(cell, []byte("{")) {
 		has := func(key string) bool { return bytes.Contains(cell, []byte(key)) }

@@ -54,7 +54,7 @@ func (s *survey) leaveOut(lines ...*record) {
 	}
 }
 
-func (s *survey) run(all *records) error {
+func (s *survey) run(all cursor) error {
 	s.after = s.header.line
 	for first := true; ; {
 		r, err := all.next()
@@ -164,6 +164,9 @@ func (s *survey) lacksCoordinate(r *record) bool {
 }
 
 func (s *survey) observe(r *record) error {
+	if r.fault != nil {
+		return r.fault
+	}
 	if err := s.checkQuotes(r); err != nil {
 		return err
 	}
@@ -175,7 +178,7 @@ func (s *survey) observe(r *record) error {
 	}
 	for i, c := range s.columns[:min(len(s.columns), len(r.cells))] {
 		if c != nil {
-			c.Observe(infer.Cell, r.cells[i], r.line)
+			c.Observe(r.kind(i), r.cells[i], r.line)
 		}
 		if c != nil && isRagged && c.Misfits(r.line) {
 			return s.shifted(r)

@@ -124,6 +124,8 @@ func TestGeometries(t *testing.T) {
 		"MultiPoint [0 0] [1 0]":              {geometryType: 4, geometryXY: triangle[:4]},
 		"MultiLineString [0 0 1 0] [1 1 0 0]": {geometryType: 5, geometryXY: triangle, geometryEnds: []uint32{2, 4}},
 		"Polygon " + ring + " -" + ring:       polygon,
+		"CurvePolygon " + ring:                {geometryType: 10, geometryParts: []slots{{geometryType: 2, geometryXY: triangle}}},
+		"TIN " + ring + " " + ring:            {geometryType: 16, geometryXY: slices.Concat(triangle, triangle), geometryEnds: []uint32{4, 8}},
 		"MultiPolygon " + ring:                {geometryType: 6, geometryParts: []slots{{geometryXY: triangle}}},
 		"GeometryCollection [1 2] [1 2]":      {geometryType: 7, geometryParts: []slots{point, {geometryType: 7, geometryParts: []slots{point}}}},
 	} {
@@ -225,19 +227,19 @@ func TestRefusals(t *testing.T) {
 	}
 	text := slots{headerColumns: []slots{col("v", stringKind)}}
 	for want, content := range map[string]string{
-		"feature 2: it has a CurvePolygon": fileOf(slots{}, slots{}, slots{featureGeometry: slots{geometryType: 10}}),
-		"same bytes over and over":         fileOf(slots{}, nest(30, 8)),
-		"nest deeper":                      fileOf(slots{}, nest(40, 1)),
-		"unequal numbers":                  fileOf(slots{headerZ: 1}, nest(0, 0)),
-		"points outside":                   fileOf(slots{}) + string(rowstest.Pack(little, 4, 99)),
-		"bytes follow feature 1":           fileOf(slots{headerCount: 1, headerNodeSize: 0}, slots{}, slots{}),
-		"in its index":                     fileOf(slots{headerCount: -1}, slots{}),
-		"column 2 of 1":                    fileOf(text, values("a", "b")),
-		"two values":                       fileOf(text, slots{featureProperties: string(make([]byte, 12))}),
-		"--encoding":                       fileOf(text, values("\xe9")),
-		"Int here and String before":       fileOf(text, withColumns(values(1), col("v", intKind))),
-		"--crs":                            fileOf(slots{headerCRS: slots{crsWKT: "?"}}),
-		"version 2":                        "fgb\x02fgb\x00",
+		"feature 2: a CurvePolygon holds a Point": fileOf(slots{}, slots{}, slots{featureGeometry: slots{geometryType: 10, geometryParts: []slots{point}}}),
+		"same bytes over and over":                fileOf(slots{}, nest(30, 8)),
+		"nest deeper":                             fileOf(slots{}, nest(40, 1)),
+		"unequal numbers":                         fileOf(slots{headerZ: 1}, nest(0, 0)),
+		"points outside":                          fileOf(slots{}) + string(rowstest.Pack(little, 4, 99)),
+		"bytes follow feature 1":                  fileOf(slots{headerCount: 1, headerNodeSize: 0}, slots{}, slots{}),
+		"in its index":                            fileOf(slots{headerCount: -1}, slots{}),
+		"column 2 of 1":                           fileOf(text, values("a", "b")),
+		"two values":                              fileOf(text, slots{featureProperties: string(make([]byte, 12))}),
+		"--encoding":                              fileOf(text, values("\xe9")),
+		"Int here and String before":              fileOf(text, withColumns(values(1), col("v", intKind))),
+		"--crs":                                   fileOf(slots{headerCRS: slots{crsWKT: "?"}}),
+		"version 2":                               "fgb\x02fgb\x00",
 	} {
 		_, err := readText(t, content, rows.Options{})
 		testenv.Fails(t, err, backend.ErrInvalid, want)

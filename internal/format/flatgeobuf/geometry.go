@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 
 	"portolan/internal/base/limits"
 	"portolan/internal/geo/wkb"
@@ -21,11 +22,6 @@ const (
 
 // Geometry types are numbered as in WKB.
 const unknownType = 0
-
-var refusedTypes = map[uint64]string{
-	8: "CircularString", 9: "CompoundCurve", 10: "CurvePolygon", 11: "MultiCurve", 12: "MultiSurface",
-	13: "Curve", 14: "Surface", 15: "PolyhedralSurface", 16: "TIN", 17: "Triangle",
-}
 
 // converter turns geometries into WKB, reusing its memory.
 type converter struct {
@@ -63,10 +59,7 @@ func (c *converter) convert(feature object) ([]byte, error) {
 
 func (c *converter) geometry(g object, code uint64, depth int) error {
 	switch {
-	case code > uint64(wkb.GeometryCollection) && refusedTypes[code] != "":
-		return fmt.Errorf("it has a %s, which GeoParquet cannot hold; "+
-			"export the file with plain lines and polygons, or store it as it is with --raw", refusedTypes[code])
-	case code == unknownType || code > uint64(wkb.GeometryCollection):
+	case !wkb.IsKind(code):
 		return malformed("%d is not a geometry type", code)
 	case depth > limits.GeometryDepth:
 		return malformed("collections nest deeper than the limit of %d", limits.GeometryDepth)
@@ -76,7 +69,8 @@ func (c *converter) geometry(g object, code uint64, depth int) error {
 	if err != nil {
 		return err
 	}
-	parts, nested := g.list(geometryParts), kind >= wkb.MultiPolygon
+	parts := g.list(geometryParts)
+	nested := kind >= wkb.MultiPolygon && !slices.Contains([]wkb.Kind{wkb.CircularString, wkb.TIN, wkb.Triangle}, kind)
 	if nested && p.len() > 0 || !nested && parts.len > 0 || kind == wkb.Point && p.len() > 1 {
 		return malformed("its coordinates are not laid out as those of a %s", wkb.Type{Kind: kind})
 	}
@@ -84,7 +78,7 @@ func (c *converter) geometry(g object, code uint64, depth int) error {
 	switch kind {
 	case wkb.Point:
 		c.point(p)
-	case wkb.LineString:
+	case wkb.LineString, wkb.CircularString:
 		c.count(p.len())
 		c.vertices(p, 0, p.len())
 	case wkb.MultiPoint:
@@ -93,7 +87,7 @@ func (c *converter) geometry(g object, code uint64, depth int) error {
 			c.header(wkb.Point)
 			c.vertices(p, i, i+1)
 		}
-	case wkb.Polygon, wkb.MultiLineString:
+	case wkb.Polygon, wkb.MultiLineString, wkb.Triangle, wkb.TIN:
 		return c.paths(kind, p, g.vector(geometryEnds, 4))
 	default:
 		return c.parts(kind, parts, depth)
@@ -146,8 +140,8 @@ func (c *converter) vertices(p coordinates, from, to int) {
 	}
 }
 
-// paths appends the rings of a polygon or the lines of a MultiLineString. A lone one
-// needs no ends.
+// paths appends the rings of a polygon, the lines of a MultiLineString or the triangles of a TIN.
+// A lone one needs no ends.
 func (c *converter) paths(kind wkb.Kind, p coordinates, ends []byte) error {
 	n := len(ends) / 4
 	if n <= 1 {
@@ -161,6 +155,10 @@ func (c *converter) paths(kind wkb.Kind, p coordinates, ends []byte) error {
 		}
 		if to < from || to > p.len() || i == n-1 && to != p.len() {
 			return malformed("part %d of its geometry runs from vertex %d to %d of %d", i+1, from, to, p.len())
+		}
+		if kind == wkb.TIN {
+			c.header(wkb.Triangle)
+			c.count(1)
 		}
 		closing := 0
 		if kind == wkb.MultiLineString {
@@ -180,8 +178,11 @@ func (c *converter) parts(kind wkb.Kind, parts list, depth int) error {
 	c.count(parts.len)
 	for i := range parts.len {
 		part, code := parts.item(i), uint64(wkb.Polygon)
-		if kind == wkb.GeometryCollection {
+		if kind != wkb.MultiPolygon && kind != wkb.PolyhedralSurface {
 			code = part.scalar(geometryType, 1, unknownType)
+		}
+		if wkb.IsKind(code) && !kind.Holds(wkb.Kind(code)) {
+			return malformed("a %s holds a %s", wkb.Type{Kind: kind}, wkb.Type{Kind: wkb.Kind(code)})
 		}
 		if err := c.geometry(part, code, depth+1); err != nil || part.err != nil {
 			return err

@@ -45,8 +45,8 @@ func (db *database) geometryColumn(ctx context.Context, l *layer) (*geometryColu
 	}
 	g := &geometryColumn{column: l.columns[i], declared: wkb.GeometryCollection}
 	g.srs, _ = strconv.Atoi(found[0][1]) // A failure gives zero, which is an unknown CRS.
-	for kind := wkb.Point; kind < wkb.GeometryCollection; kind++ {
-		if strings.EqualFold(wkb.Type{Kind: kind}.String(), found[0][2]) {
+	for kind := wkb.Point; kind <= wkb.Triangle; kind++ {
+		if wkb.IsKind(uint64(kind)) && strings.EqualFold(wkb.Type{Kind: kind}.String(), found[0][2]) {
 			g.declared = kind
 		}
 	}
@@ -61,9 +61,6 @@ const (
 )
 
 var envelopeBytes = [...]int{0, 32, 48, 48, 64}
-
-const linearize = "convert it to straight lines first, as ogr2ogr -nlt CONVERT_TO_LINEAR does, " +
-	"or publish the file as it is with --raw"
 
 // convert returns a geometry's WKB, which lasts until the next call.
 func (g *geometryColumn) convert(v *value) ([]byte, error) {
@@ -90,10 +87,7 @@ func (g *geometryColumn) convert(v *value) ([]byte, error) {
 	}
 	var err error
 	g.buffer, _, err = wkb.AppendISO(g.buffer[:0], body)
-	switch {
-	case errors.Is(err, wkb.ErrCurved):
-		return nil, fmt.Errorf("the geometry is a %s, which GeoParquet cannot hold; %s", curveName(body), linearize)
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("the geometry is damaged: %w; %s", err, remedy)
 	}
 	return g.buffer, nil
@@ -112,13 +106,4 @@ func empty(kind wkb.Kind) []byte {
 		return wkb.AppendFloat(wkb.AppendFloat(header, math.NaN()), math.NaN())
 	}
 	return wkb.AppendCount(header, 0)
-}
-
-var curveNames = map[uint32]string{
-	8: "CircularString", 9: "CompoundCurve", 10: "CurvePolygon", 11: "MultiCurve", 12: "MultiSurface",
-	13: "Curve", 14: "Surface", 15: "PolyhedralSurface", 16: "TIN", 17: "Triangle",
-}
-
-func curveName(geometry []byte) string {
-	return cmp.Or(curveNames[word(geometry[1:], geometry[0] == 1)&0xffff%1000], "collection with "+wkb.ErrCurved.Error())
 }

@@ -95,7 +95,7 @@ func TestGeometries(t *testing.T) {
 		{header + "0102000080" + "00000000", "01ea03000000000000", ""},
 		{envelope(11, 8) + point, "", "header is damaged"},
 		{envelope(0x21, 0) + "41424344", "", `extended type "ABCD"`},
-		{header + "01f203000000000000", "", "is a CurvePolygon"},
+		{header + "01f203000000000000", "01f203000000000000", ""},
 		{header + point[:20], "", "cut short"},
 		{point, "", "GeoPackage header"},
 	} {

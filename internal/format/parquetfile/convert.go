@@ -13,6 +13,7 @@ import (
 
 	"portolan/internal/format/records"
 	"portolan/internal/geo/crs"
+	"portolan/internal/geo/curve"
 	"portolan/internal/geo/wkb"
 )
 
@@ -170,9 +171,12 @@ func (c *conversion) geometries(l leaf) put[parquet.ByteArray] {
 	walker := wkb.Walker{Visit: func(*wkb.Path) {}}
 	var iso []byte
 	var first int
+	if c.curves[l.name] == nil {
+		c.curves[l.name] = &curve.Straightener{Tolerance: curve.ToleranceIn(l.geometry.CRS)}
+	}
 	return func(record []byte, v parquet.ByteArray) ([]byte, error) {
 		_, err := walker.Walk(v)
-		if !errors.Is(err, wkb.ErrExtended) {
+		if !errors.Is(err, wkb.ErrExtended) && !errors.Is(err, wkb.ErrCurved) {
 			return records.AppendBytes(record, v), err
 		}
 		var srid int
@@ -186,6 +190,13 @@ func (c *conversion) geometries(l leaf) put[parquet.ByteArray] {
 		default:
 			first = srid
 		}
-		return records.AppendBytes(record, iso), err
+		if err != nil {
+			return nil, err
+		}
+		if _, err := walker.Walk(iso); !errors.Is(err, wkb.ErrCurved) {
+			return records.AppendBytes(record, iso), err
+		}
+		straight, err := c.curves[l.name].Straighten(iso)
+		return records.AppendBytes(record, straight), err
 	}
 }

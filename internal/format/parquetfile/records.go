@@ -15,6 +15,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/records"
+	"portolan/internal/geo/curve"
 )
 
 // Reading are the optional inputs of Records.
@@ -32,14 +33,16 @@ type conversion struct {
 	*File
 	Reading
 	source    io.ReaderAt
-	wanted    []bool           // by top-level column
-	truncated map[string]int64 // values that lost digits, by column
+	wanted    []bool                         // by top-level column
+	truncated map[string]int64               // values that lost digits, by column
+	curves    map[string]*curve.Straightener // by column
 }
 
 // Records returns the rows in r, which is this file, in types that every engine reads
-// and with their geometry as ISO WKB.
+// and with their geometry as ISO WKB without curves.
 func (f *File) Records(r io.ReaderAt, opts Reading) *records.Table {
 	c := &conversion{File: f, Reading: opts, source: r, truncated: map[string]int64{}}
+	c.curves = map[string]*curve.Straightener{}
 	c.wanted = make([]bool, len(f.Fields))
 	t := &records.Table{Geometries: map[string]records.Geometry{}, Read: c.read}
 	var nodes schema.FieldList
@@ -116,6 +119,9 @@ func (c *conversion) read(ctx context.Context, emit func([]byte) error) error {
 		return nil
 	}
 	for _, l := range c.leaves {
+		if curves := c.curves[l.name]; curves != nil && curves.Curved > 0 {
+			c.Note(fmt.Sprintf(curve.Note, curves.Curved))
+		}
 		if count := c.truncated[l.name]; count > 0 {
 			c.Note(fmt.Sprintf("%d times in column %q lose their digits below a microsecond in the table", count, l.name))
 		} else if l.change == fromWideDecimal || l.change == fromInterval {

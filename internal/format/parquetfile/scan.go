@@ -130,10 +130,8 @@ func (f *File) explain(ch *chunk, err error) error {
 		return err
 	case !inValue:
 		return damaged("in column %q of row group %d, %v", name, ch.group+1, err)
-	case errors.Is(value.err, wkb.ErrExtended):
+	case errors.Is(value.err, wkb.ErrExtended), errors.Is(value.err, wkb.ErrCurved):
 		return mustRewrite(name, "holds "+err.Error())
-	case errors.Is(value.err, wkb.ErrCurved):
-		return unsupported(name, "holds "+err.Error(), "convert them to lines and polygons")
 	case errors.Is(value.err, errNotText):
 		return fault.Errorf(backend.ErrInvalid,
 			"the text in column %q, row %d, is damaged or not UTF-8; export the file again as UTF-8",

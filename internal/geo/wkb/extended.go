@@ -13,9 +13,9 @@ const (
 )
 
 // AppendISO appends a geometry in ISO WKB or PostGIS's extended WKB, as ISO WKB. It
-// returns the SRID that the geometry had, or zero.
+// returns the SRID that the geometry had, or zero. Curves stay curves.
 func AppendISO(out, geometry []byte) (_ []byte, srid int, err error) {
-	w := Walker{Visit: func(*Path) {}}
+	w := Walker{Curves: true, Visit: func(*Path) {}}
 	if _, err := w.Walk(geometry); !errors.Is(err, ErrExtended) {
 		return append(out, geometry...), 0, err
 	}

@@ -25,6 +25,18 @@ const (
 	GeometryCollection
 )
 
+// These kinds are not GeoParquet's. Package curve turns them into those that are.
+const (
+	CircularString Kind = iota + 8
+	CompoundCurve
+	CurvePolygon
+	MultiCurve
+	MultiSurface
+	PolyhedralSurface Kind = iota + 10
+	TIN
+	Triangle
+)
+
 // Type is a kind and its dimensions beyond x and y.
 type Type struct {
 	Kind Kind
@@ -33,6 +45,28 @@ type Type struct {
 
 var kindNames = [...]string{
 	"", "Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection",
+	"CircularString", "CompoundCurve", "CurvePolygon", "MultiCurve", "MultiSurface",
+	PolyhedralSurface: "PolyhedralSurface", TIN: "TIN", Triangle: "Triangle",
+}
+
+// IsKind reports whether a geometry can have that code, which has no dimensions in it.
+func IsKind(code uint64) bool { return code < uint64(len(kindNames)) && kindNames[code] != "" }
+
+// Holds reports whether a kind of geometry may have a part of another.
+func (k Kind) Holds(part Kind) bool {
+	switch k {
+	case GeometryCollection:
+		return true
+	case CompoundCurve:
+		return part == LineString || part == CircularString
+	case CurvePolygon, MultiCurve:
+		return part == CompoundCurve || CompoundCurve.Holds(part)
+	case MultiSurface:
+		return part == Polygon || part == CurvePolygon || part == Triangle
+	case PolyhedralSurface, TIN:
+		return part == Polygon || part == Triangle
+	}
+	return part == Type{Kind: k}.Single().Kind
 }
 
 // String returns the name that GeoParquet uses, such as "MultiPolygon Z".
@@ -46,6 +80,17 @@ func (t Type) String() string {
 		return kindNames[t.Kind] + " M"
 	}
 	return kindNames[t.Kind]
+}
+
+// Dimensions returns how many numbers a vertex has.
+func (t Type) Dimensions() int {
+	switch {
+	case t.Z && t.M:
+		return 4
+	case t.Z || t.M:
+		return 3
+	}
+	return 2
 }
 
 // Single returns the type with a multi kind replaced by the kind of its parts.
@@ -66,7 +111,7 @@ var errShort = errors.New("the geometry is cut short")
 
 // Path is a point, a line or a ring. It points into the walked bytes.
 type Path struct {
-	Kind      Kind // Kind is Point, LineString or Polygon.
+	Kind      Kind // Kind is Point, LineString or Polygon, unless the walker accepts curves.
 	Hole      bool
 	bigEndian bool
 	stride    int
@@ -117,8 +162,12 @@ func (p *Path) Bounds() (minX, minY, maxX, maxY, sum float64) {
 // only during the call.
 type Walker struct {
 	Visit func(*Path)
-	rest  []byte
-	path  Path
+
+	// Curves accepts the kinds that are not GeoParquet's. Visit then sees the points that define an arc.
+	Curves bool
+
+	rest []byte
+	path Path
 
 	// If translate is set, extended headers are accepted, and it is called with every header.
 	translate func(header []byte, t Type)
@@ -146,19 +195,19 @@ func (w *Walker) geometry(depth int) (Type, error) {
 	switch t.Kind {
 	case Point:
 		return t, w.vertices(1)
-	case LineString:
+	case LineString, CircularString:
 		return t, w.countedVertices()
 	}
 	parts, err := w.word()
 	for i := uint32(0); i < parts && err == nil; i++ {
-		if t.Kind == Polygon {
+		if t.Kind == Polygon || t.Kind == Triangle {
 			w.path.Hole = i > 0
 			err = w.countedVertices()
 			continue
 		}
 		var part Type
 		part, err = w.geometry(depth + 1)
-		if err == nil && t.Kind != GeometryCollection && part.Kind != t.Single().Kind {
+		if err == nil && !t.Kind.Holds(part.Kind) {
 			err = fmt.Errorf("a %s holds a %s", t, part)
 		}
 	}
@@ -179,12 +228,12 @@ func (w *Walker) header() (Type, error) {
 	if err != nil {
 		return Type{}, err
 	}
-	const extendedFlags, lastISOKind = flagZ | flagM | flagSRID, 17
+	const extendedFlags = flagZ | flagM | flagSRID
 	kind, dims := (code&^extendedFlags)%1000, (code&^extendedFlags)/1000
 	switch {
-	case kind == 0 || kind > lastISOKind || dims > 3:
+	case !IsKind(uint64(kind)) || dims > 3:
 		return Type{}, fmt.Errorf("%d is not a WKB geometry type", code)
-	case kind > uint32(GeometryCollection):
+	case kind > uint32(GeometryCollection) && !w.Curves:
 		return Type{}, ErrCurved
 	case code&extendedFlags != 0 && w.translate == nil:
 		return Type{}, ErrExtended

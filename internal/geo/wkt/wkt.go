@@ -16,10 +16,10 @@ import (
 	"portolan/internal/geo/wkb"
 )
 
-// keywords are in the order of their WKB codes. Those after the seventh are not supported.
+// keywords are in the order of their WKB codes. Two codes are for no geometry.
 var keywords = []string{
 	"POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "MULTIPOLYGON", "GEOMETRYCOLLECTION",
-	"CIRCULARSTRING", "COMPOUNDCURVE", "CURVEPOLYGON", "MULTICURVE", "MULTISURFACE",
+	"CIRCULARSTRING", "COMPOUNDCURVE", "CURVEPOLYGON", "MULTICURVE", "MULTISURFACE", "", "",
 	"POLYHEDRALSURFACE", "TIN", "TRIANGLE",
 }
 
@@ -41,11 +41,11 @@ func Append(out, text []byte) (_ []byte, srid int, err error) {
 		return out, 0, err
 	}
 	start := p.at
-	err = p.geometry(0)
+	err = p.geometry(wkb.GeometryCollection, 0)
 	if err == nil && p.blanks && (p.z || p.m) {
 		// The first headers were written before the dimensions were known, so it is read again.
 		p.at, p.out = start, out
-		err = p.geometry(0)
+		err = p.geometry(wkb.GeometryCollection, 0)
 	}
 	if err == nil && p.peek() != 0 {
 		err = p.expected("the end")
@@ -80,7 +80,7 @@ func (p *parser) keyword() (kind wkb.Kind, z, m bool) {
 	start := p.at
 	word := p.token()
 	for i, name := range keywords {
-		if len(word) < len(name) || !bytes.EqualFold(word[:len(name)], []byte(name)) {
+		if name == "" || len(word) < len(name) || !bytes.EqualFold(word[:len(name)], []byte(name)) {
 			continue
 		}
 		for _, tag := range []string{"ZM", "Z", "M", ""} {
@@ -93,13 +93,14 @@ func (p *parser) keyword() (kind wkb.Kind, z, m bool) {
 	return 0, false, false
 }
 
-func (p *parser) geometry(depth int) error {
+// geometry reads a keyword and what follows it, as a part of a kind of geometry.
+func (p *parser) geometry(within wkb.Kind, depth int) error {
 	kind, z, m := p.keyword()
 	switch {
 	case kind == 0:
 		return p.expected("a type such as POINT")
-	case kind > wkb.GeometryCollection:
-		return fmt.Errorf("it is a %s, and %w are not supported", keywords[kind-1], wkb.ErrCurved)
+	case !within.Holds(kind):
+		return fmt.Errorf("a %s holds a %s", keywords[within-1], keywords[kind-1])
 	case (z || m) && p.settled && (z != p.z || m != p.m):
 		return errors.New("its parts differ in their dimensions")
 	case z || m:
@@ -120,12 +121,18 @@ func (p *parser) part(kind wkb.Kind, depth int) error {
 	switch kind {
 	case wkb.Point:
 		return p.point()
-	case wkb.LineString:
+	case wkb.LineString, wkb.CircularString:
 		return p.list(p.position)
-	case wkb.Polygon:
+	case wkb.Polygon, wkb.Triangle:
 		return p.list(p.ring)
 	case wkb.GeometryCollection:
-		return p.list(func() error { return p.geometry(depth + 1) })
+		return p.list(func() error { return p.geometry(kind, depth+1) })
+	case wkb.CompoundCurve, wkb.CurvePolygon, wkb.MultiCurve:
+		return p.members(kind, wkb.LineString, depth)
+	case wkb.MultiSurface, wkb.PolyhedralSurface:
+		return p.members(kind, wkb.Polygon, depth)
+	case wkb.TIN:
+		return p.members(kind, wkb.Triangle, depth)
 	}
 	return p.list(func() error {
 		if c := p.peek(); kind == wkb.MultiPoint && c != '(' && c != 'E' && c != 'e' {
@@ -133,6 +140,16 @@ func (p *parser) part(kind wkb.Kind, depth int) error {
 			return p.position()
 		}
 		return p.part(t.Single().Kind, depth+1)
+	})
+}
+
+// members reads parts that have a keyword unless they are of the plain kind.
+func (p *parser) members(kind, plain wkb.Kind, depth int) error {
+	return p.list(func() error {
+		if c := p.peek(); c == '(' || c == 'E' || c == 'e' {
+			return p.part(plain, depth+1)
+		}
+		return p.geometry(kind, depth+1)
 	})
 }
 
@@ -219,15 +236,7 @@ func (p *parser) position() error {
 	return nil
 }
 
-func (p *parser) dimensions() int {
-	switch {
-	case p.z && p.m:
-		return 4
-	case p.z || p.m:
-		return 3
-	}
-	return 2
-}
+func (p *parser) dimensions() int { return wkb.Type{Z: p.z, M: p.m}.Dimensions() }
 
 // peek returns the next byte that is not a space, or zero at the end.
 func (p *parser) peek() byte {

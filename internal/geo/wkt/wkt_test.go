@@ -21,7 +21,10 @@ var cases = []struct{ text, want string }{ // the type, size, SRID and vertices,
 	{"MULTIPOINT (EMPTY, (1 2 3), 3 4 5)", "MultiPoint Z 96 0: NaN,NaN 1,2 3,4"},
 	{"MULTIPOLYGON (((0 0,1 0,1 1,0 0)), EMPTY)", "MultiPolygon 95 0: 0,0 1,0 1,1 0,0"},
 	{"GEOMETRYCOLLECTION (POINT Z (1 2 3), MULTILINESTRING ((1 2 3,4 5 6)))", "GeometryCollection Z 104 0: 1,2 1,2 4,5"},
-	{"CIRCULARSTRING (0 0, 1 1, 2 0)", "it is a CIRCULARSTRING"},
+	{"CIRCULARSTRING (0 0, 1 1, 2 0)", "CircularString 57 0: 0,0 1,1 2,0"},
+	{"MULTISURFACE (CURVEPOLYGON (COMPOUNDCURVE (CIRCULARSTRING (0 0,1 1,2 0), (2 0,0 0))), EMPTY)", "MultiSurface 134 0: 0,0 1,1 2,0 2,0 0,0"},
+	{"TIN Z (((0 0 1,1 0 1,1 1 1,0 0 1)))", "TIN Z 118 0: 0,0 1,0 1,1 0,0"},
+	{"COMPOUNDCURVE (POINT (1 2))", "a COMPOUNDCURVE holds a POINT"},
 	{"POLYGON ((0 0,1 0,1 1))", "is not closed"},
 	{"LINESTRING (0 0, 1 1 1)", "has 3 numbers, not 2"},
 	{"GEOMETRYCOLLECTION (POINT Z (1 2 3), POINT M (1 2 3))", "differ in their dimensions"},
@@ -37,7 +40,7 @@ func describe(t *testing.T, text string) string {
 		return err.Error()
 	}
 	vertices := ""
-	walker := wkb.Walker{Visit: func(p *wkb.Path) {
+	walker := wkb.Walker{Curves: true, Visit: func(p *wkb.Path) {
 		for i := range p.Len() {
 			x, y := p.XY(i)
 			vertices += fmt.Sprintf(" %v,%v", x, y)

@@ -56,7 +56,7 @@ func Spell(t testing.TB, geometry []byte) string {
 		return "null"
 	}
 	var text string
-	walker := wkb.Walker{Visit: func(p *wkb.Path) {
+	walker := wkb.Walker{Curves: true, Visit: func(p *wkb.Path) {
 		var numbers []float64
 		for i := range p.Len() {
 			x, y := p.XY(i)
@@ -80,7 +80,7 @@ func CheckSound(t *testing.T, r Features, err error) {
 	}
 	for _, geometry := range r.Geometries {
 		if len(geometry) > 0 {
-			_, err := (&wkb.Walker{Visit: func(*wkb.Path) {}}).Walk(geometry)
+			_, err := (&wkb.Walker{Curves: true, Visit: func(*wkb.Path) {}}).Walk(geometry)
 			testenv.Must(t, err)
 		}
 	}

@@ -78,7 +78,7 @@ func File(t testing.TB, open rows.Opener, path string, opts rows.Options) (Resul
 
 func sketch(t testing.TB, shape []byte) string {
 	var vertices string
-	walker := wkb.Walker{Visit: func(p *wkb.Path) {
+	walker := wkb.Walker{Curves: true, Visit: func(p *wkb.Path) {
 		for i := 0; i < p.Len() && len(vertices) < 200; i++ {
 			x, y := p.XY(i)
 			vertices += fmt.Sprintf(" %v,%v", x, y)
@@ -148,7 +148,7 @@ func (want expectation) checkShapes(t *testing.T, shapes [][]byte) {
 	var vertices int
 	var area float64
 	var hasZ bool
-	walker := wkb.Walker{Visit: func(p *wkb.Path) {
+	walker := wkb.Walker{Curves: true, Visit: func(p *wkb.Path) {
 		minX, minY, maxX, maxY, _ := p.Bounds()
 		box = [4]float64{min(box[0], minX), min(box[1], minY), max(box[2], maxX), max(box[3], maxY)}
 		vertices += p.Len()
