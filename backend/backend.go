@@ -86,7 +86,6 @@ type Releaser interface {
 	Unreleased(ctx context.Context, id CollectionID) (bool, error)
 
 	// ReleaseWrites is Publish for those changes: the table's data files become the
-	// version's tabular assets. opts names no assets. A table with row-level deletes
-	// is refused with ErrUnsupported.
+	// version's tabular assets, less any rows that it has deleted. opts names no assets.
 	ReleaseWrites(ctx context.Context, id CollectionID, opts PublishOptions) (PublishResult, error)
 }

@@ -298,6 +298,41 @@ def test_duckdb_writes(either, serve, tmp_path):
     assert rows_of(pulled(server.url, tmp_path / "out")) == [{"id": 1, "title": "a"}, {"id": 5, "title": "z"}]
 
 
+def test_duckdb_updates_and_deletes_are_released(either, serve, tmp_path):
+    count = 20_000
+    columns = {
+        "id": range(count),
+        "name": [f"park {i}" for i in range(count)],
+        "tags": [[str(i)] * (i % 3) if i % 5 else None for i in range(count)],
+        "size": [{"w": i / 2} if i % 7 else None for i in range(count)],
+        "geometry": points(count),
+    }
+    either.publish("parks", "big.parquet", **columns)
+    either.publish("parks", "gone.parquet", id=[-1], geometry=points(1))
+    either.publish("parks", "spared.parquet", id=[-2], geometry=points(1))
+    server, db = serve(either), duck()
+    db.execute("SET enable_geoparquet_conversion = false")
+    db.execute(f"ATTACH '' AS city (TYPE iceberg, ENDPOINT '{server.url}/iceberg', AUTHORIZATION_TYPE 'none')")
+    db.execute("UPDATE city.portolake.parks SET name = 'renamed' WHERE id % 1000 = 1")
+    db.execute("DELETE FROM city.portolake.parks WHERE id % 2000 = 1 OR id BETWEEN 8000 AND 17000 OR id = -1")
+    want = db.sql("FROM city.portolake.parks ORDER BY id").to_arrow_table().to_pylist()
+    assert (len(want), sum(row["name"] == "renamed" for row in want)) == (10_995, 6)
+
+    either.run("sync")
+    either.run("gc", "--older-than", "0s")
+    released = either.run("release", "parks")
+    assert (released["rows"], released["removed"]) == (len(want), ["gone.parquet"])
+    assert "big.parquet" in released["changes"] and "spared.parquet" not in released["changes"]
+    either.run("gc", "--older-than", "0s")
+    either.run("verify", "parks")
+
+    assert not any(task.delete_files for task in either.table("parks").scan().plan_files())
+    assert either.scan("parks").sort_by("id").to_pylist() == want
+    assert db.sql("FROM city.portolake.parks ORDER BY id").to_arrow_table().to_pylist() == want
+    assert rows_of(pulled(tmp_path / "remote", tmp_path / "out")) == want
+    assert either.scan("parks", "1.2.0").num_rows == count + 2
+
+
 def test_release_keeps_edges_and_names_a_replaced_column(either, serve, tmp_path):
     columns = {"id": [1], "name": ["a"], "geometry": points(1)}
     either.run("publish", "parks", write(tmp_path / "p.parquet", columns, {"edges": "spherical"}))

@@ -91,9 +91,8 @@ def test_update_of_a_collection_survives_the_merge(sql, branched):
         "ALTER TABLE portolake.parks SET TBLPROPERTIES ('write.delete.mode' = 'merge-on-read')",
         "DELETE FROM portolake.parks WHERE name LIKE '%named'",
     )
-    assert "position deletes" in branched.run("release", "parks", ok=False)["message"]
-    sql("main", "INSERT OVERWRITE portolake.parks SELECT * FROM portolake.parks")
     assert branched.run("release", "parks")["rows"] == 1
+    assert sql("main", names.format("VERSION AS OF 'v1.2.0'")) == [("a",)]
     sql("main", "REPLACE TABLE portolake.parks USING iceberg AS SELECT id, geometry FROM portolake.parks")
     assert branched.run("release", "parks")["reasons"] == ['column "name" was removed']
 

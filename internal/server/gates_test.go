@@ -194,9 +194,7 @@ func (s site) commitsOfDev() []string {
 }
 
 func TestUnreleasedDeletionDoesNotReachMainUngated(t *testing.T) {
-	for mode, reason := range map[string]string{
-		table.WriteModeCopyOnWrite: "max_row_change", table.WriteModeMergeOnRead: "position deletes",
-	} {
+	for _, mode := range []string{table.WriteModeCopyOnWrite, table.WriteModeMergeOnRead} {
 		t.Run(mode, func(t *testing.T) {
 			s := serve(t, "nessie", nil, server.Options{})
 			s.publish(100)
@@ -206,7 +204,7 @@ func TestUnreleasedDeletionDoesNotReachMainUngated(t *testing.T) {
 			head, before := s.head("main"), s.stored()
 			for route, bring := range toMain {
 				err := bring(s, s.commitsOfDev())
-				testenv.Fails(t, err, err, reason)
+				testenv.Fails(t, err, err, "max_row_change")
 				s.expect("main after a "+route, s.head("main"), head)
 				s.expect("files after a "+route, s.stored(), before)
 			}
@@ -217,6 +215,17 @@ func TestUnreleasedDeletionDoesNotReachMainUngated(t *testing.T) {
 			s.expect("rows when the gates are skipped", s.engine("main").Count(), int64(3))
 		})
 	}
+}
+
+func TestUnreleasedRowLevelDeletesReachMainIfTheyPassTheGates(t *testing.T) {
+	s := serve(t, "nessie", nil, server.Options{})
+	s.publish(100)
+	s.configure("gates.max_row_change", "20%")
+	s.branch("dev")
+	s.engine("dev").DeleteFrom(90, table.WriteModeMergeOnRead)
+	_, err := s.branches().Merge(t.Context(), "dev", backend.MergeOptions{})
+	must(t, err)
+	s.expect("rows", s.engine("main").Count(), int64(90))
 }
 
 func TestUnreleasedDeletionInANewCollectionIsGated(t *testing.T) {

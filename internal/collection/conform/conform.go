@@ -34,6 +34,7 @@ type Table struct {
 	Scratch string          // a folder for copies
 
 	copies   []string
+	fetched  map[string]string // the paths of the copies that were downloaded, by key
 	meanings map[int]parquetfile.Meaning
 }
 
@@ -44,7 +45,7 @@ type Need int
 const (
 	Nothing Need = iota
 	Geo          // its footer lacks GeoParquet metadata
-	Rewrite      // its columns are not the table's
+	Rewrite      // its columns are not the table's, or it has lost rows
 )
 
 // Close removes the copies.
@@ -59,12 +60,15 @@ func (t *Table) newCopy() string {
 	return t.copies[len(t.copies)-1]
 }
 
-// Local returns the path of a data file on this machine, downloading it if need be.
+// Local returns the path of one of the table's files on this machine, downloading it if need be.
 func (t *Table) Local(ctx context.Context, f iceberg.DataFile) (string, error) {
 	key, inside := location.Within(f.FilePath(), fence.Folder(t.Metadata))
 	if !inside {
 		return "", fault.Errorf(backend.ErrUnsupported, "the table of %s names %s, which is outside its folder; "+
 			"have the engine rewrite that file", t.ID, f.FilePath())
+	}
+	if path := t.fetched[key]; path != "" {
+		return path, nil
 	}
 	info, err := t.Files.Stat(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size != f.FileSizeBytes()) {
@@ -77,7 +81,11 @@ func (t *Table) Local(ctx context.Context, f iceberg.DataFile) (string, error) {
 	if folder, local := t.Files.(store.Folder); local {
 		return folder.Path(key)
 	}
+	if t.fetched == nil {
+		t.fetched = map[string]string{}
+	}
 	path := t.newCopy()
+	t.fetched[key] = path
 	file := store.File{Key: key, Size: f.FileSizeBytes()}
 	scratch := store.Folder(t.Scratch)
 	return path, store.Copy(ctx, t.Files, file, scratch, filepath.Base(path), store.PutOptions{}, func(int64) {})

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"iter"
 	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -33,35 +32,61 @@ type asParquet struct{ iceberg.DataFile }
 
 func (asParquet) FileFormat() iceberg.FileFormat { return iceberg.ParquetFile }
 
-// Rewrite returns a new file with the rows of a data file, which is at path, as a
-// reader of the table sees them.
-func (t *Table) Rewrite(ctx context.Context, path string, f iceberg.DataFile) (string, error) {
-	storage := func(context.Context) (icebergio.IO, error) { return oneFile(path), nil }
-	source := table.New(table.Identifier{string(t.ID)}, t.Metadata, t.MetadataLocation, storage, nil)
-	scan := source.Scan(table.WithArrowBatchSize(8 << 10))
-	defer scan.Close()
-	schema, batches, err := scan.ReadTasks(ctx, []table.FileScanTask{{File: asParquet{f}, Length: f.FileSizeBytes()}})
-	if err == nil {
-		path, err = t.writeBatches(schema, batches)
-	}
-	if err != nil && ctx.Err() == nil {
-		err = fault.Errorf(backend.ErrUnsupported,
-			"%s cannot be read as the table's columns (%w); have the engine rewrite that file", f.FilePath(), err)
-	}
-	return path, err
+// withSchema is a table's metadata with other current columns.
+type withSchema struct {
+	table.Metadata
+	schema *iceberg.Schema
 }
 
-// Empty returns a new file with the table's columns and no rows.
-func (t *Table) Empty() (string, error) {
+func (m withSchema) CurrentSchema() *iceberg.Schema { return m.schema }
+
+// scan passes some columns of a file to visit, as a reader of the table finds them by their IDs.
+// visit is also given the position of the batch's first row.
+func (t *Table) scan(ctx context.Context, f iceberg.DataFile, columns *iceberg.Schema,
+	visit func(batch arrow.RecordBatch, first int64) error,
+) error {
+	path, err := t.Local(ctx, f)
+	if err != nil {
+		return err
+	}
+	storage := func(context.Context) (icebergio.IO, error) { return oneFile(path), nil }
+	metadata := withSchema{t.Metadata, columns}
+	source := table.New(table.Identifier{string(t.ID)}, metadata, t.MetadataLocation, storage, nil)
+	scan := source.Scan(table.WithArrowBatchSize(8 << 10))
+	defer scan.Close()
+	_, batches, err := scan.ReadTasks(ctx, []table.FileScanTask{{File: asParquet{f}, Length: f.FileSizeBytes()}})
+	if err != nil {
+		return unreadable(f, err)
+	}
+	var first int64
+	for batch, err := range batches {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			return unreadable(f, err)
+		}
+		if err := visit(batch, first); err != nil {
+			return err
+		}
+		first += batch.NumRows()
+		batch.Release()
+	}
+	return ctx.Err()
+}
+
+func unreadable(f iceberg.DataFile, why error) error {
+	return fault.Errorf(backend.ErrUnsupported,
+		"%s cannot be read as the table's columns (%w); have the engine rewrite that file", f.FilePath(), why)
+}
+
+// Rewrite returns a new file with the rows of some data files, or of none, as a reader of the
+// table sees them.
+func (t *Table) Rewrite(ctx context.Context, files ...*File) (string, error) {
 	schema, err := table.SchemaToArrowSchema(t.Metadata.CurrentSchema(), nil, false, false)
 	if err != nil {
 		return "", err
 	}
-	return t.writeBatches(schema, func(func(arrow.RecordBatch, error) bool) {})
-}
-
-func (t *Table) writeBatches(schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) (string, error) {
-	const groupRows, groupBytes = 128 << 10, 64 << 20
 	var described arrow.Metadata
 	if geo := parquetfile.GeoKey(t.Fields, t.meanings); geo != "" {
 		described = arrow.NewMetadata([]string{"geo"}, []string{geo})
@@ -75,16 +100,8 @@ func (t *Table) writeBatches(schema *arrow.Schema, batches iter.Seq2[arrow.Recor
 		if err != nil {
 			return err
 		}
-		for batch, err := range batches {
-			if err != nil {
-				return err
-			}
-			if writer.RowGroupTotalBytesWritten() > groupBytes {
-				writer.NewBufferedRowGroup()
-			}
-			err = writer.WriteBuffered(array.NewRecordBatch(schema, batch.Columns(), batch.NumRows()))
-			batch.Release()
-			if err != nil {
+		for _, file := range files {
+			if err := t.copyLive(ctx, writer, schema, file); err != nil {
 				return err
 			}
 		}
@@ -92,5 +109,21 @@ func (t *Table) writeBatches(schema *arrow.Schema, batches iter.Seq2[arrow.Recor
 			return err
 		}
 		return out.Flush()
+	})
+}
+
+// A row group of a new file ends at either of these sizes.
+const groupRows, groupBytes = 128 << 10, 64 << 20
+
+func (t *Table) copyLive(ctx context.Context, to *pqarrow.FileWriter, schema *arrow.Schema, f *File) error {
+	return t.scan(ctx, f, t.Metadata.CurrentSchema(), func(batch arrow.RecordBatch, first int64) error {
+		live, err := liveRows(batch, first, f.Dead)
+		if err != nil || live[0].Len() == 0 {
+			return err
+		}
+		if to.RowGroupTotalBytesWritten() > groupBytes {
+			to.NewBufferedRowGroup()
+		}
+		return to.WriteBuffered(array.NewRecordBatch(schema, live, int64(live[0].Len())))
 	})
 }

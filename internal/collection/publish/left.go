@@ -23,7 +23,7 @@ func (w *snapshotWriter) followsOthers() bool {
 	return w.snapshot.ParentSnapshotID != nil && (w.plan.Writes != nil || w.plan.Base.Python)
 }
 
-// writeLeft writes manifests of the parent's files that do not stay, and counts those files.
+// writeLeft writes manifests of the parent's data files that do not stay, and counts those files.
 func (w *snapshotWriter) writeLeft(ctx context.Context, staying map[string]bool,
 ) ([]iceberg.ManifestFile, fileSet, error) {
 	left := fileSet{keys: map[string]bool{}}
@@ -36,7 +36,7 @@ func (w *snapshotWriter) writeLeft(ctx context.Context, staying map[string]bool,
 	for _, entry := range live {
 		f := entry.DataFile()
 		key, _ := w.Key(f.FilePath())
-		if staying[key] {
+		if staying[key] || f.ContentType() != iceberg.EntryContentData {
 			continue
 		}
 		left.keys[key] = true

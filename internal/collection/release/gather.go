@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/iceberg-go"
-
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/conform"
@@ -41,7 +39,7 @@ type gathering struct {
 
 // part is one data file.
 type part struct {
-	file    iceberg.DataFile // nil for an asset that has no rows
+	file    *conform.File // nil for an asset that has no rows
 	name    string
 	fields  []columns.Field
 	need    conform.Need
@@ -51,7 +49,7 @@ type part struct {
 	source *ingest.Source // nil if it cannot be published as it is
 }
 
-func (g *gathering) gather(ctx context.Context, files []iceberg.DataFile) error {
+func (g *gathering) gather(ctx context.Context, files []*conform.File) error {
 	unlisted := map[string]state.Asset{} // by the key of its table file
 	g.names = map[string]bool{}
 	for _, a := range g.Base.Assets {
@@ -61,7 +59,7 @@ func (g *gathering) gather(ctx context.Context, files []iceberg.DataFile) error 
 		}
 	}
 	for _, f := range files {
-		g.writes.Rows += f.Count()
+		g.writes.Rows += f.Live()
 		key, _ := g.Head.Key(f.FilePath())
 		if a := unlisted[key]; a.InTable() {
 			delete(unlisted, key)
@@ -88,8 +86,9 @@ func (g *gathering) gather(ctx context.Context, files []iceberg.DataFile) error 
 	return nil
 }
 
-// carry notes an asset that the engine has left. Its columns may have been dropped or renamed.
-func (g *gathering) carry(a state.Asset, f iceberg.DataFile) {
+// carry notes an asset whose file the engine has left. It may have lost rows, and its columns may
+// have been dropped or renamed.
+func (g *gathering) carry(a state.Asset, f *conform.File) {
 	p := &part{file: f, name: a.Name, fields: g.Base.Shapes[a.Shape], carried: true}
 	was, is := parquetfile.Bind(g.was), parquetfile.Bind(g.table.Fields)
 	for path, field := range parquetfile.Bind(p.fields) {
@@ -97,10 +96,13 @@ func (g *gathering) carry(a state.Asset, f iceberg.DataFile) {
 			p.need = conform.Rewrite
 		}
 	}
+	if f != nil && !f.Dead.IsEmpty() {
+		p.need = conform.Rewrite
+	}
 	g.parts = append(g.parts, p)
 }
 
-func (g *gathering) examine(ctx context.Context, f iceberg.DataFile) (err error) {
+func (g *gathering) examine(ctx context.Context, f *conform.File) (err error) {
 	p := &part{file: f, name: g.freeName(path.Base(f.FilePath()))}
 	p.path, err = g.table.Local(ctx, f)
 	if err != nil {
@@ -114,6 +116,9 @@ func (g *gathering) examine(ctx context.Context, f iceberg.DataFile) (err error)
 		return err
 	}
 	p.need = g.table.Examine(file, f)
+	if !f.Dead.IsEmpty() {
+		p.need = conform.Rewrite
+	}
 	g.parts = append(g.parts, p)
 	return nil
 }
@@ -172,7 +177,7 @@ func (g *gathering) add(ctx context.Context, p *part) error {
 	if err != nil {
 		return err
 	}
-	if p.carried && convert.Named(p.name).Converted() { // its original no longer has the table's columns
+	if p.carried && convert.Named(p.name).Converted() { // its original no longer has the table's rows
 		source.Name = g.freeName(strings.TrimSuffix(path.Base(p.name), path.Ext(p.name)))
 		g.removed = append(g.removed, p.name)
 	}
@@ -186,20 +191,14 @@ func (g *gathering) conformed(ctx context.Context, p *part) (_ *ingest.Source, e
 	if p.need == conform.Nothing {
 		return p.source, nil
 	}
-	if p.carried && p.file != nil {
-		p.path, err = g.table.Local(ctx, p.file)
-		if err != nil {
-			return nil, err
-		}
-	}
 	var made string
 	switch {
 	case p.need == conform.Geo:
 		made, err = g.table.WithGeo(p.path, p.source.Parquet)
 	case p.file == nil:
-		made, err = g.table.Empty()
+		made, err = g.table.Rewrite(ctx)
 	default:
-		made, err = g.table.Rewrite(ctx, p.path, p.file)
+		made, err = g.table.Rewrite(ctx, p.file)
 	}
 	if err != nil {
 		return nil, err

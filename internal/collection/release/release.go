@@ -1,5 +1,5 @@
 // Package release turns what an engine wrote to a collection's table into a change, whose
-// assets are the table's data files.
+// assets are the table's data files, less the rows that it has deleted.
 package release
 
 import (
@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
@@ -78,7 +77,7 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 	if err := g.readSchema(ctx); err != nil {
 		return err
 	}
-	files, err := dataFiles(ctx, h, g.writes.Snapshot)
+	files, err := g.dataFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -131,31 +130,25 @@ func (g *gathering) readSchema(ctx context.Context) error {
 	return nil
 }
 
-var deleteKinds = map[iceberg.ManifestEntryContent]string{
-	iceberg.EntryContentPosDeletes: "position deletes",
-	iceberg.EntryContentEqDeletes:  "equality deletes",
-}
-
-// dataFiles returns the files of a snapshot that has all its rows in Parquet, and no deletes.
-func dataFiles(ctx context.Context, h *state.Head, s *table.Snapshot) (files []iceberg.DataFile, err error) {
-	entries, err := h.AllEntries(ctx, s)
+// dataFiles returns the files that have the table's rows, in the order of their paths.
+func (g *gathering) dataFiles(ctx context.Context) ([]*conform.File, error) {
+	entries, err := g.Head.AllEntries(ctx, g.writes.Snapshot)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
 		f := entry.DataFile()
-		if kind := deleteKinds[f.ContentType()]; kind != "" {
-			return nil, fault.Errorf(backend.ErrUnsupported, "the table of %s has row-level %s in %s, and its files alone "+
-				"would bring the deleted rows back; have the engine write the table again without them, as Spark's INSERT "+
-				"OVERWRITE from itself does, and set its write modes to copy-on-write", h.ID, kind, path.Base(f.FilePath()))
-		}
 		if !strings.EqualFold(string(f.FileFormat()), string(iceberg.ParquetFile)) {
 			return nil, fault.Errorf(backend.ErrUnsupported,
 				"the table of %s has the %s file %s, and only Parquet can be released; have the engine rewrite it",
-				h.ID, f.FileFormat(), path.Base(f.FilePath()))
+				g.Head.ID, f.FileFormat(), path.Base(f.FilePath()))
 		}
-		files = append(files, f)
 	}
-	slices.SortStableFunc(files, func(a, b iceberg.DataFile) int { return cmp.Compare(a.FilePath(), b.FilePath()) })
+	files, err := g.table.DataFiles(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(f *conform.File) bool { return f.Live() == 0 && f.Count() > 0 })
+	slices.SortStableFunc(files, func(a, b *conform.File) int { return cmp.Compare(a.FilePath(), b.FilePath()) })
 	return files, nil
 }

@@ -201,13 +201,6 @@ func TestCatchingUpCutsTheLinkToTheEnginesSnapshot(t *testing.T) {
 	p.verify(backend.VerifyOptions{})
 }
 
-func TestRowLevelDeletesAreRefused(t *testing.T) {
-	p := published(t, "")
-	p.engine.DeleteFrom(15, table.WriteModeMergeOnRead)
-	_, err := p.ReleaseWrites(t.Context(), "parks", backend.PublishOptions{})
-	testenv.Fails(t, err, backend.ErrUnsupported, "position deletes")
-}
-
 // holders returns the files below a folder whose name or decoded content has a text.
 func holders(t *testing.T, dir, text string) (found []string) {
 	for name, content := range testenv.Tree(t, dir) {
