@@ -22,6 +22,7 @@ type Options struct {
 	// Optimize puts the rows in Hilbert order, and adds a covering column unless the
 	// main geometry has one. It does nothing to a table without geometry.
 	Optimize bool
+	Sort     bool     // put the rows in that order, and add no column
 	Taken    []string // names that an added column must not have, beyond the table's own
 	Scratch  string   // where rows are sorted that do not fit in Memory
 	Memory   int
@@ -49,7 +50,7 @@ func Write(ctx context.Context, out io.Writer, t *records.Table, opts Options) (
 	file := newFile(ctx, out, t, covering)
 	defer file.abandon()
 	var err error
-	if opts.Optimize {
+	if opts.Optimize || (opts.Sort && t.Primary != "") {
 		s := &sorter{scratch: opts.Scratch, memory: cmp.Or(opts.Memory, defaultMemory)}
 		defer s.close()
 		if err = m.read(ctx, s.add); err == nil {

@@ -2,6 +2,7 @@ package canon
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"portolan/internal/format/columns"
@@ -19,6 +20,19 @@ func Alike(a, b *columns.Field) bool {
 		return scaleA == scaleB
 	}
 	return widest(a.Type) == widest(b.Type) && a.Unit == b.Unit
+}
+
+// Family names a field's type as far as its values' bytes depend on it. Fields that are [Alike] in
+// all their parts have the same.
+func Family(f *columns.Field) string {
+	if scale, decimal := scaleOf(f.Type); decimal {
+		return fmt.Sprintf("decimal(%d)", scale)
+	}
+	family := widest(f.Type)
+	for i, child := range f.Children {
+		family += fmt.Sprintf("<%q %s>", child.Name, Family(&f.Children[i]))
+	}
+	return family
 }
 
 func widest(kind string) string {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"portolan/backend"
@@ -19,7 +21,7 @@ import (
 // was asked for. The values last only for the call.
 type Visit func(row int64, values []Value) error
 
-// Read visits every row of a file. The fields are any of its version's, in any order, and
+// Read visits every live row of a file. The fields are any of its version's, in any order, and
 // no other column is read. An error from visit is returned as it is.
 func Read(ctx context.Context, f dataset.File, fields []columns.Field, visit Visit) error {
 	return ReadSome(ctx, f, fields, func(row int64) (int64, bool) { return row, true }, visit)
@@ -31,6 +33,16 @@ type Selection func(row int64) (wanted int64, found bool)
 
 // ReadSome is Read for some of the rows. It skips the row groups that have none of them.
 func ReadSome(ctx context.Context, f dataset.File, fields []columns.Field, next Selection, visit Visit) error {
+	if f.Dead != nil {
+		live, err := f.LiveRows(ctx)
+		if err != nil {
+			return err
+		}
+		if live.IsEmpty() {
+			return nil
+		}
+		next = among(live, next)
+	}
 	var stopped error
 	var size int64
 	open := f.Open
@@ -49,6 +61,27 @@ func ReadSome(ctx context.Context, f dataset.File, fields []columns.Field, next 
 		return stopped
 	}
 	return err
+}
+
+// among narrows a selection to some rows.
+func among(rows *roaring.Bitmap, next Selection) Selection {
+	ahead := rows.Iterator()
+	return func(row int64) (int64, bool) {
+		for {
+			wanted, found := next(row)
+			if !found || wanted > math.MaxUint32 {
+				return 0, false
+			}
+			ahead.AdvanceIfNeeded(uint32(wanted))
+			if !ahead.HasNext() {
+				return 0, false
+			}
+			row = int64(ahead.PeekNext())
+			if row == wanted {
+				return row, true
+			}
+		}
+	}
 }
 
 // reader is one reading of a file.

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"portolan/internal/format/columns"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/geo"
@@ -21,11 +23,17 @@ type Set struct {
 	Files  []File
 }
 
-// File holds the rows of one asset.
+// File holds the rows of one asset, or a part of them.
 type File struct {
 	Asset  string
-	Rows   int64
+	Rows   int64 // The dead ones are among them.
 	Fields []columns.Field
+
+	// Key names the stored file, if there is one. Equal keys mean the same rows, whichever are dead.
+	Key string
+	// Dead returns the rows that do not count, of which there are DeadRows. It is nil if all count.
+	Dead     func(ctx context.Context) (*roaring.Bitmap, error)
+	DeadRows int64
 
 	// Identity is the same for files that are known to hold the same rows. If it is
 	// empty, nothing is known.
@@ -33,6 +41,29 @@ type File struct {
 
 	// Open returns the file's bytes. The caller closes them.
 	Open func(ctx context.Context) (_ Bytes, size int64, _ error)
+}
+
+// Live returns how many rows count.
+func (f File) Live() int64 { return f.Rows - f.DeadRows }
+
+// LiveRows returns the rows that count.
+func (f File) LiveRows(ctx context.Context) (*roaring.Bitmap, error) {
+	if f.Dead == nil {
+		return roaring.Flip(roaring.New(), 0, uint64(f.Rows)), nil
+	}
+	dead, err := f.Dead(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return roaring.Flip(dead, 0, uint64(f.Rows)), nil
+}
+
+// Only returns the file with no rows but those.
+func (f File) Only(rows *roaring.Bitmap) File {
+	dead := roaring.Flip(rows, 0, uint64(f.Rows))
+	f.Dead = func(context.Context) (*roaring.Bitmap, error) { return dead, nil }
+	f.DeadRows, f.Identity = int64(dead.GetCardinality()), ""
+	return f
 }
 
 // Bytes is an open file.
@@ -98,16 +129,25 @@ func (s Set) Sample(ctx context.Context, most int64, take func(geometry []byte))
 	}
 	var total, seen int64
 	for _, f := range s.Files {
-		total += f.Rows
+		total += f.Live()
 	}
 	step := total/most + 1
 	for _, f := range s.Files {
 		if columns.Find(f.Fields, primary.Name) == nil {
 			continue
 		}
-		err := f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) error {
+		live, err := f.LiveRows(ctx)
+		if err != nil {
+			return err
+		}
+		err = f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) error {
+			var rows uint32
 			t := footer.Records(data, parquetfile.Reading{Columns: []string{primary.Name}})
 			return t.Read(ctx, func(record []byte) error {
+				rows++
+				if !live.Contains(rows - 1) {
+					return nil
+				}
 				seen++
 				if len(t.Leaves) == 1 && seen%step == 0 && t.Value(record, 0) != nil {
 					take(t.Value(record, 0))

@@ -122,7 +122,7 @@ func converter(f, common *columns.Field, reprojected bool) canon.Converter {
 }
 
 func (s *side) hasRows() bool {
-	return slices.ContainsFunc(s.files, func(f dataset.File) bool { return f.Rows > 0 })
+	return slices.ContainsFunc(s.files, func(f dataset.File) bool { return f.Live() > 0 })
 }
 
 func (c *comparison) findKey(key []string) error {
@@ -164,14 +164,14 @@ func (c *comparison) skipSharedFiles() {
 	}
 	c.to.files = slices.DeleteFunc(slices.Clone(c.to.files), func(f dataset.File) bool {
 		if f.Identity == "" || shared[f.Identity] == older[f.Identity] {
-			return f.Rows == 0
+			return f.Live() == 0
 		}
 		shared[f.Identity]++
-		c.result.Unchanged += f.Rows
+		c.result.Unchanged += f.Live()
 		return true
 	})
 	c.from.files = slices.DeleteFunc(slices.Clone(c.from.files), func(f dataset.File) bool {
 		shared[f.Identity]--
-		return shared[f.Identity] >= 0 || f.Rows == 0
+		return shared[f.Identity] >= 0 || f.Live() == 0
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/geoparquet"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/featurediff"
 )
@@ -53,7 +54,11 @@ func Write(ctx context.Context, out io.Writer, format Format, from, to Side, sou
 	if format == GeoJSON {
 		return writeGeoJSON(out, t, from, to, source)
 	}
-	return writeGeoParquet(ctx, out, t, source)
+	rows := func(_ context.Context, emit func([]canon.Value) error) error {
+		return source(func(change featurediff.Change) error { return emit(t.row(change)) })
+	}
+	_, err := geoparquet.Write(ctx, out, canon.Table(t.fields, nil, rows), geoparquet.Options{})
+	return err
 }
 
 // row returns a change's value for each of the table's columns, until the next call.

@@ -1,7 +1,6 @@
 package changefile
 
 import (
-	"fmt"
 	"slices"
 
 	"portolan/internal/format/columns"
@@ -105,12 +104,6 @@ func union(a, b *columns.Field) columns.Field {
 }
 
 func precisionOf(kind string) int32 {
-	precision, _ := decimalOf(kind)
+	precision, _ := canon.DecimalOf(kind)
 	return precision
-}
-
-// decimalOf returns zeros for any other type.
-func decimalOf(kind string) (precision, scale int32) {
-	_, _ = fmt.Sscanf(kind, "decimal(%d, %d)", &precision, &scale)
-	return precision, scale
 }

@@ -1,10 +1,10 @@
-package changefile
+package canon
 
 import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
+	"maps"
 	"math"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -13,43 +13,45 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/format/columns"
-	"portolan/internal/format/geoparquet"
 	"portolan/internal/format/records"
-	"portolan/internal/review/canon"
-	"portolan/internal/review/featurediff"
 )
 
-func writeGeoParquet(ctx context.Context, out io.Writer, t *table, source Source) error {
+// Rows passes each row's values to emit, in the order of some fields.
+type Rows func(ctx context.Context, emit func(values []Value) error) error
+
+// Table returns rows as records, so that they can be written. meanings has what GeoParquet says of
+// the geometry columns beyond their CRS, and may be nil.
+func Table(fields []columns.Field, meanings map[string]records.Geometry, rows Rows) *records.Table {
 	table := &records.Table{Geometries: map[string]records.Geometry{}}
 	var nodes schema.FieldList
-	for i, f := range t.fields {
+	for _, f := range fields {
 		nodes = append(nodes, nodeOf(&f, parquet.Repetitions.Optional))
 		if f.Geometry == nil {
 			continue
 		}
-		table.Geometries[f.Name] = records.Geometry{}
+		described := records.Geometry{}
+		maps.Copy(described, meanings[f.Name])
 		if system := f.Geometry.CRS.GeoParquet(); system != nil {
-			table.Geometries[f.Name]["crs"] = system
+			described["crs"] = system
 		}
-		if i == t.main {
+		table.Geometries[f.Name] = described
+		if f.Geometry.Primary && table.Primary == "" {
 			table.Primary = f.Name
 		}
 	}
 	table.Layout = records.NewLayout(nodes)
 	s := &shredder{leaves: table.Leaves, parts: make([][]byte, len(table.Leaves))}
 	var record []byte
-	table.Read = func(_ context.Context, emit func([]byte) error) error {
-		return source(func(change featurediff.Change) error {
-			record = s.appendRecord(record[:0], t.fields, t.row(change))
+	table.Read = func(ctx context.Context, emit func([]byte) error) error {
+		return rows(ctx, func(values []Value) error {
+			record = s.appendRecord(record[:0], fields, values)
 			if s.nullKey {
-				return fault.Errorf(backend.ErrInvalid,
-					"a map has a null key, which Parquet does not allow; write the changes as GeoJSON")
+				return fault.Errorf(backend.ErrInvalid, "a map has a null key, which Parquet does not allow; repair that row")
 			}
 			return emit(record)
 		})
 	}
-	_, err := geoparquet.Write(ctx, out, table, geoparquet.Options{})
-	return err
+	return table
 }
 
 func nodeOf(f *columns.Field, repetition parquet.Repetition) schema.Node {
@@ -87,7 +89,7 @@ func primitiveOf(kind string) (_ schema.LogicalType, _ parquet.Type, length int)
 	if physical, plain := plainTypes[kind]; plain {
 		return schema.NoLogicalType{}, physical, -1
 	}
-	if precision, scale := decimalOf(kind); precision > 0 {
+	if precision, scale := DecimalOf(kind); precision > 0 {
 		return schema.NewDecimalLogicalType(precision, scale), parquet.Types.FixedLenByteArray, 16
 	}
 	if _, err := fmt.Sscanf(kind, "fixed[%d]", &length); err == nil {
@@ -120,7 +122,7 @@ type levels struct {
 	depth   byte // This counts the lists and maps above it.
 }
 
-func (s *shredder) appendRecord(record []byte, fields []columns.Field, values []canon.Value) []byte {
+func (s *shredder) appendRecord(record []byte, fields []columns.Field, values []Value) []byte {
 	leaf := 0
 	for i := range fields {
 		leaf = s.put(leaf, &fields[i], values[i], levels{}, 1)
@@ -137,7 +139,7 @@ func (s *shredder) appendRecord(record []byte, fields []columns.Field, values []
 
 // put writes a value from its first leaf on, and returns the leaf after its last. The
 // value adds own to the definition level unless it is null.
-func (s *shredder) put(leaf int, f *columns.Field, v canon.Value, at levels, own byte) (end int) {
+func (s *shredder) put(leaf int, f *columns.Field, v Value, at levels, own byte) (end int) {
 	if v != nil {
 		at.defined += own
 	}
@@ -156,8 +158,8 @@ func (s *shredder) put(leaf int, f *columns.Field, v canon.Value, at levels, own
 	for ; len(v) > 0; at.repeats = at.depth {
 		end = leaf
 		for i := range f.Children {
-			var part canon.Value
-			part, v = canon.Cut(v)
+			var part Value
+			part, v = Cut(v)
 			if f.Type == columns.Map && i == 0 {
 				end = s.put(end, &f.Children[i], part, at, 0)
 				s.nullKey = s.nullKey || part == nil
@@ -169,7 +171,7 @@ func (s *shredder) put(leaf int, f *columns.Field, v canon.Value, at levels, own
 	return end
 }
 
-func (s *shredder) putLeaf(leaf int, v canon.Value, at levels) {
+func (s *shredder) putLeaf(leaf int, v Value, at levels) {
 	out := s.parts[leaf]
 	if s.leaves[leaf].Repeated {
 		out = append(out, at.repeats+1)
@@ -185,4 +187,10 @@ func (s *shredder) putLeaf(leaf int, v canon.Value, at levels) {
 		out = append(out, v[:s.leaves[leaf].Width]...)
 	}
 	s.parts[leaf] = out
+}
+
+// DecimalOf returns the digits of a decimal type, and zeros for any other.
+func DecimalOf(kind string) (precision, scale int32) {
+	_, _ = fmt.Sscanf(kind, "decimal(%d, %d)", &precision, &scale)
+	return precision, scale
 }

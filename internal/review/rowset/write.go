@@ -1,0 +1,58 @@
+package rowset
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"portolan/backend"
+	"portolan/internal/base/durable"
+	"portolan/internal/base/fault"
+	"portolan/internal/format/geoparquet"
+	"portolan/internal/review/canon"
+	"portolan/internal/review/dataset"
+)
+
+// Write writes the live rows of some files to a new GeoParquet file at path, in spatial order. It
+// uses that file's folder for what does not fit in memory.
+func (d Described) Write(ctx context.Context, path string, files []dataset.File) error {
+	return d.WriteRows(ctx, path, func(ctx context.Context, emit func([]canon.Value) error) error {
+		for _, f := range files {
+			err := canon.Read(ctx, f, d.Fields, func(_ int64, values []canon.Value) error { return emit(values) })
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// WriteRows is Write for rows that are in no file.
+func (d Described) WriteRows(ctx context.Context, path string, rows canon.Rows) error {
+	const sortingMemory = 320 << 20 // The hashes of a match may still be on the heap.
+	t := canon.Table(d.Fields, d.Meanings, rows)
+	main := t.Geometries[t.Primary]
+	t.GroupBoxes = main != nil && main["covering"] == nil && main.Edges() == "planar"
+	out, err := durable.Create(path)
+	if err != nil {
+		return err
+	}
+	opts := geoparquet.Options{Sort: true, Scratch: filepath.Dir(path), Memory: sortingMemory}
+	_, err = geoparquet.Write(ctx, out, t, opts)
+	return errors.Join(err, out.Close())
+}
+
+// ErrUnproved marks a file whose rows are not those that were published.
+var ErrUnproved = fault.Errorf(backend.ErrDamaged, "its rows are not those that were published")
+
+// WriteProved is Write, but then reads the file, and returns ErrUnproved unless its rows have a digest.
+func (d Described) WriteProved(ctx context.Context, path string, files []dataset.File, want string) error {
+	if err := d.Write(ctx, path, files); err != nil {
+		return err
+	}
+	got, err := DigestOfFile(ctx, path)
+	if err == nil && got != want {
+		return ErrUnproved
+	}
+	return err
+}
