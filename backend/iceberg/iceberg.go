@@ -9,9 +9,13 @@ package iceberg
 import (
 	"context"
 
+	_ "github.com/jackc/pgx/v5/stdlib" // It registers the driver for PostgreSQL.
+
 	"portolan/backend"
 	"portolan/internal/backends/flat"
+	_ "portolan/internal/catalog/hosted" // It registers the clients of REST and Glue.
 	"portolan/internal/config"
+	_ "portolan/internal/remote/store/clouds" // It registers the clients of S3, GCS and Azure.
 )
 
 func init() { backend.Register(flat.Name, open) }

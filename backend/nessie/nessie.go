@@ -12,7 +12,7 @@ import (
 	"context"
 
 	"portolan/backend"
-	_ "portolan/backend/iceberg" // Settings that name the default backend must be valid.
+	_ "portolan/backend/iceberg" // It brings the default backend, and the clients of all servers.
 	"portolan/internal/backends/branched"
 	"portolan/internal/config"
 	"portolan/internal/repo"

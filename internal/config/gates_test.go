@@ -7,8 +7,8 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/config"
+	"portolan/internal/config/rules"
 	"portolan/internal/geo/crs"
-	"portolan/internal/review/gates"
 	"portolan/internal/test/testenv"
 )
 
@@ -20,11 +20,11 @@ func load(t *testing.T, text string) *config.Config {
 	return c
 }
 
-func rulesOf(t *testing.T, c *config.Config, id backend.CollectionID) gates.Rules {
+func rulesOf(t *testing.T, c *config.Config, id backend.CollectionID) rules.Rules {
 	t.Helper()
-	rules, err := c.Gates(id)
+	found, err := c.Gates(id)
 	testenv.Must(t, err)
-	return rules
+	return found
 }
 
 const sample = `notes: the Python tool's keys are passed over
@@ -49,7 +49,7 @@ collections:
 
 func TestACollectionReplacesTheCatalogsRules(t *testing.T) {
 	c := load(t, sample)
-	want := gates.Rules{MinRows: new(int64(1000)), MaxRowChange: new(10.0), Geometry: true, CRS: crs.CRS{Code: "EPSG:28992"}, NotNull: []string{"id", "2020"}}
+	want := rules.Rules{MinRows: new(int64(1000)), MaxRowChange: new(10.0), Geometry: true, CRS: crs.CRS{Code: "EPSG:28992"}, NotNull: []string{"id", "2020"}}
 	testenv.Equal(t, "imagery", rulesOf(t, c, "imagery"), want)
 	want.MinRows, want.Geometry, want.UniqueKey, want.MaxRowChange, want.Within = nil, false, true, new(2.5), &[4]float64{170, -20, -170, 0.5}
 	testenv.Equal(t, "roads", rulesOf(t, c, "transport/roads"), want)
@@ -101,7 +101,7 @@ func TestNoGateIsSilentlyOff(t *testing.T) {
 		testenv.Fails(t, err, backend.ErrInvalid, want)
 	}
 	c := load(t, "collections: {parks: {gate: {}}, roads: {gates: {geometry: true}}}")
-	testenv.Equal(t, "another collection", rulesOf(t, c, "roads"), gates.Rules{Geometry: true})
+	testenv.Equal(t, "another collection", rulesOf(t, c, "roads"), rules.Rules{Geometry: true})
 }
 
 func TestAnEditChangesOnePlace(t *testing.T) {
@@ -110,8 +110,8 @@ collections:
   a: {gates: &own {<<: *usual, max_rows: 9}}
   b: {gates: *own}
 `
-	before := gates.Rules{MinRows: new(int64(1)), MaxRows: new(int64(9)), Geometry: true}
-	after := gates.Rules{MaxRows: new(int64(9)), Geometry: true}
+	before := rules.Rules{MinRows: new(int64(1)), MaxRows: new(int64(9)), Geometry: true}
+	after := rules.Rules{MaxRows: new(int64(9)), Geometry: true}
 	for edited, other := range map[backend.CollectionID]backend.CollectionID{"a": "b", "b": "a"} {
 		for _, value := range []string{"", "false"} {
 			c := load(t, shared)

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
-
-	_ "github.com/jackc/pgx/v5/stdlib" // It registers the driver "pgx".
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
@@ -30,7 +29,7 @@ type Place struct {
 
 // Server names a PostgreSQL database without its credentials.
 func (p Place) Server() string {
-	return strings.Replace(publicURI(p.Postgres), "postgres:", "postgresql:", 1)
+	return strings.Replace(PublicURI(p.Postgres), "postgres:", "postgresql:", 1)
 }
 
 // Locate reads the properties of the catalog whose folder is root.
@@ -78,6 +77,17 @@ func OwnWarehouse(root string) string {
 	return location.FromPath(filepath.Join(root, layout.Warehouse))
 }
 
+// OpenService opens a catalog that is a service, for the catalog whose folder is root.
+type OpenService func(
+	ctx context.Context, root, warehouse string, properties map[string]string, openStore OpenStore,
+) (Catalog, error)
+
+var services = map[string]OpenService{}
+
+// RegisterService lets Open reach a kind of catalog. Package hosted calls it when it is imported.
+// That is kept apart because its clients take seconds to link, which most tests can do without.
+func RegisterService(kind string, open OpenService) { services[kind] = open }
+
 // Open opens the catalog that Iceberg properties describe. With none it is the
 // embedded one in root, and moved lists the tables that were relocated because that
 // folder has been moved or copied, unless readOnly.
@@ -89,10 +99,12 @@ func Open(
 		return nil, nil, err
 	}
 	switch {
-	case p.Kind == "rest":
-		c, err = openREST(ctx, properties, openStore)
-	case p.Kind == "glue":
-		c, err = openGlue(ctx, root, p.Warehouse, properties, openStore)
+	case p.Kind == "glue" && p.Warehouse == "":
+		err = errNoWarehouse
+	case services[p.Kind] != nil:
+		c, err = services[p.Kind](ctx, root, p.Warehouse, properties, openStore)
+	case p.Kind != "sql":
+		err = fmt.Errorf("this program does not import the client of %s catalogs", p.Kind)
 	case p.Postgres != "":
 		c, err = openPostgres(p, openStore)
 	case p.SQLite == filepath.Join(root, layout.Database):
@@ -117,8 +129,8 @@ func resolve(root, path string) string {
 var errNoWarehouse = fault.Errorf(backend.ErrInvalid,
 	"a shared Iceberg catalog needs a place for its files; set iceberg.warehouse, such as s3://bucket/warehouse")
 
-// publicURI returns a server's address without what logs in to it.
-func publicURI(uri string) string {
+// PublicURI returns a server's address without what logs in to it.
+func PublicURI(uri string) string {
 	u, err := url.Parse(uri)
 	if err != nil {
 		return regexp.MustCompile(`://.*`).ReplaceAllString(uri, "://")

@@ -67,11 +67,6 @@ func (p pointers) ensureTables(ctx context.Context) error {
 	return p.wrap(failed)
 }
 
-func split(id backend.CollectionID) (namespace []string, name string) {
-	ident := Identifier(id)
-	return ident[:len(ident)-1], ident[len(ident)-1]
-}
-
 // row returns the parameters that select a table or a view.
 func row(key graph.Key) []any { return []any{Name, key.Parent().String(), key.Name()} }
 
@@ -101,7 +96,7 @@ func (p pointers) all(ctx context.Context) (map[backend.CollectionID]string, err
 		if err := rows.Scan(&namespace, &name, &at); err != nil {
 			return nil, p.wrap(err)
 		}
-		if id, ours := collectionOf(append(strings.Split(namespace, "."), name)); ours {
+		if id, ours := CollectionOf(append(strings.Split(namespace, "."), name)); ours {
 			found[id] = at.String
 		}
 	}

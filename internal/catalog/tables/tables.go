@@ -4,6 +4,7 @@ package tables
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -22,6 +23,13 @@ var ErrRace = errors.New("another writer changed the table first")
 
 // ErrNotCommitted marks any other failure of a commit that is known to have changed nothing.
 var ErrNotCommitted = errors.New("not committed")
+
+// ErrGated marks a commit that a Portolan server has refused for failing its gates.
+// It is an ErrNotCommitted.
+var ErrGated = fmt.Errorf("%w, because of the server's gates", ErrNotCommitted)
+
+// CommitProperty is on every table that is loaded from a server with branches.
+const CommitProperty = "nessie.commit.id"
 
 // Catalog maps collections to tables.
 type Catalog interface {
@@ -76,12 +84,12 @@ func KeyOf(id backend.CollectionID) graph.Key { return graph.KeyOf(Identifier(id
 
 // CollectionAt is the reverse of KeyOf. It is false for other people's keys.
 func CollectionAt(key graph.Key) (backend.CollectionID, bool) {
-	id, ours := collectionOf(key.Elements())
+	id, ours := CollectionOf(key.Elements())
 	return id, ours && KeyOf(id) == key
 }
 
-// collectionOf is the reverse of Identifier. It is false for other people's tables.
-func collectionOf(ident table.Identifier) (backend.CollectionID, bool) {
+// CollectionOf is the reverse of Identifier. It is false for other people's tables.
+func CollectionOf(ident table.Identifier) (backend.CollectionID, bool) {
 	if len(ident) < 2 || ident[0] != Name {
 		return "", false
 	}

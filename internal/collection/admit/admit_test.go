@@ -15,7 +15,6 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	_ "portolan/backend/iceberg"
 	"portolan/internal/backends/flat"
 	"portolan/internal/base/location"
 	"portolan/internal/catalog/tables"

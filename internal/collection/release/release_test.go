@@ -20,7 +20,6 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"portolan/backend"
-	_ "portolan/backend/iceberg"
 	"portolan/internal/backends/flat"
 	"portolan/internal/collection/state"
 	"portolan/internal/config"

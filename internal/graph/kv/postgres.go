@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-
-	_ "github.com/jackc/pgx/v5/stdlib" // It registers the driver "pgx".
 )
 
 // Postgres returns the store in a PostgreSQL database, whose table it creates at

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
+	_ "portolan/internal/remote/store/clouds"
 	"portolan/internal/test/testenv"
 )
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"path"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,36 @@ import (
 
 	"gocloud.dev/blob"
 )
+
+// Clouds is what differs between S3, GCS and Azure. Package clouds implements it. That is kept
+// apart because their clients take seconds to link, which most tests can do without.
+type Clouds interface {
+	// Open connects to the bucket that u names, with the opener's settings.
+	Open(ctx context.Context, o *Opener, u *url.URL) (*blob.Bucket, error)
+
+	// RevisionOf returns what IfMatch takes.
+	RevisionOf(attributes *blob.Attributes) string
+
+	// IfMatch makes a write depend on the object's revision, which gocloud cannot.
+	IfMatch(revision string) func(as func(any) bool) error
+
+	// StatusOf returns the HTTP status behind an error and a short cause, or 0 if there was no answer.
+	StatusOf(err error) (status int, cause string)
+}
+
+var clouds Clouds
+
+// UseClouds lets buckets be opened. Package clouds calls it when it is imported.
+func UseClouds(c Clouds) { clouds = c }
+
+func (o *Opener) openBucket(ctx context.Context, u *url.URL) (*bucket, error) {
+	if clouds == nil {
+		return nil, errors.New("this program does not import package clouds")
+	}
+	opened, err := clouds.Open(ctx, o, u)
+	unconditional := o.Properties["single-publisher"] == "true"
+	return &bucket{blob: opened, root: u.Scheme + "://" + u.Host, unconditional: unconditional}, err
+}
 
 // bucket is a store in S3, GCS or Azure.
 type bucket struct {
@@ -31,7 +62,10 @@ func (b *bucket) explain(ctx context.Context, key string, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return stopped(ctx, b.Location(key), err)
 	}
-	status, cause := statusOf(err)
+	status, cause := clouds.StatusOf(err)
+	if status == 0 {
+		cause = networkCause(err)
+	}
 	return &failure{location: b.Location(key), status: status, cause: cause, final: true}
 }
 
@@ -48,7 +82,7 @@ func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {
 	if err != nil {
 		return Info{}, b.explain(ctx, key, err)
 	}
-	return Info{Size: attributes.Size, Revision: revisionOf(attributes), Modified: attributes.ModTime}, nil
+	return Info{Size: attributes.Size, Revision: clouds.RevisionOf(attributes), Modified: attributes.ModTime}, nil
 }
 
 func (b *bucket) Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error {
@@ -84,10 +118,10 @@ func (b *bucket) replace(ctx context.Context, key string, body io.Reader, opts P
 	bare := strings.Trim(quoted, `"`)
 	options := writerOptions(opts)
 	if b.wantsBareETags.Load() {
-		options.BeforeWrite = ifMatch(bare)
+		options.BeforeWrite = clouds.IfMatch(bare)
 		return b.write(ctx, key, body, options)
 	}
-	options.BeforeWrite = ifMatch(quoted)
+	options.BeforeWrite = clouds.IfMatch(quoted)
 	refusal := b.write(ctx, key, body, options)
 	f, refused := errors.AsType[*failure](refusal)
 	if !refused || f.status != http.StatusPreconditionFailed || !strings.HasPrefix(b.root, "s3:") {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -82,6 +83,14 @@ func (f *failure) RetryAfter() time.Duration { return f.wait }
 func (f *failure) passing() bool {
 	return !f.final && (f.status == 0 || f.status == http.StatusRequestTimeout || f.status == http.StatusTooManyRequests ||
 		(f.status >= 500 && f.status != http.StatusNotImplemented))
+}
+
+// networkCause returns why a request got no answer, without its URL, which may hold a secret.
+func networkCause(err error) string {
+	if network, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Sprint(network.Err)
+	}
+	return err.Error()
 }
 
 // patience is how long a server may be silent before it counts as gone.

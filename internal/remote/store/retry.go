@@ -11,11 +11,11 @@ import (
 	"portolan/internal/base/retry"
 )
 
-// attempts is how often a request is made before its failure stands.
-const attempts = 5
+// Attempts is how often a request is made before its failure stands.
+const Attempts = 5
 
 var outlast = retry.Policy{
-	Tries:        attempts,
+	Tries:        Attempts,
 	FirstPause:   150 * time.Millisecond,
 	LongestPause: 2 * time.Second,
 	Retryable: func(err error) bool {

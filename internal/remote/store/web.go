@@ -50,7 +50,7 @@ func (w *web) do(ctx context.Context, method, key string, header http.Header) (*
 	request.Header.Set("User-Agent", "portolan")
 	response, err := w.client.Do(request)
 	if err != nil {
-		_, cause := statusOf(err)
+		cause := networkCause(err)
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		return nil, stopped(ctx, w.Location(key), &failure{location: w.Location(key), cause: cause, final: untrusted})
 	}

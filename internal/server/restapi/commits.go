@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"portolan/internal/catalog/fence"
+	"portolan/internal/catalog/hosted"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
 	"portolan/internal/server/httpjson"
@@ -102,11 +103,11 @@ func (r *request) applyChange(e *edit, key graph.Key, change tableChange) (reply
 	if err != nil {
 		return reply, err
 	}
-	if revision := r.http.Header.Get(tables.BaseHeader); revision != "" {
-		if revision != tables.Revision(base.Metadata) {
+	if revision := r.http.Header.Get(hosted.BaseHeader); revision != "" {
+		if revision != hosted.Revision(base.Metadata) {
 			return reply, commitFailed(tables.ErrRace)
 		}
-		updates = tables.WithoutMarks(updates)
+		updates = hosted.WithoutMarks(updates)
 	}
 	for _, requirement := range change.Requirements {
 		if err := requirement.Validate(base.Metadata); err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/catalog/hosted"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
@@ -166,7 +167,7 @@ func (r *request) config() (any, error) {
 }
 
 func (r *request) writer() admit.Writer {
-	if r.http.Header.Get(tables.ColleagueHeader) != "" {
+	if r.http.Header.Get(hosted.ColleagueHeader) != "" {
 		return admit.Colleague
 	}
 	return admit.Foreign
@@ -202,7 +203,7 @@ func (API) Failure(_ *http.Request, status int, err error) any {
 	} else if refused, ok := errors.AsType[*graph.Error](err); ok {
 		exception = cmp.Or(exceptionsByCode[refused.Code], exception)
 	} else if errors.Is(err, gates.ErrFailed) {
-		exception = tables.GateException
+		exception = hosted.GateException
 	}
 	return map[string]any{"error": map[string]any{"message": err.Error(), "type": exception, "code": status}}
 }

@@ -1,4 +1,4 @@
-package surface
+package app_test
 
 import (
 	"context"
@@ -88,7 +88,8 @@ branch
 tag
 `
 
-func TestJSONFields(t *testing.T) {
+func TestSurfaceOfJSONFields(t *testing.T) {
+	testenv.Slow(t)
 	t.Chdir(t.TempDir())
 	writeInputs(t)
 	now := facts{}
@@ -104,7 +105,7 @@ func TestJSONFields(t *testing.T) {
 		if words[0] == "!" {
 			wanted, words = 1, words[1:]
 		}
-		code, out, said := run(t.Context(), append(words, "--json")...)
+		code, out, said := runUntil(t.Context(), append(words, "--json")...)
 		if code != wanted {
 			t.Fatalf("%s: exit code %d\n%s%s", strings.TrimSpace(line), code, out, said)
 		}

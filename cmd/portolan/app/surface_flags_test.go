@@ -1,4 +1,4 @@
-package surface
+package app_test
 
 import (
 	"context"
@@ -8,16 +8,16 @@ import (
 	"portolan/cmd/portolan/app"
 )
 
-func run(ctx context.Context, args ...string) (code int, stdout, stderr string) {
+func runUntil(ctx context.Context, args ...string) (code int, stdout, stderr string) {
 	var out, errOut strings.Builder
 	code = app.Run(ctx, append([]string{"portolan"}, args...), nil, &out, &errOut)
 	return code, out.String(), errOut.String()
 }
 
-func TestCommandsAndFlags(t *testing.T) {
+func TestSurfaceOfCommandsAndFlags(t *testing.T) {
 	now := facts{}
 	for queue := []string{"portolan"}; len(queue) > 0; queue = queue[1:] {
-		code, help, said := run(t.Context(), append(strings.Fields(queue[0])[1:], "--help")...)
+		code, help, said := runUntil(t.Context(), append(strings.Fields(queue[0])[1:], "--help")...)
 		if code != 0 {
 			t.Fatalf("%s --help: %s", queue[0], said)
 		}

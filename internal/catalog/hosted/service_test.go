@@ -1,4 +1,4 @@
-package tables_test
+package hosted_test
 
 import (
 	"encoding/json"
@@ -21,6 +21,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	_ "portolan/internal/catalog/hosted"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"

@@ -1,4 +1,4 @@
-package tables
+package hosted
 
 import (
 	"encoding/json"
@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/internal/base/digest"
+	"portolan/internal/catalog/tables"
 )
 
 // This file makes a commit to a REST catalog a compare-and-swap.
@@ -48,7 +49,7 @@ func hideMarks(metadata table.Metadata) (table.Metadata, error) {
 	if len(marks) == 0 {
 		return metadata, nil
 	}
-	doc, err := Document(metadata)
+	doc, err := tables.Document(metadata)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func hideMarks(metadata table.Metadata) (table.Metadata, error) {
 	for number := range marks {
 		delete(refs, markName(number))
 	}
-	return FromDocument(doc)
+	return tables.FromDocument(doc)
 }
 
 // BaseHeader carries the Revision that a commit is based on. A Portolan server compares

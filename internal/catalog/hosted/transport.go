@@ -1,4 +1,4 @@
-package tables
+package hosted
 
 import (
 	"bytes"

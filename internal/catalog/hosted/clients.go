@@ -1,4 +1,4 @@
-package tables
+package hosted
 
 import (
 	"cmp"
@@ -22,6 +22,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/catalog/tables"
 )
 
 // This file makes the clients of REST and Glue from Iceberg properties. iceberg-go's own
@@ -51,7 +52,7 @@ func newRESTClient(ctx context.Context, given iceberg.Properties) (*rest.Catalog
 		rest.WithAdditionalProps(properties),
 		rest.WithWarehouseLocation(properties["warehouse"]),
 		rest.WithTransportFactory(newTransport))
-	return rest.NewCatalog(ctx, Name, properties["uri"], options...)
+	return rest.NewCatalog(ctx, tables.Name, properties["uri"], options...)
 }
 
 // signInOptions returns what the first request needs. The client reads the other

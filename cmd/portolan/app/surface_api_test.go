@@ -1,4 +1,4 @@
-package surface
+package app_test
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ import (
 
 var publicPackages = []string{"backend", "backend/backendtest", "backend/iceberg", "backend/nessie", "stac", "hooks", "cmd/portolan/app"}
 
-func TestGoAPI(t *testing.T) {
+func TestSurfaceOfTheGoAPI(t *testing.T) {
 	now := facts{}
 	for _, pkg := range publicPackages {
 		paths, err := filepath.Glob(filepath.Join(root, pkg, "*.go"))

@@ -1,4 +1,4 @@
-package tables
+package hosted
 
 import (
 	"context"
@@ -14,11 +14,14 @@ import (
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
+	"portolan/internal/catalog/tables"
 )
 
 // This file commits to a REST or Glue catalog, and finds out what became of a commit that failed.
 
-func (s *service) Commit(ctx context.Context, base *Table, _ string, updates []table.Update) (*Table, error) {
+func (s *service) Commit(
+	ctx context.Context, base *tables.Table, _ string, updates []table.Update,
+) (*tables.Table, error) {
 	// A table that another tool wrote has not been through Draft. One snapshot and
 	// no tag is also all that a catalog without history would show of it.
 	if len(base.Metadata.Snapshots()) == 1 && len(maps.Collect(base.Metadata.Refs())) == 1 {
@@ -36,7 +39,9 @@ func (s *service) Commit(ctx context.Context, base *Table, _ string, updates []t
 	return s.commitToREST(ctx, base, e, updates)
 }
 
-func (s *service) commitToREST(ctx context.Context, base *Table, e effect, updates []table.Update) (*Table, error) {
+func (s *service) commitToREST(
+	ctx context.Context, base *tables.Table, e effect, updates []table.Update,
+) (*tables.Table, error) {
 	// The table is read again for its marks. They stand for base only if nothing has changed since.
 	stored, err := s.client.LoadTable(ctx, s.identifier(base.ID))
 	if err != nil {
@@ -44,7 +49,7 @@ func (s *service) commitToREST(ctx context.Context, base *Table, e effect, updat
 	}
 	revision := Revision(stored.Metadata())
 	if stored.MetadataLocation() != base.MetadataLocation && revision != Revision(base.Metadata) {
-		return nil, ErrRace
+		return nil, tables.ErrRace
 	}
 	requirements, marked := e.swap(base.Metadata, marksOf(stored.Metadata()), updates)
 	sending := context.WithValue(ctx, baseKey{}, revision)
@@ -54,8 +59,8 @@ func (s *service) commitToREST(ctx context.Context, base *Table, e effect, updat
 	}
 	refused := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden)
 	t, err := s.settle(ctx, base, e, updates, err)
-	if refused && err != nil && !errors.Is(err, ErrRace) && slices.ContainsFunc(updates, setsLocation) {
-		return nil, fault.Errorf(ErrFixedLocation, "%w", err)
+	if refused && err != nil && !errors.Is(err, tables.ErrRace) && slices.ContainsFunc(updates, setsLocation) {
+		return nil, fault.Errorf(tables.ErrFixedLocation, "%w", err)
 	}
 	return t, err
 }
@@ -64,7 +69,9 @@ func setsLocation(update table.Update) bool { return update.Action() == table.Up
 
 // commitToGlue needs no marks. Glue's client checks requirements itself, so it can be
 // given any, and Glue then swaps only the version of the table that was checked.
-func (s *service) commitToGlue(ctx context.Context, base *Table, e effect, updates []table.Update) (*Table, error) {
+func (s *service) commitToGlue(
+	ctx context.Context, base *tables.Table, e effect, updates []table.Update,
+) (*tables.Table, error) {
 	// The client leaves a metadata file behind for each race that it loses at the
 	// server, so writers in one folder take turns.
 	unlock, err := durable.Lock(ctx, s.turns)
@@ -84,8 +91,8 @@ func (s *service) commitToGlue(ctx context.Context, base *Table, e effect, updat
 // settle looks at the table after a commit has failed. It returns ErrRace, which makes
 // callers try again and delete their files, only if the commit is known not to have been made.
 func (s *service) settle(
-	ctx context.Context, base *Table, e effect, updates []table.Update, failure error,
-) (*Table, error) {
+	ctx context.Context, base *tables.Table, e effect, updates []table.Update, failure error,
+) (*tables.Table, error) {
 	now, err := s.Load(ctx, base.ID)
 	if err != nil || now == nil {
 		return nil, s.wrap(failure)
@@ -98,11 +105,11 @@ func (s *service) settle(
 		return now, nil
 	}
 	// A server may refuse a stale sequence number as a bad request, and not as a conflict.
-	refused := errors.Is(s.wrap(failure), ErrRace) || errors.Is(failure, rest.ErrBadRequest)
+	refused := errors.Is(s.wrap(failure), tables.ErrRace) || errors.Is(failure, rest.ErrBadRequest)
 	// A client or a proxy that repeats a commit is refused although the first one was made.
 	landed := slices.ContainsFunc(e.added, func(id int64) bool { return now.Metadata.SnapshotByID(id) != nil })
-	if refused && (!landed || errors.Is(failure, ErrRace)) {
-		return nil, ErrRace
+	if refused && (!landed || errors.Is(failure, tables.ErrRace)) {
+		return nil, tables.ErrRace
 	}
 	return nil, fmt.Errorf("%s has changed, and whether this commit is part of that is not known (%s); "+
 		"look at 'portolan list %s' before you try again", base.ID, s.describe(failure), base.ID)
@@ -111,13 +118,13 @@ func (s *service) settle(
 // unmade returns the error for a commit that has not changed the table. Only a refusal shows that
 // it never will.
 func (s *service) unmade(failure error) error {
-	if !errors.Is(failure, rest.ErrBadRequest) || errors.Is(s.wrap(failure), ErrRace) {
+	if !errors.Is(failure, rest.ErrBadRequest) || errors.Is(s.wrap(failure), tables.ErrRace) {
 		return s.wrap(failure)
 	}
 	if _, reason, gated := strings.Cut(failure.Error(), GateException+": "); gated {
-		return fault.Errorf(ErrGated, "%s", reason)
+		return fault.Errorf(tables.ErrGated, "%s", reason)
 	}
-	return fault.Errorf(ErrNotCommitted, "%w", s.wrap(failure))
+	return fault.Errorf(tables.ErrNotCommitted, "%w", s.wrap(failure))
 }
 
 // results reports whether a table is what the updates make of base. A server may add properties.
@@ -128,7 +135,7 @@ func results(base table.Metadata, updates []table.Update, now table.Metadata) bo
 	}
 	properties := now.Properties()
 	for key, value := range want.Properties() {
-		if key != CommitProperty && properties[key] != value {
+		if key != tables.CommitProperty && properties[key] != value {
 			return false
 		}
 	}
@@ -144,7 +151,7 @@ func (unchanged) GetType() string { return "assert-unchanged" }
 
 func (u unchanged) Validate(now table.Metadata) error {
 	if now == nil || !now.Equals(u.base) {
-		return ErrRace
+		return tables.ErrRace
 	}
 	return nil
 }

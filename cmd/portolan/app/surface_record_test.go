@@ -1,4 +1,4 @@
-package surface
+package app_test
 
 import (
 	"errors"
@@ -13,15 +13,17 @@ import (
 	"portolan/internal/test/testenv"
 )
 
+// The surface tests compare the Go API, the flags and the JSON fields with the record in
+// testdata/surface, and fail if a line of it is no longer true. Additions pass. To promise them too, run
+//
+//	go test ./cmd/portolan/app -run Surface -update
+//
+// which adds lines and never removes one.
+
 var update = flag.Bool("update", false, "add what is new to the record")
 
 // root is the module's folder. It is absolute, because a test changes folder.
 var root = testenv.Root()
-
-func TestMain(m *testing.M) {
-	testenv.Isolate()
-	os.Exit(m.Run())
-}
 
 // facts is a set of lines, each of which is one promise.
 type facts map[string]bool

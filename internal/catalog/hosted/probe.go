@@ -1,4 +1,4 @@
-package tables
+package hosted
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/fence"
+	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
 )
 
@@ -50,7 +51,7 @@ func (s *service) checkKeepsHistory(ctx context.Context) error {
 }
 
 // dropProbe ignores a failure, because List passes over a scratch table that is left.
-func (s *service) dropProbe(ctx context.Context, t *Table) {
+func (s *service) dropProbe(ctx context.Context, t *tables.Table) {
 	err := s.client.DropTable(ctx, s.identifier(t.ID))
 	purger, able := s.client.(catalog.PurgeableTable)
 	if able && errors.Is(err, rest.ErrBadRequest) {
@@ -82,7 +83,7 @@ func isProbe(id backend.CollectionID) bool {
 
 func probeKey(snapshot int64) string { return fmt.Sprintf("metadata/probe-%d.avro", snapshot) }
 
-func (s *service) addEmptySnapshot(ctx context.Context, t *Table, id int64) error {
+func (s *service) addEmptySnapshot(ctx context.Context, t *tables.Table, id int64) error {
 	var list bytes.Buffer
 	if err := iceberg.WriteManifestList(2, &list, id, nil, &id, 0, nil); err != nil {
 		return err

@@ -1,4 +1,6 @@
-package tables
+// Package hosted is the client of catalogs that are a service: REST and Glue. Importing it lets
+// package tables open them.
+package hosted
 
 import (
 	"context"
@@ -19,6 +21,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/secret"
 	"portolan/internal/catalog/fence"
+	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
 )
 
@@ -30,17 +33,11 @@ const ColleagueHeader = "Portolan-Keeps-Ledger"
 // fails its gates.
 const GateException = "GateFailedException"
 
-// ErrGated marks a commit that such a server has refused. It is an ErrNotCommitted.
-var ErrGated = fmt.Errorf("%w, because of the server's gates", ErrNotCommitted)
-
-// CommitProperty is on every table that is loaded from a server with branches.
-const CommitProperty = "nessie.commit.id"
-
 // service is a catalog that iceberg-go is the client of: REST or Glue.
 type service struct {
 	client    catalog.Catalog
 	kind, uri string
-	openStore OpenStore
+	openStore tables.OpenStore
 
 	// Only Glue has these. A REST server chooses locations and writes metadata itself.
 	warehouse        string
@@ -48,8 +45,15 @@ type service struct {
 	turns            string // It is the path of a lock file.
 }
 
-func openREST(ctx context.Context, properties map[string]string, openStore OpenStore) (Catalog, error) {
-	s := &service{kind: "rest", uri: publicURI(properties["uri"]), openStore: openStore}
+func init() {
+	tables.RegisterService("rest", openREST)
+	tables.RegisterService("glue", openGlue)
+}
+
+func openREST(
+	ctx context.Context, _, _ string, properties map[string]string, openStore tables.OpenStore,
+) (tables.Catalog, error) {
+	s := &service{kind: "rest", uri: tables.PublicURI(properties["uri"]), openStore: openStore}
 	client, err := newRESTClient(ctx, properties)
 	if err != nil {
 		return nil, s.wrap(err)
@@ -59,11 +63,8 @@ func openREST(ctx context.Context, properties map[string]string, openStore OpenS
 }
 
 func openGlue(
-	ctx context.Context, root, warehouse string, properties map[string]string, openStore OpenStore,
-) (Catalog, error) {
-	if warehouse == "" {
-		return nil, errNoWarehouse
-	}
+	ctx context.Context, root, warehouse string, properties map[string]string, openStore tables.OpenStore,
+) (tables.Catalog, error) {
 	turns := filepath.Join(root, layout.Locks, "commit.lock")
 	s := &service{kind: "glue", warehouse: warehouse, openStore: openStore, turns: turns}
 	client, err := newGlueClient(ctx, properties)
@@ -80,8 +81,9 @@ func (s *service) wrap(err error) error {
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
-	case errors.Is(err, table.ErrCommitFailed), errors.Is(err, catalog.ErrTableAlreadyExists), errors.Is(err, ErrRace):
-		return ErrRace
+	case errors.Is(err, table.ErrCommitFailed), errors.Is(err, catalog.ErrTableAlreadyExists),
+		errors.Is(err, tables.ErrRace):
+		return tables.ErrRace
 	}
 	return errors.New(s.describe(err))
 }
@@ -101,27 +103,28 @@ func (s *service) Close() error {
 
 // identifier gives Glue, whose databases do not nest, the namespace as one name.
 func (s *service) identifier(id backend.CollectionID) table.Identifier {
+	ident := tables.Identifier(id)
 	if s.kind != "glue" {
-		return Identifier(id)
+		return ident
 	}
-	namespace, name := split(id)
-	return table.Identifier{strings.Join(namespace, "."), name}
+	last := len(ident) - 1
+	return table.Identifier{strings.Join(ident[:last], "."), ident[last]}
 }
 
 func (s *service) Files(context.Context, backend.CollectionID) (store.Store, error) { return nil, nil }
 
 func (s *service) table(
 	ctx context.Context, id backend.CollectionID, stored table.Metadata, at string,
-) (*Table, error) {
+) (*tables.Table, error) {
 	metadata, err := hideMarks(stored)
 	if err != nil {
 		return nil, err
 	}
 	files, err := s.openStore(ctx, fence.Folder(metadata))
-	return &Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}, err
+	return &tables.Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}, err
 }
 
-func (s *service) Load(ctx context.Context, id backend.CollectionID) (*Table, error) {
+func (s *service) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
 	lower := strings.ToLower(string(id))
 	if s.kind == "glue" && lower != string(id) {
 		return nil, fault.Errorf(backend.ErrInvalid, "Glue keeps names in lower case; call the collection %q", lower)
@@ -145,7 +148,7 @@ func (s *service) List(ctx context.Context) ([]backend.CollectionID, error) {
 				return nil, s.wrap(err)
 			}
 			parts := append(strings.Split(strings.Join(namespace, "."), "."), ident[len(ident)-1])
-			if id, ours := collectionOf(parts); ours && !isProbe(id) {
+			if id, ours := tables.CollectionOf(parts); ours && !isProbe(id) {
 				ids = append(ids, id)
 			}
 		}
@@ -159,7 +162,7 @@ func (s *service) namespaces(ctx context.Context) ([]table.Identifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	foreign := func(n table.Identifier) bool { return n[0] != Name && !strings.HasPrefix(n[0], Name+".") }
+	foreign := func(n table.Identifier) bool { return n[0] != tables.Name && !strings.HasPrefix(n[0], tables.Name+".") }
 	found = slices.DeleteFunc(found, foreign)
 	if s.kind == "glue" {
 		return found, nil
@@ -176,7 +179,7 @@ func (s *service) namespaces(ctx context.Context) ([]table.Identifier, error) {
 	return found, nil
 }
 
-func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*Table, error) {
+func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
 	ident := s.identifier(id)
 	for depth := 1; depth < len(ident); depth++ {
 		if exists, _ := s.client.CheckNamespaceExists(ctx, ident[:depth]); exists {
@@ -193,10 +196,10 @@ func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *ic
 	return s.create(ctx, id, schema)
 }
 
-func (s *service) create(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*Table, error) {
+func (s *service) create(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
 	options := []catalog.CreateTableOpt{catalog.WithProperties(iceberg.Properties{"format-version": "2"})}
 	if s.warehouse != "" {
-		options = append(options, catalog.WithLocation(Folder(s.warehouse, id)))
+		options = append(options, catalog.WithLocation(tables.Folder(s.warehouse, id)))
 	}
 	t, err := s.client.CreateTable(ctx, s.identifier(id), schema, options...)
 	if err != nil {

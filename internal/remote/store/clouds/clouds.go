@@ -1,10 +1,11 @@
-package store
+// Package clouds holds what differs between S3, GCS and Azure. Importing it lets package store
+// open buckets. Each cloud's own client retries failed requests, parts of uploads included.
+package clouds
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -32,25 +33,25 @@ import (
 	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcp"
 	"google.golang.org/api/googleapi"
+
+	"portolan/internal/remote/store"
 )
 
-// This file holds what differs between clouds. Each cloud's own client retries
-// failed requests, parts of uploads included.
+func init() { store.UseClouds(clouds{}) }
 
-func (o *Opener) openBucket(ctx context.Context, u *url.URL) (_ *bucket, err error) {
-	b := &bucket{root: u.Scheme + "://" + u.Host, unconditional: o.Properties["single-publisher"] == "true"}
+type clouds struct{}
+
+func (clouds) Open(ctx context.Context, o *store.Opener, u *url.URL) (*blob.Bucket, error) {
 	switch u.Scheme {
 	case "s3":
-		b.blob, err = o.openS3(ctx, u.Host, u.Query())
+		return openS3(ctx, o, u.Host, u.Query())
 	case "gs":
-		b.blob, err = o.openGCS(ctx, u.Host, u.Query())
-	default:
-		b.blob, err = openAzure(ctx, u)
+		return openGCS(ctx, o, u.Host, u.Query())
 	}
-	return b, err
+	return openAzure(ctx, u)
 }
 
-func (o *Opener) openS3(ctx context.Context, name string, query url.Values) (*blob.Bucket, error) {
+func openS3(ctx context.Context, o *store.Opener, name string, query url.Values) (*blob.Bucket, error) {
 	take := func(key string) string {
 		defer query.Del(key)
 		return query.Get(key)
@@ -100,7 +101,7 @@ func (o *Opener) openS3(ctx context.Context, name string, query url.Values) (*bl
 func retryS3(options *retry.StandardOptions) {
 	tooMany := retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}}
 	usual := retry.NewExponentialJitterBackoff(2 * time.Second)
-	options.MaxAttempts = attempts
+	options.MaxAttempts = store.Attempts
 	options.Retryables = append(options.Retryables, tooMany)
 	options.Backoff = retry.BackoffDelayerFunc(func(attempt int, err error) (time.Duration, error) {
 		if tooMany.IsErrorRetryable(err).Bool() {
@@ -130,7 +131,7 @@ func abortLate(
 }
 
 // openGCS does not use gocloud's URL opener, which prints its warnings on stdout.
-func (o *Opener) openGCS(ctx context.Context, name string, query url.Values) (*blob.Bucket, error) {
+func openGCS(ctx context.Context, o *store.Opener, name string, query url.Values) (*blob.Bucket, error) {
 	client := gcp.NewAnonymousHTTPClient(gcp.DefaultTransport())
 	if query.Get("anonymous") != "true" && os.Getenv("STORAGE_EMULATOR_HOST") == "" {
 		found, err := gcp.DefaultCredentials(ctx)
@@ -146,7 +147,7 @@ func (o *Opener) openGCS(ctx context.Context, name string, query url.Values) (*b
 	if err == nil && b.As(&inner) {
 		// By default the client retries reads for ever, and most writes not at all.
 		// GCS takes one write a second to an object, and each pause is a random part of its length.
-		inner.SetRetry(storage.WithMaxAttempts(attempts), storage.WithPolicy(storage.RetryAlways),
+		inner.SetRetry(storage.WithMaxAttempts(store.Attempts), storage.WithPolicy(storage.RetryAlways),
 			storage.WithBackoff(gax.Backoff{Initial: time.Second, Max: 2 * time.Second}))
 	}
 	return b, err
@@ -165,8 +166,7 @@ func openAzure(ctx context.Context, u *url.URL) (*blob.Bucket, error) {
 	return azureblob.OpenBucket(ctx, client, nil)
 }
 
-// revisionOf returns what ifMatch takes.
-func revisionOf(attributes *blob.Attributes) string {
+func (clouds) RevisionOf(attributes *blob.Attributes) string {
 	var gcs storage.ObjectAttrs
 	if attributes.As(&gcs) {
 		return strconv.FormatInt(gcs.Generation, 10)
@@ -174,8 +174,7 @@ func revisionOf(attributes *blob.Attributes) string {
 	return attributes.ETag
 }
 
-// ifMatch makes a write depend on the object's revision, which gocloud cannot.
-func ifMatch(revision string) func(as func(any) bool) error {
+func (clouds) IfMatch(revision string) func(as func(any) bool) error {
 	return func(as func(any) bool) error {
 		var amazon *transfermanager.UploadObjectInput
 		var google **storage.ObjectHandle
@@ -198,10 +197,9 @@ func ifMatch(revision string) func(as func(any) bool) error {
 	}
 }
 
-// statusOf returns the HTTP status behind a cloud's error, or 0, and a short cause.
-// gocloud's own codes will not do: they call a 403 from GCS, an unknown Azure host
-// and a missing bucket all "not found".
-func statusOf(err error) (status int, cause string) {
+// StatusOf does not use gocloud's own codes, because they call a 403 from GCS, an unknown Azure
+// host and a missing bucket all "not found".
+func (clouds) StatusOf(err error) (status int, cause string) {
 	var amazon interface{ HTTPStatusCode() int }
 	if azure, ok := errors.AsType[*azcore.ResponseError](err); ok {
 		return azure.StatusCode, azure.ErrorCode
@@ -220,8 +218,5 @@ func statusOf(err error) (status int, cause string) {
 		}
 		return amazon.HTTPStatusCode(), cause
 	}
-	if network, ok := errors.AsType[*url.Error](err); ok {
-		return 0, fmt.Sprint(network.Err)
-	}
-	return 0, err.Error()
+	return 0, ""
 }

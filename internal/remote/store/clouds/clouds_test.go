@@ -1,4 +1,4 @@
-package store_test
+package clouds_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"portolan/internal/remote/store"
+	_ "portolan/internal/remote/store/clouds"
 	"portolan/internal/test/testenv"
 )
 
