@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
@@ -46,6 +47,7 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Track
 	for _, e := range v.Ledger {
 		if !e.Kept() {
 			removed := versionsfile.Removed{Version: e.Version, SnapshotID: e.Snapshot, State: e.State}
+			removed.Created.Time = time.UnixMilli(e.Created).UTC()
 			if e.State == ledger.Purged {
 				removed.Reason = e.Reason
 			}

@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/contents"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
@@ -74,10 +75,10 @@ func diffRefs(s *session) (result, error) {
 	}}, nil
 }
 
-// contents returns a version by its number, or the current one at a ref. It is nil
+// contents returns a version by its number or a date, or the current one at a ref. It is nil
 // if the ref lacks the collection.
 func (s *session) contents(id backend.CollectionID, name string) (*contents.Version, error) {
-	if s.repo == nil {
+	if s.repo == nil || ledger.IsDate(name) {
 		return contents.Read(s.ctx, s.workspace, id, name)
 	}
 	if _, err := backend.ParseNumber(name); err == nil {

@@ -4,6 +4,7 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/words"
+	"portolan/internal/catalog/ledger"
 )
 
 const correctTermsFlag = "correct-terms"
@@ -18,7 +19,7 @@ func runCorrectTerms(s *session) (result, error) {
 	}
 	numbers := s.args[1:]
 	for _, number := range numbers {
-		if _, err := backend.ParseNumber(number); err != nil {
+		if _, err := backend.ParseNumber(number); err != nil && !ledger.IsDate(number) {
 			return result{}, s.usagef("--correct-terms takes versions, and %q is none; publish files by themselves", number)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -80,11 +81,29 @@ func (p *Purge) issued() ledger.Ledger {
 	return slices.Concat(p.head.Shared.Issued, p.head.Ledger)
 }
 
+// numberOf returns the number that a date stands for, and any other text as it is. The day must be
+// over, or a purge that is run again would take the version that the first one left current.
+func (p *Purge) numberOf(text string) (string, error) {
+	if !ledger.IsDate(text) {
+		return text, nil
+	}
+	entry, err := p.head.Timeline().On(p.head.ID, text)
+	if end, _ := ledger.EndOf(text); err == nil && end.After(time.Now()) {
+		err = fault.Errorf(backend.ErrInvalid,
+			"%s is not over in UTC, so its version may yet change; name the version, which is now %s", text, entry.Version)
+	}
+	return entry.Version, err
+}
+
 // choose takes versions that are pruned or purged already too, to clean up after them.
 func (p *Purge) choose() error {
 	issued := p.issued()
 	wanted := map[string]bool{}
 	for _, number := range p.opts.Versions {
+		number, err := p.numberOf(number)
+		if err != nil {
+			return err
+		}
 		canonical, _ := backend.ParseNumber(number) // one that is no number is not found
 		entry, known := issued.Find(cmp.Or(canonical, number))
 		if !known {

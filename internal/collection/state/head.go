@@ -211,8 +211,24 @@ func (h *Head) Frozen() error {
 	return nil
 }
 
-// Find returns the entry of a kept version, or of the current one if number is empty.
+// Timeline returns the moves of the current version.
+func (h *Head) Timeline() ledger.Timeline { return h.Ledger.Timeline(h.Rollbacks, h.CurrentID()) }
+
+// findOnDay returns the version that was current at the end of a day, if it is kept.
+func (h *Head) findOnDay(date string) (ledger.Entry, error) {
+	entry, err := h.Timeline().On(h.ID, date)
+	if err != nil || entry.Kept() {
+		return entry, err
+	}
+	return entry, fmt.Errorf("%s was current on %s, but %w", entry.Version, date, h.notKept(entry.Version, entry))
+}
+
+// Find returns the entry of a kept version, or of the current one if number is empty. A date may
+// stand for a number.
 func (h *Head) Find(number string) (ledger.Entry, error) {
+	if ledger.IsDate(number) {
+		return h.findOnDay(number)
+	}
 	if number == "" && h.Current == nil {
 		return ledger.Entry{}, fault.Errorf(backend.ErrNotFound,
 			"%s has no current version, because all are withdrawn; name one, as in %[1]s@%s", h.ID, NumberOf(h.Latest()))
@@ -223,21 +239,25 @@ func (h *Head) Find(number string) (ledger.Entry, error) {
 	if canonical, err := backend.ParseNumber(number); err == nil {
 		number = canonical
 	}
-	entry, issued := h.Ledger.Find(number)
-	if issued && entry.Kept() {
-		return entry, nil
+	entry, _ := h.Ledger.Find(number)
+	if !entry.Kept() {
+		return entry, h.notKept(number, entry)
 	}
+	return entry, nil
+}
 
+// notKept says what became of a number. Its entry is zero if it was never issued.
+func (h *Head) notKept(number string, entry ledger.Entry) error {
 	kept := h.Ledger.Kept().Numbers()
 	slices.Reverse(kept)
 	nearest := cmp.Or(words.Nearest(number, kept), "none")
 	fate := "was not found; the nearest that exist"
 	if entry.State == ledger.Purged {
 		fate = fmt.Sprintf("was purged (%s); the nearest that are kept", entry.Reason)
-	} else if issued {
+	} else if entry.State == ledger.Pruned {
 		fate = "was pruned; the nearest that are kept"
 	}
-	return entry, fault.Errorf(backend.ErrNotFound, "version %s of %s %s: %s", number, h.ID, fate, nearest)
+	return fault.Errorf(backend.ErrNotFound, "version %s of %s %s: %s", number, h.ID, fate, nearest)
 }
 
 // Key returns the key in the table's store of a location in its metadata. It is

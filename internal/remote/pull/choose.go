@@ -10,13 +10,17 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/site/versionsfile"
 )
 
-// choose returns the version that a range selects.
+// choose returns the version that a range or a date selects.
 func choose(id backend.CollectionID, doc *versionsfile.Document, wanted string) (versionsfile.Entry, error) {
 	if wanted == "" {
 		return current(id, doc)
+	}
+	if ledger.IsDate(wanted) {
+		return onDay(id, doc, wanted)
 	}
 	number, err := backend.ParseNumber(wanted)
 	if err == nil {
@@ -34,6 +38,19 @@ func choose(id backend.CollectionID, doc *versionsfile.Document, wanted string) 
 			id, wanted, nearest(doc, wanted))
 	}
 	return exact(id, doc, best.Original())
+}
+
+// onDay returns the version that was current at the end of a day.
+func onDay(id backend.CollectionID, doc *versionsfile.Document, date string) (versionsfile.Entry, error) {
+	number, err := doc.On(id, date)
+	if err != nil {
+		return versionsfile.Entry{}, err
+	}
+	entry, err := exact(id, doc, number)
+	if err != nil {
+		return entry, fmt.Errorf("%s was current on %s, but %w", number, date, err)
+	}
+	return entry, nil
 }
 
 // current returns the current version, or an error that says why there is none.

@@ -64,6 +64,7 @@ type Removed struct {
 	SnapshotID int64        `json:"snapshot_id,string"`
 	State      ledger.State `json:"state"`
 	Reason     string       `json:"reason,omitempty"` // Reason says why it was purged.
+	Created    Time         `json:"created,omitzero"` // Earlier releases wrote none.
 }
 
 // Assets are a version's files, by name.

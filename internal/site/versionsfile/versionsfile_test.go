@@ -52,3 +52,27 @@ func TestCollectionsAreFoundOnlyInsideTheRemote(t *testing.T) {
 	_, err = versionsfile.Fetch(t.Context(), remote, "olde")
 	testenv.Fails(t, err, backend.ErrNotFound, "city/parks")
 }
+
+func TestADayIsFoundInTheDocument(t *testing.T) {
+	const text = `{"current_version": "1.3.0", "versions": [
+		{"version": "1.0.0", "created": "2026-03-01T10:00:00"}, {"version": "1.2.0", "created": "2026-03-05T10:00:00Z"},
+		{"version": "1.3.0", "created": "2026-03-09T10:00:00Z"}],
+		"rollbacks": [{"version": "1.0.0", "at_ms": 1772877600000}],
+		"removed": [{"version": "1.1.0", "state": "pruned", "created": "2026-03-03T10:00:00Z"}]}`
+	doc, err := versionsfile.Parse([]byte(text), "versions.json")
+	testenv.Must(t, err)
+	for date, want := range map[string]string{
+		"2026-03-02": "1.0.0", "2026-03-04": "1.1.0", "2026-03-06": "1.2.0", "2026-03-07": "1.0.0", "2026-03-09": "1.3.0",
+	} {
+		number, err := doc.On("parks", date)
+		testenv.Must(t, err)
+		testenv.Equal(t, date, number, want)
+	}
+
+	doc.Removed[0].Created = versionsfile.Time{}
+	_, err = doc.On("parks", "2026-03-04")
+	testenv.Fails(t, err, backend.ErrNotFound, "may be 1.1.0")
+	number, err := doc.On("parks", "2026-03-06")
+	testenv.Must(t, err)
+	testenv.Equal(t, "after the one without a date", number, "1.2.0")
+}
