@@ -62,7 +62,9 @@ func tasks() []task {
 		}},
 		{"Set up a catalog", []*command{initCommand(), cloneCommand(), configCommand(), completionCommand()}},
 		{"Work with files", []*command{addCommand(), rmCommand(), checkCommand(), restoreCommand()}},
-		{"Look at what is published", []*command{infoCommand(), stacCommand(), outdatedCommand(), driftCommand()}},
+		{"Look at what is published", []*command{
+			infoCommand(), historyCommand(), stacCommand(), outdatedCommand(), driftCommand(),
+		}},
 		{"Take a release back", []*command{rollbackCommand(), withdrawCommand(), retireCommand(), purgeCommand()}},
 		{"Look after storage", []*command{pruneCommand(), holdCommand(), gcCommand(), verifyCommand()}},
 		{"Branch and merge", []*command{

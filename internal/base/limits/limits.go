@@ -24,6 +24,8 @@ const (
 	Assets = 100_000
 	// Columns is the most fields in one file, nested ones included.
 	Columns = 20_000
+	// RowsOfFeature is the most rows with one key that a history follows.
+	RowsOfFeature = 1000
 	// ColumnDepth is how deeply Parquet groups may nest.
 	ColumnDepth = 64
 	// GeometryDepth is how deeply geometry collections may nest.
