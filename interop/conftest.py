@@ -19,7 +19,7 @@ def binary(tmp_path_factory):
     """Build the program once, and keep every client away from this machine's own settings."""
     folder = tmp_path_factory.mktemp("bin")
     subprocess.run(
-        ["go", "build", "-o", folder / "portolan", "./cmd/portolan"],
+        ["go", "build", "-ldflags=-s -w", "-o", folder / "portolan", "./cmd/portolan"],
         cwd=REPOSITORY,
         env={**os.environ, "CGO_ENABLED": "0"},
         check=True,

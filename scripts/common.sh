@@ -8,16 +8,16 @@ export CGO_ENABLED=0 AWS_EC2_METADATA_DISABLED=true
 # Installs Python packages, with the arguments of "pip install".
 pip_install() {
   [ -x "$venv/bin/pip" ] || python3 -m venv "$venv" || return
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 # The web pages are tested in the Chromium on the PATH, or the one that TEST_CHROMIUM names.
 has_chromium() { command -v "${TEST_CHROMIUM:-chromium}" >/dev/null; }
 
-# Installs a Go program, given as package@version, and prints its path.
+# Installs a Go program, given as package@version and then any flags of the build, and prints its path.
 go_install() {
   local name=${1%@*}
   local dir=$tools/${name##*/}-${1#*@}
-  [ -x "$dir/${name##*/}" ] || GOBIN=$dir go install "$1" >&2 || return
+  [ -x "$dir/${name##*/}" ] || GOBIN=$dir go install "${@:2}" "$1" >&2 || return
   echo "$dir/${name##*/}"
 }
