@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 )
 
@@ -125,4 +126,20 @@ type MergeConflict struct {
 	Asset      string       // empty if the key conflicts as a whole
 	Type       string       // as Nessie names it, such as "VALUE_DIFFERS"
 	Message    string
+
+	Feature *FeatureConflict // nil unless only a part of an incremental asset conflicts
+}
+
+// FeatureConflict is a feature that both sides changed. With no values and no key, it is a column
+// that one side removed and the other filled.
+type FeatureConflict struct {
+	Key     string // as it is typed; empty for the features whose key is null
+	Columns []string
+	// Source and Target have each side's values in those columns, or nil if it removed the feature.
+	Source, Target map[string]json.RawMessage
+	Added          bool // both sides added it
+
+	// ByContent says that the key is null or repeats. All its rows then conflict as one, in no column.
+	ByContent              bool
+	SourceRows, TargetRows int // how many rows each side has with the key
 }

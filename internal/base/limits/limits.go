@@ -26,6 +26,8 @@ const (
 	Columns = 20_000
 	// RowsOfFeature is the most rows with one key that a history follows.
 	RowsOfFeature = 1000
+	// ListedConflicts is the most conflicting features that are listed of one asset. All are counted.
+	ListedConflicts = 1000
 	// ColumnDepth is how deeply Parquet groups may nest.
 	ColumnDepth = 64
 	// GeometryDepth is how deeply geometry collections may nest.

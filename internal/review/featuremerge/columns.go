@@ -1,0 +1,217 @@
+package featuremerge
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"portolan/backend"
+	"portolan/internal/format/columns"
+	"portolan/internal/review/canon"
+	"portolan/internal/review/dataset"
+	"portolan/internal/review/featurediff"
+)
+
+// column is a column that the source or the target has.
+type column struct {
+	columns.Field                       // This is how the merged rows have it.
+	in            [sides]*columns.Field // This is how each side has it, or nil.
+
+	form    [sides]canon.Converter // These give the values in a form that is equal where diff sees no change.
+	convert [sides]canon.Converter // These give the values as the merged rows have them.
+	fits    [sides]bool            // Without this, a side's values cannot be given so.
+
+	edited bool // One side has removed the column, and the other has changed a value in it.
+	filled bool // One side has removed it, and the other has added a feature with a value in it.
+	stays  bool
+}
+
+// shared reports whether every side has the column.
+func (c *column) shared() bool { return !slices.Contains(c.in[:], nil) }
+
+// removedBy reports whether a side has removed the column.
+func (c *column) removedBy(s side) bool { return c.in[base] != nil && c.in[s] == nil }
+
+// addedBy reports whether a side has added the column.
+func (c *column) addedBy(s side) bool { return c.in[base] == nil && c.in[s] != nil }
+
+// same reports whether two sides' values mean the same.
+func (c *column) same(a side, valueA canon.Value, b side, valueB canon.Value) bool {
+	return canon.Equal(c.form[a].Apply(valueA), c.form[b].Apply(valueB))
+}
+
+// align returns the target's columns, and then those that only the source has. The main geometries
+// go together, and the others by name.
+func align(sets [sides]dataset.Set) ([]*column, error) {
+	type identity struct {
+		name string
+		main bool
+	}
+	var all []*column
+	known := map[identity]*column{}
+	for _, s := range []side{target, source, base} {
+		for _, f := range featurediff.Visible(sets[s].Fields) {
+			id := identity{name: f.Name}
+			if f.Geometry != nil && f.Geometry.Primary {
+				id = identity{main: true}
+			}
+			if known[id] == nil && s != base {
+				known[id] = new(column)
+				all = append(all, known[id])
+			}
+			if known[id] != nil {
+				known[id].in[s] = &f
+			}
+		}
+	}
+
+	names := map[string]bool{}
+	for _, c := range all {
+		if err := c.chooseType(); err != nil {
+			return nil, err
+		}
+		if names[c.Name] {
+			return nil, fmt.Errorf("%w, because column %q is the main geometry on only one side", ErrUnlike, c.Name)
+		}
+		names[c.Name] = true
+		c.chooseForms()
+	}
+	return all, nil
+}
+
+// union returns the type that holds the values of both, under the first one's name, if there is one.
+func union(a, b columns.Field) (columns.Field, bool) {
+	b.Name = a.Name
+	both, err := columns.Union([]columns.Source{{Fields: []columns.Field{a}}, {Fields: []columns.Field{b}}})
+	if err != nil {
+		return a, false
+	}
+	return both[0], true
+}
+
+func compatible(a, b *columns.Field) bool {
+	_, ok := union(*a, *b)
+	return ok
+}
+
+// chooseType gives the column the name and the type of whichever side has changed them.
+func (c *column) chooseType() error {
+	was := c.in[base]
+	theirs, ours := c.in[source], c.in[target]
+	switch {
+	case theirs == nil:
+		c.Field = *ours
+		return nil
+	case ours == nil:
+		c.Field = *theirs
+		return nil
+	case compatible(ours, theirs):
+		c.Field, _ = union(*ours, *theirs)
+	case theirs.Settled.Untyped || (was != nil && compatible(was, theirs)):
+		c.Field = *ours
+	case ours.Settled.Untyped || (was != nil && compatible(was, ours)):
+		c.Field = *theirs
+	default:
+		return fmt.Errorf("%w, because each side has given column %q another type or CRS", ErrUnlike, ours.Name)
+	}
+	c.Name = ours.Name
+	if was != nil && was.Name == ours.Name {
+		c.Name = theirs.Name
+	}
+	return nil
+}
+
+func (c *column) chooseForms() {
+	retyped := false
+	for s, f := range c.in {
+		if f == nil {
+			continue
+		}
+		alike := compatible(&c.Field, f)
+		retyped = retyped || !alike
+		c.fits[s] = alike || (c.Type == "string" && f.Geometry == nil)
+		if c.fits[s] {
+			c.convert[s] = canon.NewConverter(f, &c.Field)
+		}
+	}
+	for s, f := range c.in {
+		switch {
+		case f == nil:
+		case f.Geometry != nil:
+			c.form[s] = canon.NewShape()
+		case retyped:
+			c.form[s] = canon.NewConverter(f, &columns.Field{Type: canon.Retyped, Unit: f.Unit})
+		default:
+			c.form[s] = canon.NewConverter(f, &c.Field)
+		}
+	}
+}
+
+// findKey returns the places of the key's columns.
+func findKey(all []*column, key []string) (places []int, _ error) {
+	for _, name := range key {
+		at := slices.IndexFunc(all, func(c *column) bool { return c.Name == name })
+		if at < 0 || !all[at].shared() {
+			return nil, fmt.Errorf("%w, because the key column %q is not on both sides and in their base", ErrUnlike, name)
+		}
+		places = append(places, at)
+	}
+	if places == nil {
+		return nil, fmt.Errorf("%w, because the collection has no key", ErrUnlike)
+	}
+	return places, nil
+}
+
+// choose returns the side whose value a feature gets, given its three rows. It is false if both
+// sides have changed the value in different ways.
+func (c *column) choose(at int, rows [sides]row) (side, bool) {
+	switch {
+	case c.in[source] == nil:
+		return target, true
+	case c.in[target] == nil:
+		return source, true
+	}
+	var was canon.Value
+	if rows[base] != nil {
+		was = rows[base][at]
+	}
+	theirs, ours := rows[source][at], rows[target][at]
+	if c.same(source, theirs, target, ours) { // They may yet be spelt differently, or be of different types.
+		if c.fits[source] && (!c.fits[target] || !bytes.Equal(was, theirs)) {
+			return source, true
+		}
+		return target, true
+	}
+	switch {
+	case rows[base] == nil:
+		return target, false
+	case c.same(base, was, source, theirs):
+		return target, true
+	case c.same(base, was, target, ours):
+		return source, true
+	}
+	return target, false
+}
+
+// settleColumns leaves out the columns that one side has removed. If the other side has put values
+// in one, that is a conflict. A new feature's value counts only if the column may have been renamed.
+func (m *Merged) settleColumns() {
+	for _, c := range m.columns {
+		c.stays = true
+		for _, remover := range []side{source, target} {
+			if !c.removedBy(remover) {
+				continue
+			}
+			renamed := slices.ContainsFunc(m.columns, func(other *column) bool { return other.addedBy(remover) })
+			disputed := c.edited || (c.filled && renamed)
+			c.stays = disputed && remover != m.winner
+			if disputed {
+				m.Count++
+				m.Conflicts = slices.Insert(m.Conflicts, 0, backend.FeatureConflict{Columns: []string{c.Name}})
+			}
+		}
+		if c.stays {
+			m.Fields = append(m.Fields, c.Field)
+		}
+	}
+}
