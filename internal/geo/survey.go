@@ -22,6 +22,9 @@ type Survey struct {
 	Extent *Extent
 	NoData int64 // NoData counts the vertices left out of Extent, other than empty points.
 
+	// Edges is nil if they are straight. Otherwise Extent holds them whole, within ±180, and the datum is not shifted.
+	Edges *Geodesic
+
 	types  []wkb.Type
 	walker wkb.Walker
 
@@ -41,7 +44,7 @@ func (s *Survey) LonLat() *Extent {
 	switch {
 	case s.locator == nil:
 		return nil
-	case !s.asIs:
+	case !s.asIs && s.Edges == nil:
 		return s.locator.result()
 	case s.Extent == nil || !s.Extent.CouldBeDegrees():
 		return nil
@@ -59,7 +62,7 @@ func (s *Survey) locate() {
 
 // Add measures one geometry.
 func (s *Survey) Add(geometry []byte) error {
-	if ring := wkb.OnlyRing(geometry); len(ring) > 0 && s.covers(ring) {
+	if ring := wkb.OnlyRing(geometry); len(ring) > 0 && s.Edges == nil && s.covers(ring) {
 		return nil
 	}
 	if s.walker.Visit == nil {
@@ -119,6 +122,10 @@ func (s *Survey) addPath(p *wkb.Path) {
 }
 
 func (s *Survey) addBounded(p *wkb.Path, r rect) {
+	if s.Edges != nil {
+		s.Edges.Boxes(p, s.addBox)
+		return
+	}
 	if s.locator != nil && (!s.asIs || r.maxX > 180+overshoot || r.minX < -180-overshoot) {
 		s.locate()
 		s.locator.addPath(p, r)
@@ -144,7 +151,7 @@ func (s *Survey) Merge(other *Survey) {
 	if other.Extent == nil {
 		return
 	}
-	if s.locator != nil && (!s.asIs || !other.asIs) {
+	if s.locator != nil && s.Edges == nil && (!s.asIs || !other.asIs) {
 		s.locate()
 		found := other.LonLat()
 		s.locator.include(found)

@@ -93,6 +93,14 @@ func (j *Job) Inspect() (*ingest.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	places, err := j.placeColumns(s.Parquet)
+	if places != nil {
+		s.Parquet.AwaitGeometry(places[0].Name)
+	}
+	if places != nil || err != nil {
+		return s, named(j.Path, err)
+	}
+	j.Flags.X, j.Flags.Y = "", "" // It has a geometry of its own.
 	if j.Flags.Geometry != "" && j.Flags.Geometry != rows.NoGeometry {
 		if err := s.Parquet.SetGeometry(j.Flags.Geometry); err != nil {
 			return nil, named(j.Path, err)
@@ -118,6 +126,10 @@ func (j *Job) Rewrite(ctx context.Context, footer *parquetfile.File, scratch str
 	}
 	defer f.Close()
 	t := footer.Records(f, parquetfile.Reading{TruncateNanos: j.Flags.TruncateNanos, Previous: j.Previous, Note: j.Note})
+	t, err = j.located(ctx, t, footer, f)
+	if err != nil {
+		return nil, j.explain(err)
+	}
 	r, err := j.write(ctx, t, geoparquet.Options{Optimize: j.Flags.Optimize, Scratch: scratch})
 	if err == nil {
 		columns.InheritUnits(r.Parquet.Fields, footer.Fields)

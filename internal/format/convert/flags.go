@@ -87,10 +87,10 @@ func (f Flags) For(format *Format) (kept Flags) {
 	}
 	if format.uses&usesDelimiter != 0 {
 		kept.Delimiter = f.Delimiter
-		kept.X, kept.Y = f.X, f.Y
 	}
 	if format.uses&usesGeometry != 0 {
 		kept.Geometry = f.Geometry
+		kept.X, kept.Y = f.X, f.Y
 	}
 	kept.TruncateNanos = f.TruncateNanos && format.uses&usesNanos != 0
 	kept.Optimize = f.Optimize && format.uses&usesOptimize != 0

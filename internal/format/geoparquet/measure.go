@@ -61,6 +61,9 @@ func newMeasurer(t *records.Table, hash bool) *measurer {
 			}
 		}
 	}
+	if edges := t.Geometries[t.Primary].Geodesic(); edges != nil {
+		m.walker.Visit = func(p *wkb.Path) { edges.Boxes(p, m.last.add) }
+	}
 	if hash {
 		m.sum = new([4]uint64)
 	}

@@ -99,7 +99,7 @@ func (f *File) markGeometry(field *columns.Field, description object, g *geoMeta
 		g.primary = field.Name
 	}
 	field.Geometry = &columns.Geometry{Primary: field.Name == g.primary}
-	field.Geometry.CRS, err = readCRS(description["crs"])
+	field.Geometry.CRS, err = records.Geometry(description).CRS()
 	if err != nil {
 		return badGeo("the CRS of column %q cannot be read: %v", field.Name, err)
 	}
@@ -121,17 +121,9 @@ func (f *File) markGeometry(field *columns.Field, description object, g *geoMeta
 	return nil
 }
 
-func readCRS(value json.RawMessage) (crs.CRS, error) {
-	var text string
-	switch {
-	case value == nil:
-		return crs.Default, nil
-	case string(value) == "null":
-		return crs.CRS{}, nil
-	case json.Unmarshal(value, &text) == nil:
-		return crs.Parse(text)
-	}
-	return crs.Parse(string(value))
+// Edges returns how the edges of a geometry column run, or nil if they are straight.
+func (f *File) Edges(column string) *geo.Geodesic {
+	return records.Geometry(f.geo.columns[column]).Geodesic()
 }
 
 // describeNative adds the natively typed columns that the geo key leaves out.
@@ -186,9 +178,7 @@ func (g *geoMetadata) encode(surveys map[string]*geo.Survey, degrees map[string]
 			description.set("geometry_types", []string{})
 		}
 		delete(description, "geometry_type")
-		if records.Geometry(description).Edges() == "planar" || description["bbox"] == nil {
-			setBBox(description, survey.Extent, degrees[name])
-		}
+		setBBox(description, survey.Extent, degrees[name])
 		described[name] = records.Geometry(description)
 	}
 	var version string

@@ -59,8 +59,7 @@ func (f *File) Records(r io.ReaderAt, opts Reading) *records.Table {
 		t.Geometries[field.Name] = geometry
 		if field.Geometry.Primary {
 			t.Primary = field.Name
-			// A box that is measured from vertices need not hold edges that curve.
-			t.GroupBoxes = f.hasNativeBoxes() && geometry.Edges() == "planar"
+			t.GroupBoxes = f.hasNativeBoxes()
 		}
 	}
 	for _, pair := range f.keptKeyValues() {

@@ -90,7 +90,7 @@ func (f *File) CopyWithGeo(dst io.Writer, src io.ReaderAt, geo string) error {
 func (f *File) SetGeometry(column string) error {
 	field := columns.Find(f.Fields, column)
 	if field == nil || field.Type != "binary" {
-		return fault.Errorf(backend.ErrInvalid, "it has no binary column %q to read as WKB; check --geometry", column)
+		return fault.Errorf(backend.ErrInvalid, "it has no column %q of WKB or of text; check --geometry", column)
 	}
 	if f.geo == nil {
 		f.geo = &geoMetadata{top: object{}, columns: map[string]object{}}
@@ -106,6 +106,9 @@ func (f *File) SetGeometry(column string) error {
 	f.geo.columns[column] = object{"crs": json.RawMessage("null")}
 	return f.markGeometry(field, f.geo.columns[column], f.geo)
 }
+
+// AwaitGeometry says that the main geometry will be made of a column's values, so the file must be rewritten.
+func (f *File) AwaitGeometry(column string) { f.needRewrite(column, "holds places as numbers or text") }
 
 // SetCRS overrules the CRS of the main geometry, which the file must have.
 func (f *File) SetCRS(system crs.CRS) {

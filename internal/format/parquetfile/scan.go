@@ -98,6 +98,7 @@ func (f *File) newTally(column int, firstRow int64) *tally {
 			t.survey = geo.NewSurvey(g.CRS)
 			t.sampler = sketch.NewSampler(firstRow, f.Rows())
 		}
+		t.survey.Edges = f.Edges(f.leaves[column].name)
 	}
 	return t
 }

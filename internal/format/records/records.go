@@ -15,6 +15,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"portolan/internal/geo"
+	"portolan/internal/geo/crs"
 )
 
 // Table is rows that can be read once.
@@ -38,6 +41,29 @@ func (g Geometry) Edges() string {
 	var edges string
 	_ = json.Unmarshal(g["edges"], &edges) // It stays empty if it is absent.
 	return cmp.Or(edges, "planar")
+}
+
+// CRS returns the column's CRS.
+func (g Geometry) CRS() (crs.CRS, error) {
+	var text string
+	switch value := g["crs"]; {
+	case value == nil:
+		return crs.Default, nil
+	case string(value) == "null":
+		return crs.CRS{}, nil
+	case json.Unmarshal(value, &text) == nil:
+		return crs.Parse(text)
+	}
+	return crs.Parse(string(g["crs"]))
+}
+
+// Geodesic returns what measures the column's edges, or nil if they are straight.
+func (g Geometry) Geodesic() *geo.Geodesic {
+	if g.Edges() == "planar" { // This spares most files the reading of their CRS.
+		return nil
+	}
+	system, _ := g.CRS() // One that cannot be read is unknown.
+	return geo.GeodesicOf(g.Edges(), system)
 }
 
 // GeoVersion returns the version of GeoParquet to declare for those columns. It is 1.1, which every

@@ -40,16 +40,17 @@ type area struct {
 	box      backend.BBox
 	system   crs.CRS
 	toLonLat func(x, y float64) (lon, lat float64)
+	edges    *geo.Geodesic // edges is nil if they are straight.
 	walker   wkb.Walker
 	seen     [4]float64 // seen is the box of the geometry that is being walked.
 }
 
-func newArea(box backend.BBox, system crs.CRS) (*area, error) {
+func newArea(box backend.BBox, system crs.CRS, edges *geo.Geodesic) (*area, error) {
 	toLonLat, err := system.ToLonLat()
 	if err != nil {
 		return nil, err
 	}
-	a := &area{box: box, system: system, toLonLat: toLonLat}
+	a := &area{box: box, system: system, toLonLat: toLonLat, edges: edges}
 	a.walker.Visit = a.see
 	return a, nil
 }
@@ -92,6 +93,9 @@ func (a *area) mayMeet(native *[4]float64) bool {
 	if native[0] > native[2] {
 		return false
 	}
+	if a.edges != nil { // The box may have been measured from vertices alone.
+		return a.meets(a.edges.Reach(*native))
+	}
 	outline := geo.Outline(a.system, native[0], native[1], native[2], native[3])
 	if outline == nil {
 		return true
@@ -106,6 +110,11 @@ func (a *area) mayMeet(native *[4]float64) bool {
 }
 
 func (a *area) holds(geometry []byte) (bool, error) {
+	if a.edges != nil {
+		survey := geo.Survey{Edges: a.edges}
+		err := survey.Add(geometry)
+		return survey.Extent != nil && a.meets(survey.Extent.Degrees()), err
+	}
 	a.seen = [4]float64{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}
 	_, err := a.walker.Walk(geometry)
 	return a.meets(a.seen), err

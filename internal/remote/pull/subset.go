@@ -167,8 +167,9 @@ func (c cutting) take(ctx context.Context, source io.ReaderAt, footer *parquetfi
 	if columns.Primary(footer.Fields) == nil {
 		return file{}, 0, nil
 	}
-	system := columns.Primary(footer.Fields).Geometry.CRS
-	within, err := newArea(c.box, system)
+	primary := columns.Primary(footer.Fields)
+	system := primary.Geometry.CRS
+	within, err := newArea(c.box, system, footer.Edges(primary.Name))
 	if err != nil {
 		return file{}, 0, fault.Errorf(backend.ErrUnsupported,
 			"it is in %s, which cannot be placed (%w); pull it without --bbox", system, err)
