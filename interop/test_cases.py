@@ -14,12 +14,7 @@ CASES = json.loads(EXPECTED.read_text()) if EXPECTED.exists() else [{}]
 # What each case that does not pass is waiting for.
 NOT_BUILT = {
     "csv-side-files": "a CSV file's .prj and .csvt are not read",
-    "workbook": "workbooks are not read",
-    "esri-json": "Esri JSON is not read",
-    "parquet-with-coordinates": "--x and --y do not apply to Parquet",
-    "spherical-edges": "boxes are measured from vertices",
     "file-geodatabase": "GDAL is not used",
-    "kml": "GDAL is not used",
     "zarr-store": "hidden files are left out of a folder",
     "raster-side-files": "a raster's side files are not read",
     "raster-changes-crs": "a raster's new CRS is no break",

@@ -31,6 +31,7 @@ var byExtension = map[string]string{
 	".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp", ".gif": "image/gif", ".svg": "image/svg+xml",
 	".pdf": "application/pdf", ".xml": "application/xml", ".html": "text/html", ".yaml": "application/yaml",
 	".kml": "application/vnd.google-earth.kml+xml", ".zip": "application/zip", ".gz": "application/gzip",
+	".kmz": "application/vnd.google-earth.kmz", ".gml": "application/gml+xml", ".gpx": "application/gpx+xml",
 	".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 
@@ -47,8 +48,7 @@ func IsDocument(name string) bool {
 // HoldsRows reports whether a file is in a tabular format that Portolan does not read.
 func HoldsRows(name string) bool {
 	unread := []string{
-		".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".kml", ".kmz", ".gml", ".gpx", ".mif", ".topojson", ".gdbtable",
-		".osm", ".dxf", ".spatialite", ".feather", ".arrow",
+		".xlsb", ".xls", ".ods", ".topojson", ".gdbtable", ".osm", ".dxf", ".spatialite", ".feather", ".arrow",
 	}
 	packed := []string{".csv.gz", ".tsv.gz", ".geojson.gz", ".geojsonl.gz", ".gpkg.gz", ".gml.gz", ".osm.pbf"}
 	hasEnding := func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) }

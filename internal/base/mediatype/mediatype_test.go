@@ -10,7 +10,7 @@ func TestOnlyTheLastExtensionCountsInEitherCase(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
-	if !IsDocument("README.MD") || IsDocument("a.csv") || !HoldsRows("a.XLSX") || HoldsRows("a.csv") {
+	if !IsDocument("README.MD") || IsDocument("a.csv") || !HoldsRows("a.XLS") || HoldsRows("a.csv") {
 		t.Error("a document or an unread table was taken for something else")
 	}
 }

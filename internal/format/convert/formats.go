@@ -2,13 +2,17 @@ package convert
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"portolan/internal/format/csv"
+	"portolan/internal/format/esrijson"
 	"portolan/internal/format/flatgeobuf"
+	"portolan/internal/format/gdal"
 	"portolan/internal/format/geojson"
 	"portolan/internal/format/geopackage"
 	"portolan/internal/format/ingest"
@@ -16,6 +20,7 @@ import (
 	"portolan/internal/format/raster"
 	"portolan/internal/format/rows"
 	"portolan/internal/format/shapefile"
+	"portolan/internal/format/workbook"
 )
 
 // Format is a kind of file that is read when it is published.
@@ -26,6 +31,7 @@ type Format struct {
 	extensions []string
 	uses       uses
 	open       rows.Opener             // nil unless it is always converted
+	layers     rows.Lister             // nil unless it has layers
 	settled    func(path string) error // refuses a file whose data is not all in it
 }
 
@@ -42,7 +48,17 @@ var (
 		Name: "CSV", Text: true, extensions: []string{".csv", ".tsv", ".tab", ".psv"},
 		uses: usesCRS | usesEncoding | usesDelimiter | usesGeometry, open: csv.Open,
 	}
+
+	Geodatabase = throughGDAL("a File Geodatabase", gdal.Geodatabase, ".gdb")
+	MapInfo     = throughGDAL("MapInfo", gdal.MapInfo, ".mif") // A .tab file is known by its content.
 )
+
+func throughGDAL(name string, f *gdal.Format, extension string) *Format {
+	return &Format{
+		Name: name, extensions: []string{extension}, Text: f == gdal.GML,
+		uses: usesCRS | usesLayer | usesEncoding, open: f.Open, layers: f.Layers,
+	}
+}
 
 // formats is in order of how much of the data each keeps.
 var formats = []*Format{
@@ -50,21 +66,66 @@ var formats = []*Format{
 	{
 		Name: "a GeoPackage", extensions: []string{".gpkg"},
 		uses: usesCRS | usesLayer | usesEncoding | usesNanos, open: geopackage.Open, settled: geopackage.Settled,
+		layers: geopackage.Layers,
 	},
 	{Name: "FlatGeobuf", extensions: []string{".fgb"}, uses: usesCRS | usesEncoding | usesNanos, open: flatgeobuf.Open},
 	Shapefile,
 	{
 		Name: "a zip", extensions: []string{".zip", ".shz"},
-		uses: usesCRS | usesLayer | usesEncoding, open: shapefile.OpenZip,
+		uses: usesCRS | usesLayer | usesEncoding, open: openZip, layers: zipLayers,
 	},
 	{
-		Name: "GeoJSON", Text: true, uses: usesCRS | usesEncoding, open: geojson.Open,
+		Name: "GeoJSON", Text: true, uses: usesCRS | usesEncoding, open: openJSON,
 		extensions: []string{
 			".geojson", ".json", ".geojsons", ".geojsonl", ".geojsonseq", ".ndgeojson", ".ndjson", ".jsonl",
 		},
 	},
 	Delimited,
+	Geodatabase,
+	MapInfo,
+	throughGDAL("GML", gdal.GML, ".gml"),
+	{
+		Name: "a workbook", Text: true, extensions: []string{".xlsx", ".xlsm"},
+		uses: usesCRS | usesLayer | usesGeometry, open: workbook.Open, layers: workbook.Layers,
+	},
+	throughGDAL("KML", gdal.KML, ".kml"),
+	throughGDAL("KMZ", gdal.KMZ, ".kmz"),
+	throughGDAL("GPX", gdal.GPX, ".gpx"),
 	Raster,
+}
+
+func openJSON(ctx context.Context, path string, opts rows.Options) (rows.Table, error) {
+	table, err := geojson.Open(ctx, path, opts)
+	if errors.Is(err, geojson.ErrEsri) {
+		return esrijson.Open(ctx, path, opts)
+	}
+	return table, err
+}
+
+func openZip(ctx context.Context, path string, opts rows.Options) (rows.Table, error) {
+	table, err := shapefile.OpenZip(ctx, path, opts)
+	if errors.Is(err, shapefile.ErrGeodatabase) {
+		return gdal.ZippedGeodatabase.Open(ctx, path, opts)
+	}
+	return table, err
+}
+
+func zipLayers(ctx context.Context, path string, opts rows.Options) ([]string, error) {
+	layers, err := shapefile.ZipLayers(ctx, path, opts)
+	if errors.Is(err, shapefile.ErrGeodatabase) {
+		return gdal.ZippedGeodatabase.Layers(ctx, path, opts)
+	}
+	return layers, err
+}
+
+// Layers returns the names that --layer can take, less those of tiles and of hidden sheets. It returns
+// none for a format without layers, and may return rows.ErrNotData.
+func (j *Job) Layers(ctx context.Context, scratch string) ([]string, error) {
+	if !j.Format.HasLayers() {
+		return nil, nil
+	}
+	layers, err := j.Format.layers(ctx, j.Path, rows.Options{Scratch: scratch})
+	return layers, named(j.Path, err)
 }
 
 // Named returns the format that a file's name says, or nil.
@@ -101,6 +162,8 @@ func FormatOf(s *ingest.Source, flags Flags) (*Format, error) {
 	case namesDiffer && !namesLayer && !flags.Raw:
 		return nil, rows.Invalidf("%s is %s, and the asset's name, %s, says %s; give the name the file's extension, "+
 			"and add --remove for an asset that it replaces", s.Path, byPath.Name, s.Name, byName.Name)
+	case strings.EqualFold(filepath.Ext(s.Path), ".tab") && gdal.IsTable(f):
+		return MapInfo, nil
 	case byPath == nil && byName == nil && isPlainText && flags.Delimiter+flags.X+flags.Geometry != "":
 		return Delimited, nil
 	}
@@ -114,7 +177,7 @@ func (f *Format) Rank() int { return slices.Index(formats, f) }
 func (f *Format) Converted() bool { return f != nil && f.open != nil }
 
 // HasLayers reports whether one of its files can hold several tables.
-func (f *Format) HasLayers() bool { return f != nil && f.uses&usesLayer != 0 }
+func (f *Format) HasLayers() bool { return f != nil && f.layers != nil }
 
 // Settled refuses a file that has changes which are not yet written into it.
 func (f *Format) Settled(path string) error {

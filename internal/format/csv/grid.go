@@ -1,10 +1,12 @@
 package csv
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -107,7 +109,16 @@ func sniffGrid(ctx context.Context, grid Grid, opts rows.Options) (*layout, erro
 	if l.header == nil {
 		return nil, rows.NotDataf("it is empty")
 	}
+	for l.place.found() && len(l.sample) > 0 && l.repeatsHeader(l.sample[0]) {
+		l.titles = append(l.titles, l.header)
+		l.header, l.sample = l.sample[0], l.sample[1:]
+	}
 	return l, errorInRows(l.unclear)
+}
+
+// repeatsHeader reports whether a row names the geometry again, as the lower row of a merged header does.
+func (l *layout) repeatsHeader(r *record) bool {
+	return !slices.ContainsFunc(l.place.axes, func(i int) bool { return !bytes.Equal(r.cell(i), l.header.cell(i)) })
 }
 
 var lineNumber = regexp.MustCompile(`\bline (\d)`)

@@ -17,6 +17,9 @@ const recordSeparator = 0x1e // RFC 8142 puts it before each text
 // errSequence means that the file starts with a feature or a geometry, not a collection.
 var errSequence = errors.New("a sequence of features")
 
+// ErrEsri marks a file that is Esri JSON.
+var ErrEsri = rows.Unreadf("it is Esri JSON")
+
 // document finds the features of a file, and tells GeoJSON from other JSON.
 type document struct {
 	stream
@@ -24,6 +27,7 @@ type document struct {
 	named    bool // the file's name says that it is GeoJSON
 	sure     bool // its content does
 	inside   bool // a feature is being read
+	esri     bool // a member of the collection is one of Esri's
 
 	reply  reply
 	member hash.Hash // of the keys and values in the collection's member that is being passed over
@@ -34,15 +38,18 @@ type outline struct {
 	kind                       string // its "type"
 	content, stac, esri, style bool
 	listed                     bool // it has features, or is one of them
+	shaped, layered            bool // it has a "geometry"; one of its layers has an Esri feature set
 }
 
 func (o *outline) see(key string) {
 	switch key {
-	case "geometry", "properties", "coordinates", "geometries":
+	case "geometry":
+		o.content, o.shaped = true, true
+	case "properties", "coordinates", "geometries":
 		o.content = true
 	case "stac_version":
 		o.stac = true
-	case "attributes", "spatialReference", "geometryType":
+	case "attributes", "spatialReference", "geometryType", "objectIdFieldName", "displayFieldName":
 		o.esri = true
 	case "features":
 		o.listed = true
@@ -63,8 +70,10 @@ func (o *outline) notData() error {
 		return rows.NotDataf("it is a STAC document")
 	case o.kind == "Topology":
 		return rows.Unreadf("it is TopoJSON, which is not read; convert it to GeoJSON")
-	case o.esri && o.listed:
-		return rows.Unreadf("it is Esri JSON, which is not read; ask the service for f=geojson, or convert it to GeoJSON")
+	case o.esri && (o.listed || o.shaped):
+		return ErrEsri
+	case o.layered:
+		return rows.Unreadf("it is an Esri feature collection, which is not read; save each featureSet as a file")
 	case o.style:
 		return rows.NotDataf("it is a map style or other settings, not GeoJSON")
 	}
@@ -121,7 +130,7 @@ func (d *document) collection() error {
 		case key == "bbox":
 			return d.known(d.features.readBox)
 		case key == "features":
-			listed = true
+			listed, d.esri = true, o.esri
 			c, _ := d.next() // Reading the value meets any error again.
 			switch {
 			case c == '[':
@@ -211,6 +220,7 @@ func (d *document) pass(o *outline, key string, depth int) error {
 	defer d.member.Write([]byte{closer})
 	return d.items(closer, func(key string) error {
 		d.member.Write(appendQuoted(nil, []byte(key)))
+		o.layered = o.layered || key == "featureSet"
 		return d.pass(o, key, depth+1)
 	})
 }
@@ -241,7 +251,7 @@ func (d *document) feature(bare bool) error {
 
 // recognise looks at what may be the first feature, and leaves it to be read.
 func (d *document) recognise(bare bool) error {
-	o := outline{listed: !bare}
+	o := outline{listed: !bare, esri: d.esri}
 	start := d.at
 	if d.peek() != '{' {
 		if _, err := d.scalar(); err != nil && d.peek() != '[' {

@@ -3,6 +3,7 @@ package geopackage
 import (
 	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -84,16 +85,19 @@ func names(layers []*layer, keep func(*layer) bool) (names []string) {
 	return names
 }
 
-func list(names []string) string {
-	const most = 50
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, fmt.Sprintf("%.200q", name))
+// Layers returns the names of the layers that have rows.
+func Layers(ctx context.Context, path string, _ rows.Options) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
 	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	db, err := openDatabase(ctx, path, info.Size())
+	if err != nil {
+		return nil, err
 	}
-	return strings.Join(quoted, ", ")
+	defer db.close()
+	layers, err := db.layers(ctx, rows.Options{})
+	return names(layers, (*layer).hasRows), err
 }
 
 // choose returns the layer with a name, or the only one if the name is empty.
@@ -106,7 +110,7 @@ func choose(layers []*layer, name string) (*layer, error) {
 		return nil, rows.NotDataf("it has only tiles, and no layer of features or attributes")
 	case name == "" && len(readable) > 1:
 		return nil, rows.Invalidf("it has %d layers: %s; "+
-			"choose one with --layer, or publish the whole file as it is with --raw", len(readable), list(readable))
+			"choose one with --layer, or publish the whole file as it is with --raw", len(readable), rows.List(readable))
 	case name == "":
 		name = readable[0]
 	}
@@ -116,10 +120,10 @@ func choose(layers []*layer, name string) (*layer, error) {
 	i := slices.IndexFunc(layers, func(l *layer) bool { return l.name == name })
 	switch {
 	case i < 0:
-		return nil, rows.Invalidf("it has no layer %q; give --layer one of %s", name, list(readable))
+		return nil, rows.Invalidf("it has no layer %q; give --layer one of %s", name, rows.List(readable))
 	case !layers[i].hasRows():
 		return nil, rows.Invalidf("the layer %q holds tiles, not rows; "+
-			"give --layer one of %s, or publish the whole file as it is with --raw", name, list(readable))
+			"give --layer one of %s, or publish the whole file as it is with --raw", name, rows.List(readable))
 	}
 	return layers[i], nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"portolan/internal/geo/rings"
 	"portolan/internal/geo/wkb"
 )
 
@@ -21,7 +22,7 @@ const (
 type converter struct {
 	measured bool
 	shape
-	rings nesting
+	rings rings.Nesting
 	out   []byte
 }
 
@@ -101,7 +102,8 @@ func (c *converter) lines() {
 // ring appends a ring, and closes it if it is open.
 func (c *converter) ring(p part) {
 	closing := 0
-	if vertexAt(c.xy, p.from) != vertexAt(c.xy, p.to-1) {
+	first, last := c.xy[16*p.from:], c.xy[16*p.to-16:]
+	if float(first) != float(last) || float(first[8:]) != float(last[8:]) {
 		closing = 1
 	}
 	c.out = wkb.AppendCount(c.out, p.to-p.from+closing)
@@ -115,24 +117,15 @@ func (c *converter) polygons() error {
 		c.ring(c.parts[0])
 		return nil
 	}
-	shells, err := c.rings.assign(c.xy, c.parts)
-	if err != nil {
-		return err
+	xy := func(i int) []byte { return c.xy[16*c.parts[i].from : 16*c.parts[i].to] }
+	write := func(out []byte, i int) []byte {
+		c.out = out
+		c.ring(c.parts[i])
+		return c.out
 	}
-	if shells > 1 {
-		c.start(wkb.MultiPolygon, shells)
-	}
-	rings := c.rings.rings
-	for i := range rings {
-		if rings[i].shell != none {
-			continue
-		}
-		c.start(wkb.Polygon, 1+rings[i].holes)
-		for r := i; r != none; r = rings[r].next {
-			c.ring(c.parts[r])
-		}
-	}
-	return nil
+	var err error
+	c.out, err = c.rings.Append(c.out, c.Type, len(c.parts), xy, write)
+	return err
 }
 
 func (c *converter) patches() error {

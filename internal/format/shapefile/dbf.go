@@ -20,6 +20,9 @@ const (
 	deletedMark     = '*'
 )
 
+// none is the index of something that is not there.
+const none = -1
+
 // dbf is the dBASE table that holds a shapefile's attributes.
 type dbf struct {
 	file                *file

@@ -1,7 +1,6 @@
 package shapefile
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -35,7 +34,8 @@ func (a *archive) choose(name string) (layer, error) {
 		return a.layers[0], nil
 	}
 	if name == "" {
-		return layer{}, rows.Invalidf("it holds %d shapefiles (%s); choose one with --layer", len(a.layers), a.layerList())
+		return layer{}, rows.Invalidf("it holds %d shapefiles (%s); choose one with --layer",
+			len(a.layers), rows.List(a.layerNames()))
 	}
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		matches := slices.DeleteFunc(slices.Clone(a.layers), func(l layer) bool {
@@ -45,19 +45,14 @@ func (a *archive) choose(name string) (layer, error) {
 			return matches[0], nil
 		}
 	}
-	return layer{}, rows.Invalidf("it has no layer %q; give --layer one of %s", name, a.layerList())
+	return layer{}, rows.Invalidf("it has no layer %q; give --layer one of %s", name, rows.List(a.layerNames()))
 }
 
-func (a *archive) layerList() string {
-	const shown = 50
-	var names []string
-	for _, l := range a.layers[:min(len(a.layers), shown)] {
-		names = append(names, fmt.Sprintf("%q", l.name))
+func (a *archive) layerNames() (names []string) {
+	for _, l := range a.layers {
+		names = append(names, l.name)
 	}
-	if len(a.layers) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(a.layers)-shown))
-	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 var datasetExtensions = []string{
@@ -68,10 +63,12 @@ var datasetExtensions = []string{
 	".zip", ".shz", ".gz", ".7z",
 }
 
+func isGeodatabaseTable(name string) bool { return strings.EqualFold(path.Ext(name), ".gdbtable") }
+
 // holdsFeatures reports whether a file in a zip is, by its name, in a format that is only for features.
 func holdsFeatures(name string) bool {
 	formats := []string{
-		".gpkg", ".gdbtable", ".geojson", ".geojsonl", ".geojsons", ".fgb", ".geoparquet", ".gml", ".kml", ".gpx", ".mif",
+		".gpkg", ".geojson", ".geojsonl", ".geojsons", ".fgb", ".geoparquet", ".gml", ".kml", ".gpx", ".mif",
 	}
 	return slices.Contains(formats, strings.ToLower(path.Ext(name)))
 }

@@ -199,7 +199,7 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 	if n := t.attributes.text.cut; n > 0 {
 		t.opts.Notef("texts cut in the middle of a character at their field's width have lost that character: %d", n)
 	}
-	if n := converter.rings.miswound; n > 0 {
+	if n := converter.rings.Miswound; n > 0 {
 		t.opts.Notef("rings that lie inside an outer ring and wind the same way were read as holes: %d", n)
 	}
 	return batch.Flush(ctx)

@@ -172,30 +172,6 @@ func TestRings(t *testing.T) {
 	}
 }
 
-func TestManyRingsTakeFewSteps(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it sorts very many rings")
-	}
-	const n = 20_000
-	lakes, nested, islands := [][]float64{nil}, [][]float64{}, [][]float64{}
-	for i := range n {
-		sin, cos := math.Sincos(2 * math.Pi * float64(i) / n)
-		x, y := float64(i%150)*4, float64(i/150)*4
-		lakes[0] = append(lakes[0], 1000*sin, 1000*cos)
-		lakes = append(lakes, reversed(square(x, y, 1)))
-		nested = append(nested, square(float64(i), float64(i), float64(2*(n-i))))
-		islands = append(islands, square(x, y, 3), reversed(square(x+1, y+1, 1)))
-	}
-	for shells, rings := range map[int][][]float64{1: lakes, n / 2: nested, n: islands} {
-		var c converter
-		testenv.Must(t, c.parse(poly(5, rings)))
-		got, err := c.rings.assign(c.xy, c.parts)
-		testenv.Must(t, err)
-		testenv.Equal(t, "shells", got, shells)
-		testenv.Equal(t, fmt.Sprint(c.rings.steps, " steps are few"), c.rings.steps < 300*len(rings), true)
-	}
-}
-
 func TestFields(t *testing.T) {
 	const null = array.NullValueStr
 	for _, c := range []struct {

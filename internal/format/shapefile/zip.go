@@ -20,6 +20,23 @@ import (
 	"portolan/internal/format/rows"
 )
 
+// ErrGeodatabase marks a zip that holds a File Geodatabase, and no shapefile.
+var ErrGeodatabase = rows.Unreadf("it holds a File Geodatabase")
+
+// ZipLayers returns the names of the shapefiles in a zip.
+func ZipLayers(_ context.Context, zipPath string, _ rows.Options) ([]string, error) {
+	f, err := openFile(zipPath)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	a, err := openArchive(f)
+	if err != nil {
+		return nil, err
+	}
+	return a.layerNames(), nil
+}
+
 // OpenZip opens a shapefile in a .zip or .shz. It unpacks into opts.Scratch.
 func OpenZip(ctx context.Context, zipPath string, opts rows.Options) (rows.Table, error) {
 	f, err := openFile(zipPath)
@@ -112,7 +129,7 @@ func openArchive(f *file) (*archive, error) {
 			"zip the shapefile alone, or store the zip as it is with --raw", limits.ZipEntries)
 	}
 	a := &archive{file: f, all: r, entries: map[string]*zip.File{}, files: listing{}}
-	a.limit = min(limits.UnpackedBytes, max(limits.UnpackedFreely, uint64(f.size)*limits.UnpackedRatio))
+	a.limit = uint64(limits.Unpacked(f.size))
 	a.room = a.limit
 	for _, entry := range r.File {
 		name := entryName(entry)
@@ -127,6 +144,9 @@ func openArchive(f *file) (*archive, error) {
 		a.files.add(name)
 	}
 	a.layers = layersOf(a.names())
+	if len(a.layers) == 0 && slices.ContainsFunc(a.names(), isGeodatabaseTable) {
+		return nil, ErrGeodatabase
+	}
 	return a, nil
 }
 

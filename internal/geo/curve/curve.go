@@ -111,12 +111,21 @@ type Ellipse struct {
 	Rotation     float64 // of the major axis, anticlockwise in radians
 }
 
+// onCircle returns a vertex as it is when the ellipse is made a circle with a radius of one.
+func (e Ellipse) onCircle(v Vertex) (x, y float64) {
+	sin, cos := math.Sincos(e.Rotation)
+	x, y = v[0]-e.X, v[1]-e.Y
+	return (x*cos + y*sin) / e.Major, (y*cos - x*sin) / e.Minor
+}
+
+// Passes reports whether a vertex lies on the ellipse, give or take rounding.
+func (e Ellipse) Passes(v Vertex) bool { return math.Abs(math.Hypot(e.onCircle(v))-1) < 0.05 }
+
 // Along appends the arc of an ellipse from a to b, without a. If b is a, that is the whole ellipse.
 func (t Tolerance) Along(out []Vertex, e Ellipse, a, b Vertex, clockwise bool) []Vertex {
-	sin, cos := math.Sincos(e.Rotation)
 	angleOf := func(v Vertex) float64 {
-		x, y := v[0]-e.X, v[1]-e.Y
-		return math.Atan2((y*cos-x*sin)/e.Minor, (x*cos+y*sin)/e.Major)
+		x, y := e.onCircle(v)
+		return math.Atan2(y, x)
 	}
 	start := angleOf(a)
 	angle := angleOf(b) - start
@@ -125,6 +134,10 @@ func (t Tolerance) Along(out []Vertex, e Ellipse, a, b Vertex, clockwise bool) [
 	} else if !clockwise && angle <= 0 {
 		angle += 2 * math.Pi
 	}
+	if e.Major == e.Minor && math.Abs(angle) < 1.5*math.Pi {
+		return t.Sweep(out, a, b, angle)
+	}
+	sin, cos := math.Sincos(e.Rotation)
 	count := t.steps(max(e.Major, e.Minor), angle)
 	for i := 1; i < count; i++ {
 		part := float64(i) / float64(count)

@@ -1,10 +1,16 @@
-package shapefile
+package rings
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 type vertex struct{ x, y float64 }
 
-func vertexAt(xy []byte, i int) vertex { return vertex{float(xy[16*i:]), float(xy[16*i+8:])} }
+func vertexAt(xy []byte, i int) vertex {
+	x, y := binary.LittleEndian.Uint64(xy[16*i:]), binary.LittleEndian.Uint64(xy[16*i+8:])
+	return vertex{math.Float64frombits(x), math.Float64frombits(y)}
+}
 
 type box struct{ minX, minY, maxX, maxY float64 }
 
@@ -18,7 +24,7 @@ func (b box) covers(o box) bool {
 	return b.minX <= o.minX && b.minY <= o.minY && b.maxX >= o.maxX && b.maxY >= o.maxY
 }
 
-// ring is one ring of a polygon record. It need not be closed.
+// ring is one ring of a polygon. It need not be closed.
 type ring struct {
 	xy []byte
 	box

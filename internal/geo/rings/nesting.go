@@ -1,4 +1,5 @@
-package shapefile
+// Package rings makes polygons of the loose rings that Esri's formats have.
+package rings
 
 import (
 	"cmp"
@@ -6,13 +7,14 @@ import (
 	"slices"
 
 	"portolan/internal/base/limits"
+	"portolan/internal/geo/wkb"
 )
 
-// nesting sorts a record's rings into shells and holes. A ring is a hole if the smallest
-// ring around it is a shell. The format says that winding tells them apart, but many
+// Nesting sorts a geometry's rings into shells and holes. A ring is a hole if the smallest
+// ring around it is a shell. The formats say that winding tells them apart, but many
 // programs ignore that, so it only settles doubtful cases.
-type nesting struct {
-	miswound int // holes that wind as their shells do, in all records so far
+type Nesting struct {
+	Miswound int // holes that wind as their shells do, in all geometries so far
 
 	rings  []ring
 	bySize []int
@@ -27,11 +29,37 @@ type node struct {
 	minRank, maxRank int
 }
 
+// Append appends so many rings as a polygon, or as a multipolygon if several are shells. t gives the
+// dimensions. xy returns a ring's vertices as flat little-endian WKB has them, and write appends a ring.
+func (n *Nesting) Append(out []byte, t wkb.Type, count int, xy func(ring int) []byte,
+	write func(out []byte, ring int) []byte,
+) ([]byte, error) {
+	shells, err := n.assign(count, xy)
+	if err != nil {
+		return out, err
+	}
+	if shells > 1 {
+		t.Kind = wkb.MultiPolygon
+		out = wkb.AppendCount(wkb.AppendHeader(out, t), shells)
+	}
+	t.Kind = wkb.Polygon
+	for i := range n.rings {
+		if n.rings[i].shell != none {
+			continue
+		}
+		out = wkb.AppendCount(wkb.AppendHeader(out, t), 1+n.rings[i].holes)
+		for r := i; r != none; r = n.rings[r].next {
+			out = write(out, r)
+		}
+	}
+	return out, nil
+}
+
 // assign links every hole to its shell, and returns the number of shells.
-func (n *nesting) assign(xy []byte, parts []part) (shells int, err error) {
-	*n = nesting{miswound: n.miswound, rings: n.rings[:0], bySize: n.bySize[:0], tree: n.tree[:0]}
-	for i, p := range parts {
-		n.rings = append(n.rings, newRing(xy[16*p.from:16*p.to]))
+func (n *Nesting) assign(count int, xy func(ring int) []byte) (shells int, err error) {
+	*n = Nesting{Miswound: n.Miswound, rings: n.rings[:0], bySize: n.bySize[:0], tree: n.tree[:0]}
+	for i := range count {
+		n.rings = append(n.rings, newRing(xy(i)))
 		n.bySize, n.tree = append(n.bySize, i), append(n.tree, node{ring: i})
 	}
 	slices.SortFunc(n.bySize, n.largerFirst)
@@ -51,7 +79,7 @@ func (n *nesting) assign(xy []byte, parts []part) (shells int, err error) {
 		}
 		r.shell = n.bySize[around]
 		if r.clockwise == n.rings[r.shell].clockwise {
-			n.miswound++
+			n.Miswound++
 		}
 	}
 	for i := len(n.rings) - 1; i >= 0; i-- {
@@ -65,7 +93,7 @@ func (n *nesting) assign(xy []byte, parts []part) (shells int, err error) {
 }
 
 // largerFirst puts a hole before an island that fills it.
-func (n *nesting) largerFirst(i, j int) int {
+func (n *Nesting) largerFirst(i, j int) int {
 	a, b := &n.rings[i], &n.rings[j]
 	switch {
 	case a.area != b.area || a.clockwise == b.clockwise:
@@ -76,7 +104,7 @@ func (n *nesting) largerFirst(i, j int) int {
 	return -1
 }
 
-func (n *nesting) build(tree []node, byX bool) *node {
+func (n *Nesting) build(tree []node, byX bool) *node {
 	slices.SortFunc(tree, func(a, b node) int {
 		p, q := &n.rings[a.ring], &n.rings[b.ring]
 		if byX {
@@ -101,7 +129,7 @@ func (n *nesting) build(tree []node, byX bool) *node {
 }
 
 // search returns the rank of the smallest ring around r, if it is above best.
-func (n *nesting) search(tree []node, r *ring, best int) int {
+func (n *Nesting) search(tree []node, r *ring, best int) int {
 	n.steps++
 	if len(tree) == 0 || n.steps > limits.RingSteps {
 		return best
@@ -122,7 +150,7 @@ func (n *nesting) search(tree []node, r *ring, best int) int {
 // surrounds lets vertices of inner vote, as those that touch outer may be rounded to
 // either side. If all touch it, the middles of edges vote. Where the winding says that
 // inner is no hole, one vote against is enough.
-func (n *nesting) surrounds(outer, inner *ring) bool {
+func (n *Nesting) surrounds(outer, inner *ring) bool {
 	const voters, clearLead = 64, 3
 	doubted, lead := outer.clockwise == inner.clockwise, 0
 	for _, along := range [2]float64{0, 0.5} {

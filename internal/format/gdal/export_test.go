@@ -1,0 +1,4 @@
+package gdal
+
+// TimeLimit lets a test wait less.
+var TimeLimit = &timeLimit

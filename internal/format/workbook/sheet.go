@@ -1,0 +1,290 @@
+package workbook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"portolan/internal/base/limits"
+	"portolan/internal/format/rows"
+)
+
+const (
+	lastRow    = excelize.TotalRows
+	lastColumn = excelize.MaxColumns
+)
+
+// sheetReader copies the cells of a sheet to a grid.
+type sheetReader struct {
+	*book
+	*markup
+	grid *grid
+
+	row, column int
+	cell        cell
+	spelled     []byte
+}
+
+// cell is the one that is being read.
+type cell struct {
+	typ                  string
+	style                style
+	value                []byte
+	hasValue, hasFormula bool
+}
+
+// readSheet returns a grid of at most so many rows, which the caller closes.
+func (b *book) readSheet(ctx context.Context, s *sheet, most int, scratch string) (*grid, error) {
+	m, err := openMarkup(ctx, s.part)
+	if err != nil {
+		return nil, s.explain(damaged(err))
+	}
+	defer m.Close()
+	g, err := newGrid(scratch, b.room)
+	if err != nil {
+		return nil, err
+	}
+	g.zerosAreUnknown = b.recalculates
+	r := sheetReader{book: b, markup: m, grid: g}
+	for err == nil && (g.rows < most || most == lastRow) {
+		err = r.step()
+	}
+	if err == nil || errors.Is(err, io.EOF) {
+		err = g.finish()
+	} else if r.row > 0 {
+		err = fmt.Errorf("at row %d, %w", r.row, err)
+	}
+	if err != nil {
+		return nil, errors.Join(s.explain(damaged(err)), g.close())
+	}
+	return g, nil
+}
+
+func (r *sheetReader) step() error {
+	if err := r.next(); err != nil {
+		return err
+	}
+	const inSheetData = 3
+	if r.opens("row") && r.depth == inSheetData {
+		return r.readRow()
+	}
+	if r.opens("mergeCell") {
+		if err := r.merge(r.attribute("ref")); err != nil {
+			return err
+		}
+	}
+	// Where the cursor was, and how far the cells go, say nothing more.
+	if !r.opens("selection") && !r.opens("sheetView") && !r.opens("dimension") {
+		r.grid.rest.Write(r.markup.text)
+		r.grid.rest.Write(r.tag)
+	}
+	return nil
+}
+
+func (r *sheetReader) merge(reference []byte) error {
+	first, last, _ := bytes.Cut(reference, []byte(":"))
+	column, top := parseReference(first)
+	_, bottom := parseReference(last)
+	if column == 0 || top == 0 || bottom <= top {
+		return nil
+	}
+	if len(r.grid.merges) >= limits.MergedRanges {
+		return rows.Invalidf("it has more than the limit of %d merged ranges; save the sheet as CSV", limits.MergedRanges)
+	}
+	r.grid.merges = append(r.grid.merges, merge{column: column, top: top, bottom: bottom})
+	return nil
+}
+
+// parseReference reads one such as B7 or 7. What is absent is zero, and what is too large stays so.
+func parseReference(text []byte) (column, row int) {
+	for _, c := range text {
+		if letter := c&^0x20 - 'A'; letter < 26 {
+			column = min(column*26+int(letter)+1, lastColumn+1)
+		} else if digit := c - '0'; digit < 10 {
+			row = min(row*10+int(digit), lastRow+1)
+		}
+	}
+	return column, row
+}
+
+func (r *sheetReader) readRow() error {
+	_, row := parseReference(r.attribute("r"))
+	if row == 0 {
+		row = r.row + 1
+	}
+	if row <= r.row || row > lastRow {
+		return fmt.Errorf("the next row is out of order, or past the limit of %d", lastRow)
+	}
+	r.row, r.column = row, 0
+	err := r.within(func() error {
+		if r.opens("c") {
+			return r.readCell()
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.grid.endRow(row)
+}
+
+var cellTypes = []string{"s", "n", "str", "inlineStr", "b", "e", "d"}
+
+func (r *sheetReader) startCell() error {
+	r.cell = cell{typ: "n", value: r.cell.value[:0]}
+	if len(r.styles) > 0 {
+		r.cell.style = r.styles[0]
+	}
+	column := r.column + 1
+	for name, value := range r.attributes {
+		switch string(name) {
+		case "r":
+			column, _ = parseReference(value)
+		case "s":
+			if i, err := strconv.Atoi(string(value)); err == nil && i >= 0 && i < len(r.styles) {
+				r.cell.style = r.styles[i]
+			}
+		case "t":
+			i := slices.IndexFunc(cellTypes, func(t string) bool { return t == string(value) })
+			if i < 0 {
+				return fmt.Errorf("a cell has the type %.20q", value)
+			}
+			r.cell.typ = cellTypes[i]
+		}
+	}
+	if column <= r.column || column > lastColumn {
+		return fmt.Errorf("a cell is out of order, or past the limit of %d columns", lastColumn)
+	}
+	r.column = column
+	return nil
+}
+
+func (r *sheetReader) readCell() error {
+	if err := r.startCell(); err != nil {
+		return err
+	}
+	c := &r.cell
+	err := r.within(func() (err error) {
+		switch {
+		case r.opens("is"):
+			c.typ, c.hasValue = "inlineStr", true
+			c.value, err = r.appendString(c.value[:0])
+		case !r.closing:
+		case string(r.name) == "v" && len(c.value) == 0:
+			c.value, err = r.appendText(c.value)
+			c.hasValue = len(c.value) > 0 || c.typ == "str"
+		case string(r.name) == "f":
+			c.hasFormula = true
+			r.grid.rest.Write(r.markup.text)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return r.keepCell()
+}
+
+func (r *sheetReader) keepCell() error {
+	c, g := &r.cell, r.grid
+	isZero := c.typ == "n" && string(c.value) == "0"
+	if c.hasFormula && c.hasValue && !isZero {
+		g.zerosAreUnknown = false
+	}
+	switch {
+	case c.hasFormula && !c.hasValue:
+		g.add(r.column, unknownKind, []byte("="))
+	case len(c.value) == 0:
+	case c.hasFormula && isZero && !c.style.date:
+		g.add(r.column, zeroKind, c.value)
+	case c.typ == "n":
+		return r.keepNumber(bytes.TrimSpace(c.value))
+	case c.typ == "s":
+		text, err := r.strings.use(bytes.TrimSpace(c.value))
+		g.add(r.column, textKind, text)
+		return err
+	case c.typ == "b":
+		truth, err := strconv.ParseBool(string(bytes.TrimSpace(c.value)))
+		g.add(r.column, textKind, strconv.AppendBool(r.spelled[:0], truth))
+		return err
+	case c.typ == "e":
+		g.rest.Write(c.value)
+		g.failures++
+		if g.failures == 1 {
+			g.firstFailure = cellName(r.column, r.row)
+		}
+	case c.typ == "d":
+		r.keepMoment(c.value)
+	default:
+		g.add(r.column, textKind, c.value)
+	}
+	return nil
+}
+
+func cellName(column, row int) string {
+	name, _ := excelize.CoordinatesToCellName(column, row) // Both have been checked.
+	return name
+}
+
+// keepNumber spells a number as what its style says it is.
+func (r *sheetReader) keepNumber(written []byte) error {
+	s, g := r.cell.style, r.grid
+	number, err := strconv.ParseFloat(string(written), 64)
+	if err != nil {
+		return fmt.Errorf("the number in cell %s is %.40q", cellName(r.column, r.row), written)
+	}
+	const longestSpan = 1e6 // days
+	if s.elapsed && math.Abs(number) < longestSpan || s.clock && !s.date && math.Abs(number) < 1 {
+		r.spelled = appendClock(r.spelled[:0], number)
+		g.add(r.column, textKind, r.spelled)
+		return nil
+	}
+	if s.date || s.clock {
+		var isDate bool
+		r.spelled, isDate = r.epoch.appendMoment(r.spelled[:0], number)
+		if isDate {
+			r.keepMoment(r.spelled)
+			return nil
+		}
+	}
+	size, isWhole := math.Abs(number), !bytes.ContainsAny(written, ".eE")
+	switch {
+	case s.digits > 0 && number >= 0 && number == math.Trunc(number) && size < 1e15:
+		r.spelled = fmt.Appendf(r.spelled[:0], "%0*d", s.digits, int64(number))
+		g.add(r.column, textKind, r.spelled)
+		return nil
+	case isWhole && written[0] >= '1' && written[0] <= '9', isWhole && size > 1<<53:
+		r.spelled = append(r.spelled[:0], written...) // It may have more digits than a float64.
+	case size == 0 || size > 1e-7 && size < 1e18:
+		r.spelled = strconv.AppendFloat(r.spelled[:0], number, 'f', -1, 64)
+	default:
+		r.spelled = strconv.AppendFloat(r.spelled[:0], number, 'g', -1, 64)
+	}
+	g.add(r.column, numberKind, r.spelled)
+	return nil
+}
+
+// keepMoment takes a date or a time in ISO 8601.
+func (r *sheetReader) keepMoment(text []byte) {
+	text = bytes.TrimSuffix(text, []byte("Z")) // A workbook has no zones.
+	day, clock, _ := bytes.Cut(text, []byte("T"))
+	switch {
+	case len(day) != len(time.DateOnly) || day[4] != '-':
+		r.grid.add(r.column, textKind, text)
+	case r.cell.style.clock || len(bytes.Trim(clock, "0:.")) > 0:
+		if len(clock) == 0 {
+			text = append(text, midnight...)
+		}
+		r.grid.add(r.column, timeKind, text)
+	default:
+		r.grid.add(r.column, dateKind, day)
+	}
+}
