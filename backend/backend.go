@@ -75,7 +75,8 @@ type Browser interface {
 // AssetOpener is a backend that can return the bytes that were published.
 type AssetOpener interface {
 	// OpenAsset opens an asset of a [Release] of the collection. The caller checks
-	// the bytes against asset.SHA256. It returns ErrNotFound if they are not kept.
+	// the bytes against asset.SHA256, unless it is incremental: the rows of that are
+	// checked before it is opened. It returns ErrNotFound if they are not kept.
 	OpenAsset(ctx context.Context, id CollectionID, asset Asset) (io.ReadCloser, error)
 }
 

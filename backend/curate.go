@@ -50,12 +50,16 @@ type PurgeOptions struct {
 	// Assets, if any, are the only files that must go. The versions' other files stay
 	// where other versions share them.
 	Assets []string
-	DryRun bool
+	// Features, in place of Versions, are the keys of features to take out of every version of an
+	// incremental collection. The versions stay. A key of several columns is a line of CSV.
+	Features []string
+	DryRun   bool
 }
 
 // PurgeResult is what Purge did, or in a dry run would do.
 type PurgeResult struct {
 	Purged       []string
+	Redacted     []string // the versions that lose features
 	SharedWith   []string // the versions that would have to be purged too
 	Current      string   // the current version afterwards; empty if there is none
 	WorkingFiles []string // in the catalog's folder, and copies of what is purged
@@ -66,6 +70,12 @@ func (r Retirement) Validate() error { return checkReason(r.Reason) }
 
 // Validate checks all that can be checked without reading a catalog.
 func (o PurgeOptions) Validate() error {
+	if len(o.Features) > 0 {
+		if o.All || len(o.Versions)+len(o.Assets) > 0 {
+			return fault.Errorf(ErrInvalid, "--feature goes through every version; leave out --all and --asset")
+		}
+		return checkReason(o.Reason)
+	}
 	if o.All == (len(o.Versions) > 0) {
 		return fault.Errorf(ErrInvalid, "name the versions to purge, or else give --all")
 	}

@@ -19,6 +19,9 @@ type Version struct {
 	WithdrawnReason string // may be empty
 	Held            bool   // Prune passes it over
 	SkippedGates    bool   // it was published without its gates being run
+
+	Incremental bool   // it has an incremental asset
+	Redacted    string // why features were purged from it; empty if none were
 }
 
 // Release is a version together with what it holds.
@@ -38,6 +41,11 @@ type Asset struct {
 	Tabular bool // its rows are in the table
 	Rows    int64
 	Stored  StoredFile // zero if the backend keeps no such file
+
+	// Incremental says that the asset is a set of rows, and comes back as GeoParquet with other
+	// bytes. SHA256 is then a digest of the rows, Size is about that of the file, and Stored is zero.
+	Incremental bool
+	Reading     string // of an incremental asset, a hash of its rows and columns together
 
 	// Converted is the GeoParquet file that has the asset's rows, where Stored does not.
 	// It does not start with the asset's bytes.

@@ -24,6 +24,12 @@ type PublishOptions struct {
 	SkipGates bool   // leave out the rules in the catalog's config; the version records that
 	Input     InputOptions
 
+	// Key names the columns that identify a feature. It is remembered for the collection.
+	Key []string
+	// Changes is a file of added, changed and removed features, as a diff writes them, to apply to
+	// an incremental collection in place of a whole export.
+	Changes string
+
 	// Allow names the guards that may be passed.
 	Allow []Guard
 	// Found names those of Assets that were found in a folder, and not named one by one.
@@ -49,6 +55,9 @@ type InputOptions struct {
 	// Optimize sorts Parquet files in space and gives them a bbox covering, as converted
 	// files always have. It is remembered for the collection.
 	Optimize *bool
+	// Incremental stores only the rows that changed, and no originals unless KeepSource is set.
+	// It is remembered for the collection.
+	Incremental *bool
 }
 
 // PublishResult is what Publish did, or in a dry run would do.
@@ -57,6 +66,17 @@ type PublishResult struct {
 	Published bool     // false if nothing changed
 	Previous  *Version // the version that was current; nil at the first publish
 	Removed   []string // the assets that Previous has and this version lacks
+
+	Features    *Features // nil if they could not be counted
+	BytesStored int64     // of the data files that no earlier version has
+}
+
+// Features counts a version's rows by what became of them since the version before.
+type Features struct {
+	Added     int64 `json:"added"`
+	Removed   int64 `json:"removed"`
+	Changed   int64 `json:"changed"`
+	Unchanged int64 `json:"unchanged"`
 }
 
 // RollbackOptions holds the optional inputs of Rollback.
@@ -99,6 +119,9 @@ func (o PublishOptions) Validate() error {
 	}
 	if (o.Input.X == nil) != (o.Input.Y == nil) || (o.Input.X != nil && o.Input.Geometry != nil) {
 		return fault.Errorf(ErrInvalid, "give both --x and --y, or else --geometry")
+	}
+	if o.Changes != "" && (len(o.Assets)+len(o.Removed) > 0 || o.Replace) {
+		return fault.Errorf(ErrInvalid, "--changes takes the place of an export; publish other files separately")
 	}
 	if err := checkAssetCount(len(o.Assets)); err != nil {
 		return err

@@ -39,8 +39,9 @@ type PullResult struct {
 	LatestVersion string // the remote's current version
 	Withdrawn     bool   // of RemoteVersion
 
-	Downloaded, Skipped, Removed int  // files
-	UpToDate                     bool // nothing had to change
+	Downloaded, Skipped, Removed int   // files
+	BytesDownloaded              int64 // of those files, or of the changes that they were made of
+	UpToDate                     bool  // nothing had to change
 }
 
 // DriftState says how a collection and its copy on the remote differ.

@@ -95,7 +95,9 @@ func (c Collection) dataAssets(r backend.Release, nested int) map[string]*asset 
 			entry.sha256, entry.size = a.Stored.SHA256, a.Stored.Size
 		case nested == 0 && c.InFolder[a.Name]:
 			entry.href = "./" + stacdoc.Escape(a.Name)
-			entry.sha256, entry.size = a.SHA256, a.Size
+			if !a.Incremental { // Its hash is that of its rows, and not of a file.
+				entry.sha256, entry.size = a.SHA256, a.Size
+			}
 		default:
 			continue
 		}

@@ -16,6 +16,7 @@ import (
 	"portolan/internal/base/textfile"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site/about"
 	"portolan/internal/site/notes"
 	"portolan/internal/site/stacdoc"
@@ -34,6 +35,8 @@ type View struct {
 
 	Release func(context.Context, backend.Version) (backend.Release, error)
 	Assets  func(context.Context, backend.Version) ([]backend.Asset, error)
+	// Sets returns a version's incremental assets, by name.
+	Sets func(context.Context, backend.Version) (map[string]*rowset.Described, error)
 	// Notes must be cheap, because it is asked of every version.
 	Notes func(context.Context, backend.Version) (notes.Notes, error)
 	// Draw returns a PNG of the current version.

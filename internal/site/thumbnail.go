@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"portolan/backend"
@@ -88,6 +89,9 @@ func subjectOf(r backend.Release) string {
 	for _, a := range r.Assets {
 		if a.Tabular || a.MediaType != "" {
 			files = append(files, a.SHA256+a.Stored.Path...)
+		}
+		if a.Incremental { // A purge can take a dead row out of its files, and so out of the picture.
+			files = strconv.AppendInt(files, a.Size, 10)
 		}
 	}
 	return digest.Bytes(files)[:16]

@@ -99,8 +99,12 @@ func (w *versionWriter) metadataSource(v backend.Version) string {
 
 func (w *versionWriter) documentSource(v backend.Version) string {
 	before, after := stacdoc.Neighbours(w.view.Versions, v)
-	return shortHash(w.shared, v.SnapshotID, v.Withdrawn, v.WithdrawnReason, before, after,
+	source := shortHash(w.shared, v.SnapshotID, v.Withdrawn, v.WithdrawnReason, before, after,
 		w.metadataSource(v), w.view.terms[v.SnapshotID].Encode())
+	if v.Incremental { // A purge of features changes its count and its extent.
+		return shortHash(source, w.view.Marks.Erasures())
+	}
+	return source
 }
 
 func (w *versionWriter) isStale(v backend.Version) bool {

@@ -43,6 +43,9 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Track
 			return nil, err
 		}
 		doc.Versions = append(doc.Versions, entry)
+		if version.Incremental {
+			doc.SpecVersion = versionsfile.IncrementalSpecVersion
+		}
 	}
 	for _, e := range v.Ledger {
 		if !e.Kept() {
@@ -64,7 +67,7 @@ func (s *Site) entryOf(
 		Version: version.Number, Created: versionsfile.Time{Time: version.Created}, Breaking: version.Breaking,
 		Changes: append([]string{}, version.Changes...), Rows: version.Rows, SnapshotID: version.SnapshotID,
 		Withdrawn: version.Withdrawn, WithdrawnReason: version.WithdrawnReason, SkippedGates: version.SkippedGates,
-		Terms: new(v.terms[version.SnapshotID]),
+		Terms: new(v.terms[version.SnapshotID]), Incremental: version.Incremental, Redacted: version.Redacted,
 	}
 	if version.Message != "" {
 		entry.Message = &version.Message
@@ -76,13 +79,17 @@ func (s *Site) entryOf(
 		}
 		entry.Reasons = n.Reasons
 	}
-	if version.Current || version.AssetCount <= versionsfile.InlineAssets {
+	if version.Current || (version.AssetCount <= versionsfile.InlineAssets && !version.Incremental) {
 		var err error
 		entry.Assets, err = s.assetsOf(ctx, v, version, at.TableDir)
 		return entry, err
 	}
 	entry.AssetsHref = v.ID.Href(assetsKey(version))
-	return entry, t.Put(ctx, assetsKey(version), "in "+at.TableDir, true, func() ([]byte, error) {
+	source := "in " + at.TableDir
+	if version.Incremental { // A purge gives it other files.
+		source += fmt.Sprintf(" after %d erasures", v.Marks.Erasures())
+	}
+	return entry, t.Put(ctx, assetsKey(version), source, !version.Incremental, func() ([]byte, error) {
 		assets, err := s.assetsOf(ctx, v, version, at.TableDir)
 		if err != nil {
 			return nil, err
@@ -98,13 +105,17 @@ func (s *Site) assetsOf(
 	if err != nil {
 		return nil, err
 	}
+	sets, err := v.Sets(ctx, version)
+	if err != nil {
+		return nil, err
+	}
 	list := make(versionsfile.Assets, len(assets))
 	for _, a := range assets {
 		// The Python tool lists its README.md, but on a remote that is generated afresh.
 		if !s.isLocal() && a.Stored.Path == "" && layout.Generated(a.Name) {
 			continue
 		}
-		listed := versionsfile.Asset{SHA256: a.SHA256, Size: a.Size, Href: v.ID.Href(a.Name)}
+		listed := versionsfile.Asset{SHA256: a.SHA256, Size: a.Size, Href: v.ID.Href(a.Name), Set: sets[a.Name]}
 		if a.Stored.Path != "" && tableDir != "" {
 			listed.StoredHref = tableDir + "/" + a.Stored.Path
 			if a.Tabular {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 )
 
 // Archive is a backend whose versions can be restored.
@@ -104,6 +106,7 @@ func (r Restore) plan(ctx context.Context, assets []backend.Asset) (wanted []bac
 			continue
 		case !r.Force:
 			edited[sum] = append(edited[sum], path)
+			edited[sum] = append(edited[sum], path)
 		}
 		wanted = append(wanted, a)
 	}
@@ -119,15 +122,21 @@ func (r Restore) checkKept(ctx context.Context, edited map[string][]string) erro
 	if err != nil {
 		return err
 	}
+	var rowDigests map[string]string
 	for _, v := range slices.Backward(versions) {
 		release, err := r.Archive.Release(ctx, r.Collection, v.Number)
 		if err != nil {
 			return err
 		}
+		if release.Incremental && rowDigests == nil {
+			rowDigests = digestsOf(ctx, edited)
+		}
 		for _, a := range release.Assets {
 			if a.Stored.Path != "" {
 				delete(edited, a.SHA256)
 			}
+			// A file that has the rows of an incremental asset loses nothing, whatever its bytes.
+			maps.DeleteFunc(edited, func(sum string, _ []string) bool { return a.Incremental && rowDigests[sum] == a.SHA256 })
 		}
 		if len(edited) == 0 {
 			return nil
@@ -144,6 +153,18 @@ func (r Restore) checkKept(ctx context.Context, edited map[string][]string) erro
 		words.Few(paths))
 }
 
+// digestsOf returns the digest of the rows in each file, by the hash of its bytes. One that is not sound
+// Parquet has none.
+func digestsOf(ctx context.Context, paths map[string][]string) map[string]string {
+	digests := map[string]string{}
+	for sum, same := range paths {
+		if rows, err := rowset.DigestOfFile(ctx, same[0]); err == nil {
+			digests[sum] = rows
+		}
+	}
+	return digests
+}
+
 func (r Restore) fetch(ctx context.Context, a backend.Asset, into *durable.Pending) error {
 	source, err := r.Archive.OpenAsset(ctx, r.Collection, a)
 	if err != nil {
@@ -157,7 +178,7 @@ func (r Restore) fetch(ctx context.Context, a backend.Asset, into *durable.Pendi
 	if err != nil {
 		return err
 	}
-	if digest.Hex(h) != a.SHA256 {
+	if digest.Hex(h) != a.SHA256 && !a.Incremental {
 		return fault.Errorf(backend.ErrDamaged,
 			"the stored file of %s, %s, does not have the SHA-256 that was published; "+
 				"restore it from a backup, or publish the original again with --allow unchanged",

@@ -37,7 +37,7 @@ func Compare(ctx context.Context, root string, id backend.CollectionID, assets [
 		if layout.Generated(a.Name) { // the Python tool lists its README.md
 			continue
 		}
-		if source, there := present[a.Source]; there && a.Source != a.Name { // it is one layer of that file
+		if source, there := present[a.Source]; there && (a.Source != a.Name || a.Incremental) { // it was read from that file
 			delete(files, a.Source)
 			if sum, err := digest.File(ctx, source); err != nil {
 				return s, err

@@ -184,9 +184,8 @@ func (s *session) rememberKey(id backend.CollectionID, was, key []string) {
 func labelOf(version *string) string { return *cmp.Or(version, new("(absent)")) }
 
 func addFeatures(t *output.Table, r *changes.Report) {
-	f, by := r.Features, "by "+cmp.Or(strings.Join(r.Key, ", "), "content; --key would find the changed ones")
-	t.Add(output.Plain, "", "features", fmt.Sprintf("%s added, %s removed, %s changed, %s unchanged (%s)",
-		humanize.Comma(f.Added), humanize.Comma(f.Removed), humanize.Comma(f.Changed), humanize.Comma(f.Unchanged), by))
+	by := "by " + cmp.Or(strings.Join(r.Key, ", "), "content; --key would find the changed ones")
+	t.Add(output.Plain, "", "features", describeFeatures(r.Features)+" ("+by+")")
 	if r.Geometry > 0 {
 		t.Add(output.Plain, "", "geometry changed", "in "+words.Count(r.Geometry, "feature"))
 	}
@@ -196,4 +195,9 @@ func addFeatures(t *output.Table, r *changes.Report) {
 	if r.BBox != nil {
 		t.Add(output.Plain, "", "extent of change", showBox(*r.BBox))
 	}
+}
+
+func describeFeatures(f backend.Features) string {
+	return fmt.Sprintf("%s added, %s removed, %s changed, %s unchanged",
+		humanize.Comma(f.Added), humanize.Comma(f.Removed), humanize.Comma(f.Changed), humanize.Comma(f.Unchanged))
 }

@@ -22,7 +22,7 @@ func inputFlags() []cli.Flag {
 		stringFlag("y", "take latitudes or northings from `COLUMN`"),
 		stringFlag("geometry", "take WKT or WKB from `COLUMN`; none makes a CSV file a table without geometry"),
 		boolFlag("truncate-nanos", "let the table drop digits below a microsecond"),
-		boolFlag("keep-source", "with --layer, also store the whole file"),
+		boolFlag("keep-source", "with --layer or --incremental, also store the whole file"),
 		boolFlag("raw", "store the files without reading them"),
 	}
 }

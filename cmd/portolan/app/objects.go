@@ -22,6 +22,8 @@ type versionObject struct {
 	WithdrawnReason string    `json:"withdrawn_reason,omitempty"`
 	Held            bool      `json:"held,omitempty"`
 	SkippedGates    bool      `json:"gates_skipped,omitempty"`
+	Incremental     bool      `json:"incremental,omitempty"`
+	Redacted        string    `json:"redacted,omitempty"`
 	Rows            int64     `json:"rows"`
 	SnapshotID      *string   `json:"snapshot_id"`
 }
@@ -31,7 +33,7 @@ func newVersionObject(v backend.Version) versionObject {
 		Version: v.Number, Created: v.Created.UTC(), Breaking: v.Breaking, Message: orNull(v.Message),
 		Assets: v.AssetCount, Changes: orEmpty(v.Changes), Current: v.Current,
 		Withdrawn: v.Withdrawn, WithdrawnReason: v.WithdrawnReason, Rows: v.Rows,
-		SkippedGates: v.SkippedGates, Held: v.Held, Author: v.Author,
+		SkippedGates: v.SkippedGates, Held: v.Held, Author: v.Author, Incremental: v.Incremental, Redacted: v.Redacted,
 	}
 	if v.SnapshotID != 0 {
 		o.SnapshotID = new(strconv.FormatInt(v.SnapshotID, 10))
@@ -46,6 +48,9 @@ func stateOf(v backend.Version) string {
 		states = append(states, "current")
 	} else if v.Withdrawn {
 		states = append(states, "withdrawn")
+	}
+	if v.Redacted != "" {
+		states = append(states, "redacted")
 	}
 	if v.Held {
 		states = append(states, "held")

@@ -33,6 +33,9 @@ func publishCommand() *command {
 		flags: slices.Concat(releaseFlags(), []cli.Flag{
 			&cli.StringSliceFlag{Name: "remove", Usage: "leave out the asset `NAME`"},
 			boolFlag("replace", "carry no assets over"),
+			boolFlag("incremental", "store only the features that changed, now and from now on"),
+			&cli.StringSliceFlag{Name: "key", Usage: "identify features by `COLUMN`, or several, and remember that"},
+			stringFlag("changes", "apply the features in `FILE`, as diff --output writes them, in place of an export"),
 			boolFlag(correctTermsFlag, "give the versions named in place of files, or all, the present licence and attribution"),
 		}, inputFlags()),
 		run: runPublish,
@@ -80,6 +83,10 @@ func runPublish(s *session) (result, error) {
 		return result{}, err
 	}
 	opts.Removed, opts.Replace = s.flags.StringSlice("remove"), s.flags.Bool("replace")
+	opts.Key, opts.Changes = keyOf(s.flags.StringSlice("key")), s.flags.String("changes")
+	if s.flags.IsSet("incremental") {
+		opts.Input.Incremental = new(s.flags.Bool("incremental"))
+	}
 	id := collectionOf(s.args[0])
 	if err := id.Validate(); err != nil {
 		if info, statErr := os.Stat(s.args[0]); statErr == nil && !info.IsDir() {
@@ -91,7 +98,7 @@ func runPublish(s *session) (result, error) {
 	if err := s.findCatalog(s.flags.String("catalog"), true); err != nil {
 		return result{}, err
 	}
-	if len(s.args) > 1 || len(opts.Removed) > 0 {
+	if len(s.args) > 1 || len(opts.Removed) > 0 || opts.Changes != "" {
 		opts.Assets, err = s.chooser().Assets(s.args[1:])
 	} else {
 		opts.Assets, err = s.folderOf(id)
@@ -122,18 +129,21 @@ func (s *session) folderOf(id backend.CollectionID) (map[string]string, error) {
 type publication struct {
 	Collection backend.CollectionID `json:"collection"`
 	versionObject
-	Published       bool     `json:"published"`
-	PreviousVersion *string  `json:"previous_version"`
-	PreviousRows    int64    `json:"previous_rows"`
-	Reasons         []string `json:"reasons"`
-	Removed         []string `json:"removed"`
-	DryRun          bool     `json:"dry_run"`
+	Published       bool              `json:"published"`
+	PreviousVersion *string           `json:"previous_version"`
+	PreviousRows    int64             `json:"previous_rows"`
+	Reasons         []string          `json:"reasons"`
+	Removed         []string          `json:"removed"`
+	Features        *backend.Features `json:"features"`
+	BytesStored     int64             `json:"bytes_stored"`
+	DryRun          bool              `json:"dry_run"`
 }
 
 func newPublication(id backend.CollectionID, r backend.PublishResult, dryRun bool) publication {
 	p := publication{
 		Collection: id, versionObject: newVersionObject(r.Version), Published: r.Published,
 		Reasons: orEmpty(r.Reasons), Removed: orEmpty(r.Removed), DryRun: dryRun,
+		Features: r.Features, BytesStored: r.BytesStored,
 	}
 	if r.Previous != nil {
 		p.PreviousVersion, p.PreviousRows = &r.Previous.Number, r.Previous.Rows
@@ -174,6 +184,12 @@ func (r publication) print(p *output.Printer) {
 	} else {
 		t.Add(output.Plain, "", "follows", *r.PreviousVersion)
 		t.Add(output.Plain, "", "rows", humanize.Comma(r.PreviousRows)+" -> "+humanize.Comma(r.Rows))
+	}
+	if f := r.Features; f != nil && r.Incremental && r.PreviousVersion != nil {
+		t.Add(output.Plain, "", "features", describeFeatures(*f))
+	}
+	if r.Incremental {
+		t.Add(output.Plain, "", "stored", humanize.Bytes(uint64(r.BytesStored)))
 	}
 	t.Add(output.Plain, "", "changed", cmp.Or(words.Few(r.Changes), "no files"))
 	if len(r.Removed) > 0 {

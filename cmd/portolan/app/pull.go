@@ -44,6 +44,7 @@ type pulled struct {
 	Downloaded    int                  `json:"files_downloaded"`
 	Skipped       int                  `json:"files_skipped"`
 	Removed       int                  `json:"files_removed"`
+	Bytes         int64                `json:"bytes_downloaded"`
 	UpToDate      bool                 `json:"up_to_date"`
 	DryRun        bool                 `json:"dry_run"`
 }
@@ -102,7 +103,7 @@ func runPull(s *session) (result, error) {
 		default:
 			data.Collections = append(data.Collections, pulled{
 				t.Collection, orNull(r.LocalVersion), r.RemoteVersion, r.LatestVersion, r.Withdrawn,
-				r.Downloaded, r.Skipped, r.Removed, r.UpToDate, opts.DryRun,
+				r.Downloaded, r.Skipped, r.Removed, r.BytesDownloaded, r.UpToDate, opts.DryRun,
 			})
 		}
 	}

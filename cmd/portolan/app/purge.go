@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -18,13 +19,16 @@ func purgeCommand() *command {
 		name: "purge", args: "COLLECTION [VERSION]...",
 		summary: "Delete versions that must not exist, here and on the remote",
 		details: "Their data goes from every ref, with all that was derived from it and any copies in the collection's\n" +
-			"folder. Versions that share their files must be named too. It cannot be undone.",
-		example: `portolan purge parks 1.3.0 1.4.0 --asset owners.csv -m "Held personal data" --dry-run`,
+			"folder. Versions that share their files must be named too. It cannot be undone.\n" +
+			"With --feature, the arguments after the collection are more keys.",
+		example: `portolan purge parks 1.3.0 1.4.0 --asset owners.csv -m "Held personal data" --dry-run` + "\n" +
+			`portolan purge parcels --feature 40213 -m "Erasure request"`,
 		flags: []cli.Flag{
 			reasonFlag(), boolFlag("all", "purge every version"),
 			&cli.StringSliceFlag{
 				Name: "asset", Usage: "only the asset `NAME` must go; other files stay where other versions share them",
 			},
+			&cli.StringSliceFlag{Name: "feature", Usage: "take the feature with `KEY` out of every version, which all stay"},
 			boolFlag("yes", "do not ask first", "y"), dryRunFlag(),
 		},
 		run: runPurge,
@@ -45,6 +49,9 @@ func runPurge(s *session) (result, error) {
 		Versions: s.args[1:], All: s.flags.Bool("all"), Reason: s.flags.String("message"),
 		Assets: s.flags.StringSlice("asset"),
 	}
+	if s.flags.IsSet("feature") {
+		opts.Features, opts.Versions = slices.Concat(s.flags.StringSlice("feature"), opts.Versions), nil
+	}
 	if err := opts.Validate(); err != nil {
 		return result{}, s.usagef("%v", err)
 	}
@@ -53,6 +60,9 @@ func runPurge(s *session) (result, error) {
 		return result{}, err
 	}
 	id := collectionOf(s.args[0])
+	if len(opts.Features) > 0 {
+		return purgeFeatures(s, curator, id, opts)
+	}
 	purge := func(dryRun bool) (purgeData, error) {
 		opts.DryRun = dryRun
 		r, err := curator.Purge(s.ctx, id, opts)
@@ -65,9 +75,8 @@ func runPurge(s *session) (result, error) {
 	}
 	data, err := purge(s.flags.Bool("dry-run") || !s.flags.Bool("yes"))
 	if err == nil && data.DryRun && !s.flags.Bool("dry-run") {
-		if !s.canAsk() || !s.confirm(data.String()+" Go on?") {
-			return result{}, fault.Errorf(backend.ErrInvalid,
-				"nothing was purged, because it cannot be undone and was not confirmed; see it with --dry-run, and add --yes")
+		if err := confirmPurge(s, data); err != nil {
+			return result{}, err
 		}
 		data, err = purge(false)
 	}
@@ -88,4 +97,52 @@ func (d purgeData) String() string {
 		text += ", and the working copies " + words.Few(d.WorkingFiles)
 	}
 	return fmt.Sprintf("%s, leaving %s as the current version.", text, *cmp.Or(d.Current, new("none")))
+}
+
+func confirmPurge(s *session, plan fmt.Stringer) error {
+	if s.canAsk() && s.confirm(plan.String()+" Go on?") {
+		return nil
+	}
+	return fault.Errorf(backend.ErrInvalid,
+		"nothing was purged, because it cannot be undone and was not confirmed; see it with --dry-run, and add --yes")
+}
+
+type redactionData struct {
+	Collection backend.CollectionID `json:"collection"`
+	Features   []string             `json:"features"`
+	Versions   []string             `json:"versions"`
+	Remaining  []string             `json:"must_also_purge"`
+	DryRun     bool                 `json:"dry_run"`
+}
+
+func purgeFeatures(s *session, curator backend.Curator, id backend.CollectionID, opts backend.PurgeOptions,
+) (result, error) {
+	purge := func(dryRun bool) (redactionData, error) {
+		opts.DryRun = dryRun
+		r, err := curator.Purge(s.ctx, id, opts)
+		return redactionData{id, opts.Features, orEmpty(r.Redacted), orEmpty(r.SharedWith), dryRun}, err
+	}
+	data, err := purge(s.flags.Bool("dry-run") || !s.flags.Bool("yes"))
+	canGoOn := err == nil || (len(data.Remaining) > 0 && len(data.Versions) > 0)
+	if canGoOn && data.DryRun && !s.flags.Bool("dry-run") {
+		if err := confirmPurge(s, data); err != nil {
+			return result{}, err
+		}
+		data, err = purge(false)
+	}
+	show := func(p *output.Printer) { p.Linef("%s", data) }
+	switch {
+	case len(data.Remaining) > 0 && s.flags.Bool("dry-run"): // To see them is what a dry run is for.
+		s.printer.Warn(err.Error())
+		return result{data, show}, nil
+	case len(data.Remaining) == 0 && !stands(err):
+		return result{}, err
+	}
+	return result{data, show}, err
+}
+
+func (d redactionData) String() string {
+	return fmt.Sprintf("%s %s from %s of %s: %s.", tense(d.DryRun, "Purged", "Would purge"),
+		words.Count(len(d.Features), "feature"), words.Count(len(d.Versions), "version"), d.Collection,
+		cmp.Or(words.Few(d.Versions), "none"))
 }

@@ -65,7 +65,7 @@ func (c *Catalog) run(
 		defer done()
 	}
 	err = c.ws.Attempts(ctx, r.ID, workspace.StartingWith(r.Head, c.ws.Load), attempt)
-	r.Files.Tidy(ctx)
+	defer r.Files.Tidy(ctx)
 	if err != nil {
 		return none, err
 	}

@@ -7,6 +7,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/derive"
+	"portolan/internal/collection/redact"
 	"portolan/internal/collection/replicate"
 	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
@@ -25,6 +26,9 @@ func (c *Catalog) Purge(
 	if err != nil {
 		return result, err
 	}
+	if len(opts.Features) > 0 {
+		return purgeFeatures(ctx, ws, h, opts)
+	}
 	var plan *retain.Purge
 	err = ws.Attempts(ctx, id, workspace.StartingWith(h, ws.LoadIssued), func(h *state.Head) (err error) {
 		plan, err = retain.PlanPurge(ctx, ws, h, opts)
@@ -40,14 +44,31 @@ func (c *Catalog) Purge(
 		return result, err
 	}
 
-	ws.Warnf("copies outside the catalog and its remote remain: in a bucket's own versioning, in caches and backups, " +
-		"in clones until they sync, and wherever it was pulled")
-	err = ws.Hooks.Exclusively(ctx, id, func() error { return finishPurge(ctx, ws, id, plan) })
-	if err != nil {
-		return result, fault.Errorf(backend.ErrPostAdd,
-			"the versions of %s are marked as purged, but not every copy is gone: %w; run the purge again", id, err)
+	return result, finishPurge(ctx, ws, id, func() error { return plan.Erase(ctx, ws) })
+}
+
+// purgeFeatures takes features out of the versions that can lose them, and then names those that cannot.
+func purgeFeatures(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions,
+) (none backend.PurgeResult, err error) {
+	if err := retain.CheckSeesAllRefs(ws, h); err != nil {
+		return none, err
 	}
-	return result, nil
+	var plan *redact.Plan
+	err = ws.Attempts(ctx, h.ID, workspace.StartingWith(h, ws.LoadIssued), func(h *state.Head) (err error) {
+		plan, err = redact.PlanFeatures(ctx, ws, h, opts)
+		if err != nil || opts.DryRun {
+			return err
+		}
+		return plan.Commit(ctx, ws)
+	})
+	if err != nil {
+		return none, err
+	}
+	if !opts.DryRun && plan.Erases() {
+		ws.Warnf("your own exports of %s still have the features, in its folder too; delete or mend those", h.ID)
+		err = finishPurge(ctx, ws, h.ID, func() error { return retain.EraseFeatures(ctx, ws, h.ID) })
+	}
+	return plan.Result, errors.Join(err, plan.Remaining())
 }
 
 // toPurge returns where a purge is committed, and the head there. That is the default branch,
@@ -79,13 +100,23 @@ func (c *Catalog) toPurge(
 	return ws, h, nil
 }
 
-// finishPurge goes on past a failure, because each step takes copies away.
-func finishPurge(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, plan *retain.Purge) error {
-	erased := plan.Erase(ctx, ws)
-	if !ws.Public() {
-		return erased
+// finishPurge does what follows the commit of a purge. It goes on past a failure, because each step takes
+// copies away.
+func finishPurge(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, erase func() error) error {
+	ws.Warnf("copies outside the catalog and its remote remain: in a bucket's own versioning, in caches and backups, " +
+		"in clones until they sync, and wherever it was pulled")
+	err := ws.Hooks.Exclusively(ctx, id, func() error {
+		erased := erase()
+		if !ws.Public() {
+			return erased
+		}
+		refreshed := derive.Refresh(ctx, ws, id)
+		uploaded := replicate.Upload(ctx, ws, id, mirror.Options{Thorough: true})
+		return errors.Join(erased, refreshed, uploaded)
+	})
+	if err != nil {
+		return fault.Errorf(backend.ErrPostAdd,
+			"the versions of %s are marked as purged, but not every copy is gone: %w; run the purge again", id, err)
 	}
-	refreshed := derive.Refresh(ctx, ws, id)
-	uploaded := replicate.Upload(ctx, ws, id, mirror.Options{Thorough: true})
-	return errors.Join(erased, refreshed, uploaded)
+	return nil
 }

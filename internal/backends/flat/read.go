@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
 )
 
@@ -51,6 +53,9 @@ func (c *Catalog) Unreleased(ctx context.Context, id backend.CollectionID) (bool
 
 // OpenAsset implements [backend.AssetOpener].
 func (c *Catalog) OpenAsset(ctx context.Context, id backend.CollectionID, asset backend.Asset) (io.ReadCloser, error) {
+	if asset.Incremental {
+		return c.openWhole(ctx, id, asset)
+	}
 	if asset.Stored.Path == "" {
 		h, err := c.ws.LoadKept(ctx, id)
 		if err != nil {
@@ -68,4 +73,24 @@ func (c *Catalog) OpenAsset(ctx context.Context, id backend.CollectionID, asset 
 			"pruned, restore it from a backup", id.Href(asset.Name), files.Location(asset.Stored.Path))
 	}
 	return r, err
+}
+
+// openWhole puts an incremental asset together, from the newest version that has it.
+func (c *Catalog) openWhole(ctx context.Context, id backend.CollectionID, asset backend.Asset) (io.ReadCloser, error) {
+	h, err := c.ws.LoadKept(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range slices.Backward(h.Ledger.Kept()) {
+		v, err := contents.Of(ctx, c.ws, h, entry)
+		if err != nil {
+			return nil, err
+		}
+		if a, _ := v.Record.Assets.Find(asset.Name); a.Public() == asset {
+			defer v.Close()
+			whole, _, err := v.OpenWhole(ctx, a)
+			return whole, err
+		}
+	}
+	return nil, fault.Errorf(backend.ErrNotFound, "no kept version has that state of %s any more", id.Href(asset.Name))
 }

@@ -101,3 +101,6 @@ const (
 	// ManifestRatio is how many times its size either may unpack to, past UnpackedFreely.
 	ManifestRatio = 100
 )
+
+// ChangedFeatures bounds the rows in a file of changes, which are held in memory.
+const ChangedFeatures = 2_000_000

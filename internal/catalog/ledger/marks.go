@@ -20,6 +20,8 @@ const (
 	Retire    Action = "retire"
 	Unretire  Action = "unretire"
 	Purge     Action = "purge"
+	Redact    Action = "redact"     // features were purged from every version
+	Erase     Action = "erase"      // the pieces of incremental assets have nothing left of the purges before it
 	SkipGates Action = "skip_gates" // the version was uploaded without passing the remote's gates
 	FailGates Action = "fail_gates" // the version was uploaded as withdrawn, and does not pass them
 
@@ -42,6 +44,9 @@ type Mark struct {
 	Rows string `json:"rows,omitempty"`
 	// Banned says that the purge named those files as its cause.
 	Banned bool `json:"banned,omitempty"`
+
+	// Features stands for the features that were purged, as package purged writes them.
+	Features string `json:"features,omitempty"`
 
 	// Terms has, as JSON, the terms of use that a version was corrected to.
 	Terms string `json:"terms,omitempty"`
@@ -98,6 +103,36 @@ func (m Marks) Withdrawal(snapshot int64) (reason string) {
 // Has reports whether there is a mark of an action on a snapshot.
 func (m Marks) Has(action Action, snapshot int64) bool {
 	return slices.ContainsFunc(m, func(mark Mark) bool { return mark.Action == action && mark.Snapshot == snapshot })
+}
+
+// Bans returns the marks of the purges of features.
+func (m Marks) Bans() Marks { return m.of(Redact) }
+
+// Erasures counts the times that versions were given other files after a purge.
+func (m Marks) Erasures() int { return len(m.of(Erase)) }
+
+// ErasedBeyond reports whether versions were given other files that a catalog with other marks lacks.
+func (m Marks) ErasedBeyond(other Marks) bool { return m.Beyond(other).Erasures() > 0 }
+
+// Unerased reports whether there has been a purge since versions were last given other files.
+func (m Marks) Unerased() bool { return len(m.SinceErasure()) > 0 }
+
+// SinceErasure returns the marks of those purges.
+func (m Marks) SinceErasure() Marks {
+	steps := m.Purges()
+	for i, mark := range slices.Backward(steps) {
+		if mark.Action == Erase {
+			return steps[i+1:]
+		}
+	}
+	return steps
+}
+
+// Purges returns the marks of purges of either kind, and of their erasures.
+func (m Marks) Purges() Marks { return m.of(Purge, Redact, Erase) }
+
+func (m Marks) of(actions ...Action) Marks {
+	return slices.DeleteFunc(slices.Clone(m), func(mark Mark) bool { return !slices.Contains(actions, mark.Action) })
 }
 
 // PurgedFiles returns the reason for each hash of a file that was purged.

@@ -167,7 +167,9 @@ func (j *Job) moveManifest(ctx context.Context, entry record) error {
 	if j.Public && IsPrivate(at) {
 		return errOmit
 	}
-	moved, size, err := j.rewrite(ctx, at, false, j.moveDataFile)
+	defer func(folder string) { j.oldFolder = folder }(j.oldFolder)
+	j.oldFolder = j.folderOf(at)
+	moved, size, err := j.rewrite(ctx, at, j.Recheck && entry["content"] == positionDeletes, j.moveDataFile)
 	if err != nil {
 		return err
 	}
@@ -176,13 +178,10 @@ func (j *Job) moveManifest(ctx context.Context, entry record) error {
 	return nil
 }
 
-func (j *Job) moveDataFile(_ context.Context, entry record) error {
-	// A file of position deletes names data files in its rows.
-	const positionDeletes = int32(1)
+func (j *Job) moveDataFile(ctx context.Context, entry record) error {
 	file, _ := entry["data_file"].(map[string]any)
 	if file["content"] == positionDeletes {
-		return fault.Errorf(backend.ErrUnsupported,
-			"an engine wrote position deletes, which cannot move; remove that snapshot with the engine first")
+		return j.moveDeletes(ctx, entry["status"], file)
 	}
 	at, _ := file["file_path"].(string)
 	key, err := j.key(at)

@@ -131,7 +131,8 @@ func unitsOf(a state.Asset) []string {
 func hashesIn(unit string, assets []state.Asset) map[string]string {
 	hashes := map[string]string{}
 	for _, a := range assets {
-		if unitOf(a.Name) == unit {
+		isExport := a.Set != nil && a.Source == a.Name
+		if unitOf(a.Name) == unit && !isExport {
 			hashes[a.Name] = a.SHA256
 		} else {
 			hashes[a.Source] = a.SourceSHA256

@@ -187,6 +187,12 @@ func Restored(ctx context.Context, ws *workspace.Workspace, id backend.Collectio
 		for _, a := range assets {
 			key := unitOf(a.Name)
 			b.Working[key] = b.workingOf(key, h.At(entry.Snapshot), units[key])
+			if a.Set != nil { // Its bytes are known only now.
+				b.Working[key].Files[a.Name], err = digest.File(ctx, ws.Path(id.Href(a.Name)))
+				if err != nil {
+					return err
+				}
+			}
 		}
 		if entry.Snapshot == h.CurrentID() {
 			b.see(h, assets, b.lastSeen(h.Branch()))

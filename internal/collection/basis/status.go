@@ -58,7 +58,7 @@ func StatusOf(ctx context.Context, ws *workspace.Workspace, local, newest *state
 	s := Unbased(workdir.Status{New: []string{}, Changed: []string{}, Missing: []string{}})
 	for _, name := range plain.Missing {
 		a, _ := start.Base.Assets.Find(name)
-		if slices.ContainsFunc(unitsOf(a), b.wasHere) || a.Stored == "" { // the Python tool's only copy is the working file
+		if slices.ContainsFunc(unitsOf(a), b.wasHere) || a.Unstored() { // the Python tool's only copy is the working file
 			s.Missing = append(s.Missing, name)
 		}
 	}

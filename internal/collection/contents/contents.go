@@ -3,7 +3,6 @@
 package contents
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,13 +11,10 @@ import (
 	"sync"
 
 	"portolan/backend"
-	"portolan/internal/base/durable"
-	"portolan/internal/base/fault"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/parquetfile"
-	"portolan/internal/remote/store"
 	"portolan/internal/review/dataset"
 )
 
@@ -28,9 +24,9 @@ type Version struct {
 	Unreleased bool // an engine has written after it
 	Record     *state.Record
 
-	Head     *state.Head       // has its stored files
-	Unstored map[string]Source // the assets that are not stored yet
-	Parent   int64             // the snapshot of the version that it follows, or zero
+	Head     *state.Head             // has its stored files
+	Unstored map[string]dataset.File // the assets that are not stored yet
+	Parent   int64                   // the snapshot of the version that it follows, or zero
 	Breaking bool
 
 	ws         *workspace.Workspace
@@ -41,12 +37,6 @@ type Version struct {
 	guard  sync.Mutex
 	folder string            // of downloads; empty until there is one
 	copies map[string]string // their paths by hash
-}
-
-// Source is a local file whose first Size bytes are Parquet.
-type Source struct {
-	Path string
-	Size int64
 }
 
 // ErrNoRows marks a version of the Python tool whose files are gone.
@@ -131,110 +121,6 @@ func (v *Version) record() *state.Record {
 		return new(state.Record)
 	}
 	return v.Record
-}
-
-// Rows returns the version's rows, which can be read until Close. A stored file that is not
-// on this machine is downloaded when it is opened.
-func (v *Version) Rows() dataset.Set {
-	if v == nil {
-		return dataset.Set{}
-	}
-	return v.rows(v.Record.Assets, v.download)
-}
-
-// Glance returns the rows of some of the version's assets, for a reader that needs only parts
-// of their files. Those parts are read where they are.
-func (v *Version) Glance(assets []state.Asset) dataset.Set { return v.rows(assets, v.inPlace) }
-
-type opener func(context.Context, state.Asset) (dataset.Bytes, int64, error)
-
-func (v *Version) rows(assets []state.Asset, open opener) dataset.Set {
-	set := dataset.Set{Fields: v.Record.Fields}
-	for _, a := range assets {
-		if !a.Tabular {
-			continue
-		}
-		f := dataset.File{Asset: a.Name, Rows: a.Rows, Fields: v.Record.Fields, Identity: a.Identity()}
-		if !v.Record.Python {
-			f.Fields = v.Record.Shapes[a.Shape]
-		}
-		f.Open = func(ctx context.Context) (dataset.Bytes, int64, error) {
-			source, unstored := v.Unstored[a.Name]
-			if !unstored {
-				return open(ctx, a)
-			}
-			data, err := os.Open(source.Path)
-			return data, source.Size, err
-		}
-		set.Files = append(set.Files, f)
-	}
-	return set
-}
-
-type ranges struct{ io.ReaderAt }
-
-func (ranges) Close() error { return nil }
-
-func (v *Version) inPlace(ctx context.Context, a state.Asset) (dataset.Bytes, int64, error) {
-	f := a.TableFile()
-	files := v.ws.Data(v.Head)
-	if _, local := files.(store.Folder); local || f.Key == "" {
-		return v.download(ctx, a)
-	}
-	return ranges{store.ReaderAt(ctx, files, f.Key)}, f.Size, nil
-}
-
-func (v *Version) download(ctx context.Context, a state.Asset) (dataset.Bytes, int64, error) {
-	f := a.TableFile()
-	var path string
-	var err error
-	if folder, local := v.Head.Table.Files.(store.Folder); local && f.Key != "" {
-		path, err = folder.Join(f.Key), v.ws.Fetch(ctx, v.Head, f.File())
-	} else {
-		path, err = v.copyOf(ctx, a)
-	}
-	if err != nil {
-		return nil, 0, err
-	}
-	return dataset.Local(path)(ctx)
-}
-
-// copyOf returns the path of a temporary copy of an asset's table file.
-func (v *Version) copyOf(ctx context.Context, a state.Asset) (_ string, err error) {
-	v.guard.Lock()
-	defer v.guard.Unlock()
-	f := a.TableFile()
-	sum := cmp.Or(f.SHA256, a.SHA256)
-	if path := v.copies[sum]; path != "" {
-		return path, nil
-	}
-	if v.folder == "" {
-		v.folder, err = os.MkdirTemp("", "portolan-")
-		if err != nil {
-			return "", err
-		}
-		v.copies = map[string]string{}
-	}
-	into, name := store.Folder(v.folder), durable.Token()
-	if f.Key != "" {
-		err = store.Copy(ctx, v.Head.Table.Files, f.File(), into, name, store.PutOptions{}, func(int64) {})
-	} else {
-		err = v.copyUnstored(ctx, a, into, name)
-	}
-	if err != nil {
-		return "", err
-	}
-	v.copies[sum] = into.Join(name)
-	return v.copies[sum], nil
-}
-
-func (v *Version) copyUnstored(ctx context.Context, a state.Asset, into store.Store, key string) error {
-	original, err := v.ws.OpenUnstored(ctx, v.Head, a.Public())
-	if err != nil {
-		return fault.Errorf(ErrNoRows, "%w", err)
-	}
-	defer original.Close()
-	return into.Put(ctx, key, original, store.PutOptions{})
 }
 
 // countPythonRows fills in the rows of the assets of a version of the Python tool, from their

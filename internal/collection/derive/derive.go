@@ -14,6 +14,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site"
 	"portolan/internal/site/notes"
 )
@@ -71,7 +72,7 @@ func Write(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	}
 	for _, a := range view.Current.Assets {
 		path, err := ws.WorkingFile(h.ID, a.Name)
-		if err == nil && (a.Stored.Path == "" || at.TableDir == "") {
+		if err == nil && !a.Incremental && (a.Stored.Path == "" || at.TableDir == "") {
 			at.InFolder[a.Name], _ = digest.Matches(ctx, path, a.SHA256, a.Size) // one that cannot be read gets no link
 		}
 	}
@@ -127,6 +128,16 @@ func View(ctx context.Context, ws *workspace.Workspace, h *state.Head) (v *site.
 		}
 		assets, err := h.Assets(ctx, h.Snapshots[version.SnapshotID])
 		return assets.Public(), err
+	}
+	v.Sets = func(ctx context.Context, version backend.Version) (map[string]*rowset.Described, error) {
+		if !version.Incremental {
+			return nil, nil
+		}
+		r, err := h.Record(ctx, h.Snapshots[version.SnapshotID])
+		if err != nil {
+			return nil, err
+		}
+		return r.Sets(), nil
 	}
 	v.Notes = func(ctx context.Context, version backend.Version) (notes.Notes, error) {
 		return h.Notes(ctx, entries[version.SnapshotID])

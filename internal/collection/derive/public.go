@@ -112,7 +112,7 @@ func currentFile(ctx context.Context, ws *workspace.Workspace, h *state.Head, na
 		return Public{}, err
 	}
 	a, found := assets.Find(name)
-	if !found {
+	if !found || a.Set != nil {
 		return Public{}, fs.ErrNotExist
 	}
 	if a.Stored != "" {

@@ -13,6 +13,7 @@ import (
 	"portolan/internal/geo"
 	"portolan/internal/geo/sketch"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site/thumbnail"
 )
 
@@ -43,16 +44,22 @@ func draw(ctx context.Context, ws *workspace.Workspace, h *state.Head) ([]byte, 
 // readSketches gives each file a share of the picture in proportion to its sketch's size.
 func readSketches(ctx context.Context, files store.Store, assets []state.Asset) (sketches [][]byte, err error) {
 	const mostFiles, leastBytes = 256, 256
-	assets = slices.DeleteFunc(slices.Clone(assets), func(a state.Asset) bool { return a.Sketch == 0 })
+	var drawn []rowset.Piece
 	var total int64
 	for _, a := range assets {
-		total += a.Sketch
+		for _, f := range a.DataFiles() {
+			// The sketch of a few changed rows would look as dense as that of all the others.
+			if f.Sketch > 0 && 10*f.Rows >= a.Rows {
+				drawn = append(drawn, f)
+				total += f.Sketch
+			}
+		}
 	}
-	step := len(assets)/mostFiles + 1
-	for i := 0; i < len(assets); i += step {
-		a, f := assets[i], assets[i].TableFile()
-		share := a.Sketch * sketch.MostBytes * int64(step) / total
-		prefix, err := readRange(ctx, files, f.Key, f.Body, min(a.Sketch, max(leastBytes, share)))
+	step := len(drawn)/mostFiles + 1
+	for i := 0; i < len(drawn); i += step {
+		f := drawn[i]
+		share := f.Sketch * sketch.MostBytes * int64(step) / total
+		prefix, err := readRange(ctx, files, f.Key, f.Body, min(f.Sketch, max(leastBytes, share)))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -15,6 +15,18 @@ import (
 // Advise says what a publisher would want to know of an input that has been read.
 func (in *Input) Advise(notef workspace.Notef) {
 	const worthSorting = 10_000 // rows
+	in.AdviseOnRows(notef)
+	t := in.Table()
+	if in.job == nil || in.job.Flags.Optimize || t.Parquet == nil || columns.Primary(t.Parquet.Fields) == nil {
+		return
+	}
+	if !t.Copy.Scan.Skippable && t.Parquet.Rows() >= worthSorting {
+		notef("%s would be faster to query by area if it were published with --optimize", in.Name)
+	}
+}
+
+// AdviseOnRows is the part of Advise that holds however the rows are stored.
+func (in *Input) AdviseOnRows(notef workspace.Notef) {
 	t := in.Table()
 	if t.Parquet == nil {
 		return
@@ -41,9 +53,6 @@ func (in *Input) Advise(notef workspace.Notef) {
 		notef("%s has no geometry to take an extent from (%d rows)", in.Name, t.Parquet.Rows())
 	} else {
 		advisePlace(notef, in.Name, primary.Geometry.CRS, scan.Extent, scan.LonLat)
-	}
-	if in.job != nil && !in.job.Flags.Optimize && !scan.Skippable && t.Parquet.Rows() >= worthSorting {
-		notef("%s would be faster to query by area if it were published with --optimize", in.Name)
 	}
 }
 

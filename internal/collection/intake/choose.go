@@ -30,10 +30,11 @@ type Request struct {
 
 // Selection is the assets of a version.
 type Selection struct {
-	Carried  []state.Asset     // those that keep their stored files
-	Shapes   [][]columns.Field // that Carried refer to
-	Fresh    []*Input          // those to store
-	Optimize bool
+	Carried     []state.Asset     // those that keep their stored files
+	Shapes      [][]columns.Field // that Carried refer to
+	Fresh       []*Input          // those to store
+	Optimize    bool
+	Incremental bool
 }
 
 // ErrNothing marks a first version that has no file.
@@ -110,7 +111,9 @@ func (s *Files) Choose(ctx context.Context, ws *workspace.Workspace, start works
 		unnamed = nil
 	}
 	carried := slices.Concat(c.same, unnamed)
-	return Selection{Carried: carried, Shapes: start.Base.Shapes, Fresh: c.fresh, Optimize: c.Optimize}, err
+	return Selection{
+		Carried: carried, Shapes: start.Base.Shapes, Fresh: c.fresh, Optimize: c.Optimize, Incremental: c.Incremental,
+	}, err
 }
 
 func (s *Files) newChooser(ws *workspace.Workspace, start workspace.Start, opts backend.PublishOptions,
@@ -125,6 +128,9 @@ func (s *Files) newChooser(ws *workspace.Workspace, start workspace.Start, opts 
 	}
 	if opts.Input.Optimize != nil {
 		c.Optimize = *opts.Input.Optimize
+	}
+	if opts.Input.Incremental != nil {
+		c.Incremental = *opts.Input.Incremental
 	}
 	for _, a := range start.Base.Assets {
 		c.old[a.Name] = a

@@ -39,6 +39,7 @@ type Files struct {
 
 	all     []*File             // every file that may have been copied
 	made    map[string][]*Input // what has been made of a given file, by all that went into it
+	forgets []func()            // Tidy calls these first
 	scratch string              // a folder for conversions; empty until one is needed
 }
 
@@ -55,6 +56,7 @@ type File struct {
 
 	key      string      // of its stored file
 	local    string      // the path of its copy; in a local warehouse, that is the stored file itself
+	passing  bool        // it is being read, and is not to be copied
 	inPlace  bool        // local is the stored file
 	sealedAs []int       // the field IDs in its footer
 	uploaded store.Store // where it was uploaded, if it was
@@ -125,14 +127,24 @@ func (s *Files) Read(ctx context.Context, inputs []*Input, into store.Store) err
 	return nil
 }
 
+// Skim is Read for an input whose own files will not be stored.
+func (s *Files) Skim(ctx context.Context, in *Input) error {
+	for _, f := range filesOf([]*Input{in}) {
+		f.passing = true
+		defer func() { f.passing = false }()
+	}
+	return s.Read(ctx, []*Input{in}, nil)
+}
+
 func (s *Files) read(ctx context.Context, f *File, into store.Store) error {
-	if f.Copy != nil {
+	onlyRead := s.dryRun || f.passing
+	if f.Copy != nil && (onlyRead || f.local != "") {
 		return nil
 	}
 	progress := func(done int64) { s.folder.Progress(backend.Progress{Name: f.Name, Done: done, Total: f.Size}) }
 	var made *ingest.Copy
 	var err error
-	if s.dryRun {
+	if onlyRead {
 		made, err = f.Read(ctx, progress)
 	} else if err = s.place(f, into); err == nil {
 		made, err = f.CopyTo(ctx, f.local, progress)
@@ -248,8 +260,15 @@ func (s *Files) Unuse() {
 	}
 }
 
+// OnTidy has forget called when the files go.
+func (s *Files) OnTidy(forget func()) { s.forgets = append(s.forgets, forget) }
+
 // Tidy removes all that has been written and that no commit names.
 func (s *Files) Tidy(ctx context.Context) {
+	for _, forget := range s.forgets {
+		forget()
+	}
+	s.forgets = nil
 	for _, f := range s.all {
 		s.discard(ctx, f)
 	}

@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 
 	"portolan/internal/base/durable"
@@ -11,6 +12,7 @@ import (
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/dataset"
 )
 
 // Input is an asset that a publish may store.
@@ -38,6 +40,16 @@ func (in *Input) Fields() []columns.Field {
 		return in.shape
 	}
 	return in.Table().Parquet.Fields
+}
+
+// Data returns the rows of a tabular input that has been read, for as long as the publish lasts.
+func (in *Input) Data() dataset.File {
+	t := in.Table()
+	open := func(context.Context) (dataset.Bytes, int64, error) {
+		data, err := os.Open(t.LocalPath())
+		return data, t.Size, err
+	}
+	return dataset.File{Asset: in.Name, Rows: t.Parquet.Rows(), Fields: in.Fields(), Footer: t.Parquet, Open: open}
 }
 
 func filesOf(inputs []*Input) (files []*File) {

@@ -69,7 +69,7 @@ func (c *chooser) offers() (offers []offer, err error) {
 }
 
 func (c *chooser) checkFlagsUsed(offers []offer) error {
-	used := map[string]bool{}
+	used := map[string]bool{"--keep-source": c.Incremental}
 	for _, o := range offers {
 		for _, name := range o.Flags.Names() {
 			used[name] = true
@@ -146,7 +146,7 @@ func (c *chooser) offersOf(s *ingest.Source) (offers []offer, err error) {
 		o.Partitions = c.partitionsOf(s.Name)
 		o.Flags.Optimize = c.Optimize
 		o.Flags = o.Flags.For(o.Format)
-		if o.Format.HasLayers() && !o.Flags.Raw && (old.Source != "" || ingest.NamedParquet(s.Name)) {
+		if o.Format.HasLayers() && !o.Flags.Raw && ((old.Source != "" && !old.WholeSource) || ingest.NamedParquet(s.Name)) {
 			o.layer = cmp.Or(old.Name, s.Name)
 		}
 		if o.Format == convert.Shapefile {

@@ -29,6 +29,7 @@ func Change(ctx context.Context, start workspace.Start, donor *state.Head, taken
 	c := &publish.Change{Start: start, Always: true, Donor: &publish.Donor{Head: donor, Record: theirs}}
 	c.Shapes = slices.Concat(start.Base.Shapes, theirs.Shapes)
 	c.Selection.Optimize = theirs.Optimize || start.Optimize
+	c.Selection.Incremental = theirs.Incremental || start.Incremental
 	donated := func(a state.Asset) state.Asset {
 		if a.Tabular {
 			a.Shape += len(start.Base.Shapes)
@@ -41,7 +42,7 @@ func Change(ctx context.Context, start workspace.Start, donor *state.Head, taken
 		}
 	}
 	for _, a := range start.Base.Assets {
-		if same, _ := theirs.Assets.Find(a.Name); a.Stored == "" && same.SHA256 == a.SHA256 { // the Python tool stored none
+		if same, _ := theirs.Assets.Find(a.Name); a.Unstored() && same.SHA256 == a.SHA256 { // the Python tool stored none
 			a = donated(same)
 		}
 		if !taken[a.MainName()] && !a.IsPage() {
@@ -57,7 +58,7 @@ func checkCombined(c *publish.Change) error {
 		if i > 0 && c.Carried[i-1].Name == a.Name {
 			return Clash{errors.New("a file is part of a Shapefile on one side, and stands alone on the other")}
 		}
-		if a.Stored == "" {
+		if a.Unstored() {
 			return fault.Errorf(backend.ErrUnsupported, "the Python tool kept no copy of %s, so it cannot be merged; "+
 				"publish it first, on the branch that has it", c.Head.ID.Href(a.Name))
 		}

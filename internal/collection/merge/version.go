@@ -86,6 +86,7 @@ func (m *merging) change(ctx context.Context, c choice) (*publish.Change, error)
 	change.Wish = true
 	if c.whole {
 		change.Model, change.Selection.Optimize = theirs.Fields, theirs.Optimize
+		change.Selection.Incremental = theirs.Incremental
 	}
 	if m.Kind == graph.Merge {
 		change.Donor.Merged = source.CurrentID()

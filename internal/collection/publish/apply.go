@@ -39,6 +39,10 @@ func (p *Plan) apply(ctx context.Context) (*state.Head, *state.Record, error) {
 		}
 	}
 	history := h.History
+	history.Incremental = p.made.NeedsIncrements()
+	if history.Incremental && !h.Incremental && h.Marks.Unerased() { // Those purges were of whole files.
+		history.Marks = h.Marks.With(ledger.Mark{Action: ledger.Erase})
+	}
 	history.Fields = h.Fields.Clone()
 	history.Fields.Assign(p.fields)
 
@@ -62,7 +66,7 @@ func (p *Plan) apply(ctx context.Context) (*state.Head, *state.Record, error) {
 	if p.ws.Stage != nil {
 		p.ws.Stage.Undo = append(p.ws.Stage.Undo, undo)
 	}
-	intake.Use(p.Fresh)
+	intake.Use(p.inputs())
 	return next, w.record, err
 }
 

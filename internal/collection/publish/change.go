@@ -117,8 +117,8 @@ func (c *Change) Names() ([]string, error) {
 // stored files in it once they are sealed.
 func (p *Plan) record() *state.Record {
 	r := &state.Record{
-		Format: state.RecordFormat, Fields: p.fields, Breaks: p.breaks, Optimize: p.Selection.Optimize,
-		Changes: []string{}, Removed: p.removed, Assets: state.Assets{},
+		Fields: p.fields, Breaks: p.breaks, Optimize: p.Selection.Optimize,
+		Changes: []string{}, Removed: p.removed, Assets: state.Assets{}, Incremental: p.Selection.Incremental,
 	}
 	shapeIndex := shapeIndexer(r)
 	moved := map[int]int{} // carried assets share shapes, and each is looked up only once
@@ -128,6 +128,9 @@ func (p *Plan) record() *state.Record {
 		}
 		if a.Tabular {
 			a.Shape = moved[a.Shape]
+		}
+		if d := p.drafts[a.Name]; d != nil {
+			a = d.Finished(a)
 		}
 		r.Assets = append(r.Assets, a)
 	}

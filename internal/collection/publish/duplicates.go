@@ -40,7 +40,7 @@ func (p *Plan) duplicates(ctx context.Context, next *contents.Version) (reasons 
 		}
 	}
 	for _, a := range others {
-		overlap, err := featurediff.Repeats(ctx, next.Glance([]state.Asset{a}), next.Glance(beside), p.job.Rules.Key)
+		overlap, err := featurediff.Repeats(ctx, next.Glance([]state.Asset{a}), next.Glance(beside), p.job.key())
 		if err != nil {
 			return nil, fmt.Errorf("compare %s with the other assets: %w", a.Name, err)
 		}

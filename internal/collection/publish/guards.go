@@ -29,6 +29,7 @@ var guards = []struct {
 	{backend.GuardUnreleased, (*Plan).discardsWrites},
 	{backend.GuardOverwrite, (*Plan).overwrites},
 	{backend.GuardPurged, (*Plan).bringsBackPurged},
+	{backend.GuardPurged, (*Plan).bringsBackFeatures},
 	{backend.GuardWithdrawn, (*Plan).bringsBackWithdrawn},
 	{backend.GuardDuplicate, (*Plan).duplicates},
 }
@@ -36,6 +37,9 @@ var guards = []struct {
 // judge returns every guard's and every gate's refusal.
 func (p *Plan) judge(ctx context.Context, next *contents.Version) error {
 	const mostReasons = 5 // of one guard
+	if err := p.checkErased(ctx); err != nil {
+		return err
+	}
 	objections := slices.Clone(p.objections)
 	for _, g := range guards {
 		if p.Options.Allows(g.name) {
@@ -67,7 +71,9 @@ func (p *Plan) passGates(ctx context.Context, next *contents.Version) error {
 		return nil
 	}
 	if !p.Options.SkipGates {
-		return next.Pass(ctx, p.job.Rules)
+		rules := p.job.Rules
+		rules.Key = p.job.key()
+		return next.Pass(ctx, rules)
 	}
 	p.version.SkippedGates, p.notes.SkippedGates = true, true
 	p.job.Notef("the gates of %s were skipped, and %s records that", p.job.ID, p.version.Number)
@@ -166,11 +172,47 @@ func (p *Plan) changed() (assets []state.Asset) {
 	return assets
 }
 
-func (p *Plan) bringsBackPurged(ctx context.Context, next *contents.Version) (reasons []string, err error) {
-	main := p.Head
-	if p.Head.Branch() != "" && len(p.Head.Shared.Issued.Purged()) > 0 { // the marks are on the default branch
-		main, err = p.ws.Main.Load(ctx, p.job.ID)
+// marked returns the head that has the marks of the collection's purges, which a branch lacks.
+func (p *Plan) marked(ctx context.Context) (_ *state.Head, err error) {
+	onBranch := p.Head.Branch() != ""
+	if !onBranch || (len(p.Head.Shared.Issued.Purged()) == 0 && !p.Head.Incremental) {
+		return p.Head, nil
 	}
+	if p.main == nil {
+		p.main, err = p.ws.Main.Load(ctx, p.job.ID)
+	}
+	return p.main, err
+}
+
+// checkErased refuses to build on pieces that a purge is still taking rows out of. A version that is
+// only made again is part of finishing such a purge.
+func (p *Plan) checkErased(ctx context.Context) error {
+	main, err := p.marked(ctx)
+	if err != nil || !main.Incremental || !main.Marks.Unerased() || p.Former != nil {
+		return err
+	}
+	return fault.Errorf(backend.ErrConflict,
+		"a purge of %s is under way, or was cut short; wait for it, or run it again", p.job.ID)
+}
+
+func (p *Plan) bringsBackFeatures(ctx context.Context, next *contents.Version) (reasons []string, err error) {
+	main, err := p.marked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	current := contents.New(p.ws, p.Head, p.Base)
+	defer current.Close()
+	changed, before := next.Glance(p.changed()), current.Glance(p.Base.Assets)
+	returned, err := purged.FindFeatures(ctx, main.Marks, changed, before, p.job.key())
+	for _, r := range returned {
+		reasons = append(reasons, fmt.Sprintf("%s has the feature %s, which was purged from %s (%s); "+
+			"take it out of the source", r.Asset, r.Feature, p.job.ID, r.Reason))
+	}
+	return reasons, err
+}
+
+func (p *Plan) bringsBackPurged(ctx context.Context, next *contents.Version) (reasons []string, err error) {
+	main, err := p.marked(ctx)
 	if err != nil || len(main.Marks.Purged()) == 0 {
 		return nil, err
 	}

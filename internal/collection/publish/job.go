@@ -2,10 +2,13 @@ package publish
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/contents"
+	"portolan/internal/collection/increment"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
@@ -19,6 +22,8 @@ type Job struct {
 	Rules   contents.Rules
 	Files   *intake.Files
 	Notef   workspace.Notef
+
+	increments *increment.Work
 
 	// The last attempt sets these.
 	Result  backend.PublishResult
@@ -38,6 +43,7 @@ func NewJob(ws *workspace.Workspace, id backend.CollectionID, opts backend.Publi
 	}
 	j := &Job{ID: id, Options: opts, Notef: ws.OnceEach()}
 	j.Files = intake.NewFiles(ws.Folder, opts.DryRun || ws.Rehearsing(), j.Notef)
+	j.increments = increment.NewWork(j.Files)
 	return j, nil
 }
 
@@ -58,7 +64,14 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 	if err != nil {
 		return nil, err
 	}
-	c.Selection, err = j.Files.Choose(ctx, ws, start, intake.Request{Options: c.Options})
+	request := intake.Request{Options: c.Options}
+	if c.Options.Changes != "" {
+		request.Ready, err = j.increments.Apply(ctx, ws, start, c.Options, j.key())
+		if err != nil {
+			return nil, err
+		}
+	}
+	c.Selection, err = j.Files.Choose(ctx, ws, start, request)
 	return c, err
 }
 
@@ -75,6 +88,8 @@ func (j *Job) Make(ctx context.Context, ws *workspace.Workspace, c *Change) (*st
 		for _, in := range c.Fresh {
 			j.Outcome.Reexported = append(j.Outcome.Reexported, in.Name)
 		}
+		j.Outcome.Reexported = slices.AppendSeq(j.Outcome.Reexported, maps.Keys(p.drafts))
+		j.Result.Features = &backend.Features{Unchanged: c.Base.Rows()}
 		j.Result.Release, err = ws.Numbered(ctx, c.Head, "")
 		j.Result.Reasons = nil
 		return c.Head, err
@@ -86,17 +101,25 @@ func (j *Job) Make(ctx context.Context, ws *workspace.Workspace, c *Change) (*st
 		return nil, err
 	}
 	j.Result.Release = next.Record.Release(p.version)
+	if !c.Options.DryRun {
+		if err := p.prepare(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.measure(ctx, next); err != nil {
+		return nil, err
+	}
+	j.Result.Features, j.Result.BytesStored = p.notes.Features, p.bytesStored()
 	if c.Options.DryRun {
 		return c.Head, nil
-	}
-	if err := p.prepare(ctx, next); err != nil {
-		return nil, err
 	}
 	h, record, err := p.apply(ctx)
 	if err != nil {
 		return nil, err
 	}
-	j.Result.Release = record.Release(p.version)
+	j.Result.Release, j.Result.BytesStored = record.Release(p.version), p.bytesStored()
+	p.drafts.Offer(ws, j.Files)
+	p.adviseIncremental()
 	j.Result.Schema, j.Result.Table.Iceberg = c.Options.Schema, ws.Describe(h)
 	j.Outcome.Head, j.Outcome.After = h, record.Assets
 	return h, nil
@@ -118,4 +141,6 @@ func BatchOf(id backend.CollectionID, r backend.Release) backend.Batch {
 }
 
 // CanBeRunAgain is false for a merge or a release, whose input is gone once it is made.
-func (j *Job) CanBeRunAgain() bool { return len(j.Options.Assets)+len(j.Options.Removed) > 0 }
+func (j *Job) CanBeRunAgain() bool {
+	return len(j.Options.Assets)+len(j.Options.Removed) > 0 || j.Options.Changes != ""
+}

@@ -54,6 +54,11 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, binding parquetfile
 		manifests = append(manifests, left...)
 	}
 	w.snapshot.Summary = w.summary(totals, added, dropped)
+	deleting, err := w.writeDeletes(ctx)
+	if err != nil {
+		return err
+	}
+	manifests = append(manifests, deleting...)
 
 	parts := max(len(entries)/size, min(len(entries), 1)) // none is more than twice full
 	for part := range parts {
@@ -102,10 +107,12 @@ type fileSet struct {
 func tally(assets []state.Asset, except map[string]bool) fileSet {
 	set := fileSet{keys: map[string]bool{}}
 	for _, a := range assets {
-		if f := a.TableFile(); a.InTable() && !except[f.Key] {
-			set.keys[f.Key] = true
-			set.rows += a.Rows
-			set.bytes += f.Size
+		for _, f := range a.DataFiles() {
+			if !except[f.Key] {
+				set.keys[f.Key] = true
+				set.rows += f.Rows
+				set.bytes += f.Size
+			}
 		}
 	}
 	return set
@@ -115,7 +122,7 @@ func (w *snapshotWriter) summary(totals, added, dropped fileSet) *table.Summary 
 	s := &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}
 	if w.plan.Writes != nil { // it has its parent's rows, so a reader of appends must not see them again
 		s.Operation = table.OpReplace
-	} else if len(dropped.keys) > 0 || w.plan.Base.Python {
+	} else if len(dropped.keys) > 0 || w.plan.drafts.Removes() || w.plan.Base.Python {
 		s.Operation = table.OpOverwrite
 	}
 	for key, n := range map[string]int64{
@@ -141,7 +148,9 @@ func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool, s
 		return nil, nil, err
 	}
 	files := func(m iceberg.ManifestFile) int { return int(m.AddedDataFiles() + m.ExistingDataFiles()) }
-	manifests = slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool { return files(m) == 0 })
+	manifests = slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool {
+		return files(m) == 0 || m.ManifestContent() == iceberg.ManifestContentDeletes
+	})
 	small := 0
 	for _, m := range manifests {
 		if 2*files(m) < size {
@@ -201,9 +210,9 @@ func (w *snapshotWriter) addedEntries(ctx context.Context, added map[string]bool
 ) (entries []iceberg.ManifestEntry, err error) {
 	var fresh []dataFile
 	taken := maps.Clone(added)
-	for _, in := range w.plan.Fresh {
+	for _, in := range w.plan.inputs() {
 		t := in.Table()
-		if !in.Asset().InTable() {
+		if !added[t.Stored.Path] {
 			continue
 		}
 		delete(taken, t.Stored.Path)

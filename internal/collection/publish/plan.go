@@ -11,11 +11,11 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
 	"portolan/internal/collection/contents"
+	"portolan/internal/collection/increment"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
-	"portolan/internal/review/featurediff"
 	"portolan/internal/site/notes"
 )
 
@@ -33,12 +33,18 @@ type Plan struct {
 	notes     notes.Notes
 	made      *state.Record // without the stored files of its fresh assets
 
+	drafts increment.Drafts // the incremental assets that it reads afresh
+	main   *state.Head      // on a branch, the default one's head, once it is needed
+
 	objections []backend.Objection
 }
 
 // Plan reads the change's files, and works out the version's schema and number.
 func (j *Job) Plan(ctx context.Context, ws *workspace.Workspace, c *Change) (*Plan, error) {
 	p := &Plan{Change: c, ws: ws, job: j}
+	if err := p.takeIncrements(ctx); err != nil {
+		return nil, err
+	}
 	names, err := c.Names()
 	if err != nil {
 		return nil, err
@@ -49,7 +55,8 @@ func (j *Job) Plan(ctx context.Context, ws *workspace.Workspace, c *Change) (*Pl
 		}
 	}
 	edited := slices.ContainsFunc(c.Fresh, func(in *intake.Input) bool { return !in.SameRows })
-	if !c.Always && !edited && len(p.removed) == 0 {
+	switched := c.Selection.Incremental != c.Start.Incremental
+	if !c.Always && !edited && !switched && !p.drafts.Edited() && len(p.removed) == 0 {
 		p.unchanged, p.made = true, c.Base
 		p.adviseReexports()
 		return p, p.adviseTerms(ctx)
@@ -73,6 +80,9 @@ func (j *Job) Plan(ctx context.Context, ws *workspace.Workspace, c *Change) (*Pl
 		}
 	}
 	if err := p.number(); err != nil {
+		return nil, err
+	}
+	if err := p.checkKey(); err != nil {
 		return nil, err
 	}
 	p.describe()
@@ -131,6 +141,7 @@ func (p *Plan) describe() {
 		Number: p.version.Number, Created: time.Now().UTC().Truncate(time.Millisecond), Current: true,
 		Breaking: p.Options.Breaking || len(p.breaks) > 0, Message: p.Options.Message, Author: p.ws.Author(),
 		Changes: p.made.Changes, AssetCount: len(p.made.Assets), Rows: p.made.Rows(),
+		Incremental: p.made.Assets.Incremental(),
 	}
 	if p.Former != nil {
 		p.version.Author = p.Former.Author
@@ -146,9 +157,11 @@ func (p *Plan) Contents() *contents.Version {
 	if p.unchanged {
 		return v
 	}
-	v.Unstored = map[string]contents.Source{}
+	v.Unstored = p.drafts.Exports()
 	for _, in := range p.Fresh {
-		v.Unstored[in.Name] = contents.Source{Path: in.Table().LocalPath(), Size: in.Table().Size}
+		if in.Fields() != nil {
+			v.Unstored[in.Name] = in.Data()
+		}
 	}
 	return v
 }
@@ -169,6 +182,7 @@ func (p *Plan) advise() {
 	for _, in := range p.Fresh {
 		in.Advise(notef)
 	}
+	p.drafts.Advise(notef)
 	if p.Base.Python && p.Writes == nil {
 		notef("%s was written by the Python tool; from %s on, the table holds only its assets' rows and columns", id, number)
 	}
@@ -194,50 +208,10 @@ func (p *Plan) advise() {
 	}
 }
 
-// prepare does what comes between the judgement and the commit.
-func (p *Plan) prepare(ctx context.Context, next *contents.Version) error {
-	if p.ws.Rehearsing() {
+// prepare runs the publisher's commands. They have seen a version that is only renumbered.
+func (p *Plan) prepare(ctx context.Context) error {
+	if p.ws.Rehearsing() || p.Former != nil {
 		return nil
 	}
-	if p.Former == nil { // the commands have seen a version that is only renumbered
-		if err := p.ws.Hooks.PrePublish(ctx, p.job.Batch()); err != nil {
-			return err
-		}
-	}
-	p.countFeatures(ctx, next)
-	return ctx.Err()
-}
-
-// countFeatures adds to the notes what became of the features, if the collection has a
-// key. A version is worth more than its counts, so a failure here only leaves them out.
-func (p *Plan) countFeatures(ctx context.Context, next *contents.Version) {
-	const missing = "the notes of %s have no feature counts"
-	key := p.job.Rules.Key
-	if key == nil || p.Previous == nil || p.Base.Python {
-		return
-	}
-	carried := p.made.Assets.TableKeys()
-	for file := range p.Base.Assets.TableKeys() {
-		if carried[file] {
-			continue
-		}
-		if _, err := p.Head.Table.Files.Stat(ctx, file); err != nil { // it is not worth a download
-			p.job.Notef(missing+", because the data of %s is not in this catalog", p.version.Number, p.Previous.Number)
-			return
-		}
-	}
-	previous := contents.New(p.ws, p.Head, p.Base)
-	defer previous.Close()
-	found, err := featurediff.Compare(ctx, previous.Rows(), next.Rows(), featurediff.Options{Key: key})
-	if err != nil {
-		if ctx.Err() == nil {
-			p.job.Notef(missing+": %v", p.version.Number, err)
-		}
-		return
-	}
-	p.notes.Features = &found.Features
-	if keys := found.To.Keys; keys.Duplicates+keys.Nulls > 0 {
-		p.job.Notef("the key of %s repeats or is null in %s, which its feature counts match by content",
-			p.job.ID, words.Count(keys.DuplicateRows+keys.Nulls, "row"))
-	}
+	return p.ws.Hooks.PrePublish(ctx, p.job.Batch())
 }

@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +43,7 @@ func (w *snapshotWriter) write(ctx context.Context) ([]table.Update, error) {
 	}
 	updates = append(updates, w.chooseSpec()...)
 	binding := parquetfile.Bind(p.fields)
-	if err := p.job.Files.Seal(ctx, p.Fresh, w.Table.Files, binding); err != nil {
+	if err := p.job.Files.Seal(ctx, p.inputs(), w.Table.Files, binding); err != nil {
 		return nil, err
 	}
 
@@ -66,7 +65,7 @@ func (w *snapshotWriter) write(ctx context.Context) ([]table.Update, error) {
 	if err := w.writeManifests(ctx, binding); err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(w.record)
+	data, err := w.record.Encode()
 	if err != nil {
 		return nil, err
 	}

@@ -114,8 +114,9 @@ func listOf(h hashes) string {
 
 // Returned is an asset that has purged rows.
 type Returned struct {
-	Asset  string
-	Reason string // of the purge
+	Asset   string
+	Reason  string // of the purge
+	Feature string // its key, if that is what was purged
 }
 
 // Find returns the files of changed that have what a purge deleted. Rows that current has

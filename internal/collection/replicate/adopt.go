@@ -104,7 +104,7 @@ func takeOver(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Tab
 	if how.dryRun {
 		files = &store.Overlay{Store: unfetched{Store: files, remote: theirs.Table.Files}}
 	}
-	data, downloaded, err := copyTable(ctx, ws, theirs, files, how.dryRun)
+	data, downloaded, err := copyTable(ctx, ws, ours, theirs, files, how.dryRun)
 	if err != nil {
 		return 0, err
 	}
@@ -138,7 +138,7 @@ func takeOver(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Tab
 
 // Reimport replaces the catalog's metadata and manifests with the remote's, whose history is the same.
 func Reimport(ctx context.Context, ws *workspace.Workspace, ours *state.Head, theirs *upstream.Table) error {
-	data, _, err := copyTable(ctx, ws, theirs, ours.Table.Files, false)
+	data, _, err := copyTable(ctx, ws, ours, theirs, ours.Table.Files, false)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,8 @@ func Reimport(ctx context.Context, ws *workspace.Workspace, ours *state.Head, th
 
 // copyTable copies a remote table's files to the catalog's own store, and returns its metadata
 // for that place. It also returns how many files it copied, or in a dry run would copy.
-func copyTable(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Table, to store.Store, dryRun bool,
+func copyTable(ctx context.Context, ws *workspace.Workspace, ours *state.Head, theirs *upstream.Table, to store.Store,
+	dryRun bool,
 ) (metadata []byte, copied int, err error) {
 	needs, err := theirs.Needs(ctx, state.All)
 	if err != nil {
@@ -173,6 +174,11 @@ func copyTable(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Ta
 			copied++
 		}
 	}
+	// An erasure that the remote lacks is done again, on the remote's files.
+	erased := theirs.Marks.ErasedBeyond(ours.Marks) || ours.Marks.ErasedBeyond(theirs.Marks)
+	if erased {
+		relocate.ForgetReplaceable(present)
+	}
 	recorder := &store.Recorder{Store: to}
 	if err := mirror.CopyFiles(ctx, theirs.Table.Files, recorder, needs, present, ws.Progress); err != nil {
 		return nil, 0, err
@@ -181,6 +187,10 @@ func copyTable(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Ta
 		From: theirs.Table.Files, To: recorder, NewLocation: to.Location(""), Present: present, Public: true, Recheck: true,
 	}
 	metadata, err = job.Metadata(ctx, theirs.Metadata)
+	if err == nil && erased {
+		lists := slices.DeleteFunc(slices.Clone(recorder.Written), func(key string) bool { return !relocate.IsList(key) })
+		err = relocate.Spread(ctx, to, lists...)
+	}
 	return metadata, copied + len(recorder.Written), err
 }
 
@@ -298,7 +308,7 @@ func fetchPythonFiles(ctx context.Context, ws *workspace.Workspace, remote store
 	local := store.Folder(ws.Config.Root)
 	for _, a := range assets {
 		href := h.ID.Href(a.Name)
-		if a.Stored != "" || layout.Reserved(a.Name) {
+		if !a.Unstored() || layout.Reserved(a.Name) {
 			continue
 		}
 		if _, err := local.Stat(ctx, href); !errors.Is(err, fs.ErrNotExist) {

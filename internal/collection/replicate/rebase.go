@@ -103,7 +103,9 @@ func (r *rebase) replay(ctx context.Context, d *draft, ours *state.Head) error {
 	if err := r.noteTainted(ctx, d, ours); err != nil {
 		return err
 	}
-	marks := slices.DeleteFunc(ours.Marks.Beyond(theirs.Marks), isPurge)
+	// The purges are erased again afterwards, since the remote's versions have come with their files.
+	isDone := func(m ledger.Mark) bool { return isPurge(m) || m.Action == ledger.Erase }
+	marks := slices.DeleteFunc(ours.Marks.Beyond(theirs.Marks), isDone)
 	return r.repeatMarks(ctx, d, marks)
 }
 

@@ -16,7 +16,7 @@ import (
 	"portolan/internal/collection/merge"
 	"portolan/internal/collection/publish"
 	"portolan/internal/collection/state"
-	"portolan/internal/remote/store"
+	"portolan/internal/collection/workspace"
 	"portolan/internal/review/gates"
 )
 
@@ -114,7 +114,7 @@ func (r *rebase) jobFor(ctx context.Context, d *draft, ours *state.Head, entry l
 	var opts backend.PublishOptions
 	if first != nil {
 		opts = first.Options
-		opts.Assets, opts.Removed = nil, nil
+		opts.Assets, opts.Removed, opts.Changes = nil, nil, ""
 	} else {
 		opts, err = askedOf(ctx, ours, entry)
 		opts.Allow = r.allow
@@ -185,12 +185,13 @@ func changeOf(ctx context.Context, d *draft, job *publish.Job, version *state.He
 	if merge.CheckIDs(c, taken) == nil || d.Rehearsing() {
 		return c, nil
 	}
-	return c, storeAgain(ctx, d.Data(version), job, c, taken)
+	return c, storeAgain(ctx, d.Workspace, version, job, c, taken)
 }
 
 // storeAgain makes new copies of the table files that were taken, because the other
 // publisher has given their field IDs to other columns.
-func storeAgain(ctx context.Context, from store.Store, job *publish.Job, c *publish.Change, taken map[string]bool,
+func storeAgain(ctx context.Context, ws *workspace.Workspace, from *state.Head, job *publish.Job, c *publish.Change,
+	taken map[string]bool,
 ) error {
 	var carried []state.Asset
 	for _, a := range c.Carried {
@@ -198,7 +199,7 @@ func storeAgain(ctx context.Context, from store.Store, job *publish.Job, c *publ
 			carried = append(carried, a)
 			continue
 		}
-		in, err := job.Files.Again(ctx, from, a, c.Shapes[a.Shape])
+		in, err := job.Increments().Again(ctx, ws, from, a, c.Shapes[a.Shape])
 		if err != nil {
 			return err
 		}

@@ -88,7 +88,14 @@ func (r *Request) Attempt(ctx context.Context, ws *workspace.Workspace, h *state
 		return err
 	}
 	_, err = r.Make(ctx, ws, change)
-	return err
+	if err != nil || r.Options.DryRun || r.Options.Key == nil || slices.Equal(r.Options.Key, r.Rules.Key) {
+		return err
+	}
+	// The key is noted before the upload, so that it reaches the remote with the version.
+	if err := ws.Config.SetKey(r.ID, r.Options.Key); err != nil {
+		ws.Warnf("the key could not be remembered: %v", err)
+	}
+	return nil
 }
 
 // Remember makes a request that stands the base of the next. Its error matches backend.ErrPostAdd.
@@ -127,7 +134,7 @@ func PublishAll(ctx context.Context, ws *workspace.Workspace, changes map[backen
 		if workspace.NotMade(err) {
 			r.Files.Unuse()
 		}
-		r.Files.Tidy(ctx)
+		defer r.Files.Tidy(ctx)
 	}
 	if err != nil {
 		return nil, err

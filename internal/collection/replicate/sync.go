@@ -127,7 +127,11 @@ func (s *syncing) repair(ctx context.Context, h *state.Head) error {
 	if err := derive.Write(ctx, s.Workspace, h); err != nil {
 		return err
 	}
-	return retain.FollowPurges(ctx, s.Workspace, h)
+	err := retain.FollowPurges(ctx, s.Workspace, h)
+	if err != nil || !h.Incremental || !h.Marks.Unerased() {
+		return err
+	}
+	return derive.Refresh(ctx, s.Workspace, h.ID)
 }
 
 // fetchMissing downloads the stored files that the catalog should have and lacks, as far as

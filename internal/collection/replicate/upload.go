@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
@@ -114,6 +115,15 @@ func source(ctx context.Context, ws *workspace.Workspace, remote *mirror.Remote,
 		View: view, Files: ws.Data(h), Metadata: h.ReleasedMetadata,
 		Needs: func(ctx context.Context, chosen func(int64) bool) (map[string]mirror.Need, error) {
 			return h.Needs(ctx, chosen)
+		},
+		OpenWhole: func(ctx context.Context, name string) (io.ReadCloser, int64, error) {
+			v, err := contents.Of(ctx, ws, h, h.EntryOf(h.Current))
+			if err != nil {
+				return nil, 0, err
+			}
+			defer v.Close()
+			a, _ := v.Record.Assets.Find(name)
+			return v.OpenWhole(ctx, a)
 		},
 		Abandoned: func(snapshot int64) bool {
 			_, now := ws.Abandoned.Load(snapshot)

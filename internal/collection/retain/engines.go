@@ -2,6 +2,7 @@ package retain
 
 import (
 	"context"
+	"maps"
 
 	"portolan/backend"
 	"portolan/internal/collection/state"
@@ -29,6 +30,9 @@ func dropEngineCopies(ctx context.Context, ws *workspace.Workspace, id backend.C
 	for _, on := range everywhere {
 		err := on.Attempts(ctx, id, on.Load, func(h *state.Head) error {
 			tainted, err := writesWith(ctx, h, files)
+			if err == nil && h.Incremental {
+				maps.Copy(tainted, pastWrites(ws, h))
+			}
 			if err != nil || len(tainted) == 0 {
 				return err
 			}
@@ -40,6 +44,28 @@ func dropEngineCopies(ctx context.Context, ws *workspace.Workspace, id backend.C
 		}
 	}
 	return nil
+}
+
+// pastWrites returns the snapshots that engines wrote and no ref is at. In an incremental collection any of
+// them may have a purged row, in a file of its own or in a piece that is about to be replaced.
+func pastWrites(ws *workspace.Workspace, h *state.Head) map[int64]bool {
+	past := map[int64]bool{}
+	for id, s := range h.Snapshots {
+		if !state.IsVersion(s) {
+			past[id] = true
+		}
+	}
+	for name, ref := range h.Table.Metadata.Refs() {
+		writes := h.WritesUpTo(&ref.SnapshotID)
+		if len(writes) > 0 {
+			ws.Warnf("an engine's unreleased writes to %s, on its Iceberg ref %q, keep files that may have purged rows; "+
+				"release them or roll back, and purge again", h.ID, name)
+		}
+		for _, s := range writes {
+			delete(past, s.SnapshotID)
+		}
+	}
+	return past
 }
 
 // writesWith returns the snapshots that engines wrote and that need one of some purged files.

@@ -20,9 +20,9 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
-	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/scrub"
+	"portolan/internal/collection/redact"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
@@ -37,7 +37,7 @@ func (p *Purge) Erase(ctx context.Context, ws *workspace.Workspace) error {
 // FollowPurges erases after purges that came from the remote, or were cut short.
 func FollowPurges(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	done, _ := os.ReadFile(erasedFile(ws, h.ID)) // without it, the work is done again
-	if count := countPurges(h); count == 0 || string(done) == strconv.Itoa(count) {
+	if count := countPurges(h); count == 0 || (string(done) == strconv.Itoa(count) && !isUnerased(h)) {
 		return nil
 	}
 	return erase(ctx, ws, h.ID, new(Purge))
@@ -54,14 +54,9 @@ func ExpectPurged(ws *workspace.Workspace, id backend.CollectionID) error {
 }
 
 // countPurges counts marks and not versions, since two catalogs may purge different files of one.
-func countPurges(h *state.Head) (count int) {
-	for _, mark := range h.Marks {
-		if mark.Action == ledger.Purge {
-			count++
-		}
-	}
-	return count
-}
+func countPurges(h *state.Head) int { return len(h.Marks.Purges()) }
+
+func isUnerased(h *state.Head) bool { return h.Incremental && h.Marks.Unerased() }
 
 // erasedFile counts the purges that erase has finished with.
 func erasedFile(ws *workspace.Workspace, id backend.CollectionID) string {
@@ -77,6 +72,10 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 		return err
 	}
 	if err := dropEngineCopies(ctx, ws, id); err != nil {
+		return err
+	}
+	replaced, err := eraseRows(ctx, ws, id)
+	if err != nil {
 		return err
 	}
 	h, err := ws.LoadIssued(ctx, id)
@@ -106,7 +105,7 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 	for snapshot := range plan.named {
 		purged[snapshot] = plan.opts.Reason
 	}
-	for _, at := range plan.files {
+	for _, at := range slices.Concat(plan.files, replaced) {
 		s.Settle(at)
 	}
 	if err := keepUnpurged(ctx, ws, s, h, purged); err != nil {
@@ -127,6 +126,23 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 		return ExpectPurged(ws, id)
 	}
 	return durable.Replace(erasedFile(ws, id), []byte(strconv.Itoa(countPurges(h))))
+}
+
+// EraseFeatures deletes what a purge of features has left in the catalog, once it is committed.
+func EraseFeatures(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) error {
+	return erase(ctx, ws, id, new(Purge))
+}
+
+// eraseRows takes purged rows out of the pieces that versions share. It returns the files that it replaced.
+func eraseRows(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) ([]string, error) {
+	h, err := ws.Load(ctx, id)
+	if err != nil || h.Table == nil {
+		return nil, err
+	}
+	if err := ws.CheckSole(ctx, h.Table); err != nil {
+		return nil, fmt.Errorf("the purged files were not deleted: %w", err)
+	}
+	return redact.Erase(ctx, ws, h)
 }
 
 // keepUnpurged tells a sweep what any ref needs, and scrubs the metadata, which all stays.

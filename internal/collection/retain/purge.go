@@ -47,8 +47,8 @@ type doomed struct {
 // PlanPurge works out a purge, and changes nothing. If other versions share the files, it
 // returns the plan, which names them, with an ErrConflict.
 func PlanPurge(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions) (*Purge, error) {
-	if ws.Ref == nil && servedWithBranches(h.Table) {
-		return nil, errBranchesUnseen("purge")
+	if err := CheckSeesAllRefs(ws, h); err != nil {
+		return nil, err
 	}
 	p := &Purge{head: h, opts: opts, named: map[int64]bool{}}
 	if err := p.choose(); err != nil {
@@ -71,6 +71,14 @@ func PlanPurge(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 	p.findDoomed()
 	p.Result.WorkingFiles, err = workingCopies(ctx, ws, h.ID, p.hashes)
 	return p, err
+}
+
+// CheckSeesAllRefs refuses to purge as a client of a server that has branches.
+func CheckSeesAllRefs(ws *workspace.Workspace, h *state.Head) error {
+	if ws.Ref == nil && servedWithBranches(h.Table) {
+		return errBranchesUnseen("purge")
+	}
+	return nil
 }
 
 // issued returns every number of the collection, from any ref.

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
+	"portolan/internal/remote/store"
 )
 
 // This file finds the versions, on any ref, that share files with those that are to be purged.
@@ -52,10 +53,19 @@ func everyVersion(ctx context.Context, ws *workspace.Workspace, h *state.Head) (
 				return nil, err
 			}
 			v.data = slices.DeleteFunc(slices.Collect(maps.Keys(needs)), func(key string) bool { return !state.IsData(key) })
+			for _, a := range v.assets {
+				if a.Set != nil { // Versions share its pieces, so a purge takes rows out of those.
+					v.data = slices.DeleteFunc(v.data, func(key string) bool { return hasFile(a, key) })
+				}
+			}
 			all = append(all, v)
 		}
 	}
 	return all, nil
+}
+
+func hasFile(a state.Asset, key string) bool {
+	return slices.ContainsFunc(a.Files(), func(f store.File) bool { return f.Key == key })
 }
 
 // signs returns what a version's files are known by: their keys, and their contents, which may
@@ -73,7 +83,9 @@ func signsOf(assets []state.Asset, only []string) (signs []string) {
 			continue
 		}
 		for _, f := range a.Files() {
-			signs = append(signs, f.Key)
+			if a.Set == nil {
+				signs = append(signs, f.Key)
+			}
 		}
 		if a.PartOf == "" && !layout.Generated(a.Name) {
 			signs = append(signs, a.Hashes()...)

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/geo"
 	"portolan/internal/geo/crs"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 )
 
 // Asset is all that a record says of one asset.
@@ -31,6 +32,11 @@ type Asset struct {
 	Declared crs.CRS        `json:"declared_crs,omitzero"` // what Flags.CRS overruled
 	Digest   string         `json:"rows_digest,omitempty"`
 	Enclosed string         `json:"enclosures_digest,omitempty"` // of what the original has beyond its rows
+
+	// Set is nil unless the asset is incremental. It then has no stored file of its own. Its SHA256
+	// is the digest of its rows, and its Source is the export that they were last read from.
+	Set         *rowset.Set `json:"set,omitempty"`
+	WholeSource bool        `json:"whole_source,omitempty"` // an incremental asset has all of its source, and not one layer
 }
 
 // Brief is the part of an asset that a snapshot's summary repeats. The first two fields
@@ -75,7 +81,12 @@ func (a Brief) TableFile() TableFile {
 }
 
 // Files returns all the asset's stored files.
-func (a Brief) Files() (files []store.File) {
+func (a Asset) Files() (files []store.File) {
+	if a.Set != nil {
+		for _, f := range a.Set.Files() {
+			files = append(files, StoreFile(f))
+		}
+	}
 	if a.Stored != "" {
 		files = append(files, store.File{Key: a.Stored, Size: a.StoredSize, SHA256: a.StoredSHA256})
 	}
@@ -84,6 +95,27 @@ func (a Brief) Files() (files []store.File) {
 	}
 	return files
 }
+
+// StoreFile returns a file of an incremental asset as a store knows it.
+func StoreFile(f rowset.File) store.File {
+	return store.File{Key: f.Key, Size: f.Size, SHA256: f.SHA256}
+}
+
+// DataFiles returns those of the asset's files that are data files of the table.
+func (a Asset) DataFiles() []rowset.Piece {
+	if a.Set != nil {
+		return a.Set.Pieces
+	}
+	if !a.InTable() {
+		return nil
+	}
+	f := a.TableFile()
+	whole := rowset.File{Key: f.Key, SHA256: f.SHA256, Size: f.Size}
+	return []rowset.Piece{{File: whole, Rows: a.Rows, Body: f.Body, Sketch: a.Sketch}}
+}
+
+// Unstored reports whether the Python tool published the asset, and so kept no copy of it.
+func (a Asset) Unstored() bool { return a.Stored == "" && a.Set == nil }
 
 // InTable reports whether the asset's table file is one of the table's data files.
 func (a Brief) InTable() bool { return a.Tabular && a.Rows > 0 && a.Stored != "" }
@@ -124,13 +156,17 @@ func ShortHash(hash string) string { return hash[:min(len(hash), 16)] }
 
 // Public returns the asset as the library shows it.
 func (a Asset) Public() backend.Asset {
-	return backend.Asset{
-		Name: a.Name, SHA256: a.SHA256, Size: a.Size, Tabular: a.Tabular, Rows: a.Rows,
+	public := backend.Asset{
+		Name: a.Name, SHA256: a.SHA256, Size: a.Size, Tabular: a.Tabular, Rows: a.Rows, Incremental: a.Set != nil,
 		Stored:    backend.StoredFile{Path: a.Stored, SHA256: a.StoredSHA256, Size: a.StoredSize},
 		Converted: backend.StoredFile{Path: a.Converted.Key, SHA256: a.Converted.SHA256, Size: a.Converted.Size},
 		PartOf:    a.PartOf, Source: a.Source, SourceSHA256: a.SourceSHA256, MediaType: a.MediaType, CRS: a.CRS,
 		TailSize: a.Tail.Size, TailSHA256: a.Tail.SHA256,
 	}
+	if a.Set != nil {
+		public.Reading = a.Reading
+	}
+	return public
 }
 
 // ByName orders assets.
@@ -183,12 +219,17 @@ func (all Assets) Content() string {
 	return ShortHash(digest.Bytes([]byte(strings.Join(contents, " "))))
 }
 
+// Incremental reports whether any of the assets is.
+func (all Assets) Incremental() bool {
+	return slices.ContainsFunc(all, func(a Asset) bool { return a.Set != nil })
+}
+
 // TableKeys returns the keys of the assets' files that are data files of the table.
 func (all Assets) TableKeys() map[string]bool {
 	keys := map[string]bool{}
 	for _, a := range all {
-		if a.InTable() {
-			keys[a.TableFile().Key] = true
+		for _, f := range a.DataFiles() {
+			keys[f.Key] = true
 		}
 	}
 	return keys

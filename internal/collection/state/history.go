@@ -33,8 +33,10 @@ const (
 )
 
 const (
-	// tableFormat is the version of the properties and the summaries.
-	tableFormat = 3
+	// plainFormat is the version of the properties and the summaries. A table gets incrementalFormat
+	// with its first incremental version, and keeps it.
+	plainFormat       = 3
+	incrementalFormat = 4
 	// MigratedFormat closes a table to the iceberg backend, in earlier releases too.
 	MigratedFormat = "nessie"
 )
@@ -50,6 +52,9 @@ type History struct {
 	Rollbacks []ledger.Rollback
 	Marks     ledger.Marks
 	Fields    *columns.Registry
+
+	// Incremental says that the table has, or had, an incremental version.
+	Incremental bool
 }
 
 func emptyHistory() History {
@@ -73,10 +78,11 @@ func (h *Head) readProperties() error {
 		return fault.Errorf(backend.ErrNewerFormat,
 			"%s has been moved to the nessie backend; run 'portolan migrate' here too", h.ID)
 	}
-	if version, err := strconv.Atoi(format); err != nil || version > tableFormat {
+	if version, err := strconv.Atoi(format); err != nil || version > incrementalFormat {
 		return fault.Errorf(backend.ErrNewerFormat,
-			"%s is stored in format %s, and this release reads up to %d; upgrade portolan", h.ID, format, tableFormat)
+			"%s is stored in format %s, and this release reads up to %d; upgrade portolan", h.ID, format, incrementalFormat)
 	}
+	h.Incremental = format == strconv.Itoa(incrementalFormat)
 	for key, into := range h.parts() {
 		if err := json.Unmarshal([]byte(properties.Get(key, "[]")), into); err != nil {
 			return fault.Errorf(backend.ErrDamaged,
@@ -92,7 +98,11 @@ func (h *Head) OnlyPython() bool { return h.Table.Metadata.Properties()[FormatPr
 // HistoryUpdates returns the updates that give the table another history, and a tag to
 // every kept version that lacks one.
 func (h *Head) HistoryUpdates(next History) ([]table.Update, error) {
-	properties := iceberg.Properties{FormatProperty: strconv.Itoa(tableFormat), GCProperty: "false"}
+	format := plainFormat
+	if h.Incremental || next.Incremental {
+		format = incrementalFormat
+	}
+	properties := iceberg.Properties{FormatProperty: strconv.Itoa(format), GCProperty: "false"}
 	for key, value := range next.parts() {
 		data, err := json.Marshal(value)
 		if err != nil {

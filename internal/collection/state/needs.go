@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
@@ -145,7 +146,8 @@ func (w walk) addManifests(ctx context.Context, s *table.Snapshot) error {
 			return err
 		}
 		for _, entry := range entries {
-			w.add(entry.DataFile().FilePath(), entry.DataFile().FileSizeBytes(), false)
+			f := entry.DataFile()
+			w.add(f.FilePath(), f.FileSizeBytes(), f.ContentType() == iceberg.EntryContentPosDeletes)
 		}
 	}
 	return nil

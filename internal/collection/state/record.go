@@ -19,10 +19,15 @@ import (
 	"portolan/internal/format/ingest"
 	"portolan/internal/geo"
 	"portolan/internal/review/dataset"
+	"portolan/internal/review/rowset"
 )
 
-// RecordFormat is the version of the records that this release writes.
-const RecordFormat = 2
+// These are the versions of records. Only one that needs the newer has it, so that earlier releases
+// can read all the others.
+const (
+	plainRecordFormat = 2
+	recordFormat      = 3
+)
 
 // Record is all that is known of a version beyond its snapshot. It is an immutable
 // file beside the manifests, and names no absolute location.
@@ -37,11 +42,47 @@ type Record struct {
 
 	// Optimize says that the Parquet files which are published next are to be optimised.
 	Optimize bool `json:"optimize,omitempty"`
+	// Incremental says that the tabular files which are published next are to be stored as changes.
+	Incremental bool `json:"incremental,omitempty"`
+
+	// Redacted is why features were purged from the version after it was published.
+	Redacted string `json:"redacted,omitempty"`
+	// Rewritten says that a purge has given the version other files, which its summary does not count.
+	Rewritten bool `json:"rewritten,omitempty"`
+
 	// Shapes are the distinct column lists of the tabular assets.
 	Shapes [][]columns.Field `json:"shapes,omitempty"`
 
 	Python         bool     `json:"-"` // it was made up from a snapshot of the Python tool
 	PythonSketches [][]byte `json:"-"` // of such a version's working files
+}
+
+// NeedsIncrements reports whether only a release that knows incremental assets may read the record.
+func (r *Record) NeedsIncrements() bool { return r.Incremental || r.Assets.Incremental() }
+
+// Encode returns the record as it is stored.
+func (r *Record) Encode() ([]byte, error) {
+	r.Format = plainRecordFormat
+	if r.NeedsIncrements() {
+		r.Format = recordFormat
+	}
+	return json.Marshal(r)
+}
+
+// Described returns an incremental asset's set with its columns.
+func (r *Record) Described(a Asset) rowset.Described {
+	return rowset.Described{Set: a.Set, Fields: r.Shapes[a.Shape]}
+}
+
+// Sets returns the incremental assets, by name.
+func (r *Record) Sets() map[string]*rowset.Described {
+	sets := map[string]*rowset.Described{}
+	for _, a := range r.Assets {
+		if a.Set != nil {
+			sets[a.Name] = new(r.Described(a))
+		}
+	}
+	return sets
 }
 
 // Rows counts the rows of all the assets.
@@ -126,10 +167,10 @@ func (h *Head) Record(ctx context.Context, s *table.Snapshot) (*Record, error) {
 		return nil, err
 	}
 	r, err := parsedRecords.Get(data)
-	if r.Format > RecordFormat {
+	if r.Format > recordFormat {
 		return nil, fault.Errorf(backend.ErrNewerFormat,
 			"%s is in format %d, and this release reads up to %d; upgrade portolan",
-			h.Table.Files.Location(key), r.Format, RecordFormat)
+			h.Table.Files.Location(key), r.Format, recordFormat)
 	}
 	if err != nil {
 		return nil, h.Damaged(s, key, err)
@@ -170,7 +211,7 @@ func (h *Head) leadingChanges(ctx context.Context, s *table.Snapshot) (changes [
 	}
 	defer file.Close()
 	decoder := json.NewDecoder(io.LimitReader(file, limits.DocumentBytes))
-	for _, want := range []json.Token{json.Delim('{'), "format", float64(RecordFormat), "changes"} {
+	for _, want := range []json.Token{json.Delim('{'), "format", float64(plainRecordFormat), "changes"} {
 		if got, _ := decoder.Token(); got != want {
 			return nil, false
 		}

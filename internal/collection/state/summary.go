@@ -33,9 +33,12 @@ const (
 	notesKey      = "portolake.notes"
 	authorKey     = "portolake.author"
 
+	// rowsKey counts the rows of a version that has incremental assets. No other has this key.
+	rowsKey = "portolake.rows"
+
 	// TermsKey has, as JSON, the terms of use that a version was released under.
 	TermsKey = "portolake.terms"
-	// TotalRecordsKey is Iceberg's own count of a snapshot's rows.
+	// TotalRecordsKey is Iceberg's own count of the rows in a snapshot's files, deleted or not.
 	TotalRecordsKey = "total-records"
 )
 
@@ -127,7 +130,9 @@ func (h *Head) Summarize(v backend.Version, r *Record, n notes.Notes, schema *ba
 	if len(r.Changes) <= inlineNames {
 		set(changesKey, r.Changes)
 	}
-	if len(r.Assets) <= inlineNames {
+	if r.Assets.Incremental() {
+		summary[rowsKey] = strconv.FormatInt(r.Rows(), 10)
+	} else if len(r.Assets) <= inlineNames {
 		assets := map[string]summaryAsset{}
 		for _, a := range r.Assets {
 			assets[a.Name] = summaryAsset{a.Brief, h.ID.Href(a.Name)}
@@ -161,9 +166,12 @@ func (h *Head) Version(ctx context.Context, entry ledger.Entry) (backend.Version
 		Current: s == h.Current, Withdrawn: entry.State == ledger.Withdrawn, WithdrawnReason: entry.Reason,
 		Held: entry.Held, SkippedGates: h.SkippedGates(s),
 	}
-	v.Rows, _ = strconv.ParseInt(summary[TotalRecordsKey], 10, 64)
+	v.Rows, _ = strconv.ParseInt(summary.Get(rowsKey, summary[TotalRecordsKey]), 10, 64)
+	v.Incremental = summary[rowsKey] != ""
 
-	if count, err := strconv.Atoi(summary[assetCountKey]); err == nil {
+	// A purge of features leaves the summary as it was, and a branch does not have its mark.
+	mayBeRedacted := v.Incremental && (h.Branch() != "" || len(h.Marks.Bans()) > 0)
+	if count, err := strconv.Atoi(summary[assetCountKey]); err == nil && !mayBeRedacted {
 		v.AssetCount = count
 		known := json.Unmarshal([]byte(summary[changesKey]), &v.Changes) == nil
 		if !known {
@@ -178,6 +186,9 @@ func (h *Head) Version(ctx context.Context, entry ledger.Entry) (backend.Version
 		return v, err
 	}
 	v.AssetCount, v.Changes = len(r.Assets), r.Changes
+	if v.Incremental {
+		v.Rows, v.Redacted = r.Rows(), r.Redacted
+	}
 	return v, nil
 }
 

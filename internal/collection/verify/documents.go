@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 
@@ -20,6 +21,7 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/versionsfile"
@@ -137,7 +139,7 @@ func indexAgrees(ctx context.Context, root store.Store, view *site.View, data []
 			return err
 		}
 		for _, asset := range assets {
-			if asset.Stored.Path != "" && !lists(listed[asset.Name], asset) {
+			if (asset.Stored.Path != "" || asset.Incremental) && !lists(listed[asset.Name], asset) {
 				return fmt.Errorf("it gives %s of %s another hash, size or file than was published", asset.Name, v.Number)
 			}
 		}
@@ -149,7 +151,8 @@ func lists(got versionsfile.Asset, want backend.Asset) bool {
 	sameFile := got.StoredHref == "" || strings.HasSuffix(got.StoredHref, want.Stored.Path)
 	// An earlier release lists no table, and a reader then checks the whole file.
 	sameTail := got.Table == nil || (got.Table.TailSize == want.TailSize && got.Table.TailSHA256 == want.TailSHA256)
-	return sameFile && sameTail && got.SHA256 == want.SHA256 && got.Size == want.Size
+	sameSet := (got.Set != nil) == want.Incremental && (got.Set == nil || got.Set.Size() == want.Size)
+	return sameFile && sameSet && sameTail && got.SHA256 == want.SHA256 && got.Size == want.Size
 }
 
 // sha256Multihash starts a checksum in STAC.
@@ -214,6 +217,9 @@ func (a *audit) checkRemoteFiles(ctx context.Context, view *site.View) error {
 		return err
 	}
 	check := func(ctx context.Context, asset backend.Asset) error {
+		if asset.Incremental {
+			return a.checkWhole(ctx, asset, view.Current.Number)
+		}
 		f := store.File{Key: a.id.Href(asset.Name), Size: asset.Size, SHA256: asset.SHA256}
 		message, err := faultOf(ctx, a.root(), &expected{File: f, rows: unknown})
 		if message != "" && asset.Stored.Path != "" {
@@ -222,4 +228,30 @@ func (a *audit) checkRemoteFiles(ctx context.Context, view *site.View) error {
 		return err
 	}
 	return parallel.Each(ctx, state.FilesAtOnce, view.Current.Assets, check)
+}
+
+// checkWhole reads the rows of the one file that a remote has of an incremental asset.
+func (a *audit) checkWhole(ctx context.Context, asset backend.Asset, version string) error {
+	key := a.id.Href(asset.Name)
+	info, err := a.root().Stat(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		a.reportDerived(key, missingFile, []string{version})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "portolan-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	into, file := store.Folder(dir), store.File{Key: key, Size: info.Size}
+	err = store.Copy(ctx, a.root(), file, into, "whole", store.PutOptions{}, func(int64) {})
+	if err != nil {
+		return err
+	}
+	if sum, err := rowset.DigestOfFile(ctx, into.Join("whole")); err != nil || sum != asset.SHA256 {
+		a.reportDerived(key, "it does not have the version's rows", []string{version})
+	}
+	return ctx.Err()
 }

@@ -9,12 +9,15 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/base/words"
+	"portolan/internal/catalog/deletes"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/collection/increment"
 	"portolan/internal/collection/state"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/remote/store"
@@ -114,9 +117,9 @@ func (v version) check(ctx context.Context, r *state.Record, unread error) error
 		for _, f := range asset.Files() {
 			v.expect(f, unknown, v.number)
 		}
-		if f := asset.TableFile(); asset.InTable() {
-			want[f.Key] = asset.Rows
-			v.expect(f.File(), asset.Rows, v.number)
+		for _, f := range asset.DataFiles() {
+			want[f.Key] = f.Rows
+			v.expect(state.StoreFile(f.File), f.Rows, v.number)
 		}
 	}
 	same := func(a, b state.Asset) bool { return a.Name == b.Name && a.Brief == b.Brief }
@@ -124,26 +127,30 @@ func (v version) check(ctx context.Context, r *state.Record, unread error) error
 		v.wrong(state.RecordKey(v.snapshot), "its assets are not those in the table's metadata")
 	}
 
-	listed, rows, err := v.checkManifests(ctx)
+	listed, rows, deleted, err := v.checkManifests(ctx)
 	if err != nil {
 		return v.reportUnreadable(err)
 	}
 	counted := strconv.FormatInt(rows, 10)
 	summarised := state.Summary(v.snapshot).Get(state.TotalRecordsKey, counted)
-	if (comparable && !maps.Equal(listed, want)) || summarised != counted {
+	if (comparable && !maps.Equal(listed, want)) || (summarised != counted && !r.Rewritten) {
 		list, _ := v.head.Key(v.snapshot.ManifestList)
 		v.wrong(list, "its manifests have %s in %s, which are not those of the version's assets",
 			words.Count(rows, "row"), words.Count(len(listed), "file"))
 	}
-	return nil
+	if !comparable {
+		return nil
+	}
+	return v.checkDeletes(ctx, r, deleted)
 }
 
-// checkManifests returns the rows of each data file that the version's manifests list.
-func (v version) checkManifests(ctx context.Context) (files map[string]int64, rows int64, err error) {
+// checkManifests returns the rows of each data file that the version's manifests list, and the keys
+// of its files of deletes.
+func (v version) checkManifests(ctx context.Context) (files map[string]int64, rows int64, deleted []string, err error) {
 	v.checked++
 	manifests, err := v.head.Manifests(ctx, v.snapshot)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, nil, err
 	}
 	files = map[string]int64{}
 	before := v.manifests
@@ -155,22 +162,52 @@ func (v version) checkManifests(ctx context.Context) (files map[string]int64, ro
 			live, err = v.head.Entries(ctx, v.snapshot, manifest)
 		}
 		if err != nil {
-			return nil, 0, err
+			return nil, 0, nil, err
 		}
 		v.expect(store.File{Key: key, Size: manifest.Length()}, unknown, v.number)
 		v.manifests[key] = live
 		for _, e := range live {
 			f := e.DataFile()
 			data, _ := v.head.Key(f.FilePath())
-			files[data] = f.Count()
-			rows += f.Count()
+			if f.ContentType() == iceberg.EntryContentData {
+				files[data] = f.Count()
+				rows += f.Count()
+			} else {
+				deleted = append(deleted, data)
+			}
 			recorded := v.expect(store.File{Key: data, Size: f.FileSizeBytes()}, f.Count(), v.number)
 			if recorded.Size != f.FileSizeBytes() {
 				v.wrong(key, "it gives %s another size than the version's record does", data)
 			}
 		}
 	}
-	return files, rows, nil
+	return files, rows, deleted, nil
+}
+
+// checkDeletes compares what engines are told to delete with the rows that the record counts as dead.
+func (v version) checkDeletes(ctx context.Context, r *state.Record, keys []string) error {
+	want, err := increment.Deleted(ctx, v.ws, v.head, r)
+	if isDamage(err) { // The file that lists the dead rows is checked with the others.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if len(keys) != min(len(want), 1) {
+		list, _ := v.head.Key(v.snapshot.ManifestList)
+		v.wrong(list, "its manifests have %s of deleted rows", words.Count(len(keys), "file"))
+		return nil
+	}
+	for _, key := range keys {
+		data, err := store.ReadOptional(ctx, v.head.Table.Files, key)
+		if err != nil {
+			return err
+		}
+		got, _ := deletes.Decode(ctx, data) // One that cannot be read deletes nothing.
+		if data != nil && !maps.EqualFunc(got, want, func(a, b *roaring.Bitmap) bool { return a.Equals(b) }) {
+			v.wrong(key, "it does not delete the rows that have left the version")
+		}
+	}
+	return nil
 }
 
 func (a *audit) checkFile(ctx context.Context, files store.Store, f *expected) error {

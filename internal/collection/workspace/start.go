@@ -22,7 +22,8 @@ type Start struct {
 	After       string
 	AfterFields []columns.Field
 
-	Optimize bool // as the collection remembers it
+	Optimize    bool // as the collection remembers it
+	Incremental bool // the same
 }
 
 // Start reads what the version after a head follows.
@@ -41,7 +42,7 @@ func (w *Workspace) Start(ctx context.Context, h *state.Head) (Start, error) {
 		return start, err
 	}
 	start.After, start.AfterFields = v.Number, r.Fields
-	start.Optimize = r.Optimize
+	start.Optimize, start.Incremental = r.Optimize, r.Incremental
 	if v.Current {
 		start.Previous, start.Base = &v, r
 	}

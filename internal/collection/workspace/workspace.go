@@ -47,6 +47,10 @@ type Folder struct {
 	// Abandoned has the snapshots that this process has replaced by renumbering them.
 	Abandoned sync.Map
 
+	// Exports has a dataset.File for each incremental asset that a running publish has the whole of,
+	// by the asset's identity. An upload then needs none of the stored data.
+	Exports sync.Map
+
 	// Wrote says that this process has changed the warehouse. Close then calls Upgrade, if it
 	// is set, to bring the other tables up to date. By then no collection is locked.
 	Wrote   atomic.Bool

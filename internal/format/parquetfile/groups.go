@@ -11,6 +11,7 @@ import (
 // Group is where a row group lies, in the file and in space.
 type Group struct {
 	Start, End int64
+	Rows       int64
 
 	// Box holds its main geometries, as xmin, ymin, xmax and ymax. It is nil if the footer
 	// does not say, and inside out if there are none.
@@ -38,6 +39,7 @@ func (f *File) RowGroups() []Group {
 				group.End = max(group.End, start+length)
 			}
 		}
+		group.Rows = f.meta.RowGroups[g].NumRows
 		groups[g] = group
 	}
 	return groups

@@ -95,6 +95,7 @@ type Comparison struct {
 	prunedThere  []string
 	purgedThere  bool // and the catalog does not know
 	purgedHere   bool
+	erasedHere   bool // its versions have other files than the remote knows
 	decidedThere bool // it has issued numbers, or made decisions, that the catalog does not know
 }
 
@@ -107,7 +108,8 @@ func Compare(local, remote History) Comparison {
 		},
 	}
 	c.prunedThere = theirs.pruned
-	c.purgedThere, c.purgedHere = len(theirs.marks.Purged()) > 0, len(ours.marks.Purged()) > 0
+	c.purgedThere, c.purgedHere = len(theirs.marks.Purges()) > 0, len(ours.marks.Purges()) > 0
+	c.erasedHere = ours.marks.Erasures() > 0
 	c.decidedThere = theirs.issued || theirs.rolledBack || len(theirs.marks) > 0
 	switch {
 	case ours.moved() && (theirs.moved() || (local.Hollow && len(theirs.pruned) > 0)):

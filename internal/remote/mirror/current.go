@@ -24,7 +24,8 @@ const currentSource = "current "
 func (u *upload) currentNames() map[string]bool {
 	names := map[string]bool{}
 	for _, a := range u.source.Current.Assets {
-		if !layout.Reserved(a.Name) && ((u.currentFiles && u.source.Current.Current) || a.Stored.Path == "") {
+		unstored := a.Stored.Path == "" && !a.Incremental
+		if !layout.Reserved(a.Name) && ((u.currentFiles && u.source.Current.Current) || unstored) {
 			names[a.Name] = true
 		}
 	}
@@ -42,11 +43,11 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 		_, present := u.tracker.Present[a.Name]
 		switch {
 		case !wanted[a.Name]:
-		case u.tracker.Source(a.Name) == currentSource+a.SHA256:
+		case u.tracker.Source(a.Name) == sourceOf(a):
 			there[a.Name] = true
 		case present && !u.tracker.Owns(a.Name) && !u.opts.Force && !u.holds(ctx, a):
 			obstacles = append(obstacles, u.folder.Location(a.Name))
-		case a.Stored.Path != "" || u.hasWorkingFile(ctx, a):
+		case a.Stored.Path != "" || a.Incremental || u.hasWorkingFile(ctx, a):
 			// Claimed before it is written, so that after a crash it is not a stranger's.
 			u.tracker.Note(a.Name, currentSource, 0)
 			outdated, there[a.Name] = append(outdated, a), true
@@ -62,7 +63,11 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 			return nil, err
 		}
 	}
-	if err := parallel.Each(ctx, filesAtOnce, outdated, u.putCurrentFile); err != nil || len(obstacles) == 0 {
+	atOnce := filesAtOnce
+	if u.source.Current.Incremental { // Putting one together takes every core, and much memory.
+		atOnce = 1
+	}
+	if err := parallel.Each(ctx, atOnce, outdated, u.putCurrentFile); err != nil || len(obstacles) == 0 {
 		return there, err
 	}
 	return there, fault.Errorf(backend.ErrConflict,
@@ -70,6 +75,9 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 			"move it away, or run 'portolan sync --force'",
 		words.Few(obstacles))
 }
+
+// sourceOf returns the tracker's source of an asset's current file.
+func sourceOf(a backend.Asset) string { return currentSource + a.SHA256 + a.Reading }
 
 func isCurrentFile(source string) bool { return strings.HasPrefix(source, currentSource) }
 
@@ -93,6 +101,9 @@ func (u *upload) hasWorkingFile(ctx context.Context, a backend.Asset) bool {
 }
 
 func (u *upload) putCurrentFile(ctx context.Context, a backend.Asset) error {
+	if a.Incremental {
+		return u.putWhole(ctx, a)
+	}
 	from, file := u.source.Files, store.File{Key: a.Stored.Path, Size: a.Size, SHA256: a.SHA256}
 	if file.Key == "" {
 		from, file.Key = store.Folder(u.config.Root), u.id.Href(a.Name)
@@ -105,7 +116,27 @@ func (u *upload) putCurrentFile(ctx context.Context, a backend.Asset) error {
 		u.progress(backend.Progress{Name: a.Name, Done: done, Total: a.Size})
 	})
 	if err == nil {
-		u.tracker.Note(a.Name, currentSource+a.SHA256, a.Size)
+		u.tracker.Note(a.Name, sourceOf(a), a.Size)
 	}
 	return err
+}
+
+// putWhole uploads an incremental asset as one file.
+func (u *upload) putWhole(ctx context.Context, a backend.Asset) error {
+	opts := store.PutOptions{ContentType: mediatype.Parquet}
+	if u.opts.DryRun { // It only notes the key.
+		return u.folder.Put(ctx, a.Name, strings.NewReader(""), opts)
+	}
+	whole, size, err := u.source.OpenWhole(ctx, a.Name)
+	if err != nil {
+		return err
+	}
+	defer whole.Close()
+	opts.Size = size
+	report := func(done int64) { u.progress(backend.Progress{Name: a.Name, Done: done, Total: size}) }
+	if err := u.folder.Put(ctx, a.Name, store.Counting(whole, report), opts); err != nil {
+		return err
+	}
+	u.tracker.Note(a.Name, sourceOf(a), size)
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ type Source struct {
 	Metadata func() ([]byte, error)
 	// Needs returns the files of the chosen snapshots, by key.
 	Needs func(ctx context.Context, chosen func(snapshot int64) bool) (map[string]Need, error)
+	// OpenWhole puts an incremental asset of the current version together, and returns it with its size.
+	OpenWhole func(ctx context.Context, asset string) (io.ReadCloser, int64, error)
 	// Abandoned reports whether this catalog began to upload a snapshot, and has since replaced it.
 	Abandoned func(snapshot int64) bool
 	// Admit is asked about the versions that the remote lacks, before any of their files is sent.

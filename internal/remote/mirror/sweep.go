@@ -73,7 +73,7 @@ func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
 // true it takes only the new files, which a later check would otherwise find out of date.
 func (u *upload) scrub(ctx context.Context, all bool) error {
 	purged := u.source.Marks.Purged()
-	if len(purged) == 0 {
+	if len(u.source.Marks.Purges()) == 0 {
 		return nil
 	}
 	var keys []string

@@ -109,6 +109,9 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 		From: u.source.Files, To: folder, NewLocation: u.tableLocation(),
 		Present: u.wholeInTable(), Recheck: all, Public: true,
 	}
+	if c.erasedHere {
+		relocate.ForgetReplaceable(job.Present)
+	}
 	t := &placedTable{metadataKey: u.metadataKey()}
 	needed := map[string]bool{t.metadataKey: true}
 	for key, need := range needs {

@@ -48,7 +48,8 @@ type area struct {
 func newArea(box backend.BBox, system crs.CRS, edges *geo.Geodesic) (*area, error) {
 	toLonLat, err := system.ToLonLat()
 	if err != nil {
-		return nil, err
+		return nil, fault.Errorf(backend.ErrUnsupported,
+			"it is in %s, which cannot be placed (%w); pull it without --bbox", system, err)
 	}
 	a := &area{box: box, system: system, toLonLat: toLonLat, edges: edges}
 	a.walker.Visit = a.see

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -115,6 +116,10 @@ func cautions(id backend.CollectionID, doc *versionsfile.Document, entry version
 		notes = append(notes, fmt.Sprintf("%s %s was withdrawn by its publisher%s; the current version is %s",
 			id, entry.Version, inBrackets(entry.WithdrawnReason), cmp.Or(doc.CurrentVersion, "none")))
 	}
+	if entry.Redacted != "" {
+		notes = append(notes, fmt.Sprintf("%s %s was redacted by its publisher (%s), and has fewer rows than it had; "+
+			"delete any other copies that you made of it", id, entry.Version, entry.Redacted))
+	}
 	if doc.Retired != nil {
 		notes = append(notes, fmt.Sprintf("%s is %s", id, retirement(doc.Retired)))
 	}
@@ -128,6 +133,28 @@ func cautions(id backend.CollectionID, doc *versionsfile.Document, entry version
 			fmt.Sprintf("%s has a newer major version, %s, which may break what reads %s", id, newer, entry.Version))
 	}
 	return notes
+}
+
+// leaving returns what a consumer should know of the step from the version that they had.
+func leaving(id backend.CollectionID, doc *versionsfile.Document, had string, entry versionsfile.Entry) (notes []string) {
+	if had == "" || had == entry.Version {
+		return nil
+	}
+	if old, err := exact(id, doc, had); err == nil && old.Withdrawn {
+		notes = append(notes, fmt.Sprintf("%s %s, which you had, was rolled back or withdrawn by its publisher%s",
+			id, had, inBrackets(old.WithdrawnReason)))
+	}
+	if !hasHigherMajor(entry.Version, had) {
+		return notes
+	}
+	var reasons []string
+	for _, v := range doc.Versions {
+		if v.Breaking && !v.Withdrawn && isNewer(v.Version, had) && !isNewer(v.Version, entry.Version) {
+			reasons = append(reasons, cmp.Or(strings.Join(v.Reasons, "; "), messageOf(v), "its publisher says so"))
+		}
+	}
+	return append(notes, fmt.Sprintf("%s goes from %s to %s, a major step that may break what reads it%s",
+		id, had, entry.Version, inBrackets(strings.Join(reasons, "; "))))
 }
 
 func inBrackets(reason string) string {

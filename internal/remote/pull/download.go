@@ -32,7 +32,7 @@ const (
 type transfer struct {
 	*Puller
 	address store.Address
-	remote  store.Store
+	remote  *counted
 	doc     *versionsfile.Document
 	dir     store.Folder
 	id      backend.CollectionID

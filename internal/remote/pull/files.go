@@ -20,6 +20,7 @@ import (
 	"portolan/internal/base/location"
 	"portolan/internal/base/words"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site/versionsfile"
 )
 
@@ -28,6 +29,8 @@ type file struct {
 	href   string // href is its path from the output folder.
 	source string // source is its key on the remote.
 	table  *versionsfile.Table
+	set    *rowset.Described // set is nil unless the asset is incremental. Its bytes are then not known beforehand.
+	route  *route            // route is nil unless such an asset can be made of a local file.
 	lockedFile
 }
 
@@ -60,7 +63,8 @@ func filesOf(id backend.CollectionID, assets versionsfile.Assets) ([]file, error
 		if err != nil {
 			return nil, err
 		}
-		f := file{href, cmp.Or(a.StoredHref, href), a.Table, lockedFile{strings.ToLower(a.SHA256), a.Size}}
+		f := file{href: href, source: cmp.Or(a.StoredHref, href), table: a.Table, set: a.Set}
+		f.SHA256, f.Size = strings.ToLower(a.SHA256), a.Size
 		switch {
 		case !store.ValidKey(f.source):
 			return nil, fmt.Errorf("the stored_href %.200q is not a plain path inside the remote", f.source)
@@ -70,6 +74,12 @@ func filesOf(id backend.CollectionID, assets versionsfile.Assets) ([]file, error
 			return nil, fmt.Errorf("the table file of %.200q has no SHA-256 and size to check it by", name)
 		case !sha256Hex.MatchString(f.SHA256) || f.Size < 0:
 			return nil, fmt.Errorf("the asset %.200q has no SHA-256 and size to check it by", name)
+		}
+		if a.Set != nil {
+			if err := checkSet(a.Set); err != nil {
+				return nil, fmt.Errorf("the asset %.200q cannot be put together: %w", name, err)
+			}
+			f.lockedFile = lockedFile{Rows: f.SHA256, Columns: a.Set.Columns()}
 		}
 		files = append(files, f)
 		hrefs = append(hrefs, href)
@@ -119,7 +129,7 @@ func planChanges(
 			return c, err
 		}
 		// On macOS and Windows, a name that changes only in case is the file that is removed.
-		if sum == w.SHA256 && !gone[layout.Fold(w.href)] {
+		if sum != "" && sum == w.SHA256 && !gone[layout.Fold(w.href)] {
 			c.skipped++
 		} else {
 			c.download = append(c.download, w)

@@ -19,8 +19,11 @@ import (
 // LockName is the file that records what was pulled into its folder.
 const LockName = "portolan.lock"
 
-// lockFormat is written only where there is a subset, which format 1 cannot express.
-const lockFormat = 2
+// A lockfile has the lowest format that can express it: 2 for a subset, and 3 for an incremental asset.
+const (
+	subsetLockFormat = 2
+	lockFormat       = 3
+)
 
 // Lock is a lockfile.
 type Lock struct {
@@ -30,11 +33,12 @@ type Lock struct {
 
 // Locked is what was pulled of one collection.
 type Locked struct {
-	URL     string                `json:"url"`
-	Range   string                `json:"range"` // An empty range follows the current version.
-	Version string                `json:"version"`
-	Files   map[string]lockedFile `json:"files"` // The keys are hrefs.
-	Subset  *Subset               `json:"subset,omitempty"`
+	URL      string                `json:"url"`
+	Range    string                `json:"range"` // An empty range follows the current version.
+	Version  string                `json:"version"`
+	Files    map[string]lockedFile `json:"files"` // The keys are hrefs.
+	Subset   *Subset               `json:"subset,omitempty"`
+	Redacted string                `json:"redacted,omitempty"` // Redacted says why the version had lost features.
 }
 
 // Subset says that the files hold only some of a version's features.
@@ -46,6 +50,28 @@ type Subset struct {
 type lockedFile struct {
 	SHA256 string `json:"sha256"`
 	Size   int64  `json:"size_bytes"`
+
+	// These are what was published of an incremental asset. Its bytes may differ between machines.
+	Rows    string `json:"rows_sha256,omitempty"`
+	Columns string `json:"columns_hash,omitempty"`
+}
+
+// published returns what the publisher vouches for.
+func (f lockedFile) published() lockedFile {
+	if f.Rows == "" {
+		return f
+	}
+	return lockedFile{Rows: f.Rows, Columns: f.Columns}
+}
+
+// incremental returns the hrefs of the incremental assets.
+func (l Locked) incremental() (hrefs []string) {
+	for href, f := range l.Files {
+		if f.Rows != "" {
+			hrefs = append(hrefs, href)
+		}
+	}
+	return hrefs
 }
 
 // ReadLock reads the lockfile in a folder. A missing one is empty.
@@ -103,6 +129,9 @@ func (l *Lock) write(dir, scratch string) error {
 	l.Format = 1
 	for _, locked := range l.Collections {
 		if locked.Subset != nil {
+			l.Format = max(l.Format, subsetLockFormat)
+		}
+		if len(locked.incremental()) > 0 {
 			l.Format = lockFormat
 		}
 	}

@@ -74,6 +74,9 @@ func assess(id backend.CollectionID, locked Locked, doc *versionsfile.Document) 
 	} else if o.Withdrawn {
 		reasons = append(reasons, locked.Version+" was withdrawn"+inBrackets(entry.WithdrawnReason))
 	}
+	if gone == nil && entry.Redacted != locked.Redacted {
+		reasons = append(reasons, locked.Version+" was redacted"+inBrackets(entry.Redacted))
+	}
 	wanted, err := choose(id, doc, locked.Range)
 	if err == nil {
 		o.Wanted = &wanted.Version

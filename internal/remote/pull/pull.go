@@ -4,8 +4,10 @@ package pull
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -54,7 +56,7 @@ func (p *Puller) Pull(
 		}
 		defer unlock()
 	}
-	t := transfer{Puller: p, address: address, remote: opened, doc: doc, dir: store.Folder(dir), id: id}
+	t := transfer{Puller: p, address: address, remote: &counted{Store: opened}, doc: doc, dir: store.Folder(dir), id: id}
 	return t.run(ctx, opts)
 }
 
@@ -92,7 +94,7 @@ func (t transfer) run(ctx context.Context, opts backend.PullOptions) (_ backend.
 	if err != nil {
 		return backend.PullResult{}, err
 	}
-	for _, note := range cautions(t.id, t.doc, p.entry) {
+	for _, note := range slices.Concat(leaving(t.id, t.doc, previous.Version, p.entry), cautions(t.id, t.doc, p.entry)) {
 		t.Warn(note)
 	}
 	result := backend.PullResult{
@@ -106,16 +108,40 @@ func (t transfer) run(ctx context.Context, opts backend.PullOptions) (_ backend.
 		UpToDate:      len(p.download)+len(p.remove) == 0,
 	}
 	if opts.DryRun {
+		for _, f := range p.download {
+			result.BytesDownloaded += f.cost()
+		}
 		return result, nil
 	}
-	if err := t.apply(ctx, p.changes); err != nil {
+	err = t.assembleAll(ctx, p)
+	if err == nil {
+		err = t.apply(ctx, p.changes)
+	}
+	result.BytesDownloaded = t.remote.bytes.Load()
+	if err != nil {
 		return result, err
 	}
-	if reflect.DeepEqual(p.next, previous) {
+	asLocked := opts.Locked && !isSubset && sourcesOf(p.next) == sourcesOf(previous)
+	if asLocked || reflect.DeepEqual(p.next, previous) {
 		return result, nil
 	}
 	lock.Collections[t.id] = p.next
 	return result, lock.write(string(t.dir), t.partials())
+}
+
+// assembleAll puts the plan's incremental assets together, and notes their bytes for the lockfile.
+func (t transfer) assembleAll(ctx context.Context, p *plan) error {
+	for i := range p.download {
+		f := &p.download[i]
+		if f.set == nil {
+			continue
+		}
+		if err := t.assemble(ctx, f); err != nil {
+			return err
+		}
+		p.next.Files[f.href] = f.lockedFile
+	}
+	return nil
 }
 
 func (t transfer) plan(ctx context.Context, previous Locked, opts backend.PullOptions) (*plan, error) {
@@ -128,8 +154,9 @@ func (t transfer) plan(ctx context.Context, previous Locked, opts backend.PullOp
 		return nil, err
 	}
 	next := Locked{URL: t.address.String(), Range: opts.Range, Version: entry.Version, Files: listed(files)}
+	next.Redacted = entry.Redacted
 	same := next.Version == previous.Version && next.URL == previous.URL && !opts.Force
-	if (opts.Locked || same) && sourcesOf(next) != sourcesOf(previous) {
+	if (opts.Locked || same) && sourcesOf(next) != sourcesOf(previous) && !wasRedacted(entry, next, previous) {
 		return nil, fault.Errorf(backend.ErrDamaged, "%s %s at %s does not have the files that %s records; "+
 			"ask its publisher why, and to accept them pull with --force and without --locked",
 			t.id, entry.Version, t.address, LockName)
@@ -160,6 +187,11 @@ func (t transfer) plan(ctx context.Context, previous Locked, opts backend.PullOp
 		next.Files = listed(files)
 		// A pull that was cut short may have put these in place.
 		addHashes(replaceable, files)
+	} else {
+		if err := t.settleRows(ctx, entry, files, previous, replaceable); err != nil {
+			return nil, err
+		}
+		next.Files = listed(files)
 	}
 	mayReplace := func(sha256 string) bool { return opts.Force || replaceable[sha256] }
 	c, err := planChanges(ctx, t.dir, files, previous, mayReplace)
@@ -218,8 +250,23 @@ func sourcesOf(l Locked) string {
 	if l.Subset != nil {
 		return l.Subset.Sources
 	}
-	data, _ := json.Marshal(l.Files) // Strings and numbers can always be encoded.
+	published := map[string]lockedFile{}
+	for href, f := range l.Files {
+		published[href] = f.published()
+	}
+	data, _ := json.Marshal(published) // Strings and numbers can always be encoded.
 	return digest.Bytes(data)
+}
+
+// wasRedacted reports whether a purge of features explains why a version's files are not those of the
+// last pull. It changes only the rows of incremental assets.
+func wasRedacted(entry versionsfile.Entry, now, before Locked) bool {
+	if entry.Redacted == "" || before.Subset != nil {
+		return entry.Redacted != ""
+	}
+	return maps.EqualFunc(now.Files, before.Files, func(a, b lockedFile) bool {
+		return a == b || (a.Rows != "" && a.Columns == b.Columns)
+	})
 }
 
 func addHashes(hashes map[string]bool, files []file) {
@@ -251,7 +298,7 @@ func (t transfer) checkAvailable(entry versionsfile.Entry, download []file) erro
 		atHref[href+a.SHA256] = true
 	}
 	for _, f := range download {
-		if f.source == f.href && entry.Version != current.Version && !atHref[f.href+f.SHA256] {
+		if f.set == nil && f.source == f.href && entry.Version != current.Version && !atHref[f.href+f.SHA256] {
 			return fault.Errorf(backend.ErrNotFound, "%s %s was published by the Python tool, "+
 				"which kept no copy of that version's %s; pull the current version, %s",
 				t.id, entry.Version, f.href, t.doc.CurrentVersion)

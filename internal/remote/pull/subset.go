@@ -92,11 +92,14 @@ func (t transfer) inPlace(ctx context.Context, previous Locked) (files []file) {
 // A dry run counts the row groups that it would fetch, in place of rows.
 func (t transfer) cut(ctx context.Context, asset file, box backend.BBox, dryRun bool) (file, int64, error) {
 	c := cutting{transfer: t, href: asset.href, box: box, dryRun: dryRun}
+	if asset.set != nil {
+		return c.fromPieces(ctx, asset)
+	}
 	// Where an older release listed no table file, the asset's own bytes are the Parquet file.
 	whole := asset
 	if asset.table != nil {
 		whole.source = asset.table.Href
-		whole.lockedFile = lockedFile{asset.table.SHA256, asset.table.Size}
+		whole.lockedFile = lockedFile{SHA256: asset.table.SHA256, Size: asset.table.Size}
 	}
 	switch {
 	case dryRun:
@@ -171,8 +174,7 @@ func (c cutting) take(ctx context.Context, source io.ReaderAt, footer *parquetfi
 	system := primary.Geometry.CRS
 	within, err := newArea(c.box, system, footer.Edges(primary.Name))
 	if err != nil {
-		return file{}, 0, fault.Errorf(backend.ErrUnsupported,
-			"it is in %s, which cannot be placed (%w); pull it without --bbox", system, err)
+		return file{}, 0, err
 	}
 	chosen := []int{}
 	for g, group := range footer.RowGroups() {

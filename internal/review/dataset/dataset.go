@@ -39,6 +39,9 @@ type File struct {
 	// empty, nothing is known.
 	Identity string
 
+	// Footer stands in for the file's own, if flags have amended that. It may be nil.
+	Footer *parquetfile.File
+
 	// Open returns the file's bytes. The caller closes them.
 	Open func(ctx context.Context) (_ Bytes, size int64, _ error)
 }
@@ -91,7 +94,10 @@ func (f File) With(ctx context.Context, do func(*parquetfile.File, io.ReaderAt) 
 		return err
 	}
 	defer data.Close()
-	footer, err := parquetfile.Inspect(data, size)
+	footer := f.Footer
+	if footer == nil {
+		footer, err = parquetfile.Inspect(data, size)
+	}
 	if err == nil {
 		err = do(footer, data)
 	}

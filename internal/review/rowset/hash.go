@@ -157,7 +157,7 @@ func newHasher(fields []columns.Field, key []string) *hasher {
 		tag := sha256.Sum256(fmt.Appendf(nil, "%q %s", f.Name, canon.Family(&f)))
 		h.tags = append(h.tags, [4]byte(tag[:]))
 	}
-	h.fields = append(h.fields, keyFields(key)...)
+	h.fields = append(h.fields, KeyFields(key)...)
 	return h
 }
 
@@ -178,8 +178,8 @@ func (h *hasher) appendEntry(out []byte, values []canon.Value) []byte {
 	return binary.BigEndian.AppendUint64(out, h.hashKey(values[len(h.tags):]))
 }
 
-// keyFields returns a key's columns as text, so that a key outlasts a change of its type.
-func keyFields(key []string) (fields []columns.Field) {
+// KeyFields returns a key's columns as text, so that a key outlasts a change of its type.
+func KeyFields(key []string) (fields []columns.Field) {
 	for _, name := range key {
 		fields = append(fields, columns.Field{Name: name, Type: "string"})
 	}
@@ -198,10 +198,19 @@ func (h *hasher) hashKey(parts []canon.Value) uint64 {
 	return max(xxh3.Hash(h.text), 1)
 }
 
+// HashKey returns the hash of a key whose parts are given as text.
+func HashKey(parts []string) uint64 {
+	values := make([]canon.Value, len(parts))
+	for i, part := range parts {
+		values[i] = canon.Value(part)
+	}
+	return new(hasher).hashKey(values)
+}
+
 // EachKey visits the hash of each live row's key. That is zero if the key has a null.
 func EachKey(ctx context.Context, f dataset.File, key []string, visit func(row uint32, hash uint64)) error {
 	var h hasher
-	return canon.Read(ctx, f, keyFields(key), func(row int64, values []canon.Value) error {
+	return canon.Read(ctx, f, KeyFields(key), func(row int64, values []canon.Value) error {
 		visit(uint32(row), h.hashKey(values))
 		return nil
 	})
@@ -250,7 +259,7 @@ func (h *hasher) hashPart(ctx context.Context, out io.Writer, f dataset.File, fr
 func Local(ctx context.Context, path string) (dataset.File, error) {
 	f := dataset.File{Asset: path, Open: dataset.Local(path)}
 	err := f.With(ctx, func(footer *parquetfile.File, _ io.ReaderAt) error {
-		f.Rows, f.Fields = footer.Rows(), footer.Fields
+		f.Rows, f.Fields, f.Footer = footer.Rows(), footer.Fields, footer
 		return nil
 	})
 	return f, err

@@ -9,6 +9,7 @@ import (
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/format/records"
+	"portolan/internal/geo"
 	"portolan/internal/review/canon"
 )
 
@@ -51,14 +52,9 @@ type Step struct {
 	Added    *Piece `json:"added,omitempty"`
 	Gone     File   `json:"gone,omitzero"` // It has the hashes of the rows that went.
 	GoneRows int64  `json:"gone_rows,omitempty"`
-}
-
-// Size returns the bytes that whoever takes the step must read.
-func (s *Step) Size() int64 {
-	if s.Added == nil {
-		return s.Gone.Size
-	}
-	return s.Gone.Size + s.Added.Size
+	// Removed has those rows themselves, so that the step can be undone. It is nil if they are many, or
+	// if the catalog did not have them.
+	Removed *Piece `json:"removed,omitempty"`
 }
 
 // Size returns the bytes that hold the whole set.
@@ -81,6 +77,9 @@ func (s *Set) Files() []File {
 	}
 	if s.Step != nil && s.Step.Added != nil && !slices.Contains(files, s.Step.Added.File) {
 		files = append(files, s.Step.Added.File)
+	}
+	if s.Step != nil && s.Step.Removed != nil {
+		files = append(files, s.Step.Removed.File)
 	}
 	return slices.DeleteFunc(files, func(f File) bool { return f.Key == "" })
 }
@@ -108,6 +107,15 @@ func (d Described) meanings() string {
 	}
 	text, _ := json.Marshal(d.Meanings) // It is JSON already.
 	return string(text)
+}
+
+// Edges returns how the edges of the main geometry run. It is nil if they are straight, or if there is none.
+func (d Described) Edges() *geo.Geodesic {
+	primary := columns.Primary(d.Fields)
+	if primary == nil {
+		return nil
+	}
+	return geo.GeodesicOf(d.Meanings[primary.Name].Edges(), primary.Geometry.CRS)
 }
 
 // Continues reports whether an earlier set's files can serve as this one's. An engine must then read

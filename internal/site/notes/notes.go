@@ -2,6 +2,8 @@
 // row count. It holds no value from the data.
 package notes
 
+import "portolan/backend"
+
 // Notes compares a version with the one that it followed. It is stored with the version.
 type Notes struct {
 	Follows      string   `json:"follows,omitempty"` // Follows is empty for the first version.
@@ -15,7 +17,7 @@ type Notes struct {
 	MoreSchema  int `json:"more_schema,omitempty"`
 	MoreAssets  int `json:"more_assets,omitempty"`
 
-	Features     *Features `json:"features,omitempty"` // Features is nil unless the collection has a key.
+	Features     *Features `json:"features,omitempty"` // Features is nil if they could not be counted.
 	SkippedGates bool      `json:"skipped_gates,omitempty"`
 }
 
@@ -28,9 +30,4 @@ type Item struct {
 }
 
 // Features counts rows by what became of them.
-type Features struct {
-	Added     int64 `json:"added"`
-	Removed   int64 `json:"removed"`
-	Changed   int64 `json:"changed"`
-	Unchanged int64 `json:"unchanged"`
-}
+type Features = backend.Features

@@ -76,6 +76,9 @@ func pointsOf(v backend.Version, n notes.Notes, follows string) (points []Point)
 		}
 		points = append(points, Point{Label: "Withdrawn", Text: text})
 	}
+	if v.Redacted != "" {
+		points = append(points, Point{Label: "Redacted", Text: v.Redacted})
+	}
 	points = append(points, bumpOf(v, n, follows))
 	if n.SkippedGates {
 		points = append(points, Point{Label: "Gates skipped", Text: "it was released without the publisher's checks."})

@@ -12,11 +12,16 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/textfile"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site/stacdoc"
 )
 
-// SpecVersion is the format's version. Fields are added without changing it.
-const SpecVersion = "1.0.0"
+// These are the format's versions. Fields are added without changing them. Only a document that lists
+// an incremental asset has the second, so that no earlier reader takes a part of one for the whole.
+const (
+	SpecVersion            = "1.0.0"
+	IncrementalSpecVersion = "2.0.0"
+)
 
 // InlineAssets is the most assets that an entry other than the current one lists
 // itself. Past it the document would grow as versions times assets.
@@ -56,6 +61,9 @@ type Entry struct {
 	SnapshotID      int64  `json:"snapshot_id,string"`
 	Withdrawn       bool   `json:"withdrawn"`
 	WithdrawnReason string `json:"withdrawn_reason,omitempty"`
+
+	Incremental bool   `json:"incremental,omitempty"` // Some of its assets have a Set.
+	Redacted    string `json:"redacted,omitempty"`    // Redacted says why features were purged from it.
 }
 
 // Removed is a number whose version is no longer kept.
@@ -80,6 +88,10 @@ type Asset struct {
 
 	// Table is nil if the asset has no rows in the table, or an older release listed it.
 	Table *Table `json:"table,omitempty"`
+
+	// Set is nil unless the asset is incremental. SHA256 is then the digest of its rows, and its files
+	// are in the folder of the table that MetadataHref names.
+	Set *rowset.Described `json:"set,omitempty"`
 }
 
 // Table is the immutable Parquet file that has an asset's rows.
@@ -124,9 +136,10 @@ func Parse(data []byte, location string) (*Document, error) {
 	if err := json.Unmarshal(data, &probe); err != nil {
 		return nil, damaged(err)
 	}
-	if probe.SpecVersion != "" && !strings.HasPrefix(probe.SpecVersion, "1.") {
+	if probe.SpecVersion != "" && !strings.HasPrefix(probe.SpecVersion, "1.") &&
+		!strings.HasPrefix(probe.SpecVersion, "2.") {
 		return nil, fault.Errorf(backend.ErrNewerFormat,
-			"%s has spec_version %q, and this release reads 1.x; upgrade portolan", location, probe.SpecVersion)
+			"%s has spec_version %q, and this release reads 1.x and 2.x; upgrade portolan", location, probe.SpecVersion)
 	}
 	doc := new(Document)
 	if err := json.Unmarshal(data, doc); err != nil {

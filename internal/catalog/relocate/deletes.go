@@ -1,0 +1,71 @@
+package relocate
+
+import (
+	"context"
+
+	"portolan/backend"
+	"portolan/internal/base/fault"
+	"portolan/internal/base/mediatype"
+	"portolan/internal/catalog/deletes"
+	"portolan/internal/remote/store"
+)
+
+// These are the numbers that Iceberg gives a file or a manifest of position deletes, and an entry
+// whose file has left the table.
+const (
+	positionDeletes = int32(1)
+	statusDeleted   = int32(2)
+)
+
+// moveDeletes writes a file of position deletes again, because its rows name data files.
+func (j *Job) moveDeletes(ctx context.Context, status any, file record) error {
+	at, _ := file["file_path"].(string)
+	key, err := j.key(at)
+	if err != nil {
+		return err
+	}
+	newKey := Key(key, j.NewLocation)
+	file["file_path"] = j.NewLocation + "/" + newKey
+	// All these tell of the old addresses, or of the old file's layout.
+	for _, field := range []string{"lower_bounds", "upper_bounds", "referenced_data_file", "split_offsets"} {
+		if _, has := file[field]; has {
+			file[field] = nil
+		}
+	}
+	if status == statusDeleted {
+		return nil
+	}
+	if _, present := j.Present[newKey]; !present {
+		if err := j.writeDeletes(ctx, key, newKey); err != nil {
+			return err
+		}
+	}
+	file["file_size_in_bytes"] = j.Present[newKey]
+	return nil
+}
+
+func (j *Job) writeDeletes(ctx context.Context, key, newKey string) error {
+	data, err := store.Read(ctx, j.From, key)
+	if err != nil {
+		return err
+	}
+	old, err := deletes.Decode(ctx, data)
+	if err != nil {
+		return fault.Errorf(backend.ErrDamaged, "%s: %w", j.From.Location(key), err)
+	}
+	moved := deletes.Positions{}
+	for at, rows := range old {
+		file, err := j.key(at)
+		if err != nil {
+			return err
+		}
+		moved[j.NewLocation+"/"+file] = rows
+	}
+	data, err = moved.Encode()
+	if err != nil {
+		return err
+	}
+	j.Present[newKey] = int64(len(data))
+	j.Read = append(j.Read, key)
+	return store.Write(ctx, j.To, newKey, data, store.PutOptions{ContentType: mediatype.Parquet, Immutable: true})
+}

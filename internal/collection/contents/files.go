@@ -1,0 +1,191 @@
+package contents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"portolan/internal/base/durable"
+	"portolan/internal/base/fault"
+	"portolan/internal/collection/state"
+	"portolan/internal/remote/store"
+	"portolan/internal/review/dataset"
+	"portolan/internal/review/rowset"
+)
+
+// This file opens the stored files that have a version's rows.
+
+// Rows returns the version's rows, which can be read until Close. A stored file that is not
+// on this machine is downloaded when it is opened.
+func (v *Version) Rows() dataset.Set {
+	if v == nil {
+		return dataset.Set{}
+	}
+	return v.rows(v.Record.Assets, v.download)
+}
+
+// Glance returns the rows of some of the version's assets, for a reader that needs only parts
+// of their files. Those parts are read where they are.
+func (v *Version) Glance(assets []state.Asset) dataset.Set { return v.rows(assets, v.inPlace) }
+
+// Set returns one of the version's incremental assets, which can be read until Close.
+func (v *Version) Set(a state.Asset) *rowset.Stored { return v.set(a, v.download) }
+
+func (v *Version) set(a state.Asset, open rowset.Opener) *rowset.Stored {
+	return &rowset.Stored{Described: v.Record.Described(a), Asset: a.Name, Open: open}
+}
+
+// WriteWhole writes an incremental asset as one GeoParquet file at path, and proves its rows.
+func (v *Version) WriteWhole(ctx context.Context, a state.Asset, path string) error {
+	set := v.Set(a)
+	files := set.Data()
+	if export, offered := v.ws.Exports.Load(a.Identity()); offered {
+		files = []dataset.File{export.(dataset.File)}
+	}
+	err := set.WriteProved(ctx, path, files, a.SHA256)
+	if errors.Is(err, rowset.ErrUnproved) {
+		return fmt.Errorf("%s was put together, but %w; run 'portolan verify --repair'", v.Head.ID.Href(a.Name), err)
+	}
+	return err
+}
+
+// OpenWhole is WriteWhole for a temporary file, which goes when it is closed. It also returns its size.
+func (v *Version) OpenWhole(ctx context.Context, a state.Asset) (io.ReadCloser, int64, error) {
+	folder, err := os.MkdirTemp("", "portolan-")
+	if err != nil {
+		return nil, 0, err
+	}
+	whole := &temporary{folder: folder}
+	path := filepath.Join(folder, "whole.parquet")
+	var size int64
+	err = v.WriteWhole(ctx, a, path)
+	if err == nil {
+		whole.File, err = os.Open(path)
+	}
+	if err == nil {
+		size, err = whole.Seek(0, io.SeekEnd)
+	}
+	if err == nil {
+		_, err = whole.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		_ = whole.Close()
+		return nil, 0, err
+	}
+	return whole, size, nil
+}
+
+// temporary is the only file in a folder, and removes that when it is closed.
+type temporary struct {
+	*os.File
+	folder string
+}
+
+func (t *temporary) Close() error { return errors.Join(t.File.Close(), os.RemoveAll(t.folder)) }
+
+func (v *Version) rows(assets []state.Asset, open rowset.Opener) dataset.Set {
+	set := dataset.Set{Fields: v.Record.Fields}
+	for _, a := range assets {
+		f, unstored := v.Unstored[a.Name]
+		switch {
+		case !a.Tabular:
+		case unstored:
+			f.Asset, f.Identity = a.Name, a.Identity()
+			set.Files = append(set.Files, f)
+		case a.Set != nil:
+			set.Files = append(set.Files, v.set(a, open).Data()...)
+		default:
+			set.Files = append(set.Files, v.tableFile(a, open))
+		}
+	}
+	return set
+}
+
+func (v *Version) tableFile(a state.Asset, open rowset.Opener) dataset.File {
+	stored := a.TableFile()
+	f := dataset.File{Asset: a.Name, Rows: a.Rows, Fields: v.Record.Fields, Key: stored.Key, Identity: a.Identity()}
+	if !v.Record.Python {
+		f.Fields = v.Record.Shapes[a.Shape]
+	}
+	f.Open = func(ctx context.Context) (dataset.Bytes, int64, error) {
+		if stored.Key == "" {
+			return v.openUnstored(ctx, a)
+		}
+		data, err := open(ctx, rowset.File{Key: stored.Key, SHA256: stored.SHA256, Size: stored.Size})
+		return data, stored.Size, err
+	}
+	return f
+}
+
+type ranges struct{ io.ReaderAt }
+
+func (ranges) Close() error { return nil }
+
+func (v *Version) inPlace(ctx context.Context, f rowset.File) (dataset.Bytes, error) {
+	files := v.ws.Data(v.Head)
+	if _, local := files.(store.Folder); local {
+		return v.download(ctx, f)
+	}
+	return ranges{store.ReaderAt(ctx, files, f.Key)}, nil
+}
+
+func (v *Version) download(ctx context.Context, f rowset.File) (dataset.Bytes, error) {
+	if folder, local := v.Head.Table.Files.(store.Folder); local {
+		if err := v.ws.Fetch(ctx, v.Head, state.StoreFile(f)); err != nil {
+			return nil, err
+		}
+		path, err := folder.Path(f.Key)
+		if err != nil {
+			return nil, err
+		}
+		return os.Open(path)
+	}
+	path, err := v.copyOf(f.SHA256, func(into store.Store, key string) error {
+		return store.Copy(ctx, v.ws.Data(v.Head), state.StoreFile(f), into, key, store.PutOptions{}, func(int64) {})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+// openUnstored opens an asset of the Python tool.
+func (v *Version) openUnstored(ctx context.Context, a state.Asset) (dataset.Bytes, int64, error) {
+	path, err := v.copyOf(a.SHA256, func(into store.Store, key string) error {
+		original, err := v.ws.OpenUnstored(ctx, v.Head, a.Public())
+		if err != nil {
+			return fault.Errorf(ErrNoRows, "%w", err)
+		}
+		defer original.Close()
+		return into.Put(ctx, key, original, store.PutOptions{})
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	return dataset.Local(path)(ctx)
+}
+
+// copyOf returns the path of a temporary copy of the file with a hash. fetch makes it, once.
+func (v *Version) copyOf(sum string, fetch func(into store.Store, key string) error) (_ string, err error) {
+	v.guard.Lock()
+	defer v.guard.Unlock()
+	if path := v.copies[sum]; path != "" {
+		return path, nil
+	}
+	if v.folder == "" {
+		v.folder, err = os.MkdirTemp("", "portolan-")
+		if err != nil {
+			return "", err
+		}
+		v.copies = map[string]string{}
+	}
+	into, name := store.Folder(v.folder), durable.Token()
+	if err := fetch(into, name); err != nil {
+		return "", err
+	}
+	v.copies[sum] = into.Join(name)
+	return v.copies[sum], nil
+}

@@ -1,0 +1,373 @@
+package increment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"portolan/backend"
+	"portolan/internal/base/durable"
+	"portolan/internal/base/fault"
+	"portolan/internal/collection/contents"
+	"portolan/internal/collection/intake"
+	"portolan/internal/collection/state"
+	"portolan/internal/format/columns"
+	"portolan/internal/format/ingest"
+	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
+)
+
+// A checkpoint writes all the rows afresh once more than this share of those in the pieces are dead,
+// because engines read dead rows too. With mostPieces, those after the first become one.
+const (
+	mostDeadShare = 0.1
+	mostPieces    = 32
+)
+
+// Store works out what changed in each draft, and makes the files that hold it. major asks for checkpoints.
+func (all Drafts) Store(ctx context.Context, major bool) error {
+	for _, d := range all.sorted() {
+		err := d.store(ctx, major)
+		if err == nil && d.export != nil {
+			err = d.export.Unchanged()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storing is the storing of one draft.
+type storing struct {
+	*Draft
+	scratch string
+	before  *rowset.Stored // This is nil if the draft follows no incremental asset.
+	older   []rowset.Hashes
+	rowset.Difference
+}
+
+func (d *Draft) store(ctx context.Context, major bool) (err error) {
+	d.set, d.finishes = rowset.Set{Meanings: d.asset.Set.Meanings}, []func(){}
+	if !d.Edited() {
+		d.set, d.features = *d.old.Set, backend.Features{Unchanged: d.old.Rows}
+		return nil
+	}
+	s := &storing{Draft: d}
+	s.scratch, err = d.work.files.Scratch()
+	if err != nil {
+		return err
+	}
+	v := contents.New(d.request.Workspace, d.request.Head, d.request.Base)
+	defer v.Close()
+	if d.old.Set != nil {
+		s.before = v.Set(d.old)
+		s.older, err = s.keyedHashes(ctx, s.before)
+		if err != nil {
+			return err
+		}
+	}
+	if d.export == nil {
+		donor := contents.New(d.request.Workspace, d.request.Head, &state.Record{Shapes: [][]columns.Field{d.shape}})
+		defer donor.Close()
+		if err := s.openDonated(ctx, donor); err != nil {
+			return err
+		}
+	}
+	if s.before == nil {
+		d.features.Added = d.asset.Rows
+		return s.checkpoint(ctx)
+	}
+	if err := s.match(ctx); err != nil {
+		return err
+	}
+	return s.continueOld(ctx, major)
+}
+
+func (s *storing) described() rowset.Described { return rowset.Described{Set: &s.set, Fields: s.shape} }
+
+// keyedHashes returns the hashes of a set, with those of the collection's present key. It reads the
+// pieces that were stored under another key.
+func (s *storing) keyedHashes(ctx context.Context, set *rowset.Stored) ([]rowset.Hashes, error) {
+	hashes, err := set.Hashes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i, piece := range set.Pieces {
+		if slices.Equal(piece.KeyedBy, s.request.Key) {
+			continue
+		}
+		dead := hashes[i].Skip
+		hashes[i], err = rowset.Hash(ctx, set.DataOf(piece), s.request.Key, filepath.Join(s.scratch, durable.Token()))
+		if err != nil {
+			return nil, err
+		}
+		hashes[i].Skip = dead
+	}
+	return hashes, nil
+}
+
+// match finds the rows that went and came, and counts the features.
+func (s *storing) match(ctx context.Context) (err error) {
+	s.Difference, err = rowset.Match(ctx, s.older, s.hashes, s.scratch)
+	if err != nil {
+		return err
+	}
+	var changed int64
+	if s.request.Key != nil {
+		changed, err = rowset.Changed(ctx, s.Gone.OfHashes(s.older), s.Added.OfHashes(s.hashes), s.scratch)
+	}
+	added := s.Added.Count()
+	s.features = backend.Features{
+		Added: added - changed, Removed: s.Gone.Count() - changed, Changed: changed, Unchanged: s.asset.Rows - added,
+	}
+	return err
+}
+
+// openDonated reads a set from another line of history as if it were an export. Its pieces are not taken
+// as they are, because their dead rows may be drafts that were never meant to be public.
+func (s *storing) openDonated(ctx context.Context, donor *contents.Version) (err error) {
+	set := donor.Set(state.Asset{Name: s.asset.Name, Set: s.asset.Set})
+	s.data = set.Data()
+	s.hashes, err = s.keyedHashes(ctx, set)
+	return err
+}
+
+// continueOld keeps as many of the old pieces as is worth while.
+func (s *storing) continueOld(ctx context.Context, major bool) error {
+	dead, err := s.before.DeadRows(ctx)
+	if err != nil {
+		return err
+	}
+	dead = dead.Or(s.Gone)
+	pieces, fresh := s.before.Pieces, s.Added
+	if len(pieces) >= mostPieces {
+		pieces, dead, fresh = pieces[:1], dead[:1], s.Added.Or(s.Recent)
+	}
+	tooDead := float64(dead.Count()) > mostDeadShare*float64(s.asset.Rows+dead.Count())
+	if major || tooDead || len(pieces) == 0 || !s.described().Continues(s.before.Described) {
+		if err := s.checkpoint(ctx); err != nil {
+			return err
+		}
+		return s.step(ctx, nil)
+	}
+
+	// The slice has room for a new piece, so that pointers into it stay true.
+	s.set.Pieces = append(make([]rowset.Piece, 0, len(pieces)+1), pieces...)
+	for i := range pieces {
+		piece := &s.set.Pieces[i]
+		piece.DeadRows = int64(dead[i].GetCardinality())
+		if !slices.Equal(piece.KeyedBy, s.request.Key) {
+			s.older[i].Skip = nil
+			if err := s.addHashes(ctx, piece, s.older[i]); err != nil {
+				return err
+			}
+		}
+	}
+	var added *rowset.Piece
+	if fresh.Count() > 0 {
+		added, err = s.appendPiece(ctx, fresh)
+		if err != nil {
+			return err
+		}
+		dead = append(dead, roaring.New())
+	}
+	if dead.Count() > 0 {
+		err := s.addPlain(ctx, &s.set.Dead, "dead", func(out io.Writer) error {
+			_, err := dead.WriteTo(out)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if fresh.Count() != s.Added.Count() {
+		added = nil
+	}
+	return s.step(ctx, added)
+}
+
+// checkpoint makes all the export's rows the only piece.
+func (s *storing) checkpoint(ctx context.Context) error {
+	s.set.Pieces = []rowset.Piece{}
+	if s.export == nil && len(s.data) == 1 && s.data[0].DeadRows == 0 { // A donated checkpoint serves as it is.
+		s.set.Pieces = s.asset.Set.Pieces
+		return nil
+	}
+	var all rowset.Picks
+	for _, f := range s.data {
+		live, err := f.LiveRows(ctx)
+		if err != nil {
+			return err
+		}
+		all = append(all, live)
+	}
+	if all.Count() == 0 {
+		return nil
+	}
+	_, err := s.appendPiece(ctx, all)
+	return err
+}
+
+// step notes how a consumer gets here from the old rows, unless that would cost about as much as the
+// whole. piece has just the added rows, or is nil if no piece does.
+func (s *storing) step(ctx context.Context, piece *rowset.Piece) error {
+	if s.asset.SHA256 == s.old.SHA256 {
+		s.set.Step = s.old.Set.Step
+		return nil
+	}
+	s.set.Step = nil
+	if piece == nil && 2*s.Added.Count() > s.asset.Rows {
+		return nil
+	}
+	step := &rowset.Step{From: s.old.SHA256, GoneRows: s.Gone.Count()}
+	s.set.Step = step
+	if s.Added.Count() > 0 {
+		step.Added = new(rowset.Piece)
+	}
+	if piece != nil {
+		s.finishes = append(s.finishes, func() { *step.Added = rowset.Piece{File: piece.File, Rows: piece.Rows} })
+	} else if step.Added != nil {
+		_, err := s.addRows(ctx, step.Added, s.Added)
+		if err != nil {
+			return err
+		}
+	}
+	if step.GoneRows == 0 {
+		return nil
+	}
+	err := s.addPlain(ctx, &step.Gone, "gone", func(out io.Writer) error {
+		return rowset.Copy(ctx, out, s.Gone.OfHashes(s.older))
+	})
+	if err != nil || !s.canKeepRemoved(ctx) {
+		return err
+	}
+	step.Removed = &rowset.Piece{Rows: step.GoneRows}
+	part, err := s.work.Write(s.asset.Name, s.shape, func(path string) error {
+		return s.described().Write(ctx, path, s.Gone.Of(s.before.Data()))
+	})
+	if err != nil {
+		return err
+	}
+	return s.addPart(ctx, part, func() { step.Removed.File = FileOf(part) })
+}
+
+// canKeepRemoved reports whether the rows that went are few, fit the new columns, and are on this machine.
+func (s *storing) canKeepRemoved(ctx context.Context) bool {
+	folder, local := s.request.Head.Table.Files.(store.Folder)
+	few := float64(s.Gone.Count()) <= mostDeadShare*float64(s.old.Rows)
+	if !local || !few || !s.described().Continues(s.before.Described) {
+		return false
+	}
+	return !slices.ContainsFunc(s.before.Pieces, func(p rowset.Piece) bool {
+		_, err := folder.Stat(ctx, p.Key)
+		return err != nil
+	})
+}
+
+func (s *storing) appendPiece(ctx context.Context, rows rowset.Picks) (*rowset.Piece, error) {
+	s.set.Pieces = append(s.set.Pieces, rowset.Piece{})
+	piece := &s.set.Pieces[len(s.set.Pieces)-1]
+	hashes, err := s.addRows(ctx, piece, rows)
+	if err != nil {
+		return nil, err
+	}
+	return piece, s.addHashes(ctx, piece, hashes)
+}
+
+// addRows writes some of the draft's rows as a part, and returns the hashes of that file. They are
+// read back from it, and so prove that it has the rows.
+func (s *storing) addRows(ctx context.Context, piece *rowset.Piece, rows rowset.Picks) (none rowset.Hashes, err error) {
+	part, err := s.work.Write(s.asset.Name, s.shape, func(path string) error {
+		return s.described().Write(ctx, path, rows.Of(s.data))
+	})
+	if err != nil {
+		return none, err
+	}
+	if err := s.addPart(ctx, part, func() { *piece = PieceOf(part, *piece) }); err != nil {
+		return none, err
+	}
+	piece.Rows = rows.Count()
+
+	data := part.Data()
+	data.Fields = s.shape
+	hashes, err := rowset.Hash(ctx, data, s.request.Key, filepath.Join(s.scratch, durable.Token()))
+	if err != nil {
+		return none, err
+	}
+	got, err := rowset.Digest(ctx, hashes)
+	if err != nil {
+		return none, err
+	}
+	want, err := rowset.Digest(ctx, rows.OfHashes(s.hashes)...)
+	if err == nil && got != want {
+		err = fault.Errorf(backend.ErrConflict, "the rows of %s changed while they were being stored; wait until its "+
+			"file is written, then publish again", s.asset.Name)
+	}
+	return hashes, err
+}
+
+// PieceOf returns a piece with what is known of the part that has its rows.
+func PieceOf(part *intake.Input, piece rowset.Piece) rowset.Piece {
+	piece.File, piece.Tail = FileOf(part), part.Copy.Tail
+	piece.Body, piece.Sketch = part.Size, int64(len(part.Copy.Scan.Sketch))
+	return piece
+}
+
+// FileOf returns a part's stored file. Until it is stored, that has only a size.
+func FileOf(part *intake.Input) rowset.File {
+	return rowset.File{Key: part.Stored.Path, SHA256: part.Stored.SHA256, Size: cmp.Or(part.Stored.Size, part.Size)}
+}
+
+func (s *storing) addHashes(ctx context.Context, piece *rowset.Piece, hashes rowset.Hashes) error {
+	piece.KeyedBy = s.request.Key
+	return s.addPlain(ctx, &piece.Hashes, "hashes", func(out io.Writer) error {
+		return rowset.Copy(ctx, out, []rowset.Hashes{hashes})
+	})
+}
+
+// addPlain makes a part that is not Parquet.
+func (s *storing) addPlain(ctx context.Context, file *rowset.File, extension string, write func(io.Writer) error) error {
+	part, err := s.work.Plain(s.asset.Name, extension, write)
+	if err != nil {
+		return err
+	}
+	return s.addPart(ctx, part, func() { *file = FileOf(part) })
+}
+
+// Plain returns an input for a file that goes with an asset, and that write fills.
+func (w *Work) Plain(asset, extension string, write func(io.Writer) error) (*intake.Input, error) {
+	at, err := w.newPath()
+	if err != nil {
+		return nil, err
+	}
+	out, err := durable.Create(at)
+	if err != nil {
+		return nil, err
+	}
+	err = write(out)
+	if err := errors.Join(err, out.Close()); err != nil {
+		return nil, err
+	}
+	source, err := ingest.Stat(strings.TrimSuffix(asset, path.Ext(asset))+"."+extension, at)
+	if err != nil {
+		return nil, err
+	}
+	return w.files.NewInput(source), nil
+}
+
+func (s *storing) addPart(ctx context.Context, part *intake.Input, finish func()) error {
+	into, err := s.request.TableStore(ctx, s.request.Head)
+	if err != nil {
+		return err
+	}
+	s.parts, s.finishes = append(s.parts, part), append(s.finishes, finish)
+	return s.work.files.Read(ctx, []*intake.Input{part}, into)
+}
