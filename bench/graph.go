@@ -17,6 +17,8 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
+	"portolan/internal/repo/clients"
 )
 
 // population is a catalog with as many commits as tables.
@@ -79,7 +81,7 @@ func (p *population) update(branch string, key graph.Key) error {
 	}
 	c.Metadata = metadataOf(key, p.made.Add(1))
 	put := []graph.Operation{{Action: graph.Put, Key: key, Content: c}}
-	_, _, err = p.Commit(p.ctx, repo.Commit{Branch: branch, Seen: head.Hash, Operations: put})
+	_, _, err = clients.Commit(p.ctx, p.Repo, clients.Request{Branch: branch, Seen: head.Hash, Operations: put})
 	return err
 }
 
@@ -90,7 +92,7 @@ func (p *population) branch() (graph.Ref, error) {
 	if err != nil {
 		return head, err
 	}
-	return p.Create(p.ctx, backend.Branch, fmt.Sprint("branch-", p.made.Add(1)), head)
+	return branches.Create(p.ctx, p.Repo, backend.Branch, fmt.Sprint("branch-", p.made.Add(1)), head)
 }
 
 func timed(do func() error) (cost, error) {
@@ -139,7 +141,7 @@ var graphOperations = []struct {
 		return timed(func() error {
 			source, err := p.Graph.Resolve(p.ctx, source.Name)
 			if err == nil {
-				_, err = p.Merge(p.ctx, repo.Merge{Into: backend.DefaultBranch, Source: source})
+				_, err = branches.Merge(p.ctx, p.Repo, branches.Request{Into: backend.DefaultBranch, Source: source})
 			}
 			return err
 		})

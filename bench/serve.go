@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	clients  = 16
-	loadTime = 30 * time.Second
+	clientCount = 16
+	loadTime    = 30 * time.Second
 )
 
 // running is a "portolan serve" on loopback.
@@ -33,7 +33,7 @@ type running struct {
 
 func (b *bench) startServer(dir string) (*running, error) {
 	s := &running{Cmd: b.command("serve", "--catalog", dir, "--listen", "127.0.0.1:0", "--json")}
-	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
+	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}}
 	out, err := s.StdoutPipe()
 	if err == nil {
 		err = s.Start()
@@ -123,7 +123,7 @@ func (b *bench) serverUnderLoad() error {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "committing for %v\n", loadTime)
-	writers := make([]writer, clients)
+	writers := make([]writer, clientCount)
 	var group sync.WaitGroup
 	var killed atomic.Bool
 	for i := range writers {
@@ -188,7 +188,7 @@ func (b *bench) reportLoad(writers []writer, stored map[string]bool, memory cost
 	}
 	slices.Sort(waits)
 	rate := float64(len(waits)) / loadTime.Seconds()
-	err := b.reportCommits(fmt.Sprintf("commits through API v2, %d clients", clients), rate, "aim for 500/s")
+	err := b.reportCommits(fmt.Sprintf("commits through API v2, %d clients", clientCount), rate, "aim for 500/s")
 	b.report.add("  lost after kill -9", fmt.Sprintf("%d of %d", lost, len(waits)), "", "", "none")
 	b.report.add("  99th percentile", seconds(cost{time: waits[len(waits)*99/100]}), "", "", "")
 	b.report.add("  the server's peak memory", megabytes(memory), "", "", "aim for 200 MB")

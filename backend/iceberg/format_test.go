@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/review/gates"
+	"portolan/internal/test/catalogtest"
 	"portolan/internal/test/testenv"
 )
 
@@ -17,55 +18,55 @@ import (
 func TestFormatOneOpensWhole(t *testing.T) {
 	dir := testenv.Unpack(t, "../../testdata/format-1.tar.gz")
 	parks := testenv.Tree(t, dir+"/pulled/parks")["parks.parquet"]
-	remote := settings{"remote": dir + "/remote"}
-	original, clone := openCatalog(t, dir+"/catalog", remote), newCatalog(t, remote)
-	_, err := clone.VersioningBackend.(backend.Cloner).Clone(t.Context(), remote["remote"])
-	must(t, err)
-	for _, c := range []*catalog{original, clone} {
+	remote := catalogtest.Settings{"remote": dir + "/remote"}
+	original, clone := catalogtest.Open(t, dir+"/catalog", remote), catalogtest.New(t, remote)
+	_, err := clone.Clone(t.Context(), remote["remote"])
+	testenv.Must(t, err)
+	for _, c := range []*catalogtest.Catalog{original, clone} {
 		versions, err := c.ListVersions(t.Context(), "parks")
-		must(t, err)
-		equal(t, "versions", []any{len(versions), versions[0].Current, versions[0].Message, versions[1].WithdrawnReason}, []any{2, true, "two", "bad notes"})
-		equal(t, "1.1.0", c.contents("1.1.0"), map[string]string{"notes.txt": "two\n", "parks.parquet": parks})
-		equal(t, "1.2.0", c.contents("1.2.0"), map[string]string{"notes.txt": "three\n", "parks.parquet": parks})
-		equal(t, "rows", c.scan().NumRows(), 100)
+		testenv.Must(t, err)
+		testenv.Equal(t, "versions", []any{len(versions), versions[0].Current, versions[0].Message, versions[1].WithdrawnReason}, []any{2, true, "two", "bad notes"})
+		testenv.Equal(t, "1.1.0", c.Contents("1.1.0"), map[string]string{"notes.txt": "two\n", "parks.parquet": parks})
+		testenv.Equal(t, "1.2.0", c.Contents("1.2.0"), map[string]string{"notes.txt": "three\n", "parks.parquet": parks})
+		testenv.Equal(t, "rows", scan(c).NumRows(), 100)
 	}
 	pulled, err := original.Pull(t.Context(), remote["remote"], dir+"/pulled", "parks", backend.PullOptions{Locked: true})
-	must(t, err)
-	equal(t, "up to date", pulled.UpToDate, true)
-	equal(t, "next version", original.publish("notes.txt", []byte("four")).Number, "1.3.0")
-	original.expectDrift(backend.DriftNone)
+	testenv.Must(t, err)
+	testenv.Equal(t, "up to date", pulled.UpToDate, true)
+	testenv.Equal(t, "next version", original.Put("notes.txt", []byte("four")).Number, "1.3.0")
+	original.ExpectDrift(backend.DriftNone)
 }
 
 // Format 2 adds converted assets, marks, gates and partial pulls.
 func TestFormatTwoOpensWhole(t *testing.T) {
 	dir := testenv.Unpack(t, "../../testdata/format-2.tar.gz")
 	parks := testenv.Tree(t, dir+"/pulled/parks")["parks.geojson"]
-	remote := settings{"remote": dir + "/remote"}
-	original, clone := openCatalog(t, dir+"/catalog", remote), newCatalog(t, remote)
-	_, err := clone.VersioningBackend.(backend.Cloner).Clone(t.Context(), remote["remote"])
-	must(t, err)
-	for _, c := range []*catalog{original, clone} {
+	remote := catalogtest.Settings{"remote": dir + "/remote"}
+	original, clone := catalogtest.Open(t, dir+"/catalog", remote), catalogtest.New(t, remote)
+	_, err := clone.Clone(t.Context(), remote["remote"])
+	testenv.Must(t, err)
+	for _, c := range []*catalogtest.Catalog{original, clone} {
 		versions, err := c.ListVersions(t.Context(), "parks")
-		must(t, err)
-		equal(t, "versions", []any{len(versions), versions[0].Held, versions[1].WithdrawnReason, versions[2].Current}, []any{3, true, "bad notes", true})
+		testenv.Must(t, err)
+		testenv.Equal(t, "versions", []any{len(versions), versions[0].Held, versions[1].WithdrawnReason, versions[2].Current}, []any{3, true, "bad notes", true})
 		for number, notes := range map[string]string{"1.0.0": "one\n", "1.1.0": "two\n", "1.3.0": "four\n"} {
-			equal(t, number, c.contents(number), map[string]string{"notes.txt": notes, "parks.geojson": parks})
+			testenv.Equal(t, number, c.Contents(number), map[string]string{"notes.txt": notes, "parks.geojson": parks})
 		}
-		equal(t, "rows", c.scan().NumRows(), 104)
-		_, err = c.try("notes.txt", []byte("secret\n"))
-		equal(t, "a purged file is refused", errors.Is(err, backend.ErrConflict), true)
-		_, err = c.Publish(t.Context(), "old", file(t, "notes.txt", []byte("more")))
-		equal(t, "a retired collection is refused", errors.Is(err, backend.ErrConflict), true)
-		_, err = c.try("again.geojson", []byte(parks))
-		equal(t, "the gate holds", errors.Is(err, gates.ErrFailed), true)
+		testenv.Equal(t, "rows", scan(c).NumRows(), 104)
+		_, err = c.Try("notes.txt", []byte("secret\n"))
+		testenv.Equal(t, "a purged file is refused", errors.Is(err, backend.ErrConflict), true)
+		_, err = c.Publish(t.Context(), "old", catalogtest.File(t, "notes.txt", []byte("more")))
+		testenv.Equal(t, "a retired collection is refused", errors.Is(err, backend.ErrConflict), true)
+		_, err = c.Try("again.geojson", []byte(parks))
+		testenv.Equal(t, "the gate holds", errors.Is(err, gates.ErrFailed), true)
 	}
 	for _, folder := range []string{"/pulled", "/subset"} {
 		pulled, err := original.Pull(t.Context(), remote["remote"], dir+folder, "parks", backend.PullOptions{Locked: true})
-		must(t, err)
-		equal(t, folder+" is up to date", pulled.UpToDate, true)
+		testenv.Must(t, err)
+		testenv.Equal(t, folder+" is up to date", pulled.UpToDate, true)
 	}
-	equal(t, "next version", original.publish("notes.txt", []byte("five")).Number, "1.4.0")
-	original.expectDrift(backend.DriftNone)
+	testenv.Equal(t, "next version", original.Put("notes.txt", []byte("five")).Number, "1.4.0")
+	original.ExpectDrift(backend.DriftNone)
 }
 
 // Format 3 adds authors, terms, the hashes of purged rows, and the bases of working files.
@@ -73,30 +74,30 @@ func TestFormatThreeOpensWhole(t *testing.T) {
 	dir := testenv.Unpack(t, "../../testdata/format-3.tar.gz")
 	parks := testenv.Tree(t, dir+"/pulled/parks")["parks.parquet"]
 	purged, err := os.ReadFile("../../testdata/parks-update.parquet")
-	must(t, err)
-	original := openCatalog(t, dir+"/catalog", nil)
-	clone := newCatalog(t, settings{"remote": dir + "/remote"})
-	_, err = clone.VersioningBackend.(backend.Cloner).Clone(t.Context(), dir+"/remote")
-	must(t, err)
-	for _, c := range []*catalog{original, clone} {
+	testenv.Must(t, err)
+	original := catalogtest.Open(t, dir+"/catalog", nil)
+	clone := catalogtest.New(t, catalogtest.Settings{"remote": dir + "/remote"})
+	_, err = clone.Clone(t.Context(), dir+"/remote")
+	testenv.Must(t, err)
+	for _, c := range []*catalogtest.Catalog{original, clone} {
 		versions, err := c.ListVersions(t.Context(), "parks")
-		must(t, err)
-		equal(t, "versions", []any{len(versions), versions[0].Held, versions[1].WithdrawnReason, versions[2].Author}, []any{3, true, "bad notes", "City GIS"})
+		testenv.Must(t, err)
+		testenv.Equal(t, "versions", []any{len(versions), versions[0].Held, versions[1].WithdrawnReason, versions[2].Author}, []any{3, true, "bad notes", "City GIS"})
 		for number, notes := range map[string]string{"1.0.0": "one\n", "1.1.0": "two\n", "1.3.0": "four\n"} {
-			equal(t, number, c.contents(number), map[string]string{"notes.txt": notes, "parks.parquet": parks})
+			testenv.Equal(t, number, c.Contents(number), map[string]string{"notes.txt": notes, "parks.parquet": parks})
 		}
-		equal(t, "rows", c.scan().NumRows(), 100)
-		_, err = c.try("parks.parquet", purged)
-		fails(t, err, backend.ErrConflict, "purged")
+		testenv.Equal(t, "rows", scan(c).NumRows(), 100)
+		_, err = c.Try("parks.parquet", purged)
+		testenv.Fails(t, err, backend.ErrConflict, "purged")
 	}
 	pulled, err := original.Pull(t.Context(), dir+"/remote", dir+"/pulled", "parks", backend.PullOptions{Locked: true})
-	must(t, err)
-	equal(t, "up to date", pulled.UpToDate, true)
-	equal(t, "next version", original.publish("notes.txt", []byte("five")).Number, "1.4.0")
-	original.expectDrift(backend.DriftNone)
+	testenv.Must(t, err)
+	testenv.Equal(t, "up to date", pulled.UpToDate, true)
+	testenv.Equal(t, "next version", original.Put("notes.txt", []byte("five")).Number, "1.4.0")
+	original.ExpectDrift(backend.DriftNone)
 	documents := testenv.Tree(t, dir+"/remote/parks/versions")
 	for name, licence := range map[string]string{"1.0.0.json": "CC0-1.0", "1.4.0.json": "CC-BY-4.0"} {
-		equal(t, "the licence in "+name, strings.Contains(documents[name], `"license": "`+licence+`"`), true)
+		testenv.Equal(t, "the licence in "+name, strings.Contains(documents[name], `"license": "`+licence+`"`), true)
 	}
 }
 
@@ -123,10 +124,10 @@ func TestEveryNewerFileIsRefused(t *testing.T) {
 					newer[path] = strings.Replace(text, c.from, c.to, 1)
 				}
 				testenv.WriteTree(t, dir, newer)
-				fails(t, tryOnArchive(t, dir, command), backend.ErrNewerFormat, "upgrade portolan")
+				testenv.Fails(t, tryOnArchive(t, dir, command), backend.ErrNewerFormat, "upgrade portolan")
 				after := testenv.Tree(t, dir)
 				for path, text := range newer {
-					equal(t, path, after[path], text)
+					testenv.Equal(t, path, after[path], text)
 				}
 			})
 		}
@@ -138,14 +139,14 @@ func tryOnArchive(t *testing.T, dir, command string) error {
 	if command == "clone" {
 		folder = dir + "/clone"
 	}
-	b, err := backend.Open(t.Context(), "iceberg", backend.Options{Dir: folder, Settings: settings{"remote": remote}})
+	b, err := backend.Open(t.Context(), "iceberg", backend.Options{Dir: folder, Settings: catalogtest.Settings{"remote": remote}})
 	if err != nil {
 		return err
 	}
-	defer func() { must(t, backend.Close(b)) }()
+	defer func() { testenv.Must(t, backend.Close(b)) }()
 	switch command {
 	case "publish":
-		_, err = b.Publish(t.Context(), "parks", file(t, "notes.txt", []byte("five")))
+		_, err = b.Publish(t.Context(), "parks", catalogtest.File(t, "notes.txt", []byte("five")))
 	case "sync", "forced-sync":
 		_, err = b.(backend.Syncer).Sync(t.Context(), "parks", backend.SyncOptions{Force: command != "sync"})
 	case "clone":

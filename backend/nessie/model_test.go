@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/test/branchtest"
 	"portolan/internal/test/fixture"
 	"portolan/internal/test/testenv"
 )
@@ -22,12 +23,12 @@ type state struct {
 }
 
 type model struct {
-	catalog
+	branchtest.Catalog
 	random   *rand.Rand
-	open     map[string]catalog
+	open     map[string]branchtest.Catalog
 	heads    map[string]*state
 	all      []*state
-	released map[string]files // what each number held when it was first seen
+	released map[string]branchtest.Files // what each number held when it was first seen
 }
 
 var collections = []backend.CollectionID{"parks", "roads"}
@@ -37,11 +38,11 @@ var collections = []backend.CollectionID{"parks", "roads"}
 func TestRandomReleasesMatchAModel(t *testing.T) {
 	testenv.Slow(t)
 	for seed := range uint64(3) {
-		origin := &state{assets: files{}, ancestors: map[*state]bool{}}
+		origin := &state{assets: branchtest.Files{}, ancestors: map[*state]bool{}}
 		origin.ancestors[origin] = true
-		c := newCatalog(t, nil)
-		origin.hash = c.head()
-		m := &model{c, rand.New(rand.NewPCG(seed, 2)), map[string]catalog{"main": c}, map[string]*state{"main": origin}, []*state{origin}, map[string]files{}}
+		c := branchtest.New(t, nil)
+		origin.hash = c.Head()
+		m := &model{c, rand.New(rand.NewPCG(seed, 2)), map[string]branchtest.Catalog{"main": c}, map[string]*state{"main": origin}, []*state{origin}, map[string]branchtest.Files{}}
 		for step := 0; step < 70 && !t.Failed(); step++ {
 			m.step(step)
 			for branch := range m.heads {
@@ -55,10 +56,10 @@ func (m *model) anyBranch() string {
 	return slices.Sorted(maps.Keys(m.heads))[m.random.IntN(len(m.heads))]
 }
 
-func (m *model) advance(branch string, assets files, merged *state) {
-	s := &state{m.open[branch].head(), assets, maps.Clone(m.heads[branch].ancestors)}
+func (m *model) advance(branch string, assets branchtest.Files, merged *state) {
+	s := &state{m.open[branch].Head(), assets, maps.Clone(m.heads[branch].ancestors)}
 	if s.hash == m.heads[branch].hash {
-		m.expect("assets without a commit", assets, m.heads[branch].assets)
+		m.Expect("assets without a commit", assets, m.heads[branch].assets)
 		return
 	}
 	if s.ancestors[s] = true; merged != nil {
@@ -73,27 +74,27 @@ func (m *model) step(step int) {
 	switch n := m.random.IntN(20); {
 	case n < 3 && len(m.heads) < 4:
 		name := fmt.Sprint("b", step)
-		m.open[name], m.heads[name] = at.branch(name), m.heads[branch]
+		m.open[name], m.heads[name] = at.Branch(name), m.heads[branch]
 	case n == 3 && branch != "main":
-		m.remove(backend.Branch, branch)
+		m.Remove(backend.Branch, branch)
 		delete(m.heads, branch)
-		m.collect()
-	case n == 4 && at.history(id) != "":
-		at.prune(id)
+		m.Collect()
+	case n == 4 && at.History(id) != "":
+		at.MustPrune(id)
 		m.advance(branch, assets, nil)
 	case n == 5:
 		to := m.all[m.random.IntN(len(m.all))]
-		if _, err := m.ResetReference(m.t.Context(), backend.Branch, branch, to.hash); err == nil {
+		if _, err := m.ResetReference(m.T.Context(), backend.Branch, branch, to.hash); err == nil {
 			m.heads[branch] = to
 		} else if !errors.Is(err, backend.ErrNotFound) && !strings.Contains(err.Error(), "merge the branch") {
-			m.t.Error(err)
+			m.T.Error(err)
 		}
 	case n < 12:
 		m.mergeInto(branch, m.anyBranch())
 	default:
 		name := string(rune('a'+m.random.IntN(3))) + ".parquet"
-		assets[id.Href(name)] = rows(m.t, fixture.Table{Rows: 1 + step%3, FirstID: step})
-		at.publish(id, files{name: assets[id.Href(name)]})
+		assets[id.Href(name)] = branchtest.Rows(m.T, fixture.Table{Rows: 1 + step%3, FirstID: step})
+		at.Put(id, branchtest.Files{name: assets[id.Href(name)]})
 		m.advance(branch, assets, nil)
 	}
 }
@@ -115,24 +116,24 @@ func (m *model) mergeInto(target, source string) {
 			assets[name] = content
 		}
 	}
-	_, err := m.open[target].Merge(m.t.Context(), source, backend.MergeOptions{Behavior: backend.Force})
-	must(m.t, err)
+	_, err := m.open[target].Merge(m.T.Context(), source, backend.MergeOptions{Behavior: backend.Force})
+	testenv.Must(m.T, err)
 	m.advance(target, assets, theirs)
 }
 
 func (m *model) check(when, branch string, everyVersion bool) {
-	at, got := m.open[branch], files{}
+	at, got := m.open[branch], branchtest.Files{}
 	for _, id := range collections {
-		versions, err := at.ListVersions(m.t.Context(), id)
-		must(m.t, err)
+		versions, err := at.ListVersions(m.T.Context(), id)
+		testenv.Must(m.T, err)
 		for _, v := range versions {
-			m.expect(when+": a pre-release on main", branch == "main" && strings.Contains(v.Number, "-"), false)
+			m.Expect(when+": a pre-release on main", branch == "main" && strings.Contains(v.Number, "-"), false)
 			if !v.Current && !everyVersion {
 				continue
 			}
-			contents := at.contents(id, v.Number)
+			contents := at.Contents(id, v.Number)
 			if first, seen := m.released[id.Href(v.Number)]; seen && !maps.Equal(first, contents) {
-				m.t.Errorf("%s: %s %s has changed", when, id, v.Number)
+				m.T.Errorf("%s: %s %s has changed", when, id, v.Number)
 			}
 			m.released[id.Href(v.Number)] = contents
 			for name, content := range contents {
@@ -143,6 +144,6 @@ func (m *model) check(when, branch string, everyVersion bool) {
 		}
 	}
 	if want := m.heads[branch].assets; !maps.Equal(got, want) {
-		m.t.Errorf("%s: the assets %v are not the model's %v", when, slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
+		m.T.Errorf("%s: the assets %v are not the model's %v", when, slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want)))
 	}
 }

@@ -30,5 +30,8 @@ func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend,
 		return nil, err
 	}
 	b, _, err := branched.New(r, settings.Get(config.Ref))
-	return b, err
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
 }

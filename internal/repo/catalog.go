@@ -13,50 +13,52 @@ import (
 	"portolan/internal/collection/replicate"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
+	"portolan/internal/repo/sharednote"
 )
 
-// onRef is the catalog of tables at a ref. Each call reads the ref afresh, and each
+// OnRef is the catalog of tables at a ref. Each call reads the ref afresh, and each
 // commit is a piece of work of its own.
-type onRef struct {
+type OnRef struct {
 	*Repo
 	spec graph.Spec
 }
 
 var (
-	_ tables.Ref      = (*onRef)(nil)
-	_ tables.Importer = (*onRef)(nil)
+	_ tables.Ref      = (*OnRef)(nil)
+	_ tables.Importer = (*OnRef)(nil)
 )
 
-func (c *onRef) Describe() (kind, uri string) { return Name, c.server }
+func (c *OnRef) Describe() (kind, uri string) { return Name, c.server }
 
-func (c *onRef) Close() error { return c.store.Close() }
+func (c *OnRef) Close() error { return c.store.Close() }
 
-func (c *onRef) IsDefault() bool { return c.spec == graph.Spec{Name: backend.DefaultBranch} }
+func (c *OnRef) IsDefault() bool { return c.spec == graph.Spec{Name: backend.DefaultBranch} }
 
-func (c *onRef) begin(ctx context.Context, rehearsal bool) (*work, error) {
+// Start begins a piece of work on the commit that the ref is at now.
+func (c *OnRef) Start(ctx context.Context, rehearsal bool) (*Work, error) {
 	head, err := c.Graph.Resolve(ctx, c.spec.String())
 	if err != nil {
 		return nil, err
 	}
-	return &work{onRef: c, head: head, rehearsal: rehearsal, states: map[backend.CollectionID]*staged{}}, nil
+	return &Work{OnRef: c, Head: head, Rehearsal: rehearsal, States: map[backend.CollectionID]*Staged{}}, nil
 }
 
-func (c *onRef) Begin(ctx context.Context, rehearsal bool) (tables.Transaction, error) {
-	return c.begin(ctx, rehearsal)
+func (c *OnRef) Begin(ctx context.Context, rehearsal bool) (tables.Transaction, error) {
+	return c.Start(ctx, rehearsal)
 }
 
 // afresh calls do with a new piece of work.
-func afresh[T any](ctx context.Context, c *onRef, do func(*work) (T, error)) (none T, err error) {
-	w, err := c.begin(ctx, false)
+func afresh[T any](ctx context.Context, c *OnRef, do func(*Work) (T, error)) (none T, err error) {
+	w, err := c.Start(ctx, false)
 	if err != nil {
 		return none, err
 	}
 	return do(w)
 }
 
-func (c *onRef) Look(ctx context.Context, id backend.CollectionID) (t *tables.Table, shared *tables.Shared, err error) {
+func (c *OnRef) Look(ctx context.Context, id backend.CollectionID) (t *tables.Table, shared *tables.Shared, err error) {
 	err = tables.Retry(ctx, string(id), func() error {
-		w, err := c.begin(ctx, false)
+		w, err := c.Start(ctx, false)
 		if err == nil {
 			t, shared, err = w.Look(ctx, id)
 		}
@@ -65,25 +67,25 @@ func (c *onRef) Look(ctx context.Context, id backend.CollectionID) (t *tables.Ta
 	return t, shared, err
 }
 
-func (c *onRef) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
+func (c *OnRef) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
 	t, _, err := c.Look(ctx, id)
 	return t, err
 }
 
-func (c *onRef) List(ctx context.Context) ([]backend.CollectionID, error) {
-	return afresh(ctx, c, func(w *work) ([]backend.CollectionID, error) { return w.List(ctx) })
+func (c *OnRef) List(ctx context.Context) ([]backend.CollectionID, error) {
+	return afresh(ctx, c, func(w *Work) ([]backend.CollectionID, error) { return w.List(ctx) })
 }
 
-func (c *onRef) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
-	return afresh(ctx, c, func(w *work) (store.Store, error) { return w.Files(ctx, id) })
+func (c *OnRef) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
+	return afresh(ctx, c, func(w *Work) (store.Store, error) { return w.Files(ctx, id) })
 }
 
-func (c *onRef) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
-	return afresh(ctx, c, func(w *work) (*tables.Table, error) { return w.Draft(ctx, id, schema) })
+func (c *OnRef) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
+	return afresh(ctx, c, func(w *Work) (*tables.Table, error) { return w.Draft(ctx, id, schema) })
 }
 
-func (c *onRef) Everywhere(ctx context.Context) (ids []backend.CollectionID, err error) {
-	all, err := c.allBooks(ctx)
+func (c *OnRef) Everywhere(ctx context.Context) (ids []backend.CollectionID, err error) {
+	all, err := sharednote.All(ctx, &c.Graph.View)
 	for id, b := range all {
 		if len(b.Issued.Kept()) > 0 {
 			ids = append(ids, id)
@@ -92,11 +94,11 @@ func (c *onRef) Everywhere(ctx context.Context) (ids []backend.CollectionID, err
 	return ids, err
 }
 
-func (c *onRef) Others(ctx context.Context, t *tables.Table) (*tables.Others, error) {
+func (c *OnRef) Others(ctx context.Context, t *tables.Table) (*tables.Others, error) {
 	return t.Shared.Reader.Others(ctx, t)
 }
 
-func (c *onRef) Commit(
+func (c *OnRef) Commit(
 	ctx context.Context, base *tables.Table, note string, updates []table.Update,
 ) (*tables.Table, error) {
 	tx := base.Shared.Reader
@@ -104,7 +106,7 @@ func (c *onRef) Commit(
 	return next, conclude(ctx, tx, err)
 }
 
-func (c *onRef) Import(ctx context.Context, base *tables.Table, files store.Store, metadata []byte) error {
+func (c *OnRef) Import(ctx context.Context, base *tables.Table, files store.Store, metadata []byte) error {
 	tx := base.Shared.Reader
 	return conclude(ctx, tx, tx.Import(ctx, base, files, metadata))
 }
@@ -121,12 +123,25 @@ func conclude(ctx context.Context, tx tables.Transaction, err error) error {
 	return err
 }
 
-// together commits all that do stages on the branch, or nothing, as replicate.Together does.
-func (c *onRef) together(ctx context.Context, rehearsal bool, do func(*work, *merge.Stage) error) error {
-	var w *work
+// Together commits all that do stages on the branch, or nothing, as replicate.Together does.
+func (c *OnRef) Together(ctx context.Context, rehearsal bool, do func(*Work, *merge.Stage) error) error {
+	var w *Work
 	begin := func(ctx context.Context, rehearsal bool) (_ tables.Transaction, err error) {
-		w, err = c.begin(ctx, rehearsal)
+		w, err = c.Start(ctx, rehearsal)
 		return w, err
 	}
 	return replicate.Together(ctx, c.Main.OnRef(c), begin, rehearsal, func(s *merge.Stage) error { return do(w, s) })
+}
+
+// OnBranch returns the head of a branch.
+func (r *Repo) OnBranch(ctx context.Context, name string) (*OnRef, error) {
+	if spec, err := graph.ParseSpec(name); err != nil {
+		return nil, err
+	} else if !spec.IsHead() {
+		return nil, graph.ReadOnly(name)
+	}
+	if _, err := r.Graph.Branch(ctx, name); err != nil {
+		return nil, err
+	}
+	return r.onRef(name)
 }

@@ -51,10 +51,10 @@ func DifferenceOf(id backend.CollectionID, from, to *contents.Version) Collectio
 
 // Contents returns a collection's current version at a commit, or nil if it has none.
 func (r *Repo) Contents(ctx context.Context, id backend.CollectionID, at graph.Hash) (*contents.Version, error) {
-	if c, err := r.Graph.Get(ctx, at, tables.KeyOf(id)); err != nil || releaseOf(c) == 0 {
+	if c, err := r.Graph.Get(ctx, at, tables.KeyOf(id)); err != nil || ReleaseOf(c) == 0 {
 		return nil, err
 	}
-	return contents.Read(ctx, r.Main.OnRef(&onRef{r, graph.Spec{Hash: at}}), id, "")
+	return contents.Read(ctx, r.Main.OnRef(&OnRef{r, graph.Spec{Hash: at}}), id, "")
 }
 
 // Diff compares two commits.
@@ -64,7 +64,7 @@ func (r *Repo) Diff(ctx context.Context, from, to graph.Hash) (Difference, error
 		if err != nil {
 			return d, err
 		}
-		if id, _ := tables.CollectionAt(c.Key); releaseOf(c.From) != 0 || releaseOf(c.To) != 0 {
+		if id, _ := tables.CollectionAt(c.Key); ReleaseOf(c.From) != 0 || ReleaseOf(c.To) != 0 {
 			if c.From != nil && c.To != nil && c.From.Release == c.To.Release && c.From.Snapshot == c.To.Snapshot &&
 				c.From.Schema == c.To.Schema {
 				continue // such as after a prune

@@ -2,25 +2,26 @@ package repo
 
 import (
 	"context"
-	"path"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/internal/base/location"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/upgrade"
 	"portolan/internal/graph"
+	"portolan/internal/repo/sharednote"
 )
 
 // This file keeps versions out of the reach of engines. Commits never change, so one that an
 // earlier release made still names metadata without a fence, and engines get a fenced twin of it.
 
-// fenced is readTable for a table that an engine will see.
-func (r *Repo) fenced(ctx context.Context, id backend.CollectionID, stored string, b *books) (*tables.Table, error) {
-	t, err := r.readTable(ctx, id, stored, b)
+// fenced is ReadTable for a table that an engine will see.
+func (r *Repo) fenced(
+	ctx context.Context, id backend.CollectionID, stored string, b *sharednote.Note,
+) (*tables.Table, error) {
+	t, err := r.ReadTable(ctx, id, stored, b)
 	if err != nil || r.frozen != nil {
 		return t, err
 	}
@@ -30,7 +31,7 @@ func (r *Repo) fenced(ctx context.Context, id backend.CollectionID, stored strin
 		if !inCollections {
 			return t, nil
 		}
-		there, err := readBooks(ctx, &r.Graph.View, backend.CollectionID(folderID))
+		there, err := sharednote.Read(ctx, &r.Graph.View, backend.CollectionID(folderID))
 		if err != nil || len(there.Issued) == 0 {
 			return t, err
 		}
@@ -51,25 +52,11 @@ func (r *Repo) fileOf(ctx context.Context, t *tables.Table) (string, error) {
 	return r.openStore().FencedTwin(ctx, t.MetadataLocation)
 }
 
-// stageFromClient stages a collection's metadata that a client wrote. A Nessie client writes
-// it among the engines' files, where another branch's clean-up could delete it, so it is copied.
-func (w *work) stageFromClient(ctx context.Context, t *tables.Table) error {
-	key, _ := location.Within(t.MetadataLocation, t.Files.Location(""))
-	if path.Dir(key) == "metadata" {
-		return w.stage(ctx, t)
-	}
-	data, err := w.openStore().Read(ctx, t.MetadataLocation)
-	if err != nil {
-		return err
-	}
-	return w.write(ctx, t, data)
-}
-
-// fenceTables fences the default branch's tables. Only the books change, and no commit is made,
+// fenceTables fences the default branch's tables. Only the note changes, and no commit is made,
 // because a merge would take one for a change to every collection.
 func (r *Repo) fenceTables(ctx context.Context) {
 	upgrade.Tables(ctx, r.Main, func(ctx context.Context, t *tables.Table, updates []table.Update) error {
-		w, err := r.main().begin(ctx, false)
+		w, err := r.OnMain().Start(ctx, false)
 		if err != nil {
 			return err
 		}
@@ -80,7 +67,7 @@ func (r *Repo) fenceTables(ctx context.Context) {
 		if now == nil || now.MetadataLocation != t.MetadataLocation {
 			return tables.ErrRace
 		}
-		w.finish = func(*graph.Tx) error { return nil }
+		w.Record = func(*graph.Tx) error { return nil }
 		_, err = w.Commit(ctx, now, "", updates)
 		return conclude(ctx, w, err)
 	})

@@ -14,6 +14,7 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
+	"portolan/internal/repo/sharednote"
 )
 
 // This file turns a piece of work into one transaction of the graph.
@@ -25,13 +26,13 @@ func notCommitted(err error) error {
 	return fault.Errorf(tables.ErrNotCommitted, "%w", err)
 }
 
-func (w *work) Finish(ctx context.Context) error {
-	changes := w.changes()
-	if w.finish == nil && len(changes) == 0 {
+func (w *Work) Finish(ctx context.Context) error {
+	changes := w.Changes()
+	if w.Record == nil && len(changes) == 0 {
 		return nil
-	} else if w.finish == nil {
-		w.finish = func(tx *graph.Tx) error {
-			_, err := w.append(ctx, tx, graph.Draft{Meta: graph.Meta{Message: w.message()}, Changes: changes})
+	} else if w.Record == nil {
+		w.Record = func(tx *graph.Tx) error {
+			_, err := w.Append(ctx, tx, graph.Draft{Meta: graph.Meta{Message: w.message()}, Changes: changes})
 			return err
 		}
 	}
@@ -39,16 +40,16 @@ func (w *work) Finish(ctx context.Context) error {
 		if err := w.checkIn(ctx, tx); err != nil {
 			return err
 		}
-		return w.finish(tx)
+		return w.Record(tx)
 	}
-	if w.rehearsal {
+	if w.Rehearsal {
 		return notCommitted(w.Graph.Rehearse(do))
 	}
-	return notCommitted(w.update(ctx, do))
+	return notCommitted(w.Update(ctx, do))
 }
 
-// update is the one way in which the graph is written.
-func (r *Repo) update(ctx context.Context, do func(*graph.Tx) error) error {
+// Update is the one way in which the graph is written.
+func (r *Repo) Update(ctx context.Context, do func(*graph.Tx) error) error {
 	err := r.Graph.Update(ctx, func(tx *graph.Tx) error {
 		if !r.housed.Load() {
 			if err := tx.SetNote(homeNote, r.warehouse); err != nil {
@@ -63,16 +64,17 @@ func (r *Repo) update(ctx context.Context, do func(*graph.Tx) error) error {
 	return err
 }
 
-func (w *work) changes() (changes []graph.Change) {
-	for _, id := range slices.Sorted(maps.Keys(w.states)) {
-		if s := w.states[id]; s.changed {
-			changes = append(changes, graph.Change{Key: tables.KeyOf(id), From: s.read, To: s.content})
+// Changes returns what is staged, as changes to keys.
+func (w *Work) Changes() (changes []graph.Change) {
+	for _, id := range slices.Sorted(maps.Keys(w.States)) {
+		if s := w.States[id]; s.Changed {
+			changes = append(changes, graph.Change{Key: tables.KeyOf(id), From: s.Read, To: s.Content})
 		}
 	}
 	return changes
 }
 
-func (w *work) message() string {
+func (w *Work) message() string {
 	if len(w.notes) == 1 {
 		return w.notes[0]
 	}
@@ -80,11 +82,11 @@ func (w *work) message() string {
 	return strings.ToValidUTF8(text[:min(len(text), limits.MessageBytes)], "")
 }
 
-// append commits a draft to the work's branch. A key that has changed since it was
+// Append commits a draft to the work's branch. A key that has changed since it was
 // read is a lost race, and not a conflict for the user.
-func (w *work) append(ctx context.Context, tx *graph.Tx, d graph.Draft) (*graph.Commit, error) {
-	d.Meta, d.Implied = w.signed(d.Meta), top
-	c, err := tx.Append(ctx, w.head.Name, d)
+func (w *Work) Append(ctx context.Context, tx *graph.Tx, d graph.Draft) (*graph.Commit, error) {
+	d.Meta, d.Implied = w.Signed(d.Meta), Top
+	c, err := tx.Append(ctx, w.Head.Name, d)
 	if refusal, ok := errors.AsType[*graph.Error](err); errors.Is(err, graph.ErrMoved) ||
 		(ok && refusal.Code == graph.RefConflict && !refusal.Conflicts[0].OfNamespace()) {
 		return nil, tables.ErrRace
@@ -92,8 +94,8 @@ func (w *work) append(ctx context.Context, tx *graph.Tx, d graph.Draft) (*graph.
 	return c, err
 }
 
-// checkIn stores the changed books, if nothing that the work rests on has changed.
-func (w *work) checkIn(ctx context.Context, tx *graph.Tx) error {
+// checkIn stores the changed note, if nothing that the work rests on has changed.
+func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 	if w.moves != nil {
 		now, err := countMoves(ctx, &tx.View)
 		if err != nil {
@@ -103,8 +105,8 @@ func (w *work) checkIn(ctx context.Context, tx *graph.Tx) error {
 			return tables.ErrRace
 		}
 	}
-	for id, s := range w.states {
-		if !s.changed {
+	for id, s := range w.States {
+		if !s.Changed {
 			continue
 		}
 		stale, err := s.stale(ctx, &tx.View, id)
@@ -114,19 +116,16 @@ func (w *work) checkIn(ctx context.Context, tx *graph.Tx) error {
 		if stale {
 			return tables.ErrRace
 		}
-		next := *s.books
-		next.Revision++
-		if err := tx.SetNote(booksNote+string(id), &next); err != nil {
+		if err := s.Note.Store(tx, id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *staged) stale(ctx context.Context, v *graph.View, id backend.CollectionID) (bool, error) {
-	var now struct{ Revision int }
-	err := v.Note(ctx, booksNote+string(id), &now)
-	return now.Revision != s.revision, err
+func (s *Staged) stale(ctx context.Context, v *graph.View, id backend.CollectionID) (bool, error) {
+	now, err := sharednote.Revision(ctx, v, id)
+	return now != s.revision, err
 }
 
 func countMoves(ctx context.Context, v *graph.View) (count int, err error) {
@@ -134,8 +133,8 @@ func countMoves(ctx context.Context, v *graph.View) (count int, err error) {
 	return count, err
 }
 
-func (w *work) Stale(ctx context.Context, id backend.CollectionID) bool {
-	s, err := w.booksOf(ctx, id)
+func (w *Work) Stale(ctx context.Context, id backend.CollectionID) bool {
+	s, err := w.Peek(ctx, id)
 	if err != nil {
 		return false
 	}
@@ -143,8 +142,17 @@ func (w *work) Stale(ctx context.Context, id backend.CollectionID) bool {
 	return stale
 }
 
-func (w *work) Abandon(ctx context.Context) {
+func (w *Work) Abandon(ctx context.Context) {
 	for _, remove := range w.written {
 		remove(ctx)
 	}
+}
+
+// NoteMove records that a ref was made or reset, so that a prune that is under way looks at the refs again.
+func NoteMove(ctx context.Context, tx *graph.Tx) error {
+	moves, err := countMoves(ctx, &tx.View)
+	if err != nil {
+		return err
+	}
+	return tx.SetNote(movesNote, moves+1)
 }

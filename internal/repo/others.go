@@ -9,16 +9,17 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/state"
 	"portolan/internal/graph"
+	"portolan/internal/repo/sharednote"
 )
 
-func (w *work) Others(ctx context.Context, t *tables.Table) (*tables.Others, error) {
-	return w.others(ctx, t.ID)
+func (w *Work) Others(ctx context.Context, t *tables.Table) (*tables.Others, error) {
+	return w.OthersOf(ctx, t.ID)
 }
 
-// others finds what the refs hold of a collection. A tag pins its current version.
+// OthersOf finds what the refs hold of a collection. A tag pins its current version.
 // A branch pins that too, its pre-releases, and the version at its merge base.
-func (w *work) others(ctx context.Context, id backend.CollectionID) (*tables.Others, error) {
-	s, err := w.booksOf(ctx, id)
+func (w *Work) OthersOf(ctx context.Context, id backend.CollectionID) (*tables.Others, error) {
+	s, err := w.Peek(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -31,56 +32,63 @@ func (w *work) others(ctx context.Context, id backend.CollectionID) (*tables.Oth
 	if err != nil {
 		return nil, err
 	}
-	h := holders{work: w, id: id, books: s.books, read: map[string]*tables.Table{}, pins: map[int64]string{}}
+	h := holders{Holdings{w.Repo, id, s.Note, map[string]*tables.Table{}}, w.Head.Name, map[int64]string{}}
 	main := refs[slices.IndexFunc(refs, graph.Ref.IsDefault)]
 	for _, ref := range refs {
 		if err := h.add(ctx, ref, main); err != nil {
 			return nil, err
 		}
 	}
-	if s.books.Trunk != "" && !w.IsDefault() {
-		if _, err := h.table(ctx, s.books.Trunk); err != nil {
+	if s.Note.Trunk != "" && !w.IsDefault() {
+		if _, err := h.table(ctx, s.Note.Trunk); err != nil {
 			return nil, err
 		}
 	}
 	// Until gc retires them, the pre-releases of a deleted branch can be had again.
-	if err := h.addOrigins(ctx); err != nil {
+	if err := h.AddOrigins(ctx); err != nil {
 		return nil, err
 	}
-	return &tables.Others{Pins: h.pins, Tables: slices.Collect(maps.Values(h.read))}, nil
+	return &tables.Others{Pins: h.pins, Tables: slices.Collect(maps.Values(h.Read))}, nil
 }
 
+// holders finds who holds which versions, on every ref but one.
 type holders struct {
-	*work
-	id    backend.CollectionID
-	books *books
-	read  map[string]*tables.Table // by metadata file
-	pins  map[int64]string
+	Holdings
+	except string
+	pins   map[int64]string
 }
 
-func (h holders) table(ctx context.Context, stored string) (t *tables.Table, err error) {
-	if h.read[stored] == nil {
-		h.read[stored], err = h.readTable(ctx, h.id, stored, h.books)
+// Holdings are the tables of one collection that have been read, each once.
+type Holdings struct {
+	Repo *Repo
+	ID   backend.CollectionID
+	Note *sharednote.Note
+	Read map[string]*tables.Table // by metadata file
+}
+
+func (h Holdings) table(ctx context.Context, stored string) (t *tables.Table, err error) {
+	if h.Read[stored] == nil {
+		h.Read[stored], err = h.Repo.ReadTable(ctx, h.ID, stored, h.Note)
 	}
-	return h.read[stored], err
+	return h.Read[stored], err
 }
 
 func (h holders) add(ctx context.Context, ref, main graph.Ref) error {
 	if ref.Type == backend.Branch && !ref.IsDefault() {
-		d, err := h.Graph.Diverge(ctx, ref.Hash, main.Hash)
+		d, err := h.Repo.Graph.Diverge(ctx, ref.Hash, main.Hash)
 		if err != nil {
 			return err
 		}
-		if base, err := h.Graph.Get(ctx, d.Base, tables.KeyOf(h.id)); err != nil {
+		if base, err := h.Repo.Graph.Get(ctx, d.Base, tables.KeyOf(h.ID)); err != nil {
 			return err
 		} else if base != nil {
 			h.pins[base.Release] = "the " + ref.String()
 		}
 	}
-	if ref.IsDefault() || ref.Name == h.head.Name {
+	if ref.IsDefault() || ref.Name == h.except {
 		return nil
 	}
-	c, err := h.Graph.Get(ctx, ref.Hash, tables.KeyOf(h.id))
+	c, err := h.Repo.Graph.Get(ctx, ref.Hash, tables.KeyOf(h.ID))
 	if err != nil || !c.Is(graph.Table) {
 		return err
 	}
@@ -101,12 +109,12 @@ func (h holders) add(ctx context.Context, ref, main graph.Ref) error {
 	return err
 }
 
-// addOrigins reads tables until every kept pre-release is in one of them.
-func (h holders) addOrigins(ctx context.Context) error {
-	for _, e := range slices.Backward(h.books.Issued) {
-		origin := h.books.Origins[e.Snapshot]
+// AddOrigins reads tables until every kept pre-release is in one of them.
+func (h Holdings) AddOrigins(ctx context.Context) error {
+	for _, e := range slices.Backward(h.Note.Issued) {
+		origin := h.Note.Origins[e.Snapshot]
 		has := func(t *tables.Table) bool { return t.Metadata.SnapshotByID(e.Snapshot) != nil }
-		if origin == "" || slices.ContainsFunc(slices.Collect(maps.Values(h.read)), has) {
+		if origin == "" || slices.ContainsFunc(slices.Collect(maps.Values(h.Read)), has) {
 			continue
 		}
 		if _, err := h.table(ctx, origin); err != nil {

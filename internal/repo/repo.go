@@ -25,6 +25,16 @@ import (
 // Name is the name of the backend.
 const Name = "nessie"
 
+// These notes of the graph say where the warehouse is, and how often refs have moved.
+const (
+	movesNote = "moves" // It counts the refs that have been made or reset.
+	movedNote = "moved" // The warehouse has been somewhere else.
+	homeNote  = "home"  // It has the warehouse's location.
+)
+
+// FormerNote, with a commit after it, is the graph's note that the default branch was reset from there.
+const FormerNote = "former/"
+
 // Repo is safe for concurrent use.
 type Repo struct {
 	Graph *graph.Graph
@@ -43,7 +53,7 @@ type Repo struct {
 
 // Open opens a catalog with those settings.
 func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*Repo, error) {
-	r, err := open(ctx, settings, opts)
+	r, err := Connect(ctx, settings, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +64,7 @@ func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*
 			r.Main.Config.Root)
 	}
 	if err == nil {
-		err = r.settleIn(ctx, opts.DryRun)
+		err = r.SettleIn(ctx, opts.DryRun)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -62,14 +72,15 @@ func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*
 	return r, nil
 }
 
-func open(ctx context.Context, settings *config.Config, opts backend.Options) (*Repo, error) {
+// Connect is Open without its checks, for a migration. SettleIn must follow it.
+func Connect(ctx context.Context, settings *config.Config, opts backend.Options) (*Repo, error) {
 	place, err := tables.Locate(settings.Root, settings.Iceberg())
 	if err != nil {
 		return nil, err
 	}
 	r := &Repo{warehouse: cmp.Or(strings.TrimSuffix(place.Warehouse, "/"), tables.OwnWarehouse(settings.Root))}
 	folder := workspace.NewFolder(Name, settings, opts)
-	folder.Main = folder.OnRef(r.main())
+	folder.Main = folder.OnRef(r.OnMain())
 	folder.Upgrade = func() { r.fenceTables(ctx) }
 	r.Main, r.author = folder.Main, folder.Committer()
 	switch {
@@ -109,15 +120,16 @@ func (r *Repo) At(ref string) (*workspace.Workspace, error) {
 	return r.Main.OnRef(at), nil
 }
 
-func (r *Repo) onRef(ref string) (*onRef, error) {
+func (r *Repo) onRef(ref string) (*OnRef, error) {
 	spec, err := graph.ParseSpec(ref)
-	return &onRef{r, spec}, err
+	return &OnRef{r, spec}, err
 }
 
-func (r *Repo) main() *onRef { return &onRef{r, graph.Spec{Name: backend.DefaultBranch}} }
+// OnMain returns the head of the default branch.
+func (r *Repo) OnMain() *OnRef { return &OnRef{r, graph.Spec{Name: backend.DefaultBranch}} }
 
-// signed gives a commit this catalog's author, unless it has one.
-func (r *Repo) signed(meta graph.Meta) graph.Meta {
+// Signed gives a commit this catalog's author, unless it has one.
+func (r *Repo) Signed(meta graph.Meta) graph.Meta {
 	meta.Committer = r.author
 	if len(meta.Authors) == 0 && r.author != "" {
 		meta.Authors = []string{r.author}
@@ -125,5 +137,5 @@ func (r *Repo) signed(meta graph.Meta) graph.Meta {
 	return meta
 }
 
-// top is the namespace of all collections.
-var top = graph.KeyOf(tables.Name)
+// Top is the namespace of all collections.
+var Top = graph.KeyOf(tables.Name)

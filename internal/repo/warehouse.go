@@ -25,6 +25,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
+	"portolan/internal/repo/sharednote"
 )
 
 // Commits name files relative to the warehouse, but Iceberg metadata cannot. Commits
@@ -36,7 +37,7 @@ func (r *Repo) Warehouse() string { return r.warehouse }
 
 // Relative returns a location as a commit stores it.
 func (r *Repo) Relative(at string) string {
-	if key, inside := location.Within(at, r.warehouse); inside && !isAbsolute(key) {
+	if key, inside := location.Within(at, r.warehouse); inside && !IsAbsolute(key) {
 		return key
 	}
 	return at
@@ -44,23 +45,21 @@ func (r *Repo) Relative(at string) string {
 
 // Absolute is the reverse of Relative.
 func (r *Repo) Absolute(stored string) string {
-	if isAbsolute(stored) {
+	if IsAbsolute(stored) {
 		return stored
 	}
 	return r.warehouse + "/" + stored
 }
 
-func isAbsolute(stored string) bool {
+// IsAbsolute reports whether a location that a commit stores is outside the warehouse.
+func IsAbsolute(stored string) bool {
 	return strings.HasPrefix(stored, "/") || strings.Contains(stored, ":/")
 }
 
-// folderOf returns the table's folder that a stored metadata file is in.
-func folderOf(stored string) string { return layout.TableFolder(stored) }
-
 func (r *Repo) openStore() tables.OpenStore { return r.Main.OpenStore }
 
-// asStored reads a table as it was written, with its files where they are now.
-func (r *Repo) asStored(ctx context.Context, id backend.CollectionID, stored string) (_ *tables.Table, err error) {
+// AsStored reads a table as it was written, with its files where they are now.
+func (r *Repo) AsStored(ctx context.Context, id backend.CollectionID, stored string) (_ *tables.Table, err error) {
 	t := &tables.Table{ID: id, MetadataLocation: r.Absolute(stored)}
 	t.Metadata, err = r.openStore().Metadata(ctx, t.MetadataLocation)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -73,17 +72,19 @@ func (r *Repo) asStored(ctx context.Context, id backend.CollectionID, stored str
 	}
 	folder := fence.Folder(t.Metadata)
 	_, there := location.Within(t.MetadataLocation, folder)
-	if !there && !isAbsolute(stored) && strings.HasSuffix(folder, "/"+folderOf(stored)) {
-		folder = r.Absolute(folderOf(stored))
+	if !there && !IsAbsolute(stored) && strings.HasSuffix(folder, "/"+layout.TableFolder(stored)) {
+		folder = r.Absolute(layout.TableFolder(stored))
 	}
 	t.Files, err = r.Main.OpenStore(ctx, folder)
 	return t, err
 }
 
-// readTable reads a table as it can be used now: at the warehouse's location, and
+// ReadTable reads a table as it can be used now: at the warehouse's location, and
 // without the versions that have been pruned since.
-func (r *Repo) readTable(ctx context.Context, id backend.CollectionID, stored string, b *books) (*tables.Table, error) {
-	t, err := r.asStored(ctx, id, stored)
+func (r *Repo) ReadTable(
+	ctx context.Context, id backend.CollectionID, stored string, b *sharednote.Note,
+) (*tables.Table, error) {
+	t, err := r.AsStored(ctx, id, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (r *Repo) readTable(ctx context.Context, id backend.CollectionID, stored st
 		return nil, err
 	}
 	_, inPlace := location.Within(t.Files.Location("x"), fence.Folder(t.Metadata))
-	if inPlace || isAbsolute(stored) {
+	if inPlace || IsAbsolute(stored) {
 		return t, nil
 	}
 	twin := *t
@@ -151,11 +152,11 @@ func (r *Repo) writeTwin(ctx context.Context, t *tables.Table, twinKey string) (
 }
 
 // dropGone takes the pruned and the purged versions out of a table in memory.
-func dropGone(t *tables.Table, b *books) (err error) {
-	if err := dropPurged(t, b); err != nil {
+func dropGone(t *tables.Table, b *sharednote.Note) (err error) {
+	if err := DropPurged(t, b); err != nil {
 		return err
 	}
-	gone := b.gone()
+	gone := b.Gone()
 	maps.DeleteFunc(gone, func(snapshot int64, _ ledger.Entry) bool { return t.Metadata.SnapshotByID(snapshot) == nil })
 	if len(gone) == 0 {
 		return nil
@@ -169,9 +170,9 @@ func dropGone(t *tables.Table, b *books) (err error) {
 	return err
 }
 
-// checkKept refuses a collection at a commit whose version is no longer kept.
-func (b *books) checkKept(id backend.CollectionID, c *graph.Content, at graph.Hash) error {
-	if entry, gone := b.gone()[c.Release]; gone {
+// CheckKept refuses a collection at a commit whose version is no longer kept.
+func CheckKept(b *sharednote.Note, id backend.CollectionID, c *graph.Content, at graph.Hash) error {
+	if entry, gone := b.Gone()[c.Release]; gone {
 		return fault.Errorf(tables.ErrPruned, "%w", graph.Errorf(graph.ContentNotFound,
 			"%s was at %s in commit %s, and that version was %s; choose a later commit",
 			id, entry.Version, at.Short(), entry.State))
@@ -179,8 +180,8 @@ func (b *books) checkKept(id backend.CollectionID, c *graph.Content, at graph.Ha
 	return nil
 }
 
-// settleIn makes a catalog folder that was moved or copied work where it now is.
-func (r *Repo) settleIn(ctx context.Context, readOnly bool) error {
+// SettleIn makes a catalog folder that was moved or copied work where it now is.
+func (r *Repo) SettleIn(ctx context.Context, readOnly bool) error {
 	if readOnly {
 		r.frozen = errors.New("open the catalog again to relocate it")
 	}
@@ -198,7 +199,7 @@ func (r *Repo) settleIn(ctx context.Context, readOnly bool) error {
 	if r.frozen != nil {
 		return nil
 	}
-	all, err := r.allBooks(ctx)
+	all, err := sharednote.All(ctx, &r.Graph.View)
 	if err != nil {
 		return err
 	}
@@ -208,7 +209,7 @@ func (r *Repo) settleIn(ctx context.Context, readOnly bool) error {
 			public = append(public, id)
 		}
 		for _, origin := range b.Origins {
-			_, _ = r.readTable(ctx, id, origin, b) // whoever needs the table is told what is wrong with it
+			_, _ = r.ReadTable(ctx, id, origin, b) // whoever needs the table is told what is wrong with it
 		}
 	}
 	derive.RefreshMoved(ctx, r.Main, public)
@@ -221,3 +222,6 @@ func (r *Repo) settleIn(ctx context.Context, readOnly bool) error {
 	})
 	return ctx.Err()
 }
+
+// Frozen returns why a warehouse that has moved cannot be written, or nil.
+func (r *Repo) Frozen() error { return r.frozen }

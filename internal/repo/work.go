@@ -19,105 +19,107 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
+	"portolan/internal/repo/sharednote"
 )
 
-// work is a view of one commit, with changes to collections staged on top of it.
-type work struct {
-	*onRef
-	head      graph.Ref
-	rehearsal bool
+// Work is a view of one commit, with changes to collections staged on top of it.
+type Work struct {
+	*OnRef
+	Head      graph.Ref
+	Rehearsal bool
 
-	states  map[backend.CollectionID]*staged
+	States  map[backend.CollectionID]*Staged
 	moves   *int         // the count of ref moves that must still hold, if any
-	sources []graph.Hash // the commits whose contents it takes
+	Sources []graph.Hash // the commits whose contents it takes
 	notes   []string
 	written []func(context.Context) // each deletes a metadata file
 
-	// finish changes the graph. If it is nil, the staged collections are one commit.
-	finish func(*graph.Tx) error
+	// Record changes the graph. If it is nil, the staged collections are one commit.
+	Record func(*graph.Tx) error
 }
 
-var _ tables.Transaction = (*work)(nil)
+var _ tables.Transaction = (*Work)(nil)
 
-// staged is a collection as it was read, and as it is staged.
-type staged struct {
-	read     *graph.Content
+// Staged is a collection as it was read, and as it is staged.
+type Staged struct {
+	Read     *graph.Content
 	revision int
 
-	content *graph.Content
-	books   *books
-	table   *tables.Table // nil if there is none
+	Content *graph.Content
+	Note    *sharednote.Note
+	Table   *tables.Table // nil if there is none
 	files   store.Store   // nil until it is needed
-	changed bool
+	Changed bool
 }
 
-// pointAt stages a content as it is, without reading its table.
-func (s *staged) pointAt(c *graph.Content) {
-	s.content, s.table = c, nil
-	s.changed = true
+// PointAt stages a content as it is, without reading its table.
+func (s *Staged) PointAt(c *graph.Content) {
+	s.Content, s.Table = c, nil
+	s.Changed = true
 }
 
-// booksOf returns a collection's state without reading its table.
-func (w *work) booksOf(ctx context.Context, id backend.CollectionID) (s *staged, err error) {
-	s = w.states[id]
+// Peek returns a collection's state without reading its table.
+func (w *Work) Peek(ctx context.Context, id backend.CollectionID) (s *Staged, err error) {
+	s = w.States[id]
 	if s != nil {
 		return s, nil
 	}
-	s = new(staged)
-	s.read, err = w.Graph.Get(ctx, w.head.Hash, tables.KeyOf(id))
+	s = new(Staged)
+	s.Read, err = w.Graph.Get(ctx, w.Head.Hash, tables.KeyOf(id))
 	if err != nil {
 		return nil, err
 	}
-	s.books, err = readBooks(ctx, &w.Graph.View, id)
+	s.Note, err = sharednote.Read(ctx, &w.Graph.View, id)
 	if err != nil {
 		return nil, err
 	}
-	s.content = s.read
-	s.revision = s.books.Revision
-	w.states[id] = s
+	s.Content = s.Read
+	s.revision = s.Note.Revision
+	w.States[id] = s
 	return s, nil
 }
 
-func (w *work) state(ctx context.Context, id backend.CollectionID) (*staged, error) {
-	s, err := w.booksOf(ctx, id)
+// State returns a collection's state, with its table.
+func (w *Work) State(ctx context.Context, id backend.CollectionID) (*Staged, error) {
+	s, err := w.Peek(ctx, id)
 	switch {
-	case err != nil || s.table != nil:
+	case err != nil || s.Table != nil:
 		return s, err
-	case w.IsDefault() && s.books.Trunk != "":
-		s.table, err = w.readTable(ctx, id, s.books.Trunk, s.books)
+	case w.IsDefault() && s.Note.Trunk != "":
+		s.Table, err = w.ReadTable(ctx, id, s.Note.Trunk, s.Note)
 	default:
-		s.table, err = w.tableOf(ctx, id, s.content, w.head.Hash)
+		s.Table, err = w.TableOf(ctx, id, s.Content, w.Head.Hash)
 	}
-	// The books are read after the ref, so the version may have been replaced and
+	// The note is read after the ref, so the version may have been replaced and
 	// pruned in between.
 	if errors.Is(err, tables.ErrPruned) && w.spec.IsHead() {
-		if now, _ := w.Graph.Ref(ctx, w.head.Name); now != w.head {
+		if now, _ := w.Graph.Ref(ctx, w.Head.Name); now != w.Head {
 			return nil, tables.ErrRace
 		}
 	}
-	if s.table != nil {
-		s.table.Files = w.guarded(s, s.table.Files)
+	if s.Table != nil {
+		s.Table.Files = w.guarded(s, s.Table.Files)
 	}
 	return s, err
 }
 
-// tableOf reads a collection's table at any commit. It is nil if c is not a table.
-func (w *work) tableOf(
+// TableOf reads a collection's table at any commit. It is nil if c is not a table.
+func (w *Work) TableOf(
 	ctx context.Context, id backend.CollectionID, c *graph.Content, at graph.Hash,
 ) (*tables.Table, error) {
-	s, err := w.booksOf(ctx, id)
+	s, err := w.Peek(ctx, id)
 	if err != nil || !c.Is(graph.Table) {
 		return nil, err
 	}
-	if err := s.books.checkKept(id, c, at); err != nil {
+	if err := CheckKept(s.Note, id, c, at); err != nil {
 		return nil, err
 	}
-	return w.readTable(ctx, id, c.Metadata, s.books)
+	return w.ReadTable(ctx, id, c.Metadata, s.Note)
 }
 
 // guarded keeps a rehearsal from writing to a collection's folder.
-func (w *work) guarded(s *staged, files store.Store) store.Store {
-	if !w.rehearsal {
+func (w *Work) guarded(s *Staged, files store.Store) store.Store {
+	if !w.Rehearsal {
 		return files
 	} else if s.files == nil {
 		s.files = &store.Overlay{Store: files}
@@ -125,45 +127,45 @@ func (w *work) guarded(s *staged, files store.Store) store.Store {
 	return s.files
 }
 
-func (w *work) Look(ctx context.Context, id backend.CollectionID) (*tables.Table, *tables.Shared, error) {
-	s, err := w.state(ctx, id)
+func (w *Work) Look(ctx context.Context, id backend.CollectionID) (*tables.Table, *tables.Shared, error) {
+	s, err := w.State(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
 	shared := &tables.Shared{
-		Issued: s.books.Issued, Fields: s.books.Fields, Frozen: w.spec.CheckWritable(w.head), Reader: w,
+		Issued: s.Note.Issued, Fields: s.Note.Fields, Frozen: w.spec.CheckWritable(w.Head), Reader: w,
 	}
 	switch {
 	case shared.Frozen != nil:
-	case s.content != nil && !s.content.Is(graph.Table):
+	case s.Content != nil && !s.Content.Is(graph.Table):
 		shared.Frozen = fault.Errorf(backend.ErrInvalid,
 			"%s is a namespace or a view, so it cannot be a collection too; choose another name", tables.KeyOf(id))
 	case !w.IsDefault():
-		shared.Branch = w.head.Name
+		shared.Branch = w.Head.Name
 	}
-	if s.table == nil {
+	if s.Table == nil {
 		return nil, shared, nil
 	}
-	t := *s.table
+	t := *s.Table
 	t.Shared = shared
-	if !w.rehearsal {
+	if !w.Rehearsal {
 		shared.Frozen = cmp.Or(shared.Frozen, t.Frozen)
 	}
 	return &t, shared, nil
 }
 
-func (w *work) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
+func (w *Work) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
 	t, _, err := w.Look(ctx, id)
 	return t, err
 }
 
 // List also has, on the default branch, the collections whose versions are all withdrawn.
-func (w *work) List(ctx context.Context) ([]backend.CollectionID, error) {
+func (w *Work) List(ctx context.Context) ([]backend.CollectionID, error) {
 	found := map[backend.CollectionID]bool{}
-	for entry, err := range w.Graph.Entries(ctx, w.head.Hash, top) {
+	for entry, err := range w.Graph.Entries(ctx, w.Head.Hash, Top) {
 		if err != nil {
 			return nil, err
-		} else if !entry.Key.Within(top) {
+		} else if !entry.Key.Within(Top) {
 			break
 		}
 		if id, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
@@ -171,7 +173,7 @@ func (w *work) List(ctx context.Context) ([]backend.CollectionID, error) {
 		}
 	}
 	if w.IsDefault() {
-		all, err := w.allBooks(ctx)
+		all, err := sharednote.All(ctx, &w.Graph.View)
 		if err != nil {
 			return nil, err
 		}
@@ -179,39 +181,39 @@ func (w *work) List(ctx context.Context) ([]backend.CollectionID, error) {
 			found[id] = found[id] || b.Trunk != ""
 		}
 	}
-	for id, s := range w.states {
+	for id, s := range w.States {
 		// What was read of a collection stands, or a writer would race with itself.
-		found[id] = s.content.Is(graph.Table) || (w.IsDefault() && s.books.Trunk != "")
+		found[id] = s.Content.Is(graph.Table) || (w.IsDefault() && s.Note.Trunk != "")
 	}
 	maps.DeleteFunc(found, func(_ backend.CollectionID, listed bool) bool { return !listed })
 	return slices.Collect(maps.Keys(found)), nil
 }
 
-func (w *work) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
-	s, err := w.booksOf(ctx, id)
+func (w *Work) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
+	s, err := w.Peek(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	files, err := w.Main.OpenStore(ctx, w.folder(id, s.books))
+	files, err := w.Main.OpenStore(ctx, w.Folder(id, s.Note))
 	return w.guarded(s, files), err
 }
 
-// folder returns the location of a collection's table, which is the same on every ref.
-func (r *Repo) folder(id backend.CollectionID, b *books) string {
+// Folder returns the location of a collection's table, which is the same on every ref.
+func (r *Repo) Folder(id backend.CollectionID, b *sharednote.Note) string {
 	if b.Folder != "" {
 		return r.Absolute(b.Folder)
 	}
 	return tables.Folder(r.warehouse, id)
 }
 
-func (w *work) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
+func (w *Work) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
 	files, err := w.Files(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	t := &tables.Table{ID: id, Files: files}
 	t.Metadata, err = table.NewMetadata(schema, iceberg.UnpartitionedSpec,
-		table.UnsortedSortOrder, w.folder(id, w.states[id].books), nil)
+		table.UnsortedSortOrder, w.Folder(id, w.States[id].Note), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -221,7 +223,7 @@ func (w *work) Draft(ctx context.Context, id backend.CollectionID, schema *icebe
 	return t, err
 }
 
-func (w *work) Commit(
+func (w *Work) Commit(
 	ctx context.Context, base *tables.Table, note string, updates []table.Update,
 ) (*tables.Table, error) {
 	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.MetadataLocation)
@@ -230,7 +232,7 @@ func (w *work) Commit(
 	}
 	data, err := tables.Encode(metadata)
 	if err == nil {
-		err = w.write(ctx, &tables.Table{
+		err = w.Write(ctx, &tables.Table{
 			ID: base.ID, Metadata: metadata, MetadataLocation: base.MetadataLocation, Files: base.Files,
 		}, data)
 	}
@@ -241,51 +243,52 @@ func (w *work) Commit(
 	return w.Load(ctx, base.ID)
 }
 
-func (w *work) Import(ctx context.Context, base *tables.Table, files store.Store, metadata []byte) error {
+func (w *Work) Import(ctx context.Context, base *tables.Table, files store.Store, metadata []byte) error {
 	w.notes = append(w.notes, "Took in the remote's history of "+string(base.ID))
-	return w.importTable(ctx, base.ID, files, metadata)
+	return w.ImportTable(ctx, base.ID, files, metadata)
 }
 
-func (w *work) importTable(ctx context.Context, id backend.CollectionID, files store.Store, data []byte) (err error) {
+// ImportTable stages a whole metadata document, whose files are in place, as a collection's table.
+func (w *Work) ImportTable(ctx context.Context, id backend.CollectionID, files store.Store, data []byte) (err error) {
 	t := &tables.Table{ID: id, Files: files}
 	t.Metadata, err = table.ParseMetadataBytes(data)
 	if err != nil {
 		return err
 	}
-	if err := w.write(ctx, t, data); err != nil {
+	if err := w.Write(ctx, t, data); err != nil {
 		return err
 	}
 	// A release that the new history lacks has been renumbered, and is gone from every ref.
-	s, replaced := w.states[id], map[int64]bool{}
-	for _, e := range s.books.Issued {
+	s, replaced := w.States[id], map[int64]bool{}
+	for _, e := range s.Note.Issued {
 		replaced[e.Snapshot] = e.Branch == "" && t.Metadata.SnapshotByID(e.Snapshot) == nil
 	}
 	maps.DeleteFunc(replaced, func(_ int64, gone bool) bool { return !gone })
-	s.books = s.books.without(replaced)
+	s.Note = s.Note.Without(replaced)
 
 	// A version that was pruned here is back if another catalog held it.
-	for i, e := range s.books.Issued {
+	for i, e := range s.Note.Issued {
 		if e.State == ledger.Pruned && t.Metadata.SnapshotByID(e.Snapshot) != nil {
-			s.books.Issued[i].State, s.books.Issued[i].Shunned = ledger.Live, false
+			s.Note.Issued[i].State, s.Note.Issued[i].Shunned = ledger.Live, false
 		}
 	}
 	return nil
 }
 
-// write stores the metadata that follows the file at t.MetadataLocation, and stages it.
-func (w *work) write(ctx context.Context, t *tables.Table, data []byte) error {
+// Write stores the metadata that follows the file at t.MetadataLocation, and stages it.
+func (w *Work) Write(ctx context.Context, t *tables.Table, data []byte) error {
 	key, err := tables.WriteMetadata(ctx, t.Files, t.MetadataLocation, data)
 	if err != nil {
 		return err
 	}
 	w.written = append(w.written, func(ctx context.Context) { store.DeleteAll(ctx, t.Files, []string{key}) })
 	t.MetadataLocation = t.Files.Location(key)
-	return w.stage(ctx, t)
+	return w.Stage(ctx, t)
 }
 
-// stage makes a stored table the collection's.
-func (w *work) stage(ctx context.Context, t *tables.Table) error {
-	s, err := w.booksOf(ctx, t.ID)
+// Stage makes a stored table the collection's.
+func (w *Work) Stage(ctx context.Context, t *tables.Table) error {
+	s, err := w.Peek(ctx, t.ID)
 	if err != nil {
 		return err
 	}
@@ -294,33 +297,33 @@ func (w *work) stage(ctx context.Context, t *tables.Table) error {
 		return err
 	}
 	folder := t.Files.Location("")
-	if len(standing.Ledger) > 0 && len(s.books.Issued.Kept()) > 0 && w.Relative(folder) != s.books.Folder {
+	if len(standing.Ledger) > 0 && len(s.Note.Issued.Kept()) > 0 && w.Relative(folder) != s.Note.Folder {
 		return graph.Errorf(graph.BadRequest,
 			"the versions of %s are in %s, so a table in %s cannot have any; "+
 				"drop it, and write its rows to the collection's own table",
-			t.ID, w.Absolute(s.books.Folder), folder)
+			t.ID, w.Absolute(s.Note.Folder), folder)
 	}
 	t.Shared = nil
 	content := tables.ContentOf(t.Metadata, w.Relative(t.MetadataLocation))
 	content.Release, content.ID = standing.CurrentID(), uuid.NewString()
-	if s.content != nil {
-		content.ID = s.content.ID
+	if s.Content != nil {
+		content.ID = s.Content.ID
 	}
-	s.table = t
-	s.content = content
-	s.books = s.books.after(standing, content.Metadata)
-	s.changed = true
+	s.Table = t
+	s.Content = content
+	s.Note = s.Note.After(standing.Ledger, standing.Fields, standing.Marks.Purged(), content.Metadata)
+	s.Changed = true
 	if len(standing.Ledger) == 0 {
 		return nil
 	}
-	s.books.Folder = w.Relative(t.Files.Location(""))
+	s.Note.Folder = w.Relative(t.Files.Location(""))
 	if w.IsDefault() {
-		s.books.Trunk = content.Metadata
+		s.Note.Trunk = content.Metadata
 	}
 	if t.Metadata.CurrentSnapshot() == nil { // all its versions are withdrawn
-		s.content = nil
+		s.Content = nil
 		if !w.IsDefault() {
-			s.table = nil
+			s.Table = nil
 		}
 	}
 	return nil

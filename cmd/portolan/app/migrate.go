@@ -10,6 +10,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/config"
 	"portolan/internal/repo"
+	"portolan/internal/repo/migrate"
 )
 
 func migrateCommand() *command {
@@ -32,7 +33,7 @@ func runMigrate(s *session) (result, error) {
 		return result{}, fault.Errorf(backend.ErrUnsupported,
 			"only the iceberg backend can be migrated, and this catalog has %q; clone its remote with --backend nessie", from)
 	}
-	ids, err := repo.Migrate(s.ctx, s.config, s.options())
+	ids, err := migrate.Run(s.ctx, s.config, s.options())
 	if err != nil {
 		return result{}, err
 	}

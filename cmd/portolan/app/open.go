@@ -29,8 +29,12 @@ func (s *session) openWith(opts backend.Options) (err error) {
 		return err
 	case repo.Name:
 		s.repo, err = repo.Open(s.ctx, s.config, opts)
+		if err != nil {
+			return err
+		}
+		catalog, ws, err := branched.New(s.repo, cmp.Or(s.ref, s.config.Get(config.Ref)))
 		if err == nil {
-			s.backend, s.workspace, err = branched.New(s.repo, cmp.Or(s.ref, s.config.Get(config.Ref)))
+			s.backend, s.workspace = catalog, ws
 		}
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"portolan/internal/collection/replicate"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/repo"
+	"portolan/internal/repo/gc"
 )
 
 // Catalog is the flat backend on a ref, and the graph around it.
@@ -29,7 +30,7 @@ var _ interface {
 
 // New returns the backend on a ref of an open repository, and its workspace. It closes the
 // repository if it fails.
-func New(r *repo.Repo, ref string) (backend.VersioningBackend, *workspace.Workspace, error) {
+func New(r *repo.Repo, ref string) (*Catalog, *workspace.Workspace, error) {
 	ws, err := r.At(ref)
 	if err != nil {
 		return nil, nil, errors.Join(err, r.Close())
@@ -38,7 +39,7 @@ func New(r *repo.Repo, ref string) (backend.VersioningBackend, *workspace.Worksp
 }
 
 func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
-	return c.repo.CollectGarbage(ctx, opts)
+	return gc.Run(ctx, c.repo, opts)
 }
 
 func (c *Catalog) PublishAll(

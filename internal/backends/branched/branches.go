@@ -7,6 +7,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/graph"
+	"portolan/internal/repo/branches"
 )
 
 func public(r graph.Ref, err error) (backend.Reference, error) {
@@ -42,7 +43,7 @@ func (c *Catalog) CreateReference(
 	if err != nil {
 		return backend.Reference{}, err
 	}
-	return public(c.repo.Create(ctx, t, name, source))
+	return public(branches.Create(ctx, c.repo, t, name, source))
 }
 
 func (c *Catalog) ResetReference(ctx context.Context, t backend.RefType, name, to string) (backend.Reference, error) {
@@ -50,11 +51,11 @@ func (c *Catalog) ResetReference(ctx context.Context, t backend.RefType, name, t
 	if err != nil {
 		return backend.Reference{}, err
 	}
-	return public(c.repo.Assign(ctx, graph.Ref{Type: t, Name: name}, target))
+	return public(branches.Assign(ctx, c.repo, graph.Ref{Type: t, Name: name}, target))
 }
 
 func (c *Catalog) DeleteReference(ctx context.Context, t backend.RefType, name string) (backend.Reference, error) {
-	return public(c.repo.Delete(ctx, graph.Ref{Type: t, Name: name}))
+	return public(branches.Delete(ctx, c.repo, graph.Ref{Type: t, Name: name}))
 }
 
 func (c *Catalog) Log(ctx context.Context, ref string, limit int) (commits []backend.Commit, err error) {

@@ -9,7 +9,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
-	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
 )
 
 func (c *Catalog) Merge(ctx context.Context, source string, opts backend.MergeOptions) (backend.MergeResult, error) {
@@ -21,7 +21,7 @@ func (c *Catalog) Merge(ctx context.Context, source string, opts backend.MergeOp
 		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid,
 			"%s cannot be merged into itself; name the branch to change with --into", into)
 	}
-	return c.replay(ctx, repo.Merge{Kind: graph.Merge, Source: from}, nil, opts)
+	return c.replay(ctx, branches.Request{Kind: graph.Merge, Source: from}, nil, opts)
 }
 
 func (c *Catalog) CherryPick(
@@ -30,15 +30,15 @@ func (c *Catalog) CherryPick(
 	if len(commits) == 0 {
 		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid, "name at least one commit to pick")
 	}
-	return c.replay(ctx, repo.Merge{Kind: graph.Transplant}, commits, opts)
+	return c.replay(ctx, branches.Request{Kind: graph.Transplant}, commits, opts)
 }
 
 func (c *Catalog) Revert(ctx context.Context, commit string, opts backend.MergeOptions) (backend.MergeResult, error) {
-	return c.replay(ctx, repo.Merge{Kind: graph.Revert}, []string{commit}, opts)
+	return c.replay(ctx, branches.Request{Kind: graph.Revert}, []string{commit}, opts)
 }
 
 func (c *Catalog) replay(
-	ctx context.Context, m repo.Merge, commits []string, opts backend.MergeOptions,
+	ctx context.Context, m branches.Request, commits []string, opts backend.MergeOptions,
 ) (backend.MergeResult, error) {
 	if err := (backend.PublishOptions{Message: opts.Message, Allow: opts.Allow}).Validate(); err != nil {
 		return backend.MergeResult{}, err
@@ -56,7 +56,7 @@ func (c *Catalog) replay(
 	m.DryRun = opts.DryRun
 	m.SkipGates = opts.SkipGates
 	m.Allow = opts.Allow
-	merged, err := c.repo.Merge(ctx, m)
+	merged, err := branches.Merge(ctx, c.repo, m)
 	result := backend.MergeResult{
 		Into: m.Into, Applied: merged.After != merged.Before, Hash: string(merged.After), Versions: merged.Versions,
 	}

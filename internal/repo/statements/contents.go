@@ -15,7 +15,7 @@ import (
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
-	"portolan/internal/repo"
+	"portolan/internal/repo/clients"
 )
 
 // This file has the statements on tables, views and namespaces.
@@ -107,7 +107,7 @@ func change(p place, message string, plan func(context.Context, *Session, graph.
 		if err != nil {
 			return nil, err
 		}
-		head, _, err := s.Catalog.Commit(ctx, repo.Commit{
+		head, _, err := s.Catalog.Commit(ctx, clients.Request{
 			Branch: branch.Name, Seen: branch.Hash, Meta: graph.Meta{Message: message},
 			Operations: []graph.Operation{operation}, Writer: admit.Owner,
 		})

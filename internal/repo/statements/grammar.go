@@ -7,7 +7,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
-	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
 )
 
 // Statement is one that has been read, and can be run.
@@ -157,7 +157,7 @@ func (p *parser) behavior() backend.Behavior {
 }
 
 func (p *parser) merge() action {
-	m := repo.Merge{Kind: graph.Merge, DryRun: p.has("DRY"), Keys: map[graph.Key]graph.KeyMode{}}
+	m := branches.Request{Kind: graph.Merge, DryRun: p.has("DRY"), Keys: map[graph.Key]graph.KeyMode{}}
 	source := place{p.refType(), p.optionalRefName(), p.at()}
 	if p.has("INTO") {
 		m.Into = p.refName()

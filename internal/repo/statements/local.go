@@ -3,8 +3,11 @@ package statements
 import (
 	"context"
 
+	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
+	"portolan/internal/repo/clients"
 )
 
 // Local is the catalog in a folder.
@@ -41,4 +44,36 @@ func (l Local) Entries(ctx context.Context, at graph.Ref) (entries []graph.Entry
 		entries = append(entries, e)
 	}
 	return entries, nil
+}
+
+// Create implements Catalog.
+func (l Local) Create(ctx context.Context, t backend.RefType, name string, from graph.Ref) (graph.Ref, error) {
+	return branches.Create(ctx, l.Repo, t, name, from)
+}
+
+// Assign implements Catalog.
+func (l Local) Assign(ctx context.Context, expected, to graph.Ref) (graph.Ref, error) {
+	return branches.Assign(ctx, l.Repo, expected, to)
+}
+
+// Delete implements Catalog.
+func (l Local) Delete(ctx context.Context, expected graph.Ref) (graph.Ref, error) {
+	return branches.Delete(ctx, l.Repo, expected)
+}
+
+// Commit implements Catalog.
+func (l Local) Commit(ctx context.Context, c clients.Request) (graph.Ref, []graph.Change, error) {
+	return clients.Commit(ctx, l.Repo, c)
+}
+
+// Merge implements Catalog.
+func (l Local) Merge(ctx context.Context, m branches.Request) (branches.Merged, error) {
+	return branches.Merge(ctx, l.Repo, m)
+}
+
+// RestoreKeys implements Catalog.
+func (l Local) RestoreKeys(
+	ctx context.Context, branch string, keys []graph.Key, from graph.Hash, message string, dryRun bool,
+) (branches.Merged, error) {
+	return branches.RestoreKeys(ctx, l.Repo, branch, keys, from, message, dryRun)
 }

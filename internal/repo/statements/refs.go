@@ -10,7 +10,7 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
-	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
 )
 
 // This file has the statements on branches and tags.
@@ -158,7 +158,7 @@ func showLog(p place, limit int) action {
 	}
 }
 
-func merge(source place, m repo.Merge) action {
+func merge(source place, m branches.Request) action {
 	return func(ctx context.Context, s *Session) (_ *Result, err error) {
 		m.Source, err = s.resolve(ctx, source)
 		if err != nil {
@@ -201,7 +201,7 @@ func merge(source place, m repo.Merge) action {
 	}
 }
 
-func versionsOf(merged repo.Merged) (text string) {
+func versionsOf(merged branches.Merged) (text string) {
 	for _, v := range merged.Versions {
 		text += "\n  " + string(v.Collection) + " " + cmp.Or(v.Version, "is gone")
 	}

@@ -12,7 +12,8 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
-	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
+	"portolan/internal/repo/clients"
 )
 
 // Catalog is what statements run against. The contents that it returns have
@@ -28,11 +29,11 @@ type Catalog interface {
 	Entries(ctx context.Context, at graph.Ref) ([]graph.Entry, error)
 	// Content returns nil if the key holds nothing.
 	Content(ctx context.Context, at graph.Ref, key graph.Key) (*graph.Content, error)
-	Commit(ctx context.Context, c repo.Commit) (graph.Ref, []graph.Change, error)
-	Merge(ctx context.Context, m repo.Merge) (repo.Merged, error)
+	Commit(ctx context.Context, c clients.Request) (graph.Ref, []graph.Change, error)
+	Merge(ctx context.Context, m branches.Request) (branches.Merged, error)
 	RestoreKeys(
 		ctx context.Context, branch string, keys []graph.Key, from graph.Hash, message string, dryRun bool,
-	) (repo.Merged, error)
+	) (branches.Merged, error)
 }
 
 // Session is a run of statements, which share the ref in use.

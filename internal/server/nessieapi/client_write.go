@@ -7,11 +7,12 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/graph"
-	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
+	"portolan/internal/repo/clients"
 )
 
 // Commit makes a commit. It does not return the changes.
-func (c *Client) Commit(ctx context.Context, commit repo.Commit) (graph.Ref, []graph.Change, error) {
+func (c *Client) Commit(ctx context.Context, commit clients.Request) (graph.Ref, []graph.Change, error) {
 	body := commitRequest{Meta: metaOf(&graph.Commit{Meta: commit.Meta})}
 	for _, op := range commit.Operations {
 		content := contentOf(op.Key, op.Content, func(at string) string { return at })
@@ -24,7 +25,7 @@ func (c *Client) Commit(ctx context.Context, commit repo.Commit) (graph.Ref, []g
 }
 
 // Merge merges a branch. The API does not tell which versions that makes.
-func (c *Client) Merge(ctx context.Context, m repo.Merge) (repo.Merged, error) {
+func (c *Client) Merge(ctx context.Context, m branches.Request) (branches.Merged, error) {
 	body := mergeRequest{
 		FromRef: cmp.Or(m.Source.Name, string(backend.Detached)), FromHash: string(m.Source.Hash),
 		Behavior: m.Behavior, IsDryRun: m.DryRun, IsConflictResult: true,
@@ -35,9 +36,9 @@ func (c *Client) Merge(ctx context.Context, m repo.Merge) (repo.Merged, error) {
 	var reply merged
 	path := tree(graph.Ref{Name: m.Into, Hash: m.Seen}) + "/history/merge"
 	if err := c.call(ctx, http.MethodPost, path, body, &reply); err != nil {
-		return repo.Merged{}, err
+		return branches.Merged{}, err
 	}
-	result := repo.Merged{Before: reply.Before, After: cmp.Or(reply.After, reply.Before), Base: reply.Ancestor}
+	result := branches.Merged{Before: reply.Before, After: cmp.Or(reply.After, reply.Before), Base: reply.Ancestor}
 	var plan graph.Plan
 	for _, d := range reply.Details {
 		detail := graph.Detail{Key: graph.KeyOf(d.Key.Elements...), Behavior: d.Behavior}
@@ -53,13 +54,13 @@ func (c *Client) Merge(ctx context.Context, m repo.Merge) (repo.Merged, error) {
 // RestoreKeys gives keys the contents that they have at a commit.
 func (c *Client) RestoreKeys(
 	ctx context.Context, branch string, keys []graph.Key, from graph.Hash, message string, dryRun bool,
-) (repo.Merged, error) {
+) (branches.Merged, error) {
 	head, err := c.Resolve(ctx, branch)
 	if err != nil {
-		return repo.Merged{}, err
+		return branches.Merged{}, err
 	}
-	result := repo.Merged{Before: head.Hash, After: head.Hash}
-	commit := repo.Commit{Branch: branch, Seen: head.Hash, Meta: graph.Meta{Message: message}}
+	result := branches.Merged{Before: head.Hash, After: head.Hash}
+	commit := clients.Request{Branch: branch, Seen: head.Hash, Meta: graph.Meta{Message: message}}
 	for _, key := range keys {
 		was, err := c.Content(ctx, graph.Ref{Hash: from}, key)
 		if err != nil {

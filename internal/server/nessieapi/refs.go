@@ -6,6 +6,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
+	"portolan/internal/repo/branches"
 	"portolan/internal/server/httpjson"
 )
 
@@ -111,7 +112,8 @@ func (r *request) createRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, err := r.Create(r.ctx, backend.RefType(strings.ToUpper(r.query.Get("type"))), r.query.Get("name"), from)
+	kind := backend.RefType(strings.ToUpper(r.query.Get("type")))
+	ref, err := branches.Create(r.ctx, r.Repo, kind, r.query.Get("name"), from)
 	return oneReference{referenceOf(ref)}, err
 }
 
@@ -124,7 +126,7 @@ func (r *request) assignRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, err := r.Assign(r.ctx, expected, to)
+	ref, err := branches.Assign(r.ctx, r.Repo, expected, to)
 	return oneReference{referenceOf(ref)}, err
 }
 
@@ -133,6 +135,6 @@ func (r *request) deleteRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, err := r.Delete(r.ctx, expected)
+	ref, err := branches.Delete(r.ctx, r.Repo, expected)
 	return oneReference{referenceOf(ref)}, err
 }

@@ -9,7 +9,8 @@ import (
 	"portolan/backend"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
-	"portolan/internal/repo"
+	"portolan/internal/repo/branches"
+	"portolan/internal/repo/clients"
 	"portolan/internal/server/httpjson"
 )
 
@@ -37,7 +38,7 @@ func (r *request) commit() (any, error) {
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return nil, err
 	}
-	c := repo.Commit{Branch: branch.Name, Seen: branch.Hash}
+	c := clients.Request{Branch: branch.Name, Seen: branch.Hash}
 	c.Meta, err = body.Meta.given()
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func (r *request) commit() (any, error) {
 	if err := r.checkPuts(branch, c.Operations); err != nil {
 		return nil, err
 	}
-	head, changes, err := r.Commit(r.ctx, c)
+	head, changes, err := clients.Commit(r.ctx, r.Repo, c)
 	reply := committed{referenceOf(head), []addedContent{}}
 	for _, change := range changes {
 		if isNew[change.Key] {
@@ -82,7 +83,7 @@ func replay(kind graph.ReplayKind) func(*request) (any, error) {
 		if err := httpjson.Read(r.http, &body); err != nil {
 			return nil, err
 		}
-		m := repo.Merge{
+		m := branches.Request{
 			Into:     target.Name,
 			Seen:     target.Hash,
 			Kind:     kind,
@@ -92,7 +93,7 @@ func replay(kind graph.ReplayKind) func(*request) (any, error) {
 		if err := r.readMerge(&m, body); err != nil {
 			return nil, err
 		}
-		result, err := r.Merge(r.ctx, m)
+		result, err := branches.Merge(r.ctx, r.Repo, m)
 		reply := merged{
 			Applied: result.After != result.Before, Successful: err == nil || errors.Is(err, backend.ErrPostAdd),
 			Target: m.Into, Before: result.Before, Expected: m.Seen, Ancestor: result.Base, Details: []keyDetail{},
@@ -114,7 +115,7 @@ func replay(kind graph.ReplayKind) func(*request) (any, error) {
 	}
 }
 
-func (r *request) readMerge(m *repo.Merge, body mergeRequest) (err error) {
+func (r *request) readMerge(m *branches.Request, body mergeRequest) (err error) {
 	m.Meta, err = body.Meta.given()
 	if err != nil {
 		return err

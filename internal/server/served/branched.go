@@ -10,6 +10,7 @@ import (
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
+	"portolan/internal/repo/clients"
 )
 
 // Branched serves the nessie backend.
@@ -76,7 +77,7 @@ func (l *commitLine) Commit(
 	if err := l.Writable(); err != nil {
 		return err
 	}
-	_, _, err := l.repo.Commit(ctx, repo.Commit{
+	_, _, err := clients.Commit(ctx, l.repo, clients.Request{
 		Branch: l.at.Name, Seen: l.at.Hash, Meta: meta, Operations: operations, Writer: writer,
 	})
 	if refusal, ok := errors.AsType[*graph.Error](err); ok && !errors.Is(err, backend.ErrPostAdd) &&

@@ -1,10 +1,12 @@
-package repo
+// Package migrate moves a catalog from the iceberg backend to the nessie backend.
+package migrate
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
@@ -19,49 +21,51 @@ import (
 	"portolan/internal/collection/merge"
 	"portolan/internal/config"
 	"portolan/internal/graph"
+	"portolan/internal/repo"
 )
 
-// Migrate makes the collections of an Iceberg-backend catalog the first commit of a
+// Run makes the collections of an Iceberg-backend catalog the first commit of a
 // graph, and returns them. No data is copied. If it is cut short, calling it again
 // finishes the job.
-func Migrate(
+func Run(
 	ctx context.Context, settings *config.Config, opts backend.Options,
 ) (ids []backend.CollectionID, err error) {
-	r, err := open(ctx, settings, opts)
+	r, err := repo.Connect(ctx, settings, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	if err := r.settleIn(ctx, opts.DryRun); err != nil {
+	if err := r.SettleIn(ctx, opts.DryRun); err != nil {
 		return nil, err
 	}
 	if !opts.DryRun { // a collection that was made meanwhile would be left behind
-		unlock, err := durable.Lock(ctx, r.path(layout.Creating))
+		unlock, err := durable.Lock(ctx, filepath.Join(settings.Root, layout.Creating))
 		if err != nil {
 			return nil, err
 		}
 		defer unlock()
 	}
-	old, _, err := tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, r.openStore())
+	old, _, err := tables.Open(ctx, settings.Root, settings.Iceberg(), opts.DryRun, r.Main.OpenStore)
 	if err != nil {
 		return nil, err
 	}
 	ids, err = old.List(ctx)
 	if err == nil && !opts.DryRun {
-		err = r.takeOver(ctx, old, ids)
+		err = takeOver(ctx, r, old, ids)
 	}
 	slices.Sort(ids)
 	if err := errors.Join(err, old.Close()); err != nil || opts.DryRun {
 		return ids, err
 	}
-	if err := settings.Ensure(Name); err != nil {
+	if err := settings.Ensure(repo.Name); err != nil {
 		return nil, err
 	}
-	if err := settings.Set(config.Backend, Name); err != nil {
+	if err := settings.Set(config.Backend, repo.Name); err != nil {
 		return nil, err
 	}
 	// An engine that opened the old database would see this moment for ever.
-	err = durable.Rename(r.path(layout.Database), r.path(layout.Database+".migrated"))
+	database := filepath.Join(settings.Root, layout.Database)
+	err = durable.Rename(database, database+".migrated")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -69,47 +73,50 @@ func Migrate(
 	return ids, nil
 }
 
-func (r *Repo) takeOver(ctx context.Context, old tables.Catalog, ids []backend.CollectionID) error {
-	return r.main().together(ctx, false, func(w *work, _ *merge.Stage) error {
+func takeOver(ctx context.Context, r *repo.Repo, old tables.Catalog, ids []backend.CollectionID) error {
+	return r.OnMain().Together(ctx, false, func(w *repo.Work, _ *merge.Stage) error {
 		// No table is closed until all is known to be sound.
-		open, err := w.toTakeOver(ctx, old, ids)
+		open, err := toTakeOver(ctx, w, old, ids)
 		if err != nil {
 			return err
 		}
-		others, err := w.otherEntries(ctx, old.(tables.Directory))
+		others, err := otherEntries(ctx, w, old.(tables.Directory))
 		if err != nil {
 			return err
 		}
 		for _, id := range open {
 			t, metadata, err := handOver(ctx, old, id)
 			if err == nil && t != nil {
-				err = w.importTable(ctx, id, t.Files, metadata)
+				err = w.ImportTable(ctx, id, t.Files, metadata)
 			}
 			if err != nil {
 				return err
 			} else if t != nil {
-				w.states[id].books.Closed = r.Relative(t.MetadataLocation)
+				w.States[id].Note.Closed = r.Relative(t.MetadataLocation)
 			}
 		}
-		if changes := append(w.changes(), others...); len(changes) > 0 {
-			message := fmt.Sprintf("Took over %s from the iceberg backend", words.Count(len(w.changes()), "collection"))
-			w.commitAll(ctx, []graph.Draft{{Meta: graph.Meta{Message: message}, Changes: changes}}, new(Merged))
+		if changes := append(w.Changes(), others...); len(changes) > 0 {
+			message := fmt.Sprintf("Took over %s from the iceberg backend", words.Count(len(w.Changes()), "collection"))
+			w.Record = func(tx *graph.Tx) error {
+				_, err := w.Append(ctx, tx, graph.Draft{Meta: graph.Meta{Message: message}, Changes: changes})
+				return err
+			}
 		}
 		return nil
 	})
 }
 
 // toTakeOver returns the collections that the graph does not have yet.
-func (w *work) toTakeOver(
-	ctx context.Context, old tables.Catalog, ids []backend.CollectionID,
+func toTakeOver(
+	ctx context.Context, w *repo.Work, old tables.Catalog, ids []backend.CollectionID,
 ) (open []backend.CollectionID, err error) {
 	for _, id := range ids {
-		s, err := w.state(ctx, id)
+		s, err := w.State(ctx, id)
 		if err != nil {
 			return nil, err
-		} else if s.books.Closed != "" {
+		} else if s.Note.Closed != "" {
 			continue
-		} else if s.table != nil || len(s.books.Issued) > 0 {
+		} else if s.Table != nil || len(s.Note.Issued) > 0 {
 			return nil, fault.Errorf(backend.ErrConflict,
 				"both backends have a collection %q, so nothing was moved; give one of them a folder of its own", id)
 		}
@@ -126,7 +133,7 @@ func (w *work) toTakeOver(
 
 // otherEntries returns what engines have put beside the collections, for a graph
 // that has no commits yet.
-func (w *work) otherEntries(ctx context.Context, old tables.Directory) (changes []graph.Change, err error) {
+func otherEntries(ctx context.Context, w *repo.Work, old tables.Directory) (changes []graph.Change, err error) {
 	entries, err := old.Entries(ctx, "")
 	if about, _ := w.Graph.About(ctx); err != nil || about.Format != 0 {
 		return nil, err
@@ -138,7 +145,7 @@ func (w *work) otherEntries(ctx context.Context, old tables.Directory) (changes 
 		c, err := old.Content(ctx, entry.Key)
 		if c.Is(graph.Table) {
 			var metadata table.Metadata
-			metadata, err = w.openStore().Metadata(ctx, c.Metadata)
+			metadata, err = tables.OpenStore(w.Main.OpenStore).Metadata(ctx, c.Metadata)
 			if err == nil {
 				c = tables.ContentOf(metadata, c.Metadata)
 			}

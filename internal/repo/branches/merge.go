@@ -1,4 +1,4 @@
-package repo
+package branches
 
 import (
 	"cmp"
@@ -10,10 +10,12 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/merge"
 	"portolan/internal/graph"
+	"portolan/internal/repo"
+	"portolan/internal/repo/sharednote"
 )
 
-// Merge asks for changes to be made again on a branch.
-type Merge struct {
+// Request asks for changes to be made again on a branch.
+type Request struct {
 	Into string
 	Seen graph.Hash // if set, it must be in the branch's history
 
@@ -41,15 +43,15 @@ type Merged struct {
 
 // Merge merges, transplants or reverts. If keys conflict, its result has the details
 // and its error is a graph.Error.
-func (r *Repo) Merge(ctx context.Context, m Merge) (result Merged, err error) {
-	into, err := r.branch(ctx, m.Into)
+func Merge(ctx context.Context, r *repo.Repo, m Request) (result Merged, err error) {
+	into, err := r.OnBranch(ctx, m.Into)
 	if err != nil {
 		return result, err
 	}
 	var stage *merge.Stage
-	err = into.together(ctx, m.DryRun, func(w *work, s *merge.Stage) error {
+	err = into.Together(ctx, m.DryRun, func(w *repo.Work, s *merge.Stage) error {
 		stage = s
-		result = Merged{Before: w.head.Hash, After: w.head.Hash}
+		result = Merged{Before: w.Head.Hash, After: w.Head.Hash}
 		if _, err := r.Graph.Seen(ctx, m.Into, m.Seen); err != nil {
 			return err
 		}
@@ -64,17 +66,17 @@ func (r *Repo) Merge(ctx context.Context, m Merge) (result Merged, err error) {
 		rules.Refine = func(ctx context.Context, sides graph.Sides) (*graph.Outcome, error) {
 			return m.collection(ctx, w, s, sides)
 		}
-		plan, err := r.Graph.Plan(ctx, w.head.Hash, replays, rules)
+		plan, err := r.Graph.Plan(ctx, w.Head.Hash, replays, rules)
 		if err != nil {
 			return err
 		}
 		result.Details = plan.Details
 		if len(plan.Conflicts()) > 0 {
-			return w.refuse(ctx, plan.Conflicts())
+			return refuse(ctx, w, plan.Conflicts())
 		}
-		w.commitAll(ctx, plan.Drafts, &result)
+		commitAll(ctx, w, plan.Drafts, &result)
 		if len(plan.Drafts) == 0 {
-			return w.repairAll(ctx, s)
+			return repairAll(ctx, w, s)
 		}
 		return nil
 	})
@@ -95,11 +97,11 @@ func (r *Repo) Merge(ctx context.Context, m Merge) (result Merged, err error) {
 
 // repairAll has STAC and the remote brought up to date though nothing changes, so
 // that running a command again finishes what an interruption or a failed upload left.
-func (w *work) repairAll(ctx context.Context, s *merge.Stage) error {
+func repairAll(ctx context.Context, w *repo.Work, s *merge.Stage) error {
 	if !w.IsDefault() {
 		return nil
 	}
-	all, err := w.allBooks(ctx)
+	all, err := sharednote.All(ctx, &w.Graph.View)
 	for id, b := range all {
 		if b.Trunk != "" {
 			s.Stage.Changed[id] = true
@@ -108,32 +110,19 @@ func (w *work) repairAll(ctx context.Context, s *merge.Stage) error {
 	return err
 }
 
-// branch returns the head of a branch.
-func (r *Repo) branch(ctx context.Context, name string) (*onRef, error) {
-	if spec, err := graph.ParseSpec(name); err != nil {
-		return nil, err
-	} else if !spec.IsHead() {
-		return nil, graph.ReadOnly(name)
-	}
-	if _, err := r.Graph.Branch(ctx, name); err != nil {
-		return nil, err
-	}
-	return r.onRef(name)
-}
-
 // refuse returns the error for conflicts, unless they may come of reading the head
-// and the books at different moments.
-func (w *work) refuse(ctx context.Context, conflicts []graph.Conflict) error {
-	now, err := w.Graph.Ref(ctx, w.head.Name)
+// and the note at different moments.
+func refuse(ctx context.Context, w *repo.Work, conflicts []graph.Conflict) error {
+	now, err := w.Graph.Ref(ctx, w.Head.Name)
 	if err != nil {
 		return err
 	}
-	for id, s := range w.states {
+	for id, s := range w.States {
 		content, err := w.Graph.Get(ctx, now.Hash, tables.KeyOf(id))
 		if err != nil {
 			return err
 		}
-		if !content.Equal(s.read) {
+		if !content.Equal(s.Read) {
 			return tables.ErrRace
 		}
 	}
@@ -141,14 +130,14 @@ func (w *work) refuse(ctx context.Context, conflicts []graph.Conflict) error {
 }
 
 // commitAll makes the drafts what the work finishes with, and notes them in result.
-func (w *work) commitAll(ctx context.Context, drafts []graph.Draft, result *Merged) {
+func commitAll(ctx context.Context, w *repo.Work, drafts []graph.Draft, result *Merged) {
 	for _, d := range drafts {
 		for _, c := range d.Changes {
 			if !c.From.Equal(c.To) && !c.IsImplied() {
 				result.Keys = append(result.Keys, c.Key)
 			}
-			if id, _ := tables.CollectionAt(c.Key); releaseOf(c.From) != releaseOf(c.To) {
-				number := w.states[id].books.Issued.BySnapshot()[releaseOf(c.To)].Version
+			if id, _ := tables.CollectionAt(c.Key); repo.ReleaseOf(c.From) != repo.ReleaseOf(c.To) {
+				number := w.States[id].Note.Issued.BySnapshot()[repo.ReleaseOf(c.To)].Version
 				result.Versions = append(result.Versions, backend.CurrentVersion{Collection: id, Version: number})
 			}
 		}
@@ -156,9 +145,9 @@ func (w *work) commitAll(ctx context.Context, drafts []graph.Draft, result *Merg
 	if len(drafts) == 0 {
 		return
 	}
-	w.finish = func(tx *graph.Tx) error {
+	w.Record = func(tx *graph.Tx) error {
 		for i, d := range drafts {
-			c, err := w.append(ctx, tx, d)
+			c, err := w.Append(ctx, tx, d)
 			if err != nil {
 				return err
 			}
@@ -166,12 +155,12 @@ func (w *work) commitAll(ctx context.Context, drafts []graph.Draft, result *Merg
 				result.Before = c.Parent
 			}
 			result.After = result.Before
-			if !w.rehearsal {
+			if !w.Rehearsal {
 				result.After = c.Hash
 			}
 		}
 		// The files of a commit that gc has forgotten may be going.
-		for _, source := range w.sources {
+		for _, source := range w.Sources {
 			if err := tx.Require(ctx, source); err != nil {
 				return err
 			}
@@ -180,16 +169,9 @@ func (w *work) commitAll(ctx context.Context, drafts []graph.Draft, result *Merg
 	}
 }
 
-func releaseOf(c *graph.Content) int64 {
-	if c == nil {
-		return 0
-	}
-	return c.Release
-}
-
-func (m Merge) replays(ctx context.Context, w *work) (replays []graph.Replay, err error) {
+func (m Request) replays(ctx context.Context, w *repo.Work) (replays []graph.Replay, err error) {
 	if m.Kind == graph.Merge {
-		replay, err := w.Graph.MergeOf(ctx, m.Source, w.head)
+		replay, err := w.Graph.MergeOf(ctx, m.Source, w.Head)
 		if err != nil {
 			return nil, err
 		}
@@ -203,7 +185,7 @@ func (m Merge) replays(ctx context.Context, w *work) (replays []graph.Replay, er
 		replays = append(replays, replay)
 	}
 	for _, replay := range replays {
-		w.sources = append(w.sources, replay.Source)
+		w.Sources = append(w.Sources, replay.Source)
 	}
 	if len(replays) == 1 {
 		meta := &replays[0].Meta
@@ -219,11 +201,13 @@ func (m Merge) replays(ctx context.Context, w *work) (replays []graph.Replay, er
 }
 
 // collection merges a key by its assets. It returns nil for one that has no versions.
-func (m Merge) collection(ctx context.Context, w *work, stage *merge.Stage, sides graph.Sides) (*graph.Outcome, error) {
-	id, versioned, err := w.versioned(ctx, sides.Key, sides.Base, sides.Source, sides.Target)
+func (m Request) collection(
+	ctx context.Context, w *repo.Work, stage *merge.Stage, sides graph.Sides,
+) (*graph.Outcome, error) {
+	id, versioned, err := w.Versioned(ctx, sides.Key, sides.Base, sides.Source, sides.Target)
 	if err != nil || !versioned {
-		if s := w.states[id]; s != nil && (sides.Source.Is(graph.Table) || sides.Target.Is(graph.Table)) {
-			s.pointAt(sides.ByPointer().Content)
+		if s := w.States[id]; s != nil && (sides.Source.Is(graph.Table) || sides.Target.Is(graph.Table)) {
+			s.PointAt(sides.ByPointer().Content)
 		}
 		return nil, err
 	}
@@ -248,14 +232,14 @@ func (m Merge) collection(ctx context.Context, w *work, stage *merge.Stage, side
 	if merging.Kind == graph.Revert {
 		merging.Message = sides.Replay.Meta.Message
 	}
-	merging.Source, err = w.tableOf(ctx, id, sides.Source, sides.Replay.Source)
+	merging.Source, err = w.TableOf(ctx, id, sides.Source, sides.Replay.Source)
 	if err != nil {
 		return nil, err
 	}
 	if sides.Base.Is(graph.Table) {
-		merging.Base, err = w.asStored(ctx, id, sides.Base.Metadata)
+		merging.Base, err = w.AsStored(ctx, id, sides.Base.Metadata)
 		if err == nil {
-			err = dropPurged(merging.Base, w.states[id].books) // it falls back as the branches did
+			err = repo.DropPurged(merging.Base, w.States[id].Note) // it falls back as the branches did
 		}
 		if err != nil {
 			return nil, err
@@ -265,14 +249,14 @@ func (m Merge) collection(ctx context.Context, w *work, stage *merge.Stage, side
 	if err != nil {
 		return nil, err
 	}
-	s := w.states[id]
+	s := w.States[id]
 	if merged.AsSource {
-		s.pointAt(sides.Source)
+		s.PointAt(sides.Source)
 	}
 	for _, c := range merged.Conflicts {
 		c.Key = sides.Key
 		outcome.Conflicts = append(outcome.Conflicts, c)
 	}
-	outcome.Content, outcome.Settled = s.content, merged.Settled
+	outcome.Content, outcome.Settled = s.Content, merged.Settled
 	return outcome, nil
 }

@@ -1,4 +1,5 @@
-package repo
+// Package gc collects the garbage of a catalog with branches.
+package gc
 
 import (
 	"cmp"
@@ -9,16 +10,22 @@ import (
 	"slices"
 
 	"portolan/backend"
+	"portolan/internal/base/layout"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/graph"
+	"portolan/internal/repo"
+	"portolan/internal/repo/sharednote"
 )
+
+// unsweptNote is the graph's note of the folders of forgotten tables that may still hold files.
+const unsweptNote = "unswept"
 
 // collector is one collection of garbage.
 type collector struct {
-	*Repo
+	*repo.Repo
 	sweep  *sweep.Sweep
 	dryRun bool
 
@@ -30,11 +37,11 @@ type collector struct {
 	complete map[string]bool // the metadata files whose every snapshot is kept
 }
 
-// CollectGarbage forgets the commits and the pre-releases that no ref has, and then
+// Run forgets the commits and the pre-releases that no ref has, and then
 // deletes the files that nothing needs. Forgetting comes first, so that a ref or a
 // merge that is made meanwhile either keeps them alive or fails.
-func (r *Repo) CollectGarbage(
-	ctx context.Context, opts backend.CollectOptions,
+func Run(
+	ctx context.Context, r *repo.Repo, opts backend.CollectOptions,
 ) (none backend.CollectResult, err error) {
 	c := &collector{
 		Repo: r, dryRun: opts.DryRun, commits: map[graph.Hash][]graph.Change{}, reached: map[graph.Hash]bool{},
@@ -44,8 +51,8 @@ func (r *Repo) CollectGarbage(
 	if err != nil {
 		return none, err
 	}
-	if r.frozen != nil && !opts.DryRun {
-		return none, r.frozen
+	if r.Frozen() != nil && !opts.DryRun {
+		return none, r.Frozen()
 	}
 	for _, step := range []func(context.Context) error{c.list, c.retire, c.forget, c.keep} {
 		if err := step(ctx); err != nil {
@@ -54,7 +61,7 @@ func (r *Repo) CollectGarbage(
 	}
 	result, err := c.sweep.Finish(ctx)
 	if err == nil && result.Spared == 0 && len(c.unswept) > 0 && !opts.DryRun {
-		err = r.update(ctx, func(tx *graph.Tx) error {
+		err = r.Update(ctx, func(tx *graph.Tx) error {
 			var now []string
 			if err := tx.Note(ctx, unsweptNote, &now); err != nil {
 				return err
@@ -89,7 +96,7 @@ func (c *collector) contents(reached bool) iter.Seq2[graph.Key, *graph.Content] 
 // foldersOf returns the folders in the warehouse of the contents that are not yet reached.
 func (c *collector) foldersOf(more []string) []string {
 	for _, content := range c.contents(false) {
-		if folder := folderOf(content.Metadata); folder != "" && !isAbsolute(folder) {
+		if folder := layout.TableFolder(content.Metadata); folder != "" && !repo.IsAbsolute(folder) {
 			more = append(more, folder)
 		}
 	}
@@ -109,13 +116,13 @@ func (c *collector) list(ctx context.Context) error {
 	if err := c.Graph.Mark(ctx, map[graph.Hash]bool{}, hashes, read); err != nil {
 		return err
 	}
-	all, err := c.allBooks(ctx)
+	all, err := sharednote.All(ctx, &c.Graph.View)
 	if err != nil {
 		return err
 	}
 	folders := slices.Clone(c.unswept)
 	for id, b := range all {
-		folders = append(folders, c.Relative(c.folder(id, b)))
+		folders = append(folders, c.Relative(c.Folder(id, b)))
 	}
 	for _, folder := range c.foldersOf(folders) {
 		files, err := c.Main.OpenStore(ctx, c.Absolute(folder))
@@ -129,7 +136,7 @@ func (c *collector) list(ctx context.Context) error {
 
 // retire marks as pruned the pre-releases that no ref pins.
 func (c *collector) retire(ctx context.Context) error {
-	all, err := c.allBooks(ctx)
+	all, err := sharednote.All(ctx, &c.Graph.View)
 	for id, b := range all {
 		if len(b.Origins) > 0 && err == nil {
 			err = tables.Retry(ctx, string(id), func() error { return c.retireIn(ctx, id) })
@@ -139,18 +146,18 @@ func (c *collector) retire(ctx context.Context) error {
 }
 
 func (c *collector) retireIn(ctx context.Context, id backend.CollectionID) error {
-	w, err := (&onRef{c.Repo, graph.Spec{Name: backend.DefaultBranch}}).begin(ctx, c.dryRun)
+	w, err := c.OnMain().Start(ctx, c.dryRun)
 	if err != nil {
 		return err
 	}
-	others, err := w.others(ctx, id)
+	others, err := w.OthersOf(ctx, id)
 	if errors.Is(err, backend.ErrDamaged) { // keep reports it, and spares the folder
 		return nil
 	} else if err != nil {
 		return err
 	}
-	s, orphans := w.states[id], map[int64]bool{}
-	for snapshot := range s.books.Origins {
+	s, orphans := w.States[id], map[int64]bool{}
+	for snapshot := range s.Note.Origins {
 		if others.Pins[snapshot] == "" {
 			orphans[snapshot] = true
 		}
@@ -158,9 +165,9 @@ func (c *collector) retireIn(ctx context.Context, id backend.CollectionID) error
 	if len(orphans) == 0 {
 		return nil
 	}
-	s.books = s.books.without(orphans)
-	s.changed = true
-	w.finish = func(*graph.Tx) error { return nil }
+	s.Note = s.Note.Without(orphans)
+	s.Changed = true
+	w.Record = func(*graph.Tx) error { return nil }
 	if err := w.Finish(ctx); err != nil {
 		return err
 	}
@@ -177,7 +184,7 @@ func (c *collector) forget(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		former, err := graph.Notes[bool](ctx, v, formerNote)
+		former, err := graph.Notes[bool](ctx, v, repo.FormerNote)
 		if err != nil {
 			return err
 		}
@@ -194,7 +201,7 @@ func (c *collector) forget(ctx context.Context) error {
 	if err := mark(&c.Graph.View); err != nil || c.dryRun || len(c.reached) == len(c.commits) {
 		return err
 	}
-	return c.update(ctx, func(tx *graph.Tx) error {
+	return c.Update(ctx, func(tx *graph.Tx) error {
 		if err := mark(&tx.View); err != nil {
 			return err
 		}
@@ -214,13 +221,13 @@ func (c *collector) forget(ctx context.Context) error {
 // keep tells the sweep what is needed: every kept version, every snapshot at the head
 // of a ref, and for each older commit its metadata and its own snapshot.
 func (c *collector) keep(ctx context.Context) error {
-	all, err := c.allBooks(ctx)
+	all, err := sharednote.All(ctx, &c.Graph.View)
 	if err != nil {
 		return err
 	}
 	for id, b := range all {
-		all[id] = b.without(c.retired) // a dry run has not stored that
-		c.keepBooks(ctx, id, all[id])
+		all[id] = b.Without(c.retired) // a dry run has not stored that
+		c.keepNoted(ctx, id, all[id])
 	}
 	for _, content := range c.contents(false) {
 		c.sweep.Settle(c.Absolute(content.Metadata))
@@ -247,14 +254,14 @@ func (c *collector) keep(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (c *collector) keepBooks(ctx context.Context, id backend.CollectionID, b *books) {
+func (c *collector) keepNoted(ctx context.Context, id backend.CollectionID, b *sharednote.Note) {
 	c.sweep.Keep(c.Absolute(b.Closed))
-	h := holders{work: &work{onRef: &onRef{Repo: c.Repo}}, id: id, books: b, read: map[string]*tables.Table{}}
+	h := repo.Holdings{Repo: c.Repo, ID: id, Note: b, Read: map[string]*tables.Table{}}
 	err := c.checkSole(ctx, id, b)
 	if err == nil {
-		err = h.addOrigins(ctx)
+		err = h.AddOrigins(ctx)
 	}
-	for stored, t := range h.read {
+	for stored, t := range h.Read {
 		c.sweep.Keep(c.Absolute(stored))
 		if err == nil {
 			err = state.EachNeed(ctx, t, func(snapshot int64) bool { return b.Origins[snapshot] != "" }, c.sweep.Keep)
@@ -265,7 +272,7 @@ func (c *collector) keepBooks(ctx context.Context, id backend.CollectionID, b *b
 	}
 	if b.Trunk != "" && err == nil {
 		var trunk *tables.Table
-		trunk, err = c.readTable(ctx, id, b.Trunk, b)
+		trunk, err = c.ReadTable(ctx, id, b.Trunk, b)
 		if err == nil {
 			if c.dryRun {
 				trunk.Frozen = nil
@@ -274,13 +281,13 @@ func (c *collector) keepBooks(ctx context.Context, id backend.CollectionID, b *b
 		}
 	}
 	if err != nil {
-		c.skip(ctx, c.folder(id, b), err)
+		c.skip(ctx, c.Folder(id, b), err)
 	}
 }
 
 // checkSole refuses a collection's folder if another database has claimed it.
-func (c *collector) checkSole(ctx context.Context, id backend.CollectionID, b *books) error {
-	files, err := c.Main.OpenStore(ctx, c.folder(id, b))
+func (c *collector) checkSole(ctx context.Context, id backend.CollectionID, b *sharednote.Note) error {
+	files, err := c.Main.OpenStore(ctx, c.Folder(id, b))
 	if err != nil {
 		return err
 	}
@@ -289,23 +296,23 @@ func (c *collector) checkSole(ctx context.Context, id backend.CollectionID, b *b
 }
 
 func (c *collector) keepTable(
-	ctx context.Context, all map[backend.CollectionID]*books, key graph.Key, content *graph.Content, every bool,
+	ctx context.Context, all map[backend.CollectionID]*sharednote.Note, key graph.Key, content *graph.Content, every bool,
 ) {
 	if !content.Is(graph.Table) || c.complete[content.Metadata] {
 		return
 	}
 	id, ours := tables.CollectionAt(key)
-	b := cmp.Or(all[id], new(books))
+	b := cmp.Or(all[id], new(sharednote.Note))
 	if !ours {
-		id, b = backend.CollectionID(key.String()), new(books)
+		id, b = backend.CollectionID(key.String()), new(sharednote.Note)
 	}
-	if !every && b.checkKept(id, content, "") != nil {
+	if !every && repo.CheckKept(b, id, content, "") != nil {
 		return
 	}
 	c.complete[content.Metadata] = every
-	t, err := c.readTable(ctx, id, content.Metadata, b)
+	t, err := c.ReadTable(ctx, id, content.Metadata, b)
 	if err == nil {
-		// A version's files are kept through the books. Here it may be one that has just been pruned.
+		// A version's files are kept through the note. Here it may be one that has just been pruned.
 		issued := b.Issued.BySnapshot()
 		chosen := func(snapshot int64) bool {
 			return issued[snapshot].Version == "" && (every || snapshot == content.Snapshot)
@@ -316,9 +323,9 @@ func (c *collector) keepTable(
 	}
 	if t == nil && content.Release == 0 && errors.Is(err, backend.ErrDamaged) { // a client can name any file
 		c.Main.Warnf("%v", err)
-		c.skip(ctx, c.Absolute(folderOf(content.Metadata)), nil)
+		c.skip(ctx, c.Absolute(layout.TableFolder(content.Metadata)), nil)
 	} else if err != nil {
-		c.skip(ctx, c.Absolute(folderOf(content.Metadata)), err)
+		c.skip(ctx, c.Absolute(layout.TableFolder(content.Metadata)), err)
 	}
 }
 
