@@ -33,6 +33,8 @@ var catalogKinds = map[string]func(*testing.T) catalogtest.Settings{
 		}
 	},
 	"rest": func(t *testing.T) catalogtest.Settings {
+		testenv.Slow(t)
+
 		return catalogtest.Settings{"iceberg.uri": startREST(t, keepsHistory)}
 	},
 }

@@ -103,6 +103,7 @@ func TestFormatThreeOpensWhole(t *testing.T) {
 
 // A later format may give any field another type, and must not be taken for damage.
 func TestEveryNewerFileIsRefused(t *testing.T) {
+	testenv.Slow(t)
 	for _, c := range []struct{ file, from, to, command string }{
 		{"catalog/.portolan/config.yaml", "format_version: 1", "format_version: 2", "publish"},
 		{"catalog/.portolan/warehouse/portolake/parks/metadata/version-", `{"format":2,`, `{"format":3,"assets":1,`, "publish"},

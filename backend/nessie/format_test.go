@@ -31,7 +31,7 @@ func TestFormatTwoOpensWhole(t *testing.T) {
 	original.Expect("tag", original.At("year-end").Contents("parks", "")["notes.txt"], "one\n")
 	original.Expect("merge", original.MergeFrom("dev"), "parks@1.4.0")
 	for _, opts := range []backend.VerifyOptions{{}, {Remote: true}} {
-		found, err := original.able.(backend.Verifier).Verify(t.Context(), "parks", opts)
+		found, err := original.Verify(t.Context(), "parks", opts)
 		testenv.Must(t, err)
 		original.Expect("problems", len(found.Problems), 0)
 	}
@@ -53,7 +53,7 @@ func TestFormatThreeOpensWhole(t *testing.T) {
 	original.Expect("tag", original.At("year-end").Contents("parks", "")["notes.txt"], "four\n")
 	original.Expect("merge", original.MergeFrom("dev"), "parks@1.4.0")
 	for _, opts := range []backend.VerifyOptions{{}, {Remote: true}} {
-		found, err := original.able.(backend.Verifier).Verify(t.Context(), "parks", opts)
+		found, err := original.Verify(t.Context(), "parks", opts)
 		testenv.Must(t, err)
 		original.Expect("problems", len(found.Problems), 0)
 	}

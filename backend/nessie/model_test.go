@@ -18,7 +18,7 @@ import (
 // state is a commit of the model: every asset, by "collection/name".
 type state struct {
 	hash      string
-	assets    files
+	assets    branchtest.Files
 	ancestors map[*state]bool
 }
 

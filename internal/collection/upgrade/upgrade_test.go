@@ -17,8 +17,10 @@ func TestOneChangeMovesOverEveryTableOfAnEarlierRelease(t *testing.T) {
 	for _, archive := range []string{"format-1", "format-2"} {
 		dir := testenv.Unpack(t, "../../../testdata/"+archive+".tar.gz")
 		s := catalogtest.Settings{"remote": dir + "/remote"}
-		_, err := catalogtest.Open(t, dir+"/catalog", s).Publish(t.Context(), "unrelated", catalogtest.File(t, "notes.txt", []byte("new")))
+		first := catalogtest.Open(t, dir+"/catalog", s)
+		_, err := first.Publish(t.Context(), "unrelated", catalogtest.File(t, "notes.txt", []byte("new")))
 		testenv.Must(t, err)
+		testenv.Must(t, first.Close())
 
 		c := catalogtest.Open(t, dir+"/catalog", s)
 		c.CleanUp("parks")

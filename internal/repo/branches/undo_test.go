@@ -12,13 +12,13 @@ import (
 )
 
 func TestUndoingMainWithdrawsVersions(t *testing.T) {
-	for name, undo := range map[string]func(catalog){
-		"reset": func(c catalog) {
+	for name, undo := range map[string]func(branchtest.Catalog){
+		"reset": func(c branchtest.Catalog) {
 			before := c.At("main~1").Head()
 			c.Reset("main", before)
 			c.Expect("head", c.Head(), before)
 		},
-		"revert": func(c catalog) {
+		"revert": func(c branchtest.Catalog) {
 			c.Expect("revert", branchtest.Summary(c.Revert(c.T.Context(), "main", backend.MergeOptions{})), "parks@1.0.0, roads@")
 		},
 	} {

@@ -33,9 +33,9 @@ func TestAnEngineCannotTakeACollectionsVersionsAway(t *testing.T) {
 	content, err := c.Repo.Graph.Get(t.Context(), graph.Hash(head), key)
 	testenv.Must(t, err)
 	content.Metadata = "nowhere/metadata/1.metadata.json"
-	err = commit(c, admit.Engine, graph.Operation{Action: graph.Put, Key: key, Content: content})
+	err = commit(c, admit.Foreign, graph.Operation{Action: graph.Put, Key: key, Content: content})
 	testenv.Fails(t, err, backend.ErrInvalid, "must name a table's metadata file")
-	testenv.Fails(t, commit(c, admit.Engine, graph.Operation{Action: graph.Delete, Key: key}), backend.ErrInvalid, "parks")
+	testenv.Fails(t, commit(c, admit.Foreign, graph.Operation{Action: graph.Delete, Key: key}), backend.ErrInvalid, "parks")
 	c.Expect("head", c.Head(), head)
 }
 

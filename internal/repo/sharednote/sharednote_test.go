@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	release = ledger.Entry{Version: "1.0.0", Snapshot: 1}
-	draft   = ledger.Entry{Version: "1.1.0-dev.1", Snapshot: 2, Branch: "dev"}
-	next    = ledger.Entry{Version: "1.1.0", Snapshot: 3}
+	release = ledger.Entry{Version: "1.0.0", Snapshot: 1, State: ledger.Live}
+	draft   = ledger.Entry{Version: "1.1.0-dev.1", Snapshot: 2, State: ledger.Live, Branch: "dev"}
+	next    = ledger.Entry{Version: "1.1.0", Snapshot: 3, State: ledger.Live}
 )
 
 // branched returns the note after a version on each of two refs, neither of which has the other's.

@@ -32,7 +32,7 @@ func onBothBackends(t *testing.T, test func(t *testing.T, now func() served.Line
 }
 
 func commit(t *testing.T, line served.Line, op graph.Operation) error {
-	return line.Commit(t.Context(), graph.Meta{}, admit.Engine, []graph.Operation{op})
+	return line.Commit(t.Context(), graph.Meta{}, admit.Foreign, []graph.Operation{op})
 }
 
 func namespace(name ...string) graph.Operation {
@@ -58,7 +58,7 @@ func TestChildrenAreOneLevelInOrder(t *testing.T) {
 
 func TestNothingIsLeftWithoutItsNamespace(t *testing.T) {
 	onBothBackends(t, func(t *testing.T, now func() served.Line) {
-		testenv.Fails(t, commit(t, now(), namespace("a", "b")), backend.ErrConflict, "must exist")
+		testenv.Fails(t, commit(t, now(), namespace("a", "b")), backend.ErrConflict, "does not exist")
 		testenv.Must(t, commit(t, now(), namespace("a")))
 		testenv.Must(t, commit(t, now(), namespace("a", "b")))
 		drop := graph.Operation{Action: graph.Delete, Key: graph.KeyOf("a")}
