@@ -87,6 +87,10 @@ type Table struct {
 type Column struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+
+	// These are as the publisher has declared them, or else as a file gives them. Either may be empty.
+	Description string `json:"description,omitempty"`
+	Unit        string `json:"unit,omitempty"`
 }
 
 // BBox is west, south, east and north in WGS84 degrees. West is greater than

@@ -75,7 +75,7 @@ func assetProblem(name string) string {
 		switch {
 		case part == "" || part == "." || part == "..":
 			return "it must be a plain path inside the collection"
-		case part[0] == '.':
+		case part[0] == '.' && !layout.DescribesZarr(part):
 			return "hidden files are not published"
 		case len(part) > limits.NamePartBytes:
 			return fmt.Sprintf("the limit is %d bytes between slashes", limits.NamePartBytes)

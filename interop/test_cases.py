@@ -11,20 +11,6 @@ from harness import SAMPLES, samples, tree
 EXPECTED = SAMPLES / "cases/expected.json"
 CASES = json.loads(EXPECTED.read_text()) if EXPECTED.exists() else [{}]
 
-# What each case that does not pass is waiting for.
-NOT_BUILT = {
-    "csv-side-files": "a CSV file's .prj and .csvt are not read",
-    "file-geodatabase": "GDAL is not used",
-    "zarr-store": "hidden files are left out of a folder",
-    "raster-side-files": "a raster's side files are not read",
-    "raster-changes-crs": "a raster's new CRS is no break",
-}
-
-
-def marked(case):
-    reason = NOT_BUILT.get(case.get("case"))
-    return pytest.param(case, id=case.get("case"), marks=[pytest.mark.xfail(reason=reason, strict=True)] * bool(reason))
-
 
 def publish(catalog, case):
     """Run the case's commands, and return the message of the first that fails."""
@@ -41,7 +27,7 @@ def typed(values):
     return sorted(repr(v.isoformat() if isinstance(v, datetime.date) else v) for v in values)
 
 
-@pytest.mark.parametrize("case", [marked(case) for case in CASES])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.get("case"))
 def test_case(catalog, tmp_path, case):
     samples("cases")
     refusal = publish(catalog, case)

@@ -55,7 +55,7 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	}
 	addAssets(generated, assets)
 	c.describe(generated, doc, current)
-	keepColumnNotes(generated, doc)
+	stacdoc.KeepColumnNotes(generated, doc)
 	generated["assets"] = c.mergeAssets(generated, doc)
 	generated["stac_extensions"] = stacdoc.MergeExtensions(generated, doc, pythonIcebergExtension, icebergExtension)
 	stacdoc.DropLinks(doc, func(link any) bool { return c.Metadata.supersedes(link, stacdoc.Text(doc, "license")) })
@@ -94,7 +94,7 @@ func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byt
 	}
 	addAssets(generated, assets)
 	c.describe(generated, doc, r)
-	keepColumnNotes(generated, doc)
+	stacdoc.KeepColumnNotes(generated, doc)
 	if c.VersionTerms != nil {
 		stacdoc.SetLicensors(generated, c.VersionTerms.Licensors)
 		if c.VersionTerms.Attribution != "" {

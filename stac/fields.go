@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"portolan/backend"
-	"portolan/internal/site/stacdoc"
 )
 
 func tableFields(r backend.Release) object {
@@ -51,15 +50,4 @@ func projectionFields(t *backend.Table) object {
 		return object{"proj:code": nil, "proj:wkt2": t.CRSDefinition}
 	}
 	return object{"proj:code": nil}
-}
-
-// keepColumnNotes carries over what the publisher added to each column.
-func keepColumnNotes(generated, existing object) {
-	notes := map[string]any{}
-	for _, column := range stacdoc.List(existing, "table:columns") {
-		notes[stacdoc.Text(column, "name")] = column
-	}
-	for _, column := range stacdoc.List(generated, "table:columns") {
-		stacdoc.KeepExtras(column.(object), notes[stacdoc.Text(column, "name")])
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/base/yamlfile"
 	"portolan/internal/config/rules"
+	"portolan/internal/format/columns"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 	keyKey         = "key"
 )
 
-// Declared is the gates of one collection and its key, or else the catalog's gates.
+// Declared is the gates of one collection, its key and its columns, or else the catalog's gates.
 // Each is under its name, as JSON that is the same however the config spells it.
 type Declared map[string]string
 
@@ -32,6 +33,7 @@ type scope struct {
 	file     *yamlfile.File
 	rules    rules.Rules
 	key      []string
+	columns  columns.Declarations
 	declared Declared // This is the last section that was read.
 }
 
@@ -65,8 +67,10 @@ func (s *scope) readSection(entries []yamlfile.Entry, isCollection bool) error {
 		switch name := e.Key.Value; {
 		case name == gatesKey:
 			err = s.readGates(e)
-		case name == keyKey && isCollection:
+		case (name == keyKey || name == missingKey) && isCollection:
 			err = s.read(e)
+		case name == columnsKey && isCollection:
+			err = s.readColumns(e)
 		case name == collectionsKey && !isCollection:
 			err = s.checkCollections(e)
 		default:
@@ -91,6 +95,9 @@ func (s *scope) readGates(e yamlfile.Entry) error {
 		if rule.Key.Value == keyKey {
 			return s.errorAt(rule.Key.Line, errors.New("key is not a gate; put it beside a collection's gates, or write unique"))
 		}
+		if isAboutColumns(rule.Key.Value) {
+			return s.errorAt(rule.Key.Line, fmt.Errorf("%s is not a gate; put it beside a collection's gates", rule.Key.Value))
+		}
 		if err := s.read(rule); err != nil {
 			return err
 		}
@@ -105,10 +112,13 @@ func (s *scope) read(e yamlfile.Entry) error {
 	return nil
 }
 
-// set takes in a rule or the key.
+// set takes in a rule, the key, or something about columns.
 func (s *scope) set(name string, node *yaml.Node) error {
 	if name == keyKey {
 		return s.setKey(node)
+	}
+	if isAboutColumns(name) {
+		return s.setAboutColumns(name, node)
 	}
 	plain, err := s.rules.Set(name, node)
 	if err != nil {
@@ -141,22 +151,24 @@ func isSection(node *yaml.Node) bool {
 
 // checkCollections refuses gates that are under no collection's name.
 func (s *scope) checkCollections(all yamlfile.Entry) error {
-	if !isSection(all.Value) && holds(all.Value, gatesKey, keyKey) {
+	if !isSection(all.Value) && holds(all.Value, gatesKey, keyKey, columnsKey, missingKey) {
 		return s.errorAt(all.Key.Line, errors.New("collections must hold names, each on its own line and with no dash"))
 	}
 	for _, e := range yamlfile.Entries(all.Value) {
 		var err error
 		switch name := e.Key.Value; {
-		case name == gatesKey && onlyRules(e.Value) || name == keyKey && !isSection(e.Value):
+		case name == gatesKey && onlyRules(e.Value) || name == keyKey && !isSection(e.Value),
+			name == missingKey && !isSection(e.Value), name == columnsKey && onlyColumns(e.Value):
 			err = fmt.Errorf("%s is not under a collection's name; indent it below one", name)
-		case !holds(e.Value, gatesKey, keyKey):
+		case !holds(e.Value, gatesKey, keyKey, columnsKey, missingKey):
 		case !isSection(e.Value):
 			err = fmt.Errorf("%.80q must hold gates and key, each on its own line and with no dash", name)
 		default:
 			err = backend.CollectionID(name).Validate()
 			for _, inner := range yamlfile.Entries(e.Value) {
-				if err == nil && inner.Key.Value != gatesKey && holds(inner.Value, gatesKey) {
-					err = fmt.Errorf("the gates below %.80q would be ignored; write a nested name on one line, as %.160q",
+				isOwn := inner.Key.Value == gatesKey || inner.Key.Value == columnsKey
+				if err == nil && !isOwn && holds(inner.Value, gatesKey, columnsKey) {
+					err = fmt.Errorf("the gates and columns below %.80q would be ignored; write a nested name on one line, as %.160q",
 						inner.Key.Value, name+"/"+inner.Key.Value)
 				}
 			}
@@ -173,7 +185,7 @@ func (s *scope) checkCollections(all yamlfile.Entry) error {
 func checkStray(e yamlfile.Entry, isCollection bool) error {
 	name, expected := e.Key.Value, []string{gatesKey, collectionsKey}
 	if isCollection {
-		expected = []string{gatesKey, keyKey}
+		expected = []string{gatesKey, keyKey, columnsKey, missingKey}
 	}
 	first, _, dotted := strings.Cut(name, ".")
 	switch {
@@ -183,6 +195,10 @@ func checkStray(e yamlfile.Entry, isCollection bool) error {
 		return fmt.Errorf("the rule %s would be ignored here; indent it below gates", name)
 	case name == keyKey:
 		return errors.New("a key belongs to one collection; write it below collections and that collection's name")
+	case name == missingKey, name == columnsKey && onlyColumns(e.Value):
+		return fmt.Errorf("%s belongs to one collection; write it below collections and that collection's name", name)
+	case isCollection && onlyColumns(e.Value):
+		expected = []string{columnsKey}
 	case dotted && slices.Contains(expected, first):
 		return fmt.Errorf("%.80q would be ignored; write each part on its own line, indented below %s", name, first)
 	case isCollection && (name == "primary_key" || name == "primary-key"):
@@ -215,6 +231,16 @@ func onlyRules(node *yaml.Node) bool {
 	return len(entries) > 0 && !slices.ContainsFunc(entries, other)
 }
 
+// onlyColumns reports whether a mapping holds nothing but declarations of columns.
+func onlyColumns(node *yaml.Node) bool {
+	entries := yamlfile.Entries(node)
+	other := func(e yamlfile.Entry) bool {
+		parts := yamlfile.Entries(e.Value)
+		return len(parts) == 0 || !slices.Contains(columnParts, parts[0].Key.Value)
+	}
+	return len(entries) > 0 && !slices.ContainsFunc(entries, other)
+}
+
 // holds reports whether a mapping at any depth has one of those keys.
 func holds(node *yaml.Node, keys ...string) bool {
 	if node.Kind == yaml.SequenceNode {
@@ -226,12 +252,12 @@ func holds(node *yaml.Node, keys ...string) bool {
 }
 
 // ParseDeclared checks gates that come from another catalog. An empty id stands for
-// the catalog's own, among which there is no key.
+// the catalog's own, among which there is no key and no column.
 func ParseDeclared(id backend.CollectionID, values map[string]json.RawMessage) (Declared, error) {
 	s := &scope{declared: Declared{}}
 	for name, data := range values {
 		node, err := nodeOf(string(data))
-		if err == nil && (name != keyKey || id != "") {
+		if err == nil && (id != "" || name != keyKey && !isAboutColumns(name)) {
 			err = s.set(name, node)
 		}
 		if err != nil {

@@ -75,7 +75,7 @@ func (c *Config) SetKey(id backend.CollectionID, key []string) error {
 	return c.Declare(id, changes)
 }
 
-// Configured returns, sorted, the collections that have gates or a key of their own,
+// Configured returns, sorted, the collections that have gates, a key or columns of their own,
 // or a mistake there. They need not exist.
 func (c *Config) Configured() (ids []backend.CollectionID) {
 	// If the file cannot be read, Gates reports that.
@@ -101,12 +101,12 @@ func (c *Config) Declare(id backend.CollectionID, changes Declared) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		if changes[name] == "" {
-			file.Prune(pathOf(id, name))
+			file.Prune(placeOf(id, name))
 			continue
 		}
 		node, err := nodeOf(changes[name])
 		if err == nil {
-			err = file.Set(pathOf(id, name), node)
+			err = file.Set(placeOf(id, name), node)
 		}
 		if err != nil {
 			return err
@@ -115,9 +115,17 @@ func (c *Config) Declare(id backend.CollectionID, changes Declared) error {
 	return file.Save()
 }
 
-// pathOf returns the dotted key of a rule or a key. Collection names have no dots.
+// placeOf is pathOf for the config file, where the dots in a column's name must not part it.
+func placeOf(id backend.CollectionID, name string) string {
+	if column, part, ok := cutColumnKey(name); ok {
+		name = columnsKey + "." + yamlfile.Escape(column) + "." + part
+	}
+	return pathOf(id, name)
+}
+
+// pathOf returns the dotted key of a name in a [Declared]. Collection names have no dots.
 func pathOf(id backend.CollectionID, name string) string {
-	if name != keyKey {
+	if name != keyKey && !isAboutColumns(name) {
 		name = gatesKey + "." + name
 	}
 	if id == "" {
@@ -135,12 +143,21 @@ func isGateKey(key string) bool {
 func parseGateKey(key string) (id backend.CollectionID, name string, err error) {
 	names := rules.Names
 	if rest, ok := strings.CutPrefix(key, collectionsKey+"."); ok {
-		collection, _, _ := strings.Cut(rest, ".")
+		collection, below, _ := strings.Cut(rest, ".")
 		id = backend.CollectionID(collection)
 		if err := id.Validate(); err != nil {
 			return "", "", err
 		}
-		names = append([]string{keyKey}, names...)
+		names = append([]string{keyKey, missingKey}, names...)
+		column, _, ok := cutColumnKey(below)
+		if !ok {
+			column = cmp.Or(strings.TrimPrefix(strings.TrimPrefix(below, columnsKey), "."), "NAME")
+		}
+		for _, part := range columnParts {
+			if strings.HasPrefix(below, "col") {
+				names = append(names, columnsKey+"."+column+"."+part)
+			}
+		}
 	}
 	var known []string
 	for _, name := range names {
@@ -160,12 +177,15 @@ func parseGate(key, value string) (backend.CollectionID, Declared, error) {
 		return id, Declared{name: ""}, err
 	}
 	s, node := &scope{declared: Declared{}}, &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(value)}
-	if strings.HasPrefix(node.Value, "[") {
+	if strings.HasPrefix(node.Value, "[") && !isText(name) {
 		var document yaml.Node
 		if yaml.Unmarshal([]byte(node.Value), &document) != nil {
 			return "", nil, fault.Errorf(backend.ErrInvalid, "the setting %s: write a list as a,b or [a, b]", key)
 		}
 		node = document.Content[0]
+	}
+	if isText(name) {
+		node.Tag = "!!str"
 	}
 	if err := s.set(name, node); err != nil {
 		// The outer error only names the gate, which the key does already.
@@ -180,7 +200,8 @@ func parseGate(key, value string) (backend.CollectionID, Declared, error) {
 func (c *Config) setGate(key, value string) error {
 	id, changes, err := parseGate(key, value)
 	if err == nil {
-		err = c.checkRoom(key)
+		_, name, _ := parseGateKey(key) // It has just been parsed.
+		err = c.checkRoom(placeOf(id, name))
 	}
 	if err != nil {
 		return err

@@ -13,6 +13,8 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/config"
+	"portolan/internal/format/ingest"
+	"portolan/internal/format/sides"
 )
 
 // Assets turns the arguments of publish, each FILE, NAME=FILE or DIR, into the
@@ -73,11 +75,24 @@ func (c Chooser) expand(arg string) (map[string]string, error) {
 		return nil, fault.Errorf(backend.ErrNotFound,
 			"%s holds no files to publish, other than hidden, generated, private or ignored ones; check the path", file)
 	}
+	return nameFiles(name, file, files), nil
+}
+
+// nameFiles puts a folder's files below a name, which may be empty. A folder that is one dataset
+// keeps its own name too, so that it comes back as a folder that opens.
+func nameFiles(name, dir string, files map[string]string) map[string]string {
+	own := filepath.Base(dir)
+	if ingest.NamedParquet(name) && files[sides.Catalogue] != "" { // That names one layer of a geodatabase.
+		return map[string]string{name: files[sides.Catalogue]}
+	}
+	if sides.IsFolder(own) && !sides.IsFolder(name) {
+		name = path.Join(name, own)
+	}
 	named := make(map[string]string, len(files))
 	for below, source := range files {
 		named[path.Join(name, below)] = source
 	}
-	return named, nil
+	return named
 }
 
 func resolvesTo(dir, root string) bool {
@@ -152,8 +167,8 @@ func (c Chooser) Group(args []string, known []backend.CollectionID) (Groups, err
 	for _, place := range places {
 		id, name, found := Owner(place, known)
 		if !found {
-			id = backend.CollectionID(path.Dir(place))
-			name = path.Base(place)
+			id = backend.CollectionID(path.Dir(cmp.Or(sides.Folder(place), place)))
+			name = strings.TrimPrefix(place, string(id)+"/")
 			known = append(known, id)
 		}
 		if groups[id] == nil {
@@ -165,7 +180,8 @@ func (c Chooser) Group(args []string, known []backend.CollectionID) (Groups, err
 }
 
 func shallowestFirst(a, b string) int {
-	return cmp.Or(strings.Count(a, "/")-strings.Count(b, "/"), cmp.Compare(a, b))
+	depth := func(place string) int { return strings.Count(cmp.Or(sides.Folder(place), place), "/") }
+	return cmp.Or(depth(a)-depth(b), cmp.Compare(a, b))
 }
 
 // placesOf returns the places in the catalog of the files that one argument stands for.

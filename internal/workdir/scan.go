@@ -14,6 +14,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
 	"portolan/internal/config"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 )
 
@@ -132,7 +133,7 @@ func (s *scanner) walk(dir item) error {
 	rules := slices.Concat(dir.rules, own)
 	parents := append(slices.Clip(dir.parents), dir.resolved)
 	// A folder further down that has a STAC document has generated files of its own.
-	hasGenerated := dir.name == "" || slices.ContainsFunc(entries, isDocument)
+	hasGenerated := dir.name == "" && !sides.IsFolder(s.top) || slices.ContainsFunc(entries, isDocument)
 	for _, entry := range entries {
 		if isClutter(entry.Name()) || (hasGenerated && layout.Reserved(entry.Name())) {
 			continue
@@ -171,6 +172,8 @@ func (s *scanner) visit(it item) error {
 	case statErr != nil:
 		// A broken link is listed, so that it is reported when it is read.
 		s.files[it.name] = it.path
+		return nil
+	case !isDir && info.Size() == 0 && sides.InGeodatabase(it.resolved): // It says nothing, and no asset is empty.
 		return nil
 	case it.linked:
 		s.links = append(s.links, it)
@@ -279,6 +282,9 @@ var (
 
 // isClutter reports whether a file is one that programs leave beside the data.
 func isClutter(name string) bool {
+	if layout.DescribesZarr(name) {
+		return false
+	}
 	name = strings.ToLower(name)
 	return slices.Contains(clutterNames, name) ||
 		slices.ContainsFunc(clutterPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) ||

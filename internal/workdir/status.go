@@ -10,6 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/layout"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 )
 
@@ -39,6 +40,9 @@ func Compare(ctx context.Context, root string, id backend.CollectionID, assets [
 		}
 		if source, there := present[a.Source]; there && (a.Source != a.Name || a.Incremental) { // it was read from that file
 			delete(files, a.Source)
+			if folder := sides.Folder(a.Source); folder != "" {
+				maps.DeleteFunc(files, func(name, _ string) bool { return sides.Folder(name) == folder })
+			}
 			if sum, err := digest.File(ctx, source); err != nil {
 				return s, err
 			} else if sum != a.SourceSHA256 {

@@ -13,6 +13,8 @@ func configCommand() *command {
 		details: "Settings come from the environment (PORTOLAN_<KEY>), then .env in the catalog, " +
 			"then .portolan/config.yaml.\n" +
 			"Gates and keys come from that file alone: gates.RULE, collections.NAME.gates.RULE and collections.NAME.key.\n" +
+			"So do declared columns: collections.NAME.missing, and collections.NAME.columns.COLUMN.type\n" +
+			"(or .format, .missing, .description, .unit, .was).\n" +
 			"A relative path in remote starts at the catalog.",
 		example: "portolan config list",
 		subcommands: []*command{

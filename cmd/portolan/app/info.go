@@ -14,6 +14,7 @@ import (
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/collection/derive"
 	"portolan/internal/geo/crs"
+	"portolan/internal/site/pages"
 )
 
 func infoCommand() *command {
@@ -124,9 +125,10 @@ func showBox(b backend.BBox) string {
 
 func printContents(p *output.Printer, r backend.Release, t *backend.Table) {
 	if len(t.Columns) > 0 {
-		columns := output.NewTable("COLUMN", "TYPE")
-		for _, c := range t.Columns {
-			columns.Add(output.Plain, c.Name, c.Type)
+		header, rows := pages.ColumnTable(t.Columns)
+		columns := output.NewTable(strings.Fields(strings.ToUpper(strings.Join(header, " ")))...)
+		for _, row := range rows {
+			columns.Add(output.Plain, row...)
 		}
 		p.Linef("")
 		p.Table(columns)

@@ -36,6 +36,7 @@ func publishCommand() *command {
 			boolFlag("incremental", "store only the features that changed, now and from now on"),
 			&cli.StringSliceFlag{Name: "key", Usage: "identify features by `COLUMN`, or several, and remember that"},
 			stringFlag("changes", "apply the features in `FILE`, as diff --output writes them, in place of an export"),
+			boolFlag(allLayersFlag, "publish each layer or sheet of the file as the collection COLLECTION/LAYER"),
 			boolFlag(correctTermsFlag, "give the versions named in place of files, or all, the present licence and attribution"),
 		}, inputFlags()),
 		run: runPublish,
@@ -107,6 +108,9 @@ func runPublish(s *session) (result, error) {
 		return result{}, err
 	}
 	opts.Found = s.found(opts.Assets, s.args[1:])
+	if s.flags.Bool(allLayersFlag) {
+		return s.publishLayers(id, opts)
+	}
 	if opts.Replace && len(opts.Assets) == 0 {
 		return result{}, fault.Errorf(backend.ErrInvalid,
 			"--replace with no files would leave %s empty; name the files, or use --remove", id)

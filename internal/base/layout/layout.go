@@ -75,6 +75,11 @@ func Reserved(name string) bool {
 	return slices.ContainsFunc(reserved, func(r string) bool { return strings.EqualFold(r, first) })
 }
 
+// DescribesZarr reports whether a file's own name is one of the hidden ones that a Zarr 2 store needs.
+func DescribesZarr(base string) bool {
+	return slices.Contains([]string{".zgroup", ".zarray", ".zattrs", ".zmetadata"}, base)
+}
+
 // Fold gives one spelling to the names that macOS or Windows treat as one file.
 func Fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 

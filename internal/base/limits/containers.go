@@ -5,6 +5,8 @@ const (
 	TIFFDirectories = 100_000
 	// TIFFTagValues is the most values in one of a TIFF's georeferencing tags.
 	TIFFTagValues = 1 << 20
+	// SideFileBytes is the largest world file, .prj, .aux.xml or .csvt beside a raster or a CSV file.
+	SideFileBytes = 64 << 20
 	// Layers is the most layers in a GeoPackage.
 	Layers = 100_000
 	// LayersBytes is the most that one query about them may return.

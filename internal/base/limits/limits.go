@@ -28,6 +28,10 @@ const (
 	RowsOfFeature = 1000
 	// ListedConflicts is the most conflicting features that are listed of one asset. All are counted.
 	ListedConflicts = 1000
+	// MeaningBytes is the longest description or unit of a column. A file's own is cut to it.
+	MeaningBytes = 4 << 10
+	// MissingMarks is the most marks for a missing value in one declaration.
+	MissingMarks = 100
 	// ColumnDepth is how deeply Parquet groups may nest.
 	ColumnDepth = 64
 	// GeometryDepth is how deeply geometry collections may nest.

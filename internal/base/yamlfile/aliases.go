@@ -3,7 +3,6 @@ package yamlfile
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -49,7 +48,7 @@ func target(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 // another place too, or lose what the path takes from one.
 func (f *File) unshare(path string) {
 	node, shared := f.root(), false
-	for key := range strings.SplitSeq(path, ".") {
+	for _, key := range keysOf(path) {
 		shared = shared || node.Anchor != "" || node.Alias != nil || position(node, "<<") >= 0
 		at := position(node, key)
 		if at < 0 {

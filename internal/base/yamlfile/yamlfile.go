@@ -30,6 +30,19 @@ type File struct {
 	document yaml.Node
 }
 
+const escapedDot = "\x00"
+
+// Escape returns a key that may have dots as one part of a path.
+func Escape(key string) string { return strings.ReplaceAll(key, ".", escapedDot) }
+
+func keysOf(path string) []string {
+	keys := strings.Split(path, ".")
+	for i, key := range keys {
+		keys[i] = strings.ReplaceAll(key, escapedDot, ".")
+	}
+	return keys
+}
+
 // New returns an empty file that is not yet saved.
 func New(path string) *File {
 	root := &yaml.Node{Kind: yaml.MappingNode}
@@ -135,7 +148,7 @@ func (f *File) Flatten(path string) map[string]string {
 // Node returns the value at a path, or nil.
 func (f *File) Node(path string) *yaml.Node {
 	node := f.root()
-	for key := range strings.SplitSeq(path, ".") {
+	for _, key := range keysOf(path) {
 		entries := Entries(node)
 		at := slices.IndexFunc(entries, func(e Entry) bool { return e.Key.Value == key })
 		if at < 0 {
@@ -172,7 +185,7 @@ func (f *File) Get(path string) (string, bool) {
 func (f *File) Set(path string, value any) error {
 	f.unshare(path)
 	node := f.root()
-	for key := range strings.SplitSeq(path, ".") {
+	for _, key := range keysOf(path) {
 		if node.Kind != yaml.MappingNode {
 			*node = yaml.Node{Kind: yaml.MappingNode}
 		}
@@ -202,7 +215,7 @@ func (f *File) Delete(path string) {
 	if parent == nil {
 		return
 	}
-	at := position(parent, key)
+	at := position(parent, strings.ReplaceAll(key, escapedDot, "."))
 	if at >= 0 {
 		parent.Content = slices.Delete(parent.Content, at, at+2)
 	}

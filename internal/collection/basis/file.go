@@ -25,6 +25,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/shapefile"
+	"portolan/internal/format/sides"
 )
 
 const format = 1
@@ -97,8 +98,12 @@ func fingerprints(assets []state.Asset) map[string]string {
 // fingerprintOf starts with the short hash of the asset's bytes.
 func fingerprintOf(a state.Asset) string { return state.ShortHash(a.SHA256) + a.Reading }
 
-// unitOf returns one name for a Shapefile and its side files, and any other file's own.
+// unitOf returns one name for a Shapefile and its side files, or for the files of a folder that is
+// one dataset. For any other file it returns its own.
 func unitOf(name string) string {
+	if folder := sides.Folder(name); folder != "" {
+		return folder
+	}
 	if stem, isSide := shapefile.MainOf(name); isSide {
 		return stem + ".shp"
 	}

@@ -21,11 +21,17 @@ type Rules struct {
 	Own   bool // the settings name the collection, and not only the catalog
 	// Fingerprint stands for the gates and the key. It is empty if there are no gates.
 	Fingerprint string
+
+	Columns columns.Declarations
 }
 
 // RulesOf reads a collection's rules.
 func RulesOf(settings *config.Config, id backend.CollectionID) (r Rules, err error) {
 	r.Gates, err = settings.Gates(id)
+	if err != nil {
+		return r, err
+	}
+	r.Columns, err = settings.Columns(id)
 	if err != nil {
 		return r, err
 	}
@@ -107,6 +113,7 @@ func (v *Version) compareWithLast(ctx context.Context, candidate *gates.Candidat
 		}
 		if onBranch {
 			candidate.Breaks = columns.Evolve(was.Record.Fields, columns.Clone(v.Record.Fields))
+			candidate.Breaks = append(candidate.Breaks, was.Record.Assets.RasterBreaks(v.Record.Assets)...)
 		}
 	}
 	follows := (last != nil && state.NumberOf(last) != v.Number) || (!onBranch && v.parentRows != nil)

@@ -18,6 +18,7 @@ import (
 	"portolan/internal/format/columns"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
+	"portolan/internal/format/sides"
 )
 
 // Request is what a publisher asks for.
@@ -26,6 +27,8 @@ type Request struct {
 	Options backend.PublishOptions
 	// Ready are inputs that need no choosing, such as the files of a release.
 	Ready []*Input
+	// Columns is what the publisher has declared. If it is nil, no asset is changed to follow that.
+	Columns *columns.Declarations
 }
 
 // Selection is the assets of a version.
@@ -35,6 +38,22 @@ type Selection struct {
 	Fresh       []*Input          // those to store
 	Optimize    bool
 	Incremental bool
+}
+
+// Rasters returns those of the assets that are rasters, as far as they are known before they are stored.
+func (s Selection) Rasters() (rasters state.Assets) {
+	for _, a := range s.Carried {
+		if a.Grid != nil {
+			rasters = append(rasters, a)
+		}
+	}
+	for _, in := range s.Fresh {
+		if in.About.Grid != nil {
+			rasters = append(rasters, state.Asset{Name: in.Name, Grid: in.About.Grid})
+		}
+	}
+	slices.SortFunc(rasters, state.ByName)
+	return rasters
 }
 
 // ErrNothing marks a first version that has no file.
@@ -70,6 +89,8 @@ type chooser struct {
 	ws   *workspace.Workspace
 	opts backend.PublishOptions
 
+	declared *columns.Declarations
+
 	given  []*ingest.Source         // sorted by name
 	old    map[string]state.Asset   // the base version's assets
 	sides  map[string][]state.Asset // by their main file
@@ -77,6 +98,9 @@ type chooser struct {
 
 	agreed []columns.Field   // what a conversion should agree with
 	stems  map[string]string // the given files that supply rows
+
+	finder sides.Finder
+	owners map[string]string // the main files of the side files that were found, by name
 
 	textPartitions map[string]bool // by column; nil until it is needed
 
@@ -92,6 +116,7 @@ func (s *Files) Choose(ctx context.Context, ws *workspace.Workspace, start works
 	if err != nil {
 		return Selection{}, err
 	}
+	c.declared = r.Columns
 	if start.Previous == nil && len(c.given)+len(r.Ready)+len(c.opts.Removed) == 0 {
 		return Selection{}, fault.Errorf(ErrNothing,
 			"there is nothing to publish as %s; name at least one file", start.Head.ID)
@@ -110,7 +135,12 @@ func (s *Files) Choose(ctx context.Context, ws *workspace.Workspace, start works
 		err = c.storePythonAssets(ctx, unnamed)
 		unnamed = nil
 	}
+	if err != nil {
+		return Selection{}, err
+	}
 	carried := slices.Concat(c.same, unnamed)
+	c.recallGrids(ctx, carried)
+	err = c.identify(carried)
 	return Selection{
 		Carried: carried, Shapes: start.Base.Shapes, Fresh: c.fresh, Optimize: c.Optimize, Incremental: c.Incremental,
 	}, err
@@ -123,7 +153,7 @@ func (s *Files) newChooser(ws *workspace.Workspace, start workspace.Start, opts 
 		return nil, err
 	}
 	c := &chooser{
-		Files: s, Start: start, ws: ws, opts: opts, given: given,
+		Files: s, Start: start, ws: ws, opts: opts, given: given, owners: map[string]string{},
 		old: map[string]state.Asset{}, sides: map[string][]state.Asset{}, layers: map[string][]state.Asset{},
 	}
 	if opts.Input.Optimize != nil {
@@ -164,13 +194,14 @@ func (c *chooser) unnamed() (kept []state.Asset, err error) {
 	for _, name := range c.opts.Removed {
 		removed[name] = true
 	}
+	stores := c.wholeStores()
 	for _, a := range c.Base.Assets {
 		mainGoes := removed[a.PartOf] || c.settled[a.PartOf]
 		if removed[a.Name] && a.PartOf != "" && (!mainGoes || c.settled[a.Name]) {
 			return nil, fault.Errorf(backend.ErrInvalid,
 				"%s is part of %s; remove that, or publish it again from a folder that lacks this part", a.Name, a.PartOf)
 		}
-		if !removed[a.Name] && !c.settled[a.Name] && !mainGoes {
+		if !removed[a.Name] && !c.settled[a.Name] && !mainGoes && !hasLeft(a.Name, stores) {
 			kept = append(kept, a)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,9 +17,11 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/convert"
+	"portolan/internal/format/declare"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/rows"
 	"portolan/internal/format/shapefile"
+	"portolan/internal/format/sides"
 	"portolan/internal/geo"
 	"portolan/internal/geo/crs"
 	"portolan/internal/review/featurediff"
@@ -31,6 +32,9 @@ import (
 // the offer's, with its footer if it is Parquet.
 func (c *chooser) inputsOf(ctx context.Context, o *offer, source *ingest.Source) ([]*Input, error) {
 	key := fmt.Sprintf("%q %q %#v", o.Name, o.layer, o.Flags)
+	if o.copiedTo != "" { // Another attempt may find other bytes under its name.
+		key += o.old.Identity()
+	}
 	if !o.Flags.Raw && (o.Format.Converted() || o.needsRewrite(source)) {
 		key += digest.Bytes(fmt.Append(nil, columns.Types(o.Previous), o.Partitions))
 		for _, f := range o.Previous {
@@ -51,16 +55,21 @@ func (o *offer) needsRewrite(s *ingest.Source) bool {
 	if s.Parquet == nil {
 		return false
 	}
-	return o.Flags.Optimize || s.Parquet.NeedsRewrite() != nil || lacksPartition(s.Parquet.Fields, o.Partitions)
+	if o.Flags.Optimize || s.Parquet.NeedsRewrite() != nil {
+		return true
+	}
+	return lacksPartition(s.Parquet.Fields, o.Partitions) || declare.Affects(o.Declarations, s.Parquet.Fields)
 }
 
 func (c *chooser) make(ctx context.Context, o *offer, source *ingest.Source) ([]*Input, error) {
 	whole := c.NewInput(source)
 	if o.Format == nil {
-		if !mediatype.HoldsRows(o.Name) || (convert.Flags{}).With(c.opts.Input).Raw {
-			return []*Input{whole}, nil
+		if mediatype.HoldsRows(o.Name) && !(convert.Flags{}).With(c.opts.Input).Raw {
+			if err := c.acceptAsPlain(o, rows.Unreadf("its format is not read; export it as GeoPackage or CSV")); err != nil {
+				return nil, err
+			}
 		}
-		return []*Input{whole}, c.acceptAsPlain(o, rows.Unreadf("its format is not read; export it as GeoPackage or CSV"))
+		return c.withSides(ctx, o, []*Input{whole}, whole)
 	}
 	inputs, err := c.readAs(ctx, o, whole)
 	if errors.Is(err, rows.ErrNotData) {
@@ -72,7 +81,7 @@ func (c *chooser) make(ctx context.Context, o *offer, source *ingest.Source) ([]
 
 	about := &inputs[0].About
 	about.Flags = new(o.Flags)
-	inputs[0].given = o.Path
+	inputs[0].given = sides.Dataset(o.Path)
 	if o.Flags.CRS != "" {
 		about.Declared = o.Declared
 	}
@@ -84,12 +93,8 @@ func (c *chooser) make(ctx context.Context, o *offer, source *ingest.Source) ([]
 		}
 		about.Reading = state.ShortHash(digest.Bytes(reading))
 	}
-	for _, side := range o.sides {
-		part := c.NewInput(side)
-		part.About.PartOf = o.Name
-		inputs = append(inputs, part)
-	}
-	return inputs, nil
+	o.stamp(inputs[0])
+	return c.withSides(ctx, o, inputs, whole)
 }
 
 // readAs reads a file in its format.
@@ -122,7 +127,8 @@ func (c *chooser) acceptAsPlain(o *offer, why error) error {
 	}
 	if errors.Is(why, rows.ErrUnread) && !c.isMeantAsPlain(o.Name) {
 		return fault.Errorf(backend.ErrInvalid,
-			"%s would give the table no rows: %v, or publish it on its own with --raw to store it as it is", o.Path, why)
+			"%s would give the table no rows: %v, or publish it on its own with --raw to store it as it is",
+			sides.Dataset(o.Path), why)
 	}
 	c.notef("%s is stored as a plain file: %v", o.Name, why)
 	return nil
@@ -178,7 +184,7 @@ func (c *chooser) convert(ctx context.Context, o *offer, whole *Input) ([]*Input
 	// A text file with no features names no columns, so it keeps those that it had.
 	unnamed := o.Format.Text && r.Parquet.Rows() == 0 && len(featurediff.Visible(r.Parquet.Fields)) <= 1
 	if unnamed && o.old.Tabular && !c.Base.Python {
-		whole.shape = columns.Fill(columns.Clone(c.Base.Shapes[o.old.Shape]), r.Parquet.Fields)
+		whole.shape = columns.Fill(o.shapeWithoutRows(c.Base.Shapes[o.old.Shape]), r.Parquet.Fields)
 	}
 	return []*Input{whole}, nil
 }
@@ -193,6 +199,9 @@ func (c *chooser) oneLayer(ctx context.Context, o *offer, whole *Input, r *conve
 	if ingest.NamedParquet(o.Name) {
 		in.About.Source = filepath.Base(o.Path)
 	}
+	if folder := sides.Dataset(o.Path); ingest.NamedParquet(o.Name) && folder != o.Path {
+		in.About.Source = filepath.Base(folder) + "/" + sides.Catalogue
+	}
 	in.About.SourceSHA256, err = digest.File(ctx, o.Path)
 	if err != nil {
 		return nil, err
@@ -204,7 +213,7 @@ func (c *chooser) oneLayer(ctx context.Context, o *offer, whole *Input, r *conve
 	if !o.Flags.KeepSource {
 		if len(r.OtherLayers) > 0 {
 			c.notef("only layer %q of %s is stored, as %s; --keep-source would store the whole file too, "+
-				"with its other layers", r.Layer, o.Path, r.Name)
+				"with its other layers", r.Layer, sides.Dataset(o.Path), r.Name)
 		}
 		return []*Input{in}, nil
 	}
@@ -220,7 +229,7 @@ var notInName = regexp.MustCompile(`[^\p{L}\p{N}_.-]+`)
 
 // layerName returns the name of the asset that is one layer of a file.
 func (c *chooser) layerName(file, layer string) string {
-	stem := strings.TrimSuffix(file, path.Ext(file)) + "_" + notInName.ReplaceAllString(layer, "_")
+	stem := sides.Stem(sides.Dataset(file)) + "_" + notInName.ReplaceAllString(layer, "_")
 	old, taken := c.old[stem+".parquet"]
 	if !taken || c.opts.Replace {
 		return stem + ".parquet"
@@ -241,7 +250,8 @@ func (c *chooser) markReexport(ctx context.Context, inputs []*Input) error {
 		old := c.old[in.Name]
 		in.SameRows = same && old.Stored != ""
 		// A whole source file, and a Shapefile's description, say more than the rows do.
-		if in.SameRows && i > 0 && (old.PartOf == "" || shapefile.IsDescription(in.Name)) {
+		isSource := old.PartOf == "" || inputs[0].About.Source != ""
+		if in.SameRows && i > 0 && (isSource || shapefile.IsDescription(in.Name)) {
 			in.SameRows, err = c.isStored(ctx, in.Source, old)
 		}
 		if err != nil {
@@ -273,6 +283,7 @@ func (c *chooser) placeRaster(o *offer, in *Input) error {
 		return err
 	}
 	in.About.MediaType, in.About.CRS = info.MediaType, info.CRS.Code
+	in.About.Grid = &info.Grid
 	if info.Box == nil {
 		c.notef("%s does not say where it is, so it adds nothing to the extent", o.Name)
 		return nil

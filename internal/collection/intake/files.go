@@ -185,6 +185,9 @@ func (s *Files) rewrite(ctx context.Context, in *Input, into store.Store) error 
 		return err
 	}
 	in.File, in.Converted = original, s.NewFile(result.Source)
+	if result.Digest != "" { // The same rows make no version only if the bytes are the same too.
+		in.About.Digest, in.About.Enclosed = result.Digest, original.Copy.SHA256
+	}
 	return nil
 }
 

@@ -113,6 +113,7 @@ func lacksPartition(fields []columns.Field, partitions []convert.Partition) bool
 	var names rows.Names
 	for _, f := range fields {
 		names.Reserve(f.Name)
+		names.Reserve(f.InFile)
 	}
 	return slices.ContainsFunc(partitions, func(p convert.Partition) bool { return !names.Has(p.Name) })
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -13,6 +14,7 @@ import (
 	"portolan/internal/format/columns"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 )
 
@@ -21,10 +23,15 @@ import (
 // text, then as text.
 func (c *chooser) takeAll(ctx context.Context, ready []*Input) error {
 	const rounds = 3
-	offers, err := c.offers()
+	offers, err := c.offers(ctx)
 	if err != nil {
 		return err
 	}
+	outdated, err := c.outdatedOffers(ctx, offers)
+	if err != nil {
+		return err
+	}
+	offers = append(offers, outdated...)
 	var compromise []columns.Field
 	for round := range rounds {
 		c.agreed = columns.Overlay(c.AfterFields, compromise)
@@ -35,7 +42,7 @@ func (c *chooser) takeAll(ctx context.Context, ready []*Input) error {
 		}
 		for _, o := range offers {
 			if err := c.take(ctx, &o); err != nil {
-				return err
+				return o.explain(err)
 			}
 		}
 		bound, err := c.bindUntyped()
@@ -64,8 +71,14 @@ func (c *chooser) clashes(asText bool) []columns.Field {
 
 // take adds an offer to the fresh assets, unless it is stored already.
 func (c *chooser) take(ctx context.Context, o *offer) (err error) {
-	o.Previous = c.agreed
-	o.Note = func(note string) { c.notef("%s: %s", o.Path, note) }
+	if err := c.declare(ctx, o); err != nil {
+		return err
+	}
+	o.Note = func(note string) {
+		if o.copiedTo == "" { // Otherwise it was said when the file was published.
+			c.notef("%s: %s", sides.Dataset(o.Path), note)
+		}
+	}
 	if err := o.Format.Settled(o.Path); err != nil && !o.Flags.Raw {
 		return err
 	}
@@ -97,6 +110,16 @@ func (c *chooser) take(ctx context.Context, o *offer) (err error) {
 		return err
 	}
 	inputs, err := c.inputsOf(ctx, o, source)
+	if err != nil {
+		return err
+	}
+	if o.copiedTo != "" && inputs[0].SameRows {
+		o.old.Declarations = inputs[0].About.Declarations
+		c.same = append(append(c.same, o.old), c.sides[o.Name]...)
+		c.settle(o, o.Name, true)
+		return nil
+	}
+	inputs, err = c.keepPixels(ctx, o, inputs)
 	if err != nil {
 		return err
 	}
@@ -175,23 +198,28 @@ func (c *chooser) storedAs(ctx context.Context, o *offer) ([]state.Asset, error)
 	if o.old.Stored == "" || o.old.PartOf != "" || o.Flags != flags {
 		return nil, nil
 	}
-	if o.old.Flags != nil && len(o.sides) != len(c.sides[o.Name]) {
+	isStoredWhole := o.layer == "" || o.Flags.KeepSource
+	knowsSides := o.old.Flags != nil || o.Format != convert.Shapefile // Format 1 stored each file by itself.
+	if isStoredWhole && knowsSides && len(o.sides) != len(c.sides[o.Name]) {
 		return nil, nil
 	}
 	if o.old.Tabular && !c.Base.Python && lacksPartition(c.Base.Shapes[o.old.Shape], o.Partitions) {
 		return nil, nil
 	}
+	if c.isOutdated(o.old) || o.layer != "" && strings.HasSuffix(o.old.Declarations, secondHand) {
+		return nil, nil
+	}
 
 	var assets []state.Asset
-	sources := slices.Clone(o.sides)
+	var sources []*ingest.Source
 	if o.layer != "" {
 		if same, err := c.isLayerOf(ctx, o); !same {
 			return nil, err
 		}
 		assets = append(assets, o.old)
 	}
-	if o.layer == "" || o.Flags.KeepSource {
-		sources = slices.Insert(sources, 0, o.Source)
+	if isStoredWhole {
+		sources = append([]*ingest.Source{o.Source}, o.sides...)
 	}
 	for _, s := range sources {
 		if same, err := c.isStored(ctx, s, c.old[s.Name]); !same {
@@ -208,7 +236,11 @@ func (c *chooser) isLayerOf(ctx context.Context, o *offer) (bool, error) {
 		return false, err
 	}
 	sum, err := digest.File(ctx, o.Path)
-	return err == nil && sum == o.old.SourceSHA256, err
+	if err != nil || sum != o.old.SourceSHA256 {
+		return false, err
+	}
+	sum, err = digestSides(ctx, o)
+	return err == nil && sum == o.old.Sides, err
 }
 
 // isStored reports whether an asset has a file's bytes.

@@ -22,6 +22,10 @@ func Draft(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 		return err
 	}
 	defer job.Files.Tidy(ctx)
+	job.Rules.Columns, err = ws.Config.Columns(id)
+	if err != nil {
+		return err
+	}
 	h, err := ws.Load(ctx, id)
 	if err != nil {
 		return err

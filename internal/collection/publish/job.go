@@ -64,7 +64,7 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 	if err != nil {
 		return nil, err
 	}
-	request := intake.Request{Options: c.Options}
+	request := intake.Request{Options: c.Options, Columns: &j.Rules.Columns}
 	if c.Options.Changes != "" {
 		request.Ready, err = j.increments.Apply(ctx, ws, start, c.Options, j.key())
 		if err != nil {
@@ -72,6 +72,10 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 		}
 	}
 	c.Selection, err = j.Files.Choose(ctx, ws, start, request)
+	if err != nil || c.Always {
+		return c, err
+	}
+	c.Always, err = c.redescribes(j.Rules.Columns)
 	return c, err
 }
 

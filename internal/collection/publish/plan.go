@@ -59,6 +59,7 @@ func (j *Job) Plan(ctx context.Context, ws *workspace.Workspace, c *Change) (*Pl
 	if !c.Always && !edited && !switched && !p.drafts.Edited() && len(p.removed) == 0 {
 		p.unchanged, p.made = true, c.Base
 		p.adviseReexports()
+		p.adviseDeclared(c.Base.Fields)
 		return p, p.adviseTerms(ctx)
 	}
 
@@ -101,7 +102,9 @@ func (p *Plan) number() (err error) {
 	if err != nil {
 		return err
 	}
+	p.job.Rules.Columns.Describe(p.fields)
 	p.breaks = columns.Evolve(p.AfterFields, p.fields)
+	p.breaks = append(p.breaks, p.Base.Assets.RasterBreaks(p.Rasters())...)
 	if p.Writes != nil {
 		p.breaks = append(p.breaks, p.Writes.Breaks...)
 	}
@@ -183,6 +186,7 @@ func (p *Plan) advise() {
 		in.Advise(notef)
 	}
 	p.drafts.Advise(notef)
+	p.adviseDeclared(p.fields)
 	if p.Base.Python && p.Writes == nil {
 		notef("%s was written by the Python tool; from %s on, the table holds only its assets' rows and columns", id, number)
 	}

@@ -12,6 +12,8 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
+	"portolan/internal/format/raster"
+	"portolan/internal/format/sides"
 	"portolan/internal/geo"
 	"portolan/internal/geo/crs"
 	"portolan/internal/remote/store"
@@ -37,6 +39,13 @@ type Asset struct {
 	// is the digest of its rows, and its Source is the export that they were last read from.
 	Set         *rowset.Set `json:"set,omitempty"`
 	WholeSource bool        `json:"whole_source,omitempty"` // an incremental asset has all of its source, and not one layer
+
+	// Declarations stands for the declared columns under which it was converted.
+	Declarations string `json:"declarations,omitempty"`
+	// Sides stands for the bytes of its side files, or those of its source, where its rows do not.
+	Sides string `json:"sides_digest,omitempty"`
+	// Grid is nil unless it is a raster.
+	Grid *raster.Grid `json:"raster,omitempty"`
 }
 
 // Brief is the part of an asset that a snapshot's summary repeats. The first two fields
@@ -142,6 +151,9 @@ func (a Asset) Content() string {
 // by which engines' snapshots name its table file.
 func (a Asset) Hashes() []string {
 	hashes := slices.Compact([]string{ShortHash(a.SHA256), ShortHash(a.Content())})
+	if sides.Dataset(a.Name) != a.Name { // Its own bytes only list the tables, and say nothing of their data.
+		hashes = []string{ShortHash(digest.Bytes([]byte(a.Content())))}
+	}
 	if a.InTable() {
 		hashes = append(hashes, KeyHash(a.TableFile().Key))
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/catalog/ledger"
@@ -48,6 +50,7 @@ func Compare(from, to *Record) Difference {
 		assets[i].From, assets[i].To = hashIn(a.From), hashIn(a.To)
 	}
 	reasons := append([]string{}, columns.Evolve(from.Fields, columns.Clone(to.Fields))...)
+	reasons = append(reasons, from.Assets.RasterBreaks(to.Assets)...)
 	return Difference{
 		Breaking: len(reasons) > 0, Reasons: reasons, RowsFrom: from.Rows(), RowsTo: to.Rows(),
 		Schema: schemaItems(from.Fields, to.Fields), Assets: assets,
@@ -57,13 +60,37 @@ func Compare(from, to *Record) Difference {
 // schemaItems gives a covering as one column, and one CRS as one whatever its names.
 func schemaItems(from, to []columns.Field) []notes.Item {
 	from, to = withPlainCovering(from), withPlainCovering(to)
-	for _, was := range from {
-		is := columns.Find(to, was.Name)
-		if was.Geometry != nil && is != nil && is.Geometry != nil && is.Geometry.CRS.Equal(was.Geometry.CRS) {
+	items := []notes.Item{}
+	gone := columns.Types(from)
+	var continued []columns.Field // These are the older columns that stay, under their newer names.
+	for i, at := range columns.Predecessors(from, to) {
+		if at < 0 {
+			continue
+		}
+		was, is := from[at], to[i]
+		for path := range columns.Types(from[at : at+1]) {
+			delete(gone, path)
+		}
+		if was.Name != is.Name {
+			items = append(items, notes.Item{Name: is.Name, Change: notes.Renamed, From: was.Name, To: is.Name})
+		}
+		if was.Meaning != is.Meaning {
+			items = append(items, notes.Item{Name: is.Name, Change: notes.Described, From: brief(was), To: brief(is)})
+		}
+		if was.Geometry != nil && is.Geometry != nil && is.Geometry.CRS.Equal(was.Geometry.CRS) {
 			was.Geometry.CRS = is.Geometry.CRS
 		}
+		was.Name = is.Name
+		continued = append(continued, was)
 	}
-	return itemsOf(columns.Types(from), columns.Types(to))
+	items = slices.Concat(itemsOf(gone, nil), items, itemsOf(columns.Types(continued), columns.Types(to)))
+	slices.SortStableFunc(items, func(a, b notes.Item) int { return strings.Compare(a.Name, b.Name) })
+	return append([]notes.Item{}, items...)
+}
+
+// brief returns the start of what is said of a column, on one line.
+func brief(f columns.Field) string {
+	return fmt.Sprintf("%.100s", strings.Join(strings.Fields(f.Meaning.String()), " "))
 }
 
 func withPlainCovering(fields []columns.Field) []columns.Field {

@@ -113,7 +113,9 @@ func (r *Record) Touched() map[string][]string {
 func (r *Record) Release(v backend.Version) backend.Release {
 	t := &backend.Table{Columns: make([]backend.Column, len(r.Fields)), CRS: r.rasterCRS()}
 	for i, f := range r.Fields {
-		t.Columns[i] = backend.Column{Name: f.Name, Type: f.PlainType()}
+		t.Columns[i] = backend.Column{
+			Name: f.Name, Type: f.PlainType(), Description: f.Meaning.Description, Unit: f.Meaning.Unit,
+		}
 	}
 	if primary := columns.Primary(r.Fields); primary != nil {
 		t.GeometryColumn, t.GeometryTypes = primary.Name, primary.Geometry.Types

@@ -52,6 +52,6 @@ func Same(a, b []Field) bool {
 		if a.Geometry != nil && b.Geometry != nil && !a.Geometry.CRS.Equal(b.Geometry.CRS) {
 			return false
 		}
-		return a.Name == b.Name && a.describe() == b.describe() && Same(a.Children, b.Children)
+		return a.Name == b.Name && a.describe() == b.describe() && a.Meaning == b.Meaning && Same(a.Children, b.Children)
 	})
 }

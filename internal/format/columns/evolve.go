@@ -22,15 +22,22 @@ func Evolve(previous, next []Field) []string {
 }
 
 func evolve(previous, next []Field, prefix string) (breaks []string) {
-	positions := index(next)
-	for _, was := range previous {
+	positions := make(map[int]int, len(next))
+	for at, before := range Predecessors(previous, next) {
+		positions[before] = at
+	}
+	for i, was := range previous {
 		path := prefix + was.Name
-		at, kept := positions[was.Name]
+		at, kept := positions[i]
 		if !kept {
 			if !was.Covering && !was.Settled.Counter {
 				breaks = append(breaks, fmt.Sprintf("column %q was removed", path))
 			}
 			continue
+		}
+		if next[at].Name != was.Name {
+			breaks = append(breaks, fmt.Sprintf("column %q was renamed to %q", path, next[at].Name))
+			path = prefix + next[at].Name
 		}
 		if found := evolveField(was, &next[at], path); !was.Covering {
 			breaks = append(breaks, found...)

@@ -3,6 +3,7 @@
 package columns
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,10 @@ type Field struct {
 	Covering bool      `json:"covering,omitempty"` // it holds the boxes of a geometry column
 	Settled  Settled   `json:"settled,omitzero"`
 	ID       int       `json:"-"` // zero until a Registry assigns it
+
+	Meaning   Meaning `json:"meaning,omitzero"`
+	FirstName string  `json:"first_name,omitempty"` // what it is registered as, if that is not its name
+	InFile    string  `json:"in_file,omitempty"`    // its name in the publisher's file, if that is another
 }
 
 // Geometry is what is known of a WKB column.
@@ -129,6 +134,37 @@ func (f Field) PlainType() string {
 	name, _, _ := strings.Cut(f.Type, "(")
 	name, _, _ = strings.Cut(name, "[")
 	return name
+}
+
+// ExactType is PlainType, but it keeps a decimal's digits and tells a time with a zone from one without.
+func (f Field) ExactType() string {
+	if f.Type == "timestamptz" {
+		return f.Type
+	}
+	return cmp.Or(plainNames[f.Type], f.Type)
+}
+
+// declarable has the types that a column can be declared to have, by all their names.
+var declarable = map[string]string{
+	"string": "string", "text": "string", "boolean": "boolean", "bool": "boolean",
+	"int32": "int", "int64": "long", "int": "long", "integer": "long", "long": "long",
+	"float32": "float", "float64": "double", "float": "double", "double": "double",
+	"date": "date", "time": "time", "datetime": "timestamp", "timestamp": "timestamp", "timestamptz": "timestamptz",
+}
+
+// ParseType returns Iceberg's spelling of a type that a publisher has named.
+func ParseType(name string) (string, error) {
+	const mostDigits = 38
+	plain := strings.ToLower(strings.ReplaceAll(name, " ", ""))
+	if declarable[plain] != "" {
+		return declarable[plain], nil
+	}
+	precision, scale, ok := parseDecimal(strings.Replace(plain, ",", ", ", 1))
+	if ok && precision >= 1 && precision <= mostDigits && scale >= 0 && scale <= precision {
+		return Decimal(precision, scale), nil
+	}
+	return "", fmt.Errorf(`there is no type %.40q; write string, boolean, int32, int64, float32, float64, date, time, `+
+		`datetime, timestamptz, or one such as "decimal(9, 2)" in quotes`, name)
 }
 
 // describe names the type exactly enough to tell two types apart in a message.

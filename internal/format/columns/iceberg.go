@@ -29,7 +29,9 @@ func icebergType(f Field) any {
 		for i, c := range f.Children {
 			field := map[string]any{"id": c.ID, "name": c.Name, "required": false, "type": icebergType(c)}
 			fields[i] = field
-			if c.Unit != "" {
+			if c.Meaning != (Meaning{}) {
+				field["doc"] = c.Meaning.String()
+			} else if c.Unit != "" {
 				field["doc"] = c.describe()
 			}
 		}

@@ -8,8 +8,8 @@ import (
 )
 
 // Registry gives each column of a collection a field ID for good. A column is
-// known by its path and its type family, so one that returns with its old type
-// gets its old ID, and one that returns with another type does not.
+// known by its path, with the name that it had first, and by its type family.
+// So one that returns with its old type gets its old ID, and one that returns with another type does not.
 type Registry struct {
 	ids  map[slot]int
 	last int
@@ -29,7 +29,7 @@ type registration struct {
 
 func slotOf(parent int, f Field) slot {
 	name, _ := family(f.Type)
-	return slot{Parent: parent, Name: f.Name, Family: name}
+	return slot{Parent: parent, Name: f.Key(), Family: name}
 }
 
 // Reserve keeps every ID up to last from being given to a new column.

@@ -13,6 +13,8 @@ type Settled struct {
 	Spelling string `json:"spelling,omitempty"`
 	// Uneven says that it is known to hold numbers, although it spells some of them in two ways.
 	Uneven bool `json:"uneven,omitempty"`
+	// Zoned says that a column which is still text, and is declared to hold times, gives them a zone.
+	Zoned bool `json:"-"`
 }
 
 // Mixed is the spelling of a column whose files disagree.
@@ -35,12 +37,23 @@ func (s Settled) After(earlier Settled) Settled {
 	return s
 }
 
-// InheritSettled gives fields what is settled of the columns of their names in a shape.
+// InheritSettled gives fields all that a shape says of the columns of their names, beyond their types.
 func InheritSettled(fields, shape []Field) {
 	positions := index(shape)
 	for i, f := range fields {
 		if at, found := positions[f.Name]; found {
-			fields[i].Settled = shape[at].Settled
+			fields[i].Settled, fields[i].Meaning = shape[at].Settled, shape[at].Meaning
+			fields[i].FirstName, fields[i].InFile = shape[at].FirstName, shape[at].InFile
+		}
+	}
+}
+
+// InheritMeanings gives fields the descriptions and units of the columns of their names in a table.
+func InheritMeanings(fields, table []Field) {
+	positions := index(table)
+	for i, f := range fields {
+		if at, found := positions[f.Name]; found {
+			fields[i].Meaning = table[at].Meaning
 		}
 	}
 }

@@ -17,6 +17,9 @@ type Source struct {
 // Union returns the schema that holds every source's columns, matched by name.
 // It refuses sources that give one column two types or two CRSs, naming both.
 func Union(sources []Source) ([]Field, error) {
+	if err := checkKeys(sources); err != nil {
+		return nil, err
+	}
 	var fields []Field
 	origins := map[string]string{} // It gives the first asset that has each column path.
 	for _, source := range sources {
@@ -32,6 +35,9 @@ func Union(sources []Source) ([]Field, error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	for i := range fields {
+		fields[i].InFile = ""
 	}
 	return fields, checkPaths(fields, "", map[string]bool{}, origins)
 }
@@ -90,6 +96,7 @@ func merge(fields, added []Field, prefix, asset string, origins map[string]strin
 		}
 		have.Type, have.Covering = merged, have.Covering && add.Covering
 		have.Settled = have.Settled.join(add.Settled)
+		have.Meaning = have.Meaning.join(add.Meaning)
 		if have.Geometry != nil {
 			if err := checkCRS(have, &add, origins[path], asset); err != nil {
 				return nil, err
@@ -117,14 +124,14 @@ func noteOrigin(f Field, path, asset string, origins map[string]string) {
 
 // KeepOrder sorts the columns that previous has as it has them, before any others.
 func KeepOrder(fields, previous []Field) {
-	positions := index(previous)
-	rank := func(f Field) int {
-		if at, ok := positions[f.Name]; ok {
-			return at
+	ranks := map[string]int{}
+	for i, at := range Predecessors(previous, fields) {
+		if at < 0 {
+			at = len(previous)
 		}
-		return len(previous)
+		ranks[fields[i].Name] = at
 	}
-	slices.SortStableFunc(fields, func(a, b Field) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(fields, func(a, b Field) int { return cmp.Compare(ranks[a.Name], ranks[b.Name]) })
 }
 
 // KeepPrimary leaves the primary geometry where previous has it, as long as it is

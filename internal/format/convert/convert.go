@@ -14,12 +14,13 @@ import (
 
 	"portolan/internal/base/durable"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/declare"
 	"portolan/internal/format/geoparquet"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/parquetfile"
-	"portolan/internal/format/raster"
 	"portolan/internal/format/records"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/sides"
 	"portolan/internal/geo/crs"
 )
 
@@ -30,6 +31,12 @@ type Job struct {
 	Flags    Flags
 	Previous []columns.Field // the columns to agree with
 	Note     func(string)
+
+	// Sides are the paths of its side files.
+	Sides []string
+
+	// Declarations is what the publisher has said of the collection's columns.
+	Declarations columns.Declarations
 
 	// Partitions become columns after the file's own.
 	Partitions []Partition
@@ -44,7 +51,7 @@ type Job struct {
 // Result is a new GeoParquet file, which the caller removes.
 type Result struct {
 	*ingest.Source
-	Digest      string // stands for the rows, in any order; empty for Parquet
+	Digest      string // stands for the rows, in any order; empty for Parquet that no declaration changed
 	Layer       string
 	OtherLayers []string
 
@@ -57,7 +64,7 @@ func named(path string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, rows.ErrNotData) {
 		return err
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s: %w", sides.Dataset(path), err)
 }
 
 // explain returns the error for a failure to read the file. If the file changed meanwhile, that is the cause.
@@ -130,15 +137,14 @@ func (j *Job) Rewrite(ctx context.Context, footer *parquetfile.File, scratch str
 	if err != nil {
 		return nil, j.explain(err)
 	}
-	r, err := j.write(ctx, t, geoparquet.Options{Optimize: j.Flags.Optimize, Scratch: scratch})
-	if err == nil {
-		columns.InheritUnits(r.Parquet.Fields, footer.Fields)
-		for _, name := range footer.NullColumns() {
-			f := columns.Find(r.Parquet.Fields, name)
-			f.Settled.Untyped = f.Type == "string"
-		}
+	known := columns.Clone(footer.Fields)
+	for _, name := range footer.NullColumns() {
+		node := t.Fields[t.Leaves[t.FirstLeaf(name)].Field]
+		columns.Find(known, name).Settled.Untyped = parquetfile.TypeOf(node) == "string"
 	}
-	return r, err
+	opts := geoparquet.Options{Optimize: j.Flags.Optimize, Scratch: scratch}
+	opts.Digest = declare.Affects(j.Declarations, known)
+	return j.write(ctx, t, known, opts)
 }
 
 // HasOtherLayers reports whether the file has more than the layer that would be read.
@@ -159,12 +165,20 @@ func (j *Job) open(ctx context.Context, scratch string) (rows.Table, error) {
 	opts := rows.Options{
 		Layer: j.Flags.Layer, Encoding: j.Flags.Encoding, Delimiter: j.Flags.Delimiter,
 		X: j.Flags.X, Y: j.Flags.Y, Geometry: j.Flags.Geometry,
-		TruncateNanos: j.Flags.TruncateNanos, Previous: j.Previous, Scratch: scratch, Note: j.Note,
+		TruncateNanos: j.Flags.TruncateNanos, Previous: j.Previous, Declared: j.Declarations,
+		Scratch: scratch, Note: j.Note,
 	}
 	opts.CRS, _ = crs.Parse(j.Flags.CRS) // It is unknown if there is none.
-	source, err := j.Format.open(ctx, j.Path, opts)
+	system, err := j.readCSVSides(&opts)
+	if err != nil {
+		return nil, err
+	}
+	source, err := j.Format.open(ctx, sides.Dataset(j.Path), opts)
 	if err != nil {
 		return nil, j.explain(err)
+	}
+	if system.Known() {
+		return projected{source, system}, nil
 	}
 	return source, nil
 }
@@ -190,11 +204,15 @@ func (j *Job) Convert(ctx context.Context, scratch string) (*Result, error) {
 	}
 	opts := geoparquet.Options{Optimize: true, Digest: true, Scratch: scratch}
 	opts.Numbered = d.Schema.NumFields() > 1 && d.Settled[d.Schema.Field(0).Name].Counter
-	r, err := j.write(ctx, t, opts)
+	known := make([]columns.Field, d.Schema.NumFields())
+	for i := range known {
+		known[i].Name = d.Schema.Field(i).Name
+	}
+	settle(known, d)
+	r, err := j.write(ctx, t, known, opts)
 	if err != nil {
 		return nil, err
 	}
-	settle(r.Parquet.Fields, d)
 	r.Layer, r.OtherLayers = d.Layer, d.OtherLayers
 	enclosed := checked.Describe().Enclosures
 	if d.Epoch != 0 { // It gives the same rows another meaning.
@@ -206,7 +224,7 @@ func (j *Job) Convert(ctx context.Context, scratch string) (*Result, error) {
 
 func settle(fields []columns.Field, d rows.Description) {
 	for i, f := range fields {
-		fields[i].Settled = d.Settled[f.Name]
+		fields[i].Settled, fields[i].Meaning = d.Settled[f.Name], d.Meanings[f.Name]
 	}
 }
 
@@ -254,7 +272,13 @@ func (j *Job) keepGeometryName(d rows.Description) rows.Description {
 	return d
 }
 
-func (j *Job) write(ctx context.Context, t *records.Table, opts geoparquet.Options) (*Result, error) {
+// write writes a table as it is declared. known is what its reader knows of its columns.
+func (j *Job) write(ctx context.Context, t *records.Table, known []columns.Field, opts geoparquet.Options,
+) (*Result, error) {
+	t, known, err := declare.Apply(j.Declarations, withPartitions(t, j.Partitions), known)
+	if err != nil {
+		return nil, named(j.Path, err)
+	}
 	for _, f := range j.Previous {
 		if !f.Covering {
 			opts.Taken = append(opts.Taken, f.Name)
@@ -266,7 +290,7 @@ func (j *Job) write(ctx context.Context, t *records.Table, opts geoparquet.Optio
 		return nil, err
 	}
 	out := &writingBack{Writeback: durable.Writeback{File: f}}
-	written, err := geoparquet.Write(ctx, out, withPartitions(t, j.Partitions), opts)
+	written, err := geoparquet.Write(ctx, out, t, opts)
 	err = errors.Join(err, out.Wait(), f.Close())
 	if err != nil {
 		return nil, j.explain(err)
@@ -275,7 +299,12 @@ func (j *Job) write(ctx context.Context, t *records.Table, opts geoparquet.Optio
 		return nil, err
 	}
 	s, err := ingest.OpenMade(j.Name, path, j.Path)
-	return &Result{Source: s, Digest: written.Digest}, err
+	if err != nil {
+		return nil, err
+	}
+	columns.InheritUnits(s.Parquet.Fields, known)
+	columns.InheritSettled(s.Parquet.Fields, known)
+	return &Result{Source: s, Digest: written.Digest}, nil
 }
 
 // writingBack has the disk start on what is written, so that little is left to sync.
@@ -289,18 +318,4 @@ func (w *writingBack) Write(p []byte) (int, error) {
 	w.size += int64(n)
 	w.Grown(w.size)
 	return n, err
-}
-
-// Raster returns what a raster's header says, with the CRS that the flags give.
-func (j *Job) Raster() (*raster.Info, error) {
-	f, err := os.Open(j.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := raster.Read(f, j.Size)
-	if err == nil && !info.Degrees && info.Box != nil {
-		info.CRS, err = j.system(info.CRS)
-	}
-	return info, named(j.Path, err)
 }

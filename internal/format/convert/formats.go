@@ -20,6 +20,7 @@ import (
 	"portolan/internal/format/raster"
 	"portolan/internal/format/rows"
 	"portolan/internal/format/shapefile"
+	"portolan/internal/format/sides"
 	"portolan/internal/format/workbook"
 )
 
@@ -124,7 +125,7 @@ func (j *Job) Layers(ctx context.Context, scratch string) ([]string, error) {
 	if !j.Format.HasLayers() {
 		return nil, nil
 	}
-	layers, err := j.Format.layers(ctx, j.Path, rows.Options{Scratch: scratch})
+	layers, err := j.Format.layers(ctx, sides.Dataset(j.Path), rows.Options{Scratch: scratch})
 	return layers, named(j.Path, err)
 }
 
@@ -136,7 +137,7 @@ func Named(name string) *Format {
 	if raster.Named(name) {
 		return Raster
 	}
-	extension := strings.ToLower(filepath.Ext(name))
+	extension := strings.ToLower(filepath.Ext(sides.Dataset(name)))
 	for _, f := range formats {
 		if slices.Contains(f.extensions, extension) {
 			return f

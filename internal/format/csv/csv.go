@@ -47,7 +47,13 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 		return nil, rows.Invalidf("the file is empty; copy or export it again")
 	case l.header == nil:
 		return nil, rows.NotDataf("it is empty")
-	case l.unclear != nil:
+	case opts.Types != "":
+		opts, err = l.useTypes(opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.unclear != nil {
 		return nil, l.unclear
 	}
 	return newTable(ctx, l, opts, func(ctx context.Context) (cursor, error) {
@@ -76,7 +82,7 @@ func newTable(ctx context.Context, l *layout, opts rows.Options, open func(conte
 ) (rows.Table, error) {
 	t := &table{open: open, survey: newSurvey(l, opts)}
 	var taken rows.Names
-	previous := infer.NewPrevious(opts.Previous)
+	previous := infer.NewPrevious(opts.Previous).Declaring(opts.Declared)
 	names := t.names(previous, &taken)
 	for _, name := range names {
 		t.columns = append(t.columns, previous.Column(name))

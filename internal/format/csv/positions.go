@@ -39,6 +39,18 @@ type axis struct {
 	readings [len(notations)]reading
 	doubt    string // the first value that reads differently in the two
 	notation infer.Notation
+	missing  infer.Marks
+}
+
+// lacks reports whether a cell is a declared mark for a missing value. A mark such as 0 or -1 is
+// meant for other columns, since it is a coordinate like any other.
+func (a *axis) lacks(cell []byte) bool {
+	const farthest = 360
+	if !a.missing.Has(cell) {
+		return false
+	}
+	v, isNumber := new(infer.Measurer).Float(cell, infer.Point)
+	return !isNumber || math.Abs(v) > farthest
 }
 
 func (a *axis) chosen() reading { return a.readings[a.notation] }
@@ -56,8 +68,9 @@ type positions struct {
 
 // absent reports whether a row gives no position.
 func (p *positions) absent(r *record) bool {
-	for _, i := range p.axes {
-		if cell := r.cell(i); len(cell) == 0 || cell[len(cell)-1]-'0' > 9 && infer.Missing(cell) {
+	for n, i := range p.axes {
+		cell := r.cell(i)
+		if len(cell) == 0 || cell[len(cell)-1]-'0' > 9 && infer.Missing(cell) || p.axis[n].lacks(cell) {
 			return true
 		}
 	}

@@ -38,7 +38,11 @@ type survey struct {
 }
 
 func newSurvey(l *layout, opts rows.Options) *survey {
-	return &survey{layout: l, opts: opts, positions: &positions{place: l.place, header: l.header}}
+	p := &positions{place: l.place, header: l.header}
+	for n, i := range l.place.axes {
+		p.axis[n].missing = opts.Declared.OfFile(string(l.header.cell(i))).Missing
+	}
+	return &survey{layout: l, opts: opts, positions: p}
 }
 
 // leaveOut takes account of lines that are not rows of the table. Their empty cells do not count.

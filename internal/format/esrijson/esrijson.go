@@ -57,7 +57,7 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 		return nil, err
 	}
 	opts.Encoding = encoding
-	t := &table{path: path, opts: opts, previous: infer.NewPrevious(opts.Previous)}
+	t := &table{path: path, opts: opts, previous: infer.NewPrevious(opts.Previous).Declaring(opts.Declared)}
 	err = t.survey(ctx)
 	if err == nil && t.set.fieldsAreLate {
 		err = t.survey(ctx)

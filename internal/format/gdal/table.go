@@ -81,7 +81,7 @@ func eachText(ctx context.Context, open func() (rows.Table, error), visit func(c
 // inferTypes gives types to the columns of text, by their place in the schema.
 func inferTypes(ctx context.Context, schema *arrow.Schema, open func() (rows.Table, error), opts rows.Options,
 ) (map[int]*infer.Type, error) {
-	previous := infer.NewPrevious(opts.Previous)
+	previous := infer.NewPrevious(opts.Previous).Declaring(opts.Declared)
 	columns := make([]*infer.Column, schema.NumFields())
 	for i, f := range schema.Fields() {
 		columns[i] = previous.Column(f.Name)

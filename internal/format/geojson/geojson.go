@@ -58,7 +58,8 @@ func scan(ctx context.Context, path string, opts rows.Options, kept *spill, sequ
 		return nil, err
 	}
 	defer source.Close()
-	f := &features{previous: infer.NewPrevious(opts.Previous), spill: kept, byName: map[string]*column{}}
+	previous := infer.NewPrevious(opts.Previous).Declaring(opts.Declared)
+	f := &features{previous: previous, spill: kept, byName: map[string]*column{}}
 	f.columns = []*column{{Column: f.previous.Column(idName(opts)), name: "id"}}
 	d := document{stream: stream{scanner: &f.scanner, source: source}, features: f}
 	d.named = strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".geojson")

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -31,6 +32,7 @@ type table struct {
 
 	layer    *layer
 	geometry *geometryColumn
+	meanings map[string]columns.Meaning
 	hasGaps  bool  // the row IDs do not just count the rows
 	spare    value // for a value that its record does not hold
 }
@@ -109,6 +111,10 @@ func (t *table) findLayer(ctx context.Context, db *database) error {
 	if err := db.readColumns(ctx, t.layer); err != nil {
 		return err
 	}
+	t.meanings, err = db.meanings(ctx, t.layer)
+	if err != nil {
+		return err
+	}
 	t.geometry, err = db.geometryColumn(ctx, t.layer)
 	if err != nil || t.geometry == nil {
 		return err
@@ -152,6 +158,7 @@ func (t *table) makeSchema() error {
 		if field.Name != string(decoded) {
 			t.opts.Notef("the column %q is published as %q, as each needs a name of its own", decoded, field.Name)
 		}
+		t.description.Explain(field.Name, t.meanings[strings.ToLower(c.stored)])
 		if t.isGeometry(c) {
 			t.description.Geometry = field.Name
 		} else {

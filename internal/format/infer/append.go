@@ -15,6 +15,7 @@ type Type struct {
 	Arrow   arrow.DataType
 	Settled columns.Settled
 
+	nulls    Marks
 	notation Notation
 	order    moment.Order
 	parsed   number
@@ -23,6 +24,10 @@ type Type struct {
 // Append adds a value to a builder of the type. It returns false if the type does not
 // hold it, which cannot be so for a value that was observed.
 func (t *Type) Append(builder array.Builder, kind Kind, v []byte) (ok bool) {
+	if t.nulls.Has(v) {
+		builder.AppendNull()
+		return true
+	}
 	if b, isText := builder.(*array.StringBuilder); isText && (len(v) > 0 || kind != Cell) {
 		b.BinaryBuilder.Append(v)
 		return true

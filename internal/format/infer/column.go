@@ -30,6 +30,10 @@ type Column struct {
 
 	settled columns.Settled // by the earlier versions
 
+	declared    string // its declared type, if it has one
+	marks       Marks
+	zonedBefore bool
+
 	count   int
 	missing int    // values that are null unless the column is text
 	mark    string // the first of those that is not blank
@@ -93,6 +97,10 @@ func (c *Column) Observe(kind Kind, v []byte, line int) {
 		c.count++
 		return
 	}
+	if c.marks.Has(v) {
+		c.missing++
+		return
+	}
 	if isNothing(kind, v) {
 		c.missing++
 		if c.mark == "" {
@@ -102,6 +110,10 @@ func (c *Column) Observe(kind Kind, v []byte, line int) {
 	}
 	c.count++
 	c.kinds[kind] = true
+	if c.declared != "" {
+		c.observeDeclared(kind, v)
+		return
+	}
 	c.text = kind == Nested
 	if !c.text {
 		c.observeBoolean(kind, v)

@@ -33,6 +33,11 @@ type decision struct {
 // Decide returns the type of the column with that name, and notes what the choice assumed.
 func (c *Column) Decide(name string, habits Habits, opts rows.Options) *Type {
 	d := decision{Column: c, habits: habits, truncate: opts.TruncateNanos}
+	d.nulls = c.marks
+	if c.declared != "" {
+		d.decideDeclared()
+		return &d.Type
+	}
 	d.Arrow = d.choose()
 	if d.Arrow == nil {
 		d.Arrow = arrow.BinaryTypes.String

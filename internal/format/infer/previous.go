@@ -9,6 +9,7 @@ import (
 // Previous finds the columns of the current version under the names that a file gives them.
 type Previous struct {
 	exact, loose map[string]*columns.Field // loose has nil where two columns are alike
+	declared     columns.Declarations
 }
 
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
@@ -38,14 +39,25 @@ func (p Previous) find(name string) *columns.Field {
 	return p.loose[fold(name)]
 }
 
-// Column starts a column with the type that it had, if any.
+// Declaring returns p with what the publisher has declared of the columns.
+func (p Previous) Declaring(declared columns.Declarations) Previous {
+	p.declared = declared
+	return p
+}
+
+// Column starts a column with its declaration, and with the type that it had, if any.
 func (p Previous) Column(name string) *Column {
-	if f := p.find(name); f != nil && f.Geometry == nil && !f.Settled.Untyped {
-		c := newColumn(f.Type)
-		c.settled = f.Settled
-		return c
+	c := newColumn("")
+	f := p.find(name)
+	if f != nil {
+		name = f.Name
 	}
-	return newColumn("")
+	if f != nil && f.Geometry == nil && !f.Settled.Untyped {
+		c = newColumn(f.Type)
+		c.settled = f.Settled
+	}
+	c.declare(p.declared.OfFile(name))
+	return c
 }
 
 // Respell gives the previous spelling to each name that differs from it only by case or

@@ -39,7 +39,7 @@ func (d *decimals) add(n *number) {
 // Few columns need that, because a program writes each number in one way.
 func (c *Column) MayHaveTwins() bool {
 	all := c.numbers[c.likeliest()]
-	return !c.text && !c.pinned && !all.failed && (all.decimals.uneven || all.traits&rounded != 0)
+	return !c.text && c.declared == "" && !c.pinned && !all.failed && (all.decimals.uneven || all.traits&rounded != 0)
 }
 
 // likeliest returns a notation in which the column can be read, preferring one that gives it fractions.

@@ -27,7 +27,8 @@ const (
 var durationUnits = []string{"seconds", "milliseconds", "microseconds", "nanoseconds"}
 
 // readDurations notes the unit of each duration column. Parquet and Iceberg hold
-// only its numbers, so without this a change of unit would pass as the same type.
+// only its numbers, so without this a change of unit would pass as the same type. It also
+// notes the descriptions that the same schema gives.
 //
 // It walks the Arrow schema in place, because arrow-go would allocate whatever a
 // damaged one claims.
@@ -59,7 +60,9 @@ func markDurations(fields []columns.Field, parent flatbuffers.Table, slot flatbu
 		return // It describes another file.
 	}
 	for i := range fields {
-		switch field := item(parent, slot, i); {
+		field := item(parent, slot, i)
+		arrowLabels(field).describe(&fields[i])
+		switch {
 		case fields[i].Type == "long" && field.GetByteSlot(fieldKindSlot, 0) == durationKind:
 			duration := member(field, fieldTypeSlot)
 			fields[i].Unit = durationUnits[duration.GetInt16Slot(durationUnitSlot, defaultUnit)]

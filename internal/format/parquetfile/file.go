@@ -89,6 +89,7 @@ func Inspect(r io.ReaderAt, size int64) (_ *File, err error) {
 	if err := f.readSchema(); err != nil {
 		return nil, err
 	}
+	f.readMeanings()
 	f.readDurations()
 	if err := f.readGeo(); err != nil {
 		return nil, err

@@ -26,16 +26,25 @@ func (t *tiff) box(d *directory, m image, pixelsArePoints bool) (*[4]float64, er
 	if pixelsArePoints {
 		edge = -0.5
 	}
+	box := place.box(m.width, m.height, edge)
+	if box == nil {
+		return nil, damaged(d.at, "its georeferencing holds numbers that are not finite")
+	}
+	return box, nil
+}
+
+// box returns the box of an image whose first corner is at column and row edge, or nil if that is not finite.
+func (place affine) box(width, height uint64, edge float64) *[4]float64 {
 	var box [4]float64
 	for axis, p := range place {
-		across, down := p[0]*float64(m.width), p[1]*float64(m.height)
+		across, down := p[0]*float64(width), p[1]*float64(height)
 		corner := p[2] + edge*(p[0]+p[1])
 		box[axis], box[axis+2] = corner+min(across, 0)+min(down, 0), corner+max(across, 0)+max(down, 0)
 		if span := box[axis+2] - box[axis]; math.IsNaN(span) || math.IsInf(span, 0) {
-			return nil, damaged(d.at, "its georeferencing holds numbers that are not finite")
+			return nil
 		}
 	}
-	return &box, nil
+	return &box
 }
 
 func placement(scale, ties, matrix []float64) (affine, bool) {

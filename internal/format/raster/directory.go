@@ -12,12 +12,15 @@ const (
 	tagSubfileType  = 254
 	tagWidth        = 256
 	tagHeight       = 257
+	tagSampleBits   = 258
 	tagStripOffsets = 273
+	tagSamples      = 277
 	tagStripBytes   = 279
 	tagTileWidth    = 322
 	tagTileOffsets  = 324
 	tagTileBytes    = 325
 	tagSubIFDs      = 330
+	tagSampleFormat = 339
 	tagPixelScale   = 33550
 	tagTiepoints    = 33922
 	tagMatrix       = 34264

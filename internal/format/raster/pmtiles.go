@@ -34,7 +34,7 @@ func readPMTiles(f *file, version byte) (*Info, error) {
 	if box[1] > box[3] {
 		return nil, damaged(boundsAt, fmt.Sprintf("its south edge, %g, is north of its north edge, %g", box[1], box[3]))
 	}
-	info := &Info{MediaType: pmtilesType, CRS: crs.CRS{Code: "EPSG:3857"}}
+	info := &Info{MediaType: pmtilesType, Grid: Grid{CRS: crs.CRS{Code: "EPSG:3857"}}}
 	if box != [4]float64{} {
 		info.Box, info.Degrees = &box, true
 	}

@@ -11,15 +11,16 @@ import (
 	"strings"
 
 	"portolan/internal/format/rows"
-	"portolan/internal/geo/crs"
 )
 
 // Info is what a file's headers say.
 type Info struct {
 	MediaType string
-	CRS       crs.CRS
-	Box       *[4]float64 // native minX, minY, maxX, maxY; nil if not georeferenced
-	Degrees   bool        // Box is WGS84 west, south, east, north, whatever CRS is
+	Grid
+	Box     *[4]float64 // native minX, minY, maxX, maxY; nil if not georeferenced
+	Degrees bool        // Box is WGS84 west, south, east, north, whatever CRS is
+
+	width, height uint64
 }
 
 // Named reports whether a file's name says that it is one for Read.
@@ -27,7 +28,7 @@ func Named(name string) bool {
 	return slices.Contains([]string{".tif", ".tiff", ".geotiff", ".cog", ".pmtiles"}, strings.ToLower(path.Ext(name)))
 }
 
-// Read describes a TIFF or a PMTiles archive, which it tells apart by their first bytes.
+// Read describes a TIFF, a picture or a PMTiles archive, which it tells apart by their first bytes.
 func Read(r io.ReaderAt, size int64) (*Info, error) {
 	f := &file{r: r, size: uint64(max(size, 0))}
 	magic := make([]byte, 8)
@@ -48,6 +49,10 @@ func Read(r io.ReaderAt, size int64) (*Info, error) {
 	}
 	if bytes.HasPrefix(magic, []byte("PMTiles")) {
 		return readPMTiles(f, magic[7])
+	}
+	info, err := readPicture(io.NewSectionReader(r, 0, size), magic)
+	if info != nil || err != nil {
+		return info, err
 	}
 	return nil, rows.NotDataf("it starts with %q, so it is neither a TIFF nor PMTiles", magic[:length])
 }

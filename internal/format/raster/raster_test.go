@@ -99,7 +99,9 @@ func TestBoxes(t *testing.T) {
 	} {
 		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 			for _, big := range []bool{false, true} {
-				testenv.Equal(t, name, mustRead(t, encode(order, big, c.tags)), &Info{MediaType: c.mediaType, Box: c.box})
+				got := mustRead(t, encode(order, big, c.tags))
+				got.width, got.height = 0, 0
+				testenv.Equal(t, name, got, &Info{MediaType: c.mediaType, Grid: Grid{Bands: 1, Type: "uint1"}, Box: c.box})
 			}
 		}
 	}
@@ -158,7 +160,7 @@ func pmtiles() []byte {
 }
 
 func TestPMTiles(t *testing.T) {
-	testenv.Equal(t, "version 3", mustRead(t, pmtiles()), &Info{pmtilesType, crs.CRS{Code: "EPSG:3857"}, &[4]float64{-1.5, -2, 3, 4.5}, true})
+	testenv.Equal(t, "version 3", mustRead(t, pmtiles()), &Info{MediaType: pmtilesType, Grid: Grid{CRS: crs.CRS{Code: "EPSG:3857"}}, Box: &[4]float64{-1.5, -2, 3, 4.5}, Degrees: true})
 	testenv.Equal(t, "version 2", mustRead(t, []byte("PM\x02\x00\x00\x00\x00\x00\x00\x00")), &Info{MediaType: pmtilesType})
 	testenv.Equal(t, "named", []bool{Named("a/b.PMTiles"), Named("b.TIF"), Named("b.tif.ovr")}, []bool{true, true, false})
 }

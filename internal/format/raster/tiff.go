@@ -47,7 +47,11 @@ func readTIFF(f *file, magic []byte) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	info := &Info{MediaType: geotiffType, CRS: keys.crs()}
+	info := &Info{MediaType: geotiffType, Grid: Grid{CRS: keys.crs()}, width: images[0].width, height: images[0].height}
+	info.Bands, info.Type, err = t.samples(first)
+	if err != nil {
+		return nil, err
+	}
 	info.Box, err = t.box(first, images[0], keys.code(keyRasterType) == pixelIsPoint)
 	if err != nil {
 		return nil, err

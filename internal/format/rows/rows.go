@@ -47,6 +47,7 @@ type Description struct {
 
 	Enclosures Enclosures
 	Settled    map[string]columns.Settled // by the names of the columns
+	Meanings   map[string]columns.Meaning // likewise
 }
 
 // Settle records what reading has shown of a column.
@@ -57,6 +58,14 @@ func (d *Description) Settle(name string, s columns.Settled) {
 	d.Settled[name] = s
 }
 
+// Explain records what the file says that a column holds.
+func (d *Description) Explain(name string, m columns.Meaning) {
+	if d.Meanings == nil {
+		d.Meanings = map[string]columns.Meaning{}
+	}
+	d.Meanings[name] = m
+}
+
 // NoGeometry, as [Options.Geometry], asks for a table without a geometry column.
 const NoGeometry = "none"
 
@@ -65,6 +74,7 @@ const NoGeometry = "none"
 type Options struct {
 	Layer, Encoding, Delimiter string
 	X, Y, Geometry             string // names of columns
+	Types                      string // the text of a CSV file's .csvt
 	TruncateNanos              bool
 
 	// CRS is the publisher's word on the CRS. The caller applies it; to a reader it
@@ -73,6 +83,10 @@ type Options struct {
 
 	// Previous is the columns of the collection's current version.
 	Previous []columns.Field
+
+	// Declared is the publisher's word on the columns. The caller applies it; a reader of text
+	// only passes it to package infer.
+	Declared columns.Declarations
 
 	Scratch string       // a folder, which exists, for temporary files
 	Note    func(string) // told of each thing that was assumed or left out; may be nil

@@ -21,7 +21,7 @@ import (
 	"portolan/internal/config"
 )
 
-// sharedGates is the catalog's gates, or a collection's and its key, on a remote.
+// sharedGates is the catalog's gates, or a collection's with its key and columns, on a remote.
 //
 // Every collection carries a copy of the catalog's, as of its last upload. Changed tells
 // the newest copy, and a rule that was removed from one that has yet to arrive.
@@ -78,7 +78,7 @@ func (g *gateSides) name() string {
 	if g.scope == "" {
 		return "the catalog's set of gates"
 	}
-	return fmt.Sprintf("the key or a gate of %s", g.scope)
+	return fmt.Sprintf("a declared column, the key or a gate of %s", g.scope)
 }
 
 // incoming returns the rules that have changed only on the remote, and the names of

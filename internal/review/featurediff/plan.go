@@ -19,23 +19,17 @@ func Visible(fields []columns.Field) []columns.Field {
 }
 
 // Counterparts returns, for each newer column, the place of the older one that it
-// continues, or -1. The main geometries go together, and the others by name.
+// continues, or -1. The main geometries go together, and the others by name or by a declared rename.
 func Counterparts(from, to []columns.Field) []int {
 	older, newer := mainOf(from), mainOf(to)
-	paired := older >= 0 && newer >= 0
-	places := make(map[string]int, len(from))
-	for i, f := range from {
-		if !paired || i != older {
-			places[f.Name] = i + 1
-		}
+	found := columns.Predecessors(from, to)
+	if older < 0 || newer < 0 {
+		return found
 	}
-	found := make([]int, len(to))
-	for i, f := range to {
-		found[i] = places[f.Name] - 1
+	if at := slices.Index(found, older); at >= 0 {
+		found[at] = -1
 	}
-	if paired {
-		found[newer] = older
-	}
+	found[newer] = older
 	return found
 }
 
@@ -127,21 +121,28 @@ func (s *side) hasRows() bool {
 
 func (c *comparison) findKey(key []string) error {
 	for _, name := range key {
-		if err := c.from.require(name); err != nil {
-			return err
-		}
-		if err := c.to.require(name); err != nil {
-			return err
-		}
 		at := slices.Index(c.names, name)
+		if at < 0 { // A renamed column is known by either name.
+			at = slices.IndexFunc(c.from.compared, func(k compared) bool { return c.from.fields[k.field].Name == name })
+		}
 		if at < 0 {
-			return fault.Errorf(backend.ErrInvalid,
-				"the key column %q is the main geometry of only one version; choose another key", name)
+			return c.missingKey(name)
 		}
 		c.from.key = append(c.from.key, at)
 		c.to.key = append(c.to.key, at)
 	}
 	return nil
+}
+
+func (c *comparison) missingKey(name string) error {
+	if err := c.from.require(name); err != nil {
+		return err
+	}
+	if err := c.to.require(name); err != nil {
+		return err
+	}
+	return fault.Errorf(backend.ErrInvalid,
+		"the key column %q is the main geometry of only one version; choose another key", name)
 }
 
 func (s *side) require(key string) error {

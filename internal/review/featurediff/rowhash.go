@@ -56,7 +56,7 @@ func seedOf(f *columns.Field) uint64 {
 	if f.Geometry != nil && f.Geometry.Primary {
 		return 0
 	}
-	name := strings.ToLower(f.Name)
+	name := strings.ToLower(f.Key()) // A declared rename does not make other rows.
 	return xxh3.HashString(name[:min(len(name), shapefileNameBytes)])
 }
 

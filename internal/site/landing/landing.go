@@ -87,6 +87,7 @@ type collection struct {
 	Downloads     some[download]
 	Columns       some[stacdoc.Column]
 	Described     bool // Described is true if a column has a description.
+	Measured      bool // Measured is true if a column has a unit.
 	Recent, Older []pages.Entry
 	Unlisted      bool // Unlisted is true if the page leaves out some versions.
 }
@@ -110,6 +111,7 @@ func Collection(c pages.Collection) ([]byte, error) {
 	}
 	p.Older = entries.Shown[len(p.Recent):]
 	p.Described = slices.ContainsFunc(p.Columns.Shown, func(c stacdoc.Column) bool { return c.Description != "" })
+	p.Measured = slices.ContainsFunc(p.Columns.Shown, func(c stacdoc.Column) bool { return c.Unit != "" })
 	for _, provider := range firstOf(o.Providers, mostLabels).Shown {
 		to := link{provider.Name, web(provider.URL), strings.Join(provider.Roles, ", ")}
 		if to.Href == "" && provider.Email != "" {

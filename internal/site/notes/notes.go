@@ -24,10 +24,16 @@ type Notes struct {
 // Item is a column or an asset that differs. From and To are its type or its SHA-256.
 type Item struct {
 	Name   string `json:"name"`
-	Change string `json:"change"` // Change is "added", "removed" or "changed".
+	Change string `json:"change"` // Change is "added", "removed", "changed", Renamed or Described.
 	From   string `json:"from,omitempty"`
 	To     string `json:"to,omitempty"`
 }
+
+// These are the changes that only a column has. From and To are then its names, or what is said of it.
+const (
+	Renamed   = "renamed"
+	Described = "described"
+)
 
 // Features counts rows by what became of them.
 type Features = backend.Features

@@ -114,12 +114,34 @@ func (c Collection) schema(p *page) {
 	if c.Current.Table == nil || len(c.Current.Table.Columns) == 0 {
 		return
 	}
-	var rows [][]string
-	for _, column := range c.Current.Table.Columns {
-		rows = append(rows, []string{plain(column.Name), column.Type})
+	header, rows := ColumnTable(c.Current.Table.Columns)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = plain(row[i])
+		}
 	}
 	p.block("## Schema")
-	p.table([]string{"Column", "Type"}, rows)
+	p.table(header, rows)
+}
+
+// ColumnTable lists columns, with their units and their descriptions if any has one.
+func ColumnTable(columns []backend.Column) (header []string, rows [][]string) {
+	header, rows = []string{"Column", "Type"}, make([][]string, len(columns))
+	for i, c := range columns {
+		rows[i] = []string{c.Name, c.Type}
+	}
+	add := func(title string, text func(backend.Column) string) {
+		if !slices.ContainsFunc(columns, func(c backend.Column) bool { return text(c) != "" }) {
+			return
+		}
+		header = append(header, title)
+		for i, c := range columns {
+			rows[i] = append(rows[i], strings.Join(strings.Fields(text(c)), " "))
+		}
+	}
+	add("Unit", func(c backend.Column) string { return c.Unit })
+	add("Description", func(c backend.Column) string { return c.Description })
+	return header, rows
 }
 
 func (c Collection) files(p *page) {

@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -135,7 +136,11 @@ func rowsOf(v backend.Version, n notes.Notes) string {
 func describe(items []notes.Item) (lines []string) {
 	for _, item := range items {
 		line := item.Change + " " + item.Name
-		if item.From != "" && item.To != "" {
+		if item.Change == notes.Renamed {
+			line = "renamed " + item.From + " to " + item.To
+		} else if item.Change == notes.Described {
+			line = "the description of " + item.Name + " is now: " + cmp.Or(item.To, "none")
+		} else if item.From != "" && item.To != "" {
 			line += " from " + item.From + " to " + item.To
 		} else if item.From != "" || item.To != "" {
 			line += " (" + item.From + item.To + ")"

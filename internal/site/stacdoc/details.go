@@ -14,7 +14,7 @@ type Asset struct {
 }
 
 // Column is an entry of a collection's table:columns.
-type Column struct{ Name, Type, Description string }
+type Column struct{ Name, Type, Description, Unit string }
 
 // Assets returns a collection's assets: data first, and then by title.
 func (o Outline) Assets() []Asset {
@@ -48,7 +48,7 @@ func (o Outline) Assets() []Asset {
 // Columns returns a collection's columns, with what the publisher has said of them.
 func (o Outline) Columns() (columns []Column) {
 	for _, c := range List(o.doc, "table:columns") {
-		columns = append(columns, Column{Text(c, "name"), Text(c, "type"), Text(c, "description")})
+		columns = append(columns, Column{Text(c, "name"), Text(c, "type"), Text(c, "description"), Text(c, "unit")})
 	}
 	return columns
 }

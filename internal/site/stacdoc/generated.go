@@ -33,7 +33,7 @@ const (
 // OwnedFields are removed from an existing document before the generated ones are
 // put in, so that none outlives the data that it described.
 var OwnedFields = []string{
-	"table:columns", "table:row_count", "table:primary_geometry",
+	"table:columns", "table:row_count", "table:primary_geometry", columnNotesField,
 	"iceberg:catalog_type", "iceberg:catalog_uri", "iceberg:table_id", "iceberg:format_version",
 	"iceberg:current_snapshot_id", "iceberg:partition_spec", "iceberg:metadata_location",
 	"geoparquet:geometry_type", "geoparquet:feature_count", // The Python tool wrote these two.

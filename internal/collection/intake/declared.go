@@ -1,0 +1,200 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"portolan/internal/base/durable"
+	"portolan/internal/collection/state"
+	"portolan/internal/format/columns"
+	"portolan/internal/format/convert"
+	"portolan/internal/format/declare"
+	"portolan/internal/format/ingest"
+	"portolan/internal/remote/store"
+)
+
+// This file makes all the assets of a version follow the declared columns, whether their files are given or not.
+
+// secondHand ends the [state.Asset.Declarations] of a layer that had to be read again without its source.
+const secondHand = "+"
+
+// isOutdated reports whether an asset was read under other declarations, in a way that may show.
+func (c *chooser) isOutdated(a state.Asset) bool {
+	if c.declared == nil || !a.Tabular || c.Base.Python {
+		return false
+	}
+	shape := c.Base.Shapes[a.Shape]
+	if c.declared.RenamesStored(shape) {
+		return true
+	}
+	fingerprint := c.declared.Fingerprint(shape)
+	if a.Declarations != "" {
+		return strings.TrimSuffix(a.Declarations, secondHand) != fingerprint
+	}
+	// Text may have been read as another date or number than a format says.
+	hasFormat := func(f columns.Field) bool { return c.declared.Of(f.Name).Format != "" }
+	isConverted := a.Digest != ""
+	return declare.Affects(*c.declared, shape) || isConverted && slices.ContainsFunc(shape, hasFormat)
+}
+
+// declare gives an offer the declarations, and the columns to agree with.
+func (c *chooser) declare(ctx context.Context, o *offer) error {
+	o.Previous = c.agreed
+	if c.declared == nil {
+		return nil
+	}
+	o.Declarations = *c.declared
+	if o.old.Tabular && !c.Base.Python {
+		shape := c.Base.Shapes[o.old.Shape]
+		same := false
+		var err error
+		if slices.ContainsFunc(shape, func(f columns.Field) bool { return f.InFile != "" }) {
+			same, err = c.hasSameBytes(ctx, o)
+		}
+		if err != nil {
+			return err
+		}
+		if same {
+			o.Declarations = o.Declarations.Keeping(shape)
+		}
+	}
+	o.Previous = o.Declarations.WithAliases(c.agreed)
+	return nil
+}
+
+func (c *chooser) hasSameBytes(ctx context.Context, o *offer) (bool, error) {
+	if o.layer != "" {
+		return c.isLayerOf(ctx, o)
+	}
+	return o.Matches(ctx, o.old.SHA256, o.old.Size)
+}
+
+// outdatedOffers offers the stored files of the outdated assets that would otherwise carry over.
+func (c *chooser) outdatedOffers(ctx context.Context, given []offer) (offers []offer, _ error) {
+	if c.declared == nil || c.opts.Replace {
+		return nil, nil
+	}
+	going := map[string]bool{}
+	for _, o := range given {
+		going[o.Name], going[o.old.Name] = true, true
+	}
+	for _, name := range c.opts.Removed {
+		going[name] = true
+	}
+	for _, a := range c.Base.Assets {
+		if going[a.Name] || !c.isOutdated(a) {
+			continue
+		}
+		o, err := c.offerStored(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		offers = append(offers, o)
+	}
+	return offers, nil
+}
+
+// offerStored copies an asset and its side files to a folder of their own, and offers them as they were read.
+func (c *chooser) offerStored(ctx context.Context, a state.Asset) (o offer, _ error) {
+	scratch, err := c.Scratch()
+	if err != nil {
+		return o, err
+	}
+	o = offer{old: a, copiedTo: filepath.Join(scratch, durable.Token())}
+	for _, part := range append([]state.Asset{a}, c.sides[a.Name]...) {
+		stored := store.File{Key: part.Stored, Size: part.Size, SHA256: part.SHA256}
+		folder := store.Folder(o.copiedTo)
+		err := store.Copy(ctx, c.ws.Data(c.Head), stored, folder, part.Name, store.PutOptions{}, func(int64) {})
+		if err != nil {
+			return o, o.explain(err)
+		}
+		source, err := ingest.Stat(part.Name, folder.Join(part.Name))
+		if err != nil {
+			return o, err
+		}
+		o.sides = append(o.sides, source)
+	}
+	o.Source, o.sides = o.sides[0], o.sides[1:]
+	for _, side := range o.sides {
+		o.Sides = append(o.Sides, side.Path)
+	}
+	o.Flags, o.Overruled = c.remembered(a), &a.Declared
+	if a.Source != "" {
+		o.Flags = convert.Flags{Optimize: true}
+	}
+	o.Partitions = c.partitionsOf(a.Name)
+	o.Format, err = convert.FormatOf(o.Source, o.Flags)
+	return o, err
+}
+
+// storedError is a failure to read a stored file again.
+type storedError struct {
+	error
+	folder string // It had the file's copy, and would only confuse.
+}
+
+func (e storedError) Unwrap() error { return e.error }
+
+func (e storedError) Error() string {
+	return "a published file must be read again, because its declared columns have changed: " +
+		strings.ReplaceAll(e.error.Error(), e.folder+string(filepath.Separator), "")
+}
+
+// explain says why a file that the publisher did not name is being read.
+func (o *offer) explain(err error) error {
+	if err == nil || o.copiedTo == "" || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return storedError{err, o.copiedTo}
+}
+
+// stamp records the declarations under which an offer's first input was read.
+func (o *offer) stamp(in *Input) {
+	if in.Fields() == nil || in.Converted == nil && in.About.Source == "" {
+		return
+	}
+	in.About.Declarations = o.Declarations.Fingerprint(in.Fields())
+	if o.copiedTo != "" && o.old.Source != "" {
+		in.About.Declarations += secondHand
+		in.About.Source, in.About.SourceSHA256 = o.old.Source, o.old.SourceSHA256
+		in.About.Flags, in.About.Declared = o.old.Flags, o.old.Declared
+		in.About.Sides = o.old.Sides
+	}
+}
+
+// shapeWithoutRows returns the columns that an asset had, as they are declared now.
+func (o *offer) shapeWithoutRows(had []columns.Field) []columns.Field {
+	shape := o.Declarations.Rename(had)
+	for i, f := range shape {
+		kind := o.Declarations.Of(f.Name).Type
+		if kind != "" && f.Geometry == nil && !strings.HasPrefix(f.Type, kind) {
+			shape[i].Type, shape[i].Settled = kind, columns.Settled{}
+		}
+	}
+	return shape
+}
+
+// identify tells the fresh inputs' columns which of the previous ones they continue.
+func (c *chooser) identify(carried []state.Asset) error {
+	var fresh, others [][]columns.Field
+	for _, in := range c.fresh {
+		fresh = append(fresh, in.Fields())
+	}
+	seen := map[int]bool{}
+	for _, a := range carried {
+		if a.Tabular && !seen[a.Shape] {
+			seen[a.Shape] = true
+			others = append(others, c.Base.Shapes[a.Shape])
+		}
+	}
+	if c.declared != nil {
+		return c.declared.Identify(fresh, others, c.AfterFields)
+	}
+	for _, fields := range fresh { // An engine's files lack what was said of their columns.
+		columns.InheritMeanings(fields, c.AfterFields)
+	}
+	return columns.Declarations{}.Identify(fresh, others, c.AfterFields)
+}

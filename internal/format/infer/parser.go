@@ -1,0 +1,198 @@
+package infer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"portolan/internal/format/columns"
+	"portolan/internal/format/moment"
+)
+
+// Value is a value of a declared type. That type says which of its fields is set.
+type Value struct {
+	Null    bool
+	Whole   int64 // an integer, a boolean, a date's days or a time's microseconds
+	Float   float64
+	Decimal decimal128.Num
+}
+
+// Parser reads text as a declared type. Where a value could be read in two ways, it goes by the
+// declared format, by what the file's reader settled, or by the values before it.
+type Parser struct {
+	to               string
+	precision, scale int
+	layout           *moment.Layout
+	spelling         string
+	parsed, other    number
+}
+
+// These errors complete a sentence about a value.
+var (
+	ErrMisfit = errors.New("does not fit")
+
+	errOrder = errors.New("may have the day or the month first; declare the column's format, such as DD/MM/YYYY")
+	errMark  = errors.New("may have decimals or thousands; declare the column's format, as 1234.5 or 1234,5")
+	errZone  = errors.New("has a zone, and the column has none; declare the type timestamptz")
+)
+
+// NewParser returns a parser for a primitive type other than string, as Iceberg spells it.
+func NewParser(to, format string, settled columns.Settled) (*Parser, error) {
+	p := &Parser{to: to, spelling: settled.Spelling, scale: -1}
+	_, _ = fmt.Sscanf(to, "decimal(%d, %d)", &p.precision, &p.scale) // Any other type leaves them alone.
+	switch {
+	case format == "":
+	case isMoment(to):
+		layout, err := moment.NewLayout(format)
+		if err != nil {
+			return nil, err
+		}
+		if layout.Dated == (to == "time") {
+			return nil, fmt.Errorf("the format %.40q does not suit that type; change one of them", format)
+		}
+		p.layout = &layout
+	case isNumeric(to) && IsNumberFormat(format):
+		p.spelling = markNames[strings.IndexByte(".,", format[strings.LastIndexAny(format, ".,")])]
+	default:
+		return nil, fmt.Errorf("the format %.40q does not suit that type; change one of them", format)
+	}
+	return p, nil
+}
+
+// IsNumberFormat reports whether a format is a number that shows a decimal mark, such as 1234,5 or #,##0.00.
+func IsNumberFormat(format string) bool {
+	return strings.ContainsAny(format, ".,") && strings.Trim(format, "0123456789#., ") == ""
+}
+
+func isMoment(kind string) bool { return kind == "date" || strings.HasPrefix(kind, "time") }
+
+func isNumeric(kind string) bool {
+	return kind == "int" || kind == "long" || kind == "float" || kind == "double" || strings.HasPrefix(kind, "decimal")
+}
+
+// Parse reads a value. A blank one, and a usual mark for a missing one, are null.
+func (p *Parser) Parse(text []byte) (Value, error) {
+	text = bytes.TrimSpace(text)
+	keepsNaN := (p.to == "float" || p.to == "double") && bytes.EqualFold(text, []byte("NaN"))
+	switch {
+	case isNothing(Cell, text) && !keepsNaN:
+		return Value{Null: true}, nil
+	case isMoment(p.to):
+		return p.parseMoment(text)
+	case p.to != "boolean":
+		return p.parseNumber(text)
+	}
+	truth, ok := parseBoolean(text, true)
+	if truth {
+		return Value{Whole: 1}, nil
+	}
+	return fitting(Value{}, ok)
+}
+
+func fitting(v Value, fits bool) (Value, error) {
+	if !fits {
+		return v, ErrMisfit
+	}
+	return v, nil
+}
+
+func (p *Parser) parseNumber(text []byte) (v Value, _ error) {
+	if err := p.readNumber(text); err != nil {
+		return v, err
+	}
+	n := &p.parsed
+	n.measure()
+	var ok bool
+	switch p.to {
+	case "int", "long":
+		v.Whole, ok = n.integer()
+		ok = ok && (p.to == "long" || v.Whole >= math.MinInt32 && v.Whole <= math.MaxInt32)
+	case "float":
+		v.Float, ok = n.float(), n.fitsFloat32()
+	case "double":
+		v.Float, ok = n.float(), n.traits&notFloat64 == 0
+	default:
+		var digits int
+		v.Decimal, digits, ok = n.scaled(p.scale)
+		ok = ok && digits <= p.precision && n.traits&nonFinite == 0
+	}
+	return fitting(v, ok)
+}
+
+// readNumber parses a number in the column's notation. The first one with a mark settles that.
+func (p *Parser) readNumber(text []byte) error {
+	for notation, name := range markNames {
+		if p.spelling == name {
+			_, err := fitting(Value{}, p.parsed.parse(text, Notation(notation)))
+			return err
+		}
+	}
+	point, comma := p.parsed.parse(text, Point), p.other.parse(text, Comma)
+	switch {
+	case !point && !comma:
+		return ErrMisfit
+	case !point:
+		p.parsed, p.other = p.other, p.parsed
+		p.spelling = markNames[Comma]
+	case p.parsed.traits&(fraction|grouped) == 0:
+	case comma && (p.parsed.traits&grouped != 0 || p.spelling == columns.Mixed):
+		return errMark
+	default:
+		p.spelling = markNames[Point]
+	}
+	return nil
+}
+
+func (p *Parser) parseMoment(text []byte) (Value, error) {
+	m, err := p.readMoment(text)
+	switch {
+	case err != nil:
+		return Value{}, err
+	case p.to == "date":
+		return fitting(Value{Whole: int64(m.Days())}, m.IsMidnight() && !m.TooFine)
+	case p.to == "timestamp" && m.Zoned:
+		return Value{}, errZone
+	}
+	return fitting(Value{Whole: m.Micros}, !m.TooFine && m.Zoned == (p.to == "timestamptz"))
+}
+
+// readMoment parses a date in the column's order. The first one that has only one reading settles that.
+func (p *Parser) readMoment(text []byte) (m moment.Moment, err error) {
+	var ok bool
+	switch {
+	case p.layout != nil:
+		m, ok = p.layout.Parse(text)
+	case p.to == "time":
+		m, ok = moment.ParseClock(text)
+	case p.spelling == orderNames[moment.DayFirst]:
+		m, ok = moment.Parse(text, moment.DayFirst)
+	case p.spelling == orderNames[moment.MonthFirst]:
+		m, ok = moment.Parse(text, moment.MonthFirst)
+	default:
+		return p.readInEitherOrder(text)
+	}
+	_, err = fitting(Value{}, ok)
+	return m, err
+}
+
+func (p *Parser) readInEitherOrder(text []byte) (moment.Moment, error) {
+	dayFirst, day := moment.Parse(text, moment.DayFirst)
+	monthFirst, month := moment.Parse(text, moment.MonthFirst)
+	switch {
+	case day && month && dayFirst.Ordered:
+		return dayFirst, errOrder
+	case day && month:
+		return dayFirst, nil
+	case day:
+		p.spelling = orderNames[moment.DayFirst]
+		return dayFirst, nil
+	case month:
+		p.spelling = orderNames[moment.MonthFirst]
+		return monthFirst, nil
+	}
+	return dayFirst, ErrMisfit
+}
