@@ -34,3 +34,21 @@ func TestAddressesThatAreRefused(t *testing.T) {
 	testenv.Fails(t, err, backend.ErrInvalid, "has credentials")
 	testenv.Equal(t, "the error shows the password", strings.Contains(err.Error(), "hunter2"), false)
 }
+
+// What is written down must lead to the same place when it is read back.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"../site", "file:///a%20b", "s3a://b/p%2Fq/?region=x", "https://u:p@h/d/catalog.json#top"} {
+		f.Add(seed)
+	}
+	base := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := address.Parse(text, base)
+		if err != nil {
+			return
+		}
+		second, err := address.Parse(first.String(), base)
+		testenv.Must(t, err)
+		testenv.Equal(t, "address", second.String(), first.String())
+		testenv.Equal(t, "it has credentials", second.URL() != nil && second.URL().User != nil, false)
+	})
+}
