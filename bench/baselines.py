@@ -29,6 +29,23 @@ def export(source: str, *targets: str) -> None:
         frame.to_file(target)
 
 
+def export_workbook(source: str, target: str) -> None:
+    import geopandas
+    import pyogrio
+
+    frame = geopandas.read_parquet(source).head(500_000)
+    corners = frame.geometry.bounds
+    pyogrio.write_dataframe(frame.drop(columns=frame.geometry.name).assign(lon=corners.minx, lat=corners.miny), target)
+
+
+def convert_workbook(source: str, target: str) -> None:
+    import geopandas
+
+    frame = geopandas.read_file(source, use_arrow=True)
+    points = geopandas.points_from_xy(frame["lon"], frame["lat"], crs=4326)
+    write_sorted(geopandas.GeoDataFrame(frame, geometry=points), target)
+
+
 def python_tool(source: str, catalog: str) -> None:
     from pathlib import Path
 

@@ -58,3 +58,18 @@ func (b *bench) conversions() error {
 	}
 	return nil
 }
+
+func (b *bench) workbook() error {
+	file := b.path("buildings.xlsx")
+	if _, err := b.baseline("export_workbook", b.file, file)(); err != nil {
+		return err
+	}
+	costs, err := compare(b.rounds, b.publishNew(file), b.baseline("convert_workbook", file, b.path("out.parquet")))
+	if err != nil {
+		return err
+	}
+	b.report.ratio("publish .xlsx", costs[0], costs[1], "GeoPandas ("+megabytes(costs[1])+")", "below 1x")
+	b.report.ratio("publish .xlsx, CPU time", cost{time: costs[0].cpu}, cost{time: costs[1].cpu}, "GeoPandas", "")
+	b.report.add("publish .xlsx, peak memory", megabytes(costs[0]), "", "", "at most 1,000 MB")
+	return nil
+}

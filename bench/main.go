@@ -1,6 +1,6 @@
 // Command bench measures portolan beside baselines, and prints ratios from one run.
 //
-//	go run ./bench [-file buildings.parquet] [-large bigger.parquet] [-only publish|convert|review|scale|graph|serve]
+//	go run ./bench [-file buildings.parquet] [-large bigger.parquet] [-only PART]
 //
 // Run it from the repository's root. docs/speed.md explains each figure.
 package main
@@ -40,7 +40,8 @@ func main() {
 	flag.StringVar(&b.oldTool, "portolan-cli", "", "a `Python` that has portolan-cli[iceberg], to compare with it too")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
-	flag.StringVar(&b.only, "only", "", "measure just one `part`: publish, convert, review, scale, graph or serve")
+	flag.StringVar(&b.only, "only", "",
+		"measure just one `part`: publish, convert, workbook, review, scale, graph or serve")
 	flag.StringVar(&b.backend, "backend", "iceberg", "the backend of the part scale: iceberg or nessie")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
 	flag.Parse()
@@ -68,13 +69,14 @@ func (b *bench) run(parent string) (err error) {
 			b.build, b.prepare, b.firstPublish, b.againstPythonTool, b.largePublish,
 			b.history, b.verify, b.pull, b.smallUpload,
 		},
-		"convert": {b.build, b.prepare, b.optimize, b.conversions},
-		"review":  {b.build, b.prepare, b.keyedDiff, b.pullArea},
-		"scale":   {b.build, b.longHistory, b.manyCollections},
-		"graph":   {b.graphAtScale},
-		"serve":   {b.build, b.serverUnderLoad},
+		"convert":  {b.build, b.prepare, b.optimize, b.conversions},
+		"workbook": {b.build, b.prepare, b.workbook},
+		"review":   {b.build, b.prepare, b.keyedDiff, b.pullArea},
+		"scale":    {b.build, b.longHistory, b.manyCollections},
+		"graph":    {b.graphAtScale},
+		"serve":    {b.build, b.serverUnderLoad},
 	}
-	for _, name := range []string{"publish", "convert", "review", "scale", "graph", "serve"} {
+	for _, name := range []string{"publish", "convert", "workbook", "review", "scale", "graph", "serve"} {
 		parts[""] = append(parts[""], parts[name]...)
 	}
 	if parts[b.only] == nil {

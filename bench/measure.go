@@ -13,7 +13,8 @@ import (
 // cost is what one run of something took.
 type cost struct {
 	time time.Duration
-	peak int64 // The peak is in resident bytes, and is zero where it is not measured.
+	cpu  time.Duration // This is a process's user and system time, in its last round.
+	peak int64         // The peak is in resident bytes, and is zero where it is not measured.
 }
 
 func timeCommand(cmd *exec.Cmd) (cost, error) {
@@ -25,7 +26,8 @@ func timeCommand(cmd *exec.Cmd) (cost, error) {
 	}
 	peak := watchMemory(cmd.Process.Pid)
 	err := cmd.Wait()
-	c := cost{time.Since(start), peak()}
+	c := cost{time: time.Since(start), peak: peak()}
+	c.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	if err != nil {
 		return c, fmt.Errorf("%.200s: %w\n%s", strings.Join(cmd.Args, " "), err, said.String())
 	}
@@ -44,6 +46,7 @@ func compare(rounds int, contenders ...func() (cost, error)) ([]cost, error) {
 			}
 			times[i] = append(times[i], c.time)
 			costs[i].peak = max(costs[i].peak, c.peak)
+			costs[i].cpu = c.cpu
 		}
 	}
 	for i := range costs {

@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import os
+import shutil
 import subprocess
 import urllib.request
 from itertools import takewhile
@@ -27,6 +29,12 @@ def samples(name: str) -> Path:
     if not (SAMPLES / name).exists():
         pytest.skip(f"the third-party samples in {SAMPLES / name} are absent")
     return SAMPLES / name
+
+
+def need_gdal() -> None:
+    """Skip a test without GDAL, except under scripts/services, which installs it."""
+    if not shutil.which("ogr2ogr") and not os.environ.get("TEST_GDAL"):
+        pytest.skip("ogr2ogr is not on the PATH")
 
 
 def portolan(*args: object, ok: bool = True, cwd: Path | None = None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import SAMPLES, samples, tree
+from harness import SAMPLES, need_gdal, samples, tree
 
 EXPECTED = SAMPLES / "cases/expected.json"
 CASES = json.loads(EXPECTED.read_text()) if EXPECTED.exists() else [{}]
@@ -30,6 +30,8 @@ def typed(values):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.get("case"))
 def test_case(catalog, tmp_path, case):
     samples("cases")
+    if case["case"] in ("kml", "file-geodatabase"):
+        need_gdal()
     refusal = publish(catalog, case)
     if refusal or "refused" in case:
         pattern = case.get("refused") or case.get("or_refused")
