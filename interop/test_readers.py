@@ -88,5 +88,7 @@ def test_without_gdal_the_message_says_how_to_get_it(catalog, tmp_path, monkeypa
     STOPS.to_file(tmp_path / "a.gml")
     message = catalog.run("publish", "t", tmp_path / "a.gml", ok=False)["message"]
     assert "apt install gdal-bin" in message and "--raw" in message
+    STOPS.to_file(tmp_path / "a.kml")
+    catalog.run("publish", "t", tmp_path / "a.gml", tmp_path / "a.kml", ok=False)
     STOPS.to_wkt().to_excel(tmp_path / "b.xlsx", index=False)
     assert catalog.run("publish", "t", tmp_path / "b.xlsx")["rows"] == 2

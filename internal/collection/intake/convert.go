@@ -142,7 +142,10 @@ func (c *chooser) isMeantAsPlain(name string) bool {
 	}
 	isTwin := func(other string) bool { return other != name && state.Stem(other) == state.Stem(name) }
 	for _, s := range c.given {
-		if isTwin(s.Name) && (convert.Named(s.Name).Converted() || ingest.NamedParquet(s.Name)) {
+		// The formats after CSV may need a program that is missing, so they count only once they have been read.
+		format := convert.Named(s.Name)
+		isRead := format != nil && format.Rank() <= convert.Delimited.Rank() || c.stems[state.Stem(name)] == s.Name
+		if isTwin(s.Name) && isRead {
 			return true
 		}
 	}

@@ -97,6 +97,7 @@ func (j *Job) located(ctx context.Context, t *records.Table, footer *parquetfile
 func (j *Job) surveyPlaces(ctx context.Context, fields []columns.Field, footer *parquetfile.File, r io.ReaderAt,
 ) (*csv.Placer, crs.CRS, error) {
 	opts := rows.Options{X: j.Flags.X, Y: j.Flags.Y, Geometry: j.Flags.Geometry, Previous: j.Previous, Note: j.Note}
+	opts.Declared = j.Declarations
 	opts.CRS, _ = crs.Parse(j.Flags.CRS) // It is unknown if there is none.
 	placer, err := csv.NewPlacer(opts)
 	if err != nil {

@@ -22,7 +22,7 @@ import (
 type Row struct {
 	Number  int // from 1
 	Cells   [][]byte
-	Numeric []bool // by cell: it is stored as a number, and not as text
+	Numeric []bool // by cell: it is stored as a number, so a point in it is a decimal one
 	Fault   error  // refuses the file, unless the row is only a title or a footer
 }
 
@@ -144,7 +144,7 @@ func noteInRows(opts rows.Options) rows.Options {
 // Placer makes geometries of the cells that the options name: x and y, or the one of --geometry.
 // Give it every row with Observe, then call Settle, and then give it every row again with Shape.
 type Placer struct {
-	positions positions
+	positions *positions
 	opts      rows.Options
 }
 
@@ -155,7 +155,8 @@ func NewPlacer(opts rows.Options) (*Placer, error) {
 		header.cells = append(header.cells, []byte(name))
 	}
 	place, err := locate(header, nil, opts)
-	return &Placer{positions: positions{place: place, header: header}, opts: noteInRows(opts)}, errorInRows(err)
+	s := newSurvey(&layout{place: place, header: header}, opts)
+	return &Placer{positions: s.positions, opts: noteInRows(opts)}, errorInRows(err)
 }
 
 // Observe checks a row.

@@ -21,6 +21,8 @@ var (
 	remark = regexp.MustCompile(`(?i)^(#|©|\*|\(?\d+ (rows?|records?)\b|` +
 		`(sources?|notes?|quelle|stand|bron|fuente)\s*:|(copyright|exported|generated|total)\b)`)
 	unit = regexp.MustCompile(`(?i)^[(\[]?(-|°.?|(decimal[ _])?deg[a-z_ ]*|dd|grad|m|met(re|er)s?|ft|feet)[)\]]?$`)
+
+	bracketedUnit = regexp.MustCompile(`^\[[^\d\]"][^\]]*\]$`)
 )
 
 // survey is the first pass over the rows: it checks them, and learns their types.
@@ -99,6 +101,12 @@ func (l *layout) isComment(r *record) bool {
 }
 
 func (s *survey) isUnits(r *record) bool {
+	if s.place.isShape() && s.positions.absent(r) {
+		return !slices.ContainsFunc(r.cells, func(cell []byte) bool {
+			cell = bytes.TrimSpace(cell)
+			return len(cell) > 0 && !unit.Match(cell) && !bracketedUnit.Match(cell)
+		})
+	}
 	if !s.place.isPair() || !unit.Match(r.cell(s.place.axes[0])) || !unit.Match(r.cell(s.place.axes[1])) {
 		return false
 	}

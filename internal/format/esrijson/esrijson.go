@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -218,6 +219,9 @@ func (t *table) describe() {
 		c.typ = c.Decide(name, habits, t.opts)
 		fields = append(fields, arrow.Field{Name: name, Type: c.typ.Arrow, Nullable: true})
 		t.description.Settle(name, c.typ.Settled)
+		if !strings.EqualFold(c.Alias, c.Name) {
+			t.description.Explain(name, columns.Meaning{Description: c.Alias})
+		}
 	}
 	t.description.Schema = arrow.NewSchema(fields, nil)
 	if t.hasShapes || t.set.isSpatial || len(fields) == 0 {

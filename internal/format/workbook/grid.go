@@ -37,9 +37,10 @@ type merge struct {
 
 // column is what the cells of one have shown.
 type column struct {
-	used  bool
-	place int // among those that are used
-	timed int // the most cells in a row in which this one has a time
+	used      bool
+	fractions bool // without any, its numbers read alike with either decimal mark, and so go with those of its texts
+	place     int  // among those that are used
+	timed     int  // the most cells in a row in which this one has a time
 }
 
 // grid keeps a sheet's cells in a scratch file, as they are read more than once. A row there is its
@@ -98,6 +99,9 @@ func (g *grid) add(at int, k kind, text []byte) {
 	if len(bytes.TrimSpace(text)) > 0 {
 		g.columns[at].used = true
 		g.filled++
+	}
+	if k == numberKind && bytes.ContainsAny(text, ".e") {
+		g.columns[at].fractions = true
 	}
 	if k == timeKind {
 		g.timed = append(g.timed, at)
@@ -228,5 +232,5 @@ func (g *grid) show(at int, k kind, text []byte) {
 		g.row.Fault = rows.Invalidf("the formula in cell %s has not been worked out; "+
 			"open the workbook in a spreadsheet program, and save it", cellName(at, g.row.Number))
 	}
-	g.row.Cells[c.place], g.row.Numeric[c.place] = text, k == numberKind || k == zeroKind
+	g.row.Cells[c.place], g.row.Numeric[c.place] = text, c.fractions && (k == numberKind || k == zeroKind)
 }

@@ -111,7 +111,7 @@ func TestOtherLayoutsGiveTheSameTable(t *testing.T) {
 	for name, b := range map[string]book{
 		"clean":           one(clean),
 		"titles and gaps": one("\n|Stops\n\n|name|lat||lon\n\n|A|52.5||4.25\n| \n|B|-1||2\n\n|Source: us"),
-		"numbers as text": one("name|lat|lon\nA|'52,5|'4,25\nB|'-1|'2"),
+		"numbers as text": one("name|lat|lon\nA|'52,5|'4,25\nB|-1|2"),
 		"some as text":    one("name|lat|lon\nA|'52.5|4.25\nB|-1|'2"),
 		"formulas":        one(`name|lat|lon` + "\n" + `<c t="str"><f>"A"</f><v>A</v></c>|<c><f>105/2</f><v>52.5</v></c>|4.25` + "\nB|-1|2\nTotal|<c><f>SUM(B2:B3)</f></c>"),
 		"merged title":    merged("Stops\n\n"+clean, "A1:C2"),
@@ -160,6 +160,12 @@ func TestValues(t *testing.T) {
 		column, _, _ := strings.Cut(got.String(), "; x ")
 		testenv.Equal(t, fmt.Sprint(c.cells), strings.ReplaceAll(column, "Z", ""), "v "+c.want)
 	}
+}
+
+func TestARowOfUnitsAboveShapes(t *testing.T) {
+	got, err := read(t, one("name|area|depth|wkt\n|[ha]|m\nA|1|2|POINT (1 2)"), rows.Options{})
+	testenv.Must(t, err)
+	testenv.Equal(t, "table", got.String(), "name utf8: A; area int64: 1; depth int64: 2; wkt binary: Point 1,2")
 }
 
 func TestANumberHasNoThousands(t *testing.T) {
