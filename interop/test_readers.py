@@ -40,6 +40,15 @@ def test_a_workbook_gives_away_only_its_sheet(catalog, tmp_path):
     assert [path.name for path in (tmp_path / "out/part").iterdir()] == ["a_Sheet.parquet"]
 
 
+def test_plain_parquet_gets_points_when_asked(catalog, tmp_path):
+    source = write(tmp_path / "a.parquet", {"lat": [52.07], "lon": [5.11]})
+    assert '--x "lon" --y "lat"' in catalog.run("publish", "t", source)["notes"]
+    catalog.run("publish", "t", source, "--x", "lon", "--y", "lat")
+    write(source, {"lat": [52.08], "lon": [5.12]})
+    catalog.run("publish", "t", source)
+    assert catalog.scan("t").to_pylist() == [{"lat": 52.08, "lon": 5.12, "geometry": shapely.Point(5.12, 52.08).wkb}]
+
+
 @pytest.mark.parametrize("optimize", [False, True])
 def test_spherical_edges_are_found_where_they_run(catalog, tmp_path, optimize):
     lines = [shapely.LineString([(-x, 50), (x, 50)]).wkb for x in (60, 10)]

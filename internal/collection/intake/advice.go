@@ -8,6 +8,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/csv"
 	"portolan/internal/geo"
 	"portolan/internal/geo/crs"
 )
@@ -60,12 +61,20 @@ func (in *Input) adviseUnmarked(notef workspace.Notef) {
 	if in.job == nil {
 		return
 	}
+	var names []string
 	for _, f := range in.Fields() {
 		name := strings.ToLower(f.Name)
+		names = append(names, f.Name)
+		if f.Type == "string" && csv.NamesShape(name) {
+			notef("%s is a plain table; if column %q is WKT, say so with --geometry", in.Name, f.Name)
+		}
 		if f.Type == "binary" && (strings.Contains(name, "geom") || strings.Contains(name, "wkb") || name == "shape") {
 			notef("%s has no GeoParquet metadata, so it is a plain table and column %q is binary, with no CRS; "+
 				"if that is geometry, say so with --geometry and --crs", in.Name, f.Name)
 		}
+	}
+	if x, y, found := csv.FindCoordinates(names); found {
+		notef("%s is a plain table; for points as its geometry, give --x %q --y %q", in.Name, x, y)
 	}
 }
 

@@ -141,6 +141,22 @@ func noteInRows(opts rows.Options) rows.Options {
 	return worded
 }
 
+// NamesShape reports whether a column is named as one of geometries would be.
+func NamesShape(name string) bool { return slices.Contains(shapeNames, squash([]byte(name))) }
+
+// FindCoordinates returns the two columns whose names are the likeliest to be those of coordinates.
+func FindCoordinates(names []string) (x, y string, found bool) {
+	header := new(record)
+	for _, name := range names {
+		header.cells = append(header.cells, []byte(name))
+	}
+	all := pairs(header, nil, rows.Options{})
+	if len(all) == 0 {
+		return "", "", false
+	}
+	return names[all[0].axes[0]], names[all[0].axes[1]], true
+}
+
 // Placer makes geometries of the cells that the options name: x and y, or the one of --geometry.
 // Give it every row with Observe, then call Settle, and then give it every row again with Shape.
 type Placer struct {

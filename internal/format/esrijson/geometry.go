@@ -44,7 +44,7 @@ type step struct {
 type curveTo struct {
 	Arc     []step            `json:"c"` // A point on the arc follows.
 	Bezier  []step            `json:"b"` // Two control points follow.
-	Centred []json.RawMessage `json:"a"` // The centre, minor and clockwise follow, and an ellipse's rotation, axis and ratio.
+	Centred []json.RawMessage `json:"a"` // Centre, minor and clockwise follow; rotation, axis and ratio may.
 }
 
 func (s *step) UnmarshalJSON(text []byte) error {

@@ -165,7 +165,8 @@ func (s *session) choose() (layer, error) {
 	all := s.names(func(layer) bool { return true })
 	if name == "" && len(main) != 1 {
 		return layer{}, rows.Invalidf("it has %d layers: %s; "+
-			"choose one with --layer, or publish the whole file as it is with --raw", len(all), rows.List(all))
+			"choose one with --layer, or publish each with --all-layers or the whole file with --raw",
+			len(all), rows.List(all))
 	}
 	if name == "" {
 		name = main[0]

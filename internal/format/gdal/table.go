@@ -59,7 +59,8 @@ func newTable(ctx context.Context, s *session, open func() (rows.Table, error)) 
 }
 
 // eachText visits every value of the columns of text, with its column and its row.
-func eachText(ctx context.Context, open func() (rows.Table, error), visit func(column int, text []byte, row int)) error {
+func eachText(ctx context.Context, open func() (rows.Table, error), visit func(column int, text []byte, row int),
+) error {
 	source, err := open()
 	if err != nil {
 		return err

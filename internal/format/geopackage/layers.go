@@ -110,7 +110,8 @@ func choose(layers []*layer, name string) (*layer, error) {
 		return nil, rows.NotDataf("it has only tiles, and no layer of features or attributes")
 	case name == "" && len(readable) > 1:
 		return nil, rows.Invalidf("it has %d layers: %s; "+
-			"choose one with --layer, or publish the whole file as it is with --raw", len(readable), rows.List(readable))
+			"choose one with --layer, or publish each with --all-layers or the whole file with --raw",
+			len(readable), rows.List(readable))
 	case name == "":
 		name = readable[0]
 	}

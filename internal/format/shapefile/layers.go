@@ -34,7 +34,7 @@ func (a *archive) choose(name string) (layer, error) {
 		return a.layers[0], nil
 	}
 	if name == "" {
-		return layer{}, rows.Invalidf("it holds %d shapefiles (%s); choose one with --layer",
+		return layer{}, rows.Invalidf("it holds %d shapefiles (%s); choose one with --layer, or give --all-layers",
 			len(a.layers), rows.List(a.layerNames()))
 	}
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {

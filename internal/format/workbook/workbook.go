@@ -125,7 +125,8 @@ func (b *book) choose(opts rows.Options) (*sheet, error) {
 		return b.sheets[slices.IndexFunc(b.sheets, isCandidate)], nil
 	case len(candidates) > 1:
 		return nil, rows.Invalidf("it has %d sheets of features: %s; "+
-			"choose one with --layer, or publish the whole file as it is with --raw", len(candidates), rows.List(candidates))
+			"choose one with --layer, or publish each with --all-layers or the whole file with --raw",
+			len(candidates), rows.List(candidates))
 	case len(hidden) > 0:
 		return nil, rows.Invalidf("only hidden sheets have features: %s; "+
 			"choose one with --layer, or publish the whole file as it is with --raw", rows.List(hidden))
