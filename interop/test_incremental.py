@@ -305,3 +305,43 @@ def test_a_merge_publishes_no_row_that_only_a_draft_had(tmp_path):
     catalog.run("merge", "draft")
     assert holds(tmp_path / "remote", "secret") == []
     assert rows_at(tmp_path / "remote", "1.1.0") == bag(register.rows)
+
+
+@pytest.mark.parametrize("source", ["parquet", "covered", "gpkg"])
+def test_an_engine_s_writes_store_only_the_difference(tmp_path, serve, source):
+    portolan("init", tmp_path / "catalog", "--remote", tmp_path / "remote")
+    catalog, register = Catalog(tmp_path / "catalog"), Register(tmp_path, 5000)
+
+    def publish():
+        path = register.export()
+        if source == "covered":
+            geopandas.read_parquet(path).to_parquet(path, write_covering_bbox=True)
+        if source == "gpkg":
+            geopandas.read_parquet(path).to_file(path.with_suffix(".gpkg"))
+            path = path.with_suffix(".gpkg")
+        return catalog.run("publish", "parcels", path, "--incremental", "--key", "id")
+
+    whole = publish()["bytes_stored"]
+    register.edit()
+    publish()
+    pull(tmp_path)
+    server, db = serve(catalog), duck()
+    db.execute("SET enable_geoparquet_conversion = false")
+    db.execute(f"ATTACH '' AS city (TYPE iceberg, ENDPOINT '{server.url}/iceberg', AUTHORIZATION_TYPE 'none')")
+    changed, removed = (row["id"] for row in register.rows[:2])
+    db.execute(f"UPDATE city.portolake.parcels SET owner = 'the city' WHERE id = {changed}")
+    db.execute(f"DELETE FROM city.portolake.parcels WHERE id = {removed}")
+    want = bag(db.sql("FROM city.portolake.parcels").to_arrow_table())
+
+    released = catalog.run("release", "parcels")
+    assert released["features"] == {"added": 0, "removed": 1, "changed": 1, "unchanged": 4998}
+    assert released["bytes_stored"] < whole / 20
+    assert rows_at(tmp_path / "remote", released["version"]) == want
+    pulled = pull(tmp_path)
+    assert (pulled["rows"], pulled["bytes_downloaded"] < whole / 20) == (want, True)
+    assert catalog.run("history", "parcels", changed)["changes"][-1]["after"]["owner"] == "the city"
+
+    server.stop()
+    moved = Catalog(catalog.root.rename(tmp_path / "moved"))
+    verify(moved)
+    assert bag(moved.scan("parcels")) == want

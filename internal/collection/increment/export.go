@@ -3,9 +3,11 @@ package increment
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -90,8 +92,34 @@ func (t *taking) describe(in *intake.Input, name string) rowset.Described {
 		}
 		maps.DeleteFunc(meanings, func(_ string, meaning records.Geometry) bool { return len(meaning) == 0 })
 	}
+	if old, _ := t.Base.Assets.Find(name); old.Set != nil {
+		keepCovering(fields, meanings, t.Base.Described(old))
+	}
 	fields = slices.DeleteFunc(fields, func(f columns.Field) bool { return t.onlyCounts(f, name) })
 	return rowset.Described{Set: &rowset.Set{Meanings: meanings}, Fields: fields}
+}
+
+// keepCovering describes an export's covering as the stored pieces have it, if it is only narrower or
+// spelt otherwise. Those pieces can then stay when another program has written the export.
+func keepCovering(fields []columns.Field, meanings rowset.Meanings, old rowset.Described) {
+	for i, f := range fields {
+		was := columns.Find(old.Fields, f.Name)
+		if !f.Covering || was == nil || !was.Covering || len(was.Children) != len(f.Children) {
+			continue
+		}
+		both, err := columns.Union([]columns.Source{{Fields: was.Children}, {Fields: f.Children}})
+		if err == nil && len(both) == len(f.Children) {
+			fields[i].Children = both
+		}
+	}
+	for name, meaning := range meanings {
+		var is, was any
+		_ = json.Unmarshal(meaning["covering"], &is) // One that is absent stays nil.
+		_ = json.Unmarshal(old.Meanings[name]["covering"], &was)
+		if is != nil && reflect.DeepEqual(is, was) {
+			meaning["covering"] = old.Meanings[name]["covering"]
+		}
+	}
 }
 
 // onlyCounts reports whether a column is a row number, which another order of the export would change

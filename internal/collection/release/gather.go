@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/conform"
+	"portolan/internal/collection/increment"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/publish"
 	"portolan/internal/collection/state"
@@ -25,13 +26,15 @@ import (
 // gathering turns a table's data files into the assets of its next version.
 type gathering struct {
 	workspace.Start
-	files  *intake.Files
-	table  *conform.Table
-	writes *publish.Writes
-	was    []columns.Field // the last version's schema, with its IDs
+	files      *intake.Files
+	increments *increment.Work
+	table      *conform.Table
+	writes     *publish.Writes
+	was        []columns.Field // the last version's schema, with its IDs
 
-	names map[string]bool // those that are taken, folded
-	parts []*part
+	names   map[string]bool // those that are taken, folded
+	parts   []*part
+	covered bool // an input has all the table's columns already
 
 	inputs  []*intake.Input
 	removed []string
@@ -50,11 +53,15 @@ type part struct {
 }
 
 func (g *gathering) gather(ctx context.Context, files []*conform.File) error {
+	files, err := g.gatherSets(ctx, files)
+	if err != nil {
+		return err
+	}
 	unlisted := map[string]state.Asset{} // by the key of its table file
 	g.names = map[string]bool{}
 	for _, a := range g.Base.Assets {
 		g.names[layout.Fold(a.Name)] = true
-		if a.Tabular {
+		if a.Tabular && a.Set == nil {
 			unlisted[cmp.Or(a.TableFile().Key, a.Name)] = a
 		}
 	}
@@ -90,16 +97,21 @@ func (g *gathering) gather(ctx context.Context, files []*conform.File) error {
 // have been dropped or renamed.
 func (g *gathering) carry(a state.Asset, f *conform.File) {
 	p := &part{file: f, name: a.Name, fields: g.Base.Shapes[a.Shape], carried: true}
-	was, is := parquetfile.Bind(g.was), parquetfile.Bind(g.table.Fields)
-	for path, field := range parquetfile.Bind(p.fields) {
-		if was[path].ID != is[path].ID || !columns.Holds(is[path], field) {
-			p.need = conform.Rewrite
-		}
-	}
-	if f != nil && !f.Dead.IsEmpty() {
+	if !g.keepsColumns(p.fields) || (f != nil && !f.Dead.IsEmpty()) {
 		p.need = conform.Rewrite
 	}
 	g.parts = append(g.parts, p)
+}
+
+// keepsColumns reports whether the table still has an asset's columns, under their names.
+func (g *gathering) keepsColumns(fields []columns.Field) bool {
+	was, is := parquetfile.Bind(g.was), parquetfile.Bind(g.table.Fields)
+	for path, field := range parquetfile.Bind(fields) {
+		if was[path].ID != is[path].ID || !columns.Holds(is[path], field) {
+			return false
+		}
+	}
+	return true
 }
 
 func (g *gathering) examine(ctx context.Context, f *conform.File) (err error) {
@@ -148,7 +160,7 @@ func (g *gathering) cover() {
 			}
 		}
 	}
-	if len(missing) == 0 {
+	if len(missing) == 0 || g.covered {
 		return
 	}
 	if len(g.parts) == 0 {

@@ -22,6 +22,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
+	"portolan/internal/review/rowset"
 )
 
 // Make gives a version to a head's unreleased writes, as job.Make does to any change.
@@ -69,7 +70,7 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 		}
 	}
 	g := &gathering{
-		Start: start, files: job.Files,
+		Start: start, files: job.Files, increments: job.Increments(),
 		table:  &conform.Table{Table: h.Table, Scratch: ws.Path(layout.Scratch)},
 		writes: &publish.Writes{Snapshot: h.Table.Metadata.CurrentSnapshot()},
 	}
@@ -123,8 +124,12 @@ func (g *gathering) readSchema(ctx context.Context) error {
 
 	// Only a stored file says what kind of edges the geometry has.
 	for _, a := range g.Base.Assets {
-		if a.Tabular && a.Stored != "" && columns.Primary(g.Base.Shapes[a.Shape]) != nil {
-			return g.table.Learn(ctx, a.TableFile().Key, a.TableFile().Size, g.was)
+		files := a.DataFiles()
+		if a.Tabular && a.Stored != "" { // One without rows is no data file.
+			files = []rowset.Piece{{File: rowset.File{Key: a.TableFile().Key, Size: a.TableFile().Size}}}
+		}
+		if len(files) > 0 && columns.Primary(g.Base.Shapes[a.Shape]) != nil {
+			return g.table.Learn(ctx, files[0].Key, files[0].Size, g.was)
 		}
 	}
 	return nil
