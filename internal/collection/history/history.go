@@ -48,7 +48,11 @@ func Of(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, k
 		if _, err := featurekey.Parts(key, typed); err != nil {
 			return err
 		}
-		s := newSearch(ws, h, key, typed)
+		latest, err := h.Record(ctx, h.Latest())
+		if err != nil {
+			return err
+		}
+		s := &search{ws: ws, head: h, key: key, typed: typed, latest: latest.Fields, files: map[string]*found{}}
 		changes, err = s.follow(ctx)
 		if err != nil {
 			return err

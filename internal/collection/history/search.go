@@ -25,10 +25,11 @@ import (
 // search finds the rows with one key in any of a head's versions. It reads each stored file once,
 // however many versions share it.
 type search struct {
-	ws    *workspace.Workspace
-	head  *state.Head
-	key   []string
-	typed string
+	ws     *workspace.Workspace
+	head   *state.Head
+	key    []string
+	typed  string
+	latest []columns.Field // These are the columns of the latest version.
 
 	files map[string]*found
 
@@ -45,10 +46,6 @@ type found struct {
 	values [][]canon.Value
 }
 
-func newSearch(ws *workspace.Workspace, h *state.Head, key []string, typed string) *search {
-	return &search{ws: ws, head: h, key: key, typed: typed, files: map[string]*found{}}
-}
-
 // featuresIn returns a version's rows that have the key, if the version can tell. The zero entry has none.
 func (s *search) featuresIn(ctx context.Context, entry ledger.Entry) (features []feature, readable bool, _ error) {
 	if !entry.Kept() {
@@ -63,12 +60,13 @@ func (s *search) featuresIn(ctx context.Context, entry ledger.Entry) (features [
 		return nil, false, ctx.Err()
 	}
 	set := v.Glance(v.Record.Assets)
-	if len(set.Files) > 0 && !s.hasKey(entry, set.Fields) {
+	key := s.keyIn(set.Fields)
+	if len(set.Files) > 0 && !s.hasKey(entry, key, set.Fields) {
 		return nil, false, nil
 	}
 
 	for _, f := range set.Files {
-		more, err := s.featuresOf(ctx, f, featurediff.Visible(set.Fields))
+		more, err := s.featuresOf(ctx, f, key, featurediff.Visible(set.Fields))
 		if err != nil {
 			return nil, false, err
 		}
@@ -78,8 +76,22 @@ func (s *search) featuresIn(ctx context.Context, entry ledger.Entry) (features [
 	return features, true, s.checkCount(len(features))
 }
 
-func (s *search) hasKey(entry ledger.Entry, fields []columns.Field) bool {
-	if !slices.ContainsFunc(s.key, func(name string) bool { return columns.Find(fields, name) == nil }) {
+// keyIn returns the names that the key's columns have in a version, which a declared rename changes.
+func (s *search) keyIn(fields []columns.Field) []string {
+	key := slices.Clone(s.key)
+	for newer, older := range featurediff.Counterparts(fields, s.latest) {
+		at := slices.IndexFunc(s.key, func(name string) bool {
+			return name == s.latest[newer].Name || (name == s.latest[newer].FirstName && columns.Find(s.latest, name) == nil)
+		})
+		if at >= 0 && older >= 0 {
+			key[at] = fields[older].Name
+		}
+	}
+	return key
+}
+
+func (s *search) hasKey(entry ledger.Entry, key []string, fields []columns.Field) bool {
+	if !slices.ContainsFunc(key, func(name string) bool { return columns.Find(fields, name) == nil }) {
 		s.keyed = true
 		return true
 	}
@@ -91,8 +103,9 @@ func (s *search) hasKey(entry ledger.Entry, fields []columns.Field) bool {
 }
 
 // featuresOf returns a file's live rows that have the key, with the columns of a version.
-func (s *search) featuresOf(ctx context.Context, f dataset.File, fields []columns.Field) (features []feature, _ error) {
-	in, err := s.read(ctx, f)
+func (s *search) featuresOf(ctx context.Context, f dataset.File, key []string, fields []columns.Field,
+) (features []feature, _ error) {
+	in, err := s.read(ctx, f, key)
 	if err != nil || len(in.rows) == 0 {
 		return nil, err
 	}
@@ -108,13 +121,13 @@ func (s *search) featuresOf(ctx context.Context, f dataset.File, fields []column
 	return features, nil
 }
 
-func (s *search) read(ctx context.Context, f dataset.File) (*found, error) {
+func (s *search) read(ctx context.Context, f dataset.File, key []string) (*found, error) {
 	name := cmp.Or(f.Key, f.Identity)
 	if in := s.files[name]; in != nil {
 		return in, nil
 	}
 	f.Dead, f.DeadRows = nil, 0
-	rows, err := featurekey.Rows(ctx, f, s.key, s.typed)
+	rows, err := featurekey.Rows(ctx, f, key, s.typed)
 	if err != nil {
 		return nil, err
 	}
