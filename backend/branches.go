@@ -93,11 +93,14 @@ const (
 	Drop   Behavior = "DROP"   // keep the target's side
 )
 
+// Settles reports whether the behavior takes a side, so that a conflict is no failure.
+func (b Behavior) Settles() bool { return b == Force || b == Drop }
+
 // MergeOptions holds the optional inputs of a [Merger].
 type MergeOptions struct {
 	Into      string   // the branch to change; empty means the one in the setting "ref"
 	Message   string   // of the commit and of the versions that it makes
-	Behavior  Behavior // decides only the conflicting assets; empty means Normal
+	Behavior  Behavior // decides only the conflicting assets or features; empty means Normal
 	SkipGates bool     // as in PublishOptions
 	Allow     []Guard  // as in PublishOptions
 	DryRun    bool
@@ -143,3 +146,12 @@ type FeatureConflict struct {
 	ByContent              bool
 	SourceRows, TargetRows int // how many rows each side has with the key
 }
+
+// ConflictError is the error of a publish or a rebase whose features conflict with other people's.
+type ConflictError struct {
+	Err       error // matches ErrConflict
+	Conflicts []MergeConflict
+}
+
+func (e *ConflictError) Error() string { return e.Err.Error() }
+func (e *ConflictError) Unwrap() error { return e.Err }

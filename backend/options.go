@@ -30,6 +30,10 @@ type PublishOptions struct {
 	// an incremental collection in place of a whole export.
 	Changes string
 
+	// Behavior settles the features of an incremental asset that somebody else has changed too. Force
+	// takes the publisher's side.
+	Behavior Behavior
+
 	// Allow names the guards that may be passed.
 	Allow []Guard
 	// Found names those of Assets that were found in a folder, and not named one by one.

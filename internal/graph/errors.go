@@ -68,6 +68,7 @@ type Conflict struct {
 	Key     Key
 	Part    string // Part names a part of the content, if only that conflicts.
 	Message string
+	Feature *backend.FeatureConflict // Feature narrows that part to one feature. It may be nil.
 }
 
 var conflictPhrases = map[ConflictType]string{

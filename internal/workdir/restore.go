@@ -31,8 +31,9 @@ type Archive interface {
 type Restore struct {
 	Archive    Archive
 	Collection backend.CollectionID
-	Output     string // files go to Output/<href>
-	Force      bool   // replace files whose content is in no kept version
+	Output     string   // files go to Output/<href>
+	Force      bool     // replace files whose content is in no kept version
+	Published  []string // the hashes of files that may be replaced all the same
 	Progress   func(backend.Progress)
 }
 
@@ -104,7 +105,7 @@ func (r Restore) plan(ctx context.Context, assets []backend.Asset) (wanted []bac
 			return nil, err
 		case sum == a.SHA256:
 			continue
-		case !r.Force:
+		case !r.Force && !slices.Contains(r.Published, sum):
 			edited[sum] = append(edited[sum], path)
 			edited[sum] = append(edited[sum], path)
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/urfave/cli/v2"
+
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
@@ -16,7 +18,7 @@ func addCommand() *command {
 		name: "add", args: "PATH...", summary: "Publish files that are in the catalog's folder",
 		details: "A file's folder names its collection. Each collection that changes gets one new version.",
 		example: "portolan add parks/parks.parquet\nportolan add .",
-		flags:   append(releaseFlags(), inputFlags()...),
+		flags:   slices.Concat(releaseFlags(), []cli.Flag{behaviorFlag()}, inputFlags()),
 		run:     runAdd,
 	}
 }

@@ -25,6 +25,11 @@ func forceFlag() cli.Flag {
 	return boolFlag("force", "pass every guard but overwrite and purged; prefer --allow")
 }
 
+// behaviorFlag is the flag of the commands that publish an export.
+func behaviorFlag() cli.Flag {
+	return stringFlag("behavior", "at a feature that a colleague changed too, `DO`: force takes your side, drop theirs")
+}
+
 func skipGatesFlag() cli.Flag {
 	return boolFlag("skip-gates", "do not run the gates; the version records that")
 }

@@ -2,6 +2,8 @@ package app
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,7 +18,7 @@ func mergeFlags() []cli.Flag {
 	return []cli.Flag{
 		stringFlag("into", "change `BRANCH` (default: the one in use)"),
 		stringFlag("message", "describe the commit and its versions with `TEXT`", "m"),
-		stringFlag("behavior", "at a conflict, `DO`: normal fails, force takes the source's asset, drop keeps the target's"),
+		stringFlag("behavior", "at a conflict, `DO`: normal fails, force takes the source's side, drop keeps the target's"),
 		allowFlag(),
 		skipGatesFlag(),
 		dryRunFlag(),
@@ -26,8 +28,9 @@ func mergeFlags() []cli.Flag {
 func mergeCommand() *command {
 	return &command{
 		name: "merge", args: "SOURCE", summary: "Bring a branch's changes into another, in one commit",
-		details: "Changes to different assets of one collection merge. On main each collection gets its real number,\n" +
-			"and STAC and the remote follow. No data is copied, and at a conflict nothing changes.",
+		details: "Changes to different assets merge, and with a key so do those to different features of an\n" +
+			"incremental one. On main each collection gets its real number, and STAC and the remote follow.\n" +
+			"At a conflict nothing changes.",
 		example: "portolan merge dev --into main --dry-run", flags: mergeFlags(),
 		run: func(s *session) (result, error) {
 			do := func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
@@ -83,11 +86,43 @@ type mergedVersion struct {
 }
 
 type mergeConflict struct {
-	Collection *string `json:"collection"`
-	Asset      *string `json:"asset"`
-	Type       string  `json:"type"`
-	Key        string  `json:"key"`
-	Message    string  `json:"message"`
+	Collection *string  `json:"collection"`
+	Asset      *string  `json:"asset"`
+	Type       string   `json:"type"`
+	Key        *string  `json:"key"` // a feature's, or else that of the table, the view or the namespace
+	Columns    []string `json:"columns"`
+	Message    string   `json:"message"`
+
+	// These have each side's values in those columns. They are null for one that removed the feature.
+	Source map[string]json.RawMessage `json:"source"`
+	Target map[string]json.RawMessage `json:"target"`
+}
+
+func newConflicts(conflicts []backend.MergeConflict) []mergeConflict {
+	shown := []mergeConflict{}
+	for _, c := range conflicts {
+		f := cmp.Or(c.Feature, &backend.FeatureConflict{Key: c.Key})
+		shown = append(shown, mergeConflict{
+			Collection: orNull(string(c.Collection)), Asset: orNull(c.Asset), Type: c.Type, Message: c.Message,
+			Key: orNull(f.Key), Columns: orEmpty(f.Columns), Source: f.Source, Target: f.Target,
+		})
+	}
+	return shown
+}
+
+// withConflicts returns a failure's data, to which it adds any features that conflict.
+func withConflicts(data any, err error) any {
+	failure, ok := errors.AsType[*backend.ConflictError](err)
+	if !ok {
+		return data
+	}
+	fields := map[string]any{}
+	if data != nil {
+		text, _ := json.Marshal(data) // It is an object, which was about to be printed.
+		_ = json.Unmarshal(text, &fields)
+	}
+	fields["conflicts"] = newConflicts(failure.Conflicts)
+	return fields
 }
 
 func (s *session) replay(
@@ -117,16 +152,14 @@ func (s *session) replay(
 	if !stands(err) && len(r.Conflicts) == 0 {
 		return result{}, err
 	}
-	data := mergeData{r.Applied, r.Hash, r.Into, orEmpty(r.Keys), []mergedVersion{}, []mergeConflict{}, opts.DryRun}
+	conflicts := newConflicts(r.Conflicts)
+	data := mergeData{r.Applied, r.Hash, r.Into, orEmpty(r.Keys), []mergedVersion{}, conflicts, opts.DryRun}
 	t := output.NewTable()
 	for _, v := range r.Versions {
 		data.Versions = append(data.Versions, mergedVersion{v.Collection, orNull(v.Version)})
 		t.Add(output.Plain, "", string(v.Collection), cmp.Or(v.Version, "is gone"))
 	}
 	for _, c := range r.Conflicts {
-		data.Conflicts = append(data.Conflicts, mergeConflict{
-			orNull(string(c.Collection)), orNull(c.Asset), c.Type, c.Key, c.Message,
-		})
 		t.Add(output.Bold, "conflict:", c.Message)
 	}
 	if slices.ContainsFunc(r.Conflicts, func(c backend.MergeConflict) bool {

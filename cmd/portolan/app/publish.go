@@ -37,6 +37,7 @@ func publishCommand() *command {
 			&cli.StringSliceFlag{Name: "key", Usage: "identify features by `COLUMN`, or several, and remember that"},
 			stringFlag("changes", "apply the features in `FILE`, as diff --output writes them, in place of an export"),
 			boolFlag(allLayersFlag, "publish each layer or sheet of the file as the collection COLLECTION/LAYER"),
+			behaviorFlag(),
 			boolFlag(correctTermsFlag, "give the versions named in place of files, or all, the present licence and attribution"),
 		}, inputFlags()),
 		run: runPublish,
@@ -68,6 +69,10 @@ func (s *session) publishOptions() (backend.PublishOptions, error) {
 	}
 	var err error
 	opts.Allow, err = s.allowed()
+	if err != nil {
+		return opts, err
+	}
+	opts.Behavior, err = s.behavior()
 	if err != nil {
 		return opts, err
 	}

@@ -118,6 +118,7 @@ func (s *session) report(err error) (code int) {
 		if refusal, ok := errors.AsType[*backend.Refusal](err); ok && out.Data == nil {
 			out.Data = map[string]any{"guards": refusal.Objections}
 		}
+		out.Data = withConflicts(out.Data, err)
 	}
 	switch {
 	case s.json && (err != nil || out.Data != nil): // help has neither

@@ -41,6 +41,12 @@ func runRestore(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if s.workspace != nil {
+		restore.Published, err = basis.MergedFiles(s.workspace.Folder, id)
+	}
+	if err != nil {
+		return result{}, err
+	}
 	var lost []string
 	r.Assets, lost = workdir.Restorable(s.ctx, s.config.Root, id, r.Assets)
 	if len(lost) > 0 {

@@ -67,6 +67,7 @@ func (c *Catalog) replay(
 		for _, conflict := range refusal.Conflicts {
 			found := backend.MergeConflict{
 				Key: conflict.Key.String(), Asset: conflict.Part, Type: string(conflict.Type), Message: conflict.Message,
+				Feature: conflict.Feature,
 			}
 			if id, ours := tables.CollectionAt(conflict.Key); ours {
 				found.Collection = id

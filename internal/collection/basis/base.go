@@ -22,8 +22,9 @@ type Base struct {
 	ws *workspace.Workspace
 	*bases
 
-	seen  *point           // nil until a head has been seen
-	units map[string]*unit // the working files that the change has
+	seen    *point           // nil until a head has been seen
+	units   map[string]*unit // the working files that the change has
+	applies bool             // the change is a file of changes, and not an export
 }
 
 // unit is a working file with its side files.
@@ -43,7 +44,7 @@ func Open(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts back
 	if len(h.Ledger) == 0 && (h.Shared == nil || len(h.Shared.Issued) == 0) { // they are of a table that is gone
 		clear(known.Working)
 	}
-	b := &Base{ws: ws, bases: known, units: workingUnits(ws.Folder, h.ID, opts)}
+	b := &Base{ws: ws, bases: known, units: workingUnits(ws.Folder, h.ID, opts), applies: opts.Changes != ""}
 	b.seen = known.lastSeen(h.Branch())
 	if b.seen == nil {
 		b.seen, err = known.firstSeen(ctx, ws, h)

@@ -20,13 +20,7 @@ func (b *Base) Conflict(ctx context.Context, start workspace.Start, a state.Asse
 	if current, exists := start.Base.Assets.Find(a.Name); exists {
 		now = fingerprintOf(current)
 	}
-	base, fromFolder := b.seen, false
-	for _, key := range unitsOf(a) {
-		// Naming a file is enough to bring back one whose removal has been seen.
-		if u := b.units[key]; u != nil && b.Working[key] != nil && (now != "" || u.found) {
-			base, fromFolder = &b.Working[key].point, true
-		}
-	}
+	base, fromFolder := b.baseOf(a, now != "")
 	if base.Assets[a.Name] == now {
 		return "", nil
 	}
@@ -43,6 +37,18 @@ func (b *Base) Conflict(ctx context.Context, start workspace.Start, a state.Asse
 	}
 	return fmt.Sprintf("%s was %s in %s, which this change is not based on; %s",
 		b.id.Href(a.Name), what, where, advice), nil
+}
+
+// baseOf returns what a change to an asset is based on. exists says that the current version has it.
+func (b *Base) baseOf(a state.Asset, exists bool) (base *point, fromFolder bool) {
+	base = b.seen
+	for _, key := range unitsOf(a) {
+		// Naming a file is enough to bring back one whose removal has been seen.
+		if u := b.units[key]; u != nil && b.Working[key] != nil && (exists || u.found) {
+			base, fromFolder = &b.Working[key].point, true
+		}
+	}
+	return base, fromFolder
 }
 
 // culprit names the newest of other people's changes to an asset since a base, or returns "".

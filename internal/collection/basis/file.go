@@ -48,6 +48,8 @@ type point struct {
 	Snapshot  int64             `json:"snapshot,string"`
 	Rollbacks int               `json:"rollbacks,omitempty"` // how many others had made
 	Assets    map[string]string `json:"assets"`              // fingerprints by name
+	// Lags has, by name, the incremental assets whose last export had other rows than was published.
+	Lags map[string]*lag `json:"lags,omitempty"`
 }
 
 // working is the base of a unit: a working file, with its side files. Its point has only
@@ -202,5 +204,9 @@ func update(ctx context.Context, f *workspace.Folder, id backend.CollectionID, c
 	if bytes.Equal(before, after) {
 		return nil
 	}
-	return durable.WriteFile(fileOf(f, id), after)
+	if err := durable.WriteFile(fileOf(f, id), after); err != nil {
+		return err
+	}
+	b.dropUnusedLags()
+	return nil
 }

@@ -20,6 +20,7 @@ type Outcome struct {
 	Given map[string]string
 	// Reexported names the given files that count as published, though other bytes are stored.
 	Reexported []string
+	Exports    []Export
 }
 
 // Remember makes a change that stands the base of the next.
@@ -45,6 +46,11 @@ func (b *Base) Remember(ctx context.Context, o Outcome) error {
 			next.Working[key].Files, next.Working[key].Removed = hashesIn(key, after[key]), false
 		}
 		maps.DeleteFunc(next.Working, func(_ string, w *working) bool { return w.Removed && !b.hasFileOf(w) })
+		for _, export := range o.Exports {
+			if err := b.rememberExport(ctx, next, o, export); err != nil {
+				return err
+			}
+		}
 		return b.rememberReexports(ctx, next, o)
 	})
 }
@@ -86,6 +92,11 @@ func (b *bases) see(h *state.Head, assets []state.Asset, was *point) {
 	b.Seen[h.Branch()] = &now
 	if was == nil {
 		return
+	}
+	for name, l := range was.Lags {
+		if now.Assets[name] != "" {
+			now.setLag(name, l)
+		}
 	}
 	names := map[string][]string{} // These are the assets of each unit, then or now.
 	for name := range was.Assets {
@@ -147,10 +158,14 @@ func (b *Base) rememberReexports(ctx context.Context, next *bases, o Outcome) (e
 func See(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	return update(ctx, ws.Folder, h.ID, func(b *bases) error {
 		assets, err := h.Assets(ctx, h.Current)
-		if err == nil {
-			b.see(h, assets, b.lastSeen(h.Branch()))
+		if err != nil {
+			return err
 		}
-		return err
+		b.see(h, assets, b.lastSeen(h.Branch()))
+		for _, l := range b.Seen[h.Branch()].Lags {
+			l.Seen = true
+		}
+		return nil
 	})
 }
 
@@ -196,6 +211,7 @@ func Restored(ctx context.Context, ws *workspace.Workspace, id backend.Collectio
 		}
 		if entry.Snapshot == h.CurrentID() {
 			b.see(h, assets, b.lastSeen(h.Branch()))
+			b.Seen[h.Branch()].Lags = nil
 		}
 		return nil
 	})

@@ -33,6 +33,9 @@ import (
 // Files holds the files of one publish over all its attempts, so that one which loses a race
 // does not read them again.
 type Files struct {
+	// Rehearsal says that a dry run does store the files, because its store keeps them only in memory.
+	Rehearsal bool
+
 	folder *workspace.Folder
 	dryRun bool // the files are read, but not stored
 	notef  workspace.Notef
@@ -137,7 +140,7 @@ func (s *Files) Skim(ctx context.Context, in *Input) error {
 }
 
 func (s *Files) read(ctx context.Context, f *File, into store.Store) error {
-	onlyRead := s.dryRun || f.passing
+	onlyRead := (s.dryRun && !s.Rehearsal) || f.passing
 	if f.Copy != nil && (onlyRead || f.local != "") {
 		return nil
 	}
@@ -158,6 +161,11 @@ func (s *Files) read(ctx context.Context, f *File, into store.Store) error {
 // place chooses a file's key, and where its copy goes.
 func (s *Files) place(f *File, into store.Store) (err error) {
 	f.key = storedKey(f.Source)
+	if s.dryRun {
+		scratch, err := s.Scratch()
+		f.local = filepath.Join(scratch, path.Base(f.key))
+		return err
+	}
 	if folder, local := into.(store.Folder); local {
 		f.inPlace = true
 		f.local, err = folder.Path(f.key)

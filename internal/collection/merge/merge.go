@@ -109,6 +109,7 @@ type merging struct {
 	Request
 	base, source, target side
 	conflicts            []graph.Conflict
+	features             Features
 }
 
 // Merge stages the three-way merge of a collection's assets.
@@ -147,7 +148,11 @@ func (m *merging) run(ctx context.Context) (Result, error) {
 	if m.canPointAtSource() {
 		return Result{AsSource: true}, nil
 	}
-	c := m.chooseAssets()
+	c, err := m.chooseAssets(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer m.features.Close()
 	if m.source.exists && (m.target.exists || c.whole) {
 		c.settings = m.chooseSettings()
 	}
@@ -165,7 +170,7 @@ func (m *merging) run(ctx context.Context) (Result, error) {
 	if c.whole && !m.source.exists && !m.Public() {
 		return Result{AsSource: true}, nil
 	}
-	err := m.take(ctx, c)
+	err = m.take(ctx, c)
 	if clash, ok := errors.AsType[Clash](err); ok {
 		message := fmt.Sprintf("the merged %s would not be sound: %v", m.target.ID, clash)
 		return Result{Conflicts: []graph.Conflict{{Type: graph.KeyConflict, Message: message}}}, nil
@@ -203,7 +208,7 @@ func (m *merging) sides() Sides {
 }
 
 // chooseAssets decides as if the behavior had settled each conflict that it notes.
-func (m *merging) chooseAssets() (c choice) {
+func (m *merging) chooseAssets(ctx context.Context) (c choice, err error) {
 	switch {
 	case m.source.same(m.base) || m.source.same(m.target):
 	case m.target.same(m.base):
@@ -216,15 +221,30 @@ func (m *merging) chooseAssets() (c choice) {
 		c.whole = m.conflict(graph.ValueDiffers, "",
 			"was changed on both sides, and has an engine's writes that are in no version, so release those first")
 	default:
-		var conflicts []string
-		c.taken, conflicts = m.sides().Compare()
-		for _, name := range conflicts {
-			if m.assetConflict(name) {
-				c.taken[name] = true
-			}
+		c.taken, err = m.compareAssets(ctx)
+	}
+	return c, err
+}
+
+// compareAssets merges the assets that both sides have changed by feature, where it can. It returns
+// the others that are to be as the source has them.
+func (m *merging) compareAssets(ctx context.Context) (taken map[string]bool, err error) {
+	taken, conflicts := m.sides().Compare()
+	heads := Heads{Base: m.base.Head, Source: m.source.Head, Target: m.target.Head}
+	m.features, err = MergeFeatures(ctx, m.Workspace, heads, conflicts, taken, m.Behavior)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range m.features.Conflicts(m.target.ID, m.source.Number(), m.target.Number()) {
+		m.conflicts = append(m.conflicts,
+			graph.Conflict{Type: graph.ValueDiffers, Part: c.Asset, Message: c.Message, Feature: c.Feature})
+	}
+	for _, name := range conflicts {
+		if !taken[name] && !m.features.Has(name) && m.assetConflict(name) {
+			taken[name] = true
 		}
 	}
-	return c
+	return taken, nil
 }
 
 func (m *merging) assetConflict(name string) bool {
@@ -267,7 +287,7 @@ func (m *merging) take(ctx context.Context, c choice) error {
 		return m.restore(ctx, h, carrying{source: source, settings: c.settings, skipGates: m.SkipGates}, m.Message)
 	}
 	if c.whole {
-		c.taken = m.sides().Differing()
+		c.taken, m.features = m.sides().Differing(), nil
 	}
 	h, err := m.publish(ctx, c)
 	if err != nil {

@@ -24,13 +24,15 @@ func (m *merging) publish(ctx context.Context, c choice) (*state.Head, error) {
 		return h, nil
 	}
 	opts := m.asked(c)
-	if len(c.taken) == 0 && opts.Version == "" && (h.Current != nil || !c.whole) {
+	always := len(c.taken) > 0 || opts.Version != "" || (h.Current == nil && c.whole)
+	if !always && len(m.features) == 0 {
 		return h, nil
 	}
 	job, err := publish.NewJob(m.Workspace, h.ID, opts)
 	if err != nil {
 		return nil, err
 	}
+	defer job.Files.Tidy(ctx)
 	job.Rules, err = m.rules(ctx, h)
 	if err != nil {
 		return nil, err
@@ -42,7 +44,10 @@ func (m *merging) publish(ctx context.Context, c choice) (*state.Head, error) {
 	if err != nil {
 		return nil, err
 	}
-	change.Options = opts
+	change.Options, change.Always = opts, always
+	if err := m.features.AddTo(ctx, job, change); err != nil {
+		return nil, err
+	}
 	next, err := job.Make(ctx, m.Workspace, change)
 	if err != nil {
 		return nil, err

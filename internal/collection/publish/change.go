@@ -12,6 +12,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/collection/basis"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
@@ -42,6 +43,8 @@ type Change struct {
 type Basis interface {
 	// Conflict says who has changed an asset since, or returns "".
 	Conflict(ctx context.Context, start workspace.Start, a state.Asset) (string, error)
+	// Origin returns what an export of an incremental asset was made from, or nil if it lacks nobody's work.
+	Origin(ctx context.Context, start workspace.Start, a state.Asset) (*basis.Origin, error)
 }
 
 // Donor is a version on another line of history, whose stored files a change takes.

@@ -150,7 +150,10 @@ func (p *Plan) overwrites(ctx context.Context, _ *contents.Version) (reasons []s
 		if refused[a.MainName()] {
 			continue
 		}
-		reason, err := p.Basis.Conflict(ctx, p.Start, a)
+		reason, judged := p.stale[a.MainName()]
+		if !judged {
+			reason, err = p.Basis.Conflict(ctx, p.Start, a)
+		}
 		if err != nil {
 			return nil, err
 		}

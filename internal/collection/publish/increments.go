@@ -42,7 +42,10 @@ func (p *Plan) takeIncrements(ctx context.Context) (err error) {
 		request.Input.Incremental = nil
 	}
 	p.drafts, err = p.job.increments.Take(ctx, request, &p.Selection)
-	return err
+	if err != nil {
+		return err
+	}
+	return p.mergeExports(ctx, request)
 }
 
 // checkKey refuses a key that is given now, and is not among the version's columns.

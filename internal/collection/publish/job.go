@@ -43,6 +43,7 @@ func NewJob(ws *workspace.Workspace, id backend.CollectionID, opts backend.Publi
 	}
 	j := &Job{ID: id, Options: opts, Notef: ws.OnceEach()}
 	j.Files = intake.NewFiles(ws.Folder, opts.DryRun || ws.Rehearsing(), j.Notef)
+	j.Files.Rehearsal = ws.Rehearsing() && !opts.DryRun
 	j.increments = increment.NewWork(j.Files)
 	return j, nil
 }
@@ -88,6 +89,7 @@ func (j *Job) Make(ctx context.Context, ws *workspace.Workspace, c *Change) (*st
 	}
 	j.Result = backend.PublishResult{Previous: c.Previous, Removed: p.removed, Published: !p.unchanged}
 	j.Outcome = basis.Outcome{Head: c.Head, Before: c.Base.Assets, After: c.Base.Assets, Given: c.Options.Assets}
+	j.Outcome.Exports = p.exports
 	if p.unchanged {
 		for _, in := range c.Fresh {
 			j.Outcome.Reexported = append(j.Outcome.Reexported, in.Name)

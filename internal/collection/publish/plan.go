@@ -10,6 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
+	"portolan/internal/collection/basis"
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/increment"
 	"portolan/internal/collection/intake"
@@ -33,8 +34,11 @@ type Plan struct {
 	notes     notes.Notes
 	made      *state.Record // without the stored files of its fresh assets
 
-	drafts increment.Drafts // the incremental assets that it reads afresh
-	main   *state.Head      // on a branch, the default one's head, once it is needed
+	drafts  increment.Drafts // the incremental assets that it reads afresh
+	exports []basis.Export   // those that the publisher gave whole
+	// stale has the assets whose exports lack other people's work: why they cannot be merged, or "" if they are.
+	stale map[string]string
+	main  *state.Head // on a branch, the default one's head, once it is needed
 
 	objections []backend.Objection
 }

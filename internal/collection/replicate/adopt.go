@@ -128,6 +128,11 @@ func takeOver(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Tab
 	if how.dryRun {
 		return downloaded, nil
 	}
+	if diverged {
+		if err := basis.Rebased(ctx, ws, ours, next.head); err != nil {
+			return 0, err
+		}
+	}
 	if how.unasked {
 		if err := basis.Pin(ctx, ws, ours); err != nil {
 			return 0, err

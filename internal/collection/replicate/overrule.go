@@ -156,7 +156,7 @@ func (r *rebase) renumber(ctx context.Context, ws *workspace.Workspace, ours *st
 
 	// They passed the guards when they were made, on this very history.
 	r.allow = append(slices.Clone(r.allow), backend.GuardDuplicate, backend.GuardWithdrawn, backend.GuardRetired)
-	whole := func(_ *publish.Job, sides merge.Sides) (map[string]bool, error) { return sides.Differing(), nil }
+	whole := func(_ *publish.Job, sides merge.Sides) (choice, error) { return choice{taken: sides.Differing()}, nil }
 	for _, entry := range own {
 		if err := r.remake(ctx, d, ours, entry, whole); err != nil {
 			return err

@@ -57,8 +57,6 @@ func (r *rebase) moves() map[int64]int64 {
 	return r.moved
 }
 
-func (r *rebase) settled() bool { return r.behavior == backend.Force || r.behavior == backend.Drop }
-
 // check refuses a rebase that would lose something of this catalog's.
 func (r *rebase) check(ctx context.Context, ours, theirs *state.Head) error {
 	if r.jobs != nil && len(ours.RollbacksBeyond(theirs.Rollbacks)) > 0 {
@@ -162,7 +160,7 @@ func (r *rebase) ownVersions(ours, theirs *state.Head) (own ledger.Ledger, err e
 			return nil, errNotOnlyOurs
 		case inLine:
 			own = append(own, entry)
-		case !r.settled():
+		case !r.behavior.Settles():
 			return nil, fault.Errorf(backend.ErrConflict, "%s %s never reached the remote and was rolled back, so it has no "+
 				"place after the remote's versions; add --behavior force or --behavior drop to let it go",
 				ours.ID, entry.Version)

@@ -23,28 +23,47 @@ import (
 // redo publishes on a draft what one of ours's versions changed. theirs is the draft as it was
 // when it had only the remote's history.
 func (r *rebase) redo(ctx context.Context, d *draft, ours, theirs *state.Head, entry ledger.Entry) error {
-	return r.remake(ctx, d, ours, entry, func(job *publish.Job, sides merge.Sides) (map[string]bool, error) {
-		taken, conflicts, err := r.compareWithBase(ctx, ours, theirs, entry, sides)
+	return r.remake(ctx, d, ours, entry, func(job *publish.Job, sides merge.Sides) (c choice, err error) {
+		heads := merge.Heads{Source: ours.At(entry.Snapshot), Target: d.head}
+		var conflicts []string
+		heads.Base, c.taken, conflicts, err = r.compareWithBase(ctx, ours, theirs, entry, sides)
 		if err != nil {
-			return nil, err
+			return c, err
+		}
+		overwrites := job.Options.Allows(backend.GuardOverwrite)
+		behavior := cmp.Or(r.behavior, job.Options.Behavior)
+		if !overwrites {
+			c.features, err = merge.MergeFeatures(ctx, d.Workspace, heads, conflicts, c.taken, behavior)
+		}
+		if err != nil {
+			return c, err
 		}
 		if job.Options.Replace { // it was to have nothing but its own assets
-			differing := slices.Sorted(maps.Keys(sides.Differing()))
-			conflicts = slices.DeleteFunc(differing, func(name string) bool { return taken[name] })
+			conflicts = slices.Sorted(maps.Keys(sides.Differing()))
 		}
-		if r.behavior == backend.Force || job.Options.Allows(backend.GuardOverwrite) {
+		conflicts = slices.DeleteFunc(conflicts, func(name string) bool { return c.taken[name] || c.features.Has(name) })
+		if r.behavior == backend.Force || overwrites {
 			for _, name := range conflicts {
-				taken[name] = true
+				c.taken[name] = true
 			}
 		} else if len(conflicts) > 0 && r.behavior != backend.Drop {
-			return nil, r.conflict(ctx, d.head, conflicts)
+			return c, r.conflict(ctx, d.head, conflicts)
 		}
-		return taken, nil
+		if behavior.Settles() {
+			return c, nil
+		}
+		return c, r.featureConflict(d.head, c.features)
 	})
 }
 
-// chooser returns the assets that a version which is made again takes from what it was.
-type chooser func(job *publish.Job, sides merge.Sides) (taken map[string]bool, err error)
+// choice is what a version that is made again takes from what it was.
+type choice struct {
+	taken    map[string]bool // whole assets
+	features merge.Features
+}
+
+// chooser makes that choice. Its caller closes the features, even after an error.
+type chooser func(job *publish.Job, sides merge.Sides) (choice, error)
 
 // remake makes one of ours's versions again on a draft. If that is refused and its publish is
 // still running, the version is dropped, and the publish fails as if it had come second. A
@@ -167,10 +186,12 @@ func changeOf(ctx context.Context, d *draft, job *publish.Job, version *state.He
 	if err != nil {
 		return nil, err
 	}
-	taken, err := choose(job, merge.Sides{Source: mine.Identities(), Target: start.Base.Assets.Identities()})
+	chosen, err := choose(job, merge.Sides{Source: mine.Identities(), Target: start.Base.Assets.Identities()})
+	defer chosen.features.Close()
 	if err != nil {
 		return nil, err
 	}
+	taken := chosen.taken
 	c, err := merge.Change(ctx, start, version, taken)
 	if _, clash := errors.AsType[merge.Clash](err); clash {
 		return nil, fault.Errorf(backend.ErrConflict, "%w", err)
@@ -182,6 +203,9 @@ func changeOf(ctx context.Context, d *draft, job *publish.Job, version *state.He
 	c.Options, c.Donor.Merged = job.Options, entry.From
 	c.Former = &publish.Former{Head: version, Entry: entry, Author: state.AuthorOf(version.Current)}
 	c.Always = len(taken) > 0 || job.Options.Version != "" || start.Previous == nil
+	if err := chosen.features.AddTo(ctx, job, c); err != nil {
+		return nil, err
+	}
 	if merge.CheckIDs(c, taken) == nil || d.Rehearsing() {
 		return c, nil
 	}
@@ -210,31 +234,33 @@ func storeAgain(ctx context.Context, ws *workspace.Workspace, from *state.Head, 
 }
 
 // compareWithBase compares a version and the draft with what the version was based on. That is
-// the nearest ancestor that is kept here, or that the remote has too.
+// the nearest ancestor that is kept here, or that the remote has too. base is nil if it is not kept.
 func (r *rebase) compareWithBase(ctx context.Context, ours, theirs *state.Head, entry ledger.Entry,
 	sides merge.Sides,
-) (taken map[string]bool, conflicts []string, err error) {
+) (base *state.Head, taken map[string]bool, conflicts []string, err error) {
 	shared := theirs.Ledger.BySnapshot()
 	mine := ledger.Ledger{entry} // and those before it that never reach the remote
-	var base state.Assets
+	var assets state.Assets
 	for _, older := range ours.Ledger.Line(entry.Parent) {
 		there, known := shared[older.Snapshot]
 		switch {
 		case older.Kept() && !r.passed[older.Snapshot]:
-			base, err = ours.Assets(ctx, ours.Snapshots[older.Snapshot])
+			base = ours.At(older.Snapshot)
 		case there.Kept():
-			base, err = theirs.Assets(ctx, theirs.Snapshots[older.Snapshot])
+			base = theirs.At(older.Snapshot)
 		case known:
-			return compareByTraces(ctx, ours, theirs, mine, older.Snapshot, sides)
+			taken, conflicts, err = compareByTraces(ctx, ours, theirs, mine, older.Snapshot, sides)
+			return nil, taken, conflicts, err
 		default:
 			mine = append(mine, older)
 			continue
 		}
+		assets, err = base.Assets(ctx, base.Current)
 		break
 	}
-	sides.Base = base.Identities()
+	sides.Base = assets.Identities()
 	taken, conflicts = sides.Compare()
-	return taken, conflicts, err
+	return base, taken, conflicts, err
 }
 
 // compareByTraces does without a base that both sides have pruned. It asks each side's versions
@@ -285,4 +311,17 @@ func (r *rebase) conflict(ctx context.Context, h *state.Head, names []string) er
 		return refusal
 	}
 	return fault.Errorf(backend.ErrConflict, "%s; %s", strings.Join(reasons, "; "), settleAdvice)
+}
+
+// featureConflict returns the error for features that both sides have changed, or nil if there are none.
+func (r *rebase) featureConflict(h *state.Head, features merge.Features) error {
+	conflicts := features.Conflicts(h.ID, "yours", h.Number()+basis.By(state.AuthorOf(h.Current)))
+	if len(conflicts) == 0 {
+		return nil
+	}
+	if len(r.jobs) > 0 && r.jobs[0].CanBeRunAgain() {
+		return publish.RefuseFeatures(conflicts)
+	}
+	err := fault.Errorf(backend.ErrConflict, "%s; %s", publish.FewConflicts(conflicts), settleAdvice)
+	return &backend.ConflictError{Err: err, Conflicts: conflicts}
 }

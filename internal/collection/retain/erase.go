@@ -22,6 +22,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/scrub"
+	"portolan/internal/collection/basis"
 	"portolan/internal/collection/redact"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
@@ -68,6 +69,9 @@ func erasedFile(ws *workspace.Workspace, id backend.CollectionID) string {
 func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, plan *Purge) error {
 	ctx, done := store.Linger(ctx)
 	defer done()
+	if err := basis.Erase(ws.Folder, id); err != nil {
+		return err
+	}
 	if err := leavePurged(ctx, ws, id); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package featuremerge
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,29 +41,26 @@ func (c *column) same(a side, valueA canon.Value, b side, valueB canon.Value) bo
 	return canon.Equal(c.form[a].Apply(valueA), c.form[b].Apply(valueB))
 }
 
-// align returns the target's columns, and then those that only the source has. The main geometries
-// go together, and the others by name.
+// align returns the target's columns, and then those that only the source has. They are paired as in diff.
 func align(sets [sides]dataset.Set) ([]*column, error) {
-	type identity struct {
-		name string
-		main bool
+	var fields [sides][]columns.Field
+	for s, set := range sets {
+		fields[s] = featurediff.Visible(set.Fields)
 	}
 	var all []*column
-	known := map[identity]*column{}
-	for _, s := range []side{target, source, base} {
-		for _, f := range featurediff.Visible(sets[s].Fields) {
-			id := identity{name: f.Name}
-			if f.Geometry != nil && f.Geometry.Primary {
-				id = identity{main: true}
-			}
-			if known[id] == nil && s != base {
-				known[id] = new(column)
-				all = append(all, known[id])
-			}
-			if known[id] != nil {
-				known[id].in[s] = &f
-			}
+	was := featurediff.Counterparts(fields[base], fields[target])
+	for i := range fields[target] {
+		c := new(column)
+		c.in[base], c.in[target] = fieldAt(fields[base], was[i]), &fields[target][i]
+		all = append(all, c)
+	}
+	was = featurediff.Counterparts(fields[base], fields[source])
+	for i, at := range featurediff.Counterparts(fields[target], fields[source]) {
+		if at < 0 {
+			at, all = len(all), append(all, new(column))
 		}
+		all[at].in[source] = &fields[source][i]
+		all[at].in[base] = cmp.Or(all[at].in[base], fieldAt(fields[base], was[i]))
 	}
 
 	names := map[string]bool{}
@@ -71,7 +69,7 @@ func align(sets [sides]dataset.Set) ([]*column, error) {
 			return nil, err
 		}
 		if names[c.Name] {
-			return nil, fmt.Errorf("%w, because column %q is the main geometry on only one side", ErrUnlike, c.Name)
+			return nil, fmt.Errorf("%w, because column %q is another column on each side", ErrUnlike, c.Name)
 		}
 		names[c.Name] = true
 		c.chooseForms()
@@ -79,9 +77,17 @@ func align(sets [sides]dataset.Set) ([]*column, error) {
 	return all, nil
 }
 
+// fieldAt returns nil for the place -1.
+func fieldAt(fields []columns.Field, at int) *columns.Field {
+	if at < 0 {
+		return nil
+	}
+	return &fields[at]
+}
+
 // union returns the type that holds the values of both, under the first one's name, if there is one.
 func union(a, b columns.Field) (columns.Field, bool) {
-	b.Name = a.Name
+	b.Name, b.FirstName = a.Name, a.FirstName
 	both, err := columns.Union([]columns.Source{{Fields: []columns.Field{a}}, {Fields: []columns.Field{b}}})
 	if err != nil {
 		return a, false
@@ -94,7 +100,7 @@ func compatible(a, b *columns.Field) bool {
 	return ok
 }
 
-// chooseType gives the column the name and the type of whichever side has changed them.
+// chooseType gives the column the type, the name and the meaning of whichever side has changed each.
 func (c *column) chooseType() error {
 	was := c.in[base]
 	theirs, ours := c.in[source], c.in[target]
@@ -114,10 +120,15 @@ func (c *column) chooseType() error {
 	default:
 		return fmt.Errorf("%w, because each side has given column %q another type or CRS", ErrUnlike, ours.Name)
 	}
-	c.Name = ours.Name
+	named, explained := ours, ours
 	if was != nil && was.Name == ours.Name {
-		c.Name = theirs.Name
+		named = theirs
 	}
+	if was != nil && was.Meaning == ours.Meaning {
+		explained = theirs
+	}
+	c.Name, c.FirstName = named.Name, named.FirstName
+	c.Meaning, c.InFile = explained.Meaning, theirs.InFile
 	return nil
 }
 
@@ -151,6 +162,9 @@ func (c *column) chooseForms() {
 func findKey(all []*column, key []string) (places []int, _ error) {
 	for _, name := range key {
 		at := slices.IndexFunc(all, func(c *column) bool { return c.Name == name })
+		if at < 0 { // A renamed column is known by either name.
+			at = slices.IndexFunc(all, func(c *column) bool { return c.shared() && c.in[base].Name == name })
+		}
 		if at < 0 || !all[at].shared() {
 			return nil, fmt.Errorf("%w, because the key column %q is not on both sides and in their base", ErrUnlike, name)
 		}

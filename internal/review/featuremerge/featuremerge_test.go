@@ -224,3 +224,15 @@ func TestRandomEditsAgainstAModel(t *testing.T) {
 	testenv.Equal(t, "conflicts", m.Count, 0)
 	testenv.Equal(t, "rows", text(t, m), spell(want))
 }
+
+func TestADeclaredRenameMergesWithAnEdit(t *testing.T) {
+	renamed := set(t, "nr# street: 1 x, 2 y")
+	renamed.Fields[0].FirstName, renamed.Fields[1].FirstName = "id", "straat"
+	sides := featuremerge.Sides{Base: set(t, "id# straat: 1 x, 2 x"), Source: renamed, Target: set(t, "id# straat: 1 z, 2 x, 3 n")}
+	m, err := featuremerge.Merge(t.Context(), sides, featuremerge.Options{Key: []string{"id"}})
+	testenv.Must(t, err)
+	defer m.Close()
+	testenv.Equal(t, "conflicts", m.Count, 0)
+	testenv.Equal(t, "first name", m.Fields[1].FirstName, "straat")
+	testenv.Equal(t, "rows", text(t, m), "nr# street: 1 z, 2 y, 3 n")
+}

@@ -1,0 +1,296 @@
+package basis
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/base/durable"
+	"portolan/internal/catalog/ledger"
+	"portolan/internal/collection/contents"
+	"portolan/internal/collection/state"
+	"portolan/internal/collection/workspace"
+	"portolan/internal/format/columns"
+	"portolan/internal/review/dataset"
+	"portolan/internal/review/featurediff"
+	"portolan/internal/review/rowset"
+)
+
+// This file remembers an export that was merged with other people's features.
+//
+// The publisher's own data still lacks those, and so will their next export. That is based on the last
+// one, which no version has. Basing it on the merged version would undo the others' work. Basing it on the
+// version before would repeat the publisher's own edits, even after somebody had corrected them.
+
+// lag gives an export's rows by how they differ from those of a stored asset.
+type lag struct {
+	From string `json:"from"` // This is that asset's fingerprint.
+
+	// Stem starts the names of two files: the rows that only the export has, and the hashes of those
+	// that it lacks. It is empty if the export has just the asset's rows.
+	Stem      string          `json:"stem"`
+	ExtraRows int64           `json:"extra_rows"`
+	GoneRows  int64           `json:"gone_rows"`
+	Keyed     bool            `json:"keyed"`
+	Fields    []columns.Field `json:"fields"`
+	Meanings  rowset.Meanings `json:"meanings,omitempty"`
+
+	Seen bool `json:"seen,omitempty"` // The publisher has since run sync.
+}
+
+const extraEnding, goneEnding = ".parquet", ".hashes"
+
+func (l *lag) differs() bool { return l.Stem != "" }
+
+// stateOf returns the rows of an asset that a point stands for.
+func (p *point) stateOf(name string) *lag {
+	if l := p.Lags[name]; l != nil {
+		return l
+	}
+	return &lag{From: p.Assets[name]}
+}
+
+func (p *point) setLag(name string, l *lag) {
+	lags := map[string]*lag{} // Points may share their map.
+	maps.Copy(lags, p.Lags)
+	delete(lags, name)
+	if l != nil {
+		lags[name] = l
+	}
+	p.Lags = lags
+}
+
+// lagFolder has the files of a collection's lags.
+func lagFolder(f *workspace.Folder, id backend.CollectionID) string {
+	return strings.TrimSuffix(fileOf(f, id), ".json")
+}
+
+// Erase deletes the rows that are remembered of a collection's exports, as a purge must. An export that
+// was based on them is then a conflict of its whole asset.
+func Erase(f *workspace.Folder, id backend.CollectionID) error { return os.RemoveAll(lagFolder(f, id)) }
+
+// newLag stores how an export differs from an asset of a head's current version.
+func (b *bases) newLag(ctx context.Context, ws *workspace.Workspace, h *state.Head, name string,
+	export *contents.Features,
+) (*lag, error) {
+	v, err := contents.Of(ctx, ws, h, h.EntryOf(h.Current))
+	if err != nil {
+		return nil, err
+	}
+	defer v.Close()
+	a, _ := v.Record.Assets.Find(name)
+	if a.Set == nil {
+		return nil, nil
+	}
+	stored, err := v.Set(a).Hashes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "portolan-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	exported, err := hashAll(ctx, export.Files, scratch)
+	if err != nil {
+		return nil, err
+	}
+	d, err := rowset.Match(ctx, stored, exported, scratch)
+	if err != nil {
+		return nil, err
+	}
+
+	l := &lag{
+		From: fingerprintOf(a), Stem: durable.Token(), ExtraRows: d.Added.Count(), GoneRows: d.Gone.Count(),
+		Keyed: len(stored) > 0 && stored[0].Keyed, Fields: featurediff.Visible(export.Fields), Meanings: export.Meanings,
+	}
+	stem := filepath.Join(lagFolder(b.folder, b.id), l.Stem)
+	extra := rowset.Described{Set: new(rowset.Set), Fields: l.Fields}
+	if err := extra.Write(ctx, stem+extraEnding, d.Added.Of(export.Files)); err != nil {
+		return nil, err
+	}
+	gone, err := durable.Create(stem + goneEnding)
+	if err != nil {
+		return nil, err
+	}
+	err = rowset.Copy(ctx, gone, d.Gone.OfHashes(stored))
+	return l, errors.Join(err, gone.Close())
+}
+
+func hashAll(ctx context.Context, files []dataset.File, scratch string) (all []rowset.Hashes, _ error) {
+	for _, f := range files {
+		hashes, err := rowset.Hash(ctx, f, nil, filepath.Join(scratch, durable.Token()))
+		if err != nil {
+			return nil, err
+		}
+		live, err := f.LiveRows(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, hashes.Only(live))
+	}
+	return all, nil
+}
+
+// featuresOf returns the rows that a lag stands for, given a version that has its asset. They are nil if
+// they have been erased, or the asset is not incremental.
+func (b *bases) featuresOf(ctx context.Context, l *lag, v *contents.Version, name string) (*contents.Features, error) {
+	asset := v.Features(name)
+	if asset == nil || !l.differs() {
+		return asset, nil
+	}
+	stem := filepath.Join(lagFolder(b.folder, b.id), l.Stem)
+	a, _ := v.Record.Assets.Find(name)
+	stored, err := v.Set(a).Hashes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	gone := rowset.Hashes{Rows: l.GoneRows, Keyed: l.Keyed}
+	gone.Open = func(context.Context) (io.ReadCloser, error) { return os.Open(stem + goneEnding) }
+	d, err := rowset.Match(ctx, []rowset.Hashes{gone}, stored, "")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	extra := dataset.File{Asset: name, Rows: l.ExtraRows, Open: dataset.Local(stem + extraEnding)}
+	files := append(d.Added.Of(asset.Files), extra)
+	for i := range files {
+		files[i].Fields = l.Fields
+	}
+	described := rowset.Described{Set: &rowset.Set{Meanings: l.Meanings}, Fields: l.Fields}
+	return &contents.Features{Described: described, Files: files}, nil
+}
+
+// points returns all the points that are remembered.
+func (b *bases) points() []*point {
+	points := slices.Collect(maps.Values(b.Seen))
+	for _, w := range b.Working {
+		points = append(points, &w.point)
+	}
+	return points
+}
+
+// dropUnusedLags deletes the files of the lags that no point has any more. One that stays costs only space.
+func (b *bases) dropUnusedLags() {
+	used := map[string]bool{}
+	for _, p := range b.points() {
+		for _, l := range p.Lags {
+			used[l.Stem] = true
+		}
+	}
+	folder := lagFolder(b.folder, b.id)
+	files, _ := os.ReadDir(folder)
+	for _, f := range files {
+		if !used[strings.TrimSuffix(f.Name(), filepath.Ext(f.Name()))] {
+			_ = os.Remove(filepath.Join(folder, f.Name()))
+		}
+	}
+	_ = os.Remove(folder)
+}
+
+// Export is a whole export of an incremental asset, as its publisher gave it.
+type Export struct {
+	Asset state.Asset // The export would have made this by itself.
+	*contents.Features
+}
+
+// rememberExport makes an export the base of the next, where the version has other rows than it.
+func (b *Base) rememberExport(ctx context.Context, next *bases, o Outcome, export Export) (err error) {
+	name := export.Asset.Name
+	var l *lag
+	if a, _ := o.After.Find(name); a.Identity() != export.Asset.Identity() {
+		l, err = next.newLag(ctx, b.ws, o.Head, name, export.Features)
+	}
+	if err != nil {
+		return err
+	}
+	next.Seen[o.Head.Branch()].setLag(name, l)
+	for _, key := range unitsOf(export.Asset) {
+		if b.units[key] == nil || !b.units[key].isAmong(o.Given) {
+			continue
+		}
+		w := next.Working[key]
+		w.setLag(name, l)
+		if l != nil { // The file is not as the version has it, and has nothing that came since its old base.
+			old, _ := b.baseOf(export.Asset, true)
+			w.Snapshot, w.Rollbacks = old.Snapshot, old.Rollbacks
+			w.Assets[name] = fingerprintOf(export.Asset)
+			maps.Copy(w.Files, hashesIn(key, []state.Asset{export.Asset}))
+		}
+	}
+	return nil
+}
+
+// Rebased keeps the rows that exports are based on, where a rebase is about to replace ours with next, and
+// leave no version that has them.
+func Rebased(ctx context.Context, ws *workspace.Workspace, ours, next *state.Head) error {
+	if next.Current == nil {
+		return nil
+	}
+	r, err := ws.Record(ctx, next, next.Current)
+	if err != nil || !r.Assets.Incremental() {
+		return err
+	}
+	return update(ctx, ws.Folder, ours.ID, func(b *bases) error {
+		for _, p := range b.points() {
+			for _, a := range r.Assets {
+				if a.Set == nil || p.Assets[a.Name] == "" {
+					continue
+				}
+				if err := b.rebase(ctx, ws, ours, next, p, a.Name); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (b *bases) rebase(ctx context.Context, ws *workspace.Workspace, ours, next *state.Head, p *point, name string,
+) error {
+	was := p.stateOf(name)
+	still, err := firstWith(ctx, ws, next, next.Ledger, name, was.From)
+	if still != nil || err != nil {
+		return err
+	}
+	shared := next.Ledger.BySnapshot()
+	own := slices.DeleteFunc(ours.Ledger.Line(ours.CurrentID()), func(e ledger.Entry) bool {
+		return shared[e.Snapshot].Version != ""
+	})
+	v, err := firstWith(ctx, ws, ours, own, name, was.From)
+	if v == nil || err != nil {
+		return err
+	}
+	defer v.Close()
+	export, err := b.featuresOf(ctx, was, v, name)
+	if export == nil || err != nil {
+		return err
+	}
+	l, err := b.newLag(ctx, ws, next, name, export)
+	p.setLag(name, l)
+	return err
+}
+
+// MergedFiles returns the hashes of the working files that were published, but merged with other
+// people's features. No version has their rows, and yet replacing them loses nothing.
+func MergedFiles(f *workspace.Folder, id backend.CollectionID) (hashes []string, _ error) {
+	b, err := read(f, id)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range b.Working {
+		if len(w.Lags) > 0 {
+			hashes = slices.AppendSeq(hashes, maps.Values(w.Files))
+		}
+	}
+	return hashes, nil
+}
