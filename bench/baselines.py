@@ -82,5 +82,23 @@ def join(before: str, after: str) -> None:
     print(connection.execute(query, [before, after]).fetchall())
 
 
+def scan(function: str, file: str) -> None:
+    """Print the seconds that DuckDB takes to read every value."""
+    import importlib
+    import time
+    from pathlib import Path
+
+    import duckdb
+
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    for name in ("avro", "iceberg"):
+        package = Path(importlib.import_module(f"duckdb_extension_{name}").__path__[0])
+        connection.load_extension(str(next(package.rglob(f"{name}.duckdb_extension"))))
+    connection.execute("SET enable_geoparquet_conversion = false")
+    start = time.perf_counter()
+    connection.execute(f"SELECT sum(hash(COLUMNS(*))) FROM {function}(?)", [file]).fetchall()
+    print(f"{time.perf_counter() - start:.6f}")
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

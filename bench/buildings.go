@@ -19,6 +19,11 @@ import (
 // makeBuildings writes six-cornered footprints around towns, unsorted and in snappy
 // row groups of a million rows, as a default export would be.
 func makeBuildings(path string, rows int) error {
+	random := rand.New(rand.NewPCG(1, 2))
+	return writeBuildings(path, rows, func(b *array.RecordBuilder, row int) { addBuilding(b, random, row, 0) })
+}
+
+func writeBuildings(path string, rows int, add func(b *array.RecordBuilder, row int)) error {
 	const rowsPerGroup = 1_000_000
 	schema := arrow.NewSchema([]arrow.Field{
 		fixture.ID, fixture.Column("address", arrow.BinaryTypes.String), fixture.Column("use", arrow.BinaryTypes.String),
@@ -36,10 +41,9 @@ func makeBuildings(path string, rows int) error {
 	if err != nil {
 		return err
 	}
-	random := rand.New(rand.NewPCG(1, 2))
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	for row := range rows {
-		addBuilding(builder, random, row)
+		add(builder, row)
 		if (row+1)%rowsPerGroup == 0 || row+1 == rows {
 			if err := writer.Write(builder.NewRecordBatch()); err != nil {
 				return err
@@ -49,7 +53,7 @@ func makeBuildings(path string, rows int) error {
 	return writer.Close() // This closes the file too.
 }
 
-func addBuilding(b *array.RecordBuilder, random *rand.Rand, row int) {
+func addBuilding(b *array.RecordBuilder, random *rand.Rand, id int, raised float64) {
 	const corners, towns = 6, 200
 	uses := []string{"home", "shop", "works", "school", "shed", "barn"}
 	town := float64(random.IntN(towns))
@@ -61,10 +65,10 @@ func addBuilding(b *array.RecordBuilder, random *rand.Rand, row int) {
 		radius := (1 + 2*random.Float64()) / 15_000
 		ring = append(ring, x+radius*cos, y+radius*sin)
 	}
-	b.Field(0).(*array.Int64Builder).Append(int64(row))
+	b.Field(0).(*array.Int64Builder).Append(int64(id))
 	b.Field(1).(*array.StringBuilder).Append(fmt.Sprintf("%d Road number %d", random.IntN(400), random.IntN(90_000)))
 	b.Field(2).(*array.StringBuilder).Append(uses[random.IntN(len(uses))])
-	b.Field(3).(*array.Float64Builder).Append(3 + 6*random.ExpFloat64())
+	b.Field(3).(*array.Float64Builder).Append(raised + 3 + 6*random.ExpFloat64())
 	b.Field(4).(*array.Float64Builder).Append(20 + 140*random.ExpFloat64())
 	b.Field(5).(*array.Int32Builder).Append(1850 + random.Int32N(176))
 	b.Field(6).(*array.BinaryBuilder).Append(fixture.Polygon(ring...))

@@ -25,6 +25,7 @@ type bench struct {
 	large    string
 	rounds   int
 	rows     int
+	nights   int
 	only     string
 	backend  string // The large catalogs use this backend.
 	made     int    // This counts the small files that have been made.
@@ -40,8 +41,9 @@ func main() {
 	flag.StringVar(&b.oldTool, "portolan-cli", "", "a `Python` that has portolan-cli[iceberg], to compare with it too")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to repeat each measurement; the median counts")
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
+	flag.IntVar(&b.nights, "nights", 30, "how many exports the part nights publishes")
 	flag.StringVar(&b.only, "only", "",
-		"measure just one `part`: publish, convert, workbook, review, scale, graph or serve")
+		"measure just one `part`: publish, convert, workbook, review, nights, scale, graph or serve")
 	flag.StringVar(&b.backend, "backend", "iceberg", "the backend of the part scale: iceberg or nessie")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
 	flag.Parse()
@@ -72,11 +74,12 @@ func (b *bench) run(parent string) (err error) {
 		"convert":  {b.build, b.prepare, b.optimize, b.conversions},
 		"workbook": {b.build, b.prepare, b.workbook},
 		"review":   {b.build, b.prepare, b.keyedDiff, b.pullArea},
+		"nights":   {b.build, b.nightly, b.incrementalPublish},
 		"scale":    {b.build, b.longHistory, b.manyCollections},
 		"graph":    {b.graphAtScale},
 		"serve":    {b.build, b.serverUnderLoad},
 	}
-	for _, name := range []string{"publish", "convert", "workbook", "review", "scale", "graph", "serve"} {
+	for _, name := range []string{"publish", "convert", "workbook", "review", "nights", "scale", "graph", "serve"} {
 		parts[""] = append(parts[""], parts[name]...)
 	}
 	if parts[b.only] == nil {
