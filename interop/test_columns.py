@@ -200,3 +200,25 @@ def test_declarations_travel(city, tmp_path):
     copy.run("publish", "c", sheet(tmp_path, "b.csv", 5, depth=["-9999"], **{"no.1": ["7"]}))
     assert (repr(values(copy, "depth")), values(copy, "no.1")) == ("[1.0, None]", ["7", None])
     assert stac(copy)["depth"]["unit"] == "m"
+
+
+def test_an_incremental_collection_follows_declarations(city, tmp_path):
+    export = {"n": ["1", "2"], "straat": ["Kade", "Dijk"], "depth": ["1", "-9999"]}
+    city.run("publish", "c", sheet(tmp_path, "a.csv", **export), "--incremental", "--key", "n")
+    first = ids(city)["straat"]
+    declare(city, missing="-9999")
+    assert city.run("publish", "c")["features"]["changed"] == 1
+    assert not city.run("publish", "c")["published"]
+    assert not city.run("publish", "c", tmp_path / "a.csv")["published"]
+    declare(city, street__was="straat", depth__unit="m")
+    assert city.run("publish", "c", tmp_path / "a.csv")["reasons"] == ['column "straat" was renamed to "street"']
+    changes = sheet(tmp_path, "changes.csv", 5, change=["added"], n=["3"], street=["Wal"], depth=["-9999"])
+    city.run("publish", "c", "--changes", changes)
+    assert (values(city, "street"), values(city, "depth")) == (["Dijk", "Kade", "Wal"], [1, None, None])
+    declare(city, straat__was="street")
+    assert "each other's former names" in city.run("publish", "c")["notes"]
+    declare(city, street__was=None)
+    assert city.run("publish", "c")["version"] == "3.0.0"
+    assert (ids(city)["straat"], values(city, "straat")) == (first, ["Dijk", "Kade", "Wal"])
+    assert len(city.run("history", "c", "1")["changes"]) == 1
+    city.run("verify")

@@ -147,6 +147,7 @@ func assetOf(in *intake.Input, name string, described rowset.Described, sum stri
 		Name: name, Extent: read.Extent, LonLat: read.LonLat, Flags: read.Flags, Declared: read.Declared,
 		Enclosed: read.Enclosed, Set: described.Set, WholeSource: read.Source == "" || read.WholeSource,
 	}
+	a.Declarations = read.Declarations
 	a.Flags = cmp.Or(a.Flags, new(convert.Flags))
 	a.SHA256, a.Tabular, a.Rows = sum, true, read.Rows
 	a.Source, a.SourceSHA256 = cmp.Or(read.Source, in.Name), cmp.Or(read.SourceSHA256, read.SHA256)

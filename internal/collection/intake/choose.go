@@ -29,6 +29,8 @@ type Request struct {
 	Ready []*Input
 	// Columns is what the publisher has declared. If it is nil, no asset is changed to follow that.
 	Columns *columns.Declarations
+	// Export returns the rows of one of the base's incremental assets. Columns needs it.
+	Export func(state.Asset) (*Input, error)
 }
 
 // Selection is the assets of a version.
@@ -124,7 +126,7 @@ func (s *Files) Choose(ctx context.Context, ws *workspace.Workspace, start works
 	if err := c.checkRemovals(); err != nil {
 		return Selection{}, err
 	}
-	if err := c.takeAll(ctx, r.Ready); err != nil {
+	if err := c.takeAll(ctx, r); err != nil {
 		return Selection{}, err
 	}
 	unnamed, err := c.unnamed()

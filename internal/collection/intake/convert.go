@@ -32,7 +32,7 @@ import (
 // the offer's, with its footer if it is Parquet.
 func (c *chooser) inputsOf(ctx context.Context, o *offer, source *ingest.Source) ([]*Input, error) {
 	key := fmt.Sprintf("%q %q %#v", o.Name, o.layer, o.Flags)
-	if o.copiedTo != "" { // Another attempt may find other bytes under its name.
+	if o.isAgain { // Another attempt may find other bytes under its name.
 		key += o.old.Identity()
 	}
 	if !o.Flags.Raw && (o.Format.Converted() || o.needsRewrite(source)) {
@@ -93,7 +93,7 @@ func (c *chooser) make(ctx context.Context, o *offer, source *ingest.Source) ([]
 		}
 		about.Reading = state.ShortHash(digest.Bytes(reading))
 	}
-	o.stamp(inputs[0])
+	c.stamp(o, inputs[0])
 	return c.withSides(ctx, o, inputs, whole)
 }
 

@@ -13,12 +13,13 @@ import (
 	"portolan/internal/format/convert"
 	"portolan/internal/format/declare"
 	"portolan/internal/format/ingest"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 )
 
 // This file makes all the assets of a version follow the declared columns, whether their files are given or not.
 
-// secondHand ends the [state.Asset.Declarations] of a layer that had to be read again without its source.
+// secondHand ends the [state.Asset.Declarations] of an asset that had to be read again without its source.
 const secondHand = "+"
 
 // isOutdated reports whether an asset was read under other declarations, in a way that may show.
@@ -31,6 +32,9 @@ func (c *chooser) isOutdated(a state.Asset) bool {
 		return true
 	}
 	fingerprint := c.declared.Fingerprint(shape)
+	if a.Source != "" && a.Converted.Key == "" && !declare.Affects(*c.declared, shape) {
+		return false // Only its source could undo what earlier declarations did.
+	}
 	if a.Declarations != "" {
 		return strings.TrimSuffix(a.Declarations, secondHand) != fingerprint
 	}
@@ -38,6 +42,11 @@ func (c *chooser) isOutdated(a state.Asset) bool {
 	hasFormat := func(f columns.Field) bool { return c.declared.Of(f.Name).Format != "" }
 	isConverted := a.Digest != ""
 	return declare.Affects(*c.declared, shape) || isConverted && slices.ContainsFunc(shape, hasFormat)
+}
+
+// isFirstHand reports whether a layer was read from its source under the present declarations.
+func (c *chooser) isFirstHand(a state.Asset) bool {
+	return a.Declarations == "" || c.declared == nil || a.Declarations == c.declared.Fingerprint(c.Base.Shapes[a.Shape])
 }
 
 // declare gives an offer the declarations, and the columns to agree with.
@@ -66,35 +75,70 @@ func (c *chooser) declare(ctx context.Context, o *offer) error {
 }
 
 func (c *chooser) hasSameBytes(ctx context.Context, o *offer) (bool, error) {
-	if o.layer != "" {
+	if o.isAgain {
+		return true, nil
+	}
+	if o.old.Source != "" {
 		return c.isLayerOf(ctx, o)
 	}
 	return o.Matches(ctx, o.old.SHA256, o.old.Size)
 }
 
-// outdatedOffers offers the stored files of the outdated assets that would otherwise carry over.
-func (c *chooser) outdatedOffers(ctx context.Context, given []offer) (offers []offer, _ error) {
-	if c.declared == nil || c.opts.Replace {
-		return nil, nil
+// outdatedOffers offers the outdated assets that would otherwise carry over, and the ready inputs that
+// the declarations would change. It returns the other ready inputs too.
+func (c *chooser) outdatedOffers(ctx context.Context, given []offer, r Request) (offers []offer, ready []*Input, _ error) {
+	if c.declared == nil {
+		return nil, r.Ready, nil
 	}
-	going := map[string]bool{}
+	going, stems := map[string]bool{}, map[string]bool{}
 	for _, o := range given {
 		going[o.Name], going[o.old.Name] = true, true
+		stems[state.Stem(o.Name)] = stems[state.Stem(o.Name)] || o.Format != nil && !o.Flags.Raw
 	}
 	for _, name := range c.opts.Removed {
 		going[name] = true
 	}
-	for _, a := range c.Base.Assets {
-		if going[a.Name] || !c.isOutdated(a) {
+	for _, in := range r.Ready {
+		going[in.Name] = true
+		if !declare.Affects(*c.declared, in.Fields()) {
+			ready = append(ready, in)
 			continue
 		}
-		o, err := c.offerStored(ctx, a)
+		o, err := c.offerExport(in)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		offers = append(offers, o)
 	}
-	return offers, nil
+	for _, a := range c.Base.Assets {
+		if c.opts.Replace || going[a.Name] || a.Set != nil && stems[state.Stem(a.Name)] || !c.isOutdated(a) {
+			continue
+		}
+		o, err := c.offerAgain(ctx, a, r)
+		if err != nil {
+			return nil, nil, err
+		}
+		offers = append(offers, o)
+	}
+	return offers, ready, nil
+}
+
+func (c *chooser) offerAgain(ctx context.Context, a state.Asset, r Request) (offer, error) {
+	if a.Set == nil {
+		return c.offerStored(ctx, a)
+	}
+	in, err := r.Export(a)
+	if err != nil {
+		return offer{}, err
+	}
+	return c.offerExport(in)
+}
+
+// offerExport offers the rows of an incremental asset, which have just been written as one file.
+func (c *chooser) offerExport(in *Input) (offer, error) {
+	source, err := ingest.Stat(in.Name, in.Path)
+	job := convert.Job{Source: source, Format: convert.Parquet}
+	return offer{Job: job, old: c.old[in.Name], isAgain: true}, err
 }
 
 // offerStored copies an asset and its side files to a folder of their own, and offers them as they were read.
@@ -103,13 +147,13 @@ func (c *chooser) offerStored(ctx context.Context, a state.Asset) (o offer, _ er
 	if err != nil {
 		return o, err
 	}
-	o = offer{old: a, copiedTo: filepath.Join(scratch, durable.Token())}
+	o = offer{old: a, isAgain: true}
+	folder := store.Folder(filepath.Join(scratch, durable.Token()))
 	for _, part := range append([]state.Asset{a}, c.sides[a.Name]...) {
 		stored := store.File{Key: part.Stored, Size: part.Size, SHA256: part.SHA256}
-		folder := store.Folder(o.copiedTo)
 		err := store.Copy(ctx, c.ws.Data(c.Head), stored, folder, part.Name, store.PutOptions{}, func(int64) {})
 		if err != nil {
-			return o, o.explain(err)
+			return o, storedError{err, strings.NewReplacer()}
 		}
 		source, err := ingest.Stat(part.Name, folder.Join(part.Name))
 		if err != nil {
@@ -133,35 +177,37 @@ func (c *chooser) offerStored(ctx context.Context, a state.Asset) (o offer, _ er
 // storedError is a failure to read a stored file again.
 type storedError struct {
 	error
-	folder string // It had the file's copy, and would only confuse.
+	names *strings.Replacer // It puts the asset's name for the path of its copy, which would only confuse.
 }
 
 func (e storedError) Unwrap() error { return e.error }
 
 func (e storedError) Error() string {
 	return "a published file must be read again, because its declared columns have changed: " +
-		strings.ReplaceAll(e.error.Error(), e.folder+string(filepath.Separator), "")
+		e.names.Replace(e.error.Error())
 }
 
 // explain says why a file that the publisher did not name is being read.
 func (o *offer) explain(err error) error {
-	if err == nil || o.copiedTo == "" || errors.Is(err, context.Canceled) {
+	if err == nil || !o.isAgain || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return storedError{err, o.copiedTo}
+	return storedError{err, strings.NewReplacer(sides.Dataset(o.Path), sides.Dataset(o.Name))}
 }
 
 // stamp records the declarations under which an offer's first input was read.
-func (o *offer) stamp(in *Input) {
+func (c *chooser) stamp(o *offer, in *Input) {
 	if in.Fields() == nil || in.Converted == nil && in.About.Source == "" {
 		return
 	}
 	in.About.Declarations = o.Declarations.Fingerprint(in.Fields())
-	if o.copiedTo != "" && o.old.Source != "" {
+	if o.isAgain && o.old.Source != "" {
 		in.About.Declarations += secondHand
 		in.About.Source, in.About.SourceSHA256 = o.old.Source, o.old.SourceSHA256
 		in.About.Flags, in.About.Declared = o.old.Flags, o.old.Declared
-		in.About.Sides = o.old.Sides
+		in.About.Sides, in.About.WholeSource = o.old.Sides, o.old.WholeSource
+		in.About.Enclosed = o.old.Enclosed
+		columns.InheritMeanings(in.Fields(), o.Declarations.Rename(c.Base.Shapes[o.old.Shape]))
 	}
 }
 
@@ -180,12 +226,16 @@ func (o *offer) shapeWithoutRows(had []columns.Field) []columns.Field {
 // identify tells the fresh inputs' columns which of the previous ones they continue.
 func (c *chooser) identify(carried []state.Asset) error {
 	var fresh, others [][]columns.Field
+	stems := map[string]bool{} // An incremental asset gives way to a file that differs only in its extension.
 	for _, in := range c.fresh {
-		fresh = append(fresh, in.Fields())
+		if in.Fields() != nil {
+			fresh = append(fresh, in.Fields())
+			stems[state.Stem(in.Name)] = true
+		}
 	}
 	seen := map[int]bool{}
 	for _, a := range carried {
-		if a.Tabular && !seen[a.Shape] {
+		if a.Tabular && !seen[a.Shape] && (a.Set == nil || !stems[state.Stem(a.Name)]) {
 			seen[a.Shape] = true
 			others = append(others, c.Base.Shapes[a.Shape])
 		}

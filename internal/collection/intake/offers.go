@@ -21,8 +21,8 @@ type offer struct {
 	sides []*ingest.Source
 	layer string // the name of its asset, if that is known to be one layer only
 
-	copiedTo  string // the folder of its files, if they are copies of stored ones
-	explained bool   // the publisher has been told why it is not read
+	isAgain   bool // it is not the publisher's file, and is read only because of the declared columns
+	explained bool // the publisher has been told why it is not read
 }
 
 // offers pairs each given file with its format, its flags and its side files. The best

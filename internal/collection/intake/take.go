@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -21,13 +20,13 @@ import (
 // takeAll takes every offer. It reads text files again if they give one column different
 // types, as when it has only whole numbers in one of them: first as the type that is not
 // text, then as text.
-func (c *chooser) takeAll(ctx context.Context, ready []*Input) error {
+func (c *chooser) takeAll(ctx context.Context, r Request) error {
 	const rounds = 3
 	offers, err := c.offers(ctx)
 	if err != nil {
 		return err
 	}
-	outdated, err := c.outdatedOffers(ctx, offers)
+	outdated, ready, err := c.outdatedOffers(ctx, offers, r)
 	if err != nil {
 		return err
 	}
@@ -75,7 +74,7 @@ func (c *chooser) take(ctx context.Context, o *offer) (err error) {
 		return err
 	}
 	o.Note = func(note string) {
-		if o.copiedTo == "" { // Otherwise it was said when the file was published.
+		if !o.isAgain { // Otherwise it was said when the file was published.
 			c.notef("%s: %s", sides.Dataset(o.Path), note)
 		}
 	}
@@ -113,7 +112,7 @@ func (c *chooser) take(ctx context.Context, o *offer) (err error) {
 	if err != nil {
 		return err
 	}
-	if o.copiedTo != "" && inputs[0].SameRows {
+	if o.isAgain && inputs[0].SameRows {
 		o.old.Declarations = inputs[0].About.Declarations
 		c.same = append(append(c.same, o.old), c.sides[o.Name]...)
 		c.settle(o, o.Name, true)
@@ -195,7 +194,7 @@ func (c *chooser) storedAs(ctx context.Context, o *offer) ([]state.Asset, error)
 	if o.old.Flags != nil {
 		flags = *o.old.Flags
 	}
-	if o.old.Stored == "" || o.old.PartOf != "" || o.Flags != flags {
+	if o.isAgain || o.old.Stored == "" || o.old.PartOf != "" || o.Flags != flags {
 		return nil, nil
 	}
 	isStoredWhole := o.layer == "" || o.Flags.KeepSource
@@ -206,7 +205,7 @@ func (c *chooser) storedAs(ctx context.Context, o *offer) ([]state.Asset, error)
 	if o.old.Tabular && !c.Base.Python && lacksPartition(c.Base.Shapes[o.old.Shape], o.Partitions) {
 		return nil, nil
 	}
-	if c.isOutdated(o.old) || o.layer != "" && strings.HasSuffix(o.old.Declarations, secondHand) {
+	if c.isOutdated(o.old) || o.layer != "" && !c.isFirstHand(o.old) {
 		return nil, nil
 	}
 

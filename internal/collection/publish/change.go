@@ -91,6 +91,9 @@ func (c *Change) Schema() ([]columns.Field, error) {
 	if len(sources) == 0 {
 		return columns.Clone(model), nil
 	}
+	if err := columns.CheckKeys(sources); err != nil {
+		return nil, err
+	}
 	fields, err := columns.Union(sources)
 	if err != nil {
 		return nil, err

@@ -8,22 +8,17 @@ import (
 )
 
 // redescribes reports whether the version would say other things of its columns than its base does.
-func (c *Change) redescribes(declared columns.Declarations) (bool, error) {
-	if c.Previous == nil || len(declared.Columns) == 0 && !slices.ContainsFunc(c.Base.Fields, hasMeaning) {
-		return false, nil
-	}
-	fields, err := c.Schema()
+func (p *Plan) redescribes() bool {
+	fields, err := p.Schema()
 	if err != nil {
-		return false, err
+		return true // Planning the version reports that.
 	}
-	declared.Describe(fields)
+	p.job.Rules.Columns.Describe(fields)
 	return slices.ContainsFunc(fields, func(f columns.Field) bool {
-		was := columns.Find(c.Base.Fields, f.Name)
+		was := columns.Find(p.Base.Fields, f.Name)
 		return was != nil && was.Meaning != f.Meaning
-	}), nil
+	})
 }
-
-func hasMeaning(f columns.Field) bool { return f.Meaning != columns.Meaning{} }
 
 // adviseDeclared speaks up about declarations that have had no effect.
 func (p *Plan) adviseDeclared(fields []columns.Field) {
@@ -36,6 +31,10 @@ func (p *Plan) adviseDeclared(fields []columns.Field) {
 	}
 	for _, f := range fields {
 		was := declared.Columns[f.Name].Was
+		if was != "" && declared.Columns[was].Was == f.Name {
+			p.job.Notef("%q and %q are declared as each other's former names, so each file's own name counts; "+
+				"remove the declaration that is out of date", f.Name, was)
+		}
 		isNew := columns.Find(p.AfterFields, f.Name) == nil
 		if isNew && f.FirstName == "" && columns.Find(p.AfterFields, was) != nil && columns.Find(fields, was) != nil {
 			p.job.Notef("%q is a new column, and not %q renamed, because a file has both", f.Name, was)

@@ -66,6 +66,9 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 		return nil, err
 	}
 	request := intake.Request{Options: c.Options, Columns: &j.Rules.Columns}
+	request.Export = func(a state.Asset) (*intake.Input, error) {
+		return j.increments.Again(ctx, ws, h, a, start.Base.Shapes[a.Shape])
+	}
 	if c.Options.Changes != "" {
 		request.Ready, err = j.increments.Apply(ctx, ws, start, c.Options, j.key())
 		if err != nil {
@@ -73,10 +76,6 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 		}
 	}
 	c.Selection, err = j.Files.Choose(ctx, ws, start, request)
-	if err != nil || c.Always {
-		return c, err
-	}
-	c.Always, err = c.redescribes(j.Rules.Columns)
 	return c, err
 }
 

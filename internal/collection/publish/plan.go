@@ -60,7 +60,7 @@ func (j *Job) Plan(ctx context.Context, ws *workspace.Workspace, c *Change) (*Pl
 	}
 	edited := slices.ContainsFunc(c.Fresh, func(in *intake.Input) bool { return !in.SameRows })
 	switched := c.Selection.Incremental != c.Start.Incremental
-	if !c.Always && !edited && !switched && !p.drafts.Edited() && len(p.removed) == 0 {
+	if !c.Always && !edited && !switched && !p.drafts.Edited() && len(p.removed) == 0 && !p.redescribes() {
 		p.unchanged, p.made = true, c.Base
 		p.adviseReexports()
 		p.adviseDeclared(c.Base.Fields)

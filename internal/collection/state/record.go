@@ -63,7 +63,8 @@ func (r *Record) NeedsIncrements() bool { return r.Incremental || r.Assets.Incre
 // Encode returns the record as it is stored.
 func (r *Record) Encode() ([]byte, error) {
 	r.Format = plainRecordFormat
-	if r.NeedsIncrements() {
+	isRenamed := func(f columns.Field) bool { return f.FirstName != "" } // An earlier release would give it another ID.
+	if r.NeedsIncrements() || slices.ContainsFunc(r.Fields, isRenamed) {
 		r.Format = recordFormat
 	}
 	return json.Marshal(r)

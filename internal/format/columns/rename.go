@@ -100,6 +100,11 @@ func (d Declarations) Keeping(shape []Field) Declarations {
 			d.kept[own] = own
 		}
 	}
+	for _, f := range shape { // Where the publisher's file is not kept, the stored one has the table's names.
+		if d.kept[f.Name] == "" {
+			d.kept[f.Name] = d.kept[f.InFile]
+		}
+	}
 	return d
 }
 
@@ -208,9 +213,9 @@ func (d Declarations) renamesBetween(previous []Field, present map[string]bool) 
 	return renames, nil
 }
 
-// checkKeys refuses sources that disagree on which column has a name, as when only one of two
+// CheckKeys refuses sources that disagree on which column has a name, as when only one of two
 // branches has renamed it.
-func checkKeys(sources []Source) error {
+func CheckKeys(sources []Source) error {
 	type origin struct{ asset, name, key string }
 	byKey, byName := map[string]origin{}, map[string]origin{}
 	for _, source := range sources {

@@ -17,9 +17,6 @@ type Source struct {
 // Union returns the schema that holds every source's columns, matched by name.
 // It refuses sources that give one column two types or two CRSs, naming both.
 func Union(sources []Source) ([]Field, error) {
-	if err := checkKeys(sources); err != nil {
-		return nil, err
-	}
 	var fields []Field
 	origins := map[string]string{} // It gives the first asset that has each column path.
 	for _, source := range sources {

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,6 +12,8 @@ import (
 )
 
 var (
+	accountedNegative = regexp.MustCompile(`^(\([\d.,]+\)|[\d.,]+-)$`)
+
 	local = &arrow.TimestampType{Unit: arrow.Microsecond}
 	zoned = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
 
@@ -63,6 +66,9 @@ func (d *decision) choose() arrow.DataType {
 	case d.text:
 		if d.misfitLine > 0 && d.previous != "" {
 			d.remark = fmt.Sprintf("is text, because line %d has %q", d.misfitLine, d.misfit)
+		} else if d.numbers[d.likeliest()].traits&fraction != 0 || accountedNegative.MatchString(d.misfit) {
+			d.remark = fmt.Sprintf("is text, because line %d has %q; if it should not be, declare its type, "+
+				"or that value as missing", d.misfitLine, d.misfit)
 		}
 		return nil
 	case !d.notBoolean:

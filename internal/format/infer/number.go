@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"golang.org/x/text/width"
 )
 
 // Notation is a way to write numbers.
@@ -32,7 +34,7 @@ const (
 	codeLike                    // as in 1E5, which may be a code
 	grouped                     // the other notation's mark is between its thousands
 	spaced                      // plain spaces are, as in a telephone number
-	typeset                     // another separator or a typographic minus
+	typeset                     // another separator, a typographic minus or wide digits
 	padded                      // it has a leading zero or a plus sign
 	nonFinite                   // NaN or infinity
 	finite
@@ -69,11 +71,15 @@ func countDigits(v []byte) int {
 // parse reads v, which is trimmed and not empty.
 func (n *number) parse(v []byte, notation Notation) bool {
 	*n = number{text: n.text[:0]}
+	if v[len(v)-1] >= utf8.RuneSelf { // East Asian keyboards type digits at full width.
+		v = width.Narrow.Bytes(v)
+		n.traits = typeset
+	}
 	switch {
 	case v[0] == '-':
 		n.text, v = append(n.text, '-'), v[1:]
 	case v[0] == '+':
-		n.traits, v = padded, v[1:]
+		n.traits, v = n.traits|padded, v[1:]
 	case bytes.HasPrefix(v, minus):
 		n.text = append(n.text, '-')
 		n.traits, v = typeset, v[len(minus):]

@@ -101,7 +101,7 @@ func fitting(v Value, fits bool) (Value, error) {
 }
 
 func (p *Parser) parseNumber(text []byte) (v Value, _ error) {
-	if err := p.readNumber(text); err != nil {
+	if err := p.readNumber(withLeadingMinus(text)); err != nil {
 		return v, err
 	}
 	n := &p.parsed
@@ -121,6 +121,19 @@ func (p *Parser) parseNumber(text []byte) (v Value, _ error) {
 		ok = ok && digits <= p.precision && n.traits&nonFinite == 0
 	}
 	return fitting(v, ok)
+}
+
+// withLeadingMinus respells a number that is negative as accountants write it: (12.5) or 12.5-.
+// Only a declaration makes those numbers, since they may as well be a remark or an open range.
+func withLeadingMinus(text []byte) []byte {
+	digits, trailing := bytes.CutSuffix(text, []byte("-"))
+	if len(text) > 2 && text[0] == '(' && text[len(text)-1] == ')' {
+		digits, trailing = text[1:len(text)-1], true
+	}
+	if !trailing {
+		return text
+	}
+	return append([]byte("-"), digits...)
 }
 
 // readNumber parses a number in the column's notation. The first one with a mark settles that.
