@@ -84,7 +84,7 @@ def test_a_circle_keeps_its_area(catalog, tmp_path, name):
 def test_formats_through_gdal_come_back_whole(catalog, tmp_path, name):
     need_gdal()
     (tmp_path / "in").mkdir()
-    STOPS.to_file(tmp_path / "in" / name)
+    STOPS.to_file(tmp_path / "in" / name, driver="OpenFileGDB" if name == "a.gdb" else None)
     catalog.run("publish", "t", tmp_path / "in" / name)
     assert catalog.run("info", "t")["bbox"] == pytest.approx([5.11, 52.07, 5.13, 52.09], abs=1e-4)
     assert catalog.scan("t").select(["code", "n"]).sort_by("n").to_pydict() == {"code": list(STOPS.code), "n": [1.5, 2]}
@@ -97,7 +97,7 @@ def test_without_gdal_the_message_says_how_to_get_it(catalog, tmp_path, monkeypa
     STOPS.to_file(tmp_path / "a.gml")
     message = catalog.run("publish", "t", tmp_path / "a.gml", ok=False)["message"]
     assert "apt install gdal-bin" in message and "--raw" in message
-    STOPS.to_file(tmp_path / "a.kml")
-    catalog.run("publish", "t", tmp_path / "a.gml", tmp_path / "a.kml", ok=False)
+    (tmp_path / "a.kml").write_text("<kml/>")
+    assert "GDAL" in catalog.run("publish", "t", tmp_path / "a.gml", tmp_path / "a.kml", ok=False)["message"]
     STOPS.to_wkt().to_excel(tmp_path / "b.xlsx", index=False)
     assert catalog.run("publish", "t", tmp_path / "b.xlsx")["rows"] == 2

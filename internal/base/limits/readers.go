@@ -11,6 +11,10 @@ const (
 	SheetCells = 1 << 29
 	// MergedRanges is the most merged ranges of several rows in a sheet.
 	MergedRanges = 1 << 21
+	// KMLBytes is the most KML in a file or a KMZ.
+	KMLBytes = 1 << 30
+	// XMLTextBytes is the longest text or tag in KML, or before the first element of other XML.
+	XMLTextBytes = 64 << 20
 	// GDALSeconds is how long one of GDAL's programs may run, plus a second for each MiB of its input.
 	GDALSeconds = 120
 	// GDALListBytes is the most that GDAL may say of a file's layers.

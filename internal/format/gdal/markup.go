@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"portolan/internal/base/limits"
 	"portolan/internal/format/rows"
 )
 
@@ -23,10 +24,16 @@ import (
 // eachElement visits the elements of a document until visit returns false. It refuses one that declares entities.
 func eachElement(ctx context.Context, document io.Reader, visit func(xml.StartElement) bool) error {
 	// Only names in ASCII matter here, so any encoding can pass for Latin-1.
-	d := xml.NewDecoder(transform.NewReader(document, unicode.BOMOverride(charmap.ISO8859_1.NewDecoder())))
+	limited := &io.LimitedReader{R: document}
+	d := xml.NewDecoder(transform.NewReader(limited, unicode.BOMOverride(charmap.ISO8859_1.NewDecoder())))
 	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	for ctx.Err() == nil {
+		limited.N = limits.XMLTextBytes
 		token, err := d.RawToken()
+		if limited.N <= 0 {
+			return rows.Invalidf("it has a text or a tag past the limit of %d MiB; export it as GeoPackage",
+				limits.XMLTextBytes>>20)
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -92,12 +99,20 @@ func (in *input) seeKML(element xml.StartElement) bool {
 	return true
 }
 
+// inspectKML also bounds the documents so far, since GDAL holds them in memory.
+func (in *input) inspectKML(ctx context.Context) error {
+	if in.size > limits.KMLBytes {
+		return rows.Invalidf("its KML is larger than the limit of %d MiB; export it as GeoPackage", limits.KMLBytes>>20)
+	}
+	return in.inspect(ctx, in.seeKML)
+}
+
 func stageKML(ctx context.Context, source, folder string) (input, error) {
 	in := input{folder: folder}
 	if err := in.addFile(ctx, stagedName(source, ".kml"), source); err != nil {
 		return in, err
 	}
-	err := in.inspect(ctx, in.seeKML)
+	err := in.inspectKML(ctx)
 	return in, err
 }
 
@@ -110,10 +125,10 @@ func stageKMZ(ctx context.Context, source, folder string) (input, error) {
 			return in.content.AddFrom(ctx, name, content)
 		}
 		documents++
-		if err := in.add(ctx, stagedName(source, ".kml"), content); err != nil {
+		if err := in.add(ctx, stagedName(source, ".kml"), io.LimitReader(content, limits.KMLBytes+1)); err != nil {
 			return err
 		}
-		return in.inspect(ctx, in.seeKML)
+		return in.inspectKML(ctx)
 	})
 	if err != nil || documents == 1 {
 		return in, err

@@ -83,7 +83,7 @@ func (r *sheetReader) step() error {
 	}
 	// Where the cursor was, and how far the cells go, say nothing more.
 	if !r.opens("selection") && !r.opens("sheetView") && !r.opens("dimension") {
-		r.grid.rest.Write(r.markup.text)
+		r.grid.rest.Write(r.text)
 		r.grid.rest.Write(r.tag)
 	}
 	return nil
@@ -183,7 +183,7 @@ func (r *sheetReader) readCell() error {
 			c.hasValue = len(c.value) > 0 || c.typ == "str"
 		case string(r.name) == "f":
 			c.hasFormula = true
-			r.grid.rest.Write(r.markup.text)
+			r.grid.rest.Write(r.text)
 		}
 		return err
 	})

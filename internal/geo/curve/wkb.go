@@ -26,8 +26,7 @@ type Straightener struct {
 	order      binary.ByteOrder
 	dimensions int
 	line       []Vertex
-	vertices   int
-	hasArc     bool
+	added      int // the vertices that stand for the arcs of one geometry
 }
 
 // Straighten returns a geometry that is valid until the next call.
@@ -37,9 +36,9 @@ func (s *Straightener) Straighten(geometry []byte) ([]byte, error) {
 		return nil, err
 	}
 	s.rest, s.out = geometry, s.out[:0]
-	s.vertices, s.hasArc = 0, false
+	s.added = 0
 	err := s.geometry()
-	if s.hasArc {
+	if s.added > 0 {
 		s.Curved++
 	}
 	return s.out, err
@@ -115,7 +114,6 @@ func (s *Straightener) path(t wkb.Type, read func() error) error {
 	if t.Kind == wkb.CurvePolygon && last > 0 && !samePlace(s.line[0], s.line[last]) {
 		s.line = append(s.line, s.line[0])
 	}
-	s.vertices += len(s.line)
 	s.out = Append(wkb.AppendCount(s.out, len(s.line)), t.Dimensions(), s.line...)
 	return nil
 }
@@ -160,9 +158,10 @@ func (s *Straightener) follow(t wkb.Type) error {
 	for range count / 2 {
 		middle := s.vertex()
 		end := s.vertex()
+		before := len(s.line)
 		s.line = s.Through(s.line, last, middle, end)
-		last, s.hasArc = end, true
-		if s.vertices+len(s.line) > limits.CurveVertices {
+		last, s.added = end, s.added+len(s.line)-before
+		if s.added > limits.CurveVertices {
 			return ErrLarge
 		}
 	}
