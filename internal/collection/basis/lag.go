@@ -72,6 +72,26 @@ func lagFolder(f *workspace.Folder, id backend.CollectionID) string {
 	return strings.TrimSuffix(fileOf(f, id), ".json")
 }
 
+func (b *bases) pathOf(l *lag, ending string) string {
+	return filepath.Join(lagFolder(b.folder, b.id), l.Stem+ending)
+}
+
+// goneOf returns the hashes of the rows that an export lacked.
+func (b *bases) goneOf(l *lag) []rowset.Hashes {
+	open := func(context.Context) (io.ReadCloser, error) { return os.Open(b.pathOf(l, goneEnding)) }
+	return []rowset.Hashes{{Rows: l.GoneRows, Keyed: l.Keyed, Open: open}}
+}
+
+// isRefreshed reports whether an export has a row that the last one lacked and a colleague had published.
+// Its publisher has then taken the merged version in.
+func (b *bases) isRefreshed(ctx context.Context, l *lag, export Export) (bool, error) {
+	d, err := matchExport(ctx, b.goneOf(l), export.Features)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && d.Gone.Count() < l.GoneRows, err
+}
+
 // Erase deletes the rows that are remembered of a collection's exports, as a purge must. An export that
 // was based on them is then a conflict of its whole asset.
 func Erase(f *workspace.Folder, id backend.CollectionID) error { return os.RemoveAll(lagFolder(f, id)) }
@@ -93,16 +113,7 @@ func (b *bases) newLag(ctx context.Context, ws *workspace.Workspace, h *state.He
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "portolan-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	exported, err := hashAll(ctx, export.Files, scratch)
-	if err != nil {
-		return nil, err
-	}
-	d, err := rowset.Match(ctx, stored, exported, scratch)
+	d, err := matchExport(ctx, stored, export)
 	if err != nil {
 		return nil, err
 	}
@@ -111,32 +122,51 @@ func (b *bases) newLag(ctx context.Context, ws *workspace.Workspace, h *state.He
 		From: fingerprintOf(a), Stem: durable.Token(), ExtraRows: d.Added.Count(), GoneRows: d.Gone.Count(),
 		Keyed: len(stored) > 0 && stored[0].Keyed, Fields: featurediff.Visible(export.Fields), Meanings: export.Meanings,
 	}
-	stem := filepath.Join(lagFolder(b.folder, b.id), l.Stem)
 	extra := rowset.Described{Set: new(rowset.Set), Fields: l.Fields}
-	if err := extra.Write(ctx, stem+extraEnding, d.Added.Of(export.Files)); err != nil {
+	if err := extra.Write(ctx, b.pathOf(l, extraEnding), d.Added.Of(export.Files)); err != nil {
 		return nil, err
 	}
-	gone, err := durable.Create(stem + goneEnding)
+	gone, err := durable.Create(b.pathOf(l, goneEnding))
 	if err != nil {
 		return nil, err
 	}
 	err = rowset.Copy(ctx, gone, d.Gone.OfHashes(stored))
-	return l, errors.Join(err, gone.Close())
+	if err := errors.Join(err, gone.Close()); err != nil {
+		return nil, err
+	}
+	err = errors.Join(syncFile(b.pathOf(l, extraEnding)), syncFile(gone.Name()))
+	return l, errors.Join(err, durable.SyncDir(lagFolder(b.folder, b.id)))
 }
 
-func hashAll(ctx context.Context, files []dataset.File, scratch string) (all []rowset.Hashes, _ error) {
-	for _, f := range files {
+func syncFile(path string) error {
+	f, err := durable.Open(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	return errors.Join(durable.Sync(f), f.Close())
+}
+
+// matchExport compares some hashes with those of an export's rows.
+func matchExport(ctx context.Context, older []rowset.Hashes, export *contents.Features,
+) (none rowset.Difference, _ error) {
+	scratch, err := os.MkdirTemp("", "portolan-")
+	if err != nil {
+		return none, err
+	}
+	defer os.RemoveAll(scratch)
+	var newer []rowset.Hashes
+	for _, f := range export.Files {
 		hashes, err := rowset.Hash(ctx, f, nil, filepath.Join(scratch, durable.Token()))
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		live, err := f.LiveRows(ctx)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		all = append(all, hashes.Only(live))
+		newer = append(newer, hashes.Only(live))
 	}
-	return all, nil
+	return rowset.Match(ctx, older, newer, scratch)
 }
 
 // featuresOf returns the rows that a lag stands for, given a version that has its asset. They are nil if
@@ -146,22 +176,19 @@ func (b *bases) featuresOf(ctx context.Context, l *lag, v *contents.Version, nam
 	if asset == nil || !l.differs() {
 		return asset, nil
 	}
-	stem := filepath.Join(lagFolder(b.folder, b.id), l.Stem)
 	a, _ := v.Record.Assets.Find(name)
 	stored, err := v.Set(a).Hashes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	gone := rowset.Hashes{Rows: l.GoneRows, Keyed: l.Keyed}
-	gone.Open = func(context.Context) (io.ReadCloser, error) { return os.Open(stem + goneEnding) }
-	d, err := rowset.Match(ctx, []rowset.Hashes{gone}, stored, "")
+	d, err := rowset.Match(ctx, b.goneOf(l), stored, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	extra := dataset.File{Asset: name, Rows: l.ExtraRows, Open: dataset.Local(stem + extraEnding)}
+	extra := dataset.File{Asset: name, Rows: l.ExtraRows, Open: dataset.Local(b.pathOf(l, extraEnding))}
 	files := append(d.Added.Of(asset.Files), extra)
 	for i := range files {
 		files[i].Fields = l.Fields
@@ -230,11 +257,35 @@ func (b *Base) rememberExport(ctx context.Context, next *bases, o Outcome, expor
 	return nil
 }
 
+// rememberTakenIn leaves the next export of each incremental asset based on what the catalog had seen, where
+// a change that is no such export has taken in other people's features.
+func (b *Base) rememberTakenIn(ctx context.Context, next *bases, o Outcome) error {
+	key, err := b.ws.Config.Key(b.id)
+	if err != nil || key == nil || b.seen == nil {
+		return err
+	}
+	for _, a := range o.After {
+		was := b.seen.Assets[a.Name]
+		if a.Set == nil || was == "" || was == fingerprintOf(a) || b.seen.Lags[a.Name] != nil {
+			continue
+		}
+		culprit, err := b.culprit(ctx, o.Head, a, b.seen, false)
+		if err != nil {
+			return err
+		}
+		if culprit != "" {
+			next.Seen[o.Head.Branch()].setLag(a.Name, &lag{From: was})
+		}
+	}
+	return nil
+}
+
 // Rebased keeps the rows that exports are based on, where a rebase is about to replace ours with next, and
 // leave no version that has them.
 func Rebased(ctx context.Context, ws *workspace.Workspace, ours, next *state.Head) error {
-	if next.Current == nil {
-		return nil
+	key, err := ws.Config.Key(ours.ID)
+	if err != nil || key == nil || next.Current == nil {
+		return err
 	}
 	r, err := ws.Record(ctx, next, next.Current)
 	if err != nil || !r.Assets.Incremental() {

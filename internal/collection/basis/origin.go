@@ -26,21 +26,27 @@ type Origin struct {
 func (o *Origin) Close() { o.version.Close() }
 
 // Origin returns what an export was made from, or nil if it may replace the current version's asset.
-// a is the asset that the export makes.
-func (b *Base) Origin(ctx context.Context, start workspace.Start, a state.Asset) (*Origin, error) {
+func (b *Base) Origin(ctx context.Context, start workspace.Start, export Export) (*Origin, error) {
+	a := export.Asset
 	reason, err := b.Conflict(ctx, start, a)
 	if err != nil {
 		return nil, err
 	}
 	base, _ := b.baseOf(a, true)
-	at := base.stateOf(a.Name)
+	at, lags := base.stateOf(a.Name), base.Lags[a.Name] != nil
 	if b.applies { // A file of changes is applied to the current rows, and so lacks nothing of them.
-		at = &lag{From: base.Assets[a.Name]}
+		at, lags = &lag{From: base.Assets[a.Name]}, false
 	}
-	if reason == "" && !at.differs() {
+	if reason == "" && !lags {
 		return nil, nil
 	}
 	o := &Origin{Reason: reason, Seen: reason == "" && at.Seen}
+	if o.Seen {
+		refreshed, err := b.isRefreshed(ctx, at, export)
+		if refreshed || err != nil {
+			return nil, err
+		}
+	}
 	if reason == "" {
 		o.Reason = fmt.Sprintf("%s has features of others that your last export lacked; bring your data up to date "+
 			"with 'portolan restore %s'", b.id.Href(a.Name), b.id)

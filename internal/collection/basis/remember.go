@@ -46,6 +46,9 @@ func (b *Base) Remember(ctx context.Context, o Outcome) error {
 			next.Working[key].Files, next.Working[key].Removed = hashesIn(key, after[key]), false
 		}
 		maps.DeleteFunc(next.Working, func(_ string, w *working) bool { return w.Removed && !b.hasFileOf(w) })
+		if err := b.rememberTakenIn(ctx, next, o); err != nil {
+			return err
+		}
 		for _, export := range o.Exports {
 			if err := b.rememberExport(ctx, next, o, export); err != nil {
 				return err
@@ -162,7 +165,9 @@ func See(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 			return err
 		}
 		b.see(h, assets, b.lastSeen(h.Branch()))
-		for _, l := range b.Seen[h.Branch()].Lags {
+		lags := b.Seen[h.Branch()].Lags
+		maps.DeleteFunc(lags, func(_ string, l *lag) bool { return !l.differs() })
+		for _, l := range lags {
 			l.Seen = true
 		}
 		return nil

@@ -105,7 +105,7 @@ func (w *Work) Apply(ctx context.Context, ws *workspace.Workspace, start workspa
 func (w *Work) Export(ctx context.Context, a state.Asset, described rowset.Described, rows canon.Rows,
 ) (*intake.Input, error) {
 	t := canon.Table(described.Fields, described.Meanings, rows)
-	var opts geoparquet.Options
+	opts := geoparquet.Options{Memory: 256 << 20} // The rows of a merge may be in memory too.
 	for _, geometry := range t.Geometries {
 		opts.Optimize = opts.Optimize || geometry["covering"] != nil
 		delete(geometry, "covering")

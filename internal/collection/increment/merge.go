@@ -29,7 +29,7 @@ type Sides struct{ Base, Source, Target *contents.Features }
 func MergeFeatures(ctx context.Context, a state.Asset, s Sides, key []string, behavior backend.Behavior,
 ) (*Merge, error) {
 	if s.Base == nil {
-		return nil, fmt.Errorf("%w, because the state that both sides came from is no longer kept", featuremerge.ErrUnlike)
+		return nil, fmt.Errorf("%w, because what both sides came from is pruned or rolled back", featuremerge.ErrUnlike)
 	}
 	sets := featuremerge.Sides{Base: s.Base.Rows(), Source: s.Source.Rows(), Target: s.Target.Rows()}
 	merged, err := featuremerge.Merge(ctx, sets, featuremerge.Options{Key: key, Behavior: behavior})

@@ -32,7 +32,10 @@ func (m *merging) publish(ctx context.Context, c choice) (*state.Head, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer job.Files.Tidy(ctx)
+	m.Stage.Stage.Undo = append(m.Stage.Stage.Undo, func(ctx context.Context) {
+		job.Files.Unuse()
+		job.Files.Tidy(ctx)
+	})
 	job.Rules, err = m.rules(ctx, h)
 	if err != nil {
 		return nil, err

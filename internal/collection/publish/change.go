@@ -44,7 +44,7 @@ type Basis interface {
 	// Conflict says who has changed an asset since, or returns "".
 	Conflict(ctx context.Context, start workspace.Start, a state.Asset) (string, error)
 	// Origin returns what an export of an incremental asset was made from, or nil if it lacks nobody's work.
-	Origin(ctx context.Context, start workspace.Start, a state.Asset) (*basis.Origin, error)
+	Origin(ctx context.Context, start workspace.Start, export basis.Export) (*basis.Origin, error)
 }
 
 // Donor is a version on another line of history, whose stored files a change takes.

@@ -46,7 +46,7 @@ func (p *Plan) mergeExports(ctx context.Context, request increment.Request) erro
 
 func (p *Plan) mergeExport(ctx context.Context, request increment.Request, export basis.Export) error {
 	name := export.Asset.Name
-	origin, err := p.Basis.Origin(ctx, p.Start, export.Asset)
+	origin, err := p.Basis.Origin(ctx, p.Start, export)
 	if err != nil || origin == nil {
 		return err
 	}

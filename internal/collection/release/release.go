@@ -69,6 +69,9 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 			return err
 		}
 	}
+	if err := fetchPieces(ctx, ws, start); err != nil {
+		return err
+	}
 	g := &gathering{
 		Start: start, files: job.Files, increments: job.Increments(),
 		table:  &conform.Table{Table: h.Table, Scratch: ws.Path(layout.Scratch)},

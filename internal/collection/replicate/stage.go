@@ -23,6 +23,12 @@ type Begin func(ctx context.Context, rehearsal bool) (tables.Transaction, error)
 func Together(ctx context.Context, ws *workspace.Workspace, begin Begin, rehearsal bool, do func(*merge.Stage) error,
 ) error {
 	s, err := Commit(ctx, ws, begin, rehearsal, do)
+	if s == nil {
+		return err
+	}
+	for _, job := range s.Jobs {
+		defer job.Files.Tidy(ctx)
+	}
 	if err != nil || rehearsal {
 		return err
 	}

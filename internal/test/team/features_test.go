@@ -77,13 +77,14 @@ func (t *team) holds(want string) {
 type writer func(m *member, features string) string
 
 // withLots tells a story in which alice and then bob have published the features 1:a:x and 2:b:x.
+// With the iceberg backend, bob's catalog has only metadata.
 func withLots(t *testing.T, kind string, write writer, tell story) {
 	testenv.Slow(t)
 	t.Parallel()
 	team := newTeam(t, kind)
 	alice := team.founder("alice")
 	alice.ok(write(alice, "1:a:x 2:b:x") + " --incremental --key id")
-	bob := team.clone("bob")
+	bob := team.clone("bob", map[string]string{"iceberg": "--metadata-only"}[kind])
 	bob.ok(write(bob, "1:a:x 2:b:x"), "Nothing has changed")
 	tell(team, alice, bob)
 }
@@ -122,6 +123,33 @@ func TestAStaleExportIsMergedAndSoAreTheNext(t *testing.T) {
 		bob.ok(write(bob, "1:a:x 4:d:x"))
 		t.holds("1:a:x 4:d:x")
 		testenv.Equal(t, "files of bases", len(testenv.Tree(t, bob.root+"/.portolan/bases")), 1)
+	})
+}
+
+func TestAnExportThatHasTakenInTheMergedVersionIsPublishedAsItIs(t *testing.T) {
+	withLots(t, "iceberg", (*member).export, func(t *team, alice, bob *member) {
+		alice.ok(alice.export("1:A:x 2:b:x 3:c:x"))
+		bob.ok(bob.export("1:a:x 2:B:x"))
+		bob.ok("sync")
+		bob.ok(bob.export("1:A:x 2:B:x"))
+		t.holds("1:A:x 2:B:x")
+	})
+}
+
+func TestOtherChangesDoNotEntitleAnExportToUndoWhatTheyTookIn(t *testing.T) {
+	withLots(t, "iceberg", (*member).export, func(t *team, alice, bob *member) {
+		changes := func(row string) string {
+			return "publish lots --changes " + t.outside("changes.csv", "change,changed_columns,id,owner,lon,lat\n"+row+",5,52\n")
+		}
+		alice.ok(alice.export("1:A:x 2:b:y"))
+		bob.fails(changes(`changed,"[""owner""]",1,B`), "feature 1")
+		bob.ok(changes(`changed,"[""owner""]",2,B`))
+		bob.ok(bob.export("1:a:z 2:B:x"))
+		t.holds("1:A:z 2:B:y")
+
+		alice.ok("publish lots " + t.outside("notes.txt", "Notes"))
+		alice.ok(alice.export("1:A:x 2:b:w"))
+		t.holds("1:A:z 2:B:w")
 	})
 }
 
@@ -170,7 +198,7 @@ func TestWithoutItsBaseAnExportConflictsAsAWhole(t *testing.T) {
 	fromEachPlace(t, func(t *team, alice, bob *member, write writer) {
 		alice.ok(write(alice, "1:A:x 2:b:x"))
 		alice.ok("prune lots --keep 1")
-		bob.fails(write(bob, "1:a:x 2:B:x"), "was changed in 1.1.0 by alice", "no longer kept")
+		bob.fails(write(bob, "1:a:x 2:B:x"), "was changed in 1.1.0 by alice", "is pruned")
 	})
 }
 
@@ -178,9 +206,12 @@ func TestAPurgeErasesWhatIsRememberedOfAnExport(t *testing.T) {
 	withLots(t, "iceberg", (*member).export, func(t *team, alice, bob *member) {
 		alice.ok(alice.export("1:A:x 2:b:x"))
 		bob.ok(bob.export("1:a:x 2:B:x"))
+		alice.ok(alice.export("1:A:y 2:b:x"))
 		alice.ok("purge lots --feature 1 -m Asked --yes")
 		bob.ok("sync")
-		testenv.Equal(t, "files of bases", len(testenv.Tree(t, bob.root+"/.portolan/bases")), 1)
+		for _, m := range []*member{alice, bob} {
+			testenv.Equal(t, "files of bases", len(testenv.Tree(t, m.root+"/.portolan/bases")), 1)
+		}
 		bob.fails(bob.export("2:C:x"), "--allow overwrite")
 	})
 }
@@ -203,6 +234,7 @@ func TestARestoreReplacesAWorkingFileThatWasMerged(t *testing.T) {
 
 func TestARebaseMergesFeatures(t *testing.T) {
 	fromEachPlace(t, func(t *team, alice, bob *member, write writer) {
+		bob.ok(write(bob, "1:a:y 2:b:x") + " --dry-run") // It fetches the hashes.
 		bob.whileOffline(write(bob, "1:a:y 2:b:x"))
 		bob.whileOffline(write(bob, "1:a:y 2:B:x"))
 		alice.ok(write(alice, "1:A:x 2:C:z 3:c:x"))
@@ -277,13 +309,17 @@ func TestPicksAndRevertsGoByFeature(t *testing.T) {
 		for _, features := range []string{"1:a:y 2:b:x", "1:a:y 2:b:z", "1:a:y 2:b:z 3:c:x"} {
 			alice.ok(alice.export(features) + " --ref dev")
 		}
+		alice.ok(alice.export("1:a:y 2:b:z 3:d:x") + " --ref dev")
 		alice.ok(alice.export("1:A:x 2:b:x"))
-		alice.changesNothing(func() { alice.ok("cherry-pick dev~1 dev --dry-run") })
-		alice.ok("cherry-pick dev~1 dev")
+		stored := testenv.Tree(t, alice.root+"/.portolan/warehouse")
+		alice.ok("cherry-pick dev~2 dev~1 --dry-run")
+		alice.fails("cherry-pick dev~2 dev", `feature 3 has owner = "d"`)
+		testenv.Equal(t, "files", len(testenv.Tree(t, alice.root+"/.portolan/warehouse")), len(stored))
+		alice.ok("cherry-pick dev~2 dev~1")
 		t.holds("1:A:x 2:b:z 3:c:x")
 		alice.ok("revert main~2")
 		t.holds("1:a:x 2:b:z 3:c:x")
-		alice.ok("cherry-pick dev")
+		alice.ok("cherry-pick dev~1")
 		alice.ok("info lots", "1.4.0")
 		alice.ok("verify --remote")
 	})
