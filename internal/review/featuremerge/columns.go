@@ -3,7 +3,9 @@ package featuremerge
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 
 	"portolan/backend"
@@ -20,7 +22,7 @@ type column struct {
 
 	form    [sides]canon.Converter // These give the values in a form that is equal where diff sees no change.
 	convert [sides]canon.Converter // These give the values as the merged rows have them.
-	fits    [sides]bool            // Without this, a side's values cannot be given so.
+	fits    [sides]bool            // Without this, some of a side's values cannot be given so.
 
 	edited bool // One side has removed the column, and the other has changed a value in it.
 	filled bool // One side has removed it, and the other has added a feature with a value in it.
@@ -138,12 +140,8 @@ func (c *column) chooseForms() {
 		if f == nil {
 			continue
 		}
-		alike := compatible(&c.Field, f)
-		retyped = retyped || !alike
-		c.fits[s] = alike || (c.Type == "string" && f.Geometry == nil)
-		if c.fits[s] {
-			c.convert[s] = canon.NewConverter(f, &c.Field)
-		}
+		retyped = retyped || !compatible(&c.Field, f)
+		c.convert[s], c.fits[s] = converter(f, &c.Field)
 	}
 	for s, f := range c.in {
 		switch {
@@ -156,6 +154,22 @@ func (c *column) chooseForms() {
 			c.form[s] = canon.NewConverter(f, &c.Field)
 		}
 	}
+}
+
+// converter returns what gives a column's values in another type, and nil for a value that has no
+// equal there. fits says that all have one.
+func converter(from, to *columns.Field) (_ canon.Converter, fits bool) {
+	if compatible(to, from) || (to.Type == "string" && from.Geometry == nil) {
+		return canon.NewConverter(from, to), true
+	}
+	const mostExact = 1 << 53
+	gainsFractions := to.Type == "double" && (from.Type == "int" || from.Type == "long") && from.Unit == ""
+	return func(v canon.Value) canon.Value {
+		if v == nil || !gainsFractions || v.Int() > mostExact || v.Int() < -mostExact {
+			return nil
+		}
+		return binary.LittleEndian.AppendUint64(nil, math.Float64bits(float64(v.Int())))
+	}, false
 }
 
 // findKey returns the places of the key's columns.

@@ -19,7 +19,8 @@ import (
 	"portolan/internal/test/testenv"
 )
 
-// set reads a table such as "id# a: 1 x, 2 -". A column that ends in # has integers, and - is null.
+// set reads a table such as "id# a: 1 x, 2 -". A column that ends in # has integers, one that ends
+// in % has floats, and - is null.
 func set(t *testing.T, text string) dataset.Set {
 	header, body, _ := strings.Cut(text, ":")
 	var fields []arrow.Field
@@ -28,7 +29,10 @@ func set(t *testing.T, text string) dataset.Set {
 		if strings.HasSuffix(name, "#") {
 			kind = arrow.PrimitiveTypes.Int64
 		}
-		fields = append(fields, canontest.Column(strings.TrimSuffix(name, "#"), kind))
+		if strings.HasSuffix(name, "%") {
+			kind = arrow.PrimitiveTypes.Float64
+		}
+		fields = append(fields, canontest.Column(strings.TrimRight(name, "#%"), kind))
 	}
 	var rows []string
 	for line := range strings.SplitSeq(body, ",") {
@@ -49,7 +53,7 @@ func set(t *testing.T, text string) dataset.Set {
 func text(t *testing.T, m *featuremerge.Merged) string {
 	var header, rows []string
 	for _, f := range m.Fields {
-		header = append(header, f.Name+map[string]string{"long": "#"}[f.Type])
+		header = append(header, f.Name+map[string]string{"long": "#", "double": "%"}[f.Type])
 	}
 	testenv.Must(t, m.Rows(t.Context(), func(values []canon.Value) error {
 		var row []string
@@ -78,21 +82,22 @@ func merge(t *testing.T, base, source, target string, opts featuremerge.Options)
 
 func TestChangesThatDoNotMeetAreMerged(t *testing.T) {
 	for name, c := range map[string][4]string{
-		"different features":       {"id# a: 1 x, 2 x, 3 x", "id# a: 1 y, 2 x, 4 n", "id# a: 1 x, 2 z, 3 x, 5 m", "id# a: 1 y, 2 z, 4 n, 5 m"},
-		"different columns":        {"id# a b: 1 x x", "id# a b: 1 y x", "id# a b: 1 x -", "id# a b: 1 y -"},
-		"the same changes":         {"id# a: 1 x, 2 x", "id# a: 1 y, 3 n", "id# a: 1 y, 3 n", "id# a: 1 y, 3 n"},
-		"a new column":             {"id# a: 1 x, 2 x", "id# a b: 1 x p, 2 x q", "id# a: 1 y, 3 n", "id# a b: 1 y p, 3 n -"},
-		"two new columns":          {"id#: 1", "id# a: 1 x, 2 y", "id# b: 1 p, 2 q", "id# b a: 1 p x, 2 q y"},
-		"one new on both":          {"id#: 1, 2", "id# a: 1 x, 2 -", "id# a: 1 -, 2 y", "id# a: 1 x, 2 y"},
-		"a removed column":         {"id# a b: 1 x p", "id# a: 1 x", "id# a b: 1 y p, 2 n q", "id# a: 1 y, 2 n"},
-		"a key becomes text":       {"id# a: 1 x", "id a: 1 x, k n", "id# a: 1 y, 2 m", "id a: 1 y, 2 m, k n"},
-		"text becomes number":      {"id# a b: 1 5 x", "id# a# b: 1 5 x", "id# a b: 1 5 y, 2 - z", "id# a# b: 1 5 y, 2 - z"},
-		"everything removed":       {"id# a: 1 x", "id# a:", "id# a: 1 x, 2 y", "id# a: 2 y"},
-		"null keys":                {"id# a: - x, - y, - y", "id# a: - p, - y, - y", "id# a: - x, - y, - q", "id# a: - p, - q, - y"},
-		"a null key removed twice": {"id# a: - x, - y", "id# a: - y", "id# a: - y", "id# a: - y"},
-		"a null key added twice":   {"id# a: 1 x", "id# a: 1 x, - n", "id# a: 1 y, - n", "id# a: - n, 1 y"},
-		"a repeated key":           {"id# a: 1 x, 1 y, 1 y", "id# a: 1 p, 1 y, 1 y", "id# a: 1 x, 1 y", "id# a: 1 p, 1 y"},
-		"repeats and a new column": {"id# a: 1 x, 1 y", "id# a b: 1 x p, 1 y q", "id# a: 1 x, 1 y, 2 z", "id# a b: 1 x p, 1 y q, 2 z -"},
+		"different features":        {"id# a: 1 x, 2 x, 3 x", "id# a: 1 y, 2 x, 4 n", "id# a: 1 x, 2 z, 3 x, 5 m", "id# a: 1 y, 2 z, 4 n, 5 m"},
+		"different columns":         {"id# a b: 1 x x", "id# a b: 1 y x", "id# a b: 1 x -", "id# a b: 1 y -"},
+		"the same changes":          {"id# a: 1 x, 2 x", "id# a: 1 y, 3 n", "id# a: 1 y, 3 n", "id# a: 1 y, 3 n"},
+		"a new column":              {"id# a: 1 x, 2 x", "id# a b: 1 x p, 2 x q", "id# a: 1 y, 3 n", "id# a b: 1 y p, 3 n -"},
+		"two new columns":           {"id#: 1", "id# a: 1 x, 2 y", "id# b: 1 p, 2 q", "id# b a: 1 p x, 2 q y"},
+		"one new on both":           {"id#: 1, 2", "id# a: 1 x, 2 -", "id# a: 1 -, 2 y", "id# a: 1 x, 2 y"},
+		"a removed column":          {"id# a b: 1 x p", "id# a: 1 x", "id# a b: 1 y p, 2 n q", "id# a: 1 y, 2 n"},
+		"a key becomes text":        {"id# a: 1 x", "id a: 1 x, k n", "id# a: 1 y, 2 m", "id a: 1 y, 2 m, k n"},
+		"text becomes number":       {"id# a b: 1 5 x", "id# a# b: 1 5 x", "id# a b: 1 5 y, 2 - z", "id# a# b: 1 5 y, 2 - z"},
+		"a number gains a fraction": {"id# a#: 1 5, 2 5", "id# a%: 1 5.5, 2 5", "id# a#: 1 5, 2 6, 3 7", "id# a%: 1 5.5, 2 6, 3 7"},
+		"everything removed":        {"id# a: 1 x", "id# a:", "id# a: 1 x, 2 y", "id# a: 2 y"},
+		"null keys":                 {"id# a: - x, - y, - y", "id# a: - p, - y, - y", "id# a: - x, - y, - q", "id# a: - p, - q, - y"},
+		"a null key removed twice":  {"id# a: - x, - y", "id# a: - y", "id# a: - y", "id# a: - y"},
+		"a null key added twice":    {"id# a: 1 x", "id# a: 1 x, - n", "id# a: 1 y, - n", "id# a: - n, 1 y"},
+		"a repeated key":            {"id# a: 1 x, 1 y, 1 y", "id# a: 1 p, 1 y, 1 y", "id# a: 1 x, 1 y", "id# a: 1 p, 1 y"},
+		"repeats and a new column":  {"id# a: 1 x, 1 y", "id# a b: 1 x p, 1 y q", "id# a: 1 x, 1 y, 2 z", "id# a b: 1 x p, 1 y q, 2 z -"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, behavior := range []backend.Behavior{backend.Normal, backend.Force} {
@@ -166,6 +171,7 @@ func TestUnlikeSetsAreNotMerged(t *testing.T) {
 		{"id a: 1 x", "key a: 1 x", "id a: 1 y", `key column "id"`},
 		{"id: 1", "id a#: 1 5", "id a: 1 x", "each side has given"},
 		{"id a: 1 5", "id a#: 1 5", "id a: 1 5, 2 x", "has new values"},
+		{"id a#: 1 5", "id a%: 1 5.5", "id a#: 1 5, 2 9007199254740993", "has new values"},
 	} {
 		_, err := merge(t, c[0], c[1], c[2], featuremerge.Options{})
 		testenv.Fails(t, err, featuremerge.ErrUnlike, c[3])

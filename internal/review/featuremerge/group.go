@@ -67,7 +67,8 @@ func (g *group) keep(rows [sides]row, when byte) (disputed []int) {
 			from, disputed = g.winner, append(disputed, at)
 		}
 		v := rows[from][at]
-		if v != nil && !c.fits[from] && g.err == nil {
+		converted := c.convert[from].Apply(v)
+		if v != nil && converted == nil && g.err == nil {
 			g.err = fmt.Errorf("%w, because one side has given column %q another type or CRS, and the other has "+
 				"new values in it", ErrUnlike, c.Name)
 		}
@@ -76,7 +77,7 @@ func (g *group) keep(rows [sides]row, when byte) (disputed []int) {
 		} else if c.removedBy(from.other()) {
 			c.edited = c.edited || !c.same(base, rows[base][at], from, v)
 		}
-		item = canon.Append(item, c.convert[from].Apply(v))
+		item = canon.Append(item, converted)
 	}
 	g.buffer = item
 	if g.err == nil {
