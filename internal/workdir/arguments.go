@@ -21,10 +21,14 @@ import (
 // paths of assets by name.
 func (c Chooser) Assets(args []string) (map[string]string, error) {
 	assets := map[string]string{}
+	partitioned := spansPartitions(args)
 	for _, arg := range args {
 		found, err := c.expand(arg)
 		if err != nil {
 			return nil, err
+		}
+		if base := filepath.Base(arg); partitioned && found[base] == arg {
+			found = map[string]string{path.Join(partitionOf(filepath.Dir(arg)), base): arg}
 		}
 		for _, name := range slices.Sorted(maps.Keys(found)) {
 			other, taken := assets[name]
@@ -88,11 +92,36 @@ func nameFiles(name, dir string, files map[string]string) map[string]string {
 	if sides.IsFolder(own) && !sides.IsFolder(name) {
 		name = path.Join(name, own)
 	}
+	if name == "" {
+		name = partitionOf(dir)
+	}
 	named := make(map[string]string, len(files))
 	for below, source := range files {
 		named[path.Join(name, below)] = source
 	}
 	return named
+}
+
+// partitionOf returns the folders such as district=north in which a path ends, or "". Their values are
+// in no file, so they must stay in the names of the assets.
+func partitionOf(dir string) string {
+	folders := strings.Split(filepath.ToSlash(filepath.Clean(dir)), "/")
+	first := len(folders)
+	for first > 0 && strings.Index(folders[first-1], "=") > 0 {
+		first--
+	}
+	return path.Join(folders[first:]...)
+}
+
+// spansPartitions reports whether some of the arguments are files in different partitions.
+func spansPartitions(args []string) bool {
+	partitions := map[string]bool{}
+	for _, arg := range args {
+		if isPresent(arg) && partitionOf(filepath.Dir(arg)) != "" {
+			partitions[partitionOf(filepath.Dir(arg))] = true
+		}
+	}
+	return len(partitions) > 1
 }
 
 func resolvesTo(dir, root string) bool {

@@ -12,8 +12,8 @@ import (
 
 // angle matches degrees with any minutes and seconds, and a sign or a hemisphere before or after them.
 var angle = regexp.MustCompile(`^([-+−NSEW]?)\s*(\d{1,3}(?:[.,]\d+)?)` +
-	`(?:(?:\s*[°º˚d:]\s*|\s+)(\d{1,2}(?:[.,]\d+)?)(?:(?:\s*['′’:]\s*|\s+)(\d{1,2}(?:[.,]\d+)?))?)?` +
-	`\s*(?:[°º˚"″”]|['′’]{1,2})?\s*([NSEW]?)$`)
+	`(?:(?:\s*[°º˚d:-]\s*|\s+)(\d{1,2}(?:[.,]\d+)?)(?:(?:\s*['′’m:-]\s*|\s+)(\d{1,2}(?:[.,]\d+)?))?)?` +
+	`\s*(?:[°º˚"″”ms]|['′’]{1,2})?\s*([NSEW]?)$`)
 
 // hemispheres has the letters for each axis, the negative one last.
 var hemispheres = [2]string{"EW", "NS"}
@@ -56,8 +56,14 @@ func resemblesCoordinate(cell []byte) bool {
 
 // parseBoth reads a cell such as "52.07, 5.11", which has the latitude first unless its column's name says otherwise.
 func (p place) parseBoth(cell []byte) (x, y float64, ok bool) {
-	cell = bytes.Trim(cell, "() ")
-	parts := bytes.SplitN(cell, []byte(","), 3)
+	cell = bytes.TrimPrefix(bytes.Trim(cell, "() "), []byte("geo:"))
+	parts := bytes.SplitN(cell, []byte(";"), 3)
+	if len(parts) == 2 { // Any commas are then decimal ones.
+		cell = bytes.ReplaceAll(cell, []byte(","), []byte("."))
+		parts = bytes.Split(cell, []byte(";"))
+	} else {
+		parts = bytes.SplitN(cell, []byte(","), 3)
+	}
 	if len(parts) == 1 {
 		parts = bytes.Fields(cell)
 	}

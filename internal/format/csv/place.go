@@ -171,7 +171,8 @@ func locateInOneCell(header *record, sample []*record) place {
 				given++
 			}
 			// Whole numbers are more likely a list.
-			if _, _, ok := p.parseBoth(cell); ok && bytes.ContainsAny(cell, ".°") {
+			_, _, ok := p.parseBoth(cell)
+			if ok && (bytes.ContainsAny(cell, ".°") || bytes.Count(cell, []byte(",")) == 2) {
 				both++
 			}
 		}

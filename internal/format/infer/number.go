@@ -190,7 +190,24 @@ func (n *number) printsAs(v float64, bits int) bool {
 	return bytes.Equal(significant(strconv.AppendFloat(nil, v, 'e', -1, bits)), significant(n.text))
 }
 
-func (n *number) float() float64 { return Float(n.text) }
+// float divides the digits by a power of ten where a float64 holds both exactly. That rounds as
+// strconv does, without reading the text a second time in full.
+func (n *number) float() float64 {
+	if n.digits > exactDigits || n.traits&(exponent|nonFinite) != 0 {
+		return Float(n.text)
+	}
+	var digits int64
+	for _, c := range n.text {
+		if isDigit(c) {
+			digits = digits*10 + int64(c-'0')
+		}
+	}
+	v := float64(digits) / math.Pow10(n.digits-n.whole)
+	if n.text[0] == '-' {
+		return -v
+	}
+	return v
+}
 
 func (n *number) fitsFloat32() bool {
 	v := n.float()
