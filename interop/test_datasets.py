@@ -145,6 +145,8 @@ def test_a_csv_file_and_its_side_files(catalog, tmp_path):
     assert restored(catalog, tmp_path) == tree(folder)
     put(folder, {"a.csvt": "CoordX,CoordY,String"})
     assert ".csvt lists 3 types" in catalog.run("publish", "c", folder, ok=False)["message"]
+    put(folder, {".portolanignore": "*.csvt"})
+    assert catalog.run("publish", "c", folder, "--x", "p", "--y", "q")["removed"] == ["a.csvt"]
 
 
 @pytest.mark.parametrize("backend", ["iceberg", "nessie"])

@@ -14,6 +14,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/textfile"
+	"portolan/internal/config"
 )
 
 // rule is one line of a .portolanignore, which has the syntax of .gitignore.
@@ -22,6 +23,20 @@ type rule struct {
 	pattern string
 	negated bool
 	dirOnly bool
+}
+
+// Ignored reports whether a .portolanignore matches a file.
+func Ignored(root, file string) (bool, error) {
+	dir, err := config.Resolve(filepath.Dir(file))
+	if err != nil {
+		return false, err
+	}
+	above, err := rulesAbove(root, dir)
+	if err != nil {
+		return false, err
+	}
+	own, err := readRules(dir, dir)
+	return ignored(append(above, own...), filepath.Join(dir, filepath.Base(file)), false), err
 }
 
 // rulesAbove reads the ignore files from root down to dir's parent. To a folder outside

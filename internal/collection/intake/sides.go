@@ -35,11 +35,30 @@ func (c *chooser) sidePaths(o *offer) ([]string, error) {
 	case o.Format == convert.MapInfo:
 		return gdal.SideFiles(o.Path)
 	case sides.Dataset(o.Path) == o.Path:
-		return c.finder.Beside(o.Path)
+		return c.beside(o)
 	}
 	files, err := workdir.Chooser{Root: c.ws.Config.Root}.Files(filepath.Dir(o.Path))
 	maps.DeleteFunc(files, func(name, _ string) bool { return name == sides.Catalogue || strings.Contains(name, "/") })
 	return slices.Sorted(maps.Values(files)), err
+}
+
+// beside returns the side files of a raster or a CSV file. It can do without any of them, so those
+// that are ignored stay behind unless they are named.
+func (c *chooser) beside(o *offer) (kept []string, _ error) {
+	found, err := c.finder.Beside(o.Path)
+	if err != nil {
+		return nil, err
+	}
+	for _, side := range found {
+		ignored, err := workdir.Ignored(c.ws.Config.Root, side)
+		if err != nil {
+			return nil, err
+		}
+		if !ignored || c.opts.Assets[sides.Rename(side, o.Path, o.Name)] != "" {
+			kept = append(kept, side)
+		}
+	}
+	return kept, nil
 }
 
 // findSides gives an offer its side files, which are named after its asset.

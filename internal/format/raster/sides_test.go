@@ -2,7 +2,7 @@ package raster
 
 import (
 	"bytes"
-	"image"
+	pictures "image"
 	"image/png"
 	"testing"
 
@@ -12,7 +12,7 @@ import (
 func picture(t testing.TB) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := png.Encode(&out, image.NewGray16(image.Rect(0, 0, 4, 2))); err != nil {
+	if err := png.Encode(&out, pictures.NewGray16(pictures.Rect(0, 0, 4, 2))); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
