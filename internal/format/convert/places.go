@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"math"
 
@@ -52,6 +53,10 @@ func (m *mender) mend(shape []byte) (_ []byte, changed bool, err error) {
 	if len(shape) == 0 {
 		return nil, false, nil
 	}
+	if m.isPlainRing(wkb.OnlyRing(shape)) {
+		m.kept++
+		return shape, false, nil
+	}
 	m.placeholder, m.stray = nil, nil
 	t, err := m.walker.Walk(shape)
 	isCurved := errors.Is(err, wkb.ErrCurved)
@@ -91,11 +96,26 @@ func (m *mender) unsound(err error) error {
 	return rows.Invalidf("the geometry in row %d is not sound: %v; repair that row", m.row, err)
 }
 
+func (m *mender) isSuspect(x, y float64) bool {
+	return m.degrees && !onGlobe(x, y) || !m.degrees && x == y
+}
+
+// isPlainRing spares most polygons the walk.
+func (m *mender) isPlainRing(ring []byte) bool {
+	at := func(b []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(b)) }
+	for rest := ring; len(rest) >= wkb.VertexBytes; rest = rest[wkb.VertexBytes:] {
+		if m.isSuspect(at(rest), at(rest[8:])) {
+			return false
+		}
+	}
+	return len(ring) > 0
+}
+
 // inspect looks for vertices that are no place. Those that are empty or "no data" are left as they are.
 func (m *mender) inspect(path *wkb.Path) {
 	for i := range path.Len() {
 		x, y := path.XY(i)
-		if m.degrees && !onGlobe(x, y) || !m.degrees && x == y && looksMadeUp(x) {
+		if m.isSuspect(x, y) {
 			m.judge(path)
 			return
 		}
@@ -125,8 +145,6 @@ func (m *mender) judge(path *wkb.Path) {
 // onGlobe allows for longitudes that run to 360, and for rounding.
 func onGlobe(x, y float64) bool { return math.Abs(x) <= 360.01 && math.Abs(y) <= 90.01 }
 
-func looksMadeUp(v float64) bool { return v == 0 || rows.IsPlaceholder(v) }
-
 func (m *mender) isAstray(x, y float64) bool {
 	if m.degrees {
 		return !onGlobe(x, y)
@@ -140,7 +158,7 @@ func (m *mender) isPlaceholder(x, y float64) bool {
 	if m.degrees {
 		return !onGlobe(x, 0) && rows.IsPlaceholder(x) || !onGlobe(0, y) && rows.IsPlaceholder(y)
 	}
-	return x == y && looksMadeUp(x)
+	return x == y && (x == 0 || rows.IsPlaceholder(x))
 }
 
 func (m *mender) impossible(at *[2]float64) error {

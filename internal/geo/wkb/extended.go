@@ -15,6 +15,9 @@ const (
 // AppendISO appends a geometry in ISO WKB or PostGIS's extended WKB, as ISO WKB. It
 // returns the SRID that the geometry had, or zero. Curves stay curves.
 func AppendISO(out, geometry []byte) (_ []byte, srid int, err error) {
+	if OnlyRing(geometry) != nil {
+		return append(out, geometry...), 0, nil
+	}
 	w := Walker{Curves: true, Visit: func(*Path) {}}
 	if _, err := w.Walk(geometry); !errors.Is(err, ErrExtended) {
 		return append(out, geometry...), 0, err
