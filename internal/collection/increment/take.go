@@ -7,10 +7,8 @@ package increment
 
 import (
 	"context"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/durable"
@@ -20,6 +18,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/ingest"
+	"portolan/internal/format/sides"
 	"portolan/internal/review/rowset"
 )
 
@@ -94,7 +93,7 @@ func nameOf(file string) string {
 	if ingest.NamedParquet(file) {
 		return file
 	}
-	return strings.TrimSuffix(file, path.Ext(file)) + ".parquet"
+	return sides.Stem(sides.Dataset(file)) + ".parquet"
 }
 
 // dropReplaced leaves out the incremental assets that a fresh file replaces, though it has another name.

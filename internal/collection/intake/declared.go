@@ -93,7 +93,9 @@ func (c *chooser) outdatedOffers(ctx context.Context, given []offer, r Request) 
 	going, stems := map[string]bool{}, map[string]bool{}
 	for _, o := range given {
 		going[o.Name], going[o.old.Name] = true, true
-		stems[state.Stem(o.Name)] = stems[state.Stem(o.Name)] || o.Format != nil && !o.Flags.Raw
+		if o.Format != nil && !o.Flags.Raw {
+			stems[state.Stem(sides.Dataset(o.Name))] = true
+		}
 	}
 	for _, name := range c.opts.Removed {
 		going[name] = true
@@ -230,7 +232,7 @@ func (c *chooser) identify(carried []state.Asset) error {
 	for _, in := range c.fresh {
 		if in.Fields() != nil {
 			fresh = append(fresh, in.Fields())
-			stems[state.Stem(in.Name)] = true
+			stems[state.Stem(sides.Dataset(in.Name))] = true
 		}
 	}
 	seen := map[int]bool{}

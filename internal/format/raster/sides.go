@@ -33,7 +33,7 @@ func readPicture(r io.Reader, magic []byte) (*Info, error) {
 	}
 	config, err := decode(r)
 	if err != nil {
-		return nil, rows.NotDataf("its header cannot be read (%v)", err)
+		return nil, rows.NotDataf("it is neither a TIFF nor a picture whose header can be read (%v)", err)
 	}
 	info := &Info{MediaType: mediatype.Of(extension), width: uint64(config.Width), height: uint64(config.Height)}
 	info.Bands, info.Type = 1, "uint8"
