@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/klauspost/compress/flate"
+
 	"portolan/internal/base/limits"
 )
 
@@ -19,6 +21,7 @@ func OpenZip(file *io.SectionReader) (*zip.Reader, error) {
 	if len(archive.File) > limits.ZipEntries {
 		return nil, Invalidf("it holds more than the limit of %d files; store it as it is with --raw", limits.ZipEntries)
 	}
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader) // This one is faster than the standard library's.
 	limit := limits.Unpacked(file.Size())
 	room := uint64(limit)
 	for _, entry := range archive.File {

@@ -100,7 +100,7 @@ func (g *grid) add(at int, k kind, text []byte) {
 		g.columns[at].used = true
 		g.filled++
 	}
-	if k == numberKind && bytes.ContainsAny(text, ".e") {
+	if k == numberKind && !g.columns[at].fractions && bytes.ContainsAny(text, ".e") {
 		g.columns[at].fractions = true
 	}
 	if k == timeKind {

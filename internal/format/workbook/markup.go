@@ -11,6 +11,7 @@ import (
 	"html"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -27,7 +28,9 @@ type markup struct {
 	io.Closer
 	ctx    context.Context
 	source *bufio.Reader
-	steps  int
+	window []byte    // what is left of the bytes that source had ready
+	taken  int       // how many that was
+	spare  [2][]byte // hold a text and a tag that are not in the window
 	depth  int
 
 	text    []byte // what precedes the tag, as it is written
@@ -68,7 +71,7 @@ func (m *markup) through(out []byte, end byte) ([]byte, error) {
 
 // next goes to the next tag. After the last it returns io.EOF, once the part has matched its checksum.
 func (m *markup) next() error {
-	m.text = m.text[:0]
+	m.text = nil
 	if m.empty {
 		m.empty, m.closing = false, true
 		m.depth--
@@ -81,8 +84,10 @@ func (m *markup) next() error {
 		}
 		return io.EOF
 	}
-	if err := m.readTag(); err != nil {
-		return err
+	if !m.takePlainTag() {
+		if err := m.readAnyTag(); err != nil {
+			return err
+		}
 	}
 	m.closing = m.tag[0] == '/'
 	m.empty = !m.closing && m.tag[len(m.tag)-1] == '/'
@@ -102,12 +107,44 @@ func (m *markup) next() error {
 	return nil
 }
 
+// takePlainTag takes the next text and tag from the window, if they are wholly in it and need no care.
+func (m *markup) takePlainTag() bool {
+	w := m.window
+	start := 0
+	for start < len(w) && w[start] != '<' {
+		start++
+	}
+	quoted := false
+	for end := start + 1; end < len(w); end++ {
+		if c := w[end]; c == '"' {
+			quoted = !quoted
+		} else if c == '>' && !quoted {
+			if end == start+1 || w[start+1] == '!' || w[start+1] == '?' {
+				return false
+			}
+			m.text, m.tag = w[:start], w[start+1:end]
+			m.window = w[end+1:]
+			return true
+		}
+	}
+	return false
+}
+
+// readAnyTag reads the next text and tag from the source, and makes a new window of what follows.
+func (m *markup) readAnyTag() error {
+	_, _ = m.source.Discard(m.taken - len(m.window)) // They are in its buffer.
+	m.text, m.tag = m.spare[0][:0], m.spare[1]
+	err := m.readTag()
+	m.spare = [2][]byte{m.text, m.tag}
+	m.taken = m.source.Buffered()
+	m.window, _ = m.source.Peek(m.taken)
+	return err
+}
+
 // readTag reads text and then a tag, and passes over comments and declarations.
 func (m *markup) readTag() (err error) {
-	const checkEvery = 1 << 16
 	for {
-		m.steps++
-		if m.steps%checkEvery == 0 && m.ctx.Err() != nil {
+		if m.ctx.Err() != nil {
 			return m.ctx.Err()
 		}
 		m.text, err = m.through(m.text, '<')
@@ -162,21 +199,23 @@ func (m *markup) opens(name string) bool { return !m.closing && string(m.name) =
 
 // attributes yields those of the tag, with their values as they are written.
 func (m *markup) attributes(yield func(name, value []byte) bool) {
-	for rest := m.tag; ; {
-		name, after, _ := bytes.Cut(rest, []byte("="))
-		after = bytes.TrimSpace(after)
-		if len(after) == 0 {
-			return
-		}
-		var value []byte
-		value, rest, _ = bytes.Cut(after[1:], after[:1])
-		name = bytes.TrimSpace(name)
-		start := len(name)
-		for start > 0 && name[start-1] > ' ' {
-			start--
-		}
-		if !yield(name[start:], value) {
-			return
+	tag := m.tag
+	start, end := 0, 0 // These bound the last word.
+	for i := 0; i < len(tag); i++ {
+		switch c := tag[i]; {
+		case c == '"' || c == '\'':
+			from := i + 1
+			for i = from; i < len(tag) && tag[i] != c; {
+				i++
+			}
+			if !yield(tag[start:end], tag[from:i]) {
+				return
+			}
+		case c <= ' ' || c == '=':
+		case i > end:
+			start, end = i, i+1
+		default:
+			end = i + 1
 		}
 	}
 }
@@ -226,6 +265,9 @@ var escapes = regexp.MustCompile(`(_x[0-9A-Fa-f]{4}_)+`)
 // appendText appends what the text before the tag stands for.
 func (m *markup) appendText(out []byte) ([]byte, error) {
 	text := m.text
+	if !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf || c == '&' || c == '\r' || c == '_' }) {
+		return append(out, text...), nil
+	}
 	if !utf8.Valid(text) {
 		return nil, errors.New("some text is not UTF-8")
 	}

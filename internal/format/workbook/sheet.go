@@ -234,9 +234,31 @@ func cellName(column, row int) string {
 	return name
 }
 
+// isPlain reports whether a number has no digit to spare, as 5.1100000000000003 and 5.10 have, and no exponent.
+func isPlain(number []byte) bool {
+	const most = 17 // digits and a point
+	number = bytes.TrimPrefix(number, []byte("-"))
+	point := -1
+	for i, c := range number {
+		if c == '.' && point < 0 {
+			point = i
+		} else if c-'0' > 9 {
+			return false
+		}
+	}
+	if len(number) == 0 || len(number) > most || number[0] == '0' && point != 1 {
+		return false
+	}
+	return point < 0 || point > 0 && number[len(number)-1] > '0'
+}
+
 // keepNumber spells a number as what its style says it is.
 func (r *sheetReader) keepNumber(written []byte) error {
 	s, g := r.cell.style, r.grid
+	if s == (style{}) && isPlain(written) {
+		g.add(r.column, numberKind, written)
+		return nil
+	}
 	number, err := strconv.ParseFloat(string(written), 64)
 	if err != nil {
 		return fmt.Errorf("the number in cell %s is %.40q", cellName(r.column, r.row), written)
@@ -255,14 +277,13 @@ func (r *sheetReader) keepNumber(written []byte) error {
 			return nil
 		}
 	}
-	size, isWhole := math.Abs(number), !bytes.ContainsAny(written, ".eE")
-	switch {
+	switch size := math.Abs(number); {
 	case s.digits > 0 && number >= 0 && number == math.Trunc(number) && size < 1e15:
 		r.spelled = fmt.Appendf(r.spelled[:0], "%0*d", s.digits, int64(number))
 		g.add(r.column, textKind, r.spelled)
 		return nil
-	case isWhole && written[0] >= '1' && written[0] <= '9', isWhole && size > 1<<53:
-		r.spelled = append(r.spelled[:0], written...) // It may have more digits than a float64.
+	case size >= 1<<53 && !bytes.ContainsAny(written, ".eE"): // It has more digits than a float64.
+		r.spelled = append(r.spelled[:0], written...)
 	case size == 0 || size > 1e-7 && size < 1e18:
 		r.spelled = strconv.AppendFloat(r.spelled[:0], number, 'f', -1, 64)
 	default:

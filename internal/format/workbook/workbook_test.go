@@ -168,6 +168,20 @@ func TestARowOfUnitsAboveShapes(t *testing.T) {
 	testenv.Equal(t, "table", got.String(), "name utf8: A; area int64: 1; depth int64: 2; wkt binary: Point 1,2")
 }
 
+func TestASheetLargerThanItsBuffer(t *testing.T) {
+	const count = 3000
+	text := "name|x|y"
+	for i := range count {
+		text += fmt.Sprintf("\n<c t = 'str' cm='1'><v>n%d</v></c>|%d|1", i, i)
+	}
+	got, err := read(t, one(text), rows.Options{})
+	testenv.Must(t, err)
+	testenv.Equal(t, "rows", len(got.Values["x"]), count)
+	for i, x := range got.Values["x"] {
+		testenv.Equal(t, "row", got.Values["name"][i]+" "+x, fmt.Sprintf("n%d %d", i, i))
+	}
+}
+
 func TestANumberHasNoThousands(t *testing.T) {
 	earlier := []columns.Field{{Name: "v", Type: "double", Settled: columns.Settled{Spelling: "decimal comma"}}}
 	for _, text := range []string{"v|lat|lon\n1.234|'52,5|'4,5", "v|x|y\n1.234|1.234|2.345"} {
