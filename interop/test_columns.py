@@ -86,7 +86,10 @@ def test_a_new_declaration_reaches_stored_files(city, tmp_path):
     city.run("publish", "c")
     assert repr(values(city, "depth")) == "[-9999.0, 1.0, 3.0]"
     declare(city, depth__type="date")
-    assert "again, because its declared columns have changed: a.csv: row 1" in city.run("publish", "c", ok=False)["message"]
+    assert (
+        "again, because its declared columns have changed: a.csv: row 1"
+        in city.run("publish", "c", ok=False)["message"]
+    )
 
 
 def test_a_rename_keeps_the_field(city, tmp_path):
@@ -222,3 +225,30 @@ def test_an_incremental_collection_follows_declarations(city, tmp_path):
     assert (ids(city)["straat"], values(city, "straat")) == (first, ["Dijk", "Kade", "Wal"])
     assert len(city.run("history", "c", "1")["changes"]) == 1
     city.run("verify")
+
+
+def test_an_engine_writes_after_a_rename(city, tmp_path):
+    city.run("publish", "c", write(tmp_path / "a.parquet", {"straat": ["Kade"]}))
+    first = ids(city)["straat"]
+    declare(city, street__was="straat", street__description="Its name")
+    city.run("publish", "c")
+    city.table("c").append(pa.table({"street": ["Dijk"]}))
+    assert city.run("release", "c")["version"] == "2.1.0"
+    assert (ids(city)["street"], values(city, "street")) == (first, ["Dijk", "Kade"])
+    assert stac(city)["street"]["description"] == "Its name"
+    assert not city.run("publish", "c")["published"]
+
+
+def test_a_rename_is_rebased(city, tmp_path):
+    city.run("config", "set", "remote", tmp_path / "remote")
+    city.run("publish", "c", sheet(tmp_path, "a.csv", straat=["Kade"]))
+    first = ids(city)["straat"]
+    portolan("clone", tmp_path / "remote", tmp_path / "copy")
+    Catalog(tmp_path / "copy").run("publish", "c", sheet(tmp_path, "b.csv", 5, other=["x"]))
+    city.run("config", "unset", "remote")
+    declare(city, street__was="straat")
+    city.run("publish", "c", sheet(tmp_path, "a.csv", street=["Kade"], own=["y"]))
+    city.run("config", "set", "remote", tmp_path / "remote")
+    city.run("sync", "--rebase")
+    assert (ids(city)["street"], values(city, "street")) == (first, ["Kade", None])
+    assert (values(city, "other"), values(city, "own")) == (["x", None], ["y", None])

@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+import urllib.request
 
 import geopandas
 import pyproj
@@ -42,7 +43,7 @@ def restored(catalog, tmp_path, collection="c"):
     return tree(tmp_path / "out" / collection)
 
 
-def test_a_zarr_store_comes_back_whole(catalog, tmp_path):
+def test_a_zarr_store_comes_back_whole(catalog, tmp_path, serve):
     files = {".zgroup": "{}", ".zmetadata": "{}", "versions/.zarray": "{}", "versions/0": "a", "versions/1": "b"}
     store = put(tmp_path / "in/a.zarr", files)
     portolan("init", catalog.root)
@@ -62,6 +63,10 @@ def test_a_zarr_store_comes_back_whole(catalog, tmp_path):
     shutil.copytree(store, catalog.root / "rain/b.zarr")
     assert catalog.run("add", catalog.root / "rain")["collections"][0]["collection"] == "rain"
     catalog.run("verify")
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"{serve(catalog).url}/c/a.zarr/.zgroup"
+    ) as got:
+        assert got.read() == b"{}"
 
 
 @needs_gdal
@@ -93,6 +98,20 @@ def test_a_geodatabase_gives_away_no_other_layer(catalog, tmp_path):
     catalog.run("publish", "c", folder)
     restored(catalog, tmp_path)
     assert tree(tmp_path / "out/c/city.gdb") == tree(folder)
+
+
+@needs_gdal
+def test_a_purge_tells_two_geodatabases_apart(catalog, tmp_path):
+    def export(*names):
+        shutil.rmtree(tmp_path / "city.gdb", ignore_errors=True)
+        return layer(tmp_path / "city.gdb", "parks", *names, driver="OpenFileGDB")
+
+    catalog.run("publish", "c", export("a"))
+    catalog.run("publish", "c", export("a", "private"))
+    catalog.run("publish", "c", export("b"))
+    catalog.run("purge", "c", "1.1.0", "-m", "a name", "--yes")
+    assert "purged" in catalog.run("publish", "c", export("a", "private", "d"), ok=False)["message"]
+    assert catalog.run("publish", "c", export("c"))["published"]
 
 
 def test_a_geodatabase_can_be_stored_unread(catalog, tmp_path):
@@ -133,7 +152,9 @@ def test_a_raster_and_its_side_files(catalog, tmp_path):
         done = catalog.run("publish", "c", put(folder, change) / "a.tif")
         assert (done["published"], done["reasons"]) == (True, [reason] * bool(reason))
     assert catalog.run("publish", "c", f"b.tif={put(folder, {'a.tif': tiff()}) / 'a.tif'}", "--replace")["breaking"]
-    assert {path.name for path in restored(catalog, tmp_path)} == {n.replace("a.", "b.", 1) for n in map(str, tree(folder))}
+    assert {path.name for path in restored(catalog, tmp_path)} == {
+        n.replace("a.", "b.", 1) for n in map(str, tree(folder))
+    }
 
 
 def test_a_csv_file_and_its_side_files(catalog, tmp_path):

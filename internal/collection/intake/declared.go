@@ -86,7 +86,8 @@ func (c *chooser) hasSameBytes(ctx context.Context, o *offer) (bool, error) {
 
 // outdatedOffers offers the outdated assets that would otherwise carry over, and the ready inputs that
 // the declarations would change. It returns the other ready inputs too.
-func (c *chooser) outdatedOffers(ctx context.Context, given []offer, r Request) (offers []offer, ready []*Input, _ error) {
+func (c *chooser) outdatedOffers(ctx context.Context, given []offer, r Request,
+) (offers []offer, ready []*Input, _ error) {
 	if c.declared == nil {
 		return nil, r.Ready, nil
 	}

@@ -196,7 +196,8 @@ func (p *Purge) findDoomed() {
 	seen := map[string]bool{}
 	for _, v := range p.versions {
 		for _, a := range v.assets {
-			seen[a.SHA256] = seen[a.SHA256] || !p.named[v.Snapshot]
+			own := a.Hashes()[0]
+			seen[own] = seen[own] || !p.named[v.Snapshot]
 		}
 	}
 	for _, v := range p.versions {
@@ -208,8 +209,8 @@ func (p *Purge) findDoomed() {
 		}
 		for _, a := range v.assets {
 			wanted := len(p.opts.Assets) == 0 || slices.Contains(p.opts.Assets, a.MainName())
-			if wanted && !seen[a.SHA256] && !layout.Generated(a.Name) {
-				seen[a.SHA256] = true
+			if wanted && !seen[a.Hashes()[0]] && !layout.Generated(a.Name) {
+				seen[a.Hashes()[0]] = true
 				p.doomed = append(p.doomed, doomed{a, v})
 				p.hashes = append(p.hashes, a.Hashes()...)
 			}
