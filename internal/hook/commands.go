@@ -37,7 +37,11 @@ func (r *Runner) runCommands(ctx context.Context, key string, batch backend.Batc
 		"hooks."), Collection: batch.Collection, Version: batch.Version, Assets: map[string]messageAsset{}}
 	for _, a := range batch.Assets {
 		asset := messageAsset{SHA256: a.SHA256, Size: a.Size, Href: batch.Collection.Href(a.Name), Rows: a.Rows}
-		if path := batch.Files[a.Name]; path != "" {
+		path := batch.Files[a.Name]
+		if path == "" && a.Incremental { // its export may have another name
+			path = batch.Files[a.Source]
+		}
+		if path != "" {
 			asset.Path, err = filepath.Abs(path)
 			if err != nil {
 				return err

@@ -136,10 +136,10 @@ func printContents(p *output.Printer, r backend.Release, t *backend.Table) {
 	files := output.NewTable("FILE", "SIZE>", "ROWS>", "SHA-256")
 	for _, a := range r.Assets {
 		rows := "-"
-		if a.Rows > 0 || (a.Tabular && a.Stored.Path != "") {
+		if a.Rows > 0 || a.Incremental || (a.Tabular && a.Stored.Path != "") {
 			rows = humanize.Comma(a.Rows)
 		}
-		files.Add(output.Plain, a.Name, humanize.Bytes(uint64(a.Size)), rows, a.SHA256)
+		files.Add(output.Plain, a.Name, humanize.Bytes(uint64(a.Size)), rows, pages.Checksum(a))
 	}
 	p.Linef("")
 	p.Table(files)

@@ -214,10 +214,13 @@ func (h *Head) leadingChanges(ctx context.Context, s *table.Snapshot) (changes [
 	}
 	defer file.Close()
 	decoder := json.NewDecoder(io.LimitReader(file, limits.DocumentBytes))
-	for _, want := range []json.Token{json.Delim('{'), "format", float64(plainRecordFormat), "changes"} {
-		if got, _ := decoder.Token(); got != want {
-			return nil, false
-		}
+	var start [4]json.Token
+	for i := range start {
+		start[i], _ = decoder.Token()
+	}
+	known := start[2] == float64(plainRecordFormat) || start[2] == float64(recordFormat)
+	if !known || start[1] != "format" || start[3] != "changes" {
+		return nil, false
 	}
 	err = decoder.Decode(&changes)
 	return changes, err == nil

@@ -147,13 +147,21 @@ func ColumnTable(columns []backend.Column) (header []string, rows [][]string) {
 func (c Collection) files(p *page) {
 	var rows [][]string
 	for _, a := range c.Current.Assets[:min(len(c.Current.Assets), rowsInTable)] {
-		rows = append(rows, []string{plain(a.Name), humanize.Bytes(uint64(a.Size)), plain(a.SHA256)})
+		rows = append(rows, []string{plain(a.Name), humanize.Bytes(uint64(a.Size)), plain(Checksum(a))})
 	}
 	if len(rows) > 0 {
 		p.block("## Files")
 		p.table([]string{"Name", "Size", "SHA-256"}, rows)
 		more(p, len(c.Current.Assets))
 	}
+}
+
+// Checksum returns an asset's SHA-256, or says that it has a digest of its rows in place of one.
+func Checksum(a backend.Asset) string {
+	if a.Incremental {
+		return a.SHA256 + " (of its rows)"
+	}
+	return a.SHA256
 }
 
 func (c Collection) history(p *page) {
@@ -180,6 +188,9 @@ func stateOf(v backend.Version) string {
 	}
 	if v.Withdrawn {
 		states = append(states, "withdrawn")
+	}
+	if v.Redacted != "" {
+		states = append(states, "redacted")
 	}
 	return strings.Join(states, ", ")
 }

@@ -36,7 +36,11 @@ func address(at string) string {
 
 func (c Collection) examples(p *page) {
 	if c.Remote != "" {
-		p.block("Download the files as they were published, checked by SHA-256:")
+		if c.Current.Incremental {
+			p.block("Download it, checked by SHA-256. A later pull downloads only the rows that changed:")
+		} else {
+			p.block("Download the files as they were published, checked by SHA-256:")
+		}
 		pinned := string(c.ID) + "@" + c.Current.Number
 		p.code("sh", fmt.Sprintf("portolan pull %s %s", shellWord(address(c.Remote)), shellWord(pinned)))
 	}
@@ -44,7 +48,9 @@ func (c Collection) examples(p *page) {
 	if t == nil || t.Iceberg == nil || len(t.Columns) == 0 {
 		return
 	}
-	c.parquetExample(p)
+	if !c.Current.Incremental { // the table's files then hold removed rows too
+		c.parquetExample(p)
+	}
 	metadata := address(t.Iceberg.MetadataLocation)
 	selected := "*"
 	if t.GeometryColumn != "" {
