@@ -56,6 +56,7 @@ type numbers struct {
 	traits trait // of any value
 	digits int   // the most that a value has at the previous scale; for integers, set if an int32 is too small
 	sample string
+	proven bool // a value has both marks, which shows what each is
 
 	decimals decimals
 }
@@ -181,6 +182,7 @@ func (c *Column) observeNumber(kind Kind, v []byte) {
 			all.sample = fmt.Sprintf("%.40s", v)
 		}
 		all.traits |= n.traits
+		all.proven = all.proven || n.traits&(fraction|grouped) == fraction|grouped
 		all.decimals.add(n)
 	}
 }

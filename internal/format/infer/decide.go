@@ -100,6 +100,8 @@ func (d *decision) chooseNotation() bool {
 		}
 		return true
 	case d.pinned, !d.kinds[Cell]:
+	case d.kinds[Number] && point.traits&grouped != 0: // A workbook's own numbers do not show what a comma in its text is.
+		ok = point.proven
 	case !point.failed && !comma.failed:
 		mark := Point
 		if point.traits&grouped != 0 {
