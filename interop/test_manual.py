@@ -39,6 +39,8 @@ def test_the_tutorial_and_the_guides_that_continue_it(clone):
     assert not list((tour / "site").rglob("prod*"))
     for guide in ("upkeep", "gates", "branches"):
         manual.follow(f"docs/{guide}.md", tour / "city", os.environ)
+    manual.follow("docs/incremental.md", tour, os.environ)
+    assert len(geopandas.read_parquet(tour / "reader/parks/parks.parquet")) == 104
 
 
 def test_the_guide_for_colleagues(tmp_path):
