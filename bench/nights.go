@@ -120,7 +120,8 @@ func (b *bench) nightly() error {
 	}
 	last := stored[len(stored)-1]
 	b.report.add(fmt.Sprintf("stored after %d nights", b.nights), fmt.Sprintf("%.1f MB", last/1e6),
-		fmt.Sprintf("%.1f MB the first version", stored[0]/1e6), fmt.Sprintf("%.2fx", last/stored[0]), "at most 1.5x after 30")
+		fmt.Sprintf("%.1f MB the first version", stored[0]/1e6), fmt.Sprintf("%.2fx", last/stored[0]),
+		"at most 1.5x after 30")
 	b.reportShares("a night's upload", uploads[1:], downloads[0])
 	b.reportShares("a night's download", downloads[1:], downloads[0])
 	return b.readNights(catalog, r.buildings[len(r.buildings)/1000].id)

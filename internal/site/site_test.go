@@ -8,6 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/rowset"
 	"portolan/internal/site"
 	"portolan/internal/site/notes"
 	"portolan/internal/test/testenv"
@@ -33,6 +34,7 @@ func (w *world) write(t *testing.T) error {
 		ID: "p", Versions: []backend.Version{release.Version}, Current: release,
 		Release: func(context.Context, backend.Version) (backend.Release, error) { return release, nil },
 		Assets:  func(context.Context, backend.Version) ([]backend.Asset, error) { return nil, nil },
+		Sets:    func(context.Context, backend.Version) (map[string]*rowset.Described, error) { return nil, nil },
 		Notes:   func(context.Context, backend.Version) (notes.Notes, error) { return notes.Notes{}, nil },
 	}
 	warn := func(message string) { w.warnings += message + "\n" }

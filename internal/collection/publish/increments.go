@@ -99,7 +99,8 @@ func (w *snapshotWriter) writeDeletes(ctx context.Context) ([]iceberg.ManifestFi
 func (p *Plan) adviseIncremental() {
 	const leastRows, mostShare = 10_000, 0.1
 	f, rows := p.notes.Features, p.version.Rows
-	if f == nil || p.job.key() == nil || p.Selection.Incremental || p.Options.Input.Incremental != nil || rows < leastRows {
+	chosen := p.Selection.Incremental || p.Options.Input.Incremental != nil
+	if chosen || f == nil || p.job.key() == nil || rows < leastRows {
 		return
 	}
 	var stored, storedRows int64

@@ -252,9 +252,10 @@ func (h *Head) notKept(number string, entry ledger.Entry) error {
 	slices.Reverse(kept)
 	nearest := cmp.Or(words.Nearest(number, kept), "none")
 	fate := "was not found; the nearest that exist"
-	if entry.State == ledger.Purged {
+	switch entry.State {
+	case ledger.Purged:
 		fate = fmt.Sprintf("was purged (%s); the nearest that are kept", entry.Reason)
-	} else if entry.State == ledger.Pruned {
+	case ledger.Pruned:
 		fate = "was pruned; the nearest that are kept"
 	}
 	return fault.Errorf(backend.ErrNotFound, "version %s of %s %s: %s", number, h.ID, fate, nearest)

@@ -23,7 +23,7 @@ func TestAHistoryThatTheDatabaseLacksIsNotOverwritten(t *testing.T) {
 }
 
 func TestNewerFormatsAreRefused(t *testing.T) {
-	for _, edit := range [][2]string{{`"portolake.format":"3"`, `"portolake.format":"4"`}, {`{"format":2,"changes"`, `{"format":3,"changes"`}} {
+	for _, edit := range [][2]string{{`"portolake.format":"3"`, `"portolake.format":"5"`}, {`{"format":2,"changes"`, `{"format":4,"changes"`}} {
 		c := catalogtest.New(t, nil)
 		c.Put("a.parquet", catalogtest.Parquet(t, 1))
 		files := testenv.Tree(t, c.TableDir())

@@ -49,7 +49,8 @@ func newCast(f columns.Field, declared columns.Declaration) (*cast, error) {
 	c := &cast{from: f, to: targetOf(f, declared), declared: declared, marks: declared.Missing}
 	_, _ = fmt.Sscanf(f.Type, "decimal(%d, %d)", new(int), &c.scale) // Any other type has no scale.
 	if c.to == "string" {
-		if f.Type == "string" && len(c.marks) == 0 && !(f.Settled.Untyped && declared.Type != "") {
+		settles := f.Settled.Untyped && declared.Type != ""
+		if f.Type == "string" && len(c.marks) == 0 && !settles {
 			return nil, nil
 		}
 		return c, nil

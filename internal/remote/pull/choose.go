@@ -136,7 +136,8 @@ func cautions(id backend.CollectionID, doc *versionsfile.Document, entry version
 }
 
 // leaving returns what a consumer should know of the step from the version that they had.
-func leaving(id backend.CollectionID, doc *versionsfile.Document, had string, entry versionsfile.Entry) (notes []string) {
+func leaving(id backend.CollectionID, doc *versionsfile.Document, had string, entry versionsfile.Entry,
+) (notes []string) {
 	if had == "" || had == entry.Version {
 		return nil
 	}

@@ -180,7 +180,7 @@ func TestRanges(t *testing.T) {
 
 func TestLockfilesThatCannotBeTrusted(t *testing.T) {
 	for lock, family := range map[string]error{
-		`{"lockfile_version": 3}`: backend.ErrNewerFormat,
+		`{"lockfile_version": 4}`: backend.ErrNewerFormat,
 		"<<<<<<< HEAD":            backend.ErrInvalid,
 		`{"lockfile_version": 1, "collections": {"parks": {"files": {"../x": {}}}}}`: backend.ErrInvalid,
 	} {

@@ -90,11 +90,11 @@ func (p Picks) add(item *sorter.Item) {
 func Match(ctx context.Context, older, newer []Hashes, scratch string) (Difference, error) {
 	d := Difference{Gone: NoPicks(len(older)), Added: NoPicks(len(newer)), Recent: NoPicks(len(newer))}
 	from, to, err := sortBoth(ctx, older, newer, scratch, addRow)
-	defer from.Close()
-	defer to.Close()
 	if err != nil {
 		return d, err
 	}
+	defer from.Close()
+	defer to.Close()
 	for from.More || to.More {
 		switch order := compareHeads(from, to, halfBytes); {
 		case order < 0:
@@ -125,7 +125,7 @@ func addRow(s *sorter.Sorter, file int, row uint32, entry []byte) error {
 	return s.Add(binary.BigEndian.Uint64(entry), data[:])
 }
 
-// sortBoth returns sorters that the caller closes, even after an error.
+// sortBoth returns sorters that the caller closes.
 func sortBoth(ctx context.Context, older, newer []Hashes, scratch string, add adder) (_, _ *sorter.Sorter, _ error) {
 	group, ctx := errgroup.WithContext(ctx)
 	fill := func(files []Hashes) *sorter.Sorter {
@@ -142,7 +142,12 @@ func sortBoth(ctx context.Context, older, newer []Hashes, scratch string, add ad
 		return s
 	}
 	from, to := fill(older), fill(newer)
-	return from, to, group.Wait()
+	if err := group.Wait(); err != nil {
+		from.Close()
+		to.Close()
+		return nil, nil, err
+	}
+	return from, to, nil
 }
 
 // compareHeads compares two sorters' items by their orders and the start of their data. One that has
@@ -163,11 +168,11 @@ func compareHeads(a, b *sorter.Sorter, dataBytes int) int {
 // those whose key is on each side once.
 func Changed(ctx context.Context, gone, added []Hashes, scratch string) (changed int64, err error) {
 	from, to, err := sortBoth(ctx, gone, added, scratch, addKey)
-	defer from.Close()
-	defer to.Close()
 	if err != nil {
 		return 0, err
 	}
+	defer from.Close()
+	defer to.Close()
 	for from.More && to.More {
 		key := min(from.Order, to.Order)
 		went, came := passKey(from, key), passKey(to, key)

@@ -21,7 +21,7 @@ func TestWhatCannotBeReadIsRefusedByName(t *testing.T) {
 		`<html>`:          backend.ErrDamaged,
 		`{}`:              backend.ErrDamaged,
 		`{"versions": 1}`: backend.ErrDamaged,
-		`{"spec_version": "2.0.0", "versions": 1}`: backend.ErrNewerFormat,
+		`{"spec_version": "3.0.0", "versions": 1}`: backend.ErrNewerFormat,
 	} {
 		_, err := versionsfile.Parse([]byte(text), "parks/versions.json")
 		testenv.Fails(t, err, family, "parks/versions.json")
