@@ -23,6 +23,7 @@ func TestWorkbooksCurvesAndEsriJSON(t *testing.T) {
 			w.refusesFile(zipOf(w, "a.xlsx", part), "limit of 32 MiB")
 		},
 		"curves": func(w *world) {
+			w.memory = ampleMemory // The vertices up to the limit are made, and their slice grows many times.
 			circles := strings.Repeat(",60 0,0 0", 100_000)
 			w.refusesFile(w.write("a.csv", "id,wkt\n1,\"CIRCULARSTRING(0 0"+circles+")\"\n"), "limit of 1048576 vertices")
 		},
