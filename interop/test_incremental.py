@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import sqlite3
 from collections import Counter
 
 import geopandas
@@ -140,7 +141,9 @@ def test_spark_reads_the_catalog_and_the_remote(spark, tmp_path):
     shutil.copytree(tmp_path / "remote/parcels/iceberg/metadata", warehouse / "db/mirrored/metadata")
     for table in ("parcels", "mirrored"):
         for version, rows in versions.items():
-            read = [row.asDict() for row in session.sql(f"SELECT * FROM db.{table} VERSION AS OF 'v{version}'").collect()]
+            read = [
+                row.asDict() for row in session.sql(f"SELECT * FROM db.{table} VERSION AS OF 'v{version}'").collect()
+            ]
             assert bag([{**row, "geometry": bytes(row["geometry"])} for row in read]) == rows
 
 
@@ -345,3 +348,23 @@ def test_an_engine_s_writes_store_only_the_difference(tmp_path, serve, source):
     moved = Catalog(catalog.root.rename(tmp_path / "moved"))
     verify(moved)
     assert bag(moved.scan("parcels")) == want
+
+
+def test_deleting_a_row_of_a_geopackage_changes_no_other(tmp_path):
+    export = tmp_path / "lots.gpkg"
+    places = [shapely.Point(5, 52 + n / 100) for n in range(20)]
+    geopandas.GeoDataFrame({"lot": range(20)}, geometry=places, crs=4326).to_file(export, SPATIAL_INDEX="NO")
+    portolan("init", tmp_path / "catalog")
+    catalog = Catalog(tmp_path / "catalog")
+    catalog.run("publish", "lots", export, "--incremental", "--key", "lot")
+
+    database = sqlite3.connect(export, isolation_level=None)
+    database.execute("DELETE FROM lots WHERE lot = 3")
+    database.close()
+    done = catalog.run("publish", "lots", export)
+    assert done["features"] == {"added": 0, "removed": 1, "changed": 0, "unchanged": 19}
+
+    # Gaps that are there from the start make the numbers data.
+    catalog.run("publish", "edited", export, "--incremental")
+    catalog.run("restore", "edited")
+    assert 4 not in pq.read_table(tmp_path / "catalog/edited/lots.parquet")["fid"].to_pylist()

@@ -123,21 +123,25 @@ func keepCovering(fields []columns.Field, meanings rowset.Meanings, old rowset.D
 }
 
 // onlyCounts reports whether a column is a row number, which another order of the export would change
-// in every row. It stays if it is the key, or if the asset has it already.
+// in every row. It stays if it is the key, or if the asset has it already. One that was left out stays
+// out when deleted rows leave gaps in it.
 func (t *taking) onlyCounts(f columns.Field, asset string) bool {
-	if !f.Settled.Counter || slices.Contains(t.Key, f.Name) {
+	old, _ := t.Base.Assets.Find(asset)
+	isNumber := f.Settled.Counter || (f.Settled.Gapped && old.Set != nil)
+	if !isNumber || slices.Contains(t.Key, f.Name) {
 		return false
 	}
 	if was := columns.Find(t.AfterFields, f.Name); was != nil && !was.Settled.Counter {
 		return false
 	}
-	old, _ := t.Base.Assets.Find(asset)
-	if old.Set == nil {
+	if old.Set != nil && columns.Find(t.Base.Shapes[old.Shape], f.Name) != nil {
+		return false
+	}
+	if old.Set == nil || f.Settled.Gapped {
 		t.Notef("column %q only counts the rows, and would change whenever their order does, so %s leaves it out; "+
 			"--key %[1]s would keep it", f.Name, asset)
-		return true
 	}
-	return columns.Find(t.Base.Shapes[old.Shape], f.Name) == nil
+	return true
 }
 
 // assetOf returns the record of an export's asset, which has no files yet.

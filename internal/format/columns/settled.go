@@ -9,6 +9,8 @@ type Settled struct {
 	Untyped bool `json:"untyped,omitempty"`
 	// Counter says that the column is a row ID which only counts the rows, as any export would.
 	Counter bool `json:"counter,omitempty"`
+	// Gapped says that the column is a row ID which would be a counter, had no rows been deleted.
+	Gapped bool `json:"gapped,omitempty"`
 	// Spelling says how text gave its values: the order of day and month, or the decimal mark.
 	Spelling string `json:"spelling,omitempty"`
 	// Uneven says that it is known to hold numbers, although it spells some of them in two ways.

@@ -163,9 +163,11 @@ func (t *table) makeSchema() error {
 			t.description.Geometry = field.Name
 		} else {
 			field.Type = c.settle(field.Name, t.opts)
+			isRowID := c.isRowID && c.isFID() && t.scratch == ""
 			t.description.Settle(field.Name, columns.Settled{
 				Untyped: c.classes == nullClass && c.wanted == "" && field.Type == types["string"],
-				Counter: c.isRowID && c.isFID() && t.scratch == "" && !t.hasGaps,
+				Counter: isRowID && !t.hasGaps,
+				Gapped:  isRowID && t.hasGaps,
 			})
 		}
 		fields = append(fields, field)
