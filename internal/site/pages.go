@@ -20,7 +20,6 @@ import (
 	"portolan/internal/site/landing"
 	"portolan/internal/site/notes"
 	"portolan/internal/site/pages"
-	"portolan/internal/site/stacdoc"
 )
 
 // optionalPages have names that a web site or a project often has a file of its own for.
@@ -45,14 +44,6 @@ func collectionPages(c pages.Collection) generators {
 	}
 }
 
-func catalogPages(dir string, o stacdoc.Outline) generators {
-	return generators{
-		layout.Readme:  func() ([]byte, error) { return pages.CatalogReadme(o), nil },
-		layout.Agents:  func() ([]byte, error) { return pages.CatalogAgents(o), nil },
-		layout.Landing: func() ([]byte, error) { return landing.Catalog(dir, o) },
-	}
-}
-
 // historyOf gathers the release notes. An old version whose record is lost has fewer,
 // and holds up no release.
 func historyOf(ctx context.Context, v *View) (pages.History, error) {
@@ -65,17 +56,6 @@ func historyOf(ctx context.Context, v *View) (pages.History, error) {
 		}
 	}
 	return pages.NewHistory(v.Versions, all, v.Ledger, v.Rollbacks), nil
-}
-
-func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline) error {
-	t, err := s.Track(ctx, dir, map[string]int64{})
-	if err != nil {
-		return err
-	}
-	if err := s.writePages(ctx, t, dir, catalogPages(dir, o)); err != nil {
-		return err
-	}
-	return t.Save(ctx)
 }
 
 // writePages writes the publisher's own pages, or else generated ones. Each waits on a
@@ -109,28 +89,6 @@ func unlessFolder(err error) error {
 		return nil
 	}
 	return err
-}
-
-// refreshPages replaces those of a catalog's pages that nobody has written by hand.
-func (s *Site) refreshPages(ctx context.Context, dir string, all generators) error {
-	for name, generate := range all {
-		if err := unlessFolder(s.refreshPage(ctx, path.Join(dir, name), generate)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Site) refreshPage(ctx context.Context, key string, generate generator) error {
-	old, err := store.ReadOptional(ctx, s.Target, key)
-	if err != nil || !pages.IsGenerated(old) {
-		return err
-	}
-	page, err := generate()
-	if err != nil {
-		return err
-	}
-	return store.WriteIfChanged(ctx, s.Target, key, page)
 }
 
 // putPage writes a page or a picture in the folder dir, without replacing a file

@@ -21,7 +21,7 @@ const mostListed = 500
 //go:embed *.html *.css *.js
 var files embed.FS
 
-var frame = landing.NewFrame(files)
+var frame = landing.NewFrame(files, "")
 
 // kinds gives each kind its place in arrays, here and in the page's script.
 var kinds = [...]featurediff.Kind{featurediff.Added, featurediff.Removed, featurediff.Changed}
@@ -118,6 +118,7 @@ type payload struct {
 
 type view struct {
 	Summary
+	Head                   landing.Head
 	Key                    []string
 	Data                   template.JS
 	Seen, Shown, Unplaced  int64
@@ -128,6 +129,7 @@ type view struct {
 // Write writes the page.
 func (p *Page) Write(w io.Writer, s Summary) error {
 	v := view{Summary: s, Key: p.key, Unplaced: p.unplaced, HasMap: len(p.grid.cells) > 0, Plane: p.after.project == nil}
+	v.Head.Title = fmt.Sprintf("%s: %s to %s", s.Collection, s.From, s.To)
 	data := payload{Degrees: !v.Plane, Features: []json.RawMessage{}, Backdrop: []json.RawMessage{}}
 	for i := range p.samples {
 		data.Features = append(data.Features, p.samples[i].items()...)

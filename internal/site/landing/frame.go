@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize"
+
+	"portolan/internal/site/pages"
 )
 
 //go:embed *.html *.css *.js
@@ -25,24 +27,44 @@ type Frame struct {
 	load func() (*template.Template, error)
 }
 
-// NewFrame returns the frame of the templates page*.html in own, which call "head" and
-// "script". Those hold own's page*.css and its scripts, in order of name.
-func NewFrame(own fs.FS) Frame {
+// Head is what the template "head" is given. All but the title may be empty.
+type Head struct {
+	Title       string
+	Description string // Description is Markdown, whose start search engines show.
+	Feed        string // Feed is the href of an Atom feed.
+	LinkedData  any    // LinkedData is written as JSON-LD.
+	Basemap     string // Basemap is the one other origin from which pictures may come.
+}
+
+// NewFrame returns the frame of the templates in own whose names start with prefix. They call "head"
+// and "script", which hold the styles and the scripts of the libraries, and then those with that prefix.
+func NewFrame(own fs.FS, prefix string, libraries ...fs.FS) Frame {
 	return Frame{sync.OnceValues(func() (*template.Template, error) {
-		style, script := joined(files, "base.css")+joined(own, "page*.css"), joined(own, "*.js")
-		sum := sha256.Sum256([]byte(script))
-		t, err := template.New("").Funcs(template.FuncMap{
-			"style":  func() template.CSS { return template.CSS(style) },
-			"script": func() template.JS { return template.JS(script) },
-			"hash":   func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
-			"comma":  comma,
-			"clip":   func(most int, text string) string { return Clip(text, most) },
-		}).ParseFS(files, "frame.html")
-		if err != nil {
-			return nil, err
+		all := func(extension string) (text string) {
+			for _, library := range libraries {
+				text += joined(library, "*"+extension)
+			}
+			return text + joined(own, prefix+"*"+extension)
 		}
-		return t.ParseFS(own, "page*.html")
+		style, script := joined(files, "base.css")+all(".css"), all(".js")
+		sum := sha256.Sum256([]byte(script))
+		return template.New("").Funcs(template.FuncMap{
+			"style":    func() template.CSS { return template.CSS(style) },
+			"script":   func() template.JS { return template.JS(script) },
+			"hash":     func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
+			"comma":    comma,
+			"clip":     func(most int, text string) string { return Clip(text, most) },
+			"markdown": Markdown,
+			"summary":  func(most int, text string) string { return Summary(text, most) },
+		}).Parse(joined(files, "frame.html") + all(".html"))
 	})}
+}
+
+// signed returns the page of that name, marked as generated.
+func (f Frame) signed(name string, data any) ([]byte, error) {
+	var page bytes.Buffer
+	err := f.Write(&page, name, data)
+	return pages.Sign(page.Bytes()), err
 }
 
 // Write writes the page of that name.

@@ -1,7 +1,6 @@
 package landing
 
 import (
-	"bytes"
 	"cmp"
 	"net/url"
 	"path"
@@ -18,7 +17,6 @@ import (
 
 // A page lists no more than these. It links to the documents that have the rest.
 const (
-	mostChildren  = 10_000
 	mostDownloads = 100
 	mostColumns   = 500
 	mostVersions  = 30
@@ -26,13 +24,7 @@ const (
 	openVersions  = 5  // The other versions are folded away.
 )
 
-var frame = NewFrame(files)
-
-func render(name string, data any) ([]byte, error) {
-	var page bytes.Buffer
-	err := frame.Write(&page, name, data)
-	return pages.Sign(page.Bytes()), err
-}
+var collectionFrame = NewFrame(files, "page")
 
 // link has no Href if its address is not safe to follow.
 type link struct{ Title, Href, Note string }
@@ -48,37 +40,9 @@ func firstOf[T any](all []T, most int) some[T] { return some[T]{all[:min(len(all
 // Cut reports whether the list goes on.
 func (s some[T]) Cut() bool { return s.Total > len(s.Shown) }
 
-// Catalog returns the page of the catalog in the folder dir, which is "" for the root.
-func Catalog(dir string, o stacdoc.Outline) ([]byte, error) {
-	var children []link
-	for _, child := range o.Children {
-		folder, name := path.Split(child.Path)
-		to := link{
-			Title: cmp.Or(child.Title, path.Clean(folder)),
-			Href:  relative(folder + layout.Landing),
-			Note:  strings.TrimSuffix(folder, "/"),
-		}
-		if name == layout.Catalog {
-			to.Note += "/…"
-		} else if name != layout.Collection {
-			// This is the publisher's own link, to something that has no page.
-			to.Href = relative(child.Path)
-			to.Note = child.Path
-		}
-		children = append(children, to)
-	}
-	slices.SortStableFunc(children, func(a, b link) int {
-		return cmp.Compare(strings.ToLower(a.Title), strings.ToLower(b.Title))
-	})
-	return render("catalog", struct {
-		Outline  stacdoc.Outline
-		Trail    []link
-		Children some[link]
-	}{o, trail(dir), firstOf(children, mostChildren)})
-}
-
 type collection struct {
 	pages.Collection
+	Head          Head
 	Trail         []link
 	Thumbnail     string
 	License       link
@@ -102,6 +66,7 @@ func Collection(c pages.Collection) ([]byte, error) {
 	o, entries := c.Outline, firstOf(c.History.Entries, mostVersions)
 	p := collection{
 		Collection: c,
+		Head:       Head{Title: o.Title, Description: o.Description},
 		Trail:      trail(string(c.ID)),
 		License:    licenseOf(o),
 		Keywords:   firstOf(o.Keywords(), mostLabels).Shown,
@@ -120,7 +85,7 @@ func Collection(c pages.Collection) ([]byte, error) {
 		p.Providers = append(p.Providers, to)
 	}
 	p.listAssets(o.Assets())
-	return render("collection", p)
+	return collectionFrame.signed("collection", p)
 }
 
 func (p *collection) listAssets(assets []stacdoc.Asset) {
