@@ -30,6 +30,10 @@ type PullOptions struct {
 	// BBox takes only the features whose boxes meet it, as GeoParquet, and no other assets.
 	// With Locked it must be nil, and the box in the lockfile counts.
 	BBox *BBox
+
+	// As writes the rows as one file in a format, and no other assets: gpkg, geojson, csv or parquet.
+	// With Locked it must be empty, and the format in the lockfile counts.
+	As string
 }
 
 // PullResult is what Pull did, or in a dry run would do.

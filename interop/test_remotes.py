@@ -1,14 +1,18 @@
 """Consumers read a remote with nothing of the publisher's left."""
 
+import contextlib
 import functools
 import json
 import os
 import re
 import shutil
 import threading
+import time
 import uuid
+from datetime import UTC, datetime
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import duckdb
 import pytest
 from harness import REPOSITORY, Catalog, duck, points, portolan, tree
 from pyiceberg.catalog import load_catalog
@@ -65,6 +69,79 @@ def test_a_static_web_server(catalog, tmp_path, web):
 
     portolan("clone", web, catalog.root)
     check_table(catalog.table("grün/city parks"))
+
+
+def attach(address):
+    connection = duck()
+    connection.execute("SET enable_geoparquet_conversion = false")
+    connection.execute(f"ATTACH 'city' AS city (TYPE iceberg, ENDPOINT '{address}/iceberg', AUTHORIZATION_TYPE 'none')")
+    return connection
+
+
+def test_engines_attach_a_web_folder(catalog, tmp_path, web, monkeypatch):
+    monkeypatch.setenv("PORTOLAN_PUBLIC_URL", f"{web}/open")
+    release_and_vanish(catalog, "grün/city parks", remote=tmp_path / "site/open")
+    other = Catalog(tmp_path / "other")
+    portolan("init", other.root, "--remote", tmp_path / "site/open")
+    other.run("publish", "rows", PARKS, "--incremental", "--key", "id")
+    other.run("publish", "rows", f"parks.parquet={UPDATE}")
+    other.run("purge", "rows", "--feature", 7, "-m", "private", "--yes")
+
+    connection = attach(f"{web}/open")
+    assert [row[2] for row in connection.execute("SHOW ALL TABLES").fetchall()] == ["grün.city parks", "rows"]
+    assert connection.execute('SELECT count(geometry) FROM city.portolake."grün.city parks"').fetchall() == [(110,)]
+    assert connection.execute("SELECT count(geometry) FROM city.portolake.rows").fetchall() == [(109,)]
+
+    # The recipes in the manual and in the README run as they are written.
+    scope = {}
+    recipe = re.search(r"```python\n(.*?)\n```", (REPOSITORY / "docs/engines.md").read_text(), re.DOTALL)[1]
+    exec(recipe.replace("https://data.example.org/catalog", f"{web}/open").replace(".parks", ".rows"), scope)
+    assert scope["rows"].num_rows == 109
+    check_table(scope["catalog"].load_table(("portolake", "grün.city parks")))
+    exec(re.search(r"```python\n(.*?)\n```", (tmp_path / "site/open/rows/README.md").read_text(), re.DOTALL)[1], scope)
+    assert scope["rows"].num_rows == 109
+
+
+@pytest.mark.parametrize("backend", ["iceberg", "nessie"])
+def test_time_travel_passes_over_what_had_been_withdrawn(catalog, tmp_path, web, backend):
+    portolan("init", catalog.root, "--remote", tmp_path / "site", "--backend", backend)
+    catalog.run("config", "set", "public_url", web)
+    moments = []
+
+    def current_is(value):
+        moments.append((time.time_ns() // 1_000_000, value))
+
+    def check(moments):
+        connection = attach(web)
+        for moment, value in moments:
+            at = f"TIMESTAMP '{datetime.fromtimestamp(moment / 1000, UTC):%F %T.%f}'"
+            scan = f"iceberg_scan('{web}/t/iceberg', snapshot_from_timestamp = {at})"
+            for source in (f"city.portolake.t AT (TIMESTAMP => {at})", scan):
+                if value:
+                    assert connection.execute(f"SELECT id FROM {source}").fetchall() == [(value,)]
+                    continue
+                with contextlib.suppress(duckdb.Error):
+                    assert connection.execute(f"SELECT id FROM {source}").fetchall() == []
+
+    for value in (1, 2):
+        catalog.publish("t", id=[value])
+        current_is(value)
+    # A colleague rolls back, and this catalog learns of it later.
+    colleague = Catalog(tmp_path / "colleague")
+    portolan("clone", tmp_path / "site", colleague.root)
+    colleague.run("rollback", "t", "1.0.0", "-m", "wrong")
+    current_is(1)
+    check(moments)
+    for value in (3, 4, 5):
+        catalog.publish("t", id=[value])
+        current_is(value)
+        if value == 4:
+            catalog.run("withdraw", "t", "1.2.0", "-m", "wrong")
+            current_is(4)
+    check(moments)
+    # The days of a version that is gone do not fall to the withdrawn one before it.
+    catalog.run("purge", "t", "1.3.0", "-m", "private", "--yes")
+    check([(moments[-2][0], None), moments[-1]])
 
 
 def test_a_folder(catalog, tmp_path):

@@ -21,22 +21,35 @@ type asset struct {
 	sha256 string // If sha256 is empty, the size is not known either.
 	size   int64
 	crs    string
+
+	latest *asset // It is the same asset at its fixed address, or nil.
+}
+
+// file returns the members that say where an asset's bytes are, and what they are.
+func (a *asset) file() object {
+	fields := object{"href": a.href}
+	if a.sha256 != "" {
+		fields["file:size"] = a.size
+		fields["file:checksum"] = stacdoc.SHA256Prefix + a.sha256
+	}
+	return fields
 }
 
 // addAssets puts the assets in a document, and declares the extensions that they use.
 func addAssets(doc object, assets map[string]*asset) {
-	const sha256Multihash = "1220"
 	members := make(object, len(assets))
 	used := map[string]bool{}
 	for _, uri := range stacdoc.List(doc, "stac_extensions") {
 		used[uri.(string)] = true
 	}
 	for key, a := range assets {
-		fields := object{"title": a.title, "type": a.mediaType, "roles": []any{a.role}, "href": a.href}
+		fields := a.file()
+		fields["title"], fields["type"], fields["roles"] = a.title, a.mediaType, []any{a.role}
 		if a.sha256 != "" {
-			fields["file:size"] = a.size
-			fields["file:checksum"] = sha256Multihash + a.sha256
 			used[fileExtension] = true
+		}
+		if a.latest != nil {
+			fields[stacdoc.LatestField] = a.latest.file()
 		}
 		if a.crs != "" {
 			fields["proj:code"] = a.crs
@@ -89,15 +102,16 @@ func (c Collection) dataAssets(r backend.Release, nested int) map[string]*asset 
 		case mediatype.IsDocument(a.Name) && !onlyDocuments:
 			entry.role = "documentation"
 		}
+		var latest *asset
+		if nested == 0 {
+			latest = c.inFolder(a)
+		}
 		switch {
 		case a.Stored.Path != "" && c.TableDir != "":
 			entry.href = c.storedHref(a.Stored.Path, nested)
-			entry.sha256, entry.size = a.Stored.SHA256, a.Stored.Size
-		case nested == 0 && c.InFolder[a.Name]:
-			entry.href = "./" + stacdoc.Escape(a.Name)
-			if !a.Incremental { // Its hash is that of its rows, and not of a file.
-				entry.sha256, entry.size = a.SHA256, a.Size
-			}
+			entry.sha256, entry.size, entry.latest = a.Stored.SHA256, a.Stored.Size, latest
+		case latest != nil:
+			entry.href, entry.sha256, entry.size = latest.href, latest.sha256, latest.size
 		default:
 			continue
 		}
@@ -107,6 +121,18 @@ func (c Collection) dataAssets(r backend.Release, nested int) map[string]*asset 
 		}
 	}
 	return assets
+}
+
+// inFolder describes the file that a current asset has in the collection's folder, or returns nil.
+func (c Collection) inFolder(a backend.Asset) *asset {
+	if !c.InFolder[a.Name] {
+		return nil
+	}
+	file := &asset{href: "./" + stacdoc.Escape(a.Name), sha256: a.SHA256, size: a.Size}
+	if a.Incremental { // Its own hash is that of its rows, and not of a file.
+		file.sha256, file.size = c.Made[a.Name].SHA256, c.Made[a.Name].Size
+	}
+	return file
 }
 
 // addConverted lists the GeoParquet beside its original. A key that ends in .parquet
@@ -191,6 +217,7 @@ func keepAssetNotes(generated object, existing any) {
 	members, _ := existing.(object)
 	delete(members, "file:size")
 	delete(members, "file:checksum")
+	delete(members, stacdoc.LatestField)
 	stacdoc.KeepExtras(generated, existing)
 	title := stacdoc.Text(existing, "title")
 	if title != "" {

@@ -26,6 +26,9 @@ type Collection struct {
 	TableMetadata []byte
 	// InFolder names the current assets that are files in the collection's folder.
 	InFolder map[string]bool
+	// Made has the files in the collection's folder that were made from the current version, by their
+	// paths there: its downloads, and its incremental assets put together.
+	Made map[string]backend.StoredFile
 	// Thumbnail is the collection's thumbnail.png, or nil if it has none.
 	Thumbnail []byte
 	// Retired is nil unless the collection is.
@@ -48,6 +51,7 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	typed := c.typed(current, 0)
 	assets := c.dataAssets(current, 0)
 	c.addOwnAssets(assets, current)
+	tiles := c.addDownloads(assets)
 	extend(&typed, icebergExtension, icebergFields(current))
 	var generated object
 	if err := stacdoc.Convert(typed, &generated); err != nil {
@@ -68,6 +72,7 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 		maps.DeleteFunc(doc, func(key string, _ any) bool { return key == "proj:projjson" || key == "proj:wkt2" })
 	}
 	maps.Copy(doc, generated)
+	linkTiles(doc, tiles)
 	return stacdoc.Encode(doc)
 }
 

@@ -14,6 +14,7 @@ const (
 	fileExtension       = "https://stac-extensions.github.io/file/v2.1.0/schema.json"
 	projectionExtension = "https://stac-extensions.github.io/projection/v2.0.0/schema.json"
 	scientificExtension = "https://stac-extensions.github.io/scientific/v1.0.0/schema.json"
+	webMapExtension     = "https://stac-extensions.github.io/web-map-links/v1.3.0/schema.json"
 
 	pythonIcebergExtension = "https://portolan-sdi.github.io/stac-iceberg-extension/v1.0.0/schema.json"
 )

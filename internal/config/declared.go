@@ -24,8 +24,11 @@ const (
 	keyKey         = "key"
 )
 
-// Declared is the gates of one collection, its key and its columns, or else the catalog's gates.
-// Each is under its name, as JSON that is the same however the config spells it.
+// collectionKeys are those that a collection's section can have.
+var collectionKeys = []string{gatesKey, keyKey, columnsKey, missingKey, downloadsKey}
+
+// Declared is the gates and downloads of one collection or of the catalog, and a collection's key and
+// columns. Each is under its name, as JSON that is the same however the config spells it.
 type Declared map[string]string
 
 // scope is what the config says of the catalog, and then of a collection.
@@ -34,6 +37,7 @@ type scope struct {
 	rules    rules.Rules
 	key      []string
 	columns  columns.Declarations
+	formats  []string // These are the downloads.
 	declared Declared // This is the last section that was read.
 }
 
@@ -67,7 +71,7 @@ func (s *scope) readSection(entries []yamlfile.Entry, isCollection bool) error {
 		switch name := e.Key.Value; {
 		case name == gatesKey:
 			err = s.readGates(e)
-		case (name == keyKey || name == missingKey) && isCollection:
+		case name == downloadsKey, (name == keyKey || name == missingKey) && isCollection:
 			err = s.read(e)
 		case name == columnsKey && isCollection:
 			err = s.readColumns(e)
@@ -95,7 +99,7 @@ func (s *scope) readGates(e yamlfile.Entry) error {
 		if rule.Key.Value == keyKey {
 			return s.errorAt(rule.Key.Line, errors.New("key is not a gate; put it beside a collection's gates, or write unique"))
 		}
-		if isAboutColumns(rule.Key.Value) {
+		if isAboutColumns(rule.Key.Value) || rule.Key.Value == downloadsKey {
 			return s.errorAt(rule.Key.Line, fmt.Errorf("%s is not a gate; put it beside a collection's gates", rule.Key.Value))
 		}
 		if err := s.read(rule); err != nil {
@@ -112,8 +116,11 @@ func (s *scope) read(e yamlfile.Entry) error {
 	return nil
 }
 
-// set takes in a rule, the key, or something about columns.
+// set takes in a rule, the key, the downloads, or something about columns.
 func (s *scope) set(name string, node *yaml.Node) error {
+	if name == downloadsKey {
+		return s.setDownloads(node)
+	}
 	if name == keyKey {
 		return s.setKey(node)
 	}
@@ -151,16 +158,16 @@ func isSection(node *yaml.Node) bool {
 
 // checkCollections refuses gates that are under no collection's name.
 func (s *scope) checkCollections(all yamlfile.Entry) error {
-	if !isSection(all.Value) && holds(all.Value, gatesKey, keyKey, columnsKey, missingKey) {
+	if !isSection(all.Value) && holds(all.Value, collectionKeys...) {
 		return s.errorAt(all.Key.Line, errors.New("collections must hold names, each on its own line and with no dash"))
 	}
 	for _, e := range yamlfile.Entries(all.Value) {
 		var err error
 		switch name := e.Key.Value; {
 		case name == gatesKey && onlyRules(e.Value) || name == keyKey && !isSection(e.Value),
-			name == missingKey && !isSection(e.Value), name == columnsKey && onlyColumns(e.Value):
+			(name == missingKey || name == downloadsKey) && !isSection(e.Value), name == columnsKey && onlyColumns(e.Value):
 			err = fmt.Errorf("%s is not under a collection's name; indent it below one", name)
-		case !holds(e.Value, gatesKey, keyKey, columnsKey, missingKey):
+		case !holds(e.Value, collectionKeys...):
 		case !isSection(e.Value):
 			err = fmt.Errorf("%.80q must hold gates and key, each on its own line and with no dash", name)
 		default:
@@ -183,9 +190,9 @@ func (s *scope) checkCollections(all yamlfile.Entry) error {
 // checkStray refuses an unknown key that looks meant for gates. Any other may be the
 // Python tool's.
 func checkStray(e yamlfile.Entry, isCollection bool) error {
-	name, expected := e.Key.Value, []string{gatesKey, collectionsKey}
+	name, expected := e.Key.Value, []string{gatesKey, collectionsKey, downloadsKey}
 	if isCollection {
-		expected = []string{gatesKey, keyKey, columnsKey, missingKey}
+		expected = collectionKeys
 	}
 	first, _, dotted := strings.Cut(name, ".")
 	switch {

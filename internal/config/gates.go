@@ -77,12 +77,16 @@ func (c *Config) SetKey(id backend.CollectionID, key []string) error {
 
 // Configured returns, sorted, the collections that have gates, a key or columns of their own,
 // or a mistake there. They need not exist.
-func (c *Config) Configured() (ids []backend.CollectionID) {
+func (c *Config) Configured() []backend.CollectionID { return c.declaring(downloadsKey) }
+
+// declaring is Configured for the collections that declare anything but one name.
+func (c *Config) declaring(ignored string) (ids []backend.CollectionID) {
 	// If the file cannot be read, Gates reports that.
 	file, _ := c.current()
 	for _, e := range yamlfile.Entries(cmp.Or(file, c.latest.Load()).Node(collectionsKey)) {
 		id, s := backend.CollectionID(e.Key.Value), &scope{file: c.latest.Load()}
 		err := s.readSection(yamlfile.Entries(e.Value), true)
+		delete(s.declared, ignored)
 		if id.Validate() == nil && (err != nil || len(s.declared) > 0) {
 			ids = append(ids, id)
 		}
@@ -125,7 +129,7 @@ func placeOf(id backend.CollectionID, name string) string {
 
 // pathOf returns the dotted key of a name in a [Declared]. Collection names have no dots.
 func pathOf(id backend.CollectionID, name string) string {
-	if name != keyKey && !isAboutColumns(name) {
+	if name != keyKey && name != downloadsKey && !isAboutColumns(name) {
 		name = gatesKey + "." + name
 	}
 	if id == "" {
@@ -136,12 +140,12 @@ func pathOf(id backend.CollectionID, name string) string {
 
 func isGateKey(key string) bool {
 	first, _, _ := strings.Cut(key, ".")
-	return first == gatesKey || first == collectionsKey
+	return first == gatesKey || first == collectionsKey || first == downloadsKey
 }
 
 // parseGateKey is the reverse of pathOf.
 func parseGateKey(key string) (id backend.CollectionID, name string, err error) {
-	names := rules.Names
+	names := append([]string{downloadsKey}, rules.Names...)
 	if rest, ok := strings.CutPrefix(key, collectionsKey+"."); ok {
 		collection, below, _ := strings.Cut(rest, ".")
 		id = backend.CollectionID(collection)
@@ -240,7 +244,7 @@ func (c *Config) GateSetting(key string) (_ Value, ok bool, _ error) {
 
 // GateSettings returns every gate and key that the config declares.
 func (c *Config) GateSettings() (values []Value, _ error) {
-	for _, id := range append([]backend.CollectionID{""}, c.Configured()...) {
+	for _, id := range append([]backend.CollectionID{""}, c.declaring("")...) {
 		declared, err := c.Declared(id)
 		if err != nil {
 			return nil, err

@@ -76,7 +76,7 @@ func Check(key, value string) error {
 		for i, s := range Settings {
 			keys[i] = s.Key
 		}
-		for _, name := range rules.Names {
+		for _, name := range append([]string{downloadsKey}, rules.Names...) {
 			keys = append(keys, pathOf("", name))
 		}
 		return fault.Errorf(backend.ErrNotFound, "there is no setting %q; the nearest are: %s", key, words.Nearest(key, keys))

@@ -30,7 +30,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	}
 	c := stac.Collection{
 		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions, Retired: v.Marks.Retirement(),
-		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder,
+		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder, Made: t.made(),
 	}
 	c.Thumbnail, err = s.writeThumbnail(ctx, v, at, former, t)
 	if err != nil {
@@ -87,7 +87,7 @@ func sweepVersions(ctx context.Context, v *View, t *Tracker, wanted map[string]b
 		}
 	}
 	return t.Sweep(ctx, func(key, _ string) bool {
-		return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key]
+		return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] && !layout.IsDownload(key)
 	})
 }
 
@@ -121,6 +121,9 @@ func (s *Site) WriteLocal(ctx context.Context, v *View, at Placement) error {
 		return err
 	}
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Versions), index); err != nil {
+		return err
+	}
+	if err := s.putLocalDownloads(ctx, v, t); err != nil {
 		return err
 	}
 	if err := s.WriteCollection(ctx, v, at, t); err != nil {

@@ -42,6 +42,9 @@ type View struct {
 	// Draw returns a PNG of the current version.
 	Draw func(context.Context) ([]byte, error)
 
+	// Downloads has what the setting of that name needs.
+	Downloads Downloads
+
 	// Pinned returns the Iceberg metadata that has only one version, for a copy of the table.
 	Pinned func(v backend.Version, location, manifestList string) ([]byte, error)
 	// PinnedBasis changes whenever Pinned would answer otherwise to the same arguments.

@@ -15,6 +15,7 @@ func configCommand() *command {
 			"Gates and keys come from that file alone: gates.RULE, collections.NAME.gates.RULE and collections.NAME.key.\n" +
 			"So do declared columns: collections.NAME.missing, and collections.NAME.columns.COLUMN.type\n" +
 			"(or .format, .missing, .description, .unit, .was).\n" +
+			"So do downloads and collections.NAME.downloads: any of gpkg, geojson, csv, parquet and pmtiles, or none.\n" +
 			"A relative path in remote starts at the catalog.",
 		example: "portolan config list",
 		subcommands: []*command{

@@ -22,11 +22,13 @@ func pullCommand() *command {
 			"With no arguments it upgrades within the recorded ranges. A range skips withdrawn versions.",
 		example: "portolan pull https://data.example.org/city parks@^1.2\n" +
 			"portolan pull https://data.example.org/city parks --bbox 5.1,52.0,5.2,52.1\n" +
+			"portolan pull https://data.example.org/city parks@1.0.0 --as gpkg\n" +
 			"portolan pull --locked",
 		flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "collection", Aliases: []string{"c"}, Usage: "also pull `COLLECTION`"},
 			stringFlag("output", "write to `DIR` (default: the working folder)", "o"),
 			stringFlag("bbox", "take only the features that meet `W,S,E,N`, in degrees"),
+			asFlag(),
 			boolFlag("locked", "take exactly the versions in portolan.lock"),
 			boolFlag("force", "replace and remove files that have been edited"),
 			dryRunFlag(),
@@ -81,6 +83,10 @@ func runPull(s *session) (result, error) {
 			return result{}, s.usagef("%v", err)
 		}
 	}
+	request.As, err = s.format()
+	if err != nil {
+		return result{}, err
+	}
 	targets, err := puller.Targets(s.ctx, request)
 	if err != nil {
 		return result{}, err
@@ -91,7 +97,7 @@ func runPull(s *session) (result, error) {
 	var failures []error
 	for _, t := range targets {
 		opts := backend.PullOptions{
-			Range: t.Range, BBox: t.BBox, Locked: request.Locked,
+			Range: t.Range, BBox: t.BBox, As: t.As, Locked: request.Locked,
 			Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"),
 		}
 		r, err := puller.Pull(s.ctx, t.Remote, request.Dir, t.Collection, opts)

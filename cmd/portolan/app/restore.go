@@ -2,15 +2,21 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
 	"portolan/internal/collection/basis"
+	"portolan/internal/collection/contents"
 	"portolan/internal/config"
+	"portolan/internal/remote/store"
+	"portolan/internal/review/export"
 	"portolan/internal/workdir"
 )
 
@@ -18,9 +24,11 @@ func restoreCommand() *command {
 	return &command{
 		name: "restore", args: "COLLECTION[@VERSION]", summary: "Write a version's files as they were published",
 		details: "Each file is checked by SHA-256. One whose content is in no kept version is not replaced.",
-		example: "portolan restore parks@1.0.0 --output old",
+		example: "portolan restore parks@1.0.0 --output old\n" +
+			"portolan restore parks@1.0.0 --as gpkg --output old",
 		flags: []cli.Flag{
 			stringFlag("output", "write to `DIR`/<collection>/ (default: the catalog's folder)", "o"),
+			asFlag(),
 			boolFlag("force", "replace files that have been edited"),
 		},
 		run: runRestore,
@@ -28,6 +36,10 @@ func restoreCommand() *command {
 }
 
 func runRestore(s *session) (result, error) {
+	format, err := s.format()
+	if err != nil {
+		return result{}, err
+	}
 	id, r, err := s.release()
 	if err != nil {
 		return result{}, err
@@ -40,6 +52,9 @@ func runRestore(s *session) (result, error) {
 	restore.Output, err = filepath.Abs(cmp.Or(s.flags.String("output"), s.config.Root))
 	if err != nil {
 		return result{}, err
+	}
+	if format != "" {
+		return s.restoreAs(workdir.Export{Restore: restore, Version: r.Number, Format: format})
 	}
 	if s.workspace != nil {
 		restore.Published, err = basis.MergedFiles(s.workspace.Folder, id)
@@ -61,16 +76,55 @@ func runRestore(s *session) (result, error) {
 			return result{}, err
 		}
 	}
+	paths := []string{}
+	for _, a := range r.Assets {
+		paths = append(paths, store.Folder(restore.Output).Join(id.Href(a.Name)))
+	}
+	return restored(restore, r.Number, paths, written), nil
+}
+
+func restored(r workdir.Restore, number string, paths []string, written int) result {
 	data := struct {
 		Collection backend.CollectionID `json:"collection"`
 		Version    string               `json:"version"`
 		Files      []string             `json:"files"`
-	}{id, r.Number, []string{}}
-	for _, a := range r.Assets {
-		data.Files = append(data.Files, filepath.Join(restore.Output, filepath.FromSlash(id.Href(a.Name))))
-	}
+	}{r.Collection, number, paths}
 	return result{data, func(p *output.Printer) {
-		p.Linef("Restored %s %s in %s: %s written, %d already there.", id, r.Number,
-			filepath.Join(restore.Output, filepath.FromSlash(string(id))), words.Count(written, "file"), len(r.Assets)-written)
-	}}, nil
+		p.Linef("Restored %s %s in %s: %s written, %d already there.", r.Collection, number,
+			store.Folder(r.Output).Join(string(r.Collection)), words.Count(written, "file"), len(paths)-written)
+	}}
+}
+
+func asFlag() cli.Flag {
+	return stringFlag("as", "write the rows as one file in `FORMAT`: gpkg, geojson, csv or parquet")
+}
+
+// format returns what --as names, or "".
+func (s *session) format() (string, error) {
+	format := strings.ToLower(s.flags.String("as"))
+	if err := export.CheckFormat(format); err != nil && s.flags.IsSet("as") {
+		return "", s.usagef("%v", err)
+	}
+	return format, nil
+}
+
+func (s *session) restoreAs(e workdir.Export) (result, error) {
+	if s.workspace == nil {
+		return result{}, fault.Errorf(backend.ErrUnsupported, "this backend keeps no table of rows; leave out --as")
+	}
+	version, err := contents.Read(s.ctx, s.workspace, e.Collection, e.Version)
+	if err != nil {
+		return result{}, err
+	}
+	defer version.Close()
+	e.Catalog, e.Warn = store.Folder(s.config.Root), s.printer.Warn
+	paths, written, err := e.Write(s.ctx, version.Rows())
+	if err != nil {
+		return result{}, err
+	}
+	if inFolder, _ := config.Resolve(e.Output); inFolder == s.config.Root && written > 0 {
+		s.printer.Warn(fmt.Sprintf("%s is among the working files, and a publish of its folder would take it; "+
+			"move it away, or use --output", paths[0]))
+	}
+	return restored(e.Restore, e.Version, paths, written), nil
 }

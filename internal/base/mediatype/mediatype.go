@@ -16,18 +16,19 @@ const (
 	Parquet  = "application/vnd.apache.parquet"
 	PNG      = "image/png"
 	Avro     = "application/avro"
+	PMTiles  = "application/vnd.pmtiles"
 )
 
 var byExtension = map[string]string{
 	".parquet": Parquet, ".geoparquet": Parquet, ".avro": Avro, ".json": JSON, ".md": Markdown, ".png": PNG,
 	".geojson": "application/geo+json", ".geojsons": "application/geo+json-seq",
 	".geojsonl": "application/geo+json-seq", ".ndjson": "application/x-ndjson", ".jsonl": "application/x-ndjson",
-	".prj": "text/plain", ".cpg": "text/plain",
+	".prj": "text/plain", ".cpg": "text/plain", ".csvt": "text/plain",
 	".gpkg": "application/geopackage+sqlite3", ".fgb": "application/vnd.flatgeobuf",
 	".shp": "application/vnd.shp", ".shx": "application/vnd.shx", ".dbf": "application/vnd.dbf",
 	".csv": "text/csv", ".tsv": "text/tab-separated-values", ".txt": "text/plain", ".text": "text/plain",
 	".tif": "image/tiff; application=geotiff", ".tiff": "image/tiff; application=geotiff", ".jp2": "image/jp2",
-	".pmtiles": "application/vnd.pmtiles", ".laz": "application/vnd.laszip", ".nc": "application/netcdf",
+	".pmtiles": PMTiles, ".laz": "application/vnd.laszip", ".nc": "application/netcdf",
 	".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp", ".gif": "image/gif", ".svg": "image/svg+xml",
 	".pdf": "application/pdf", ".xml": "application/xml", ".html": "text/html", ".yaml": "application/yaml",
 	".kml": "application/vnd.google-earth.kml+xml", ".zip": "application/zip", ".gz": "application/gzip",

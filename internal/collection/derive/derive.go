@@ -79,6 +79,9 @@ func Write(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	if err := site.Local(ws.Config.Root, ws.Warn).WriteLocal(ctx, view, at); err != nil {
 		return err
 	}
+	if err := sweepWhole(ctx, ws, h.ID, view.Current.Assets); err != nil {
+		return err
+	}
 	return sweepPrivateMetadata(ctx, ws, h)
 }
 
@@ -147,5 +150,6 @@ func View(ctx context.Context, ws *workspace.Workspace, h *state.Head) (v *site.
 		return h.PinnedMetadata(h.Snapshots[version.SnapshotID], location, manifestList)
 	}
 	v.PinnedBasis = h.PinnedBasis()
+	v.Downloads = downloadsOf(ws, h)
 	return v, nil
 }

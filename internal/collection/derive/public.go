@@ -90,7 +90,7 @@ func collectionFile(ctx context.Context, ws *workspace.Workspace, id backend.Col
 	isIndex := name == layout.Versions || strings.HasPrefix(name, layout.VersionsDir+"/assets/")
 	isPinned := path.Dir(name) == path.Dir(layout.VersionMetadata(""))
 	isVersion := (isPinned || path.Dir(name) == layout.VersionsDir) && path.Ext(name) == ".json"
-	if !isIndex && (isVersion || layout.Generated(name)) {
+	if !isIndex && (isVersion || layout.Generated(name) || layout.IsDownload(name)) {
 		return whole(ctx, store.Folder(ws.Config.Root), id.Href(name))
 	}
 
@@ -112,8 +112,11 @@ func currentFile(ctx context.Context, ws *workspace.Workspace, h *state.Head, na
 		return Public{}, err
 	}
 	a, found := assets.Find(name)
-	if !found || a.Set != nil {
+	if !found {
 		return Public{}, fs.ErrNotExist
+	}
+	if a.Set != nil {
+		return wholeFile(ctx, ws, h.ID, a)
 	}
 	if a.Stored != "" {
 		return Public{h.Table.Files, store.File{Key: a.Stored, Size: a.Size}}, nil

@@ -43,7 +43,7 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 		_, present := u.tracker.Present[a.Name]
 		switch {
 		case !wanted[a.Name]:
-		case u.tracker.Source(a.Name) == sourceOf(a):
+		case u.isCurrent(a):
 			there[a.Name] = true
 		case present && !u.tracker.Owns(a.Name) && !u.opts.Force && !u.holds(ctx, a):
 			obstacles = append(obstacles, u.folder.Location(a.Name))
@@ -78,6 +78,14 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 
 // sourceOf returns the tracker's source of an asset's current file.
 func sourceOf(a backend.Asset) string { return currentSource + a.SHA256 + a.Reading }
+
+// isCurrent reports whether an asset's file is there. One that was put together must have its hash noted.
+func (u *upload) isCurrent(a backend.Asset) bool {
+	if a.Incremental {
+		return u.tracker.MadeFrom(a.Name) == sourceOf(a)
+	}
+	return u.tracker.Source(a.Name) == sourceOf(a)
+}
 
 func isCurrentFile(source string) bool { return strings.HasPrefix(source, currentSource) }
 
@@ -132,11 +140,7 @@ func (u *upload) putWhole(ctx context.Context, a backend.Asset) error {
 		return err
 	}
 	defer whole.Close()
-	opts.Size = size
 	report := func(done int64) { u.progress(backend.Progress{Name: a.Name, Done: done, Total: size}) }
-	if err := u.folder.Put(ctx, a.Name, store.Counting(whole, report), opts); err != nil {
-		return err
-	}
-	u.tracker.Note(a.Name, sourceOf(a), size)
-	return nil
+	opts.Size = size
+	return u.tracker.PutMade(ctx, a.Name, sourceOf(a), store.Counting(whole, report), opts)
 }

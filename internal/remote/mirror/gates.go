@@ -76,9 +76,9 @@ func (r *Remote) rememberGates(scope backend.CollectionID, shared sharedGates) e
 
 func (g *gateSides) name() string {
 	if g.scope == "" {
-		return "the catalog's set of gates"
+		return "the catalog's set of gates and downloads"
 	}
-	return fmt.Sprintf("a declared column, the key or a gate of %s", g.scope)
+	return fmt.Sprintf("a declared column, the downloads, the key or a gate of %s", g.scope)
 }
 
 // incoming returns the rules that have changed only on the remote, and the names of

@@ -216,10 +216,17 @@ func (u *upload) write(ctx context.Context, c Comparison) error {
 	if err := u.putHint(ctx, table); err != nil {
 		return err
 	}
+	if err := u.putInCatalog(ctx, table); err != nil {
+		return err
+	}
 	if err := u.putSettings(ctx); err != nil {
 		return err
 	}
 
+	unmade, err := u.site.PutDownloads(ctx, u.source.View, u.tracker, u.opts.DryRun)
+	if err != nil {
+		return err
+	}
 	var obstacle error
 	table.InFolder, obstacle = u.putCurrentFiles(ctx)
 	if obstacle != nil && !errors.Is(obstacle, backend.ErrConflict) {
@@ -231,7 +238,7 @@ func (u *upload) write(ctx context.Context, c Comparison) error {
 	if err := u.sweep(ctx, table); err != nil {
 		return err
 	}
-	return errors.Join(u.tracker.Save(ctx), obstacle)
+	return errors.Join(u.tracker.Save(ctx), obstacle, unmade)
 }
 
 // checkNotEdited looks at the remote's gates and descriptions once more before new versions

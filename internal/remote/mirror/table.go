@@ -248,6 +248,10 @@ func (u *upload) putMetadata(ctx context.Context, job *relocate.Job, key string)
 	if there { // Its times may differ, and it must never change.
 		return store.Read(ctx, job.To, key)
 	}
+	data, err = u.withTimeline(data)
+	if err != nil {
+		return nil, err
+	}
 	opts := store.PutOptions{ContentType: mediatype.JSON, Immutable: true}
 	_, damaged := u.tracker.Present[inTable(key)]
 	if !damaged {

@@ -13,16 +13,19 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/textfile"
+	"portolan/internal/review/export"
 	"portolan/internal/site/versionsfile"
 )
 
 // LockName is the file that records what was pulled into its folder.
 const LockName = "portolan.lock"
 
-// A lockfile has the lowest format that can express it: 2 for a subset, and 3 for an incremental asset.
+// A lockfile has the lowest format that can express it: 2 for a subset, 3 for an incremental asset, and
+// 4 for rows in another format.
 const (
-	subsetLockFormat = 2
-	lockFormat       = 3
+	subsetLockFormat      = 2
+	incrementalLockFormat = 3
+	lockFormat            = 4
 )
 
 // Lock is a lockfile.
@@ -38,6 +41,7 @@ type Locked struct {
 	Version  string                `json:"version"`
 	Files    map[string]lockedFile `json:"files"` // The keys are hrefs.
 	Subset   *Subset               `json:"subset,omitempty"`
+	As       *Conversion           `json:"as,omitempty"`
 	Redacted string                `json:"redacted,omitempty"` // Redacted says why the version had lost features.
 }
 
@@ -46,6 +50,15 @@ type Subset struct {
 	BBox    backend.BBox `json:"bbox"`
 	Sources string       `json:"sources_sha256"` // Sources is a hash of the version's whole files.
 }
+
+// Conversion says that the files hold a version's rows in a format that the consumer chose.
+type Conversion struct {
+	Format  string `json:"format"`
+	Sources string `json:"sources_sha256"` // Sources is as in Subset.
+}
+
+// made reports whether the files were made by the pull, and are not those that were published.
+func (l Locked) made() bool { return l.Subset != nil || l.As != nil }
 
 type lockedFile struct {
 	SHA256 string `json:"sha256"`
@@ -114,6 +127,11 @@ func (l *Lock) check() error {
 				return err
 			}
 		}
+		if locked.As != nil {
+			if err := export.CheckFormat(locked.As.Format); err != nil {
+				return err
+			}
+		}
 		for href := range locked.Files {
 			path, err := localHref(id, href)
 			if err != nil || path != href {
@@ -132,6 +150,9 @@ func (l *Lock) write(dir, scratch string) error {
 			l.Format = max(l.Format, subsetLockFormat)
 		}
 		if len(locked.incremental()) > 0 {
+			l.Format = max(l.Format, incrementalLockFormat)
+		}
+		if locked.As != nil {
 			l.Format = lockFormat
 		}
 	}

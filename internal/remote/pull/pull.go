@@ -15,6 +15,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/export"
 	"portolan/internal/site/versionsfile"
 )
 
@@ -37,6 +38,11 @@ func (p *Puller) Pull(
 	}
 	if opts.BBox != nil {
 		if err := checkBox(*opts.BBox); err != nil {
+			return none, err
+		}
+	}
+	if opts.As != "" {
+		if err := export.CheckFormat(opts.As); err != nil {
 			return none, err
 		}
 	}
@@ -85,10 +91,10 @@ func (t transfer) run(ctx context.Context, opts backend.PullOptions) (_ backend.
 		return backend.PullResult{}, err
 	}
 	previous := lock.Collections[t.id]
-	isSubset := opts.BBox != nil || (opts.Locked && previous.Subset != nil)
+	isMade := opts.BBox != nil || opts.As != "" || (opts.Locked && previous.made())
 	if !opts.DryRun {
-		// A subset is cut afresh each time, so nothing of it is worth keeping.
-		defer func() { t.tidy(err == nil || isSubset) }()
+		// Such files are made afresh each time, so nothing of them is worth keeping.
+		defer func() { t.tidy(err == nil || isMade) }()
 	}
 	p, err := t.plan(ctx, previous, opts)
 	if err != nil {
@@ -121,7 +127,7 @@ func (t transfer) run(ctx context.Context, opts backend.PullOptions) (_ backend.
 	if err != nil {
 		return result, err
 	}
-	asLocked := opts.Locked && !isSubset && sourcesOf(p.next) == sourcesOf(previous)
+	asLocked := opts.Locked && !isMade && sourcesOf(p.next) == sourcesOf(previous)
 	if asLocked || reflect.DeepEqual(p.next, previous) {
 		return result, nil
 	}
@@ -167,38 +173,40 @@ func (t transfer) plan(ctx context.Context, previous Locked, opts backend.PullOp
 		if previous.Subset != nil {
 			opts.BBox = &previous.Subset.BBox
 		}
+		if previous.As != nil {
+			opts.As = previous.As.Format
+		}
 	}
 	replaceable := storedHashes(t.doc)
 	addHashes(replaceable, files)
+	sources := sourcesOf(next)
 	if opts.BBox != nil {
-		next.Subset = &Subset{BBox: *opts.BBox, Sources: sourcesOf(next)}
+		next.Subset = &Subset{BBox: *opts.BBox, Sources: sources}
+	}
+	if opts.As != "" {
+		next.As = &Conversion{Format: opts.As, Sources: sources}
+	}
+	if next.made() {
 		var inPlace []file
-		if same && reflect.DeepEqual(next.Subset, previous.Subset) {
+		if same && reflect.DeepEqual(next.Subset, previous.Subset) && reflect.DeepEqual(next.As, previous.As) {
 			inPlace = t.inPlace(ctx, previous)
 		}
-		if inPlace != nil {
-			files = inPlace
-		} else {
-			files, err = t.subset(ctx, entry, files, *opts.BBox, opts.DryRun)
-		}
-		if err != nil {
-			return nil, err
-		}
-		next.Files = listed(files)
+		files, err = t.makeFiles(ctx, entry, files, inPlace, opts)
 		// A pull that was cut short may have put these in place.
 		addHashes(replaceable, files)
 	} else {
-		if err := t.settleRows(ctx, entry, files, previous, replaceable); err != nil {
-			return nil, err
-		}
-		next.Files = listed(files)
+		err = t.settleRows(ctx, entry, files, previous, replaceable)
 	}
+	if err != nil {
+		return nil, err
+	}
+	next.Files = listed(files)
 	mayReplace := func(sha256 string) bool { return opts.Force || replaceable[sha256] }
 	c, err := planChanges(ctx, t.dir, files, previous, mayReplace)
 	if err != nil {
 		return nil, err
 	}
-	if opts.BBox == nil {
+	if !next.made() {
 		if err := t.checkAvailable(entry, c.download); err != nil {
 			return nil, err
 		}
@@ -214,6 +222,8 @@ func (t transfer) entryFor(previous Locked, opts backend.PullOptions) (versionsf
 		return choose(t.id, t.doc, opts.Range)
 	case opts.BBox != nil:
 		return none, fault.Errorf(backend.ErrInvalid, "a locked pull takes the area in %s; leave out --bbox", LockName)
+	case opts.As != "":
+		return none, fault.Errorf(backend.ErrInvalid, "a locked pull takes the format in %s; leave out --as", LockName)
 	case opts.Range != "":
 		return none, fault.Errorf(backend.ErrInvalid,
 			"a locked pull takes the version in %s; leave out the range %s", LockName, opts.Range)
@@ -250,6 +260,9 @@ func sourcesOf(l Locked) string {
 	if l.Subset != nil {
 		return l.Subset.Sources
 	}
+	if l.As != nil {
+		return l.As.Sources
+	}
 	published := map[string]lockedFile{}
 	for href, f := range l.Files {
 		published[href] = f.published()
@@ -261,7 +274,7 @@ func sourcesOf(l Locked) string {
 // wasRedacted reports whether a purge of features explains why a version's files are not those of the
 // last pull. It changes only the rows of incremental assets.
 func wasRedacted(entry versionsfile.Entry, now, before Locked) bool {
-	if entry.Redacted == "" || before.Subset != nil {
+	if entry.Redacted == "" || before.made() {
 		return entry.Redacted != ""
 	}
 	return maps.EqualFunc(now.Files, before.Files, func(a, b lockedFile) bool {

@@ -170,16 +170,7 @@ func (t transfer) assemble(ctx context.Context, f *file) error {
 	} else if err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	f.Size = info.Size()
-	f.SHA256, err = digest.File(ctx, path)
-	if err != nil {
-		return err
-	}
-	return durable.Rename(path, t.partial(*f))
+	return t.finish(ctx, f, path)
 }
 
 // partOf returns the download of one of a set's files.
@@ -204,12 +195,17 @@ func (t transfer) fetchParts(ctx context.Context, f file, parts []rowset.File) (
 	return stored, parallel.Each(ctx, filesAtOnce, downloads, t.fetch)
 }
 
-func (t transfer) takeWhole(ctx context.Context, f file, path string) error {
+// fetchSet is fetchParts for all that is needed to read an asset's rows.
+func (t transfer) fetchSet(ctx context.Context, f file) (*rowset.Stored, error) {
 	parts := []rowset.File{f.set.Dead}
 	for _, piece := range f.set.Pieces {
 		parts = append(parts, piece.File)
 	}
-	stored, err := t.fetchParts(ctx, f, parts)
+	return t.fetchParts(ctx, f, parts)
+}
+
+func (t transfer) takeWhole(ctx context.Context, f file, path string) error {
+	stored, err := t.fetchSet(ctx, f)
 	if err != nil {
 		return err
 	}

@@ -27,16 +27,15 @@ import (
 
 // This file pulls the features in an area, by fetching only the row groups that can hold any.
 
-// ErrNoFeatures marks a collection that has nothing to take an area of.
-var ErrNoFeatures = fmt.Errorf("%w for an area", backend.ErrInvalid)
+// ErrNoFeatures marks a collection that has nothing to take an area of, or to write in another format.
+var ErrNoFeatures = fmt.Errorf("%w for an area or a format", backend.ErrInvalid)
 
 // subset returns the files that hold a version's features in a box. Unless it is a dry
 // run, they are left as finished downloads.
 func (t transfer) subset(
 	ctx context.Context, entry versionsfile.Entry, assets []file, box backend.BBox, dryRun bool,
 ) ([]file, error) {
-	hasNoRows := func(f file) bool { return f.table == nil && !ingest.NamedParquet(f.href) }
-	assets = slices.DeleteFunc(slices.Clone(assets), hasNoRows)
+	assets = tabular(assets)
 	if err := t.checkAvailable(entry, assets); err != nil {
 		return nil, err
 	}
@@ -95,12 +94,7 @@ func (t transfer) cut(ctx context.Context, asset file, box backend.BBox, dryRun 
 	if asset.set != nil {
 		return c.fromPieces(ctx, asset)
 	}
-	// Where an older release listed no table file, the asset's own bytes are the Parquet file.
-	whole := asset
-	if asset.table != nil {
-		whole.source = asset.table.Href
-		whole.lockedFile = lockedFile{SHA256: asset.table.SHA256, Size: asset.table.Size}
-	}
+	whole := asset.rowsFile()
 	switch {
 	case dryRun:
 		// It delivers nothing, so the footer need not be checked.

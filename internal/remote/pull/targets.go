@@ -26,6 +26,7 @@ type Request struct {
 	Collections []string // Collections has more of those.
 	Locked      bool
 	BBox        *backend.BBox
+	As          string
 
 	// DefaultRemote serves where neither Args nor the lockfile names one. If it is a
 	// relative path, it starts at DefaultBase.
@@ -38,10 +39,11 @@ type Target struct {
 	Collection backend.CollectionID
 	Range      string
 	BBox       *backend.BBox
+	As         string
 	Named      bool // Named is false if it is pulled only as one of all.
 }
 
-// Targets says what a request pulls. A collection keeps the range and the area in the
+// Targets says what a request pulls. A collection keeps the range, the area and the format in the
 // lockfile, unless it is named with others or with its remote.
 func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	lock, err := ReadLock(r.Dir)
@@ -68,10 +70,13 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 	for i := range targets {
 		t := &targets[i]
 		recorded := lock.Collections[t.Collection]
-		t.BBox = r.BBox
+		t.BBox, t.As = r.BBox, r.As
 		namedWithRemote := t.Named && remote != ""
 		if r.BBox == nil && recorded.Subset != nil && !r.Locked && !namedWithRemote {
 			t.BBox = &recorded.Subset.BBox
+		}
+		if r.As == "" && recorded.As != nil && !r.Locked && !namedWithRemote {
+			t.As = recorded.As.Format
 		}
 		t.Remote = cmp.Or(remote, recorded.URL, r.DefaultRemote)
 		if t.Remote == "" {

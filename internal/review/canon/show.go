@@ -1,6 +1,7 @@
 package canon
 
 import (
+	"encoding/hex"
 	"encoding/json"
 
 	"github.com/twpayne/go-geom/encoding/wkb"
@@ -15,13 +16,18 @@ func Show(v Value, f *columns.Field) json.RawMessage {
 	if v == nil || f.Geometry == nil {
 		return AppendJSON(nil, v, f)
 	}
+	return AppendQuoted(nil, WKT(v))
+}
+
+// WKT returns a geometry as well-known text, or as hex if it has no such form.
+func WKT(v Value) string {
 	geometry, err := wkb.Unmarshal(v, wkbcommon.WKBOptionEmptyPointHandling(wkbcommon.EmptyPointHandlingNaN))
 	var text string
 	if err == nil {
 		text, err = wkt.Marshal(geometry)
 	}
-	if err != nil { // It is shown as hex.
-		return AppendJSON(nil, v, f)
+	if err != nil {
+		return hex.EncodeToString(v)
 	}
-	return AppendQuoted(nil, text)
+	return text
 }

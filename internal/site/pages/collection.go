@@ -41,7 +41,7 @@ func (c Collection) Readme() []byte {
 	p.block("## Use it")
 	c.examples(p)
 	c.schema(p)
-	c.files(p)
+	c.downloads(p)
 	c.history(p)
 	c.provenance(p)
 	return p.signed()
@@ -142,26 +142,6 @@ func ColumnTable(columns []backend.Column) (header []string, rows [][]string) {
 	add("Unit", func(c backend.Column) string { return c.Unit })
 	add("Description", func(c backend.Column) string { return c.Description })
 	return header, rows
-}
-
-func (c Collection) files(p *page) {
-	var rows [][]string
-	for _, a := range c.Current.Assets[:min(len(c.Current.Assets), rowsInTable)] {
-		rows = append(rows, []string{plain(a.Name), humanize.Bytes(uint64(a.Size)), plain(Checksum(a))})
-	}
-	if len(rows) > 0 {
-		p.block("## Files")
-		p.table([]string{"Name", "Size", "SHA-256"}, rows)
-		more(p, len(c.Current.Assets))
-	}
-}
-
-// Checksum returns an asset's SHA-256, or says that it has a digest of its rows in place of one.
-func Checksum(a backend.Asset) string {
-	if a.Incremental {
-		return a.SHA256 + " (of its rows)"
-	}
-	return a.SHA256
 }
 
 func (c Collection) history(p *page) {

@@ -7,7 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"portolan/backend"
+	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
+	"portolan/internal/remote/restcatalog"
 )
 
 // filesInExample is the most files that an example names.
@@ -34,6 +37,11 @@ func address(at string) string {
 	return at
 }
 
+// PullCommand returns the command that downloads a version from a remote.
+func PullCommand(remote string, id backend.CollectionID, number string) string {
+	return fmt.Sprintf("portolan pull %s %s", shellWord(address(remote)), shellWord(string(id)+"@"+number))
+}
+
 func (c Collection) examples(p *page) {
 	if c.Remote != "" {
 		if c.Current.Incremental {
@@ -41,8 +49,7 @@ func (c Collection) examples(p *page) {
 		} else {
 			p.block("Download the files as they were published, checked by SHA-256:")
 		}
-		pinned := string(c.ID) + "@" + c.Current.Number
-		p.code("sh", fmt.Sprintf("portolan pull %s %s", shellWord(address(c.Remote)), shellWord(pinned)))
+		p.code("sh", PullCommand(c.Remote, c.ID, c.Current.Number))
 	}
 	t := c.Current.Table
 	if t == nil || t.Iceberg == nil || len(t.Columns) == 0 {
@@ -60,14 +67,46 @@ func (c Collection) examples(p *page) {
 	p.code("sql", "SET enable_geoparquet_conversion = false;",
 		fmt.Sprintf("SELECT %s\nFROM iceberg_scan(%s, snapshot_from_id = %d)\nLIMIT 10;",
 			selected, sqlString(metadata), c.Current.SnapshotID))
-	if strings.HasPrefix(metadata, "http") {
-		// PyIceberg reads no web addresses.
-		return
+	onWeb := strings.HasPrefix(metadata, "http")
+	if strings.HasPrefix(c.Remote, "http") && c.Current.Current {
+		c.attachExample(p, selected)
 	}
 	p.block("Read it with PyIceberg:")
-	p.code("python", "from pyiceberg.table import StaticTable", "",
-		fmt.Sprintf("table = StaticTable.from_metadata(%s)", strconv.Quote(metadata)),
+	opening := fmt.Sprintf("from pyiceberg.table import StaticTable\n\ntable = StaticTable.from_metadata(%s)",
+		strconv.Quote(metadata))
+	if onWeb {
+		opening = fmt.Sprintf(pyIcebergOnWeb, strconv.Quote(metadata))
+	}
+	p.code("python", opening,
 		fmt.Sprintf("rows = table.scan(snapshot_id=%d).to_arrow()", c.Current.SnapshotID), "print(rows.num_rows)")
+}
+
+// pyIcebergOnWeb opens a table at a web address, for which PyIceberg has no reader of its own.
+const pyIcebergOnWeb = `import fsspec, requests
+from pyiceberg.io.fsspec import SCHEME_TO_FS
+from pyiceberg.table import StaticTable
+
+class Web(fsspec.AbstractFileSystem):
+    def info(self, path, **_):
+        reply = requests.head(path, headers={"Accept-Encoding": "identity"}, allow_redirects=True)
+        reply.raise_for_status()
+        return {"name": path, "type": "file", "size": int(reply.headers["Content-Length"])}
+
+    def cat_file(self, path, start, end, **_):
+        reply = requests.get(path, headers={"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"})
+        reply.raise_for_status()
+        return reply.content if reply.status_code == 206 else reply.content[start:end]
+
+SCHEME_TO_FS["https"] = SCHEME_TO_FS["http"] = lambda *_: Web()
+table = StaticTable.from_metadata(%s, {"py-io-impl": "pyiceberg.io.fsspec.FsspecFileIO"})`
+
+func (c Collection) attachExample(p *page, selected string) {
+	p.block("Or attach the whole catalog, and always read the latest version:")
+	p.code("sql", "SET enable_geoparquet_conversion = false;",
+		fmt.Sprintf("ATTACH IF NOT EXISTS 'portal' AS portal (TYPE iceberg, ENDPOINT %s, AUTHORIZATION_TYPE 'none');",
+			sqlString(c.Remote+"/"+layout.IcebergDir)),
+		fmt.Sprintf("SELECT %s\nFROM portal.%s.%s\nLIMIT 10;",
+			selected, restcatalog.Namespace, sqlIdentifier(restcatalog.TableName(c.ID))))
 }
 
 func (c Collection) parquetExample(p *page) {

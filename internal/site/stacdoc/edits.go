@@ -19,6 +19,7 @@ func Edits(document []byte) string {
 	maps.DeleteFunc(edits, func(key string, value any) bool { return isGeneratedField(Text(doc, "id"), key, value) })
 	relations := append([]string{"root", "parent", "child", "describedby", "agents"}, VersionRelations...)
 	DropLinks(edits, func(link any) bool { return isGeneratedLink(link, relations) || isArchived(link) })
+	DropLinks(edits, IsDownloadLink)
 	edits["columns"] = slices.DeleteFunc(editedColumns(doc), hasOnlyNameAndType)
 	assets, _ := doc["assets"].(object)
 	maps.DeleteFunc(assets, func(key string, asset any) bool {

@@ -50,6 +50,8 @@ func WasGenerated(key string, asset any, published map[string]bool) bool {
 	switch {
 	case key == IcebergKey, name == layout.Thumbnail, Text(asset, "type") == "application/x-iceberg":
 		return true
+	case relative && layout.IsDownload(name):
+		return true
 	case key == ThumbnailKey:
 		return false
 	case relative && published[name]:

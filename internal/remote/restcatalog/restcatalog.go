@@ -1,0 +1,176 @@
+// Package restcatalog writes the files that make a remote a read-only Iceberg REST catalog. Each is the
+// reply to one GET request, at that request's path.
+package restcatalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/base/durable"
+	"portolan/internal/base/layout"
+	"portolan/internal/base/mediatype"
+	"portolan/internal/remote/store"
+)
+
+// Namespace has every table. The path of a nested namespace would hold a control character, which
+// neither Windows nor the clients of buckets can store.
+const Namespace = "portolake"
+
+// Dir is the folder of the catalog's files.
+const Dir = layout.IcebergDir + "/v1"
+
+const (
+	configKey     = Dir + "/config"
+	namespacesKey = Dir + "/namespaces"
+	namespaceKey  = namespacesKey + "/" + Namespace
+	tablesKey     = namespaceKey + "/tables"
+
+	// The endpoints tell a client that it can only read.
+	config = `{"defaults":{},"overrides":{},"endpoints":["GET /v1/{prefix}/namespaces",` +
+		`"GET /v1/{prefix}/namespaces/{namespace}","GET /v1/{prefix}/namespaces/{namespace}/tables",` +
+		`"GET /v1/{prefix}/namespaces/{namespace}/tables/{table}"]}`
+)
+
+// TableName returns the name of a collection's table. No collection has a dot in its own name.
+func TableName(id backend.CollectionID) string { return strings.ReplaceAll(string(id), "/", ".") }
+
+// Catalog is the catalog at the root of a remote.
+type Catalog struct {
+	Store  store.Store
+	Bucket bool // In a bucket, unlike in a folder, a key can also be the start of others.
+}
+
+// Put makes the catalog offer a collection's table with the metadata that is at a location. Nil metadata
+// takes the table out. It returns store.ErrChanged if another publisher changes the list meanwhile, and
+// does nothing if somebody else's file is in the catalog's place.
+func (c Catalog) Put(ctx context.Context, id backend.CollectionID, location string, metadata []byte) error {
+	old, err := store.ReadOptional(ctx, c.Store, configKey)
+	inTheWay := durable.IsFolder(err) || durable.IsNotFolder(err) || (len(old) > 0 && !isConfig(old))
+	if inTheWay || TableName(id) == layout.Landing {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.putTable(ctx, TableName(id), location, metadata); err != nil {
+		return err
+	}
+	if err := c.putFolder(ctx, namespaceKey, fixed(`{"namespace":["`+Namespace+`"],"properties":{}}`)); err != nil {
+		return err
+	}
+	if err := c.putFolder(ctx, namespacesKey, fixed(`{"namespaces":[["`+Namespace+`"]]}`)); err != nil {
+		return err
+	}
+	if string(old) == config {
+		return nil
+	}
+	return c.write(ctx, configKey, []byte(config), nil)
+}
+
+// isConfig recognises the catalog's own file, even if it has been cut short.
+func isConfig(data []byte) bool {
+	return strings.HasPrefix(config, string(data)) || bytes.HasPrefix(data, []byte(`{"defaults":`))
+}
+
+func fixed(text string) func([]byte) []byte { return func([]byte) []byte { return []byte(text) } }
+
+func (c Catalog) write(ctx context.Context, key string, data []byte, expect *string) error {
+	return store.Write(ctx, c.Store, key, data, store.PutOptions{ContentType: mediatype.JSON, Expect: expect})
+}
+
+// putTable keeps the list from naming a table that is not there.
+func (c Catalog) putTable(ctx context.Context, name, location string, metadata []byte) error {
+	key := tablesKey + "/" + name
+	old, err := store.ReadOptional(ctx, c.Store, key)
+	if err != nil {
+		return err
+	}
+	list := func(tables []byte) []byte { return listing(tables, name, metadata != nil) }
+	if metadata == nil {
+		if err := c.putFolder(ctx, tablesKey, list); err != nil || old == nil {
+			return err
+		}
+		return c.Store.Delete(ctx, key)
+	}
+	table, err := loadResult(location, metadata)
+	if err == nil && !bytes.Equal(old, table) {
+		err = c.write(ctx, key, table, nil)
+	}
+	if err != nil {
+		return err
+	}
+	return c.putFolder(ctx, tablesKey, list)
+}
+
+// putFolder updates the reply at a path that is also a folder. A web server gives the folder's index.html
+// for it. A bucket does not, so there it is also an object at the path itself. That is written first, so
+// that whoever loses the race for index.html writes both again.
+func (c Catalog) putFolder(ctx context.Context, dir string, update func(old []byte) []byte) error {
+	key := path.Join(dir, layout.Landing)
+	old, revision, err := store.ReadRevision(ctx, c.Store, key)
+	if err != nil {
+		return err
+	}
+	data := update(old)
+	if bytes.Equal(old, data) {
+		return nil
+	}
+	if c.Bucket {
+		err := c.write(ctx, dir, data, nil)
+		// A bucket that is kept in real folders refuses. Its tables can still be read by name.
+		if err != nil && !store.IsKeyRefused(err) {
+			return err
+		}
+	}
+	return c.write(ctx, key, data, &revision)
+}
+
+type identifier struct {
+	Namespace []string `json:"namespace"`
+	Name      string   `json:"name"`
+}
+
+// listing returns the list of tables with a name in it, or without.
+func listing(old []byte, name string, listed bool) []byte {
+	var list struct {
+		Identifiers []identifier `json:"identifiers"`
+	}
+	_ = json.Unmarshal(old, &list) // Each table returns to a damaged list with its next upload.
+	others := slices.DeleteFunc(list.Identifiers, func(i identifier) bool { return i.Name == name })
+	list.Identifiers = append([]identifier{}, others...)
+	if listed {
+		list.Identifiers = append(list.Identifiers, identifier{[]string{Namespace}, name})
+	}
+	slices.SortFunc(list.Identifiers, func(a, b identifier) int { return strings.Compare(a.Name, b.Name) })
+	data, _ := json.Marshal(list) // It has only strings.
+	return data
+}
+
+// loadResult returns the reply to a request for a table. It is sent with every version, so it leaves out
+// Portolan's own records, which are most of the metadata and of no use to an engine.
+func loadResult(location string, metadata []byte) ([]byte, error) {
+	var doc map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(metadata))
+	decoder.UseNumber() // Snapshot IDs do not fit a float.
+	if err := decoder.Decode(&doc); err != nil {
+		return nil, err
+	}
+	isRecord := func(key string, _ any) bool {
+		return strings.HasPrefix(key, "portolake.") && key != "portolake.version"
+	}
+	properties, _ := doc["properties"].(map[string]any)
+	maps.DeleteFunc(properties, isRecord)
+	snapshots, _ := doc["snapshots"].([]any)
+	for _, s := range snapshots {
+		snapshot, _ := s.(map[string]any)
+		summary, _ := snapshot["summary"].(map[string]any)
+		maps.DeleteFunc(summary, isRecord)
+	}
+	return json.Marshal(map[string]any{"metadata-location": location, "metadata": doc, "config": map[string]any{}})
+}

@@ -1,0 +1,194 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"portolan/internal/base/layout"
+	"portolan/internal/base/mediatype"
+	"portolan/internal/remote/store"
+	"portolan/internal/review/dataset"
+	"portolan/internal/review/export"
+)
+
+// Downloads has what is needed to make a collection's downloads. The zero value makes none.
+type Downloads struct {
+	Formats func() ([]string, error)
+	// Rows returns the current version's rows, which can be read until done is called.
+	Rows func(context.Context) (_ dataset.Set, done func(), _ error)
+	// Local is true if they belong in the catalog's own folder, because there is no remote to have them.
+	Local bool
+}
+
+// downloadsJob is one call of PutDownloads.
+type downloadsJob struct {
+	site    *Site
+	view    *View
+	tracker *Tracker
+	dryRun  bool
+
+	source   string          // It stands for the rows.
+	wanted   map[string]bool // It has the keys of the files that stay.
+	fresh    []string        // These keys are to be written.
+	scratch  string          // This folder has their files.
+	failures []error
+}
+
+// PutDownloads brings the files in layout.DownloadsDir in step with the current version. One that cannot
+// be made is deleted, so that no stale one stays, and unmade says why. A dry run makes nothing.
+func (s *Site) PutDownloads(ctx context.Context, v *View, t *Tracker, dryRun bool) (unmade, err error) {
+	j := &downloadsJob{site: s, view: v, tracker: t, dryRun: dryRun, wanted: map[string]bool{}}
+	defer j.tidy()
+	j.failures = append(j.failures, j.makeAll(ctx))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	// All are made before any is replaced, so that checksums are out of date for as short a time as can be.
+	if err := j.putFresh(ctx); err != nil {
+		return nil, err
+	}
+	err = t.Sweep(ctx, func(key, _ string) bool { return layout.IsDownload(key) && !j.wanted[key] })
+	return errors.Join(j.failures...), err
+}
+
+// putLocalDownloads is PutDownloads for the catalog's folder, where nothing holds up the other files.
+func (s *Site) putLocalDownloads(ctx context.Context, v *View, t *Tracker) error {
+	if !v.Downloads.Local {
+		v = &View{ID: v.ID}
+	}
+	unmade, err := s.PutDownloads(ctx, v, t, false)
+	if unmade != nil {
+		s.Warn(unmade.Error())
+	}
+	return err
+}
+
+func (j *downloadsJob) tidy() {
+	if j.scratch != "" {
+		_ = os.RemoveAll(j.scratch) // It is in the system's temporary folder.
+	}
+}
+
+func (j *downloadsJob) makeAll(ctx context.Context) error {
+	if j.view.Downloads.Formats == nil || !j.view.Current.Current {
+		return nil
+	}
+	formats, err := j.view.Downloads.Formats()
+	if err != nil || len(formats) == 0 {
+		return err
+	}
+	rows, done, err := j.view.Downloads.Rows(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	j.source = downloadsSource(j.view)
+	for _, format := range formats {
+		name := layout.ExportName(string(j.view.ID), format)
+		if err := j.make(ctx, name, rows); err != nil {
+			j.failures = append(j.failures, fmt.Errorf("the download %s could not be made: %w", name, err))
+		}
+	}
+	return nil
+}
+
+// downloadsSource is the same for versions that have the same rows and columns. A purge of features
+// changes it, because it changes the digest of an asset's rows.
+func downloadsSource(v *View) string {
+	t := v.Current.Table
+	facts := []any{t.GeometryColumn, t.CRS, t.CRSDefinition}
+	for _, c := range t.Columns {
+		facts = append(facts, c.Name, c.Type)
+	}
+	for _, a := range v.Current.Assets {
+		if a.Tabular {
+			facts = append(facts, a.SHA256, a.Reading, a.Stored.SHA256, a.Converted.SHA256)
+		}
+	}
+	return "download " + shortHash(facts...)
+}
+
+// make writes one format's files in the scratch folder, unless the site has them already.
+func (j *downloadsJob) make(ctx context.Context, name string, rows dataset.Set) (err error) {
+	keys := export.Files(layout.DownloadsDir+"/"+name, rows.Fields)
+	isOutdated := func(key string) bool { return j.tracker.MadeFrom(key) != j.source }
+	if slices.ContainsFunc(keys, isOutdated) {
+		if !j.canMake(name, rows) {
+			return nil
+		}
+		if err := j.write(ctx, name, rows); err != nil {
+			return err
+		}
+		j.fresh = append(j.fresh, keys...)
+	}
+	for _, key := range keys {
+		j.wanted[key] = true
+	}
+	return nil
+}
+
+// canMake warns of a format that cannot be made. It is silent if the collection has nothing for such
+// a file, because the catalog's setting covers rasters and plain tables too.
+func (j *downloadsJob) canMake(name string, rows dataset.Set) bool {
+	err := export.Check(name, rows)
+	if err != nil && !errors.Is(err, export.ErrNothing) && !j.dryRun {
+		j.site.Warn(fmt.Sprintf("%s has no download %s: %v", j.view.ID, name, err))
+	}
+	return err == nil
+}
+
+func (j *downloadsJob) write(ctx context.Context, name string, rows dataset.Set) (err error) {
+	if j.dryRun {
+		return nil
+	}
+	if j.scratch == "" {
+		j.scratch, err = os.MkdirTemp("", "portolan-")
+		if err != nil {
+			return err
+		}
+	}
+	return export.Write(ctx, filepath.Join(j.scratch, name), rows, j.site.Warn)
+}
+
+func (j *downloadsJob) putFresh(ctx context.Context) error {
+	if len(j.fresh) == 0 {
+		return nil
+	}
+	// They are claimed first, so that after a crash they are neither a stranger's nor taken to be current.
+	for _, key := range j.fresh {
+		j.tracker.Note(key, "claimed download", -1)
+	}
+	if err := j.tracker.Save(ctx); err != nil {
+		return err
+	}
+	for _, key := range j.fresh {
+		if err := j.put(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *downloadsJob) put(ctx context.Context, key string) error {
+	opts := store.PutOptions{ContentType: mediatype.Of(key)}
+	if j.dryRun { // It only notes the key.
+		return j.tracker.folder.Put(ctx, key, strings.NewReader(""), opts)
+	}
+	file, err := os.Open(filepath.Join(j.scratch, path.Base(key)))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	opts.Size = info.Size()
+	return j.tracker.PutMade(ctx, key, j.source, file, opts)
+}
