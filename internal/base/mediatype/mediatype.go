@@ -23,7 +23,7 @@ var byExtension = map[string]string{
 	".parquet": Parquet, ".geoparquet": Parquet, ".avro": Avro, ".json": JSON, ".md": Markdown, ".png": PNG,
 	".geojson": "application/geo+json", ".geojsons": "application/geo+json-seq",
 	".geojsonl": "application/geo+json-seq", ".ndjson": "application/x-ndjson", ".jsonl": "application/x-ndjson",
-	".prj": "text/plain", ".cpg": "text/plain", ".csvt": "text/plain",
+	".prj": "text/plain", ".cpg": "text/plain", ".csvt": "text/plain", ".js": "text/javascript",
 	".gpkg": "application/geopackage+sqlite3", ".fgb": "application/vnd.flatgeobuf",
 	".shp": "application/vnd.shp", ".shx": "application/vnd.shx", ".dbf": "application/vnd.dbf",
 	".csv": "text/csv", ".tsv": "text/tab-separated-values", ".txt": "text/plain", ".text": "text/plain",
