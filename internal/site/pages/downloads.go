@@ -25,7 +25,7 @@ func (c Collection) downloads(p *page) {
 	}
 	for _, a := range c.Current.Assets {
 		if !linked[a.Name] {
-			rows = append(rows, []string{plain(a.Name), humanize.Bytes(uint64(a.Size)), plain(checksumOf(a))})
+			rows = append(rows, []string{plain(a.Name), humanize.Bytes(uint64(a.Size)), plain(Checksum(a))})
 		}
 	}
 	if len(rows) == 0 {
@@ -54,8 +54,8 @@ func fileLink(d stacdoc.Download) string {
 	return text
 }
 
-// checksumOf returns an asset's SHA-256, or says that it has a digest of its rows in place of one.
-func checksumOf(a backend.Asset) string {
+// Checksum returns an asset's SHA-256, or says that it has a digest of its rows in place of one.
+func Checksum(a backend.Asset) string {
 	if a.Incremental {
 		return a.SHA256 + " (of its rows)"
 	}
