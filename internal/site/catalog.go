@@ -16,6 +16,7 @@ import (
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/about"
+	"portolan/internal/site/listing"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/workdir"
 )
@@ -32,6 +33,8 @@ func (s *Site) WriteRoot(ctx context.Context) error {
 type child struct {
 	stacdoc.Child
 	withdrawn bool // A collection whose versions are all withdrawn is not listed among the children.
+
+	collection listing.Collection // This is the collection that the link leads to, or towards.
 }
 
 // writeCatalogs links the folder dir into each catalog above it, nearest first.
@@ -43,7 +46,7 @@ func (s *Site) writeCatalogs(ctx context.Context, dir string, link child, update
 			if err != nil {
 				return err
 			}
-			link = child{Child: stacdoc.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}}
+			link.Child, link.withdrawn = stacdoc.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}, false
 		}
 		return nil
 	})
@@ -123,15 +126,24 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	if err != nil {
 		return "", err
 	}
+	lists := &listUpdate{Site: s, document: document, guest: guest}
+	lists.catalog = listing.Catalog{Dir: dir, Outline: outline, Remote: !s.isLocal()}
+	lists.catalog.Stamp = listing.Stamp{Address: listing.Web(s.Address), Publisher: description.Publisher()}
+	if link != nil {
+		lists.fresh = append(lists.fresh, link.collection)
+	}
 	if guest {
-		err = s.refreshPages(ctx, dir, catalogPages(dir, outline))
+		err = s.refreshPages(ctx, dir, catalogPages(outline))
 	} else {
-		err = s.writeCatalogPages(ctx, dir, outline)
+		lists.ownPage, err = s.writeCatalogPages(ctx, dir, outline)
 	}
-	if err != nil || bytes.Equal(old, document) {
-		return outline.Title, err
+	if err == nil && !bytes.Equal(old, document) {
+		err = store.Write(ctx, s.Target, key, document, opts)
 	}
-	return outline.Title, store.Write(ctx, s.Target, key, document, opts)
+	if err != nil {
+		return "", err
+	}
+	return outline.Title, lists.run(ctx)
 }
 
 // catalogDocument returns a catalog's document, with link among either its children or its archives.

@@ -6,28 +6,42 @@ import (
 
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
-	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 )
 
-func catalogPages(dir string, o stacdoc.Outline) generators {
+// catalogPages are those that repeat catalog.json. The web page is a list, and is written with the others.
+func catalogPages(o stacdoc.Outline) generators {
 	return generators{
-		layout.Readme:  func() ([]byte, error) { return pages.CatalogReadme(o), nil },
-		layout.Agents:  func() ([]byte, error) { return pages.CatalogAgents(o), nil },
-		layout.Landing: func() ([]byte, error) { return landing.Catalog(dir, o) },
+		layout.Readme: func() ([]byte, error) { return pages.CatalogReadme(o), nil },
+		layout.Agents: func() ([]byte, error) { return pages.CatalogAgents(o), nil },
 	}
 }
 
-func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline) error {
+// writeCatalogPages also uploads a web page that the publisher has written, and reports whether there is one.
+func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline) (ownPage bool, _ error) {
 	t, err := s.Track(ctx, dir, map[string]int64{})
 	if err != nil {
-		return err
+		return false, err
 	}
-	if err := s.writePages(ctx, t, dir, catalogPages(dir, o)); err != nil {
-		return err
+	if err := s.writePages(ctx, t, dir, catalogPages(o)); err != nil {
+		return false, err
 	}
-	return t.Save(ctx)
+	if !s.isLocal() {
+		ownPage, err = s.putOwnPage(ctx, t, dir)
+	}
+	if unlessFolder(err) != nil {
+		return false, err
+	}
+	return ownPage, t.Save(ctx)
+}
+
+func (s *Site) putOwnPage(ctx context.Context, t *Tracker, dir string) (found bool, _ error) {
+	own, err := s.readOwn(ctx, dir, layout.Landing)
+	if err != nil || pages.IsGenerated(own) {
+		return false, err
+	}
+	return true, s.putPage(ctx, t, dir, layout.Landing, s.forReaders(own), pages.IsGenerated)
 }
 
 // refreshPages replaces those of a catalog's pages that nobody has written by hand.

@@ -23,11 +23,12 @@ func diffCommand() *command {
 		details: "With no collection, FROM and TO are refs. With one, each is a version or a ref, TO may be\n" +
 			"a file, and features are compared too. Their order never counts as a change.",
 		example: "portolan diff main dev\nportolan diff parks 1.0.0 1.1.0 --key id --html changes.html\nportolan diff " +
-			"parks 1.1.0 export.gpkg",
+			"parks 1.1.0 export.gpkg\nportolan diff parks 1.0.0 1.1.0 --from https://data.example.org/city",
 		flags: append([]cli.Flag{
 			&cli.StringSliceFlag{Name: "key", Usage: "match features by `COLUMN`, or several, and remember that"},
 			stringFlag("html", "write a page with a map to `FILE`"),
 			stringFlag("output", "write the features that differ to `FILE`, a .parquet or a .geojson", "o"),
+			fromFlag(),
 		}, inputFlags()...),
 		run: func(s *session) (result, error) {
 			if len(s.args) == 2 {
@@ -41,6 +42,9 @@ func diffCommand() *command {
 func diffRefs(s *session) (result, error) {
 	if s.flags.IsSet("key") || s.flags.IsSet("html") || s.flags.IsSet("output") {
 		return result{}, s.usagef("features are compared for one collection; name it before the two versions or refs")
+	}
+	if s.flags.IsSet("from") {
+		return result{}, s.usagef("a remote has no refs; name a collection before the two versions")
 	}
 	b, err := s.openRepo()
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
+	"portolan/internal/collection/browse"
 	"portolan/internal/collection/contents"
 	"portolan/internal/config"
 	"portolan/internal/format/columns"
@@ -45,13 +46,13 @@ func diffCollection(s *session) (done result, err error) {
 			return result{}, s.usagef("%v", err)
 		}
 	}
-	if err := s.openWorkspace(); err != nil {
+	id := collectionOf(s.args[0])
+	if err := s.openRows(id); err != nil {
 		return result{}, err
 	}
 	if err := s.checkOutputs(); err != nil {
 		return result{}, err
 	}
-	id := collectionOf(s.args[0])
 	from, err := s.contents(id, s.args[1])
 	if err != nil {
 		return result{}, err
@@ -114,7 +115,7 @@ func (s *session) compare(id backend.CollectionID, from, to *contents.Version) (
 		return result{}, fault.Errorf(backend.ErrNotFound, "at both refs, %s", words.UnknownCollection(id, known))
 	}
 	d := collectionDiff{CollectionDifference: repo.DifferenceOf(id, from, to)}
-	remembered, err := s.config.Key(id)
+	remembered, err := s.workspace.Config.Key(id)
 	if err != nil {
 		return result{}, err
 	}
@@ -132,6 +133,9 @@ func (s *session) compare(id backend.CollectionID, from, to *contents.Version) (
 	err = from.Unreadable()
 	if err == nil {
 		err = to.Unreadable()
+	}
+	if err == nil && s.remote != nil {
+		request.From, request.To, err = browse.Narrow(s.ctx, from, to, request.Key, request.HTML != "")
 	}
 	if err == nil {
 		d.Report, err = request.Run(s.ctx)
@@ -168,7 +172,7 @@ func keyOf(values []string, sides ...dataset.Set) (key []string) {
 }
 
 func (s *session) rememberKey(id backend.CollectionID, was, key []string) {
-	if slices.Equal(was, key) {
+	if slices.Equal(was, key) || s.remote != nil {
 		return
 	}
 	if rules, _ := s.config.Gates(id); rules.UniqueKey && was != nil {

@@ -11,6 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/base/fault"
 	"portolan/internal/collection/history"
 	"portolan/internal/review/featurediff"
 	"portolan/internal/review/featurekey"
@@ -21,25 +22,30 @@ func historyCommand() *command {
 		name: "history", args: "COLLECTION KEY...", summary: "Show who changed one feature, when and why",
 		details: "KEY is the feature's value of the collection's key. For a key of several columns, give a value\n" +
 			"for each, as separate arguments or with commas. The oldest change comes first.",
-		example: "portolan history parcels 10442\nportolan history parcels --key section,lot B,17",
+		example: "portolan history parcels 10442\nportolan history parcels --key section,lot B,17\n" +
+			"portolan history parcels 10442 --from https://data.example.org/city",
 		flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "key", Usage: "find the feature by `COLUMN`, or several, and not by the usual key"},
+			fromFlag(),
 		},
 		run: runHistory,
 	}
 }
 
 func runHistory(s *session) (result, error) {
-	if err := s.openWorkspace(); err != nil {
+	id := collectionOf(s.args[0])
+	if err := s.openRows(id); err != nil {
 		return result{}, err
 	}
-	id := collectionOf(s.args[0])
-	key, err := s.config.Key(id)
+	key, err := s.workspace.Config.Key(id)
 	if err != nil {
 		return result{}, err
 	}
 	if s.flags.IsSet("key") {
 		key = keyOf(s.flags.StringSlice("key"))
+	}
+	if len(key) == 0 && s.remote != nil {
+		return result{}, fault.Errorf(backend.ErrInvalid, "%s has no key, which says what a feature is; add --key COLUMN", id)
 	}
 	values := s.args[1:]
 	if len(key) > 0 && len(values) > 1 && len(values) != len(key) {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
@@ -20,7 +21,9 @@ import (
 func infoCommand() *command {
 	return &command{
 		name: "info", args: "COLLECTION[@VERSION]", summary: "Show a version's columns, extent and files",
-		example: "portolan info parks\nportolan info parks@1.0.0 --json",
+		example: "portolan info parks\nportolan info parks@1.0.0 --json\n" +
+			"portolan info parks --from https://data.example.org/city",
+		flags: []cli.Flag{fromFlag()},
 		run:     runInfo,
 	}
 }
@@ -47,11 +50,16 @@ type infoFile struct {
 // pinnedRelease is release, but a version that is named gets Iceberg metadata of its own.
 func (s *session) pinnedRelease() (backend.CollectionID, backend.Release, error) {
 	id, r, err := s.release()
-	if err != nil || s.workspace == nil || !strings.Contains(s.args[0], "@") {
+	if err != nil || s.workspace == nil || r.Table == nil || !strings.Contains(s.args[0], "@") {
 		return id, r, err
 	}
-	pinned, err := derive.PinnedMetadata(s.ctx, s.workspace, id, r.Number)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+	var pinned string
+	if s.remote != nil {
+		pinned, err = s.remote.PinnedMetadata(s.ctx, id, r.Number)
+	} else {
+		pinned, err = derive.PinnedMetadata(s.ctx, s.workspace, id, r.Number)
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EROFS) {
 		s.printer.Warn(fmt.Sprintf("the metadata given is the whole table's, so read snapshot %d of it: %v",
 			r.SnapshotID, err))
 		return id, r, nil
@@ -65,6 +73,7 @@ func runInfo(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	s.warnIfRetired(id)
 	t := cmp.Or(r.Table, new(backend.Table))
 	data := info{
 		Collection: id, versionObject: newVersionObject(r.Version), Reasons: orEmpty(r.Reasons),

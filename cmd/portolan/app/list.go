@@ -6,17 +6,20 @@ import (
 	"strconv"
 
 	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/browse"
 )
 
 func listCommand() *command {
 	return &command{
 		name: "list", args: "[COLLECTION]", summary: "List the collections, or the versions of one",
-		example: "portolan list\nportolan list parks",
+		example: "portolan list\nportolan list parks\nportolan list --from https://data.example.org/city",
+		flags:   []cli.Flag{fromFlag()},
 		run: func(s *session) (result, error) {
 			if len(s.args) == 0 {
 				return listCollections(s)
@@ -27,11 +30,18 @@ func listCommand() *command {
 }
 
 func listCollections(s *session) (result, error) {
-	browser, err := opened[backend.Browser](s)
+	if err := s.openToRead(); err != nil {
+		return result{}, err
+	}
+	browser, err := ability[backend.Browser](s)
 	if err != nil {
 		return result{}, err
 	}
 	ids, err := browser.Collections(s.ctx)
+	if err != nil {
+		return result{}, err
+	}
+	standingOf, err := s.standings(ids)
 	if err != nil {
 		return result{}, err
 	}
@@ -40,6 +50,7 @@ func listCollections(s *session) (result, error) {
 		Version    string               `json:"version"`
 		Rows       int64                `json:"rows"`
 		Unreleased bool                 `json:"unreleased,omitempty"`
+		Retired    bool                 `json:"retired,omitempty"`
 	}
 	data := struct {
 		Collections []entry `json:"collections"`
@@ -47,21 +58,21 @@ func listCollections(s *session) (result, error) {
 	t := output.NewTable("COLLECTION", "VERSION", "ROWS>", "ASSETS>", "RELEASED (UTC)")
 	var failures []error
 	for _, id := range ids {
-		unreleased := s.unreleased(id)
+		unreleased := s.remote == nil && s.unreleased(id)
 		if unreleased {
 			s.printer.Warn(fmt.Sprintf("%s has unreleased changes that an engine wrote; "+
 				"'portolan release %[1]s' gives them a version", id))
 		}
-		v, err := s.backend.CurrentVersion(s.ctx, id)
-		if errors.Is(err, backend.ErrNotFound) && !errors.Is(err, tables.ErrPruned) {
-			// A table with no version is not a collection.
+		standing := standingOf(id)
+		if standing.Err != nil {
+			failures = append(failures, standing.Err)
+		}
+		v := standing.Current
+		if v.Number == "" {
 			continue
 		}
-		if err != nil {
-			failures = append(failures, err)
-			continue
-		}
-		data.Collections = append(data.Collections, entry{id, v.Number, v.Rows, unreleased})
+		s.warnOfRetirement(id, standing.Retired)
+		data.Collections = append(data.Collections, entry{id, v.Number, v.Rows, unreleased, standing.Retired != nil})
 		t.Add(output.Plain, string(id), v.Number+unreleasedMark(unreleased), humanize.Comma(v.Rows),
 			strconv.Itoa(v.AssetCount), showTime(v.Created))
 	}
@@ -72,8 +83,26 @@ func listCollections(s *session) (result, error) {
 	return result{data, func(p *output.Printer) { p.Table(t) }}, errors.Join(failures...)
 }
 
+// standings returns what gives the current version of each of some collections.
+func (s *session) standings(ids []backend.CollectionID) (func(backend.CollectionID) browse.Standing, error) {
+	if s.remote != nil {
+		all, err := s.remote.Standings(s.ctx, ids)
+		return func(id backend.CollectionID) browse.Standing { return *all[id] }, err
+	}
+	return func(id backend.CollectionID) browse.Standing {
+		r, err := s.backend.CurrentVersion(s.ctx, id)
+		if errors.Is(err, backend.ErrNotFound) && !errors.Is(err, tables.ErrPruned) {
+			return browse.Standing{} // A table with no version is not a collection.
+		}
+		if err != nil {
+			return browse.Standing{Err: err}
+		}
+		return browse.Standing{Current: r.Version}
+	}, nil
+}
+
 func listVersions(s *session) (result, error) {
-	if err := s.open(); err != nil {
+	if err := s.openToRead(); err != nil {
 		return result{}, err
 	}
 	id := collectionOf(s.args[0])
@@ -81,6 +110,7 @@ func listVersions(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	s.warnIfRetired(id)
 	data := struct {
 		Collection backend.CollectionID `json:"collection"`
 		Versions   []versionObject      `json:"versions"`

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"os"
 
 	"portolan/backend"
 	_ "portolan/backend/iceberg"
@@ -58,7 +59,10 @@ func (s *session) close() {
 		_ = backend.Close(s.backend) // every change has been committed or has failed by now
 	}
 	s.backend, s.workspace = nil, nil
-	s.repo = nil
+	s.repo, s.remote = nil, nil
+	if s.scratch != "" {
+		_ = os.RemoveAll(s.scratch) // it is in the system's temporary folder
+	}
 }
 
 // ability returns the backend as one of its optional interfaces.

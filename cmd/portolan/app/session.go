@@ -11,6 +11,7 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/browse"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/repo"
@@ -34,6 +35,9 @@ type session struct {
 
 	workspace *workspace.Workspace // nil unless the backend is built in
 	repo      *repo.Repo           // nil unless it is the nessie backend
+
+	remote  *browse.Remote // nil unless --from names one, in place of the catalog
+	scratch string         // a temporary folder that then stands in for the catalog's
 }
 
 // findCatalog loads the settings of the catalog that --catalog names, or else of
@@ -124,7 +128,7 @@ func (s *session) release() (id backend.CollectionID, r backend.Release, err err
 	if pinned && number == "" {
 		return id, r, s.usagef("%q has no version after the @", s.args[0])
 	}
-	if err := s.open(); err != nil {
+	if err := s.openToRead(); err != nil {
 		return id, r, err
 	}
 	if !pinned {

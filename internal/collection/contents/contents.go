@@ -15,6 +15,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/parquetfile"
+	"portolan/internal/remote/sparse"
 	"portolan/internal/review/dataset"
 )
 
@@ -37,6 +38,9 @@ type Version struct {
 	guard  sync.Mutex
 	folder string            // of downloads; empty until there is one
 	copies map[string]string // their paths by hash
+
+	parts   map[string]*sparse.File // the files that are downloaded in part, by key
+	scratch []*os.File              // these hold those parts
 }
 
 // ErrNoRows marks a version of the Python tool whose files are gone.
@@ -99,9 +103,13 @@ func (v *Version) Unreadable() error {
 
 // Close removes what was downloaded to read the rows.
 func (v *Version) Close() {
-	if v != nil && v.folder != "" {
-		_ = os.RemoveAll(v.folder) // it is in the system's temporary folder
+	if v == nil || v.folder == "" {
+		return
 	}
+	for _, file := range v.scratch {
+		_ = file.Close()
+	}
+	_ = os.RemoveAll(v.folder) // it is in the system's temporary folder
 }
 
 // Compare compares versions. Either may be nil.

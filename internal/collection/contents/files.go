@@ -11,6 +11,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/state"
+	"portolan/internal/remote/sparse"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/rowset"
@@ -120,18 +121,6 @@ func (v *Version) tableFile(a state.Asset, open rowset.Opener) dataset.File {
 	return f
 }
 
-type ranges struct{ io.ReaderAt }
-
-func (ranges) Close() error { return nil }
-
-func (v *Version) inPlace(ctx context.Context, f rowset.File) (dataset.Bytes, error) {
-	files := v.ws.Data(v.Head)
-	if _, local := files.(store.Folder); local {
-		return v.download(ctx, f)
-	}
-	return ranges{store.ReaderAt(ctx, files, f.Key)}, nil
-}
-
 func (v *Version) download(ctx context.Context, f rowset.File) (dataset.Bytes, error) {
 	if folder, local := v.Head.Table.Files.(store.Folder); local {
 		if err := v.ws.Fetch(ctx, v.Head, state.StoreFile(f)); err != nil {
@@ -143,6 +132,10 @@ func (v *Version) download(ctx context.Context, f rowset.File) (dataset.Bytes, e
 		}
 		return os.Open(path)
 	}
+	return v.temporaryCopy(ctx, f)
+}
+
+func (v *Version) temporaryCopy(ctx context.Context, f rowset.File) (dataset.Bytes, error) {
 	path, err := v.copyOf(f.SHA256, func(into store.Store, key string) error {
 		return store.Copy(ctx, v.ws.Data(v.Head), state.StoreFile(f), into, key, store.PutOptions{}, func(int64) {})
 	})
@@ -169,18 +162,14 @@ func (v *Version) openUnstored(ctx context.Context, a state.Asset) (dataset.Byte
 }
 
 // copyOf returns the path of a temporary copy of the file with a hash. fetch makes it, once.
-func (v *Version) copyOf(sum string, fetch func(into store.Store, key string) error) (_ string, err error) {
+func (v *Version) copyOf(sum string, fetch func(into store.Store, key string) error) (string, error) {
 	v.guard.Lock()
 	defer v.guard.Unlock()
 	if path := v.copies[sum]; path != "" {
 		return path, nil
 	}
-	if v.folder == "" {
-		v.folder, err = os.MkdirTemp("", "portolan-")
-		if err != nil {
-			return "", err
-		}
-		v.copies = map[string]string{}
+	if err := v.makeFolder(); err != nil {
+		return "", err
 	}
 	into, name := store.Folder(v.folder), durable.Token()
 	if err := fetch(into, name); err != nil {
@@ -188,4 +177,13 @@ func (v *Version) copyOf(sum string, fetch func(into store.Store, key string) er
 	}
 	v.copies[sum] = into.Join(name)
 	return v.copies[sum], nil
+}
+
+// makeFolder makes the folder of downloads, once. The caller holds the guard.
+func (v *Version) makeFolder() (err error) {
+	if v.folder == "" {
+		v.copies, v.parts = map[string]string{}, map[string]*sparse.File{}
+		v.folder, err = os.MkdirTemp("", "portolan-")
+	}
+	return err
 }

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
+	"portolan/internal/site"
 )
 
 // guard keeps a slow upload from putting its files over those of a newer one, from
@@ -61,15 +62,21 @@ func (g *guard) check(ctx context.Context) error {
 // Put looks at the file before versions.json. A newer upload writes them in the
 // other order, so either the check fails or the conditional write does.
 func (g *guard) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
-	if g.revision != "" && !opts.Immutable && opts.Expect == nil {
+	if g.revision == "" || opts.Immutable {
+		return g.Store.Put(ctx, key, body, opts)
+	}
+	if opts.Expect == nil {
 		revision, err := g.revisionOf(ctx, key)
 		if err != nil {
 			return err
 		}
+		opts.Expect = &revision
+	}
+	// The tracker must be saved all the same, or what this upload wrote would be nobody's.
+	if path.Base(key) != site.RemoteTracker {
 		if err := g.check(ctx); err != nil {
 			return err
 		}
-		opts.Expect = &revision
 	}
 	return g.Store.Put(ctx, key, body, opts)
 }

@@ -121,7 +121,7 @@ func cautions(id backend.CollectionID, doc *versionsfile.Document, entry version
 			"delete any other copies that you made of it", id, entry.Version, entry.Redacted))
 	}
 	if doc.Retired != nil {
-		notes = append(notes, fmt.Sprintf("%s is %s", id, retirement(doc.Retired)))
+		notes = append(notes, fmt.Sprintf("%s is %s", id, Retirement(doc.Retired)))
 	}
 	chosen, err := semver.NewVersion(entry.Version)
 	if err != nil {
@@ -165,7 +165,8 @@ func inBrackets(reason string) string {
 	return " (" + reason + ")"
 }
 
-func retirement(r *backend.Retirement) string {
+// Retirement says that a collection is retired, why, and what follows it.
+func Retirement(r *backend.Retirement) string {
 	if r.Successor == "" {
 		return "retired" + inBrackets(r.Reason)
 	}

@@ -100,7 +100,7 @@ func assess(id backend.CollectionID, locked Locked, doc *versionsfile.Document) 
 		reasons = append(reasons, doc.CurrentVersion+" has a higher major number")
 	}
 	if o.Retired {
-		reasons = append(reasons, "the collection is "+retirement(doc.Retired))
+		reasons = append(reasons, "the collection is "+Retirement(doc.Retired))
 	}
 	o.Reason = strings.Join(reasons, "; ")
 	return o

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
@@ -79,10 +79,14 @@ func (f Folder) Stat(ctx context.Context, key string) (Info, error) {
 	}
 	revision := fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 	// Two writes can share a time, and only documents are written conditionally.
-	if strings.HasSuffix(key, ".json") {
+	if isDocument(key) {
 		revision, err = digest.File(ctx, path)
 	}
 	return Info{Size: info.Size(), Revision: revision, Modified: info.ModTime()}, err
+}
+
+func isDocument(key string) bool {
+	return slices.Contains([]string{".json", ".jsonld", ".xml", ".html"}, filepath.Ext(key))
 }
 
 // Put implements Store. The file and its folder are synced when it returns.

@@ -78,6 +78,8 @@ func (w *web) Open(ctx context.Context, key string, offset, length int64) (io.Re
 	var start int64 // Simple servers ignore the range, and send the object from its start.
 	if response.StatusCode == http.StatusPartialContent {
 		_, _ = fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-", &start)
+	} else {
+		noteWhole(ctx)
 	}
 	if _, err := io.CopyN(io.Discard, response.Body, offset-start); err != nil || start > offset {
 		_ = response.Body.Close()

@@ -28,6 +28,17 @@ type About struct {
 	Attribution     string
 	ProcessingNotes string
 	KnownIssues     string
+
+	// Basemap is the address of raster tiles, with {z}, {x} and {y} in it. It may be empty.
+	Basemap, BasemapAttribution string
+}
+
+// Publisher returns the name of the host, or else of the first provider, or "".
+func (a About) Publisher() string {
+	if len(a.Providers) == 0 {
+		return ""
+	}
+	return a.Providers[max(0, slices.IndexFunc(a.Providers, isHost))].Name
 }
 
 // document is what Portolan reads of the file.
@@ -48,6 +59,9 @@ type document struct {
 	Defaults        struct {
 		Temporal period `yaml:"temporal,omitempty"`
 	} `yaml:"defaults,omitempty"`
+
+	Basemap            string `yaml:"basemap,omitempty"`
+	BasemapAttribution string `yaml:"basemap_attribution,omitempty"`
 }
 
 type provider struct {
@@ -157,6 +171,13 @@ func (d document) over(a About) (About, error) {
 	if len(d.Keywords) > 0 {
 		a.Keywords = d.Keywords
 	}
+	if d.Basemap != "" {
+		if err := checkBasemap(d.Basemap); err != nil {
+			return a, err
+		}
+		a.Basemap, a.BasemapAttribution = d.Basemap, "" // The inherited credit is for other tiles.
+	}
+	a.BasemapAttribution = cmp.Or(d.BasemapAttribution, a.BasemapAttribution)
 	var err error
 	a.Providers, err = d.providers(a.Providers)
 	if err != nil {

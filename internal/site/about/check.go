@@ -28,6 +28,7 @@ var providerKeys = keys{"name": nil, "roles": nil, "url": nil, "email": nil}
 var documentKeys = keys{
 	"title": nil, "description": nil, "license": nil, "license_url": nil, "keywords": nil, "citation": nil,
 	"doi": nil, "attribution": nil, "source_url": nil, "processing_notes": nil, "known_issues": nil,
+	"basemap": nil, "basemap_attribution": nil,
 	"contact":   providerKeys,
 	"providers": providerKeys,
 	"defaults":  {"temporal": {"year": nil, "start": nil, "end": nil}, "raster": nil},

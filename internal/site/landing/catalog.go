@@ -1,46 +1,180 @@
 package landing
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
+	"html/template"
 	"path"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"portolan/internal/base/layout"
+	"portolan/internal/base/mediatype"
+	"portolan/internal/site/listing"
 	"portolan/internal/site/stacdoc"
 )
 
-// mostChildren is the most that a catalog's page lists. It links to the document that has the rest.
-const mostChildren = 10_000
+const (
+	summaryBytes = 240    // A card shows this much of a description.
+	columnsBytes = 20_000 // Search finds the columns whose names fit in this.
+	mostFolders  = 200
+	cardKeywords = 4 // A card shows this many, and search finds the others too.
+)
+
+// These start a collection's two lines in the page.
+const (
+	cardStart    = `<li data-id="`
+	datasetStart = `{"identifier":"`
+)
 
 var catalogFrame = NewFrame(files, "catalog")
 
-// Catalog returns the page of the catalog in the folder dir, which is "" for the root.
-func Catalog(dir string, o stacdoc.Outline) ([]byte, error) {
-	var children []link
+// CatalogPage is a catalog's page. It has a card for each collection at any depth below the catalog.
+var CatalogPage = listing.Format{
+	Name: layout.Landing, MediaType: mediatype.Of(layout.Landing), Frame: catalogPage,
+	Lists: []listing.List{
+		{Start: listing.Always(cardStart), Lines: cardLine, Ranked: true},
+		{Start: listing.Always(datasetStart), Lines: datasetLine},
+	},
+}
+
+func catalogPage(c listing.Catalog, lists [][][]byte) ([]byte, error) {
+	o := c.Outline
+	about := listing.Object{
+		"@context": "https://schema.org/", "@type": "DataCatalog", "url": c.Own(layout.Landing),
+		"name": Clip(o.Title, 500), "description": Summary(o.Description, 5_000),
+	}
+	if c.Publisher != "" {
+		about["publisher"] = listing.Object{"@type": "Organization", "name": c.Publisher}
+	}
+	linkedData, err := listing.OpenJSON(about, "dataset", lists[1])
+	if err != nil {
+		return nil, err
+	}
+	head := Head{Title: o.Title, Description: o.Description}
+	if c.Remote && c.Dir == "" {
+		head.Feed = "./" + layout.Feed
+	}
+	var page bytes.Buffer
+	err = catalogFrame.Write(&page, "catalog", struct {
+		listing.Catalog
+		Head       Head
+		Trail      []link
+		Folders    []link
+		Count      int
+		Cards      template.HTML
+		LinkedData template.JS
+	}{
+		c, head, trail(c.Dir), foldersOf(o), len(lists[0]),
+		template.HTML(listing.Between("", lists[0], "", "")), template.JS(append(linkedData, '}')),
+	})
+	return page.Bytes(), err
+}
+
+// foldersOf returns the links to a catalog's sub-catalogs, and to whatever else its publisher has linked.
+func foldersOf(o stacdoc.Outline) (links []link) {
 	for _, child := range o.Children {
 		folder, name := path.Split(child.Path)
-		to := link{
-			Title: cmp.Or(child.Title, path.Clean(folder)),
-			Href:  relative(folder + layout.Landing),
-			Note:  strings.TrimSuffix(folder, "/"),
+		switch name {
+		case layout.Collection:
+		case layout.Catalog:
+			links = append(links, link{Title: cmp.Or(child.Title, path.Clean(folder)), Href: relative(folder + layout.Landing)})
+		default:
+			links = append(links, link{Title: cmp.Or(child.Title, child.Path), Href: relative(child.Path)})
 		}
-		if name == layout.Catalog {
-			to.Note += "/…"
-		} else if name != layout.Collection {
-			// This is the publisher's own link, to something that has no page.
-			to.Href = relative(child.Path)
-			to.Note = child.Path
-		}
-		children = append(children, to)
 	}
-	slices.SortStableFunc(children, func(a, b link) int {
-		return cmp.Compare(strings.ToLower(a.Title), strings.ToLower(b.Title))
+	return links[:min(len(links), mostFolders)]
+}
+
+// card is what the page shows of a collection, and what its search reads.
+type card struct {
+	ID, Title, Href, Thumbnail, Summary string
+	License, Version, Size, Rows        string
+	Updated                             time.Time
+	State, Notice                       string // These are empty unless it is retired or withdrawn.
+	Keywords                            []string
+
+	Rank    string // The cards are in the order of this.
+	Words   string // These words are not shown.
+	Columns string
+}
+
+func cardLine(in listing.Catalog, c listing.Collection) ([][]byte, error) {
+	o := c.Outline
+	keywords := o.Keywords()
+	shown := card{
+		ID: string(c.ID), Title: c.Title(), Href: in.Relative(c.Path(layout.Landing)),
+		Summary: Summary(o.Description, summaryBytes), License: licenseOf(o).Title,
+		Keywords: keywords[:min(len(keywords), cardKeywords)], Columns: columnsOf(o),
+	}
+	shown.Words = wordsBeyond(shown.Summary, strings.Join(keywords, " ")+" "+Summary(o.Description, markdownBytes))
+	if o.Thumbnail != "" && inSite(o.Thumbnail) != "" {
+		shown.Thumbnail = in.Relative(c.Path("") + strings.TrimPrefix(o.Thumbnail, "./"))
+	}
+	shown.describeVersion(c)
+	var out bytes.Buffer
+	err := catalogFrame.Write(&out, "card", shown)
+	return [][]byte{[]byte(oneLine.Replace(out.String()))}, err
+}
+
+var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
+
+func (shown *card) describeVersion(c listing.Collection) {
+	rank := 0
+	current, offered := c.Current()
+	if c.Retirement() != "" {
+		rank, shown.State, shown.Notice = 1, "Retired", Clip(c.Retirement(), summaryBytes)
+	}
+	if offered {
+		var size int64
+		for _, a := range c.Assets {
+			size += a.Size
+		}
+		shown.Version, shown.Size, shown.Updated = current.Number, humanize.Bytes(uint64(size)), c.Modified()
+		if current.Rows > 0 {
+			shown.Rows = humanize.Comma(current.Rows)
+		}
+	} else {
+		rank, shown.State, shown.Thumbnail = 2, "Withdrawn", ""
+		shown.Notice = strings.TrimSpace("No version is offered. " + shown.Notice)
+	}
+	shown.Rank = fmt.Sprintf("%d %.40s", rank, strings.ToLower(shown.Title))
+}
+
+func columnsOf(o stacdoc.Outline) string {
+	var names []string
+	for _, column := range o.Columns() {
+		names = append(names, column.Name)
+	}
+	return Clip(strings.Join(names, ", "), columnsBytes)
+}
+
+// wordsBeyond returns each word of a text that another lacks, once.
+func wordsBeyond(shown, text string) string {
+	seen := map[string]bool{}
+	for word := range strings.FieldsSeq(strings.ToLower(shown)) {
+		seen[word] = true
+	}
+	words := slices.DeleteFunc(strings.Fields(strings.ToLower(text)), func(word string) bool {
+		repeated := seen[word]
+		seen[word] = true
+		return repeated
 	})
-	return catalogFrame.signed("catalog", struct {
-		Head     Head
-		Outline  stacdoc.Outline
-		Trail    []link
-		Children some[link]
-	}{Head{Title: o.Title, Description: o.Description}, o, trail(dir), firstOf(children, mostChildren)})
+	return Clip(strings.Join(words, " "), markdownBytes)
+}
+
+// datasetLine names a collection in the page's schema.org data. Its own page says the rest.
+func datasetLine(in listing.Catalog, c listing.Collection) ([][]byte, error) {
+	_, offered := c.Current()
+	if !offered {
+		return nil, nil
+	}
+	description := strings.TrimSpace(c.Retirement() + " " + Summary(c.Outline.Description, summaryBytes))
+	return listing.JSONLine(datasetStart, c.ID, listing.Object{
+		"@type": "Dataset", "name": c.Title(), "description": description, "url": in.Href(c.Path(layout.Landing)),
+	})
 }

@@ -16,8 +16,11 @@ import (
 // Version is the version of STAC that the documents follow.
 const Version = "1.1.0"
 
+// profiles starts the address of every version of the Portolan profile. A document declares only one.
+const profiles = "https://schemas.portolan-sdi.org/portolan/"
+
 // Profile is the extension that every document declares.
-var Profile = Extension{Address: "https://schemas.portolan-sdi.org/portolan/v0.1.2/schema.json"}
+var Profile = Extension{Address: profiles + "v0.2.0/schema.json"}
 
 // Extension is a set of fields in the form that go-stac takes.
 type Extension struct {
@@ -34,7 +37,7 @@ func MergeExtensions(generated, existing object, owned ...string) []any {
 	all := List(generated, "stac_extensions")
 	for _, uri := range List(existing, "stac_extensions") {
 		s, ok := uri.(string)
-		if ok && !slices.Contains(owned, s) && !slices.Contains(all, uri) {
+		if ok && !strings.HasPrefix(s, profiles) && !slices.Contains(owned, s) && !slices.Contains(all, uri) {
 			all = append(all, uri)
 		}
 	}
