@@ -8,3 +8,6 @@ const (
 	DCATUS  = "data.json"
 	DCATAP  = "catalog.jsonld"
 )
+
+// VersionPage returns the path of a version's web page in its collection's folder.
+func VersionPage(number string) string { return VersionsDir + "/" + number + ".html" }
