@@ -4,10 +4,12 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import pystac
 import pytest
+import rashid
 from harness import REPOSITORY, Catalog, duck, points, portolan, samples, write
 from referencing import Registry, Resource
 
@@ -46,7 +48,8 @@ def test_rashid_finds_no_errors(city):
 
 def test_documents_are_valid_against_their_schemas(city, tmp_path):
     schemas = {}
-    for path in samples("schemas").rglob("*.json"):
+    profiles = Path(rashid.__file__).parent / "_schemas/portolan"
+    for path in [*samples("schemas").rglob("*.json"), *profiles.rglob("*.json")]:
         schema = json.loads(path.read_text())
         schemas[schema["$id"].rstrip("#").replace("commonjson", "common.json")] = schema
     registry = Registry().with_resources((uri, Resource.from_contents(s)) for uri, s in schemas.items())

@@ -53,6 +53,15 @@ func TestAMirrorHasItsOwnChildrenAndOneSelfLink(t *testing.T) {
 	testenv.Equal(t, "the old address", strings.Contains(string(merged), "old"), false)
 }
 
+func TestAnOlderProfileIsReplaced(t *testing.T) {
+	old := `{"stac_extensions": ["https://schemas.portolan-sdi.org/portolan/v0.1.2/schema.json", "https://example.org/own"]}`
+	document, err := stacdoc.Catalog{Name: "city"}.Document([]byte(old))
+	testenv.Must(t, err)
+	doc, err := stacdoc.Decode(document)
+	testenv.Must(t, err)
+	testenv.Equal(t, "extensions", stacdoc.List(doc, "stac_extensions"), []any{stacdoc.Profile.Address, "https://example.org/own"})
+}
+
 func TestAnArchivedCollectionIsNoChild(t *testing.T) {
 	catalog := `{"links": [{"rel": "child", "href": "./a%20b/collection.json"}, {"rel": "child", "href": "../c.json"}]}`
 	archived, err := stacdoc.Archive([]byte(catalog), "a b/collection.json", true)
