@@ -3,7 +3,6 @@ package site
 import (
 	"context"
 	"fmt"
-	"path"
 	"strings"
 
 	"portolan/internal/base/durable"
@@ -65,11 +64,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Collection), document); err != nil {
 		return err
 	}
-	link := child{
-		Child:     stacdoc.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title},
-		withdrawn: !current.Current,
-	}
-	if err := s.writeCatalogs(ctx, string(v.ID), link, current.Created); err != nil {
+	if err := s.announce(ctx, v, outline, history, t); err != nil {
 		return err
 	}
 	s.hintOnce(description.Missing(outline))
