@@ -24,7 +24,7 @@ func infoCommand() *command {
 		example: "portolan info parks\nportolan info parks@1.0.0 --json\n" +
 			"portolan info parks --from https://data.example.org/city",
 		flags: []cli.Flag{fromFlag()},
-		run:     runInfo,
+		run:   runInfo,
 	}
 }
 

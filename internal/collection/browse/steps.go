@@ -3,7 +3,6 @@ package browse
 import (
 	"context"
 
-
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/zeebo/xxh3"
 
