@@ -27,7 +27,7 @@ type Scan struct {
 	Extent *geo.Extent // of the primary geometry; nil if there is none
 	LonLat *geo.Extent // the same in WGS84; nil if it cannot be placed
 	NoData int64       // its vertices that are no place, and are left out of Extent
-	Sketch []byte      // of the primary geometry, for a thumbnail
+	Sketch []byte      // of the primary geometry, for a thumbnail; then an excerpt, if the file is large
 
 	// Skippable says that a reader of a small area can pass over most of the file.
 	Skippable bool
@@ -51,12 +51,14 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	var chunks []*chunk
 	var firstRow int64
+	excerpt := f.newExcerpt()
 	for g, rowGroup := range f.meta.RowGroups {
 		for c := range f.leaves {
 			if decoders.Acquire(groupCtx, 1) != nil {
 				break
 			}
 			ch := &chunk{group: g, column: c, firstRow: firstRow, tally: f.newTally(c, firstRow)}
+			ch.picker = excerpt.picker(c, firstRow, rowGroup.NumRows)
 			chunks = append(chunks, ch)
 			group.Go(func() error {
 				defer decoders.Release(1)
@@ -73,7 +75,9 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return f.summarize(chunks), nil
+	scan := f.summarize(chunks)
+	scan.Sketch = excerpt.appendTo(scan.Sketch)
+	return scan, nil
 }
 
 func (f *File) pageReader(r io.ReaderAt) (*file.Reader, error) {

@@ -25,6 +25,7 @@ type tally struct {
 	nans    int64
 	survey  *geo.Survey     // for a geometry column
 	sampler *sketch.Sampler // for the primary one
+	picker  *picker         // for a chunk of a large file
 }
 
 func (t *tally) merge(other *tally) {
@@ -101,6 +102,9 @@ func drain[T any](ctx context.Context, t *tally, r file.ColumnChunkReader,
 			if i, err := inspect(values[:count]); err != nil {
 				return &valueError{row: t.rows + rowOf(i, defined[:levels], repeated, present), err: err}
 			}
+		}
+		if t.picker != nil {
+			pick(t.picker, t.rows, values[:count], defined[:levels], repeated)
 		}
 		t.rows += rows
 		t.levels += levels

@@ -11,6 +11,10 @@ type Grid struct {
 	CRS   crs.CRS `json:"crs,omitzero"`
 	Bands int     `json:"bands,omitempty"`
 	Type  string  `json:"data_type,omitempty"` // such as uint8 or float32
+
+	// These count pixels, and are only shown.
+	Width  uint64 `json:"width,omitempty"`
+	Height uint64 `json:"height,omitempty"`
 }
 
 // Breaks returns the ways in which a raster with the next grid breaks readers of one with g.

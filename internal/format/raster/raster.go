@@ -19,8 +19,6 @@ type Info struct {
 	Grid
 	Box     *[4]float64 // native minX, minY, maxX, maxY; nil if not georeferenced
 	Degrees bool        // Box is WGS84 west, south, east, north, whatever CRS is
-
-	width, height uint64
 }
 
 // Named reports whether a file's name says that it is one for Read.

@@ -35,7 +35,8 @@ func readPicture(r io.Reader, magic []byte) (*Info, error) {
 	if err != nil {
 		return nil, rows.NotDataf("it is neither a TIFF nor a picture whose header can be read (%v)", err)
 	}
-	info := &Info{MediaType: mediatype.Of(extension), width: uint64(config.Width), height: uint64(config.Height)}
+	info := &Info{MediaType: mediatype.Of(extension)}
+	info.Width, info.Height = uint64(config.Width), uint64(config.Height)
 	info.Bands, info.Type = 1, "uint8"
 	switch config.ColorModel {
 	case color.Gray16Model:
@@ -54,7 +55,7 @@ func readPicture(r io.Reader, magic []byte) (*Info, error) {
 
 // UseWorldFile places an image that has no place yet.
 func (info *Info) UseWorldFile(text []byte) error {
-	if info.Box != nil || info.width == 0 {
+	if info.Box != nil || info.Width == 0 {
 		return nil
 	}
 	// Programs in some countries write a decimal comma.
@@ -74,7 +75,7 @@ func (info *Info) UseAuxiliary(text []byte) (definition string, _ error) {
 	if err := decoder.Decode(&document); err != nil {
 		return "", rows.Invalidf("it cannot be read as XML (%v); correct it, or remove it", err)
 	}
-	if document.GeoTransform == "" || info.width == 0 {
+	if document.GeoTransform == "" || info.Width == 0 {
 		return strings.TrimSpace(document.SRS), nil
 	}
 	v, ok := sixNumbers(strings.Split(document.GeoTransform, ","))
@@ -100,6 +101,6 @@ func sixNumbers(texts []string) (v [6]float64, ok bool) {
 
 // place reports whether a placement gives the image an area.
 func (info *Info) place(p affine, edge float64) bool {
-	info.Box = p.box(info.width, info.height, edge)
+	info.Box = p.box(info.Width, info.Height, edge)
 	return info.Box != nil && math.Abs(p[0][0]*p[1][1]-p[0][1]*p[1][0]) > 0
 }

@@ -27,7 +27,7 @@ type image struct {
 	subfile, width, height, tileWidth uint64
 }
 
-func readTIFF(f *file, magic []byte) (*Info, error) {
+func newTIFF(f *file, magic []byte) *tiff {
 	t := &tiff{file: f, order: binary.LittleEndian, word: 4}
 	if magic[0] == 'M' {
 		t.order = binary.BigEndian
@@ -35,11 +35,12 @@ func readTIFF(f *file, magic []byte) (*Info, error) {
 	if t.order.Uint16(magic[2:]) == '+' {
 		t.word = 8
 	}
-	start, err := t.read("the header", t.word, t.word)
-	if err != nil {
-		return nil, err
-	}
-	first, images, err := t.images(t.uint(start))
+	return t
+}
+
+func readTIFF(f *file, magic []byte) (*Info, error) {
+	t := newTIFF(f, magic)
+	first, images, err := t.images()
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func readTIFF(f *file, magic []byte) (*Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	info := &Info{MediaType: geotiffType, Grid: Grid{CRS: keys.crs()}, width: images[0].width, height: images[0].height}
+	info := &Info{MediaType: geotiffType, Grid: Grid{CRS: keys.crs(), Width: images[0].width, Height: images[0].height}}
 	info.Bands, info.Type, err = t.samples(first)
 	if err != nil {
 		return nil, err
@@ -65,7 +66,12 @@ func readTIFF(f *file, magic []byte) (*Info, error) {
 }
 
 // images checks every directory, and returns the first.
-func (t *tiff) images(start uint64) (first *directory, images []image, _ error) {
+func (t *tiff) images() (first *directory, images []image, _ error) {
+	header, err := t.read("the header", t.word, t.word)
+	if err != nil {
+		return nil, nil, err
+	}
+	start := t.uint(header)
 	if start == 0 {
 		return nil, nil, damaged(t.word, "it has no directory, as when writing was not finished")
 	}

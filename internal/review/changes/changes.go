@@ -21,6 +21,7 @@ import (
 	"portolan/internal/review/featurediff"
 	"portolan/internal/review/featurediff/changefile"
 	"portolan/internal/site/notes"
+	"portolan/internal/site/webmap"
 )
 
 // Request is one comparison.
@@ -50,9 +51,12 @@ type Report struct {
 
 // Run compares. No file is replaced unless all are complete.
 func (r Request) Run(ctx context.Context) (*Report, error) {
-	var page *diffpage.Page
+	var page *webmap.Changes
 	if r.HTML != "" {
-		page = diffpage.New(diffpage.Options{Key: r.Key, Before: placing(r.From, r.To), After: placing(r.To, r.From)})
+		page = webmap.NewChanges(webmap.Options{
+			Key: r.Key, Before: webmap.PlacingOf(r.From, r.To), After: webmap.PlacingOf(r.To, r.From),
+			Room: webmap.ReviewRoom, Complete: true,
+		})
 	}
 	var report *Report
 	compare := func(visit func(featurediff.Change) error) error {
@@ -82,7 +86,7 @@ func (r Request) Run(ctx context.Context) (*Report, error) {
 }
 
 // alsoTo returns a function that passes each change to a page and to visit. Either may be nil.
-func alsoTo(page *diffpage.Page, visit func(featurediff.Change) error) func(featurediff.Change) error {
+func alsoTo(page *webmap.Changes, visit func(featurediff.Change) error) func(featurediff.Change) error {
 	if page == nil {
 		return visit
 	}
@@ -92,14 +96,6 @@ func alsoTo(page *diffpage.Page, visit func(featurediff.Change) error) func(feat
 		}
 		return visit(c)
 	}
-}
-
-// placing returns a side's way to degrees. One that has no geometry borrows the other's.
-func placing(side, other dataset.Set) func(x, y float64) (lon, lat float64) {
-	if columns.Primary(side.Fields) == nil {
-		return other.ToLonLat()
-	}
-	return side.ToLonLat()
 }
 
 func (r Request) reportOf(found featurediff.Result) *Report {
@@ -153,15 +149,14 @@ func (r Request) writeFeatures(ctx context.Context, out io.Writer, source change
 	return changefile.Write(ctx, out, format, sides[0], sides[1], source)
 }
 
-func (r Request) writePage(ctx context.Context, out io.Writer, page *diffpage.Page, report *Report) error {
-	const backdrop = 20_000
-	if err := r.To.Sample(ctx, backdrop, page.Context); err != nil {
+func (r Request) writePage(ctx context.Context, out io.Writer, page *webmap.Changes, report *Report) error {
+	if err := r.To.Sample(ctx, webmap.BackdropShapes, page.Context); err != nil {
 		return err
 	}
 	s := r.Summary
 	s.Features, s.GeometryChanged = report.Features, report.Geometry
 	s.Columns, s.Warnings = report.Columns, report.Warnings
-	return page.Write(out, s)
+	return diffpage.Write(out, s, page)
 }
 
 // pending is files that are written but not yet in place.

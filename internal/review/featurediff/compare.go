@@ -27,6 +27,8 @@ type Options struct {
 	// Visit is given the removed features in their old order, and then the added and the
 	// changed in their new order.
 	Visit func(Change) error
+	// Sample, unless it is zero, has Visit given only about so many of each kind, chosen at random.
+	Sample int64
 }
 
 // Result is what differs between two sets of rows.
@@ -59,6 +61,11 @@ func Compare(ctx context.Context, from, to dataset.Set, opts Options) (Result, e
 	if err := c.join(ctx); err != nil {
 		return Result{}, err
 	}
+	if opts.Sample > 0 {
+		stepOf := func(count int64) uint64 { return uint64(max(1, count/opts.Sample)) }
+		c.from.loneStep, c.to.loneStep = stepOf(c.result.Removed), stepOf(c.result.Added)
+		c.from.pairStep, c.to.pairStep = stepOf(c.result.Changed), stepOf(c.result.Changed)
+	}
 	if err := c.onBoth(ctx, (*side).fetch); err != nil {
 		return Result{}, err
 	}
@@ -85,6 +92,7 @@ func newComparison(from, to dataset.Set, opts Options) (*comparison, error) {
 		empty := func() *sorter.Sorter { return sorter.New(opts.Scratch, budget) }
 		return &side{
 			name: name, files: set.Files, fields: Visible(set.Fields), whole: opts.Visit != nil,
+			loneStep: 1, pairStep: 1,
 			hashes: empty(), picks: empty(), fetched: empty(),
 		}
 	}

@@ -28,7 +28,7 @@ func (c *comparison) report(ctx context.Context) error {
 			before.data, after.data = c.compareDigests(&change, counts, from.Data, to.Data)
 			names = change.Columns
 		}
-		if c.visit != nil {
+		if change.Kind != Changed || c.to.wants(to.Order, true) { // No other row is fetched unless it is wanted.
 			if err := c.visit(change); err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/zeebo/xxh3"
 
@@ -24,6 +25,8 @@ type side struct {
 	key      []int // These are the key's places among the compared columns.
 	seed     uint64
 	whole    bool // The values of the rows that differ are wanted.
+	// One in so many is wanted of the rows that have no partner, and of those that have one.
+	loneStep, pairStep uint64
 
 	hashes  *sorter.Sorter // This sorts the hashes of all rows by key.
 	picks   *sorter.Sorter // This sorts the rows that differ by position.
@@ -129,10 +132,11 @@ func (s *side) fetch(ctx context.Context) error {
 					return fmt.Errorf("%s: the geometry in row %d: %w", s.files[file].Asset, row+1, err)
 				}
 			}
-			if !paired && !s.whole {
+			whole := s.wants(order, paired)
+			if !paired && !whole {
 				return nil
 			}
-			data = s.appendFetched(data[:0], values, paired)
+			data = s.appendFetched(data[:0], values, paired, whole)
 			return s.fetched.Add(order, data)
 		})
 		if _, left := next(0); err == nil && left {
@@ -151,9 +155,19 @@ func (s *side) fetch(ctx context.Context) error {
 	return s.fetched.Finish()
 }
 
+// wants reports whether the values of a change are wanted. Both rows of a pair get the same answer.
+func (s *side) wants(order uint64, paired bool) bool {
+	const scatter = 0x9e3779b97f4a7c15
+	step := s.loneStep
+	if paired {
+		step = s.pairStep
+	}
+	return s.whole && order*scatter <= math.MaxUint64/step
+}
+
 // appendFetched appends a digest of each compared column if the row has a partner, and
 // then the row's values if they are wanted. A short value is its own digest.
-func (s *side) appendFetched(out []byte, values []canon.Value, paired bool) []byte {
+func (s *side) appendFetched(out []byte, values []canon.Value, paired, whole bool) []byte {
 	var hash [16]byte
 	for i := 0; paired && i < len(s.compared); i++ {
 		v := s.compared[i].convert.Apply(values[s.compared[i].field])
@@ -162,7 +176,7 @@ func (s *side) appendFetched(out []byte, values []canon.Value, paired bool) []by
 		}
 		out = canon.Append(out, v)
 	}
-	for i := 0; s.whole && i < len(values); i++ {
+	for i := 0; whole && i < len(values); i++ {
 		out = canon.Append(out, values[i])
 	}
 	return out

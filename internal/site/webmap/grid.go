@@ -1,4 +1,4 @@
-package diffpage
+package webmap
 
 import (
 	"math"

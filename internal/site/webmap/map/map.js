@@ -1,17 +1,42 @@
 
 const REACH = 14; // pixels within which a click finds a feature
-const CROWD = 150; // more features than this would hide the grid, so they are spaced out
-const SPACING = 64; // pixels
 
-// ChangeMap is the canvas and its controls. state has the layers, the theme and the selection.
-class ChangeMap {
-  constructor(data, state, onPick) {
-    Object.assign(this, { data, state, onPick, canvas: byId("map"), view: new View(data.degrees), drawn: [], pointers: new Map() });
-    this.extent = prepare(data);
-    for (const feature of data.features) feature.shape = feature.after ?? feature.before;
+const SLOW = 40; // milliseconds; a frame that takes longer is only shifted while the map moves
+
+const shapesOf = (f) => [f.shape, f.before].filter(Boolean);
+
+// MapCanvas is the canvas and its controls. A subclass has paint(painter), which sets drawn to the
+// features that can be picked.
+class MapCanvas {
+  constructor(degrees, hasTiles, onPick) {
+    const canvas = byId("map");
+    const basemap = degrees && canvas.dataset.basemap ? new Basemap(canvas.dataset.basemap, () => this.redraw()) : undefined;
+    const view = new View(degrees, hasTiles || Boolean(basemap));
+    Object.assign(this, { canvas, basemap, view, onPick, drawn: [], pointers: new Map(), seam: null });
+  }
+
+  // Readies shapes and the cells of a grid for drawing, and returns their box. Those of the first
+  // call decide where the world is cut.
+  arrange(shapes, cells) {
+    const points = () => cells.map((c) => [c.x, c.y, c.x, c.y]);
+    if (this.view.degrees) {
+      shapes.forEach((shape) => shape.forEach(unwrap));
+      this.seam ??= seamOf([...shapes.flat().map(boxOfPath), ...points()]);
+      for (const cell of cells) cell.x += turnsTo(this.seam, cell.x);
+    }
+    for (const path of this.view.mercator ? shapes.flat() : []) {
+      for (let i = 2; i < path.length; i += 2) path[i] = stretch(path[i]);
+    }
+    for (const shape of shapes) settle(shape, this.seam);
+    return [...shapes.map((shape) => shape.box), ...points()].reduce(extend, emptyBox());
+  }
+
+  start(extent, backdrop) {
+    Object.assign(this, { extent, backdrop });
     this.resize();
     this.showAll();
     new ResizeObserver(() => this.resize()).observe(this.canvas);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
     this.listen();
   }
 
@@ -19,30 +44,37 @@ class ChangeMap {
     const { canvas, view } = this;
     Object.assign(view, { width: canvas.clientWidth || 1, height: canvas.clientHeight || 1 });
     Object.assign(canvas, { width: view.width * devicePixelRatio, height: view.height * devicePixelRatio });
-    this.move(() => view.pan(0, 0));
+    view.pan(0, 0);
+    this.redraw();
   }
 
-  // A few changes close together are shown with some of what is around them.
+  // A few features close together are shown with some of what is around them.
   showAll() {
-    const { view, data } = this;
-    const whole = data.backdrop.map((shape) => shape.box).reduce(extend, [...this.extent]);
+    const { view, backdrop } = this;
+    const whole = backdrop.map((shape) => shape.box).reduce(extend, [...this.extent]);
     const [wide, close] = [view.scaleFor(whole, 0.88), view.scaleFor(this.extent, 0.88)];
-    const scale = Math.min(close, data.backdrop.length ? wide * 40 : Infinity, data.degrees ? 4e5 : Infinity);
+    const scale = Math.min(close, backdrop.length ? wide * 40 : Infinity, view.degrees ? 4e5 : Infinity);
     this.home = Number.isFinite(scale) ? scale : 1;
-    view.least = Math.min(wide, this.home) / 16;
-    this.move(() => view.centre(this.extent, this.home));
+    view.least = this.basemap ? Math.min(1, this.home) : Math.min(wide, this.home) / 16;
+    view.centre(this.extent, this.home);
+    this.redraw();
   }
 
   show(feature) {
     if (!feature.shape) return;
-    const box = [feature.before, feature.after].filter(Boolean).map((shape) => shape.box).reduce(extend, emptyBox());
+    const box = shapesOf(feature).map((shape) => shape.box).reduce(extend, emptyBox());
     const scale = this.view.scaleFor(box, 0.3);
     this.move(() => this.view.centre(box, Number.isFinite(scale) ? scale : Math.max(this.view.scale, this.home * 4)));
   }
 
   move(change) {
     change();
-    this.redraw();
+    this.touched = true;
+    if (!this.still) return this.redraw();
+    const painter = this.clear();
+    painter.c.drawImage(this.still.picture, ...painter.rectangle(this.still.box));
+    clearTimeout(this.rest);
+    this.rest = setTimeout(() => this.redraw(), 150);
   }
 
   redraw() {
@@ -52,39 +84,30 @@ class ChangeMap {
     });
   }
 
-  inSight() {
-    const { data, state, view } = this;
-    const seen = data.features.filter((f) => f.shape && state.layers[f.kind] && f.matches && [f.before, f.after].some((s) => s && view.sees(s.box)));
-    if (!data.grid || !state.layers.grid || seen.length <= CROWD) return seen;
-    const [taken, side] = [new Set(), 2 ** Math.round(Math.log2(SPACING / view.scale))];
-    return seen.filter(({ shape }) => {
-      const square = shape.anchor.map((v) => Math.floor(v / side)).join();
-      return !taken.has(square) && taken.add(square);
-    });
+  clear() {
+    const context = this.canvas.getContext("2d");
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, this.view.width, this.view.height);
+    return new Painter(context, this.view, readTheme());
   }
 
   draw() {
-    const { data, view, state: { layers, theme, selected } } = this;
-    const context = this.canvas.getContext("2d");
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.clearRect(0, 0, view.width, view.height);
-    const painter = new Painter(context, view, theme);
-    if (layers.backdrop) painter.backdrop(data.backdrop);
-    if (data.grid && layers.grid) {
-      byId("ramp").textContent = `Up to ${painter.grid(data.cells, data.grid.size, layers).toLocaleString("en")} changes per cell`;
-    }
-    this.drawn = this.inSight();
-    if (selected?.shape && !this.drawn.includes(selected)) this.drawn.push(selected);
-    for (const feature of this.drawn) painter.body(feature);
-    for (const feature of this.drawn) if (layers.former && feature.moved && feature.before) painter.former(feature);
-    for (const feature of this.drawn) painter.markers(feature);
-    if (selected?.shape) painter.highlight(selected);
+    const { canvas, view } = this;
+    const [began, painter] = [performance.now(), this.clear()];
+    if (this.basemap) this.basemap.draw(painter);
+    else painter.graticule();
+    this.paint(painter);
     this.label();
+    this.still = undefined;
+    if (performance.now() - began < SLOW) return;
+    const picture = element("canvas", { width: canvas.width, height: canvas.height });
+    picture.getContext("2d").drawImage(canvas, 0, 0);
+    this.still = { picture, box: [...view.at(0, view.height), ...view.at(view.width, 0)] };
   }
 
   label() {
     const { view } = this;
-    const perPixel = (view.degrees ? 111195 : 1) / view.scale; // metres, on the globe
+    const perPixel = (view.degrees ? 111195 : 1) * (view.mercator ? Math.cos(view.latitude() * RADIANS) : 1) / view.scale; // metres, on the globe
     const power = 10 ** Math.floor(Math.log10(130 * perPixel));
     const length = power * [5, 2, 1].find((n) => n === 1 || n * power <= 130 * perPixel);
     const [amount, unit] = !view.degrees ? [length, "units"] : length >= 1000 ? [length / 1000, "km"] : [length, "m"];
@@ -92,16 +115,16 @@ class ChangeMap {
     byId("scale").style.width = `${length / perPixel}px`;
     const lon = view.x + turnsTo(-180, view.x);
     const degrees = (value, sides) => `${Math.abs(value).toFixed(4)}° ${sides[value < 0 ? 1 : 0]}`;
-    byId("place").textContent = view.degrees ? `${degrees(view.y, "NS")}, ${degrees(lon, "EW")}` : [view.x, view.y].map((v) => +v.toPrecision(8)).join(", ");
+    byId("place").textContent = view.degrees ? `${degrees(view.latitude(), "NS")}, ${degrees(lon, "EW")}` : [view.x, view.y].map((v) => +v.toPrecision(8)).join(", ");
   }
 
   // Picking again at one spot goes on to the next of the features that are there.
   pick(px, py, reach) {
-    const distance = (f) => Math.min(...[f.before, f.after].filter(Boolean).map((shape) => this.view.distance(shape, px, py)));
+    const distance = (f) => Math.min(...shapesOf(f).map((shape) => this.view.distance(shape, px, py)));
     const near = this.drawn.map((f) => [distance(f), f]).filter(([d]) => d <= reach).sort((a, b) => a[0] - b[0]).map(([, f]) => f);
     const again = this.picked && Math.hypot(this.picked[0] - px, this.picked[1] - py) < 3;
     this.picked = [px, py];
-    this.onPick(near[again ? (near.indexOf(this.state.selected) + 1) % near.length : 0]);
+    this.onPick(near[again ? (near.indexOf(this.selected) + 1) % near.length : 0]);
   }
 
   listen() {

@@ -1,8 +1,5 @@
-// The scripts are joined in order of name, and start.js sets them going.
 
 const [DOT, LINE, SHELL, HOLE] = [0, 1, 2, 3];
-const [ADDED, REMOVED, CHANGED] = [0, 1, 2];
-const KINDS = ["Added", "Removed", "Changed"];
 
 const emptyBox = () => [Infinity, Infinity, -Infinity, -Infinity];
 
@@ -16,9 +13,25 @@ function extend(box, other) {
 
 function boxOfPath(path) {
   const box = emptyBox();
-  for (let i = 1; i < path.length; i += 2) extend(box, [path[i], path[i + 1], path[i], path[i + 1]]);
+  for (let i = 1; i < path.length; i++) {
+    const axis = (i - 1) % 2;
+    box[axis] = Math.min(box[axis], path[i]);
+    box[axis + 2] = Math.max(box[axis + 2], path[i]);
+  }
   return box;
 }
+
+// Returns a shape whose paths are each a role, and then x and y in turn. The data has steps.
+const decode = (shape) => shape.map(([role, x, y, places, ...steps]) => {
+  const [path, unit] = [[role, x, y], 10 ** -places];
+  for (let i = 0; i < steps.length; i += 2) path.push(x += steps[i] * unit, y += steps[i + 1] * unit);
+  return path;
+});
+
+// On a map in Web Mercator, y is stretched to run from -180 to 180.
+const RADIANS = Math.PI / 180;
+const stretch = (lat) => Math.asinh(Math.tan(Math.max(-85.05, Math.min(85.05, lat)) * RADIANS)) / RADIANS;
+const unstretch = (y) => Math.atan(Math.sinh(y * RADIANS)) / RADIANS;
 
 // An edge that leaps most of the way round the world is a short one over the antimeridian.
 // One from -180 to 180 exactly is the side of a shape that is as wide as the world.
@@ -68,40 +81,24 @@ function settle(shape, seam) {
   }
 }
 
-// Readies the data for drawing, and returns the box of the changes.
-function prepare(data) {
-  const changed = data.features.flatMap((f) => [f.before, f.after]).filter(Boolean);
-  const size = data.grid?.size;
-  data.cells = (data.grid?.cells ?? []).map(([x, y, ...counts]) => ({ x: (x + 0.5) * size, y: (y + 0.5) * size, counts }));
-  data.backdrop = data.backdrop.filter(Boolean);
-  const shapes = [...changed, ...data.backdrop];
-  let seam = null;
-  if (data.degrees) {
-    shapes.forEach((shape) => shape.forEach(unwrap));
-    seam = seamOf([...shapes.flat().map(boxOfPath), ...data.cells.map((c) => [c.x, c.y, c.x, c.y])]);
-    for (const cell of data.cells) cell.x += turnsTo(seam, cell.x);
-  }
-  for (const shape of shapes) settle(shape, seam);
-  const boxes = [...changed.map((shape) => shape.box), ...data.cells.map((c) => [c.x, c.y, c.x, c.y])];
-  return boxes.reduce(extend, emptyBox());
-}
-
 // View turns the data's coordinates into pixels. Degrees of longitude are narrowed to
 // suit the latitudes in sight, which keeps shapes true from the equator to the poles.
+// A map that has tiles is in Web Mercator instead.
 class View {
-  constructor(degrees) {
-    Object.assign(this, { degrees, x: 0, y: 0, scale: 1, across: 1, width: 1, height: 1, least: 0 });
+  constructor(degrees, mercator) {
+    Object.assign(this, { degrees, mercator, x: 0, y: 0, scale: 1, across: 1, width: 1, height: 1, least: 0 });
   }
 
   narrowing(south, north) {
     const nearest = Math.max(0, south, -north);
-    return this.degrees ? Math.max(0.02, Math.cos(nearest * Math.PI / 180)) : 1;
+    return this.degrees && !this.mercator ? Math.max(0.02, Math.cos(nearest * RADIANS)) : 1;
   }
 
   set(x, y, scale) {
     this.scale = Math.max(this.least, Math.min(scale, this.degrees ? 2e7 : 1e8));
     this.x = x;
-    this.y = this.degrees ? Math.max(-90, Math.min(90, y)) : y;
+    const pole = this.mercator ? 180 : 90;
+    this.y = this.degrees ? Math.max(-pole, Math.min(pole, y)) : y;
     const half = this.height / 2 / this.scale;
     this.across = this.scale * this.narrowing(this.y - half, this.y + half);
   }
@@ -111,6 +108,7 @@ class View {
     return share * Math.min(this.width / ((box[2] - box[0]) * this.narrowing(box[1], box[3])), this.height / (box[3] - box[1]));
   }
 
+  latitude() { return this.mercator ? unstretch(this.y) : this.y; }
   centre(box, scale) { this.set((box[0] + box[2]) / 2, (box[1] + box[3]) / 2, scale); }
   px(x) { return (x - this.x) * this.across + this.width / 2; }
   py(y) { return (this.y - y) * this.scale + this.height / 2; }

@@ -1,5 +1,6 @@
 
-const MARKER = 18; // pixels across; a smaller feature is drawn as one
+const [ADDED, REMOVED, CHANGED] = [0, 1, 2];
+const KINDS = ["Added", "Removed", "Changed"];
 
 function sprite(size, draw) {
   const canvas = document.createElement("canvas");
@@ -33,67 +34,17 @@ function patternOf(kind, theme) {
   });
 }
 
-function readTheme() {
+// Returns the colours, the markers and the patterns of the kinds of change.
+function readSigns() {
   const style = getComputedStyle(document.documentElement);
   const colour = (name) => style.getPropertyValue(`--${name}`).trim();
-  const theme = {
-    paper: colour("paper"), text: colour("text"), backdrop: colour("backdrop"), heat: colour("heat"),
-    fills: ["added", "removed", "changed"].map(colour), lines: ["added", "removed", "changed-line"].map(colour),
-  };
+  const theme = { ...readTheme(), fills: ["added", "removed", "changed"].map(colour), lines: ["added", "removed", "changed-line"].map(colour) };
   theme.markers = KINDS.map((_, kind) => markerOf(kind, theme));
   theme.patterns = KINDS.map((_, kind) => patternOf(kind, theme));
   return theme;
 }
 
-// Painter draws one frame.
-class Painter {
-  constructor(context, view, theme) {
-    Object.assign(this, { c: context, view, theme });
-  }
-
-  isSmall(shape) { return shape.size * this.view.scale < MARKER; }
-
-  outline(shape, wanted) {
-    const { c, view } = this;
-    c.beginPath();
-    for (const path of shape) {
-      if (!wanted(path[0])) continue;
-      c.moveTo(view.px(path[1]), view.py(path[2]));
-      for (let i = 3; i < path.length; i += 2) c.lineTo(view.px(path[i]), view.py(path[i + 1]));
-      if (path[0] >= SHELL) c.closePath();
-    }
-  }
-
-  fill(shape, style) {
-    this.outline(shape, (role) => role >= SHELL);
-    this.c.fillStyle = style;
-    this.c.fill("evenodd");
-  }
-
-  stroke(shape, style, width, dashes = []) {
-    this.outline(shape, (role) => role !== DOT);
-    this.line(style, width, dashes);
-  }
-
-  line(style, width, dashes = []) {
-    Object.assign(this.c, { strokeStyle: style, lineWidth: width, lineJoin: "round" });
-    this.c.setLineDash(dashes);
-    this.c.stroke();
-  }
-
-  // Returns the pixels at which a shape has markers.
-  spots(shape) {
-    const dots = shape.filter((path) => path[0] === DOT).map((path) => path.slice(1));
-    if (dots.length < shape.length && this.isSmall(shape)) dots.push(shape.anchor);
-    return dots.map(([x, y]) => [this.view.px(x), this.view.py(y)]);
-  }
-
-  ring([x, y], radius, width, dashes) {
-    this.c.beginPath();
-    this.c.arc(x, y, radius, 0, 2 * Math.PI);
-    this.line(this.theme.text, width, dashes);
-  }
-
+class ChangePainter extends Painter {
   backdrop(shapes) {
     const { c, view, theme } = this;
     const dot = shapes.length > 2000 ? 2 : 4;

@@ -1,4 +1,4 @@
-package diffpage
+package webmap
 
 import (
 	"encoding/json"
@@ -8,14 +8,6 @@ import (
 	"sort"
 )
 
-// What a page holds in full.
-const (
-	featuresPerKind = 2000
-	bytesPerKind    = 2 << 20
-	backdropShapes  = 20_000
-	backdropBytes   = 2 << 20
-)
-
 // sample keeps the items that drew the lowest lots, as many as fit. Every item has the
 // same chance wherever it comes, and one that loses is never made.
 type sample struct {
@@ -23,7 +15,6 @@ type sample struct {
 	most, room  int // These are the most items to keep, and the bytes that are left for them.
 	kept        []drawn
 	losingAbove uint64
-	offered     int64
 }
 
 type drawn struct {
@@ -36,7 +27,6 @@ func newSample(seed uint64, most, bytes int) sample {
 }
 
 func (s *sample) offer(item func() any) error {
-	s.offered++
 	lot := s.lots.Uint64()
 	if lot > s.losingAbove {
 		return nil

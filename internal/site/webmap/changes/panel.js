@@ -1,22 +1,10 @@
 
-const byId = (id) => document.getElementById(id);
-
-// Strings among the children become text, never markup.
-function element(tag, attributes, ...children) {
-  const node = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-
 const iconOf = (kind) => element("i", { "data-kind": kind });
-const titleOf = (f) => [f.key, f.name].filter(Boolean).join(" · ") || "Feature";
-const editsOf = (f) => [...(f.moved ? ["geometry"] : []), ...f.values.filter((v) => v[3]).map((v) => v[0])].join(", ");
+const editsOf = (f) => [...(f.moved ? ["geometry"] : []), ...(f.values ?? []).filter((v) => v[3]).map((v) => v[0])].join(", ");
 
 function cellOf(value, tag) {
   if (value === 0) return element("td", {}, element("em", {}, "no column"));
-  const content = value === null ? element("em", {}, "null") : value === "" ? element("em", {}, "empty") : value;
-  return element("td", {}, tag ? element(tag, {}, content) : content);
+  return element("td", {}, tag ? element(tag, {}, textOf(value)) : textOf(value));
 }
 
 function rowOf(f, [name, before, after, edited]) {
@@ -31,42 +19,36 @@ function showDetail(f) {
   const heads = ["Column", ...[["After"], ["Before"], ["Before", "After"]][f.kind]];
   byId("detail").replaceChildren(
     element("h2", {}, iconOf(f.kind), `${KINDS[f.kind]}: ${f.title}`),
+    !f.shape && byId("map") ? note("It has no position, so it is not on the map.") : "",
+    f.spot ? note("The map shows only where it starts.") : "",
     f.moved ? note(f.before ? (f.after ? "Its geometry changed; the former one is dashed." : "It no longer has a geometry to draw.") : "Its geometry changed.") : "",
-    element("table", {},
+    !f.values ? note("This page had no room for its values. portolan diff --output writes them.") : element("table", {},
       element("thead", {}, element("tr", {}, ...heads.map((text) => element("th", {}, text)))),
       element("tbody", {}, ...f.values.map((values) => rowOf(f, values)))),
-    f.more ? note(`${f.more.toLocaleString("en")} more columns are not shown.`) : "",
+    f.more ? note(`${counted(f.more)} more columns are not shown.`) : "",
     f.thinned ? note("Its geometry is simplified on this page.") : "");
   byId("detail").scrollTop = 0;
 }
 
 const ROW = 36; // pixels
 
-// ChangeList is a listbox of the features that pass the legend and the search. Only the
-// rows near its window exist.
+const collator = new Intl.Collator("en", { numeric: true });
+
+// ChangeList is a listbox. Only the rows near its window exist.
 class ChangeList {
-  constructor(features, state, onPick) {
-    for (const f of features) {
-      f.title = titleOf(f);
-      f.text = [f.title, ...f.values.flatMap((v) => [v[1] || "", v[2] || ""])].join("\n").toLowerCase();
-    }
-    const order = new Intl.Collator("en", { numeric: true });
-    const sorted = [...features].sort((a, b) => a.kind - b.kind || order.compare(a.title, b.title));
-    Object.assign(this, { features: sorted, state, onPick, box: byId("list") });
+  constructor(onPick) {
+    Object.assign(this, { onPick, box: byId("list") });
     this.box.addEventListener("keydown", (e) => this.press(e));
     this.box.addEventListener("scroll", () => this.render());
-    this.filter();
   }
 
-  filter() {
-    const wanted = byId("search").value.trim().toLowerCase();
-    for (const f of this.features) f.matches = f.text.includes(wanted);
-    this.shown = this.features.filter((f) => f.matches && this.state.layers[f.kind]);
+  // A change whose key is what was searched for comes first.
+  list(features, wanted) {
+    const rank = (f) => (wanted && hasKey(f, wanted) ? -1 : f.kind);
+    this.shown = [...features].sort((a, b) => rank(a) - rank(b) || collator.compare(a.title, b.title));
     this.box.style.setProperty("--length", `${this.shown.length * ROW}px`);
-    this.box.replaceChildren();
-    const [shown, all] = [this.shown, this.features].map((list) => list.length.toLocaleString("en"));
-    const noun = this.features.length === 1 ? "change" : "changes";
-    byId("matches").textContent = `${shown === all ? "" : `${shown} of `}${all} ${byId("sampled") ? "sampled " : ""}${noun}`;
+    this.box.hidden = !this.shown.length;
+    this.box.scrollTop = 0;
   }
 
   render() {
@@ -77,7 +59,7 @@ class ChangeList {
   row(f, place) {
     const row = element("li", {
       id: `change-${place}`, role: "option", style: `top: ${place * ROW}px; height: ${ROW}px`,
-      "aria-selected": f === this.state.selected, "aria-posinset": place + 1, "aria-setsize": this.shown.length,
+      "aria-selected": f === this.selected, "aria-posinset": place + 1, "aria-setsize": this.shown.length,
     }, iconOf(f.kind), element("span", {}, f.title),
     element("span", { class: "muted" }, f.kind === CHANGED ? `changed ${editsOf(f)}` : KINDS[f.kind].toLowerCase()));
     row.addEventListener("click", () => this.onPick(f));
@@ -85,8 +67,9 @@ class ChangeList {
   }
 
   // It scrolls the list alone, so that a click on the map does not move the page.
-  showSelected() {
-    const [box, place] = [this.box, this.shown.indexOf(this.state.selected)];
+  select(feature) {
+    this.selected = feature;
+    const [box, place] = [this.box, this.shown.indexOf(this.selected)];
     if (place >= 0) box.scrollTop = Math.min(place * ROW, Math.max(box.scrollTop, (place + 1) * ROW - box.clientHeight));
     this.render();
     box.setAttribute("aria-activedescendant", place < 0 ? "" : `change-${place}`);
@@ -97,6 +80,6 @@ class ChangeList {
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, Home: -Infinity, End: Infinity, Enter: 0, " ": 0 }[e.key];
     if (step === undefined) return;
     e.preventDefault();
-    this.onPick(this.shown[Math.max(0, Math.min(this.shown.length - 1, this.shown.indexOf(this.state.selected) + step))]);
+    this.onPick(this.shown[Math.max(0, Math.min(this.shown.length - 1, this.shown.indexOf(this.selected) + step))]);
   }
 }

@@ -1,12 +1,12 @@
-package diffpage
+package webmap
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
+	"portolan/internal/base/words"
 	"portolan/internal/review/featurediff"
-	"portolan/internal/site/landing"
 )
 
 // How much of one feature the page shows.
@@ -18,18 +18,20 @@ const (
 
 // feature is a change as the page's script reads it.
 type feature struct {
+	Number  int64  `json:"n"` // Number tells a sampled change among those that a search finds.
 	Kind    int    `json:"kind"`
 	Key     string `json:"key,omitempty"`
 	Name    string `json:"name,omitempty"`
 	Before  shape  `json:"before,omitempty"` // A changed feature has Before only if it moved.
 	After   shape  `json:"after,omitempty"`
+	Spot    shape  `json:"spot,omitempty"` // In the index, this one point stands for both.
 	Moved   bool   `json:"moved,omitempty"`
 	Thinned bool   `json:"thinned,omitempty"`
 	More    int    `json:"more,omitempty"`
 
 	// Values has for each column its name, its older and its newer value, and 1 if it changed.
-	// A value is text, null, or 0 if that side has no such column.
-	Values [][]any `json:"values"`
+	// Those that changed come first. A value is text, null, or 0 if that side has no such column.
+	Values [][]any `json:"values,omitzero"`
 }
 
 // column is one column of a change. A side is nil if it has no such column.
@@ -39,24 +41,31 @@ type column struct {
 	changed       bool
 }
 
-func (p *Page) describe(c featurediff.Change, kind int) feature {
-	f := feature{Kind: kind, Moved: c.Moved, Values: [][]any{}}
-	f.After, f.Thinned = p.after.trace(geometryOf(c.After), featureVertices)
-	if c.Moved || c.After == nil {
+// draw gives a feature its shapes.
+func (c *Changes) draw(f feature, change featurediff.Change) feature {
+	f.After, f.Thinned = c.after.trace(geometryOf(change.After), c.Room.Vertices)
+	if change.Moved || change.After == nil {
 		var thinned bool
-		f.Before, thinned = p.before.trace(geometryOf(c.Before), featureVertices)
+		f.Before, thinned = c.before.trace(geometryOf(change.Before), c.Room.Vertices)
 		f.Thinned = f.Thinned || thinned
 	}
-	columns := columnsOf(c)
-	f.Key, f.Name = p.label(columns)
-	f.More = max(0, len(columns)-mostValues)
-	if f.More > 0 {
-		slices.SortStableFunc(columns, func(a, b column) int { return b.mark() - a.mark() })
+	return f
+}
+
+// describe returns the change that was last added.
+func (c *Changes) describe(change featurediff.Change, kind int, withValues bool) feature {
+	f := feature{Number: c.Seen, Kind: kind, Moved: change.Moved}
+	columns := columnsOf(change)
+	f.Key, f.Name = c.label(columns)
+	if !withValues {
+		return f
 	}
+	f.More, f.Values = max(0, len(columns)-mostValues), [][]any{}
+	slices.SortStableFunc(columns, func(a, b column) int { return b.mark() - a.mark() })
 	for _, column := range columns[:len(columns)-f.More] {
 		skip := column.sharedStart()
 		before, after := valueOf(column.before, skip), valueOf(column.after, skip)
-		f.Values = append(f.Values, []any{landing.Clip(column.name, nameBytes), before, after, column.mark()})
+		f.Values = append(f.Values, []any{words.Clip(column.name, nameBytes), before, after, column.mark()})
 	}
 	return f
 }
@@ -90,20 +99,22 @@ func columnsOf(c featurediff.Change) (columns []column) {
 }
 
 // label returns a feature's key, or else its first value, and its name if it has one.
-func (p *Page) label(columns []column) (key, name string) {
+func (c *Changes) label(columns []column) (key, name string) {
 	var parts []string
-	for i, c := range columns {
-		value := cmp.Or(c.after, c.before)
-		switch isKey := slices.Contains(p.key, c.name) || (len(p.key) == 0 && i == 0); {
+	for i, column := range columns {
+		value := cmp.Or(column.after, column.before)
+		isKey := slices.Contains(c.Key, column.name) || (len(c.Key) == 0 && i == 0)
+		isName := strings.EqualFold(column.name, "name") || strings.EqualFold(column.name, "title")
+		switch {
 		case isKey && value.Null:
-			parts = append(parts, c.name+" null")
+			parts = append(parts, column.name+" null")
 		case isKey:
-			parts = append(parts, c.name+" "+landing.Clip(value.Text, nameBytes))
-		case name == "" && !value.Null && (strings.EqualFold(c.name, "name") || strings.EqualFold(c.name, "title")):
-			name = landing.Clip(value.Text, nameBytes)
+			parts = append(parts, column.name+" "+words.Clip(value.Text, nameBytes))
+		case name == "" && !value.Null && isName:
+			name = words.Clip(value.Text, nameBytes)
 		}
 	}
-	return landing.Clip(strings.Join(parts, ", "), valueBytes), name
+	return words.Clip(strings.Join(parts, ", "), valueBytes), name
 }
 
 func (c column) mark() int {
@@ -136,7 +147,7 @@ func valueOf(p *featurediff.Property, skip int) any {
 	case p.Null:
 		return nil
 	case skip > 0:
-		return "…" + strings.TrimLeft(landing.Clip(p.Text[skip:], valueBytes), "\ufffd")
+		return "…" + strings.TrimLeft(words.Clip(p.Text[skip:], valueBytes), "\ufffd")
 	}
-	return landing.Clip(p.Text, valueBytes)
+	return words.Clip(p.Text, valueBytes)
 }

@@ -1,0 +1,2 @@
+
+showChanges(JSON.parse(byId("data").textContent), Number(byId("data").dataset.total));
