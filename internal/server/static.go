@@ -34,8 +34,7 @@ func (h *handler) static(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", mediatype.Of(name))
 	w.Header().Set("Content-Security-Policy", "sandbox") // An asset may be a page with scripts.
-	if path.Base(name) == layout.Landing {
-		// No asset can have this name.
+	if path.Base(name) == layout.Landing || layout.IsVersionPage(name) {
 		w.Header().Set("Content-Security-Policy", "sandbox allow-scripts allow-downloads")
 	}
 	w.Header().Set("Cache-Control", "no-cache")

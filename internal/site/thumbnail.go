@@ -30,7 +30,8 @@ func (s *Site) writeThumbnail(
 	}
 	subject := subjectOf(v.Current)
 	if thumbnail.IsGenerated(picture) && !thumbnail.Shows(picture, subject) {
-		if v.Current.Table.GeometryColumn == "" && v.Current.Table.BBox == nil {
+		hasRaster := slices.ContainsFunc(v.Current.Assets, isRaster)
+		if v.Current.Table.GeometryColumn == "" && v.Current.Table.BBox == nil && !hasRaster {
 			// The old picture is of data that is gone.
 			return nil, s.dropThumbnail(ctx, v.ID)
 		}
@@ -70,6 +71,8 @@ func (s *Site) writeLinkedPicture(
 	return true, s.putPage(ctx, t, dir, name, picture, thumbnail.IsGenerated)
 }
 
+func isRaster(a backend.Asset) bool { return strings.HasPrefix(a.MediaType, "image/") }
+
 func isPicture(name string) bool {
 	extensions := []string{".png", ".jpg", ".jpeg", ".webp", ".gif", ".svg", ".avif", ".bmp", ".tif", ".tiff"}
 	return slices.Contains(extensions, strings.ToLower(path.Ext(name)))
@@ -89,6 +92,9 @@ func subjectOf(r backend.Release) string {
 	for _, a := range r.Assets {
 		if a.Tabular || a.MediaType != "" {
 			files = append(files, a.SHA256+a.Stored.Path...)
+		}
+		if isRaster(a) { // An earlier release drew only its outline.
+			files = append(files, "pixels"...)
 		}
 		if a.Incremental { // A purge can take a dead row out of its files, and so out of the picture.
 			files = strconv.AppendInt(files, a.Size, 10)

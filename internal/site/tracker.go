@@ -90,6 +90,21 @@ func (t *Tracker) Source(key string) string {
 	return t.files[key].Source
 }
 
+// noted returns the source that was last recorded for a file, whatever has become of the file.
+func (t *Tracker) noted(key string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.files[key].Source
+}
+
+// has reports whether a file was there at the start.
+func (t *Tracker) has(key string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, present := t.Present[key]
+	return present
+}
+
 // Note records a file. The source must not be empty; a negative size is unknown.
 func (t *Tracker) Note(key, source string, size int64) {
 	t.mu.Lock()

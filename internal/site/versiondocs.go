@@ -9,6 +9,7 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/parallel"
+	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 	"portolan/stac"
 )
@@ -20,17 +21,17 @@ type versionWriter struct {
 	tracker *Tracker
 
 	stac       stac.Collection
-	collection []byte // It is collection.json without its assets.
-	shared     string // It stands for all that the documents take from the collection.
+	collection []byte           // It is collection.json without its assets.
+	shared     string           // It stands for all that the documents take from the collection.
+	sources    map[int64]string // These are the sources of the documents, by snapshot.
 }
 
-// writeVersionDocuments writes the files whose inputs have changed, and returns
-// the keys of all the files in versions/.
-func writeVersionDocuments(
-	ctx context.Context, v *View, at Placement, c stac.Collection, outline stacdoc.Outline, t *Tracker,
+// writeVersions writes the files whose inputs have changed, and returns the keys of all the files in versions/.
+func (s *Site) writeVersions(
+	ctx context.Context, v *View, at Placement, c stac.Collection, page pages.Collection, t *Tracker,
 ) (wanted map[string]bool, err error) {
-	w := &versionWriter{view: v, at: at, tracker: t, stac: c}
-	w.collection, err = outline.WithoutAssets()
+	w := &versionWriter{view: v, at: at, tracker: t, stac: c, sources: map[int64]string{}}
+	w.collection, err = page.Outline.WithoutAssets()
 	if err != nil {
 		return nil, err
 	}
@@ -39,30 +40,41 @@ func writeVersionDocuments(
 		return nil, err
 	}
 	wanted = map[string]bool{}
-	var fresh, stale []backend.Version
+	var fresh, stale []job
 	// Of two versions with one number, the newer is meant.
 	for _, version := range slices.Backward(v.Versions) {
 		key := layout.VersionDocument(version.Number)
 		wanted[assetsKey(version)] = true
+		w.sources[version.SnapshotID] = w.documentSource(version)
 		if wanted[key] {
 			continue
 		}
 		wanted[key] = true
 		wanted[layout.VersionMetadata(version.Number)] = true
 		_, present := t.Present[key]
+		write := func(ctx context.Context) error { return w.write(ctx, version) }
 		if !present {
-			fresh = append(fresh, version)
+			fresh = append(fresh, write)
 		} else if w.isStale(version) {
-			stale = append(stale, version)
+			stale = append(stale, write)
 		}
 	}
-	// The new documents go first, because the others come to link to them. A rollback
-	// makes one stale for each version that it withdraws.
-	const atOnce = 4
-	if err := parallel.Each(ctx, atOnce, fresh, w.write); err != nil {
+	maps, pages, err := s.pageJobs(ctx, w, page, wanted)
+	if err != nil {
 		return nil, err
 	}
-	return wanted, parallel.Each(ctx, atOnce, stale, w.write)
+	if page.HasPreview() {
+		wanted[layout.Preview] = true
+		fresh = append([]job{func(ctx context.Context) error { return s.writePreview(ctx, v, t) }}, fresh...)
+	}
+	// The new documents and the maps go first, because the others come to link to them. A rollback
+	// makes one stale for each version that it withdraws.
+	const atOnce = 4
+	run := func(ctx context.Context, do job) error { return do(ctx) }
+	if err := parallel.Each(ctx, atOnce, slices.Concat(fresh, maps), run); err != nil {
+		return nil, err
+	}
+	return wanted, parallel.Each(ctx, atOnce, slices.Concat(pages, stale), run)
 }
 
 func (w *versionWriter) sharedSource() (string, error) {
@@ -108,26 +120,34 @@ func (w *versionWriter) documentSource(v backend.Version) string {
 }
 
 func (w *versionWriter) isStale(v backend.Version) bool {
-	return w.tracker.Source(layout.VersionDocument(v.Number)) != w.documentSource(v) ||
+	return w.tracker.Source(layout.VersionDocument(v.Number)) != w.sources[v.SnapshotID] ||
 		w.tracker.Source(layout.VersionMetadata(v.Number)) != w.metadataSource(v)
 }
 
-func (w *versionWriter) write(ctx context.Context, v backend.Version) (err error) {
-	c := w.stac
-	c.VersionTerms = new(w.view.terms[v.SnapshotID])
-	c.VersionMetadata, err = w.writeMetadata(ctx, v)
+func (w *versionWriter) write(ctx context.Context, v backend.Version) error {
+	metadata, err := w.writeMetadata(ctx, v)
 	if err != nil {
 		return err
 	}
-	return w.tracker.Put(ctx, layout.VersionDocument(v.Number), w.documentSource(v), false, func() ([]byte, error) {
-		release, err := w.view.Release(ctx, v)
-		if err != nil {
-			return nil, err
-		}
-		release.Table = new(*release.Table)
-		release.Table.Iceberg = new(w.pinnedTable(v))
-		return c.VersionDocument(release, w.collection)
+	return w.tracker.Put(ctx, layout.VersionDocument(v.Number), w.sources[v.SnapshotID], false, func() ([]byte, error) {
+		_, document, err := w.document(ctx, v, metadata)
+		return document, err
 	})
+}
+
+// document returns a version as readers find it, and its document. That links to metadata unless it is nil.
+func (w *versionWriter) document(ctx context.Context, v backend.Version, metadata []byte,
+) (backend.Release, []byte, error) {
+	release, err := w.view.Release(ctx, v)
+	if err != nil {
+		return release, nil, err
+	}
+	release.Table = new(*release.Table)
+	release.Table.Iceberg = new(w.pinnedTable(v))
+	c := w.stac
+	c.VersionTerms, c.VersionMetadata = new(w.view.terms[v.SnapshotID]), metadata
+	document, err := c.VersionDocument(release, w.collection)
+	return release, document, err
 }
 
 // writeMetadata returns the metadata, whether or not it had to be written.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/raster"
 	"portolan/internal/geo"
 	"portolan/internal/geo/sketch"
 	"portolan/internal/remote/store"
@@ -25,6 +27,13 @@ func draw(ctx context.Context, ws *workspace.Workspace, h *state.Head) ([]byte, 
 	}
 	primary := columns.Primary(r.Fields)
 	if primary == nil {
+		rasters, err := readRasters(ctx, ws, h, r.Assets)
+		if err != nil {
+			return nil, err
+		}
+		if len(rasters) > 0 {
+			return thumbnail.DrawRasters(rasters)
+		}
 		var footprints []*geo.Extent
 		for _, a := range r.Assets {
 			if a.LonLat != nil {
@@ -39,6 +48,31 @@ func draw(ctx context.Context, ws *workspace.Workspace, h *state.Head) ([]byte, 
 	}
 	inDegrees := r.Extent != nil && primary.Geometry.CRS.IsLonLat() && r.Extent.CouldBeDegrees()
 	return thumbnail.Draw(slices.Concat(r.PythonSketches, sketches), r.Extent, inDegrees)
+}
+
+// readRasters returns pictures of a version's rasters. It returns none unless it can show them all.
+func readRasters(ctx context.Context, ws *workspace.Workspace, h *state.Head, assets []state.Asset,
+) (rasters []thumbnail.Raster, _ error) {
+	const mostRasters = 16
+	assets = slices.DeleteFunc(slices.Clone(assets), func(a state.Asset) bool {
+		return a.Grid == nil || a.Grid.Bands == 0 || a.Stored == ""
+	})
+	isUnplaced := func(a state.Asset) bool { return a.LonLat == nil }
+	if len(assets) > 1 {
+		assets = slices.DeleteFunc(assets, isUnplaced)
+	}
+	if len(assets) > mostRasters {
+		return nil, nil
+	}
+	for _, a := range assets {
+		side := thumbnail.Side / int(math.Sqrt(float64(len(assets))))
+		picture, err := raster.Preview(store.ReaderAt(ctx, ws.Data(h), a.Stored), a.Size, side)
+		if err != nil { // Their outlines are shown instead.
+			return nil, ctx.Err()
+		}
+		rasters = append(rasters, thumbnail.Raster{Picture: picture, Extent: a.LonLat})
+	}
+	return rasters, nil
 }
 
 // readSketches gives each file a share of the picture in proportion to its sketch's size.

@@ -6,7 +6,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/words"
 	"portolan/internal/collection/contents"
-	"portolan/internal/review/featurediff"
+	"portolan/internal/collection/derive"
 )
 
 // measure makes the files of the incremental assets, and counts what became of the features.
@@ -44,7 +44,7 @@ func (p *Plan) compareFeatures(ctx context.Context, next *contents.Version) {
 	}
 	previous := contents.New(p.ws, p.Head, p.Base)
 	defer previous.Close()
-	found, err := featurediff.Compare(ctx, previous.Rows(), next.Rows(), featurediff.Options{Key: p.job.key()})
+	found, err := derive.Compare(ctx, p.ws, previous, next, p.job.key())
 	if err != nil {
 		if ctx.Err() == nil {
 			p.job.Notef(missing+": %v", p.version.Number, err)

@@ -51,6 +51,9 @@ type Folder struct {
 	// by the asset's identity. An upload then needs none of the stored data.
 	Exports sync.Map
 
+	// Compared has, by collection, the map of changes that its last publish left for the version's page.
+	Compared sync.Map
+
 	// Wrote says that this process has changed the warehouse. Close then calls Upgrade, if it
 	// is set, to bring the other tables up to date. By then no collection is locked.
 	Wrote   atomic.Bool

@@ -206,13 +206,13 @@ func (e *excerpt) record(i int) (record []byte) {
 	return record
 }
 
-// Excerpt passes the rows of the excerpt in a stored sketch to visit, until that returns false. It
-// reports whether the sketch has one. The records have not been checked.
-func Excerpt(sketch []byte, visit func(row int64, record []byte) bool) bool {
+// Excerpt passes the rows of the excerpt in a stored sketch to visit, until that returns false.
+// The records have not been checked.
+func Excerpt(sketch []byte, visit func(row int64, record []byte) bool) {
 	rest, found := bytes.CutSuffix(sketch, []byte(excerptMark))
 	end := len(rest) - 4
 	if !found || end < 0 || int64(binary.LittleEndian.Uint32(rest[end:])) > int64(end) {
-		return false
+		return
 	}
 	stream := rest[end-int(binary.LittleEndian.Uint32(rest[end:])) : end]
 	in := bufio.NewReader(io.LimitReader(flate.NewReader(bytes.NewReader(stream)), 2*excerptBytes))
@@ -220,11 +220,11 @@ func Excerpt(sketch []byte, visit func(row int64, record []byte) bool) bool {
 		row, _ := binary.ReadUvarint(in)
 		size, err := binary.ReadUvarint(in)
 		if err != nil || size > excerptBytes {
-			return true
+			return
 		}
 		record := make([]byte, size)
 		if _, err := io.ReadFull(in, record); err != nil || !visit(int64(row), record) {
-			return true
+			return
 		}
 	}
 }

@@ -13,21 +13,21 @@ import (
 )
 
 // ReadExcerpt visits up to so many live rows of the excerpt in a stored file's sketch, in random order.
-// Long values are cut short there. It reports whether the sketch has an excerpt.
+// Long values are cut short there. It visits none if the sketch has no excerpt.
 func ReadExcerpt(ctx context.Context, f dataset.File, sketch []byte, fields []columns.Field, most int64, visit Visit,
-) (found bool, err error) {
+) error {
 	live, err := f.LiveRows(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
-	err = f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) (err error) {
+	return f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) (err error) {
 		defer func() {
 			if recover() != nil { // Decoding trusts a record, and nothing has checked these.
 				err = fault.Errorf(backend.ErrDamaged, "its sample of rows is damaged; run 'portolan verify --repair'")
 			}
 		}()
 		r := newReader(footer, data, withOthers(fields, footer.Fields))
-		found = parquetfile.Excerpt(sketch, func(row int64, record []byte) bool {
+		parquetfile.Excerpt(sketch, func(row int64, record []byte) bool {
 			if !live.Contains(uint32(row)) {
 				return true
 			}
@@ -40,7 +40,6 @@ func ReadExcerpt(ctx context.Context, f dataset.File, sketch []byte, fields []co
 		})
 		return err
 	})
-	return found, err
 }
 
 // withOthers returns the wanted fields and then the rest of a file's, all of which a record has.

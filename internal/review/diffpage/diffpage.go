@@ -47,7 +47,7 @@ type view struct {
 
 // Write writes the page.
 func Write(w io.Writer, s Summary, changes *webmap.Changes) error {
-	data, err := changes.JSON("")
+	data, err := changes.JSON(changes.Seen, "")
 	if err != nil {
 		return err
 	}

@@ -1,2 +1,2 @@
 
-showChanges(JSON.parse(byId("data").textContent), Number(byId("data").dataset.total));
+showChanges(JSON.parse(byId("data").textContent));

@@ -1,4 +1,4 @@
-// Package landing writes the index.html of catalogs and collections.
+// Package landing writes the web pages of catalogs, collections and versions.
 package landing
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"portolan/internal/base/words"
 	"portolan/internal/site/pages"
 )
 
@@ -36,15 +37,19 @@ type Head struct {
 	Basemap     string // Basemap is the one other origin from which pictures may come.
 }
 
-// NewFrame returns the frame of the templates in own whose names start with prefix. They call "head"
-// and "script", which hold the styles and the scripts of the libraries, and then those with that prefix.
-func NewFrame(own fs.FS, prefix string, libraries ...fs.FS) Frame {
+// NewFrame returns the frame of the templates in own whose names start with one of the prefixes, which
+// have spaces between. They call "head" and "script", which hold the styles and the scripts of the
+// libraries, and then those with the prefixes.
+func NewFrame(own fs.FS, prefixes string, libraries ...fs.FS) Frame {
 	return Frame{sync.OnceValues(func() (*template.Template, error) {
 		all := func(extension string) (text string) {
 			for _, library := range libraries {
 				text += joined(library, "*"+extension)
 			}
-			return text + joined(own, prefix+"*"+extension)
+			for prefix := range strings.FieldsSeq(prefixes) {
+				text += joined(own, prefix+"*"+extension)
+			}
+			return text
 		}
 		style, script := joined(files, "base.css")+all(".css"), all(".js")
 		sum := sha256.Sum256([]byte(script))
@@ -97,13 +102,8 @@ func comma(number any) string {
 	return fmt.Sprint(number)
 }
 
-// Clip returns valid UTF-8 of about that many bytes at most, and shows where it was cut.
-func Clip(text string, most int) string {
-	if len(text) <= most {
-		return strings.ToValidUTF8(text, "\ufffd")
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+// Clip returns as much of a text as a page has room for.
+func Clip(text string, most int) string { return words.Clip(text, most) }
 
 // Escape returns text as a page spells it.
 func Escape(text string) string {

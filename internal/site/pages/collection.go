@@ -11,6 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
+	"portolan/internal/base/words"
 	"portolan/internal/site/about"
 	"portolan/internal/site/stacdoc"
 )
@@ -27,6 +28,13 @@ type Collection struct {
 	History  History
 	Current  backend.Release // Its Iceberg locations are those that readers use.
 	Remote   string          // Remote is the address to pull from. It is empty in the publisher's catalog.
+	Retired  *backend.Retirement
+	Rasters  []Raster // These are the current version's.
+}
+
+// HasPreview reports whether the current version has rows to sample, or files to place on a map.
+func (c Collection) HasPreview() bool {
+	return c.Current.Rows > 0 || (c.Current.Table != nil && c.Current.Table.BBox != nil)
 }
 
 // Readme returns README.md.
@@ -91,18 +99,31 @@ func (c Collection) facts() [][]string {
 // Facts returns the current version's properties, each a name and its text.
 func (c Collection) Facts() [][]string {
 	v, t := c.Current, c.Current.Table
-	facts := [][]string{
-		{"Version", v.Number}, {"Released", v.Created.Format(time.DateOnly)}, {"Rows", humanize.Comma(v.Rows)},
+	facts := [][]string{{"Version", v.Number}, {"Released", v.Created.Format(time.DateOnly)}}
+	if t == nil || len(t.Columns) == 0 {
+		facts = append(facts, []string{"Files", humanize.Comma(int64(len(v.Assets)))})
+	} else {
+		facts = append(facts, []string{"Rows", humanize.Comma(v.Rows)})
 	}
-	if t == nil || t.GeometryColumn == "" {
+	if t == nil {
 		return facts
+	}
+	if len(c.Rasters) == 1 {
+		r := c.Rasters[0]
+		text := fmt.Sprintf("%s pixels, %s of %s", r.Pixels(), words.Count(r.Bands, "band"), r.Type)
+		facts = append(facts, []string{"Raster", text})
 	}
 	system := cmp.Or(t.CRS, "unknown")
 	if t.CRS == "" && t.CRSDefinition != "" {
 		system = "custom; see " + layout.Collection
 	}
-	geometry := append([]string{"column " + t.GeometryColumn}, t.GeometryTypes...)
-	facts = append(facts, []string{"Geometry", strings.Join(geometry, ", ")}, []string{"CRS", system})
+	if t.GeometryColumn != "" {
+		geometry := strings.Join(t.GeometryTypes, ", ") + " (column " + t.GeometryColumn + ")"
+		facts = append(facts, []string{"Geometry", strings.TrimSpace(geometry)})
+	}
+	if t.GeometryColumn != "" || t.CRS != "" {
+		facts = append(facts, []string{"CRS", system})
+	}
 	if t.BBox != nil {
 		extent := fmt.Sprintf("%.4f, %.4f, %.4f, %.4f", t.BBox[0], t.BBox[1], t.BBox[2], t.BBox[3])
 		facts = append(facts, []string{"Extent (west, south, east, north)", extent})

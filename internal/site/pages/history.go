@@ -21,12 +21,46 @@ type History struct {
 	Entries   []Entry  // The newest comes first.
 	Rollbacks []string // The newest comes first.
 	Removed   []string // Removed has a sentence for each way in which versions have gone.
+	Gone      []Gone   // The newest comes first.
+}
+
+// Gone is a version that was pruned or purged.
+type Gone struct {
+	Number, Reason    string
+	Created           time.Time
+	State             string
+	Purged, Withdrawn bool
+	Successor         string
 }
 
 // Entry is the notes of one version.
 type Entry struct {
 	backend.Version
 	Points []Point
+	Notes  notes.Notes
+	// Follows and Successor are the numbers of the versions before and after it, if there are any.
+	Follows, Successor string
+}
+
+// HasChanges reports whether the version may differ from the one before it in its rows.
+func (e Entry) HasChanges() bool {
+	f := e.Notes.Features
+	if f == nil {
+		return e.Rows+e.Notes.PreviousRows > 0
+	}
+	return f.Added+f.Removed+f.Changed > 0
+}
+
+// Brief returns the points with their lists cut short.
+func (e Entry) Brief() []Point {
+	const mostItems = 3
+	points := slices.Clone(e.Points)
+	for i, p := range points {
+		if len(p.Items) > mostItems+1 {
+			points[i].Items = append(p.Items[:mostItems:mostItems], "and more")
+		}
+	}
+	return points
 }
 
 // Point is one thing to know of a version.
@@ -40,14 +74,14 @@ func NewHistory(
 	versions []backend.Version, all []notes.Notes, issued ledger.Ledger, rollbacks []ledger.Rollback,
 ) History {
 	var h History
-	entries := issued.BySnapshot()
+	entries, successors := issued.BySnapshot(), successorsOf(versions, issued)
 	for i, v := range slices.Backward(versions) {
 		follows := all[i].Follows
 		parent := entries[v.SnapshotID].Parent
 		if follows == "" && parent != 0 {
 			follows = entries[parent].Version
 		}
-		h.Entries = append(h.Entries, Entry{v, pointsOf(v, all[i], follows)})
+		h.Entries = append(h.Entries, Entry{v, pointsOf(v, all[i], follows), all[i], follows, successors[v.SnapshotID]})
 	}
 	for _, r := range slices.Backward(rollbacks) {
 		target := "to " + r.Version
@@ -61,12 +95,45 @@ func NewHistory(
 	for _, e := range slices.Backward(issued) {
 		if !e.Kept() {
 			gone[e.State] = append(gone[e.State], e.Version)
+			h.Gone = append(h.Gone, goneOf(e, successors[e.Snapshot]))
 		}
 	}
 	for _, state := range slices.Sorted(maps.Keys(gone)) {
 		h.Removed = append(h.Removed, fmt.Sprintf("No longer available (%s): %s.", state, strings.Join(gone[state], ", ")))
 	}
 	return h
+}
+
+// successorsOf returns, by snapshot, the first later version that its publisher has not taken back. One
+// that was taken back and has none gives way to the current version.
+func successorsOf(versions []backend.Version, issued ledger.Ledger) map[int64]string {
+	var current, later string
+	for _, v := range versions {
+		if v.Current {
+			current = v.Number
+		}
+	}
+	successors := map[int64]string{}
+	for _, e := range slices.Backward(issued) {
+		successors[e.Snapshot] = later
+		if e.Rejected() {
+			successors[e.Snapshot] = cmp.Or(later, current)
+		} else {
+			later = e.Version
+		}
+	}
+	return successors
+}
+
+func goneOf(e ledger.Entry, successor string) Gone {
+	g := Gone{
+		Number: e.Version, Reason: e.Reason, Created: time.UnixMilli(e.Created), State: "Pruned",
+		Purged: e.State == ledger.Purged, Withdrawn: e.Shunned, Successor: successor,
+	}
+	if g.Purged {
+		g.State = "Purged"
+	}
+	return g
 }
 
 func pointsOf(v backend.Version, n notes.Notes, follows string) (points []Point) {

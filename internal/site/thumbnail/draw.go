@@ -161,15 +161,20 @@ func DrawBoxes(boxes []*geo.Extent) ([]byte, error) {
 	sampler := sketch.NewSampler(0, int64(len(boxes)))
 	for _, box := range boxes {
 		all = geo.Union(all, box)
-		b := box.Degrees()
-		// The polygon has one ring of five points.
-		ring := wkb.AppendHeader(nil, wkb.Type{Kind: wkb.Polygon})
-		ring = wkb.AppendCount(ring, 1)
-		ring = wkb.AppendCount(ring, 5)
-		for _, side := range []int{0, 1, 2, 1, 2, 3, 0, 3, 0, 1} {
-			ring = wkb.AppendFloat(ring, b[side])
-		}
-		sampler.Add(ring)
+		sampler.Add(Outline(box))
 	}
 	return Draw([][]byte{sampler.Sketch(all, true)}, all, true)
+}
+
+// Outline returns an extent in degrees as a polygon in WKB.
+func Outline(box *geo.Extent) []byte {
+	b := box.Degrees()
+	// The polygon has one ring of five points.
+	ring := wkb.AppendHeader(nil, wkb.Type{Kind: wkb.Polygon})
+	ring = wkb.AppendCount(ring, 1)
+	ring = wkb.AppendCount(ring, 5)
+	for _, side := range []int{0, 1, 2, 1, 2, 3, 0, 3, 0, 1} {
+		ring = wkb.AppendFloat(ring, b[side])
+	}
+	return ring
 }

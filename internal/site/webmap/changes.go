@@ -121,6 +121,7 @@ func (c *Changes) Shown() (count int64) {
 // changesJSON is what the script reads.
 type changesJSON struct {
 	Degrees bool   `json:"degrees"`
+	Total   int64  `json:"total"`
 	Note    string `json:"note,omitempty"`
 	// Each kind's features are in random order, so that any start of them is a fair sample.
 	Features []json.RawMessage `json:"features"`
@@ -130,9 +131,10 @@ type changesJSON struct {
 	Index *indexJSON `json:"index,omitempty"`
 }
 
-// JSON returns the data, with a note for the reader. It has no '<', so no value can end a script.
-func (c *Changes) JSON(note string) ([]byte, error) {
-	data := changesJSON{Degrees: c.After != nil, Note: note, Features: []json.RawMessage{}}
+// JSON returns the data, with the count of all the changes and a note for the reader. It has no '<', so
+// no value can end a script.
+func (c *Changes) JSON(total int64, note string) ([]byte, error) {
+	data := changesJSON{Degrees: c.After != nil, Total: total, Note: note, Features: []json.RawMessage{}}
 	for i := range c.samples {
 		data.Features = append(data.Features, c.samples[i].items()...)
 	}

@@ -23,11 +23,13 @@ const mostFiles = 32
 // Source is a file to take rows from.
 type Source struct {
 	dataset.File
-	Size int64
-	// Sketch reads the file's stored sketch. It is nil if there is none.
-	Sketch func(context.Context) ([]byte, error)
-	// Distant says that a large file must not be read through, since that would download it.
-	Distant bool
+	Large *Large // Large is nil for a file that is small enough to be read through.
+}
+
+// Large is a file that has an excerpt in its sketch, unless an earlier release stored it.
+type Large struct {
+	Sketch func() ([]byte, error)
+	IsNear func() bool // IsNear reports whether it can be read through without a download.
 }
 
 // Row is a sampled feature, whose long values are cut short.
@@ -35,9 +37,9 @@ type Row struct {
 	Shape  []byte
 	Values []featurediff.Property
 
-	file    int
-	number  int64
-	lot     float64
+	file   int
+	number int64
+	lot    float64
 }
 
 // Geometry implements [featurediff.Feature].
@@ -103,13 +105,12 @@ func sharesOf(files []Source, most int64) (shares []*share) {
 }
 
 func (s *share) read(ctx context.Context, fields []columns.Field) error {
-	large := s.Size >= parquetfile.ExcerptedBytes
-	if large && s.Sketch != nil {
-		sketch, err := s.Sketch(ctx)
+	if s.Large != nil {
+		sketch, err := s.Large.Sketch()
 		if err != nil {
 			return err
 		}
-		_, err = canon.ReadExcerpt(ctx, s.File, sketch, fields, s.wanted, s.visitor(fields))
+		err = canon.ReadExcerpt(ctx, s.File, sketch, fields, s.wanted, s.visitor(fields))
 		if err != nil || len(s.rows) > 0 {
 			s.drawLots()
 			return err
@@ -120,7 +121,7 @@ func (s *share) read(ctx context.Context, fields []columns.Field) error {
 		return err
 	}
 	among := int64(live.GetCardinality())
-	if large && s.Distant {
+	if s.Large != nil && !s.Large.IsNear() {
 		among = min(among, s.wanted)
 	}
 	picks := parquetfile.Spread(among, s.wanted)

@@ -28,8 +28,9 @@ function mixKinds({ features, grid }) {
   features.sort((a, b) => a.rank - b.rank);
 }
 
-// Shows changes in the template "changes". total counts them all, of which the data may have a sample.
-function showChanges(data, total) {
+// Shows changes in the template "changes".
+function showChanges(data) {
+  const { total } = data;
   const state = { layers: { 0: true, 1: true, 2: true, former: true, backdrop: true, grid: true }, shown: [] };
   let map, list, searched;
   followTheme(state, () => map?.redraw());

@@ -1,0 +1,152 @@
+package derive
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strconv"
+
+	"portolan/backend"
+	"portolan/internal/base/fault"
+	"portolan/internal/collection/contents"
+	"portolan/internal/collection/state"
+	"portolan/internal/collection/workspace"
+	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile"
+	"portolan/internal/remote/store"
+	"portolan/internal/review/dataset"
+	"portolan/internal/review/featurediff"
+	"portolan/internal/review/rowset"
+	"portolan/internal/site"
+	"portolan/internal/site/pages"
+	"portolan/internal/site/thumbnail"
+	"portolan/internal/site/webmap"
+)
+
+// viewer reads what the web pages show of a head.
+type viewer struct {
+	ws *workspace.Workspace
+	h  *state.Head
+	allowance
+}
+
+func sightsOf(ws *workspace.Workspace, h *state.Head) site.Sights {
+	v := &viewer{ws: ws, h: h}
+	return site.Sights{Preview: v.preview, Changes: v.changes, Rasters: v.rasters}
+}
+
+// open returns a kept version, which the caller closes.
+func (v *viewer) open(ctx context.Context, snapshot int64) (*contents.Version, error) {
+	version, err := contents.Of(ctx, v.ws, v.h, v.h.EntryOf(v.h.Snapshots[snapshot]))
+	if err == nil && version.Unreadable() != nil {
+		version.Close()
+		return nil, fault.Errorf(fs.ErrNotExist, "%w", version.Unreadable())
+	}
+	return version, err
+}
+
+// isErasing reports whether the files still have features that were purged.
+func (v *viewer) isErasing() bool { return len(v.h.Marks.SinceErasure().Bans()) > 0 }
+
+func (v *viewer) isHere(ctx context.Context, key string) bool {
+	_, err := v.h.Table.Files.Stat(ctx, key)
+	return key == "" || !errors.Is(err, fs.ErrNotExist)
+}
+
+func (v *viewer) preview(ctx context.Context) ([]byte, error) {
+	if v.isErasing() {
+		return webmap.Preview{}.JSON()
+	}
+	version, err := v.open(ctx, v.h.Latest().SnapshotID)
+	if err != nil {
+		return nil, err
+	}
+	defer version.Close()
+	r := version.Record
+	if r.Rows() == 0 {
+		return footprints(r.Assets).JSON()
+	}
+	p := webmap.Preview{Fields: r.Fields, Total: r.Rows()}
+	if set := (dataset.Set{Fields: r.Fields}); set.Place(r.Extent) != nil {
+		p.Place = set.ToLonLat()
+	}
+	p.Rows, err = v.sample(ctx, version, webmap.PreviewRows(p.Total))
+	if err != nil {
+		return nil, err
+	}
+	return p.JSON()
+}
+
+func (v *viewer) sample(ctx context.Context, version *contents.Version, most int64) ([]webmap.Row, error) {
+	var sources []webmap.Source
+	for _, a := range version.Record.Assets {
+		export, offered := v.ws.Exports.Load(a.Identity())
+		if offered && v.ws.Lazy() && a.Size < parquetfile.ExcerptedBytes { // This spares a download.
+			sources = append(sources, webmap.Source{File: export.(dataset.File)})
+			continue
+		}
+		pieces := a.DataFiles()
+		for i, f := range version.Glance([]state.Asset{a}).Files {
+			source := webmap.Source{File: f}
+			if i < len(pieces) && pieces[i].Body >= parquetfile.ExcerptedBytes {
+				source.Large = v.large(ctx, pieces[i])
+			}
+			sources = append(sources, source)
+		}
+	}
+	return webmap.SampleRows(ctx, version.Record.Fields, sources, most)
+}
+
+func (v *viewer) large(ctx context.Context, p rowset.Piece) *webmap.Large {
+	return &webmap.Large{
+		Sketch: func() ([]byte, error) {
+			if p.Sketch == 0 {
+				return nil, nil
+			}
+			return readRange(ctx, v.ws.Data(v.h), p.Key, p.Body, p.Sketch)
+		},
+		IsNear: func() bool {
+			_, onDisk := v.h.Table.Files.(store.Folder)
+			return onDisk && v.isHere(ctx, p.Key)
+		},
+	}
+}
+
+// footprints shows where rasters lie.
+func footprints(assets state.Assets) webmap.Preview {
+	p := webmap.Preview{Place: func(x, y float64) (float64, float64) { return x, y }}
+	for _, name := range []string{"File", "Pixels", "Bands"} {
+		p.Fields = append(p.Fields, columns.Field{Name: name})
+	}
+	for _, a := range assets {
+		if a.LonLat == nil {
+			continue
+		}
+		r := rasterOf(a)
+		values := []featurediff.Property{{Text: r.Name}, {Text: r.Pixels()}, {Text: strconv.Itoa(r.Bands)}}
+		p.Rows = append(p.Rows, webmap.Row{Shape: thumbnail.Outline(a.LonLat), Values: values})
+		p.Total++
+	}
+	return p
+}
+
+func rasterOf(a state.Asset) pages.Raster {
+	r := pages.Raster{Name: a.Name, Size: a.Size, CRS: a.CRS}
+	if a.Grid != nil {
+		r.Width, r.Height, r.Bands, r.Type = a.Grid.Width, a.Grid.Height, a.Grid.Bands, a.Grid.Type
+	}
+	return r
+}
+
+func (v *viewer) rasters(ctx context.Context, version backend.Version) (rasters []pages.Raster, _ error) {
+	r, err := v.ws.Record(ctx, v.h, v.h.Snapshots[version.SnapshotID])
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range r.Assets {
+		if a.Grid != nil && a.Grid.Bands > 0 {
+			rasters = append(rasters, rasterOf(a))
+		}
+	}
+	return rasters, nil
+}

@@ -1,0 +1,2 @@
+
+if (document.body.dataset.preview) load(document.body.dataset.preview).then(showPreview);

@@ -1,0 +1,135 @@
+package site
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"portolan/backend"
+	"portolan/internal/base/layout"
+	"portolan/internal/catalog/ledger"
+	"portolan/internal/remote/store"
+	"portolan/internal/site/landing"
+	"portolan/internal/site/pages"
+	"portolan/internal/site/stacdoc"
+)
+
+// pageFormat is part of every page's source. Raise it to have the pages of old versions written again.
+const pageFormat = 1
+
+// handWritten is the source of a version's page, in the catalog's folder, that is the publisher's own.
+const handWritten = "hand-written"
+
+// pageWriter writes a web page for each number that a collection has issued. It writes only those
+// whose inputs have changed, so a page says nothing that every release would change.
+type pageWriter struct {
+	*versionWriter
+	site       *Site
+	collection pages.Collection
+	own        *Tracker // This is the tracker of the catalog's folder, which knows the hand-written pages.
+	entries    map[int64]ledger.Entry
+	bans       [2]int
+}
+
+// job writes one file of the folder versions/.
+type job func(context.Context) error
+
+// pageJobs returns the work that is left for the pages and their maps, newest first, and adds their keys to wanted.
+func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.Collection, wanted map[string]bool,
+) (maps, jobs []job, err error) {
+	v := documents.view
+	w := &pageWriter{versionWriter: documents, site: s, collection: c, own: documents.tracker}
+	w.entries, w.bans = v.Ledger.BySnapshot(), bansOf(v)
+	if !s.isLocal() {
+		w.own, err = Local(string(s.Catalog), s.Warn).Track(ctx, string(v.ID), nil)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	retired := fmt.Sprint(c.Retired)
+	shared := shortHash(pageFormat, c.About.Basemap, c.About.BasemapAttribution, c.Remote, retired, c.HasPreview())
+	add := func(number, source string, generate func(context.Context) ([]byte, error)) {
+		key := layout.VersionPage(number)
+		if !wanted[key] && (w.tracker.Source(key) != source || w.own.noted(key) == handWritten) {
+			jobs = append(jobs, func(ctx context.Context) error { return unlessFolder(w.put(ctx, key, source, generate)) })
+		}
+		wanted[key] = true
+	}
+	for _, e := range c.History.Entries {
+		key := layout.VersionMap(e.Number)
+		if e.HasChanges() && !wanted[key] {
+			wanted[key] = true
+			maps = append(maps, func(ctx context.Context) error { return w.writeChanges(ctx, e.Version) })
+		}
+		source := shortHash(shared, w.sources[e.SnapshotID], e.Current, e.Successor, e.Follows, e.Points)
+		add(e.Number, source, func(ctx context.Context) ([]byte, error) { return w.page(ctx, e) })
+	}
+	for _, gone := range c.History.Gone {
+		source := shortHash(pageFormat, c.Outline.Title, retired, gone.Number, gone.State, gone.Reason, gone.Successor)
+		add(gone.Number, source, func(context.Context) ([]byte, error) { return landing.Gone(c, gone) })
+	}
+	return maps, jobs, nil
+}
+
+// writeChanges writes a version's map. That shows rows of the version before it too, and so goes with that one.
+func (w *pageWriter) writeChanges(ctx context.Context, v backend.Version) error {
+	parent := w.entries[w.entries[v.SnapshotID].Parent]
+	source := shortHash(v.SnapshotID, parent.Snapshot, parent.Kept(), w.bans)
+	return w.site.writeMap(ctx, w.view.ID, w.tracker, layout.VersionMap(v.Number), source,
+		func(ctx context.Context) ([]byte, error) { return w.view.Sights.Changes(ctx, v) })
+}
+
+func (w *pageWriter) page(ctx context.Context, e pages.Entry) (_ []byte, err error) {
+	c, terms := w.collection, w.view.terms[e.SnapshotID]
+	c.About.Citation, c.About.Attribution = terms.Citation, terms.Attribution
+	var document []byte
+	c.Current, document, err = w.document(ctx, e.Version, nil)
+	if err != nil {
+		return nil, err
+	}
+	c.Outline, err = stacdoc.ReadOutline(document)
+	if err != nil {
+		return nil, err
+	}
+	c.Rasters, err = rastersOf(ctx, w.view, c.Current)
+	if err != nil {
+		return nil, err
+	}
+	return landing.Version(c, e, w.collection.HasPreview())
+}
+
+// put writes the publisher's own page, or else a generated one. That never replaces a page which
+// somebody wrote, since the catalog that has it may be another.
+func (w *pageWriter) put(ctx context.Context, key, source string, generate func(context.Context) ([]byte, error),
+) error {
+	s, dir := w.site, string(w.view.ID)
+	own, err := s.readOwn(ctx, dir, key)
+	if err != nil {
+		return err
+	}
+	if !pages.IsGenerated(own) {
+		if s.isLocal() {
+			w.tracker.Note(key, handWritten, 0)
+			return nil
+		}
+		stored := layout.IcebergDir + "/data/"
+		own = bytes.ReplaceAll(s.forReaders(own), []byte(`href="./`+stored), []byte(`href="../`+stored))
+		return s.putPage(ctx, w.tracker, dir, key, own, pages.IsGenerated)
+	}
+	if !s.isLocal() && w.tracker.has(key) {
+		old, err := store.ReadOptional(ctx, s.Target, path.Join(dir, key))
+		if err != nil || !pages.IsGenerated(old) {
+			return err
+		}
+	}
+	return w.tracker.Put(ctx, key, source, false, func() ([]byte, error) { return generate(ctx) })
+}
+
+func rastersOf(ctx context.Context, v *View, r backend.Release) ([]pages.Raster, error) {
+	if !slices.ContainsFunc(r.Assets, isRaster) {
+		return nil, nil
+	}
+	return v.Sights.Rasters(ctx, r.Version)
+}
