@@ -1,9 +1,12 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import REPOSITORY, Catalog, Server, portolan
+from playwright.sync_api import sync_playwright
+from visitor import Host, watch
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -55,6 +58,51 @@ def serve():
     yield lambda *args: servers.append(Server(*args)) or servers[-1]
     for server in servers:
         server.stop()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which(os.environ.get("TEST_CHROMIUM", "chromium"))
+    if not chromium:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("there is no chromium on the PATH or in TEST_CHROMIUM; scripts/services installs it")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that is offline, and fails its test on any error or any request for more than a local file."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, offline=True, has_touch=True)
+    tab = context.new_page()
+    problems = watch(tab, "file:")
+    yield tab
+    context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page of a folder on a web server. The test fails on any error, or any request elsewhere."""
+    hosts, tabs, problems = {}, [], []
+
+    def open_page(folder, name="index.html", phone=False, dark=False, outside="data:"):
+        host = hosts[folder] = hosts.get(folder) or Host(folder)
+        size = {"width": 360, "height": 700} if phone else {"width": 1280, "height": 900}
+        tab = browser.new_page(viewport=size, has_touch=phone, color_scheme="dark" if dark else "light")
+        tabs.append(tab)
+        problems.append(watch(tab, host.url, outside))
+        tab.host = host
+        tab.goto(host.url + name)
+        return tab
+
+    yield open_page
+    for tab in tabs:
+        tab.close()
+    for host in hosts.values():
+        host.stop()
+    assert not any(problems), problems
 
 
 @pytest.fixture(scope="session")

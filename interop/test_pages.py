@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import urllib.parse
@@ -12,34 +11,11 @@ import pyarrow as pa
 import pytest
 import shapely
 from harness import REPOSITORY, Catalog, duck, portolan, write
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from visitor import tab_to
 
 PARKS, UPDATE = (REPOSITORY / "testdata" / name for name in ("parks.parquet", "parks-update.parquet"))
 MARKUP = "</script><b>x"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which(os.environ.get("TEST_CHROMIUM", "chromium"))
-    if not chromium:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("there is no chromium on the PATH or in TEST_CHROMIUM; scripts/services installs it")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser):
-    """A tab that is offline, and fails its test on any error or any request for more than a local file."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, offline=True, has_touch=True)
-    tab, problems = context.new_page(), []
-    tab.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-    tab.on("pageerror", lambda error: problems.append(str(error)))
-    tab.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-    yield tab
-    context.close()
-    assert problems == []
 
 
 @pytest.fixture
@@ -68,9 +44,9 @@ def test_a_visitor_finds_a_collection_and_its_files(page, city, tmp_path, folder
     expect(page.locator(".version").first).to_contain_text("100 → 110 (+10)")
     expect(page.locator("#schema")).to_contain_text("opened")
     expect(page.locator("b")).to_have_count(0)
-    expect(page.locator("aside img")).to_have_js_property("naturalWidth", 480)
+    expect(page.locator("#coverage")).to_have_text("All 110 features.")
     for href in page.locator("a").evaluate_all("links => links.map(a => decodeURIComponent(a.href))"):
-        assert href.startswith("mailto:") or os.path.isfile(href.removeprefix("file://"))
+        assert href.startswith(("mailto:", "https:")) or os.path.isfile(href.removeprefix("file://").split("#")[0])
     download = page.get_by_role("link", name="parks.parquet").evaluate("a => decodeURIComponent(a.pathname)")
     assert duck().execute("SELECT count(*) FROM read_parquet(?)", [download]).fetchall() == [(110,)]
     assert fits_a_phone(page)
@@ -83,7 +59,7 @@ def test_copied_commands_run(page, city, tmp_path):
     page.goto((tmp_path / "the city's site/green/small parks/index.html").as_uri())
     page.evaluate("document.body.append(document.createElement('textarea'))")
     ran = []
-    for figure in page.locator("figure").all():
+    for figure in page.locator("#use figure").all():
         figure.get_by_role("button").click()
         expect(figure.get_by_role("button")).to_have_text("Copied")
         page.locator("textarea").fill("")
@@ -110,6 +86,8 @@ def test_the_server_serves_the_pages(city, serve):
     url, opener = serve(city).url, urllib.request.build_opener(urllib.request.ProxyHandler({}))
     kinds = {"index.html": "text/html", "green/index.html": "text/html"}
     kinds |= {"green/small parks/index.html": "text/html", "green/small parks/CHANGELOG.md": "text/markdown"}
+    kinds["green/small parks/versions/1.1.0.html"] = "text/html"
+    kinds["green/small parks/versions/maps/1.1.0.js"] = "text/javascript"
     for name, kind in kinds.items():
         with opener.open(f"{url}/{urllib.parse.quote(name)}") as reply:
             assert (reply.headers.get_content_type(), reply.read()) == (kind, (city.root / name).read_bytes())
@@ -166,21 +144,13 @@ def test_the_map_pans_and_zooms(page, diff):
     page.mouse.move(200, 300)
     page.mouse.up()
     expect(place).not_to_have_text("52.0050° N, 5.0100° E")
-    page.get_by_role("button", name="Show all changes").click()
+    page.get_by_role("button", name="Show all").click()
     expect(place).to_have_text("52.0050° N, 5.0100° E")
 
 
 def test_the_diff_needs_no_mouse(page, diff):
     page.goto(diff)
-
-    def tab_to(selector):
-        for _ in range(20):
-            page.keyboard.press("Tab")
-            if page.locator(f"{selector}:focus").count():
-                return
-        pytest.fail(f"Tab never reaches {selector}")
-
-    tab_to("#map")
+    tab_to(page, "#map")
     page.keyboard.press("+")
     expect(page.locator("#scale")).to_have_text("100 m")
     page.keyboard.press("ArrowUp")
@@ -188,7 +158,7 @@ def test_the_diff_needs_no_mouse(page, diff):
     page.keyboard.press("Enter")
     expect(page.locator("#detail h2")).to_contain_text("Changed: id 2")
 
-    tab_to("#list")
+    tab_to(page, "#list")
     page.keyboard.press("Home")
     expect(page.locator("#detail h2")).to_have_text("Added: id 4 · New")
     page.keyboard.press("ArrowDown")

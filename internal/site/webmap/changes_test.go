@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"portolan/internal/review/featurediff"
-	"portolan/internal/site/notes"
 	"portolan/internal/test/fixture"
 	"portolan/internal/test/testenv"
 )
@@ -17,15 +16,11 @@ import (
 type row struct {
 	geometry   []byte
 	properties []featurediff.Property
-	asked      *int
 }
 
 func (r row) Geometry() []byte { return r.geometry }
 
 func (r row) Properties() []featurediff.Property {
-	if r.asked != nil {
-		*r.asked++
-	}
 	return r.properties
 }
 
@@ -40,26 +35,28 @@ func rowOf(geometry []byte, pairs ...string) row {
 func added(r row) featurediff.Change { return featurediff.Change{Kind: featurediff.Added, After: r} }
 
 type written struct {
-	html     string
 	Degrees  bool
 	Features []feature
 	Backdrop []shape
 	Grid     *gridJSON
+	Index    *indexJSON
 }
 
-func write(t *testing.T, p *Page, s Summary) (w written) {
+func review(opts Options) *Changes {
+	opts.Room, opts.Complete = ReviewRoom, true
+	return NewChanges(opts)
+}
+
+func write(t *testing.T, c *Changes) (w written) {
 	t.Helper()
-	var page strings.Builder
-	testenv.Must(t, p.Write(&page, s))
-	w.html = page.String()
-	_, data, _ := strings.Cut(w.html, `id="data">`)
-	data, _, _ = strings.Cut(data, "</script>")
-	testenv.Must(t, json.Unmarshal([]byte(data), &w))
+	data, err := c.JSON(c.Seen, "")
+	testenv.Must(t, err)
+	testenv.Must(t, json.Unmarshal(data, &w))
 	return w
 }
 
 func TestAChangeHasBothSidesInTheirOwnCRS(t *testing.T) {
-	p := New(Options{
+	p := review(Options{
 		Key:    []string{"id"},
 		Before: func(x, y float64) (float64, float64) { return x / 1000, y / 1000 },
 		After:  func(x, y float64) (float64, float64) { return x, y },
@@ -70,56 +67,44 @@ func TestAChangeHasBothSidesInTheirOwnCRS(t *testing.T) {
 		After:  rowOf(fixture.Line(6, 53, 7, 54), "id", "7", "name", "Elm", "new", "b"),
 	}))
 	p.Context(fixture.Point(1, 2))
-	w := write(t, p, Summary{})
+	w := write(t, p)
 	testenv.Equal(t, "features", w.Features, []feature{{
-		Kind: 2, Key: "id 7", Name: "Elm", Moved: true, Before: shape{{dot, 5, 52}}, After: shape{{line, 6, 53, 7, 54}},
-		Values: [][]any{{"id", "7", "7", 0.0}, {"name", nil, "Elm", 1.0}, {"new", 0.0, "b", 0.0}, {"old", "a", 0.0, 0.0}},
+		Number: 1, Kind: 2, Key: "id 7", Name: "Elm", Moved: true, Before: shape{{dot, 5, 52}}, After: shape{{line, 6, 53, 5, 1e5, 1e5}},
+		Values: [][]any{{"name", nil, "Elm", 1.0}, {"id", "7", "7", 0.0}, {"new", 0.0, "b", 0.0}, {"old", "a", 0.0, 0.0}},
 	}})
 	testenv.Equal(t, "backdrop", w.Backdrop, []shape{{{dot, 1, 2}}})
 	testenv.Equal(t, "degrees, aggregated", []bool{w.Degrees, w.Grid != nil}, []bool{true, false})
 }
 
-func TestUsersTextStaysText(t *testing.T) {
-	const markup = "</script><b>x<!--"
-	p, item := New(Options{Key: []string{markup}}), []notes.Item{{Name: markup, Change: "changed", From: markup, To: markup}}
-	testenv.Must(t, p.Add(added(rowOf(nil, markup, markup))))
-	w := write(t, p, Summary{
-		Collection: markup, From: markup, To: markup, Reasons: []string{markup}, Warnings: []string{markup},
-		Schema: item, Assets: item, Columns: []featurediff.ColumnCount{{Name: markup}},
-	})
-	testenv.Equal(t, "tags", []int{strings.Count(w.html, "</script>"), strings.Count(w.html, "<b>"), strings.Count(w.html, "<!--")}, []int{2, 0, 0})
-	testenv.Equal[any](t, "the value", w.Features[0].Values[0][2], markup)
-}
-
 func TestALargeDiffIsCountedExactlyAndSampledFairly(t *testing.T) {
 	testenv.Slow(t)
 	const count = 100_000
-	p, random, asked := New(Options{Key: []string{"id"}}), rand.New(rand.NewPCG(1, 1)), 0
+	p, random := review(Options{Key: []string{"id"}}), rand.New(rand.NewPCG(1, 1))
 	for i := range count {
 		r := rowOf(fixture.Point(float64(i), random.Float64()*1e5-5e4), "id", strconv.Itoa(i))
-		r.asked = &asked
 		testenv.Must(t, p.Add(added(r)))
 	}
 	testenv.Must(t, p.Add(featurediff.Change{Kind: featurediff.Removed, Before: rowOf(fixture.Point(0, 0), "id", "rare")}))
-	w := write(t, p, Summary{})
+	w := write(t, p)
 	var totals [2]int64
 	for _, cell := range w.Grid.Cells {
 		totals[0], totals[1] = totals[0]+cell[2], totals[1]+cell[3]
 	}
 	testenv.Equal(t, "counted", totals, [2]int64{count, 1})
-	testenv.Equal(t, "the rare kind", w.Features[featuresPerKind].Key, "id rare")
+	testenv.Equal(t, "the rare kind", w.Features[ReviewRoom.Features].Key, "id rare")
 	var quarters [4]int
-	for _, f := range w.Features[:featuresPerKind] {
+	for _, f := range w.Features[:ReviewRoom.Features] {
 		quarters[int(f.After[0][1])*4/count]++
 	}
 	for _, n := range quarters {
-		if n < featuresPerKind/5 {
+		if n < ReviewRoom.Features/5 {
 			t.Errorf("the sample has %v from each quarter of the changes", quarters)
 		}
 	}
-	if asked > count/8 || len(w.Grid.Cells) > mostCells || !strings.Contains(w.html, "2,001 of the 100,001 changes") {
-		t.Errorf("it decoded %d features, has %d cells, or does not say that it is a sample", asked, len(w.Grid.Cells))
+	if len(w.Grid.Cells) > mostCells {
+		t.Errorf("it has %d cells", len(w.Grid.Cells))
 	}
+	testenv.Equal(t, "indexed", []int64{w.Index.Count, w.Index.WithValues}, []int64{count + 1, count + 1})
 }
 
 func TestLongGeometriesAndValuesAreCutDown(t *testing.T) {
@@ -135,41 +120,31 @@ func TestLongGeometriesAndValuesAreCutDown(t *testing.T) {
 	for i := range 200 {
 		before, after = append(before, strconv.Itoa(i), long+"was"), append(after, strconv.Itoa(i), long+"is")
 	}
-	p := New(Options{})
+	p := review(Options{})
 	for range 100 {
 		testenv.Must(t, p.Add(featurediff.Change{
 			Kind: featurediff.Changed, Columns: []string{"199"}, Moved: true,
 			Before: rowOf(fixture.Polygon(ring...), before...), After: rowOf(fixture.Multi(islands...), after...),
 		}))
 	}
-	w := write(t, p, Summary{})
+	w := write(t, p)
 	f, end := w.Features[0], "…"+strings.Repeat("é", 25)
 	testenv.Equal(t, "the changed value", f.Values[0], []any{"199", end + "was", end + "is", 1.0})
-	testenv.Equal(t, "cuts", []any{f.More, f.Thinned, len(f.Before[0]) / 2, len(f.After)}, []any{140, true, 456, 125})
-	if len(w.html) > bytesPerKind+100_000 {
-		t.Errorf("the page has %d bytes", len(w.html))
+	testenv.Equal(t, "cuts", []any{f.More, f.Thinned, len(f.Before[0]) / 2, len(f.After)}, []any{140, true, 457, 125})
+	if len(w.Features) == 100 {
+		t.Error("all the features were kept, whatever their size")
 	}
-}
-
-func TestPagesWithNothingToDraw(t *testing.T) {
-	for name, geometry := range map[string][]byte{"none": nil, "empty": fixture.Point(math.NaN(), math.NaN()), "damaged": {1, 2}} {
-		p := New(Options{})
-		testenv.Must(t, p.Add(added(rowOf(geometry, "id", "1"))))
-		w := write(t, p, Summary{})
-		testenv.Equal(t, name, []any{len(w.Features), strings.Contains(w.html, "<canvas")}, []any{1, false})
-	}
-	testenv.Equal(t, "no changes", strings.Contains(write(t, New(Options{}), Summary{}).html, "No features were added"), true)
 }
 
 func FuzzGeometry(f *testing.F) {
 	f.Add(fixture.Point(math.Inf(1), 1e300))
 	f.Add(fixture.Multi(fixture.Polygon(0, 0, 1, 0, 1, 1), fixture.Polygon(5, 5, 6, 5, 6, 6)))
 	f.Fuzz(func(t *testing.T, geometry []byte) {
-		p := New(Options{})
+		p := review(Options{})
 		p.Context(geometry)
 		testenv.Must(t, p.Add(added(rowOf(geometry))))
-		for _, path := range write(t, p, Summary{}).Features[0].After {
-			if len(path) < 3 || len(path)%2 == 0 {
+		for _, path := range write(t, p).Features[0].After {
+			if len(path) != 3 && (len(path) < 6 || len(path)%2 == 1) {
 				t.Errorf("got the path %v", path)
 			}
 		}
