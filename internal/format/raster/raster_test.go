@@ -100,7 +100,7 @@ func TestBoxes(t *testing.T) {
 		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 			for _, big := range []bool{false, true} {
 				got := mustRead(t, encode(order, big, c.tags))
-				got.width, got.height = 0, 0
+				got.Width, got.Height = 0, 0
 				testenv.Equal(t, name, got, &Info{MediaType: c.mediaType, Grid: Grid{Bands: 1, Type: "uint1"}, Box: c.box})
 			}
 		}
@@ -220,7 +220,9 @@ func FuzzRead(f *testing.F) {
 	f.Add(encode(binary.LittleEndian, false, custom))
 	f.Add(encode(binary.BigEndian, true, custom))
 	f.Add(pmtiles())
+	f.Add(encode(binary.LittleEndian, false, tags{tagSampleBits: []uint16{8}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = Preview(bytes.NewReader(data), int64(len(data)), 16) // It must only not crash or hang.
 		if info, err := read(data); err != nil {
 			testenv.Fails(t, err, backend.ErrInvalid, "")
 		} else if info.Box != nil && !(info.Box[1] <= info.Box[3]) {

@@ -50,10 +50,10 @@ func TestMetadataIsTextAndLinksAreSafe(t *testing.T) {
 		}),
 	})
 	expect(t, page, err, map[string]bool{
-		"<b>": false, "alert": false, "ZgotmplZ": false, "<img": false, "<strong>Deprecated.": true,
+		"<b>": false, "alert": false, "ZgotmplZ": false, "<img src": false, "<strong>Deprecated.": true,
 		`<a href="https://example.org">B`: true, `<a href="mailto:c@example.org">C`: true,
 		`<a href="./iceberg/data/p-1.parquet" download="parks.parquet">`: true, "5.1 kB": true,
-		`parks.gpkg</a> <span class="badge">original`:                                  true,
+		`</a> <span class="badge">original`:                                            true,
 		`<a href="../../index.html">Catalog</a></li><li><a href="../index.html">Green`: true,
 	})
 }
