@@ -37,7 +37,7 @@ func FuzzSideFiles(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		world, auxiliary := &Info{width: 1, height: 1}, &Info{width: 1, height: 1}
+		world, auxiliary := &Info{Grid: Grid{Width: 1, Height: 1}}, &Info{Grid: Grid{Width: 1, Height: 1}}
 		_, err := auxiliary.UseAuxiliary(text)
 		for info, err := range map[*Info]error{auxiliary: err, world: world.UseWorldFile(text)} {
 			if err == nil && info.Box != nil && !(info.Box[0] <= info.Box[2] && info.Box[1] <= info.Box[3]) {
