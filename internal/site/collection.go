@@ -8,6 +8,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
+	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 	"portolan/stac"
@@ -52,13 +53,21 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	}
 	page := pages.Collection{
 		ID: v.ID, About: description, Outline: outline, Versions: v.Versions, History: history,
-		Current: current, Remote: s.Address,
+		Current: current, Remote: s.Address, Retired: c.Retired,
 	}
-	if err := s.writePages(ctx, t, string(v.ID), collectionPages(page)); err != nil {
+	page.Rasters, err = rastersOf(ctx, v, current)
+	if err != nil {
 		return err
 	}
-	wanted, err := writeVersionDocuments(ctx, v, at, c, outline, t)
+	if err := s.writePages(ctx, t, string(v.ID), markdownPages(page)); err != nil {
+		return err
+	}
+	wanted, err := s.writeVersions(ctx, v, at, c, page, t)
 	if err != nil {
+		return err
+	}
+	front := generators{layout.Landing: func() ([]byte, error) { return landing.Collection(page) }}
+	if err := s.writePages(ctx, t, string(v.ID), front); err != nil {
 		return err
 	}
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Collection), document); err != nil {
@@ -75,14 +84,18 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 func sweepVersions(ctx context.Context, v *View, t *Tracker, wanted map[string]bool) error {
 	// An upload that was cut short may have written a version's document without noting it.
 	for _, entry := range v.Ledger {
-		for _, key := range []string{layout.VersionDocument(entry.Version), layout.VersionMetadata(entry.Version)} {
+		number := entry.Version
+		for _, key := range []string{
+			layout.VersionDocument(number), layout.VersionMetadata(number), layout.VersionMap(number), layout.Preview,
+		} {
 			if !wanted[key] && t.Present[key] > 0 {
 				t.Note(key, "pruned", 0)
 			}
 		}
 	}
-	return t.Sweep(ctx, func(key, _ string) bool {
-		return strings.HasPrefix(key, layout.VersionsDir+"/") && !wanted[key] && !layout.IsDownload(key)
+	return t.Sweep(ctx, func(key, source string) bool {
+		isKept := wanted[key] || layout.IsDownload(key) || source == handWritten
+		return strings.HasPrefix(key, layout.VersionsDir+"/") && !isKept
 	})
 }
 

@@ -17,7 +17,6 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
-	"portolan/internal/site/landing"
 	"portolan/internal/site/notes"
 	"portolan/internal/site/pages"
 )
@@ -35,12 +34,11 @@ func markdown(generate func() []byte) generator {
 	return func() ([]byte, error) { return generate(), nil }
 }
 
-func collectionPages(c pages.Collection) generators {
+func markdownPages(c pages.Collection) generators {
 	return generators{
 		layout.Readme:    markdown(c.Readme),
 		layout.Agents:    markdown(c.Agents),
 		layout.Changelog: markdown(c.Changelog),
-		layout.Landing:   func() ([]byte, error) { return landing.Collection(c) },
 	}
 }
 

@@ -41,6 +41,8 @@ type View struct {
 	Notes func(context.Context, backend.Version) (notes.Notes, error)
 	// Draw returns a PNG of the current version.
 	Draw func(context.Context) ([]byte, error)
+	// Sights reads what the web pages show of the data.
+	Sights Sights
 
 	// Downloads has what the setting of that name needs.
 	Downloads Downloads

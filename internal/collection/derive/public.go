@@ -90,7 +90,8 @@ func collectionFile(ctx context.Context, ws *workspace.Workspace, id backend.Col
 	isIndex := name == layout.Versions || strings.HasPrefix(name, layout.VersionsDir+"/assets/")
 	isPinned := path.Dir(name) == path.Dir(layout.VersionMetadata(""))
 	isVersion := (isPinned || path.Dir(name) == layout.VersionsDir) && path.Ext(name) == ".json"
-	if !isIndex && (isVersion || layout.Generated(name) || layout.IsDownload(name)) {
+	isShown := path.Dir(name) == layout.MapsDir || (path.Dir(name) == layout.VersionsDir && layout.IsVersionPage(name))
+	if !isIndex && (isVersion || isShown || layout.Generated(name) || layout.IsDownload(name)) {
 		return whole(ctx, store.Folder(ws.Config.Root), id.Href(name))
 	}
 

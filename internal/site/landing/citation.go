@@ -23,16 +23,16 @@ type citation struct {
 func namesOf(providers []stacdoc.Provider, role string) (names []string) {
 	for _, p := range firstOf(providers, mostLabels).Shown {
 		if slices.Contains(p.Roles, role) {
-			names = append(names, oneLine(p.Name))
+			names = append(names, unbroken(p.Name))
 		}
 	}
 	return names
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(Clip(text, 2000)), " ") }
+func unbroken(text string) string { return strings.Join(strings.Fields(Clip(text, 2000)), " ") }
 
 func citationOf(c pages.Collection, address string) citation {
-	title, year, number := oneLine(c.Outline.Title), c.Current.Created.UTC().Format("2006"), c.Current.Number
+	title, year, number := unbroken(c.Outline.Title), c.Current.Created.UTC().Format("2006"), c.Current.Number
 	hosts := namesOf(c.Outline.Providers, "host")
 	authors := namesOf(c.Outline.Providers, "producer")
 	work := fmt.Sprintf("%s (version %s) [Data set]", title, number)
@@ -44,7 +44,7 @@ func citationOf(c pages.Collection, address string) citation {
 		parts = append(parts, hosts...)
 	}
 	if c.About.Citation != "" { // The publisher's own wording lacks only the version.
-		parts = []string{strings.TrimSuffix(oneLine(c.About.Citation), "."), "Version " + number}
+		parts = []string{strings.TrimSuffix(unbroken(c.About.Citation), "."), "Version " + number}
 	}
 	cited := citation{Text: strings.Join(parts, ". ") + ".", Unaddressed: address == ""}
 	for _, identifier := range []string{doiAddress(c.About.DOI), address} {
@@ -60,7 +60,7 @@ func citationOf(c pages.Collection, address string) citation {
 		{"author", strings.Join(groups, " and ")}, {"title", "{" + inTeX.Replace(title) + "}"}, {"year", year},
 		{"version", inTeX.Replace(number)}, {"publisher", inTeX.Replace(strings.Join(hosts, ", "))},
 		{"note", "Data set, version " + inTeX.Replace(number)},
-		{"doi", inAddress.Replace(oneLine(c.About.DOI))}, {"url", inAddress.Replace(address)},
+		{"doi", inAddress.Replace(unbroken(c.About.DOI))}, {"url", inAddress.Replace(address)},
 	} {
 		if field[1] != "" {
 			cited.BibTeX += fmt.Sprintf("\n  %s = {%s},", field[0], field[1])
@@ -73,7 +73,7 @@ func doiAddress(doi string) string {
 	if doi == "" {
 		return ""
 	}
-	return cmp.Or(web(doi), "https://doi.org/"+inAddress.Replace(oneLine(doi)))
+	return cmp.Or(web(doi), "https://doi.org/"+inAddress.Replace(unbroken(doi)))
 }
 
 var (
