@@ -3,7 +3,7 @@ const MARKER = 18; // pixels across; a smaller feature is drawn as one
 
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["paper", "text", "rule", "veil", "ink", "picked", "backdrop", "heat"];
+  const names = ["paper", "text", "rule", "veil", "ink", "backdrop", "heat"];
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
 }
 
@@ -82,39 +82,35 @@ class Painter {
     }
   }
 
-  // Draws features in one colour. The more are in sight, the smaller each dot is.
-  features(features, inSight) {
+  // The more features are in sight, the smaller each dot is.
+  features(features, inSight, colourOf) {
     const { c, view, theme } = this;
     const radius = Math.max(0.75, Math.min(5.5, 110 / Math.sqrt(inSight)));
-    const dots = [];
-    for (const { shape } of features) {
-      const isSpeck = shape.size * view.scale < Math.max(2, radius);
-      if (shape[0][0] === DOT || isSpeck) dots.push(shape);
-      if (isSpeck) continue;
-      c.globalAlpha = 0.3;
-      this.fill(shape, theme.ink);
+    const isSpeck = ({ shape }) => shape.size * view.scale < Math.max(2, radius);
+    for (const feature of features.filter((f) => !isSpeck(f))) {
+      const [{ shape }, colour] = [feature, colourOf(feature)];
+      c.globalAlpha = 0.45;
+      this.fill(shape, colour);
       c.globalAlpha = 1;
-      this.stroke(shape, theme.ink, shape[0][0] === LINE ? Math.max(1, radius / 2.5) : Math.min(1.25, radius / 2));
+      this.stroke(shape, colour, shape[0][0] === LINE ? Math.max(1, radius / 2.5) : Math.min(1.25, radius / 2.5));
     }
-    Object.assign(c, { fillStyle: theme.ink, globalAlpha: 0.85 });
-    for (const [x, y] of dots.flatMap((shape) => this.spots(shape))) {
-      c.beginPath();
-      if (radius < 1.5) c.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
-      else c.arc(x, y, radius, 0, 2 * Math.PI);
-      c.fill();
-      if (radius > 3) this.line(theme.paper, 1);
+    for (const feature of features.filter((f) => isSpeck(f) || f.shape[0][0] === DOT)) {
+      c.fillStyle = colourOf(feature);
+      for (const [x, y] of this.spots(feature.shape)) {
+        c.beginPath();
+        if (radius < 1.5) c.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+        else c.arc(x, y, radius, 0, 2 * Math.PI);
+        c.fill();
+        if (radius > 3) this.line(theme.paper, 1);
+      }
     }
-    c.globalAlpha = 1;
   }
 
   selection(shape) {
-    this.c.globalAlpha = 0.45;
-    this.fill(shape, this.theme.picked);
+    this.c.globalAlpha = 0.2;
+    this.fill(shape, this.theme.text);
     this.c.globalAlpha = 1;
-    this.stroke(shape, this.theme.picked, 3);
-    for (const spot of this.spots(shape)) {
-      this.ring(spot, 11, 5.5);
-      this.line(this.theme.picked, 3);
-    }
+    this.stroke(shape, this.theme.text, 2.5);
+    for (const spot of this.spots(shape)) this.ring(spot, 12, 2.5);
   }
 }

@@ -7,6 +7,7 @@ class PreviewMap extends MapCanvas {
     const href = canFetch && data.degrees && (data.thinned || data.total > data.rows.length) && byId("map").dataset.tiles;
     super(data.degrees, Boolean(href), onPick);
     Object.assign(this, { data, href, sample: data.features.filter((f) => f.shape), tiles: new Map() });
+    this.colours = new Colours(data, () => this.redraw());
     const shapes = this.sample.map((f) => f.shape);
     this.start(this.arrange(shapes, []), []);
   }
@@ -41,7 +42,7 @@ class PreviewMap extends MapCanvas {
     for (const { box, features } of layers) {
       painter.c.save();
       if (box) painter.clip(box); // A tile's shapes are cut off just outside it.
-      painter.features(features, this.drawn.length);
+      painter.features(features, this.drawn.length, (f) => this.colours.of(f, painter.theme));
       for (const feature of features.filter(isSelected)) painter.selection(feature.shape);
       painter.c.restore();
     }
