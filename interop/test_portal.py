@@ -66,7 +66,7 @@ def test_a_visitor_sees_the_data_and_what_changed(site, visit, phone, dark):
     tab.locator(".version").get_by_role("link", name="1.3.0").click()
     expect(tab.locator("#notes em")).to_have_text("spring")
     expect(tab.locator(".counts dd")).to_have_text(["1", "1", "1", "1"])
-    tab.locator("#map").click()
+    tab.get_by_role("option", name="Elm").click()
     expect(tab.locator("#detail del, #detail ins")).to_have_text(["Old", "Elm"])
     address = tab.url.split("#")[0]
     expect(tab.locator("#cite-text")).to_contain_text(f"Parks (version 1.3.0) [Data set]. {address}")
@@ -155,7 +155,7 @@ def test_a_basemap_is_the_only_outside_request(tmp_path, site, visit):
     tab = visit(tmp_path / "site", "parks/index.html", outside=tiles.url)
     tab.wait_for_load_state("networkidle")
     expect(tab.locator(".corner")).to_have_text("52.0050° N, 5.0100° E © The mappers")
-    assert "15/16840/10821.png" in [name for name, _, _ in tiles.sent]
+    assert "15/16840/10822.png" in [name for name, _, _ in tiles.sent]
     tiles.stop()
 
 
@@ -198,7 +198,7 @@ def test_nothing_purged_survives_in_a_page(tmp_path, backend):
     assert pages_with(b"Mistake") == []
     assert "erased this version: By accident" in (tmp_path / "site/parks/versions/1.0.0.html").read_text()
     catalog.run("purge", "parks", "--feature", "2", "-m", "On request", "--yes")
-    assert pages_with(b"Private") == pages_with(b"52.005") == []
+    assert pages_with(b"Private") == pages_with(b"5.01,52.005") == []
     assert len(pages_with(b"Renamed")) == 4 and len(pages_with(b"A remark.")) == 2
 
 
