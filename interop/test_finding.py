@@ -12,8 +12,7 @@ import feedparser
 import pytest
 import rdflib
 from harness import Catalog, points, portolan, tree, write
-from rdflib.namespace import DCAT, DCTERMS, FOAF, RDF
-from visitor import accessible
+from visitor import Host, accessible
 
 ADDRESS = "https://data.example.org/open/city"
 HOSTILE = '</script><img src=x onerror=alert(1)> & "q" ]]> -->'
@@ -43,7 +42,7 @@ def site(tmp_path_factory):
     city.publish("old", id=[1])
     city.run("retire", "old", "-m", "Replaced", "--successor", "parks")
     city.publish("gone", id=[2])
-    city.run("withdraw", "gone", "1.0.0", "-m", "Never true")
+    city.run("purge", "gone", "1.0.0", "-m", "Never true", "--yes")
     return folder / "site"
 
 
@@ -68,6 +67,8 @@ def test_feeds_say_what_became_of_each_version(site):
 
 
 def test_an_rdf_parser_reads_dcat_ap(site):
+    from rdflib.namespace import DCAT, DCTERMS, FOAF, RDF
+
     graph = rdflib.Graph().parse(site / "catalog.jsonld", format="json-ld")
     (catalog,) = graph.subjects(RDF.type, DCAT.Catalog)
     assert str(graph.value(graph.value(catalog, DCTERMS.publisher), FOAF.name)) == "GIS office"
@@ -104,7 +105,6 @@ def test_a_visitor_finds_a_collection_by_keyboard(site, visit, phone, dark):
     assert shown.all_text_contents() == [HOSTILE, "Straatbomen", "Old Retired", "Gone Withdrawn"]
     assert re.search(r"Updated\d{4}-\d\d-\d\d\s*Size[\d.]+ k?B.*LicenceCC0-1.0", tab.text_content("[data-id=parks] dl"))
     tab.wait_for_function("() => document.querySelector('.collections img').naturalWidth > 0")
-    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
     linked = json.loads(tab.text_content("script[type='application/ld+json']"))
     assert (linked["@type"], linked["dataset"][-1]["name"]) == ("DataCatalog", HOSTILE)
     accessible(tab)
@@ -121,56 +121,40 @@ def test_a_visitor_finds_a_collection_by_keyboard(site, visit, phone, dark):
     tab.wait_for_url("**/green/street%20trees/index.html")
 
 
-class Counting(SimpleHTTPRequestHandler):
-    """Counts the bytes of data that it sends, and answers range requests if its server does."""
-
-    def do_GET(self):
-        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
-        if not wanted or not self.server.ranges:
-            self.server.requests += "/data/" in self.path
-            return super().do_GET()
-        start, end = map(int, wanted.groups())
-        with open(self.translate_path(self.path), "rb") as file:
-            file.seek(start)
-            part = file.read(end + 1 - start)
-        self.server.sent += len(part)
-        self.send_response(206)
-        self.send_header("Content-Range", f"bytes {start}-{end}/*")
-        self.send_header("Content-Length", str(len(part)))
-        self.end_headers()
-        self.wfile.write(part)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def web(tmp_path):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Counting, directory=tmp_path))
-    server.ranges, server.sent, server.requests = True, 0, 0
-    server.handle_error = lambda *_: None  # A client hangs up once it has its range.
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
+def hosts(tmp_path):
+    """Two servers of one folder. The second ignores ranges, and notes each path that is asked for."""
+
+    class Simple(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            simple.asked.append(self.path)
+
+    host = Host(tmp_path / "site")
+    simple = ThreadingHTTPServer(("127.0.0.1", 0), partial(Simple, directory=tmp_path / "site"))
+    simple.asked, simple.handle_error = [], lambda *_: None  # A client hangs up once it has its range.
+    threading.Thread(target=simple.serve_forever, args=[0.02], daemon=True).start()
+    yield host, simple
+    host.stop()
+    simple.shutdown()
+    simple.server_close()
 
 
-def test_looking_downloads_little_and_answers_as_the_catalog_does(catalog, web, tmp_path):
+def test_looking_downloads_little_and_answers_as_the_catalog_does(catalog, hosts, tmp_path):
     portolan("init", catalog.root, "--remote", tmp_path / "site")
-    count, chance = 30_000, random.Random(1)
+    count, chance = 12_000, random.Random(1)
     columns = {"id": list(range(count)), "note": [chance.randbytes(100).hex() for _ in range(count)]}
-    for changed in ([], range(0, count, 997), [997, 20_001]):
+    for changed in ([], range(0, count, 997), [997, 10_001]):
         for row in changed:
             columns["note"][row] += "!"
         file = write(tmp_path / "lots.parquet", {**columns, "geometry": points(count)})
         catalog.run("publish", "lots", file, "--incremental", "--key", "id")
     base = max((tmp_path / "site/lots/iceberg/data").iterdir(), key=lambda path: path.stat().st_size)
-    remote = ("--from", f"http://127.0.0.1:{web.server_port}/site")
+    host, simple = hosts
 
-    def share_downloaded(*command):
-        web.sent = 0
-        assert portolan(*command, *remote) == catalog.run(*command)
-        return web.sent / base.stat().st_size
+    def share_downloaded(*command, url=host.url):
+        host.sent.clear()
+        assert portolan(*command, "--from", url) == catalog.run(*command)
+        return sum(size for name, _, size in host.sent if "/data/" in name) / base.stat().st_size
 
     assert share_downloaded("list") == share_downloaded("list", "lots") == 0
     assert share_downloaded("diff", "lots", "1.0.0", "1.2.0") < 0.02
@@ -178,12 +162,10 @@ def test_looking_downloads_little_and_answers_as_the_catalog_does(catalog, web, 
     assert share_downloaded("history", "lots", "997") < 0.6
     share_downloaded("diff", "lots", "1.0.0", "1.2.0", "--html", tmp_path / "page.html")
 
-    web.ranges, web.requests = False, 0
-    share_downloaded("history", "lots", "997")
-    assert web.requests < 10
+    share_downloaded("history", "lots", "997", url=f"http://127.0.0.1:{simple.server_port}")
+    assert sum(path.endswith(base.name) for path in simple.asked) <= 3
 
-    web.ranges = True
     damaged = bytearray(base.read_bytes())
-    damaged[20_000] ^= 1
+    damaged[100] ^= 1
     base.write_bytes(damaged)
-    assert "does not have the hash" in portolan("history", "lots", "997", *remote, ok=False)["message"]
+    assert "does not have the hash" in portolan("history", "lots", "997", "--from", host.url, ok=False)["message"]

@@ -86,7 +86,7 @@ func (r *Remote) Standings(ctx context.Context, ids []backend.CollectionID) (map
 // PinnedMetadata returns the location of the Iceberg metadata that has only one version.
 func (r *Remote) PinnedMetadata(ctx context.Context, id backend.CollectionID, number string) (string, error) {
 	key := id.Href(layout.VersionMetadata(number))
-	_, err := r.Store.Stat(ctx, key)
+	_, err := store.Read(ctx, r.Store, key)
 	return r.Store.Location(key), err
 }
 
