@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	summaryBytes = 240    // A card shows this much of a description.
+	summaryBytes = 180    // A card shows this much of a description.
 	columnsBytes = 20_000 // Search finds the columns whose names fit in this.
 	mostFolders  = 200
 	cardKeywords = 4 // A card shows this many, and search finds the others too.
