@@ -132,6 +132,7 @@ def test_time_travel_passes_over_what_had_been_withdrawn(catalog, tmp_path, web,
     colleague.run("rollback", "t", "1.0.0", "-m", "wrong")
     current_is(1)
     check(moments)
+    catalog.run("sync")
     for value in (3, 4, 5):
         catalog.publish("t", id=[value])
         current_is(value)
