@@ -76,13 +76,33 @@ def test_gdal_finds_the_crs_and_the_types(catalog, site, tmp_path, system):
         assert [row[-2] for row in csv.reader(file)] == ["'=name", '\'=HYPERLINK("x")', "é\n,"]
 
 
+def test_awkward_values_open_or_are_refused(catalog, site, tmp_path):
+    need_gdal()
+    catalog.run("config", "set", "downloads", "gpkg,geojson")
+    shapes = [shapely.Point(5, 52, 1).wkb, shapely.LineString([(5, 52, 1), (6, 52, 1)]).wkb]
+    catalog.publish("wide", cell=pa.array([1, 2**64 - 1], pa.uint64()), geometry=shapes)
+    assert len(geopandas.read_file(site / "wide/versions/latest/wide.geojson")) == 2
+    assert list(geopandas.read_file(site / "wide/versions/latest/wide.gpkg").cell) == ["1", str(2**64 - 1)]
+
+    for name, geo in {"unknown": {"crs": None}, "mislabelled": {}}.items():
+        source = write(tmp_path / "a.parquet", {"geometry": [shapely.Point(155000, 463000).wkb]}, geo)
+        assert "choose gpkg" in catalog.run("publish", name, source)["notes"]
+        assert [path.suffix for path in (site / name / "versions/latest").iterdir()] == [".gpkg"]
+        assert "choose gpkg" in catalog.run("restore", name, "--as", "geojson", ok=False)["message"]
+    assert geopandas.read_file(site / "unknown/versions/latest/unknown.gpkg").crs is None
+    catalog.run("drift", "--exit-code")
+
+
 def check_links(folder):
     """Check every link that has a checksum, and return the README's files by name."""
     for document in [folder / "collection.json", *folder.glob("versions/*.json")]:
         for asset in json.loads(document.read_text()).get("assets", {}).values():
             for file in filter(None, [asset, asset.get("portolan:latest")]):
                 data = (document.parent / unquote(file["href"])).read_bytes()
-                assert (file["file:size"], file["file:checksum"]) == (len(data), "1220" + hashlib.sha256(data).hexdigest())
+                assert (file["file:size"], file["file:checksum"]) == (
+                    len(data),
+                    "1220" + hashlib.sha256(data).hexdigest(),
+                )
     files = {}
     for name, href, sha256 in re.findall(r"\| \[(.+?)\]\((.+?)\).*\| (\w{64}) \|", (folder / "README.md").read_text()):
         files[name] = (folder / unquote(href)).read_bytes()
@@ -158,7 +178,9 @@ def test_tiles_that_cannot_be_made_again_are_deleted(catalog, site, tmp_path, mo
     assert tiles.exists()
 
     program.write_text("#!/bin/sh\necho out of room >&2; exit 1\n")
-    failure = catalog.run("publish", "trees", write(tmp_path / "data.parquet", {"id": [2], "geometry": points(1)}), ok=False)
+    failure = catalog.run(
+        "publish", "trees", write(tmp_path / "data.parquet", {"id": [2], "geometry": points(1)}), ok=False
+    )
     assert "out of room" in failure["message"]
     assert not tiles.exists()
     assert "trees.csv" in check_links(site / "trees")

@@ -137,6 +137,9 @@ func (j *downloadsJob) make(ctx context.Context, name string, rows dataset.Set) 
 // a file, because the catalog's setting covers rasters and plain tables too.
 func (j *downloadsJob) canMake(name string, rows dataset.Set) bool {
 	err := export.Check(name, rows)
+	if err == nil && j.view.Current.Table.BBox == nil {
+		err = export.CheckUnplaced(name, rows.Fields)
+	}
 	if err != nil && !errors.Is(err, export.ErrNothing) && !j.dryRun {
 		j.site.Warn(fmt.Sprintf("%s has no download %s: %v", j.view.ID, name, err))
 	}

@@ -65,7 +65,7 @@ func Check(name string, rows dataset.Set) error {
 	case format == layout.GeoPackage && len(rows.Fields) > mostColumns:
 		return fault.Errorf(backend.ErrUnsupported,
 			"it has more than the %d columns that a GeoPackage can hold; choose another format", mostColumns)
-	case format == layout.GeoJSON || format == layout.PMTiles:
+	case inDegrees(format):
 		if _, err := placeOf(primary); err != nil {
 			return err
 		}

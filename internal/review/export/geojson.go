@@ -10,8 +10,10 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
 	"portolan/internal/format/columns"
+	"portolan/internal/geo"
 	"portolan/internal/review/canon"
 )
 
@@ -20,7 +22,7 @@ type Place = func(x, y float64) (lon, lat float64)
 
 // placeOf returns the Place for a main geometry column, which may be nil.
 func placeOf(primary *columns.Field) (Place, error) {
-	if primary == nil || primary.Geometry.CRS.NearWGS84() {
+	if primary == nil {
 		return nil, nil
 	}
 	place, err := primary.Geometry.CRS.ToLonLat()
@@ -28,8 +30,30 @@ func placeOf(primary *columns.Field) (Place, error) {
 		return nil, fault.Errorf(backend.ErrUnsupported, "that format is in WGS 84, and the data is in %s, "+
 			"which cannot be placed (%w); choose gpkg, which keeps the coordinates", primary.Geometry.CRS, err)
 	}
-	return place, nil
+	asItIs := primary.Geometry.CRS.NearWGS84()
+	return func(x, y float64) (float64, float64) {
+		const perDegree = 1e8 // That is about a millimetre. Further digits of a computed place mean nothing.
+		lon, lat := place(x, y)
+		if asItIs && geo.Real(lon, lat) {
+			return x, y
+		}
+		return math.Round(lon*perDegree) / perDegree, math.Round(lat*perDegree) / perDegree
+	}, nil
 }
+
+var errNowhere = fault.Errorf(backend.ErrUnsupported, "that format is in WGS 84, and the coordinates have no place "+
+	"there; check the data's CRS, or choose gpkg, which keeps them")
+
+// CheckUnplaced is a further Check, for rows that are known to have no extent on the globe.
+func CheckUnplaced(name string, fields []columns.Field) error {
+	primary := columns.Primary(fields)
+	if inDegrees(formatOf(name)) && primary != nil && len(primary.Geometry.Types) > 0 {
+		return errNowhere
+	}
+	return nil
+}
+
+func inDegrees(format string) bool { return format == layout.GeoJSON || format == layout.PMTiles }
 
 // Property appends a value as JSON.
 type Property func(out []byte, v canon.Value, f *columns.Field) []byte
@@ -41,6 +65,7 @@ type Features struct {
 	property Property
 	geometry geometryWriter
 	line     []byte
+	placed   int64 // It counts the geometries that were written.
 	nowhere  int64 // It counts the geometries that were left out, because a vertex had no place.
 }
 
@@ -66,6 +91,8 @@ func (e *Features) Encode(values []canon.Value, place Place) []byte {
 	e.line = append(e.geometry.append(line, geometry), '}')
 	if geometry != nil && e.geometry.nowhere {
 		e.nowhere++
+	} else if geometry != nil {
+		e.placed++
 	}
 	return e.line
 }
@@ -90,18 +117,17 @@ func WriteCollection(w *bufio.Writer, features func(emit func(feature []byte) er
 // appendProperty writes values so that a reader who infers a column's type from them finds the right one.
 // So a float always has a point or an exponent, and is null if JSON has no number for it.
 func appendProperty(out []byte, v canon.Value, f *columns.Field) []byte {
-	if v == nil || !isFloat(f) {
-		if f.Geometry != nil {
-			return append(out, canon.Show(v, f)...)
-		}
-		return canon.AppendJSON(out, v, f)
-	}
-	if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
+	switch {
+	case v == nil, isFloat(f) && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
 		return append(out, "null"...)
+	case f.Geometry != nil:
+		return append(out, canon.Show(v, f)...)
 	}
+	const safeDigits = 18 // GDAL refuses a file with an integer that does not fit in 64 bits.
 	start := len(out)
 	out = canon.AppendJSON(out, v, f)
-	if !bytes.ContainsAny(out[start:], ".e") {
+	isReal := isFloat(f) || (isDecimal(f) && len(out)-start > safeDigits)
+	if isReal && !bytes.ContainsAny(out[start:], ".e") {
 		out = append(out, ".0"...)
 	}
 	return out
@@ -115,6 +141,9 @@ func (t *table) features(ctx context.Context, emit func(feature []byte) error) e
 	}
 	e := NewFeatures(t.fields, t.main, appendProperty)
 	err = t.read(ctx, t.fields, func(values []canon.Value) error { return emit(e.Encode(values, place)) })
+	if err == nil && e.nowhere > 0 && e.placed == 0 {
+		return errNowhere
+	}
 	if err == nil && e.nowhere > 0 {
 		t.warn(fmt.Sprintf("%s leaves out the geometry of %s with a vertex that has no place in WGS 84",
 			filepath.Base(t.path), words.Count(e.nowhere, "feature")))

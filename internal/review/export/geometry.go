@@ -111,9 +111,6 @@ func (g *geometryWriter) coordinates(kind wkb.Kind, dims int) {
 
 func strideOf(dims int) int { return 8 * (2 + bits.OnesCount(uint(dims))) }
 
-// perDegree rounds computed places to about a millimetre. Their further digits mean nothing.
-const perDegree = 1e8
-
 func (g *geometryWriter) readPath(vertices, dims int) {
 	g.path = g.path[:0]
 	for range vertices {
@@ -124,7 +121,6 @@ func (g *geometryWriter) readPath(vertices, dims int) {
 		}
 		if g.lonLat != nil && geo.Real(x, y) {
 			x, y = g.lonLat(x, y)
-			x, y = math.Round(x*perDegree)/perDegree, math.Round(y*perDegree)/perDegree
 		}
 		g.nowhere = g.nowhere || !geo.Real(x, y)
 		g.path = append(g.path, [3]float64{x, y, z})

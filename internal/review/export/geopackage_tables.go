@@ -79,14 +79,15 @@ func (l *layer) declareGeometry(tx *sql.Tx) (err error) {
 	return err
 }
 
-// presence returns 0 if no geometry type has a dimension, 1 if all have it, and else 2.
+// presence returns 0 if no geometry type has a dimension, 1 if all have it, and else 2. Mixed kinds get
+// no 1, because GeoPandas cannot open such a layer.
 func presence(types []string, dimension string) int {
 	count := 0
 	for _, name := range types {
 		_, dimensions, _ := strings.Cut(name, " ")
 		count += strings.Count(dimensions, dimension)
 	}
-	if count == 0 || count == len(types) {
+	if count == 0 || (count == len(types) && commonKind(types) != "GEOMETRY") {
 		return min(count, 1)
 	}
 	return 2
@@ -94,9 +95,11 @@ func presence(types []string, dimension string) int {
 
 // declareSystem returns a system's srs_id, and adds it to the file unless every GeoPackage has it.
 func declareSystem(tx *sql.Tx, system crs.CRS) (id int, err error) {
-	const unknown, wgs84, custom = -1, 4326, 100_000
-	if !system.Known() {
-		return unknown, nil
+	const unknown, wgs84, custom = 99_999, 4326, 100_000
+	if !system.Known() { // GDAL has no CRS for this entry, and invents one for the standard's own.
+		_, err = tx.Exec("INSERT INTO gpkg_spatial_ref_sys VALUES ('Undefined SRS', ?, 'GDAL', ?, ?, NULL, 'undefined')",
+			unknown, unknown, `LOCAL_CS["Undefined SRS",LOCAL_DATUM["unknown",32767],UNIT["unknown",0]]`)
+		return unknown, err
 	}
 	if system.Code == crs.Default.Code || system.Code == "EPSG:4326" {
 		return wgs84, nil

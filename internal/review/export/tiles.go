@@ -49,6 +49,7 @@ func (t *table) writeTiles(ctx context.Context) error {
 	// that has the detail to be enlarged from.
 	options := []string{
 		"--quiet", "--force", "--output=./" + name, "--layer=" + layout.TilesLayer, "--generate-ids",
+		"--name=" + name, "--description=" + name,
 		"--drop-densest-as-needed", "--extend-zooms-if-still-dropping", "--no-tiny-polygon-reduction-at-maximum-zoom",
 		"--simplify-only-low-zooms", "--extra-detail=30", filepath.Base(input.path),
 	}
@@ -62,10 +63,10 @@ func (t *table) writeTiles(ctx context.Context) error {
 	return os.WriteFile(styleFile(t.path), styleOf(name), 0o666)
 }
 
-// run runs tippecanoe in a folder. The tiles record its command, so that has no path of this machine.
+// run runs tippecanoe in a folder. The tiles record its command, so that is given no path of this machine.
 func run(ctx context.Context, program, folder string, options []string) error {
 	cmd := exec.CommandContext(ctx, program, options...)
-	cmd.Dir, cmd.WaitDelay = folder, time.Second
+	cmd.Args[0], cmd.Dir, cmd.WaitDelay = filepath.Base(program), folder, time.Second
 	said, err := cmd.CombinedOutput()
 	if err == nil {
 		return nil
