@@ -20,12 +20,11 @@ import (
 // LockName is the file that records what was pulled into its folder.
 const LockName = "portolan.lock"
 
-// A lockfile has the lowest format that can express it: 2 for a subset, 3 for an incremental asset, and
-// 4 for rows in another format.
+// A lockfile has the lowest format that can express it: 2 for a subset, and 3 for an incremental asset
+// or for rows in another format.
 const (
-	subsetLockFormat      = 2
-	incrementalLockFormat = 3
-	lockFormat            = 4
+	subsetLockFormat = 2
+	lockFormat       = 3
 )
 
 // Lock is a lockfile.
@@ -149,10 +148,7 @@ func (l *Lock) write(dir, scratch string) error {
 		if locked.Subset != nil {
 			l.Format = max(l.Format, subsetLockFormat)
 		}
-		if len(locked.incremental()) > 0 {
-			l.Format = max(l.Format, incrementalLockFormat)
-		}
-		if locked.As != nil {
+		if len(locked.incremental()) > 0 || locked.As != nil {
 			l.Format = lockFormat
 		}
 	}

@@ -81,7 +81,7 @@ func (o Outline) downloadOf(a Asset) Download {
 	switch {
 	case d.Latest && !d.Made:
 		d.Name = name
-	case storedFile.MatchString(d.Href):
+	case storedFile.MatchString(d.Href), path.Ext(name) != "" && path.Ext(name) == path.Ext(a.Key):
 		d.Name = storedName(a.Key, members)
 	case path.Ext(name) != "" && !strings.ContainsAny(d.Href, "?#"):
 		d.Name = path.Base(name)
