@@ -28,7 +28,7 @@ type Edit struct {
 	Local, Remote string
 	Shared        bool         // it belongs to a folder above the collection, and so to others too
 	Take          func() error // makes the catalog's the same as the remote's
-	Ours, Theirs  []byte       // the two files, if it is a STAC document
+	Ours, Theirs  []byte       // the two files if it is a STAC document, whose edits Local and Remote then are
 
 	// Merge replaces Take for a thing whose parts merge one by one. It is given what both sides
 	// last agreed on, and returns the parts that both have changed. take is nil if nothing changes.
@@ -63,8 +63,14 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 	if belongsToAnother(local, remote) {
 		return nil, nil
 	}
-	edits = []Edit{s.edit(ctx, key, []byte(stacdoc.Edits(local)), []byte(stacdoc.Edits(remote)), remote)}
-	edits[0].Ours, edits[0].Theirs = local, remote
+	document := s.edit(ctx, key, nil, nil, remote)
+	document.Ours, document.Theirs = local, remote
+	document.Local = stacdoc.Edits(local)
+	document.Remote = document.Local
+	if !bytes.Equal(local, remote) {
+		document.Remote = stacdoc.Edits(remote)
+	}
+	edits = []Edit{document}
 	t, err := s.Track(ctx, dir, nil)
 	if err != nil {
 		return nil, err
@@ -131,6 +137,9 @@ func (s *Site) IsGuest(ctx context.Context) (bool, error) {
 // belongsToAnother reports whether a remote's document is that of an unrelated
 // catalog, with which this one only shares the remote.
 func belongsToAnother(local, remote []byte) bool {
+	if stacdoc.LeadingID(local) != "" && stacdoc.LeadingID(local) == stacdoc.LeadingID(remote) {
+		return false
+	}
 	ours, _ := stacdoc.ReadOutline(local)
 	theirs, _ := stacdoc.ReadOutline(remote)
 	return ours.ID != "" && theirs.ID != "" && ours.ID != theirs.ID

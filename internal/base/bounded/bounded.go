@@ -14,11 +14,16 @@ import (
 
 // ReadAll returns all of r, or false and nothing if that is more than most bytes. It
 // then has used no more memory than that.
-func ReadAll(r io.Reader, most int64) (data []byte, fits bool, err error) {
-	const step = 1 << 20
+func ReadAll(r io.Reader, most int64) (data []byte, fits bool, err error) { return readAll(r, 0, most) }
+
+func readAll(r io.Reader, expected, most int64) (data []byte, fits bool, err error) {
+	const leastStep, longestStep = 1 << 20, 16 << 20
+	expected = min(max(expected, 0), longestStep, most)
+	step := max(leastStep, expected+1)
 	var parts [][]byte
 	var total int64
-	part := new(bytes.Buffer) // Most documents are small, so the first part grows as it needs to.
+	// Most documents are small, so the first part grows as it needs to.
+	part := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
 	for {
 		n, err := part.ReadFrom(io.LimitReader(r, step))
 		total += n
@@ -38,8 +43,11 @@ func ReadAll(r io.Reader, most int64) (data []byte, fits bool, err error) {
 }
 
 // Read returns the document at a location.
-func Read(r io.Reader, location string) ([]byte, error) {
-	data, fits, err := ReadAll(r, limits.DocumentBytes)
+func Read(r io.Reader, location string) ([]byte, error) { return ReadSized(r, 0, location) }
+
+// ReadSized is Read for a document that probably has a size, which spares it the copying.
+func ReadSized(r io.Reader, expected int64, location string) ([]byte, error) {
+	data, fits, err := readAll(r, expected, limits.DocumentBytes)
 	excess := larger(limits.DocumentBytes)
 	if fits {
 		excess = excessOf(data)

@@ -15,14 +15,16 @@ import (
 // documentEdit makes the fields of a STAC document merge one by one. They repeat the keys of
 // metadata.yaml, so edits to two of those would otherwise clash here.
 func (r *Remote) documentEdit(ctx context.Context, edit site.Edit) site.Edit {
+	local, remote := edit.Local, edit.Remote
+	if local == remote {
+		return edit
+	}
 	ours, ourDamage := stacdoc.Decode(edit.Ours)
 	theirs, theirDamage := stacdoc.Decode(edit.Theirs)
 	if theirDamage != nil { // The upload writes it again.
 		edit.Remote = edit.Local
 		return edit
 	}
-	local, remote := stacdoc.Edits(edit.Ours), stacdoc.Edits(edit.Theirs)
-	edit.Local, edit.Remote = local, remote
 	edit.Merge = func(was string, behavior backend.Behavior) (take func() error, clashes []string) {
 		merged, keys := mergeKeys(fieldsOf(textOf(was, local, remote)), fieldsOf(local), fieldsOf(remote), behavior)
 		for _, key := range keys {

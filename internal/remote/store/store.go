@@ -165,7 +165,15 @@ func ReadRevision(ctx context.Context, s Store, key string) (data []byte, revisi
 	if err != nil {
 		return nil, "", err
 	}
-	data, err = ReadOptional(ctx, s, key)
+	r, err := s.Open(ctx, key, 0, -1)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, info.Revision, nil
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	defer r.Close()
+	data, err = bounded.ReadSized(r, info.Size, s.Location(key))
 	return data, info.Revision, err
 }
 

@@ -72,7 +72,9 @@ var (
 func plain(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	text = markup.Replace(strings.Join(words, " "))
-	text = emphasis.ReplaceAllStringFunc(text, func(run string) string { return strings.ReplaceAll(run, "_", `\_`) })
+	if strings.Contains(text, "_") {
+		text = emphasis.ReplaceAllStringFunc(text, func(run string) string { return strings.ReplaceAll(run, "_", `\_`) })
+	}
 	return blockStart.ReplaceAllStringFunc(text, func(start string) string {
 		at := strings.IndexAny(start, ".)#+=-")
 		return start[:at] + `\` + start[at:]
@@ -94,7 +96,7 @@ func (p *page) signed() []byte { return Sign(p.Bytes()) }
 
 // Sign marks a Markdown or HTML page as generated.
 func Sign(body []byte) []byte {
-	body = bytes.ReplaceAll(body, []byte("\r"), nil) // Line ends are no part of the hash.
+	body = without(body, "\r", "") // Line ends are no part of the hash.
 	return fmt.Appendf(body, "%s%s%s", markStart, digest.Bytes(body)[:16], markEnd)
 }
 
@@ -104,6 +106,14 @@ func IsGenerated(data []byte) bool {
 	if bytes.HasSuffix(bytes.TrimSpace(data), []byte("from STAC metadata and .portolan/metadata.yaml*")) {
 		return true
 	}
-	body, mark, _ := bytes.Cut(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte(markStart))
+	body, mark, _ := bytes.Cut(without(data, "\r\n", "\n"), []byte(markStart))
 	return len(data) == 0 || string(mark) == digest.Bytes(body)[:16]+markEnd
+}
+
+// without replaces a text, and copies a page only if it has that.
+func without(page []byte, text, replacement string) []byte {
+	if !bytes.Contains(page, []byte(text)) {
+		return page
+	}
+	return bytes.ReplaceAll(page, []byte(text), []byte(replacement))
 }

@@ -33,6 +33,24 @@ func Decode(data []byte) (object, error) {
 	return doc, nil
 }
 
+// LeadingID returns a document's ID, or "". It reads no further, which spares it a large catalog's links.
+func LeadingID(data []byte) (id string) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	_, err := decoder.Token()
+	for err == nil {
+		var key json.Token
+		key, err = decoder.Token()
+		if key == "id" {
+			_ = decoder.Decode(&id) // An ID that is not text is none.
+			return id
+		}
+		if err == nil {
+			err = decoder.Decode(new(json.RawMessage))
+		}
+	}
+	return ""
+}
+
 // Convert copies a value into another Go type by way of JSON.
 func Convert(from, to any) error {
 	data, err := json.Marshal(from)
