@@ -3,7 +3,6 @@ package listing
 import (
 	"fmt"
 	"strconv"
-	"time"
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
@@ -63,7 +62,7 @@ func apDataset(in Catalog, c Collection) ([][]byte, error) {
 	dataset := Object{
 		"@id": in.Href(c.Path("")), "@type": "dcat:Dataset", "dcat:version": current.Number,
 		"dct:title": c.Title(), "dct:description": c.description(), "dcat:keyword": c.keywords(),
-		"dct:issued": c.issued().Format(time.RFC3339), "dct:modified": c.Modified().Format(time.RFC3339),
+		"dct:issued": c.issued().Format(timeFormat), "dct:modified": c.Modified().Format(timeFormat),
 		"dct:publisher":     agent(c.provider("producer", "host").Name),
 		"dcat:contactPoint": node("vcard:Kind", "vcard:fn", Object{"vcard:fn": contact, "vcard:hasEmail": mailto}),
 		"dcat:landingPage":  resource("foaf:Document", page),

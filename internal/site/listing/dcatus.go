@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
@@ -37,7 +36,7 @@ func usDataset(in Catalog, c Collection) ([][]byte, error) {
 	contact, mailto := c.contact()
 	dataset := Object{
 		"@type": "dcat:Dataset", "title": c.Title(), "description": c.description(), "keyword": c.keywords(),
-		"issued": c.issued().Format(time.RFC3339), "modified": c.Modified().Format(time.RFC3339),
+		"issued": c.issued().Format(timeFormat), "modified": c.Modified().Format(timeFormat),
 		"publisher":    node("org:Organization", "name", Object{"name": c.provider("producer", "host").Name}),
 		"contactPoint": node("vcard:Contact", "fn", Object{"fn": contact, "hasEmail": mailto}),
 		"accessLevel":  "public", "license": Web(c.license(in)), "landingPage": page,

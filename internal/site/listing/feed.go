@@ -16,8 +16,8 @@ import (
 // feedEntries is how many entries a feed has at most.
 const feedEntries = 50
 
-// feedTime has a fixed length, so that times sort as text.
-const feedTime = "2006-01-02T15:04:05.000Z"
+// timeFormat has a fixed length, so that times sort as text, and tells apart two changes in one second.
+const timeFormat = "2006-01-02T15:04:05.000Z"
 
 const entryStart = `<entry><category term="`
 
@@ -43,10 +43,10 @@ func CollectionFeed(address string, c Collection, notes map[int64][]string) []by
 }
 
 func feed(c Catalog, name string, entries [][]byte) []byte {
-	updated := time.Unix(0, 0).UTC().Format(feedTime)
+	updated := time.Unix(0, 0).UTC().Format(timeFormat)
 	if len(entries) > 0 {
 		_, rest, _ := bytes.Cut(entries[0], []byte("<updated>"))
-		updated = escape(fmt.Sprintf("%.*s", len(feedTime), rest))
+		updated = escape(fmt.Sprintf("%.*s", len(timeFormat), rest))
 	}
 	title := clip(c.Outline.Title, titleRunes)
 	head := xml.Header + fmt.Sprintf(`<feed xmlns="http://www.w3.org/2005/Atom">
@@ -73,7 +73,7 @@ func entries(in Catalog, c Collection, notes map[int64][]string) (lines [][]byte
 		text := cmp.Or(strings.Join(e.text, "\n"), "Released.")
 		lines = append(lines, fmt.Appendf(nil, `%s%s"/><updated>%s</updated><published>%s</published><id>%s</id>`+
 			`<title>%s</title><link rel="alternate" type="text/html" href="%s"/><summary>%s</summary></entry>`,
-			entryStart, c.ID, e.updated.Format(feedTime), e.published.Format(feedTime), urn(string(c.ID)+" "+e.name),
+			entryStart, c.ID, e.updated.Format(timeFormat), e.published.Format(timeFormat), urn(string(c.ID)+" "+e.name),
 			escape(c.Title()+" "+e.heading), escape(in.Href(c.Path(page))), escape(text)))
 	}
 	return lines

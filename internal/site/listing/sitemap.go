@@ -4,7 +4,6 @@ import (
 	"encoding/xml"
 	"fmt"
 	"html"
-	"time"
 
 	"portolan/internal/base/layout"
 )
@@ -30,7 +29,7 @@ func sitemapLines(in Catalog, c Collection) ([][]byte, error) {
 	if !offered {
 		return nil, nil
 	}
-	modified := c.Modified().Format(time.RFC3339)
+	modified := c.Modified().Format(timeFormat)
 	text := fmt.Appendf(nil, "%s%s</loc><lastmod>%s</lastmod></url>", sitemapStart(in), c.Path(layout.Landing), modified)
 	return [][]byte{text}, nil
 }
