@@ -67,7 +67,9 @@ func newChanges(from, to dataset.Set, key []string) *webmap.Changes {
 func mapChanges(ctx context.Context, from, to dataset.Set, key []string, note string,
 ) (featurediff.Result, []byte, error) {
 	changes := newChanges(from, to, key)
-	opts := featurediff.Options{Key: key, Visit: changes.Add, Sample: int64(2 * changes.Room.Features)}
+	opts := featurediff.Options{
+		Key: key, Visit: changes.Add, Sample: int64(2 * changes.Room.Features), Vertices: webmap.HeldVertices,
+	}
 	found, err := featurediff.Compare(ctx, from, to, opts)
 	if err != nil {
 		return found, nil, err

@@ -61,6 +61,9 @@ func (r Request) Run(ctx context.Context) (*Report, error) {
 	var report *Report
 	compare := func(visit func(featurediff.Change) error) error {
 		opts := featurediff.Options{Key: r.Key, Visit: alsoTo(page, visit)}
+		if visit == nil {
+			opts.Vertices = webmap.HeldVertices
+		}
 		found, err := featurediff.Compare(ctx, r.From, r.To, opts)
 		report = r.reportOf(found)
 		return err

@@ -3,6 +3,7 @@ package featurediff
 import (
 	"cmp"
 	"context"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,6 +30,9 @@ type Options struct {
 	Visit func(Change) error
 	// Sample, unless it is zero, has Visit given only about so many of each kind, chosen at random.
 	Sample int64
+	// Vertices, unless it is zero, says that the geometries are only drawn. Visit is then given about
+	// so many of a geometry's vertices at most.
+	Vertices int
 }
 
 // Result is what differs between two sets of rows.
@@ -55,6 +59,7 @@ func Compare(ctx context.Context, from, to dataset.Set, opts Options) (Result, e
 		return Result{}, err
 	}
 	defer c.close()
+	c.inTurn = c.from.hasHugeRows(ctx) || c.to.hasHugeRows(ctx)
 	if err := c.onBoth(ctx, (*side).hash); err != nil {
 		return Result{}, err
 	}
@@ -83,6 +88,7 @@ type comparison struct {
 	main     int      // This is the main geometry's place among them, or -1.
 	visit    func(Change) error
 	result   Result
+	inTurn   bool // The sides are read one after the other, to save memory.
 }
 
 func newComparison(from, to dataset.Set, opts Options) (*comparison, error) {
@@ -92,7 +98,7 @@ func newComparison(from, to dataset.Set, opts Options) (*comparison, error) {
 		empty := func() *sorter.Sorter { return sorter.New(opts.Scratch, budget) }
 		return &side{
 			name: name, files: set.Files, fields: Visible(set.Fields), whole: opts.Visit != nil,
-			loneStep: 1, pairStep: 1,
+			loneStep: 1, pairStep: 1, vertices: opts.Vertices,
 			hashes: empty(), picks: empty(), fetched: empty(),
 		}
 	}
@@ -102,8 +108,17 @@ func newComparison(from, to dataset.Set, opts Options) (*comparison, error) {
 
 func (c *comparison) onBoth(ctx context.Context, do func(*side, context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return do(c.from, ctx) })
-	group.Go(func() error { return do(c.to, ctx) })
+	if c.inTurn {
+		group.SetLimit(1)
+	}
+	for _, s := range []*side{c.from, c.to} {
+		group.Go(func() error {
+			if c.inTurn {
+				defer runtime.GC() // Otherwise the next reading's buffers would be added to this one's.
+			}
+			return do(s, ctx)
+		})
+	}
 	return group.Wait()
 }
 

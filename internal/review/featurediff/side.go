@@ -5,11 +5,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
 	"portolan/internal/format/columns"
 	"portolan/internal/geo"
+	"portolan/internal/geo/wkb"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/sorter"
@@ -27,6 +29,7 @@ type side struct {
 	whole    bool // The values of the rows that differ are wanted.
 	// One in so many is wanted of the rows that have no partner, and of those that have one.
 	loneStep, pairStep uint64
+	vertices           int // This is as in Options.
 
 	hashes  *sorter.Sorter // This sorts the hashes of all rows by key.
 	picks   *sorter.Sorter // This sorts the rows that differ by position.
@@ -64,6 +67,22 @@ func appendHash(out []byte, h xxh3.Uint128) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(out, h.Hi), h.Lo)
 }
 
+// hasHugeRows reports whether a file is large and has few rows. Reading one of those takes several times its size.
+func (s *side) hasHugeRows(ctx context.Context) bool {
+	const fewRows, largeBytes = 2000, 16 << 20
+	return slices.ContainsFunc(s.files, func(f dataset.File) bool {
+		if f.Rows > fewRows {
+			return false
+		}
+		data, size, err := f.Open(ctx)
+		if err != nil { // The reading will report it.
+			return false
+		}
+		defer data.Close()
+		return size > largeBytes
+	})
+}
+
 // hash is the first reading, of every row.
 func (s *side) hash(ctx context.Context) error {
 	fields, all := make([]columns.Field, len(s.compared)), make([]int, len(s.compared))
@@ -98,13 +117,17 @@ func (s *side) hash(ctx context.Context) error {
 	return s.hashes.Finish()
 }
 
-// appendCompared is canon.Append for some of the compared values. It runs for every
-// value, so it copies the many that are numbers without a call.
+// appendCompared is canon.Append for some of the compared values, but a long one gives only its hash.
+// It runs for every value, so it copies the many that are numbers without a call.
 func (s *side) appendCompared(out []byte, values []canon.Value, some []int) []byte {
+	const longBytes = 4 << 10
 	for _, i := range some {
-		if v := s.compared[i].convert.Apply(values[i]); len(v) == 8 {
+		switch v := s.compared[i].convert.Apply(values[i]); {
+		case len(v) == 8:
 			out = binary.LittleEndian.AppendUint64(append(out, 8+1), binary.LittleEndian.Uint64(v))
-		} else {
+		case len(v) > longBytes:
+			out = appendHash(binary.AppendUvarint(out, uint64(len(v))+1), xxh3.Hash128(v))
+		default:
 			out = canon.Append(out, v)
 		}
 	}
@@ -177,7 +200,11 @@ func (s *side) appendFetched(out []byte, values []canon.Value, paired, whole boo
 		out = canon.Append(out, v)
 	}
 	for i := 0; whole && i < len(values); i++ {
-		out = canon.Append(out, values[i])
+		v := values[i]
+		if s.vertices > 0 && s.fields[i].Geometry != nil && len(v) > s.vertices*wkb.VertexBytes {
+			v, _ = wkb.Thin(v, s.vertices)
+		}
+		out = canon.Append(out, v)
 	}
 	return out
 }

@@ -20,6 +20,10 @@ var (
 	VersionRoom = Room{Features: 300, Bytes: 64 << 10, Vertices: 100}
 )
 
+// HeldVertices is the most that a comparison need pass on of one geometry. It is more than any room
+// has, so that a page knows which shapes are simplified.
+const HeldVertices = 5000
+
 // These bound the unchanged features that are drawn behind the changes.
 const (
 	BackdropShapes   = 20_000
