@@ -2,8 +2,11 @@ package site
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
@@ -32,8 +35,10 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions, Retired: v.Marks.Retirement(),
 		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder, Made: t.made(),
 	}
+	var preview errgroup.Group // It takes about as long as the thumbnail.
+	preview.Go(func() error { return s.writePreview(ctx, v, t) })
 	c.Thumbnail, err = s.writeThumbnail(ctx, v, at, former, t)
-	if err != nil {
+	if err := errors.Join(err, preview.Wait()); err != nil {
 		return err
 	}
 	current := v.Current

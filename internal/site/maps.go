@@ -35,6 +35,9 @@ func previewSource(v *View) string {
 }
 
 func (s *Site) writePreview(ctx context.Context, v *View, t *Tracker) error {
+	if !(pages.Collection{Current: v.Current}).HasPreview() {
+		return nil
+	}
 	return s.writeMap(ctx, v.ID, t, layout.Preview, previewSource(v), v.Sights.Preview)
 }
 

@@ -63,10 +63,7 @@ func (s *Site) writeVersions(
 	if err != nil {
 		return nil, err
 	}
-	if page.HasPreview() {
-		wanted[layout.Preview] = true
-		fresh = append([]job{func(ctx context.Context) error { return s.writePreview(ctx, v, t) }}, fresh...)
-	}
+	wanted[layout.Preview] = page.HasPreview()
 	// The new documents and the maps go first, because the others come to link to them. A rollback
 	// makes one stale for each version that it withdraws.
 	const atOnce = 4

@@ -19,6 +19,9 @@ const (
 	blockBytes  = 32 << 10
 	headerBytes = 8 + 4  // An item starts with its order and its length.
 	indexBytes  = 2 * 16 // Sorting takes this much for each item.
+
+	// A sorter that holds little has small blocks, since every shelf needs one.
+	smallBytes, smallBlockBytes = 1 << 20, 1 << 10
 )
 
 // Item is sorted by its order, and then by its data.
@@ -96,7 +99,11 @@ func (s *Sorter) Add(order uint64, data []byte) error {
 			on.full = append(on.full, on.open)
 			s.held += cap(on.open) - len(on.open)
 		}
-		on.open = s.newBlock(size)
+		if s.held < smallBytes {
+			on.open = make([]byte, 0, max(size, min(s.blockSize(), smallBlockBytes)))
+		} else {
+			on.open = s.newBlock(size)
+		}
 	}
 	block := binary.LittleEndian.AppendUint64(on.open, order)
 	block = binary.LittleEndian.AppendUint32(block, uint32(len(data)))

@@ -1,6 +1,7 @@
 package webmap
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/format/columns"
 	"portolan/internal/geo/wkb"
+	"portolan/internal/review/canon"
 )
 
 // What a collection's page holds of the data.
@@ -37,13 +39,12 @@ type Preview struct {
 	Rows   []Row // Any start of them is a fair sample.
 }
 
+// previewJSON is followed by "rows". Each is its shape, and then its values as text or null.
 type previewJSON struct {
 	Degrees bool         `json:"degrees"`
 	Total   int64        `json:"total"`
 	Thinned bool         `json:"thinned,omitempty"`
 	Columns []columnJSON `json:"columns"`
-	// Each row is its shape, and then its values as text or null.
-	Rows []json.RawMessage `json:"rows"`
 }
 
 type columnJSON struct {
@@ -54,7 +55,7 @@ type columnJSON struct {
 
 // JSON returns as many of the rows as fit, in the order in which they are stored.
 func (p Preview) JSON() ([]byte, error) {
-	data := previewJSON{Degrees: p.Place != nil, Total: p.Total, Columns: []columnJSON{}, Rows: []json.RawMessage{}}
+	data := previewJSON{Degrees: p.Place != nil, Total: p.Total, Columns: []columnJSON{}}
 	for _, f := range shownFields(p.Fields) {
 		numeric := slices.Contains([]string{"int", "long", "float", "double"}, f.Type) || strings.HasPrefix(f.Type, "decimal")
 		if f.Geometry == nil {
@@ -66,34 +67,44 @@ func (p Preview) JSON() ([]byte, error) {
 	for _, row := range p.Rows {
 		size += len(row.Shape)
 	}
-	type encoded struct {
-		Row
-		json []byte
-	}
-	var kept []encoded
-	tracer, room := newTracer(p.Place), previewBytes
-	for _, row := range p.Rows {
+	type span struct{ row, start, end int }
+	var kept []span
+	var lines []byte
+	tracer := newTracer(p.Place)
+	for i, row := range p.Rows {
 		// Each shape has a share of the vertices in proportion to its own.
-		most := max(leastVertices, len(row.Shape)*previewVertices/size)
-		shape, thinned := tracer.trace(row.Shape, most)
-		cells := append(make([]any, 0, 1+len(row.Values)), shape)
-		for i := range row.Values {
-			cells = append(cells, valueOf(&row.Values[i], 0))
-		}
-		line, err := json.Marshal(cells)
-		if err != nil {
-			return nil, err
-		}
-		room -= len(line) + 1
-		if room < 0 {
+		shape, thinned := tracer.trace(row.Shape, max(leastVertices, len(row.Shape)*previewVertices/size))
+		start := len(lines)
+		lines = appendRow(lines, shape, row)
+		if len(lines) > previewBytes {
 			break
 		}
 		data.Thinned = data.Thinned || thinned || wkb.MayBeThinned(row.Shape)
-		kept = append(kept, encoded{row, line})
+		kept = append(kept, span{i, start, len(lines)})
 	}
-	slices.SortStableFunc(kept, func(a, b encoded) int { return cmp.Or(a.file-b.file, cmp.Compare(a.number, b.number)) })
-	for _, row := range kept {
-		data.Rows = append(data.Rows, row.json)
+	slices.SortFunc(kept, func(x, y span) int {
+		a, b := &p.Rows[x.row], &p.Rows[y.row]
+		return cmp.Or(a.file-b.file, cmp.Compare(a.number, b.number), x.row-y.row)
+	})
+	out, err := json.Marshal(data)
+	if err != nil {
+		return nil, err
 	}
-	return json.Marshal(data)
+	out = append(slices.Grow(out[:len(out)-1], len(lines)+16), `,"rows":[`...)
+	for _, s := range kept {
+		out = append(out, lines[s.start:s.end]...)
+	}
+	return append(bytes.TrimSuffix(out, []byte(",")), "]}"...), nil
+}
+
+func appendRow(out []byte, s shape, row Row) []byte {
+	out = s.appendJSON(append(out, '['))
+	for _, value := range row.Values {
+		if value.Null {
+			out = append(out, ",null"...)
+		} else {
+			out = canon.AppendQuoted(append(out, ','), value.Text)
+		}
+	}
+	return append(out, "],"...)
 }

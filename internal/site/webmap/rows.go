@@ -147,6 +147,7 @@ func (s *share) drawLots() {
 }
 
 func (s *share) visitor(fields []columns.Field) canon.Visit {
+	s.rows = make([]Row, 0, s.wanted)
 	return func(number int64, values []canon.Value) error {
 		row := Row{file: s.place, number: number, Values: make([]featurediff.Property, 0, len(values))}
 		for i, v := range values {

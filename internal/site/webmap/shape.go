@@ -2,6 +2,7 @@ package webmap
 
 import (
 	"math"
+	"strconv"
 
 	"portolan/internal/format/columns"
 	"portolan/internal/geo/wkb"
@@ -28,6 +29,27 @@ type point struct{ x, y float64 }
 // a number of decimal places, and then the steps in x and y to each, as whole numbers of the last place.
 type shape [][]float64
 
+// appendJSON is several times as quick as encoding/json, since most of the numbers are whole.
+func (s shape) appendJSON(out []byte) []byte {
+	if len(s) == 0 {
+		return append(out, "null"...)
+	}
+	before := "[["
+	for _, path := range s {
+		for _, v := range path {
+			out = append(out, before...)
+			before = ","
+			if v == math.Trunc(v) {
+				out = strconv.AppendInt(out, int64(v), 10)
+			} else {
+				out = strconv.AppendFloat(out, v, 'f', -1, 64)
+			}
+		}
+		before = "],["
+	}
+	return append(out, "]]"...)
+}
+
 // The roles of a path.
 const (
 	dot = iota
@@ -43,6 +65,7 @@ type tracer struct {
 	finder wkb.Walker // The walker is kept, so that an anchor costs no allocation.
 	first  point
 	found  bool
+	points []point
 }
 
 func newTracer(project Placing) *tracer {
@@ -79,16 +102,16 @@ func (t *tracer) anchor(geometry []byte) (point, bool) {
 // trace returns a geometry's shape, and whether it had to leave vertices out to keep about so many.
 func (t *tracer) trace(geometry []byte, most int) (s shape, thinned bool) {
 	geometry, thinned = wkb.Thin(geometry, most)
-	var points []point
 	shellKept := false
 	walker := wkb.Walker{Visit: func(path *wkb.Path) {
-		points = points[:0]
+		points := t.points[:0]
 		for i := range path.Len() {
 			at, placed := t.place(path.XY(i))
 			if placed {
 				points = append(points, at)
 			}
 		}
+		t.points = points
 		if !path.Hole {
 			shellKept = len(points) > 0
 		}
