@@ -34,7 +34,8 @@ func expect(t *testing.T, page []byte, err error, present map[string]bool) {
 func TestMetadataIsTextAndLinksAreSafe(t *testing.T) {
 	const markup = "</script><b>x\r\n"
 	page, err := Collection(pages.Collection{
-		ID: "green/parks", History: pages.History{Entries: []pages.Entry{{Version: backend.Version{Message: markup}}}},
+		ID: "green/parks", Versions: []backend.Version{{}},
+		History: pages.History{Entries: []pages.Entry{{Version: backend.Version{Message: markup}}}},
 		Outline: outlineOf(t, object{
 			"title": markup, "description": markup, "license": markup, "keywords": []string{markup}, "deprecated": true,
 			"table:columns": []object{{"name": markup, "type": markup, "description": markup}},
@@ -44,15 +45,15 @@ func TestMetadataIsTextAndLinksAreSafe(t *testing.T) {
 				"thumbnail":     object{"href": "https://example.org/t.png", "roles": []string{"thumbnail"}},
 				"other":         object{"href": "//example.org/u.png", "roles": []string{"thumbnail"}},
 				"script":        object{"href": "data:text/html,alert(3)", "title": markup},
-				"parks.parquet": object{"href": "./iceberg/data/p-1.parquet", "roles": []string{"data"}, "file:size": 5120},
-				"parks.gpkg":    object{"href": "./iceberg/data/p-2.gpkg", "roles": []string{"source"}},
+				"parks.parquet": object{"href": "./iceberg/data/parks-abcdefghijklmnop.parquet", "roles": []string{"data"}, "file:size": 5120},
+				"parks.gpkg":    object{"href": "./iceberg/data/parks-bcdefghijklmnopq.gpkg", "roles": []string{"source"}},
 			},
 		}),
 	})
 	expect(t, page, err, map[string]bool{
 		"<b>": false, "alert": false, "ZgotmplZ": false, "<img src": false, "<strong>Deprecated.": true,
 		`<a href="https://example.org">B`: true, `<a href="mailto:c@example.org">C`: true,
-		`<a href="./iceberg/data/p-1.parquet" download="parks.parquet">`: true, "5.1 kB": true,
+		`<a href="./iceberg/data/parks-abcdefghijklmnop.parquet" download="parks.parquet">`: true, "5.1 kB": true,
 		`</a> <span class="badge">original`:                                            true,
 		`<a href="../../index.html">Catalog</a></li><li><a href="../index.html">Green`: true,
 	})

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"portolan/internal/base/layout"
@@ -43,7 +44,8 @@ func (d *dataset) linkedData(page string) thing {
 	}
 	var files, columns []thing
 	for _, file := range d.Downloads.Shown {
-		if file.Href != "" {
+		// The warehouse in the catalog's own folder is no place to send a search engine.
+		if file.Href != "" && !strings.Contains(file.Href, layout.Home+"/") {
 			files = append(files, newThing("DataDownload", thing{
 				"name": file.SaveAs, "contentUrl": absolute(file.Href), "encodingFormat": Clip(file.MediaType, 100),
 				"contentSize": file.Bytes, "sha256": file.SHA256,
