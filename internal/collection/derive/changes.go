@@ -51,24 +51,27 @@ func pairOf(from, to *state.Record) string {
 // Compare compares a planned version with the one that it follows, and keeps a map for its page.
 func Compare(ctx context.Context, ws *workspace.Workspace, from, to *contents.Version, key []string,
 ) (featurediff.Result, error) {
-	found, data, err := mapChanges(ctx, from.Rows(), to.Rows(), key, "")
+	found, data, err := mapChanges(ctx, from.Rows(), to.Rows(), newChanges(from.Record, to.Record, key), "")
 	if err == nil {
 		ws.Compared.Store(from.Head.ID, compared{pairOf(from.Record, to.Record), data})
 	}
 	return found, err
 }
 
-func newChanges(from, to dataset.Set, key []string) *webmap.Changes {
-	return webmap.NewChanges(webmap.Options{
-		Key: key, Before: webmap.PlacingOf(from, to), After: webmap.PlacingOf(to, from), Room: webmap.VersionRoom,
-	})
+func newChanges(from, to *state.Record, key []string) *webmap.Changes {
+	opts := webmap.Options{Key: key, Before: placingOf(from), After: placingOf(to), Room: webmap.VersionRoom}
+	if from.Extent == nil { // A side with nothing to draw must not put the other on a plane.
+		opts.Before = opts.After
+	} else if to.Extent == nil {
+		opts.After = opts.Before
+	}
+	return webmap.NewChanges(opts)
 }
 
-func mapChanges(ctx context.Context, from, to dataset.Set, key []string, note string,
+func mapChanges(ctx context.Context, from, to dataset.Set, changes *webmap.Changes, note string,
 ) (featurediff.Result, []byte, error) {
-	changes := newChanges(from, to, key)
 	opts := featurediff.Options{
-		Key: key, Visit: changes.Add, Sample: int64(2 * changes.Room.Features), Vertices: webmap.HeldVertices,
+		Key: changes.Key, Visit: changes.Add, Sample: int64(2 * changes.Room.Features), Vertices: webmap.HeldVertices,
 	}
 	found, err := featurediff.Compare(ctx, from, to, opts)
 	if err != nil {
@@ -125,11 +128,10 @@ func (v *viewer) mayHavePurged(version *contents.Version, snapshot int64) bool {
 
 // allAdded maps a first version.
 func (v *viewer) allAdded(ctx context.Context, version *contents.Version, key []string) ([]byte, error) {
-	set := version.Rows()
 	if v.ws.Lazy() && !v.differing(ctx, nil, version, false).isHere {
 		return noMap(notCompared)
 	}
-	changes := newChanges(set, set, key)
+	changes := newChanges(version.Record, version.Record, key)
 	rows, err := v.sample(ctx, version, int64(changes.Room.Features))
 	if err != nil {
 		return nil, err
@@ -148,9 +150,9 @@ func (v *viewer) compare(ctx context.Context, from, to *contents.Version, key []
 		if !d.isHere || !v.allows(d.size) {
 			continue
 		}
-		_, data, err := mapChanges(ctx, d.from, d.to, key, note)
+		_, data, err := mapChanges(ctx, d.from, d.to, newChanges(from.Record, to.Record, key), note)
 		if errors.Is(err, backend.ErrInvalid) && key != nil { // The key may be newer than the versions.
-			_, data, err = mapChanges(ctx, d.from, d.to, nil, note)
+			_, data, err = mapChanges(ctx, d.from, d.to, newChanges(from.Record, to.Record, nil), note)
 		}
 		return data, err
 	}

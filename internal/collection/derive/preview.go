@@ -66,15 +66,21 @@ func (v *viewer) preview(ctx context.Context) ([]byte, error) {
 	if r.Rows() == 0 {
 		return footprints(r.Assets).JSON()
 	}
-	p := webmap.Preview{Fields: r.Fields, Total: r.Rows()}
-	if set := (dataset.Set{Fields: r.Fields}); set.Place(r.Extent) != nil {
-		p.Place = set.ToLonLat()
-	}
+	p := webmap.Preview{Fields: r.Fields, Place: placingOf(r), Total: r.Rows()}
 	p.Rows, err = v.sample(ctx, version, webmap.PreviewRows(p.Total))
 	if err != nil {
 		return nil, err
 	}
 	return p.JSON()
+}
+
+// placingOf returns nil if a version has no geometry, or if its coordinates do not fit its CRS.
+func placingOf(r *state.Record) webmap.Placing {
+	set := dataset.Set{Fields: r.Fields}
+	if r.Extent != nil && set.Place(r.Extent) == nil {
+		return nil
+	}
+	return set.ToLonLat()
 }
 
 func (v *viewer) sample(ctx context.Context, version *contents.Version, most int64) ([]webmap.Row, error) {
@@ -115,6 +121,7 @@ func (v *viewer) large(ctx context.Context, p rowset.Piece) *webmap.Large {
 // footprints shows where rasters lie.
 func footprints(assets state.Assets) webmap.Preview {
 	p := webmap.Preview{Place: func(x, y float64) (float64, float64) { return x, y }}
+	p.Note = "The outlines show where the files lie."
 	for _, name := range []string{"File", "Pixels", "Bands"} {
 		p.Fields = append(p.Fields, columns.Field{Name: name})
 	}

@@ -107,5 +107,9 @@ func (p *pixels) stretch(bands [][]float64) (low, high float64) {
 		return 0, 255
 	}
 	slices.Sort(values)
-	return values[len(values)/outliers], values[len(values)-1-len(values)/outliers]
+	low, high = values[len(values)/outliers], values[len(values)-1-len(values)/outliers]
+	if low == high { // The outliers are all that there is to see.
+		return values[0], values[len(values)-1]
+	}
+	return low, high
 }

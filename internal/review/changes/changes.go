@@ -54,7 +54,7 @@ func (r Request) Run(ctx context.Context) (*Report, error) {
 	var page *webmap.Changes
 	if r.HTML != "" {
 		page = webmap.NewChanges(webmap.Options{
-			Key: r.Key, Before: webmap.PlacingOf(r.From, r.To), After: webmap.PlacingOf(r.To, r.From),
+			Key: r.Key, Before: placing(r.From, r.To), After: placing(r.To, r.From),
 			Room: webmap.ReviewRoom, Complete: true,
 		})
 	}
@@ -99,6 +99,14 @@ func alsoTo(page *webmap.Changes, visit func(featurediff.Change) error) func(fea
 		}
 		return visit(c)
 	}
+}
+
+// placing returns a side's way to degrees. One that has no geometry borrows the other's.
+func placing(side, other dataset.Set) func(x, y float64) (lon, lat float64) {
+	if columns.Primary(side.Fields) == nil {
+		return other.ToLonLat()
+	}
+	return side.ToLonLat()
 }
 
 func (r Request) reportOf(found featurediff.Result) *Report {

@@ -9,7 +9,6 @@ import (
 
 	"portolan/internal/base/words"
 	"portolan/internal/format/columns"
-	"portolan/internal/geo/wkb"
 	"portolan/internal/review/canon"
 )
 
@@ -36,7 +35,8 @@ type Preview struct {
 	Fields []columns.Field
 	Place  Placing
 	Total  int64
-	Rows   []Row // Any start of them is a fair sample.
+	Rows   []Row  // Any start of them is a fair sample.
+	Note   string // Note stands under the map in place of a count of the features.
 }
 
 // previewJSON is followed by "rows". Each is its shape, and then its values as text or null.
@@ -44,6 +44,7 @@ type previewJSON struct {
 	Degrees bool         `json:"degrees"`
 	Total   int64        `json:"total"`
 	Thinned bool         `json:"thinned,omitempty"`
+	Note    string       `json:"note,omitempty"`
 	Columns []columnJSON `json:"columns"`
 }
 
@@ -55,7 +56,7 @@ type columnJSON struct {
 
 // JSON returns as many of the rows as fit, in the order in which they are stored.
 func (p Preview) JSON() ([]byte, error) {
-	data := previewJSON{Degrees: p.Place != nil, Total: p.Total, Columns: []columnJSON{}}
+	data := previewJSON{Degrees: p.Place != nil, Total: p.Total, Note: p.Note, Columns: []columnJSON{}}
 	for _, f := range shownFields(p.Fields) {
 		numeric := slices.Contains([]string{"int", "long", "float", "double"}, f.Type) || strings.HasPrefix(f.Type, "decimal")
 		if f.Geometry == nil {
@@ -79,7 +80,7 @@ func (p Preview) JSON() ([]byte, error) {
 		if len(lines) > previewBytes {
 			break
 		}
-		data.Thinned = data.Thinned || thinned || wkb.MayBeThinned(row.Shape)
+		data.Thinned = data.Thinned || thinned || row.thinned
 		kept = append(kept, span{i, start, len(lines)})
 	}
 	slices.SortFunc(kept, func(x, y span) int {

@@ -37,9 +37,10 @@ type Row struct {
 	Shape  []byte
 	Values []featurediff.Property
 
-	file   int
-	number int64
-	lot    float64
+	file    int
+	number  int64
+	thinned bool
+	lot     float64
 }
 
 // Geometry implements [featurediff.Feature].
@@ -157,8 +158,9 @@ func (s *share) visitor(fields []columns.Field) canon.Visit {
 				continue
 			}
 			// A shape may later get several times an equal share of the vertices.
-			row.Shape, _ = wkb.Thin(v, max(leastVertices, previewVertices/int(s.wanted)*16))
+			row.Shape, row.thinned = wkb.Thin(v, max(leastVertices, previewVertices/int(s.wanted)*16))
 			row.Shape = bytes.Clone(row.Shape)
+			row.thinned = row.thinned || (s.Large != nil && wkb.MayBeThinned(v))
 		}
 		s.rows = append(s.rows, row)
 		return nil

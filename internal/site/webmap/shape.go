@@ -4,9 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"portolan/internal/format/columns"
 	"portolan/internal/geo/wkb"
-	"portolan/internal/review/dataset"
 )
 
 // farthest is beyond any real coordinate, and keeps a cell's number exact in JavaScript.
@@ -14,14 +12,6 @@ const farthest = 1e12
 
 // Placing turns a vertex into degrees. If it is nil, the map is a plane in native coordinates.
 type Placing = func(x, y float64) (lon, lat float64)
-
-// PlacingOf returns that of one side of a comparison. A side that has no geometry borrows the other's.
-func PlacingOf(side, other dataset.Set) Placing {
-	if columns.Primary(side.Fields) == nil {
-		return other.ToLonLat()
-	}
-	return side.ToLonLat()
-}
 
 type point struct{ x, y float64 }
 

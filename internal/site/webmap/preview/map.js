@@ -52,7 +52,8 @@ class PreviewMap extends MapCanvas {
   }
 
   coverage() {
-    const { total, rows, thinned, degrees } = this.data;
+    const { total, rows, thinned, degrees, note } = this.data;
+    if (note) return note;
     if (this.shown?.length) return this.isWhole ? "Every feature in view is shown." : "Some features are left out at this scale. Zoom in to see every one.";
     const unplaced = rows.length - this.sample.length;
     return [
