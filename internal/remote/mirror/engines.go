@@ -25,7 +25,9 @@ func (u *upload) putInCatalog(ctx context.Context, t *placedTable) (err error) {
 		}
 	}
 	_, isFolder := u.Store.(store.Folder)
-	catalog := restcatalog.Catalog{Store: u.site.Target, Bucket: !isFolder}
+	catalog := restcatalog.Catalog{
+		Store: u.site.Target, Bucket: !isFolder, Repair: u.opts.Thorough && !u.opts.DryRun, Warn: u.warn,
+	}
 	return catalog.Put(ctx, u.id, t.Iceberg.MetadataLocation, metadata)
 }
 

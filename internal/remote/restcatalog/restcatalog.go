@@ -6,6 +6,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -44,6 +47,8 @@ func TableName(id backend.CollectionID) string { return strings.ReplaceAll(strin
 type Catalog struct {
 	Store  store.Store
 	Bucket bool // In a bucket, unlike in a folder, a key can also be the start of others.
+	Repair bool // Repair checks the objects at such keys, even if their replies have not changed.
+	Warn   func(string)
 }
 
 // Put makes the catalog offer a collection's table with the metadata that is at a location. Nil metadata
@@ -57,6 +62,9 @@ func (c Catalog) Put(ctx context.Context, id backend.CollectionID, location stri
 	}
 	if err != nil {
 		return err
+	}
+	if metadata == nil {
+		return c.removeTable(ctx, TableName(id))
 	}
 	if err := c.putTable(ctx, TableName(id), location, metadata); err != nil {
 		return err
@@ -84,19 +92,11 @@ func (c Catalog) write(ctx context.Context, key string, data []byte, expect *str
 	return store.Write(ctx, c.Store, key, data, store.PutOptions{ContentType: mediatype.JSON, Expect: expect})
 }
 
-// putTable keeps the list from naming a table that is not there.
 func (c Catalog) putTable(ctx context.Context, name, location string, metadata []byte) error {
 	key := tablesKey + "/" + name
 	old, err := store.ReadOptional(ctx, c.Store, key)
 	if err != nil {
 		return err
-	}
-	list := func(tables []byte) []byte { return listing(tables, name, metadata != nil) }
-	if metadata == nil {
-		if err := c.putFolder(ctx, tablesKey, list); err != nil || old == nil {
-			return err
-		}
-		return c.Store.Delete(ctx, key)
 	}
 	table, err := loadResult(location, metadata)
 	if err == nil && !bytes.Equal(old, table) {
@@ -105,7 +105,20 @@ func (c Catalog) putTable(ctx context.Context, name, location string, metadata [
 	if err != nil {
 		return err
 	}
-	return c.putFolder(ctx, tablesKey, list)
+	return c.putFolder(ctx, tablesKey, func(old []byte) []byte { return listing(old, name, true) })
+}
+
+// removeTable deletes last, so that the list never names a table that is not there.
+func (c Catalog) removeTable(ctx context.Context, name string) error {
+	key := tablesKey + "/" + name
+	old, err := store.ReadOptional(ctx, c.Store, key)
+	if err != nil || old == nil {
+		return err
+	}
+	if err := c.putFolder(ctx, tablesKey, func(old []byte) []byte { return listing(old, name, false) }); err != nil {
+		return err
+	}
+	return c.Store.Delete(ctx, key)
 }
 
 // putFolder updates the reply at a path that is also a folder. A web server gives the folder's index.html
@@ -118,17 +131,27 @@ func (c Catalog) putFolder(ctx context.Context, dir string, update func(old []by
 		return err
 	}
 	data := update(old)
-	if bytes.Equal(old, data) {
-		return nil
-	}
-	if c.Bucket {
-		err := c.write(ctx, dir, data, nil)
-		// A bucket that is kept in real folders refuses. Its tables can still be read by name.
-		if err != nil && !store.IsKeyRefused(err) {
-			return err
+	changed := !bytes.Equal(old, data)
+	if c.Bucket && (changed || c.Repair) {
+		// Not every bucket takes such an object, and tables can be read without it.
+		if err := c.putAtFolder(ctx, dir, data); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrChanged) {
+			c.Warn(fmt.Sprintf("engines may be unable to list the remote's tables: %v; 'portolan sync' tries again", err))
 		}
 	}
+	if !changed {
+		return nil
+	}
 	return c.write(ctx, key, data, &revision)
+}
+
+// putAtFolder writes an object whose key is the start of others, which must be there. A bucket that is kept
+// in real folders cannot have it, and gives an empty reply in its place.
+func (c Catalog) putAtFolder(ctx context.Context, dir string, data []byte) error {
+	old, err := store.Read(ctx, c.Store, dir)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(old) > 0 && !bytes.Equal(old, data)) {
+		return c.write(ctx, dir, data, nil)
+	}
+	return err
 }
 
 type identifier struct {

@@ -118,9 +118,3 @@ func stopped(ctx context.Context, location string, err error) error {
 	}
 	return ctx.Err()
 }
-
-// IsKeyRefused reports whether a server has refused a write for what it asks, and would do so again.
-func IsKeyRefused(err error) bool {
-	f, refused := errors.AsType[*failure](err)
-	return refused && (f.status == http.StatusBadRequest || f.status == http.StatusConflict)
-}
