@@ -16,6 +16,7 @@ import duckdb
 import pytest
 from harness import REPOSITORY, Catalog, duck, points, portolan, tree
 from pyiceberg.catalog import load_catalog
+from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.table import StaticTable
 
 PARKS, UPDATE = (REPOSITORY / "testdata" / name for name in ("parks.parquet", "parks-update.parquet"))
@@ -201,6 +202,21 @@ def test_s3(catalog):
     check_table(
         StaticTable.from_metadata(f"{remote}/parks/iceberg", {"s3.endpoint": endpoint, "s3.region": "us-east-1"})
     )
+
+
+def test_engines_attach_a_bucket(catalog):
+    """moto is a bucket with no folders, which serves no index.html."""
+    endpoint, bucket = service("TEST_GLUE_ENDPOINT"), str(uuid.uuid4())
+    client = pytest.importorskip("boto3").client("s3", endpoint_url=endpoint)
+    client.create_bucket(Bucket=bucket)
+    public = {"Effect": "Allow", "Principal": "*", "Action": "s3:*", "Resource": f"arn:aws:s3:::{bucket}/*"}
+    client.put_bucket_policy(Bucket=bucket, Policy=json.dumps({"Statement": [public]}))
+    address = f"{endpoint}/{bucket}/open"
+    release_and_vanish(catalog, "parks", remote=f"s3://{bucket}/open", endpoint=endpoint, public_url=address)
+    assert RestCatalog("city", uri=f"{address}/iceberg").list_tables("portolake") == [("portolake", "parks")]
+    connection = attach(address)
+    assert [row[2] for row in connection.execute("SHOW ALL TABLES").fetchall()] == ["parks"]
+    assert connection.execute("SELECT count(geometry) FROM city.portolake.parks").fetchall() == [(110,)]
 
 
 @pytest.mark.parametrize("kind", ["sql", "glue"])
