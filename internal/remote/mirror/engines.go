@@ -8,7 +8,6 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/remote/restcatalog"
-	"portolan/internal/remote/store"
 )
 
 // putInCatalog offers the table in the remote's static REST catalog, unless it has no current version.
@@ -24,9 +23,9 @@ func (u *upload) putInCatalog(ctx context.Context, t *placedTable) (err error) {
 			return err
 		}
 	}
-	_, isFolder := u.Store.(store.Folder)
-	catalog := restcatalog.Catalog{
-		Store: u.site.Target, Bucket: !isFolder, Repair: u.opts.Thorough && !u.opts.DryRun, Warn: u.warn,
+	catalog := restcatalog.Catalog{Store: u.site.Target, Repair: u.opts.Thorough, Warn: u.warn}
+	if u.Address.Folder() == "" && !u.opts.DryRun {
+		catalog.Bucket = u.guard
 	}
 	return catalog.Put(ctx, u.id, t.Iceberg.MetadataLocation, metadata)
 }

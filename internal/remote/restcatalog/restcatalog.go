@@ -45,9 +45,11 @@ func TableName(id backend.CollectionID) string { return strings.ReplaceAll(strin
 
 // Catalog is the catalog at the root of a remote.
 type Catalog struct {
-	Store  store.Store
-	Bucket bool // In a bucket, unlike in a folder, a key can also be the start of others.
-	Repair bool // Repair checks the objects at such keys, even if their replies have not changed.
+	Store store.Store
+	// Bucket is the same store, if a key there can also be the start of others, and else nil. Not every bucket
+	// takes such objects, so they are kept apart from what an upload plans and reports.
+	Bucket store.Store
+	Repair bool // Repair checks those objects even if their replies have not changed.
 	Warn   func(string)
 }
 
@@ -132,8 +134,7 @@ func (c Catalog) putFolder(ctx context.Context, dir string, update func(old []by
 	}
 	data := update(old)
 	changed := !bytes.Equal(old, data)
-	if c.Bucket && (changed || c.Repair) {
-		// Not every bucket takes such an object, and tables can be read without it.
+	if c.Bucket != nil && (changed || c.Repair) {
 		if err := c.putAtFolder(ctx, dir, data); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrChanged) {
 			c.Warn(fmt.Sprintf("engines may be unable to list the remote's tables: %v; 'portolan sync' tries again", err))
 		}
@@ -147,9 +148,9 @@ func (c Catalog) putFolder(ctx context.Context, dir string, update func(old []by
 // putAtFolder writes an object whose key is the start of others, which must be there. A bucket that is kept
 // in real folders cannot have it, and gives an empty reply in its place.
 func (c Catalog) putAtFolder(ctx context.Context, dir string, data []byte) error {
-	old, err := store.Read(ctx, c.Store, dir)
+	old, err := store.Read(ctx, c.Bucket, dir)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(old) > 0 && !bytes.Equal(old, data)) {
-		return c.write(ctx, dir, data, nil)
+		return store.Write(ctx, c.Bucket, dir, data, store.PutOptions{ContentType: mediatype.JSON})
 	}
 	return err
 }
