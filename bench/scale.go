@@ -112,11 +112,26 @@ func (b *bench) manyCollections() error {
 			return err
 		}
 	}
-	costs, err := compare(b.rounds, b.publishSmall(wide, "c0"), b.publishSmall(one, "c0"))
-	if err == nil {
-		b.report.ratio("publish to one of 1,000 collections", costs[0], costs[1], "with one", "at most 2x")
+	measure := func(what string) error {
+		costs, err := compare(b.rounds, b.publishSmall(wide, "c0"), b.publishSmall(one, "c0"))
+		if err == nil {
+			b.report.ratio(what+" one of 1,000 collections", costs[0], costs[1], "with one", "at most 2x")
+		}
+		return err
 	}
-	return err
+	if err := measure("publish to"); err != nil {
+		return err
+	}
+	for _, catalog := range []string{one, wide} {
+		for _, line := range [][]string{
+			{"config", "set", "remote", catalog + "-site"}, {"config", "set", "public_url", "https://data.example.org"}, {"sync"},
+		} {
+			if _, err := timeCommand(b.command(append(line, "--catalog", catalog)...)); err != nil {
+				return err
+			}
+		}
+	}
+	return measure("publish and upload")
 }
 
 func (b *bench) verify() error {
