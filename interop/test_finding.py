@@ -28,7 +28,11 @@ def site(tmp_path_factory):
     city.run("config", "set", "public_url", ADDRESS)
     descriptions = {
         "parks": {"title": HOSTILE, "description": HOSTILE + "\x0b", "keywords": [HOSTILE]},
-        "green/street trees": {"title": "Straatbomen", "description": "Much text. " * 40 + "Café", "keywords": ["urban"]},
+        "green/street trees": {
+            "title": "Straatbomen",
+            "description": "Much text. " * 40 + "Café",
+            "keywords": ["urban"],
+        },
     }
     for name, description in descriptions.items():
         (city.root / name / ".portolan").mkdir(parents=True)
