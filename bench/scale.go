@@ -124,7 +124,8 @@ func (b *bench) manyCollections() error {
 	}
 	for _, catalog := range []string{one, wide} {
 		for _, line := range [][]string{
-			{"config", "set", "remote", catalog + "-site"}, {"config", "set", "public_url", "https://data.example.org"}, {"sync"},
+			{"config", "set", "remote", catalog + "-site"}, {"config", "set", "public_url", "https://data.example.org"},
+			{"sync"},
 		} {
 			if _, err := timeCommand(b.command(append(line, "--catalog", catalog)...)); err != nil {
 				return err

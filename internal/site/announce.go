@@ -44,13 +44,14 @@ func (s *Site) writeFeed(ctx context.Context, c listing.Collection, history page
 		return t.Sweep(ctx, func(_, source string) bool { return source == feedSource })
 	}
 	key := c.ID.Href(layout.Feed)
-	old, err := store.ReadOptional(ctx, s.Target, key)
-	if err != nil {
-		return err
-	}
+	var old []byte
 	wasAsset := source != "" && source != feedSource
-	if !wasAsset && !listing.Feed.IsGenerated(old) {
-		return nil
+	if !wasAsset {
+		var err error
+		old, err = store.ReadOptional(ctx, s.Target, key)
+		if err != nil || !listing.Feed.IsGenerated(old) {
+			return err
+		}
 	}
 	address := listing.Web(s.Address)
 	if address == "" { // This publisher knows less than the last one did.

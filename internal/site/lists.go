@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -108,7 +109,7 @@ func (u *listUpdate) readFiles(ctx context.Context) error {
 	if u.guest {
 		*ours = listing.Stamp{Address: cmp.Or(found.Address, ours.Address), Publisher: found.Publisher}
 	} else if !u.isLocal() {
-		*ours = listing.Stamp{Address: cmp.Or(ours.Address, found.Address), Publisher: cmp.Or(ours.Publisher, found.Publisher)}
+		ours.Address, ours.Publisher = cmp.Or(ours.Address, found.Address), cmp.Or(ours.Publisher, found.Publisher)
 	}
 	u.files = slices.DeleteFunc(u.files, func(f *listFile) bool {
 		return f.foreign || (f.Name == layout.Sitemap && ours.Address == "")
@@ -118,7 +119,7 @@ func (u *listUpdate) readFiles(ctx context.Context) error {
 
 func (u *listUpdate) readFile(ctx context.Context, f *listFile) (err error) {
 	f.old, f.revision, err = store.ReadRevision(ctx, u.Target, f.key)
-	if durable.IsFolder(err) {
+	if durable.IsFolder(err) || errors.Is(err, backend.ErrInvalid) { // No list of Portolan's is too large to read.
 		f.foreign = true
 		return nil
 	}

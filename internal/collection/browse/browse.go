@@ -60,7 +60,8 @@ type Standing struct {
 }
 
 // Standings reads nothing but the versions.json of each collection.
-func (r *Remote) Standings(ctx context.Context, ids []backend.CollectionID) (map[backend.CollectionID]*Standing, error) {
+func (r *Remote) Standings(ctx context.Context, ids []backend.CollectionID,
+) (map[backend.CollectionID]*Standing, error) {
 	const atOnce = 8
 	all := map[backend.CollectionID]*Standing{}
 	for _, id := range ids {
@@ -90,7 +91,8 @@ func (r *Remote) PinnedMetadata(ctx context.Context, id backend.CollectionID, nu
 	return r.Store.Location(key), err
 }
 
-var errReadOnly = fault.Errorf(backend.ErrUnsupported, "a remote can only be read; 'portolan clone' makes a catalog of it")
+var errReadOnly = fault.Errorf(backend.ErrUnsupported,
+	"a remote can only be read; 'portolan clone' makes a catalog of it")
 
 // Draft implements [tables.Catalog].
 func (*Remote) Draft(context.Context, backend.CollectionID, *iceberg.Schema) (*tables.Table, error) {

@@ -12,6 +12,7 @@ import (
 
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
+	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
 )
 
@@ -86,7 +87,8 @@ func (f Folder) Stat(ctx context.Context, key string) (Info, error) {
 }
 
 func isDocument(key string) bool {
-	return slices.Contains([]string{".json", ".jsonld", ".xml", ".html"}, filepath.Ext(key))
+	lists := []string{layout.Landing, layout.Feed, layout.Sitemap, layout.DCATAP}
+	return filepath.Ext(key) == ".json" || slices.Contains(lists, filepath.Base(key))
 }
 
 // Put implements Store. The file and its folder are synced when it returns.
