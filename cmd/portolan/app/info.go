@@ -110,7 +110,7 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 	if r.SkippedGates {
 		add("gates", "skipped")
 	}
-	add("rows", humanize.Comma(r.Rows))
+	add("rows", showRows(r.Version))
 	if t.GeometryColumn != "" {
 		types := cmp.Or(strings.Join(t.GeometryTypes, ", "), "no features")
 		add("geometry", fmt.Sprintf("%s (%s)", t.GeometryColumn, types))
@@ -152,4 +152,12 @@ func printContents(p *output.Printer, r backend.Release, t *backend.Table) {
 	}
 	p.Linef("")
 	p.Table(files)
+}
+
+// showRows gives no count for a version that has no table to count in.
+func showRows(v backend.Version) string {
+	if v.Rows == 0 && v.SnapshotID == 0 {
+		return "-"
+	}
+	return humanize.Comma(v.Rows)
 }

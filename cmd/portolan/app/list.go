@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
@@ -73,7 +72,7 @@ func listCollections(s *session) (result, error) {
 		}
 		s.warnOfRetirement(id, standing.Retired)
 		data.Collections = append(data.Collections, entry{id, v.Number, v.Rows, unreleased, standing.Retired != nil})
-		t.Add(output.Plain, string(id), v.Number+unreleasedMark(unreleased), humanize.Comma(v.Rows),
+		t.Add(output.Plain, string(id), v.Number+unreleasedMark(unreleased), showRows(v),
 			strconv.Itoa(v.AssetCount), showTime(v.Created))
 	}
 	if len(data.Collections)+len(failures) == 0 {
@@ -132,7 +131,7 @@ func listVersions(s *session) (result, error) {
 		if v.Withdrawn {
 			style = output.Faint
 		}
-		t.Add(style, v.Number, showTime(v.Created), humanize.Comma(v.Rows), strconv.Itoa(v.AssetCount),
+		t.Add(style, v.Number, showTime(v.Created), showRows(v), strconv.Itoa(v.AssetCount),
 			stateOf(v), output.Clip(v.Message, 100))
 	}
 	if data.Unreleased {
