@@ -12,7 +12,7 @@ import pytest
 import shapely
 from harness import REPOSITORY, Catalog, duck, portolan, write
 from playwright.sync_api import expect
-from visitor import tab_to
+from visitor import tab_to, watch
 
 PARKS, UPDATE = (REPOSITORY / "testdata" / name for name in ("parks.parquet", "parks-update.parquet"))
 MARKUP = "</script><b>x"
@@ -82,7 +82,7 @@ def test_the_changelog_is_linked_from_stac(city):
     assert "\n&lt;/script&gt;&lt;b&gt;x\n" in (folder / href).read_text()
 
 
-def test_the_server_serves_the_pages(city, serve):
+def test_the_server_serves_the_pages(city, serve, browser):
     url, opener = serve(city).url, urllib.request.build_opener(urllib.request.ProxyHandler({}))
     kinds = {"index.html": "text/html", "green/index.html": "text/html"}
     kinds |= {"green/small parks/index.html": "text/html", "green/small parks/CHANGELOG.md": "text/markdown"}
@@ -91,6 +91,13 @@ def test_the_server_serves_the_pages(city, serve):
     for name, kind in kinds.items():
         with opener.open(f"{url}/{urllib.parse.quote(name)}") as reply:
             assert (reply.headers.get_content_type(), reply.read()) == (kind, (city.root / name).read_bytes())
+    with browser.new_page() as tab:
+        problems = watch(tab, url)
+        tab.goto(f"{url}/green/small parks/index.html")
+        expect(tab.locator("#coverage")).to_have_text("All 110 features.")
+        tab.get_by_role("link", name="1.0.0").click()
+        expect(tab.locator("#matches")).to_have_text("100 changes")
+        assert problems == []
 
 
 @pytest.fixture

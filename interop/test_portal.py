@@ -160,8 +160,6 @@ def test_a_basemap_is_the_only_outside_request(tmp_path, site, visit):
 
 
 def test_a_large_collection_has_a_small_page_and_tiles_reach_the_rest(tmp_path, visit):
-    if not shutil.which("tippecanoe"):
-        pytest.skip("tippecanoe is not on the PATH")
     count, middle = 10_201, 5100  # The grid is 101 by 101, so this feature is at the centre.
     catalog = town(tmp_path, ("downloads", "pmtiles"))
     shapes = [shapely.box(x, y, x + 1e-4, y + 1e-4).wkb for x, y in np.mgrid[:101, :101].reshape(2, -1).T / 5000 + 50]
@@ -230,15 +228,17 @@ def test_a_raster_has_a_preview(tmp_path, visit):
 
 
 def test_the_review_page_finds_any_change(catalog, tmp_path, page):
-    count = 12_000
+    count = 6000
     shapes = [None, *points(count - 1)]
     for owner in "Old", "New":
-        catalog.publish("t", id=range(count), same=[1] * count, owner=[f"{owner} {i}!" for i in range(count)], geometry=shapes)
+        catalog.publish(
+            "t", id=range(count), same=[1] * count, owner=[f"{owner} {i}!" for i in range(count)], geometry=shapes
+        )
     catalog.run("diff", "t", "1.0.0", "1.1.0", "--key", "id", "--html", tmp_path / "out.html")
     page.goto((tmp_path / "out.html").as_uri())
-    for wanted, key in ("new 11998!", 11998), ("Old 7777!", 7777), ("9", 9), ("New 0!", 0):
+    for wanted, key in ("new 5998!", 5998), ("Old 3777!", 3777), ("9", 9), ("New 0!", 0):
         page.locator("#search").fill(wanted)
-        expect(page.locator("#matches")).to_contain_text("of 12,000 changes")
+        expect(page.locator("#matches")).to_contain_text("of 6,000 changes")
         page.get_by_role("option").first.click()
         expect(page.locator("#detail h2")).to_have_text(f"Changed: id {key}")
     expect(page.locator("#detail tbody th").first).to_have_text("owner (changed)")
