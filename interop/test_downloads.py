@@ -152,15 +152,13 @@ def test_tiles_have_every_feature_but_the_purged(catalog, site, tmp_path):
     source = write(tmp_path / "a.parquet", {"id": range(42), "geometry": shapes})
     catalog.run("publish", "trees", source, "--incremental", "--key", "id")
     catalog.run("purge", "trees", "--feature", 7, "-m", "private", "--yes")
-    catalog.publish("single", id=[1], geometry=points(1))
+    catalog.run("publish", "single", write(tmp_path / "b.parquet", {"id": [1], "geometry": points(1)}), "--optimize")
     for name, ids in {"trees": set(range(42)) - {7}, "single": {1}}.items():
         layer = ogrinfo(site / f"{name}/versions/latest/{name}.pmtiles")
         assert {feature["properties"]["id"] for feature in layer["features"]} == ids
     check_links(site / "trees")
     assert not any(str(tmp_path).encode() in data for data in tree(site / "trees/versions/latest").values())
 
-    shutil.rmtree(site / "single")  # Its file is not optimised, which the validator asks for.
-    catalog.run("publish", "single", tmp_path / "input/data.parquet", "--optimize")
     command = [sys.executable, "-c", "from rashid.cli import main; main()", "check", "--json", site]
     findings = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)["findings"]
     assert [f for f in findings if f["severity"].lower() == "error"] == []
