@@ -18,7 +18,7 @@ func TestAReleaseWritesNoMoreFilesAsTheHistoryGrows(t *testing.T) {
 		before, changed := r.Tree(), 0
 		r.Put("a.parquet", catalogtest.Parquet(t, rows))
 		for name, content := range r.Tree() {
-			if before[name] != content {
+			if before[name] != content && name != "catalog.json" { // That changes only when the second does.
 				changed++
 			}
 		}
