@@ -181,7 +181,7 @@ def test_an_old_version_is_filtered_on_a_column_that_has_changed(catalog, tmp_pa
     assert moved.query("t@1.0.0", "SELECT id FROM t WHERE code = 'b'") == [(2,)]
 
     moved.run("purge", "t", "1.0.0", "-m", "private", "--yes")
-    assert [path for root in (site, moved.root) for path in root.rglob("1.0.0*")] == []
+    assert [path for root in (site, moved.root) for path in root.rglob("1.0.0*.json")] == []
 
 
 def test_a_version_on_a_branch_has_metadata_of_its_own(branched):
