@@ -92,6 +92,10 @@ def test_engines_attach_a_web_folder(catalog, tmp_path, web, monkeypatch):
     assert [row[2] for row in connection.execute("SHOW ALL TABLES").fetchall()] == ["grün.city parks", "rows"]
     assert connection.execute('SELECT count(geometry) FROM city.portolake."grün.city parks"').fetchall() == [(110,)]
     assert connection.execute("SELECT count(geometry) FROM city.portolake.rows").fetchall() == [(109,)]
+    first = json.loads((tmp_path / "site/open/rows/versions.json").read_text())["versions"][0]["snapshot_id"]
+    assert connection.execute(f"SELECT count(id) FROM city.portolake.rows AT (VERSION => {first})").fetchall() == [
+        (99,)
+    ]
 
     # The recipes in the manual and in the README run as they are written.
     scope = {}

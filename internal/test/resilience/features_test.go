@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/base/digest"
+	"portolan/internal/config"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/rowset"
 	"portolan/internal/test/testenv"
@@ -166,6 +168,34 @@ func has(want history) command {
 	}
 }
 
+func offerParquet(_ context.Context, w world, _ catalog) error {
+	settings, err := config.Load(w.dir(), nil)
+	if err != nil {
+		return err
+	}
+	return settings.Set("downloads", "parquet")
+}
+
+// offers checks the remote's download, and the checksum that STAC gives for it.
+func offers(want features) command {
+	return func(ctx context.Context, w world, _ catalog) error {
+		path := filepath.Join(w.remote, "parks/versions/latest/parks.parquet")
+		got, err := readFeatures(ctx, path)
+		if err != nil || !maps.Equal(got, want) {
+			return errors.Join(err, fmt.Errorf("the download has %v, want %v", got, want))
+		}
+		sum, err := digest.File(ctx, path)
+		if err != nil {
+			return err
+		}
+		document, err := os.ReadFile(filepath.Join(w.remote, "parks/collection.json"))
+		if err == nil && !strings.Contains(string(document), sum) {
+			err = errors.New("collection.json lacks the download's checksum")
+		}
+		return err
+	}
+}
+
 // checkGone looks for a row in every Parquet file of some folders, dead or not.
 func checkGone(ctx context.Context, gone func(key int, note string) bool, dirs ...string) (err error) {
 	for _, dir := range dirs {
@@ -209,7 +239,8 @@ func TestEveryWriteOfAnIncrementalCollectionCanFail(t *testing.T) {
 			maps.Copy(after, s.after)
 			maps.DeleteFunc(after, func(_ string, f features) bool { return f == nil })
 			w := newWorld(t, backends[i%len(backends)])
-			w.do(t, publishFeatures(first), publishFeatures(second), publishFeatures(third))
+			w.do(t, publishFeatures(first), offerParquet, publishFeatures(second), publishFeatures(third))
+			newest := after[slices.Max(slices.Collect(maps.Keys(after)))]
 
 			eachIsOldOrNew := func(ctx context.Context, _ world, c catalog) error {
 				got, err := restoreHistory(ctx, c)
@@ -221,7 +252,7 @@ func TestEveryWriteOfAnIncrementalCollectionCanFail(t *testing.T) {
 				return err
 			}
 			w.atEachWrite(t, s.command, 107, func(outcome) error {
-				err := w.run(t.Context(), inTurn(eachIsOldOrNew, s.command, collect, has(after)))
+				err := w.run(t.Context(), inTurn(eachIsOldOrNew, s.command, collect, has(after), offers(newest)))
 				if err != nil || !s.erases {
 					return err
 				}
