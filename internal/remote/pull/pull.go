@@ -3,14 +3,11 @@ package pull
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
 
 	"portolan/backend"
-	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
@@ -253,33 +250,6 @@ func listed(files []file) map[string]lockedFile {
 		list[f.href] = f.lockedFile
 	}
 	return list
-}
-
-// sourcesOf returns a hash of the files of the version that was pulled, whole or in part.
-func sourcesOf(l Locked) string {
-	if l.Subset != nil {
-		return l.Subset.Sources
-	}
-	if l.As != nil {
-		return l.As.Sources
-	}
-	published := map[string]lockedFile{}
-	for href, f := range l.Files {
-		published[href] = f.published()
-	}
-	data, _ := json.Marshal(published) // Strings and numbers can always be encoded.
-	return digest.Bytes(data)
-}
-
-// wasRedacted reports whether a purge of features explains why a version's files are not those of the
-// last pull. It changes only the rows of incremental assets.
-func wasRedacted(entry versionsfile.Entry, now, before Locked) bool {
-	if entry.Redacted == "" || before.made() {
-		return entry.Redacted != ""
-	}
-	return maps.EqualFunc(now.Files, before.Files, func(a, b lockedFile) bool {
-		return a == b || (a.Rows != "" && a.Columns == b.Columns)
-	})
 }
 
 func addHashes(hashes map[string]bool, files []file) {
