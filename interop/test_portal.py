@@ -177,6 +177,35 @@ def test_a_large_collection_has_a_small_page_and_tiles_reach_the_rest(tmp_path, 
     assert {status for name, status, _ in tab.host.sent if name.endswith(".pmtiles")} == {206}
 
 
+def test_a_night_uploads_little_of_a_large_sample(tmp_path, visit):
+    count, random = 12_000, np.random.default_rng(1)
+    lots = {"id": np.arange(count), "name": [f"Lot {i}" for i in range(count)]}
+    lots["scan"] = [random.bytes(400) for _ in range(count)]  # These make the file large.
+    lots["geometry"] = shapely.to_wkb(shapely.points(random.random((count, 2)) + 50))
+    catalog, maps = town(tmp_path), tmp_path / "site/lots/versions/maps"
+    export = tmp_path / "lots.parquet"
+    catalog.run("publish", "lots", write(export, lots), "--incremental", "--key", "id")
+    before = (maps / "checkpoint.js").stat()
+    lots["name"][:600] = [f"Plot {i}" for i in range(600)]
+    catalog.run("publish", "lots", write(export, lots))
+    assert (maps / "checkpoint.js").stat().st_mtime_ns == before.st_mtime_ns
+    assert (maps / "current.js").stat().st_size < before.st_size / 10
+
+    tab = visit(tmp_path / "site", "lots/index.html")
+    expect(tab.locator("#coverage")).to_contain_text("of 12,000 features")
+    shown = tab.evaluate("loadSample('./versions/maps/current.js').then((s) => s.rows.map((row) => row.slice(1, 3)))")
+    assert all(lots["name"][int(key)] == name for key, name in shown)
+    assert len(shown) > 1000 and 0.04 < sum(name.startswith("Plot") for _, name in shown) / len(shown) < 0.06
+    tab = visit(tmp_path / "site", "lots/versions/1.1.0.html")
+    expect(tab.locator("#note")).to_contain_text("of 600 changes")
+
+    key, name = next(row for row in shown if row[1].startswith("Lot"))
+    assert f'"{name}"' in (maps / "checkpoint.js").read_text()
+    catalog.run("purge", "lots", "--feature", key, "-m", "On request", "--yes")
+    for folder in (maps, catalog.root / "lots/versions/maps"):
+        assert f'"{name}"' not in (folder / "checkpoint.js").read_text()
+
+
 @pytest.mark.parametrize("backend", ["iceberg", "nessie"])
 def test_nothing_purged_survives_in_a_page(tmp_path, backend):
     catalog = Catalog(tmp_path / "catalog")

@@ -91,7 +91,8 @@ func sweepVersions(ctx context.Context, v *View, t *Tracker, wanted map[string]b
 	for _, entry := range v.Ledger {
 		number := entry.Version
 		for _, key := range []string{
-			layout.VersionDocument(number), layout.VersionMetadata(number), layout.VersionMap(number), layout.Preview,
+			layout.VersionDocument(number), layout.VersionMetadata(number), layout.VersionMap(number),
+			layout.Preview, layout.CheckpointPreview,
 		} {
 			if !wanted[key] && t.Present[key] > 0 {
 				t.Note(key, "pruned", 0)

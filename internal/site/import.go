@@ -34,8 +34,10 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 		return err
 	}
 	// With the sample, a catalog that has only metadata need read no data for its page.
-	if err := s.importFile(ctx, remote, id.Href(layout.Preview)); err != nil {
-		return err
+	for _, name := range []string{layout.Preview, layout.CheckpointPreview} {
+		if err := s.importFile(ctx, remote, id.Href(name)); err != nil {
+			return err
+		}
 	}
 	_, edited, err := s.readEdited(ctx, id.Href(layout.Collection))
 	if err != nil {

@@ -18,6 +18,11 @@ type Sights struct {
 	Preview func(context.Context) ([]byte, error)
 	Changes func(context.Context, backend.Version) ([]byte, error)
 	Rasters func(context.Context, backend.Version) ([]pages.Raster, error)
+
+	// Checkpoint returns the sample that Preview goes on from, and CheckpointSource names what that shows.
+	// The name is empty if there is no such sample.
+	Checkpoint       func(context.Context) ([]byte, error)
+	CheckpointSource string
 }
 
 // bansOf changes when features are purged, and again when they have been taken out of the files.
@@ -31,12 +36,18 @@ func previewSource(v *View) string {
 		}
 	}
 	t := v.Current.Table
-	return shortHash(subjectOf(v.Current), names, t.Columns, t.CRS, t.CRSDefinition, bansOf(v))
+	return shortHash(subjectOf(v.Current), names, t.Columns, t.CRS, t.CRSDefinition, bansOf(v), v.Sights.CheckpointSource)
 }
 
 func (s *Site) writePreview(ctx context.Context, v *View, t *Tracker) error {
 	if !(pages.Collection{Current: v.Current}).HasPreview() {
 		return nil
+	}
+	if v.Sights.CheckpointSource != "" {
+		source := shortHash(v.Sights.CheckpointSource, v.Current.Table.Columns)
+		if err := s.writeMap(ctx, v.ID, t, layout.CheckpointPreview, source, v.Sights.Checkpoint); err != nil {
+			return err
+		}
 	}
 	return s.writeMap(ctx, v.ID, t, layout.Preview, previewSource(v), v.Sights.Preview)
 }

@@ -64,6 +64,7 @@ func (s *Site) writeVersions(
 		return nil, err
 	}
 	wanted[layout.Preview] = page.HasPreview()
+	wanted[layout.CheckpointPreview] = page.HasPreview() && v.Sights.CheckpointSource != ""
 	// The new documents and the maps go first, because the others come to link to them. A rollback
 	// makes one stale for each version that it withdraws.
 	const atOnce = 4

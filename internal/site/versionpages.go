@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"portolan/backend"
+	"portolan/internal/base/digest"
 	"portolan/internal/base/layout"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/webmap"
 )
 
 // pageFormat is part of every page's source. Raise it to have the pages of old versions written again.
@@ -57,6 +59,12 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 		}
 		wanted[key] = true
 	}
+	for key, text := range landing.VersionFiles() {
+		wanted[key] = true
+		render := func() ([]byte, error) { return []byte(text), nil }
+		source := digest.Bytes([]byte(text))[:16]
+		maps = append(maps, func(ctx context.Context) error { return w.tracker.Put(ctx, key, source, false, render) })
+	}
 	for _, e := range c.History.Entries {
 		key := layout.VersionMap(e.Number)
 		if e.HasChanges() && !wanted[key] {
@@ -77,8 +85,14 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 func (w *pageWriter) writeChanges(ctx context.Context, v backend.Version) error {
 	parent := w.entries[w.entries[v.SnapshotID].Parent]
 	source := shortHash(v.SnapshotID, parent.Snapshot, parent.Kept(), w.bans)
-	return w.site.writeMap(ctx, w.view.ID, w.tracker, layout.VersionMap(v.Number), source,
-		func(ctx context.Context) ([]byte, error) { return w.view.Sights.Changes(ctx, v) })
+	draw := func(ctx context.Context) ([]byte, error) {
+		data, err := w.view.Sights.Changes(ctx, v)
+		if err != nil {
+			return nil, err
+		}
+		return webmap.Pack(data)
+	}
+	return w.site.writeMap(ctx, w.view.ID, w.tracker, layout.VersionMap(v.Number), source, draw)
 }
 
 func (w *pageWriter) page(ctx context.Context, e pages.Entry) (_ []byte, err error) {

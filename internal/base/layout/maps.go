@@ -9,6 +9,15 @@ const MapsDir = VersionsDir + "/maps"
 // Preview is the path of the current version's sample in its collection's folder.
 const Preview = MapsDir + "/current.js"
 
+// CheckpointPreview has the most of a large incremental asset's sample, so that a release need not upload it.
+const CheckpointPreview = MapsDir + "/checkpoint.js"
+
+// The pages of a collection's versions share these, so that each is small.
+const (
+	VersionScript = MapsDir + "/page.js"
+	VersionStyle  = MapsDir + "/page.css"
+)
+
 // VersionMap returns the path, in its collection's folder, of what a version changed.
 func VersionMap(number string) string { return MapsDir + "/" + number + ".js" }
 

@@ -24,6 +24,7 @@ var byExtension = map[string]string{
 	".geojson": "application/geo+json", ".geojsons": "application/geo+json-seq",
 	".geojsonl": "application/geo+json-seq", ".ndjson": "application/x-ndjson", ".jsonl": "application/x-ndjson",
 	".prj": "text/plain", ".cpg": "text/plain", ".csvt": "text/plain", ".js": "text/javascript",
+	".css":  "text/css",
 	".gpkg": "application/geopackage+sqlite3", ".fgb": "application/vnd.flatgeobuf",
 	".shp": "application/vnd.shp", ".shx": "application/vnd.shx", ".dbf": "application/vnd.dbf",
 	".csv": "text/csv", ".tsv": "text/tab-separated-values", ".txt": "text/plain", ".text": "text/plain",

@@ -146,7 +146,10 @@ func View(ctx context.Context, ws *workspace.Workspace, h *state.Head) (v *site.
 		return h.Notes(ctx, entries[version.SnapshotID])
 	}
 	v.Draw = func(ctx context.Context) ([]byte, error) { return draw(ctx, ws, h) }
-	v.Sights = sightsOf(ws, h)
+	v.Sights, err = sightsOf(ctx, ws, h)
+	if err != nil {
+		return nil, err
+	}
 	v.Pinned = func(version backend.Version, location, manifestList string) ([]byte, error) {
 		return h.PinnedMetadata(h.Snapshots[version.SnapshotID], location, manifestList)
 	}

@@ -30,9 +30,12 @@ type viewer struct {
 	allowance
 }
 
-func sightsOf(ws *workspace.Workspace, h *state.Head) site.Sights {
+func sightsOf(ctx context.Context, ws *workspace.Workspace, h *state.Head) (site.Sights, error) {
 	v := &viewer{ws: ws, h: h}
-	return site.Sights{Preview: v.preview, Changes: v.changes, Rasters: v.rasters}
+	source, err := v.checkpointSource(ctx)
+	return site.Sights{
+		Preview: v.preview, Changes: v.changes, Rasters: v.rasters, Checkpoint: v.checkpoint, CheckpointSource: source,
+	}, err
 }
 
 // open returns a kept version, which the caller closes.
@@ -66,6 +69,9 @@ func (v *viewer) preview(ctx context.Context) ([]byte, error) {
 	if r.Rows() == 0 {
 		return footprints(r.Assets).JSON()
 	}
+	if a, found := v.checkpointed(r); found {
+		return v.sinceCheckpoint(ctx, version, a)
+	}
 	p := webmap.Preview{Fields: r.Fields, Place: placingOf(r), Total: r.Rows()}
 	p.Rows, err = v.sample(ctx, version, webmap.PreviewRows(p.Total))
 	if err != nil {
@@ -91,16 +97,22 @@ func (v *viewer) sample(ctx context.Context, version *contents.Version, most int
 			sources = append(sources, webmap.Source{File: export.(dataset.File)})
 			continue
 		}
-		pieces := a.DataFiles()
-		for i, f := range version.Glance([]state.Asset{a}).Files {
-			source := webmap.Source{File: f}
-			if i < len(pieces) && pieces[i].Body >= parquetfile.ExcerptedBytes {
-				source.Large = v.large(ctx, pieces[i])
-			}
-			sources = append(sources, source)
-		}
+		sources = append(sources, v.sources(ctx, version, a)...)
 	}
 	return webmap.SampleRows(ctx, version.Record.Fields, sources, most)
+}
+
+// sources returns an asset's stored files.
+func (v *viewer) sources(ctx context.Context, version *contents.Version, a state.Asset) (sources []webmap.Source) {
+	pieces := a.DataFiles()
+	for i, f := range version.Glance([]state.Asset{a}).Files {
+		source := webmap.Source{File: f}
+		if i < len(pieces) && pieces[i].Body >= parquetfile.ExcerptedBytes {
+			source.Large = v.large(ctx, pieces[i])
+		}
+		sources = append(sources, source)
+	}
+	return sources
 }
 
 func (v *viewer) large(ctx context.Context, p rowset.Piece) *webmap.Large {

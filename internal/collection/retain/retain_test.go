@@ -40,7 +40,8 @@ func TestPruneFreesOnlyWhatNoKeptVersionNeeds(t *testing.T) {
 	testenv.Equal(t, "data files", slices.Sorted(maps.Keys(testenv.Tree(t, c.TableDir()+"/data"))),
 		[]string{filepath.Base(last.Assets[0].Stored.Path), filepath.Base(shared.Assets[0].Stored.Path)})
 	testenv.Equal(t, "version documents", slices.Sorted(maps.Keys(testenv.Tree(t, c.Dir+"/parks/versions"))),
-		[]string{"1.0.0.html", "1.1.0.html", "1.2.0.html", "1.2.0.json", "maps/current.js", "metadata/1.2.0.metadata.json"})
+		[]string{"1.0.0.html", "1.1.0.html", "1.2.0.html", "1.2.0.json", "maps/current.js", "maps/page.css", "maps/page.js",
+			"metadata/1.2.0.metadata.json"})
 }
 
 // Without a kept version's manifest list, a purge cannot tell which files are needed.

@@ -1,2 +1,2 @@
 
-if (document.body.dataset.preview) load(document.body.dataset.preview).then(showPreview);
+if (document.body.dataset.preview) loadSample(document.body.dataset.preview).then(showPreview);

@@ -32,9 +32,16 @@ const (
 
 var (
 	collectionFrame = NewFrame(files, "dataset collection", webmap.Map, webmap.PreviewViewer)
-	versionFrame    = NewFrame(files, "dataset version", webmap.Map, webmap.ChangeViewer)
+	versionFrame    = newFrame(versionLinks, files, "dataset version", webmap.Map, webmap.ChangeViewer)
 	goneFrame       = NewFrame(files, "dataset gone")
+
+	versionLinks = links{Style: "../" + layout.VersionStyle, Script: "../" + layout.VersionScript}
 )
+
+// VersionFiles returns the files that the pages of kept versions need, by their paths in the collection's folder.
+func VersionFiles() map[string]string {
+	return map[string]string{layout.VersionStyle: versionFrame.style(), layout.VersionScript: versionFrame.script()}
+}
 
 // dataset is what the pages of a collection and of its versions share.
 type dataset struct {

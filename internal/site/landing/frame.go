@@ -25,7 +25,8 @@ var files embed.FS
 // Frame is what all of Portolan's web pages share: the head, the look, and a policy
 // under which only the page's own script runs and nothing comes from another site.
 type Frame struct {
-	load func() (*template.Template, error)
+	load          func() (*template.Template, error)
+	style, script func() string
 }
 
 // Head is what the template "head" is given. All but the title may be empty.
@@ -41,28 +42,45 @@ type Head struct {
 // have spaces between. They call "head" and "script", which hold the styles and the scripts of the
 // libraries, and then those with the prefixes.
 func NewFrame(own fs.FS, prefixes string, libraries ...fs.FS) Frame {
-	return Frame{sync.OnceValues(func() (*template.Template, error) {
-		all := func(extension string) (text string) {
-			for _, library := range libraries {
-				text += joined(library, "*"+extension)
-			}
-			for prefix := range strings.FieldsSeq(prefixes) {
-				text += joined(own, prefix+"*"+extension)
-			}
-			return text
+	return newFrame(links{}, own, prefixes, libraries...)
+}
+
+// links has the hrefs of a page's style and script. They are in the page itself if these are empty.
+type links struct{ Style, Script string }
+
+func newFrame(to links, own fs.FS, prefixes string, libraries ...fs.FS) Frame {
+	all := func(extension string) (text string) {
+		for _, library := range libraries {
+			text += joined(library, "*"+extension)
 		}
-		style, script := joined(files, "base.css")+all(".css"), all(".js")
+		for prefix := range strings.FieldsSeq(prefixes) {
+			text += joined(own, prefix+"*"+extension)
+		}
+		return text
+	}
+	f := Frame{
+		style:  sync.OnceValue(func() string { return joined(files, "base.css") + all(".css") }),
+		script: sync.OnceValue(func() string { return all(".js") }),
+	}
+	f.load = sync.OnceValues(func() (*template.Template, error) {
+		script := f.script()
+		if to.Script != "" { // The policy lets a script run only if the page's own has added it.
+			script = fmt.Sprintf(`document.head.append(Object.assign(document.createElement("script"), { src: %q }));`,
+				to.Script)
+		}
 		sum := sha256.Sum256([]byte(script))
 		return template.New("").Funcs(template.FuncMap{
-			"style":    func() template.CSS { return template.CSS(style) },
-			"script":   func() template.JS { return template.JS(script) },
-			"hash":     func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
-			"comma":    comma,
-			"clip":     func(most int, text string) string { return Clip(text, most) },
-			"markdown": Markdown,
-			"summary":  func(most int, text string) string { return Summary(text, most) },
+			"style":     func() template.CSS { return template.CSS(f.style()) },
+			"styleHref": func() string { return to.Style },
+			"script":    func() template.JS { return template.JS(script) },
+			"hash":      func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
+			"comma":     comma,
+			"clip":      func(most int, text string) string { return Clip(text, most) },
+			"markdown":  Markdown,
+			"summary":   func(most int, text string) string { return Summary(text, most) },
 		}).Parse(joined(files, "frame.html") + all(".html"))
-	})}
+	})
+	return f
 }
 
 // signed returns the page of that name, marked as generated.

@@ -1,6 +1,6 @@
 
 async function showVersion({ changes, preview }) {
-  const [data, current] = await Promise.all([load(changes), preview && load(preview)]);
+  const [data, current] = await Promise.all([load(changes), preview && loadSample(preview)]);
   const shown = data?.features.length ?? 0;
   const notes = [
     data ? data.note : "The changes could not be read.",

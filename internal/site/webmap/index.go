@@ -2,7 +2,6 @@ package webmap
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 )
 
@@ -45,12 +44,10 @@ func (x *index) add(f feature) error {
 }
 
 func (x *index) pack() {
-	var part bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&part, gzip.BestSpeed) // The level is valid, and a buffer takes every write.
-	_, _ = x.lines.WriteTo(packer)
-	_ = packer.Close()
-	x.Parts = append(x.Parts, part.Bytes())
-	x.packed += part.Len()
+	part := gzipped(x.lines.Bytes())
+	x.lines.Reset()
+	x.Parts = append(x.Parts, part)
+	x.packed += len(part)
 }
 
 func (x *index) encode() *indexJSON {

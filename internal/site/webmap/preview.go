@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
 	"portolan/internal/format/columns"
 	"portolan/internal/review/canon"
@@ -37,7 +41,16 @@ type Preview struct {
 	Total  int64
 	Rows   []Row  // Any start of them is a fair sample.
 	Note   string // Note stands under the map in place of a count of the features.
+
+	// Checkpoint is nil unless the sample goes on from one in another file. That is of all the rows of an
+	// incremental asset's first piece, and Live has those that still count.
+	Checkpoint *Preview
+	Live       *roaring.Bitmap
 }
+
+// CheckpointShare is how many times the rows of a checkpoint must outnumber the later ones, for its
+// sample to serve.
+const CheckpointShare = 4
 
 // previewJSON is followed by "rows". Each is its shape, and then its values as text or null.
 type previewJSON struct {
@@ -46,6 +59,9 @@ type previewJSON struct {
 	Thinned bool         `json:"thinned,omitempty"`
 	Note    string       `json:"note,omitempty"`
 	Columns []columnJSON `json:"columns"`
+
+	Checkpoint string `json:"checkpoint,omitempty"` // This is the file whose rows come first.
+	Gone       []int  `json:"gone,omitempty"`       // These rows of that file do not count.
 }
 
 type columnJSON struct {
@@ -64,38 +80,60 @@ func (p Preview) JSON() ([]byte, error) {
 				columnJSON{words.Clip(f.Name, nameBytes), words.Clip(f.Meaning.Unit, nameBytes), numeric})
 		}
 	}
-	size := 1
-	for _, row := range p.Rows {
-		size += len(row.Shape)
-	}
-	type span struct{ row, start, end int }
-	var kept []span
-	var lines []byte
-	tracer := newTracer(p.Place)
-	for i, row := range p.Rows {
-		// Each shape has a share of the vertices in proportion to its own.
-		shape, thinned := tracer.trace(row.Shape, max(leastVertices, len(row.Shape)*previewVertices/size))
-		start := len(lines)
-		lines = appendRow(lines, shape, row)
-		if len(lines) > previewBytes {
-			break
+	if p.Checkpoint != nil {
+		data.Checkpoint = path.Base(layout.CheckpointPreview)
+		earlier := p.Checkpoint.texts()
+		for i, row := range earlier {
+			if !p.Live.Contains(uint32(row.number)) {
+				data.Gone = append(data.Gone, i)
+			}
 		}
-		data.Thinned = data.Thinned || thinned || row.thinned
-		kept = append(kept, span{i, start, len(lines)})
+		// The later rows get the same chance as those that fit.
+		p.Rows = p.Rows[:len(p.Rows)*len(earlier)/max(1, len(p.Checkpoint.Rows))]
 	}
-	slices.SortFunc(kept, func(x, y span) int {
-		a, b := &p.Rows[x.row], &p.Rows[y.row]
-		return cmp.Or(a.file-b.file, cmp.Compare(a.number, b.number), x.row-y.row)
-	})
+	var rows [][]byte
+	for _, row := range p.texts() {
+		data.Thinned = data.Thinned || row.thinned
+		rows = append(rows, row.text)
+	}
 	out, err := json.Marshal(data)
 	if err != nil {
 		return nil, err
 	}
-	out = append(slices.Grow(out[:len(out)-1], len(lines)+16), `,"rows":[`...)
-	for _, s := range kept {
-		out = append(out, lines[s.start:s.end]...)
+	return slices.Concat(out[:len(out)-1], []byte(`,"rows":[`), bytes.Join(rows, []byte(",")), []byte("]}")), nil
+}
+
+// rowText is a row with its JSON.
+type rowText struct {
+	Row
+	text []byte
+}
+
+// texts returns the rows that fit, in the order in which they are stored.
+func (p Preview) texts() (kept []rowText) {
+	room, vertices := previewBytes, previewVertices
+	if p.Checkpoint != nil {
+		room, vertices = room/CheckpointShare, vertices/CheckpointShare
 	}
-	return append(bytes.TrimSuffix(out, []byte(",")), "]}"...), nil
+	size := 1
+	for _, row := range p.Rows {
+		size += len(row.Shape)
+	}
+	var text []byte
+	tracer := newTracer(p.Place)
+	for _, row := range p.Rows {
+		// Each shape has a share of the vertices in proportion to its own.
+		shape, thinned := tracer.trace(row.Shape, max(leastVertices, len(row.Shape)*vertices/size))
+		text = appendRow(text[:0], shape, row)
+		room -= len(text)
+		if room < 0 {
+			break
+		}
+		row.thinned = row.thinned || thinned
+		kept = append(kept, rowText{row, bytes.Clone(text)})
+	}
+	slices.SortStableFunc(kept, func(a, b rowText) int { return cmp.Or(a.file-b.file, cmp.Compare(a.number, b.number)) })
+	return kept
 }
 
 func appendRow(out []byte, s shape, row Row) []byte {
@@ -107,5 +145,5 @@ func appendRow(out []byte, s shape, row Row) []byte {
 			out = canon.AppendQuoted(append(out, ','), value.Text)
 		}
 	}
-	return append(out, "],"...)
+	return append(out, ']')
 }

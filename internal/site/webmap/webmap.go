@@ -4,6 +4,7 @@ package webmap
 
 import (
 	"bytes"
+	"compress/gzip"
 	"embed"
 	"encoding/json"
 	"io/fs"
@@ -29,6 +30,23 @@ func scriptStart(source string) []byte {
 // Script returns JSON as a file that a page can load, even from a disk. source names what it shows.
 func Script(source string, data []byte) []byte {
 	return slices.Concat(scriptStart(source), data, []byte(scriptEnd))
+}
+
+// Pack returns large JSON as a string that a page unpacks, and other JSON as it is.
+func Pack(data []byte) ([]byte, error) {
+	const leastPacked = 32 << 10
+	if len(data) < leastPacked {
+		return data, nil
+	}
+	return json.Marshal(gzipped(data))
+}
+
+func gzipped(data []byte) []byte {
+	var packed bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid, and a buffer takes every write.
+	_, _ = packer.Write(data)
+	_ = packer.Close()
+	return packed.Bytes()
 }
 
 // IsScript reports whether a file is a whole one of that source, with nothing in it but data.

@@ -6,9 +6,7 @@ const MOST_FOUND = 1000;
 async function searchIndex(index, wanted, isStale) {
   const [found, escaped] = [[], JSON.stringify(wanted).slice(1, -1)];
   for (const part of index.parts) {
-    const packed = atob(part);
-    const bytes = new Uint8Array(packed.length).map((_, i) => packed.charCodeAt(i));
-    const text = await gunzip(bytes).text();
+    const text = await unpack(part).text();
     if (isStale()) return undefined;
     if (!text.toLowerCase().includes(escaped)) continue;
     for (const line of text.split("\n")) {

@@ -15,11 +15,27 @@ function element(tag, attributes, ...children) {
 const textOf = (value) => (value === null ? element("em", {}, "null") : value === "" ? element("em", {}, "empty") : value);
 
 // Data comes as a script, because a page on a disk may not fetch. The promise gives nothing if it is missing.
-function load(src) {
-  return new Promise((resolve) => {
+async function load(src) {
+  const data = await new Promise((resolve) => {
     const script = document.head.appendChild(element("script", { src }));
     script.onload = script.onerror = () => resolve(script.data);
   });
+  return typeof data === "string" ? unpack(data).json() : data;
+}
+
+// A sample may go on from that of a checkpoint, which changes less often.
+async function loadSample(src) {
+  const data = await load(src);
+  if (!data?.checkpoint) return data;
+  const earlier = await load(src.replace(/[^/]*$/, data.checkpoint));
+  const gone = new Set(data.gone);
+  const rows = (earlier?.rows ?? []).filter((_, i) => !gone.has(i));
+  return { ...data, thinned: data.thinned || earlier?.thinned, rows: rows.concat(data.rows) };
+}
+
+function unpack(base64) {
+  const packed = atob(base64);
+  return gunzip(new Uint8Array(packed.length).map((_, i) => packed.charCodeAt(i)));
 }
 
 const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
