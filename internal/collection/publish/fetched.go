@@ -1,0 +1,89 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/base/words"
+	"portolan/internal/collection/contents"
+	"portolan/internal/collection/state"
+	"portolan/internal/format/columns"
+)
+
+// This file is the part of a plan that concerns data which was fetched from an address.
+
+// fetchNow returns how an asset was fetched for this change, or nil if it was not.
+func (c *Change) fetchNow(a state.Asset) *backend.Fetch {
+	layer := c.Options.Input.Layer
+	isOtherLayer := layer != nil && a.Flags != nil && a.Flags.Layer != "" && !strings.EqualFold(*layer, a.Flags.Layer)
+	for _, f := range c.Options.Fetched {
+		if f.Name == a.Name || f.Name == a.Source && !isOtherLayer {
+			return &f
+		}
+	}
+	return nil
+}
+
+// fetchOf returns what the version says of where an asset came from. A file that takes its place ends
+// that. Edits to its features do not, and nor does storing it in another way.
+func (c *Change) fetchOf(a state.Asset) *backend.Fetch {
+	if f := c.fetchNow(a); f != nil {
+		return f
+	}
+	isGiven := c.Options.Assets[a.Name] != "" || c.Options.Assets[a.Source] != ""
+	if a.Fetched != nil || isGiven && c.Donor == nil {
+		return a.Fetched
+	}
+	old, had := c.Base.Assets.Find(a.Name)
+	switch {
+	case !had && c.Donor == nil:
+		old, _ = c.Base.Assets.Find(a.Source)
+	case c.Donor != nil && old.Identity() != a.Identity():
+		old, _ = c.Donor.Record.Assets.Find(a.Name)
+	}
+	return old.Fetched
+}
+
+// changesSource reports whether an asset gets or loses a public source. That is worth a version even if the
+// rows are the same, because other catalogs learn of sources only from versions.
+func (c *Change) changesSource() bool {
+	return slices.ContainsFunc(c.Base.Assets, func(old state.Asset) bool {
+		now, was := c.fetchNow(old), old.Fetched
+		if now == nil || was == nil {
+			return now != nil && now.Address != ""
+		}
+		return now.ID != was.ID && (now.Address+was.Address != "" || now.Filtered != was.Filtered)
+	})
+}
+
+// sourceKey returns the key of a source that is new, and that supplies all the rows. Otherwise it is nil.
+func (c *Change) sourceKey() []string {
+	if len(c.Options.Fetched) != 1 {
+		return nil
+	}
+	f := c.Options.Fetched[0]
+	old, _ := c.Base.Assets.Find(f.Name)
+	isOther := func(a state.Asset) bool { return a.Tabular && a.Name != f.Name }
+	if old.Fetched != nil || len(c.Fresh) != 1 || slices.ContainsFunc(c.Carried, isOther) {
+		return nil
+	}
+	if slices.ContainsFunc(f.Key, func(name string) bool { return columns.Find(c.Fresh[0].Fields(), name) == nil }) {
+		return nil
+	}
+	return f.Key
+}
+
+// emptiesFetched objects to a source that has lost all its rows, as one does while it is being loaded afresh.
+func (p *Plan) emptiesFetched(context.Context, *contents.Version) (reasons []string, _ error) {
+	for _, a := range p.made.Assets {
+		old, _ := p.Base.Assets.Find(a.Name)
+		if p.fetchNow(a) != nil && a.Rows == 0 && old.Rows > 0 {
+			reasons = append(reasons, fmt.Sprintf("the source of %s has no rows now, and had %s in %s",
+				p.job.ID.Href(a.Name), words.Count(old.Rows, "row"), p.Previous.Number))
+		}
+	}
+	return reasons, nil
+}

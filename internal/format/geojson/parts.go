@@ -1,0 +1,53 @@
+package geojson
+
+import (
+	"bytes"
+
+	"portolan/internal/format/spool"
+	"portolan/internal/geo/crs"
+)
+
+// Parts reads the pieces of a service's reply, one at a time. What it returns stays valid for as long as
+// the text does.
+type Parts struct {
+	features features
+	names    []string // These are the last object's, which the next most likely shares.
+}
+
+// Feature returns a feature's id, its properties, and its geometry as WKB.
+func (p *Parts) Feature(text []byte) (id spool.Value, properties []spool.Value, shape []byte, _ error) {
+	f := p.reset(text)
+	f.id, f.shape = value{}, f.shape[:0]
+	err := f.parse()
+	return spool.Value{Kind: f.id.kind, Text: f.id.text}, p.values(), bytes.Clone(f.shape), err
+}
+
+// Members returns the members of an object in their order. A nested value stays JSON.
+func (p *Parts) Members(text []byte) ([]spool.Value, error) {
+	err := p.reset(text).parseProperties()
+	return p.values(), err
+}
+
+// CRS returns the system that a "crs" member names, or an unknown one.
+func CRS(member []byte) crs.CRS { return parseCRS(member) }
+
+func (p *Parts) reset(text []byte) *features {
+	f := &p.features
+	f.data, f.at = text, 0
+	f.properties = f.properties[:0]
+	return f
+}
+
+func (p *Parts) values() []spool.Value {
+	values := make([]spool.Value, len(p.features.properties), len(p.features.properties)+1)
+	for i, property := range p.features.properties {
+		if i == len(p.names) {
+			p.names = append(p.names, "")
+		}
+		if p.names[i] != string(property.key) {
+			p.names[i] = string(property.key)
+		}
+		values[i] = spool.Value{Name: p.names[i], Kind: property.value.kind, Text: property.value.text}
+	}
+	return values
+}

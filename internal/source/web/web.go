@@ -1,0 +1,150 @@
+// Package web makes the HTTP requests of one source. It tries again after passing faults, and guards the
+// source's credentials and its address.
+package web
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"portolan/internal/base/limits"
+	"portolan/internal/base/retry"
+)
+
+// Client is safe for concurrent use.
+type Client struct {
+	transport *transport
+	resume    atomic.Pointer[time.Time] // The server has asked for no requests before then.
+}
+
+// New returns the client of the source at origin. If publicOnly is set, it reaches no private host.
+func New(origin *url.URL, credentials Credentials, publicOnly bool) *Client {
+	return &Client{transport: newTransport(origin, credentials, publicOnly)}
+}
+
+// Private reports whether any request has gone to a private host.
+func (c *Client) Private() bool { return c.transport.private.Load() }
+
+// Close closes the connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Request is a GET, unless it names a method.
+type Request struct {
+	URL    *url.URL
+	Method string
+	Header http.Header
+	Form   url.Values // It is the body of a POST.
+}
+
+var outlast = retry.Policy{
+	Tries: 5, FirstPause: 250 * time.Millisecond, LongestPause: 10 * time.Second,
+	Retryable: func(err error) bool {
+		f, ours := errors.AsType[*Failure](err)
+		return ours && f.passing
+	},
+}
+
+// Do gives the reply to read, if its status is 200 or 304. It starts again after a passing [Failure], be
+// that its own or one that read returns.
+func (c *Client) Do(ctx context.Context, r Request, read func(*http.Response) error) error {
+	return retry.Do(ctx, outlast, func() error {
+		err := c.attempt(ctx, r, read)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return err
+	})
+}
+
+func (c *Client) attempt(ctx context.Context, r Request, read func(*http.Response) error) error {
+	if resume := c.resume.Load(); resume != nil {
+		select {
+		case <-time.After(time.Until(*resume)):
+		case <-ctx.Done():
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL.String(), strings.NewReader(r.Form.Encode()))
+	if err != nil {
+		return &Failure{Message: "its address cannot be requested; check how that is spelt"}
+	}
+	maps.Copy(request.Header, r.Header)
+	if r.Form != nil {
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	response, err := (&http.Client{Transport: c.transport}).Do(request)
+	if errors.Is(err, errPrivate) {
+		return errPrivate
+	}
+	if err != nil {
+		return Unreached(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNotModified {
+		f := refusal(response)
+		if f.passing && f.wait > 0 {
+			c.resume.Store(new(time.Now().Add(f.wait)))
+		}
+		return f
+	}
+	response.Body = body{response.Body}
+	return read(response)
+}
+
+// body is a reply whose errors are failures.
+type body struct{ io.ReadCloser }
+
+func (b body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err == nil || err == io.EOF { //nolint:errorlint // A cut connection wraps the same error.
+		return n, err
+	}
+	return n, Unreached(err)
+}
+
+// Reply is a whole reply.
+type Reply struct {
+	Body   []byte
+	Header http.Header
+	URL    *url.URL // It is where the redirects led.
+}
+
+// Get is Do for a reply that is held in memory.
+func (c *Client) Get(ctx context.Context, r Request, read func(Reply) error) error {
+	return c.Do(ctx, r, func(response *http.Response) error {
+		slow := time.AfterFunc(limits.SourceReplySeconds*time.Second, func() { _ = response.Body.Close() })
+		defer slow.Stop()
+		var whole bytes.Buffer
+		whole.Grow(int(min(max(response.ContentLength, 0), limits.SourceReplyBytes)) + bytes.MinRead)
+		size, err := whole.ReadFrom(io.LimitReader(response.Body, limits.SourceReplyBytes+1))
+		if err != nil {
+			return err
+		}
+		if size > limits.SourceReplyBytes {
+			return ErrTooLarge
+		}
+		text := bytes.TrimPrefix(whole.Bytes(), []byte("\ufeff"))
+		return read(Reply{Body: text, Header: response.Header, URL: response.Request.URL})
+	})
+}
+
+// JSON decodes the reply.
+func (r Reply) JSON(into any) error {
+	switch {
+	case len(bytes.TrimSpace(r.Body)) == 0:
+		return Garbled("the reply is empty")
+	case !utf8.Valid(r.Body):
+		return Garbled("the reply is not UTF-8 text")
+	case json.Unmarshal(r.Body, into) != nil:
+		return Garbled("the reply is cut short, or is not the JSON that was asked for")
+	}
+	return nil
+}

@@ -1,0 +1,261 @@
+// Package wfs reads a feature type of a WFS 2.0, as GML.
+package wfs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"portolan/internal/format/spool"
+	"portolan/internal/format/text"
+	"portolan/internal/geo"
+	"portolan/internal/source/service"
+	"portolan/internal/source/web"
+)
+
+var path = regexp.MustCompile(`(?i)/(wfs|ows|WFSServer)/?$`)
+
+// Is reports whether an address says that it is of a WFS.
+func Is(u *url.URL) bool {
+	return strings.EqualFold(web.Param(u, "service"), "wfs") || path.MatchString(u.Path)
+}
+
+type server struct {
+	client   *web.Client
+	address  *url.URL
+	typeName string // It is empty unless the address names one.
+
+	capabilities *capabilities // It is nil until it has been read.
+}
+
+// New returns the service at an address, which may be that of any of its requests.
+func New(client *web.Client, address *url.URL) service.Service {
+	s := &server{client: client, typeName: cmp.Or(web.Param(address, "typeNames"), web.Param(address, "typeName"))}
+	for _, name := range []string{
+		"request", "acceptVersions", "typeName", "typeNames", "outputFormat", "resultType", "count", "maxFeatures",
+		"startIndex",
+	} {
+		address = web.With(address, name, "")
+	}
+	s.address = web.With(address, "SERVICE", "WFS", "VERSION", "2.0.0")
+	return s
+}
+
+type capabilities struct {
+	Version string        `xml:"version,attr"`
+	Terms   []string      `xml:"ServiceIdentification>AccessConstraints"`
+	Types   []featureType `xml:"FeatureTypeList>FeatureType"`
+}
+
+type featureType struct {
+	Name, Title, DefaultCRS string
+
+	Lower string `xml:"WGS84BoundingBox>LowerCorner"`
+	Upper string `xml:"WGS84BoundingBox>UpperCorner"`
+}
+
+var (
+	declaration = regexp.MustCompile(`^\s*<\?xml[^>]*\?>`)
+	encoding    = regexp.MustCompile(`encoding=["']([^"']+)`)
+	exception   = regexp.MustCompile(`<(\w+:)?(Service)?ExceptionReport\b`)
+)
+
+// get gives a document to read, in UTF-8 and without its declaration.
+func (s *server) get(ctx context.Context, address *url.URL, read func([]byte) error) error {
+	return s.client.Get(ctx, web.Request{URL: address}, func(r web.Reply) error {
+		start := declaration.Find(r.Body)
+		document := r.Body[len(start):]
+		if name := encoding.FindSubmatch(start); name != nil && !bytes.EqualFold(name[1], []byte("utf-8")) {
+			named, err := text.Encoding(string(name[1]))
+			if err != nil {
+				return web.Garbled("the reply is in an encoding that is not known")
+			}
+			document, _ = named.NewDecoder().Bytes(document) // Decoders replace what they cannot read.
+		}
+		// An error can also follow the first features, when the status has been sent.
+		if bytes.Contains(document, []byte("ExceptionReport")) && exception.Match(document) {
+			return web.Refused(http.StatusBadRequest, string(document[exception.FindIndex(document)[0]:]))
+		}
+		return read(document)
+	})
+}
+
+func garbled(err error) error {
+	if err == nil {
+		return nil
+	}
+	return web.Garbled("the reply is empty, cut short, or not the XML that was asked for")
+}
+
+func (s *server) readCapabilities(ctx context.Context) error {
+	if s.capabilities != nil {
+		return nil
+	}
+	var c capabilities
+	address := web.With(s.address, "REQUEST", "GetCapabilities", "ACCEPTVERSIONS", "2.0.0")
+	err := s.get(ctx, address, func(document []byte) error {
+		c = capabilities{}
+		return garbled(xml.Unmarshal(document, &c))
+	})
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(c.Version, "2.") {
+		return service.Invalidf("it does not offer WFS 2.0; copy the layer with ogr2ogr, and publish that file")
+	}
+	s.capabilities = &c
+	return nil
+}
+
+func local(name string) string { return name[strings.IndexByte(name, ':')+1:] }
+
+func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
+	if err := s.readCapabilities(ctx); err != nil {
+		return nil, err
+	}
+	for _, t := range s.capabilities.Types {
+		name := strings.TrimSpace(t.Name)
+		if s.typeName == "" || s.typeName == name || s.typeName == local(name) {
+			layers = append(layers, service.Layer{ID: name, Name: local(name)})
+		}
+	}
+	return layers, nil
+}
+
+// types gives Iceberg's type for each of XML Schema's that is not kept as text.
+var types = map[string]string{
+	"byte": "long", "short": "long", "int": "long", "long": "long", "integer": "long", "unsignedByte": "long",
+	"unsignedShort": "long", "unsignedInt": "long", "unsignedLong": "long", "nonNegativeInteger": "long",
+	"positiveInteger": "long", "float": "double", "double": "double", "decimal": "double", "boolean": "boolean",
+	"date": "date", "dateTime": "timestamp", "time": "time", "TimeInstantType": "timestamp",
+}
+
+type complexType struct {
+	Name       string    `xml:"name,attr"`
+	Properties []element `xml:"complexContent>extension>sequence>element"`
+}
+
+type element struct {
+	Name        string `xml:"name,attr"`
+	Type        string `xml:"type,attr"`
+	MaxOccurs   string `xml:"maxOccurs,attr"`
+	Description string `xml:"annotation>documentation"`
+	Restriction struct {
+		Base string `xml:"base,attr"`
+	} `xml:"simpleType>restriction"`
+}
+
+var geometryType = regexp.MustCompile(`(Geometry|Point|Curve|LineString|Surface|Polygon|Solid)PropertyType$`)
+
+// describe returns a feature type's plain properties, as far as its own schema has them, and whether it is known
+// to have no geometry.
+func (s *server) describe(ctx context.Context, name string) (columns []spool.Column, isTable bool, _ error) {
+	var schema struct {
+		Elements []element     `xml:"element"`
+		Types    []complexType `xml:"complexType"`
+	}
+	address := web.With(s.address, "REQUEST", "DescribeFeatureType", "TYPENAMES", name, "TYPENAME", name)
+	err := s.get(ctx, address, func(document []byte) error {
+		schema.Elements, schema.Types = nil, nil
+		return garbled(xml.Unmarshal(document, &schema))
+	})
+	own := slices.IndexFunc(schema.Elements, func(e element) bool { return e.Name == local(name) })
+	if err != nil || own < 0 {
+		return nil, false, err
+	}
+	at := slices.IndexFunc(schema.Types, func(t complexType) bool { return t.Name == local(schema.Elements[own].Type) })
+	if at < 0 {
+		return nil, false, nil
+	}
+	isTable = true
+	for _, e := range schema.Types[at].Properties {
+		kind := local(cmp.Or(e.Type, e.Restriction.Base))
+		isTable = isTable && !geometryType.MatchString(kind)
+		if (types[kind] != "" || kind == "string") && (e.MaxOccurs == "" || e.MaxOccurs == "1") {
+			columns = append(columns, spool.Column{Name: e.Name, Type: cmp.Or(types[kind], kind), Description: e.Description})
+		}
+	}
+	return columns, isTable, nil
+}
+
+var operators = map[string]string{
+	"=": "EqualTo", "<>": "NotEqualTo", "<": "LessThan", ">": "GreaterThan",
+	"<=": "LessThanOrEqualTo", ">=": "GreaterThanOrEqualTo",
+}
+
+// filterOf returns conditions in Filter Encoding, the only language that every WFS must take.
+func filterOf(conditions service.Conditions) string {
+	var filter strings.Builder
+	for _, c := range conditions {
+		fmt.Fprintf(&filter, "<PropertyIs%s><ValueReference>%s</ValueReference><Literal>%s</Literal></PropertyIs%[1]s>",
+			operators[c.Operator], escape(c.Column), escape(c.Value))
+	}
+	all := filter.String()
+	if len(conditions) > 1 {
+		all = "<And>" + all + "</And>"
+	}
+	return `<Filter xmlns="http://www.opengis.net/fes/2.0">` + all + "</Filter>"
+}
+
+func escape(value string) string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(value)) // Writing to memory cannot fail.
+	return escaped.String()
+}
+
+func (t featureType) box() *geo.Extent {
+	var e geo.Extent
+	if _, err := fmt.Sscan(t.Lower+" "+t.Upper, &e.MinX, &e.MinY, &e.MaxX, &e.MaxY); err != nil {
+		return nil
+	}
+	if e.MinX > e.MaxX {
+		e.MaxX += 360
+	}
+	return &e
+}
+
+func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink) (about service.About, _ error) {
+	if err := s.readCapabilities(ctx); err != nil {
+		return about, err
+	}
+	at := slices.IndexFunc(s.capabilities.Types, func(t featureType) bool { return strings.TrimSpace(t.Name) == r.Layer })
+	if at < 0 {
+		return about, service.Invalidf("it no longer has the layer %q; publish from another", r.Layer)
+	}
+	t := s.capabilities.Types[at]
+	about = service.About{Title: t.Title, Box: t.box()}
+	if terms := strings.Join(s.capabilities.Terms, " "); !strings.EqualFold(strings.TrimSpace(terms), "none") {
+		about.License = terms
+	}
+	f := &features{server: s, into: into, request: r}
+	f.crs = strings.TrimSpace(cmp.Or(web.Param(s.address, "srsName"), t.DefaultCRS))
+	var err error
+	f.columns, f.isTable, err = s.describe(ctx, r.Layer)
+	if err != nil {
+		return about, err
+	}
+
+	f.query = web.With(s.address, "REQUEST", "GetFeature", "TYPENAMES", r.Layer)
+	into.Only = service.ParseConditions(r.Where)
+	switch {
+	case r.Where == "":
+	case web.Param(s.address, "filter")+web.Param(s.address, "cql_filter")+web.Param(s.address, "bbox") != "":
+		return about, service.Invalidf("its address has a filter, and a WFS takes only one; leave that out, or --where")
+	case into.Only != nil:
+		f.query = web.With(f.query, "FILTER", filterOf(into.Only))
+	case strings.HasPrefix(strings.TrimSpace(r.Where), "<"):
+		f.query = web.With(f.query, "FILTER", r.Where)
+	default:
+		return about, service.Invalidf("for a WFS, --where takes comparisons that are joined by AND, such as " +
+			"\"kind = 'park' AND area > 10\", or a filter in XML")
+	}
+	about.Key, err = f.read(ctx)
+	return about, err
+}
