@@ -51,6 +51,7 @@ linters:
             - "${base-path}/internal/remote/**"
             - "${base-path}/internal/review/**"
             - "${base-path}/internal/site/**"
+            - "${base-path}/internal/source/**"
             - "${base-path}/internal/workdir/**"
             - "!$test"
           deny:

@@ -21,20 +21,22 @@ const (
 	GuardUnreleased Guard = "unreleased" // discarding what an engine wrote
 	GuardDiverged   Guard = "diverged"   // a new version while the remote has another history
 	GuardUnchanged  Guard = "unchanged"  // storing a file again whose rows are as they were
+	GuardEmpty      Guard = "empty"      // a source that has lost all its rows
+	GuardSource     Guard = "source"     // fetching from an address that somebody else has named
 )
 
 var guards = []Guard{
 	GuardOverwrite, GuardDuplicate, GuardBreak, GuardWithdrawn, GuardPurged,
-	GuardRetired, GuardUnreleased, GuardDiverged, GuardUnchanged,
+	GuardRetired, GuardUnreleased, GuardDiverged, GuardUnchanged, GuardEmpty, GuardSource,
 }
 
-// Allows reports whether the options pass a guard. Force does not pass the two that protect
-// other people, because a job that always forces would harm them without anybody asking.
+// Allows reports whether the options pass a guard. Force does not pass those that protect
+// other people or credentials, because a job that always forces would do harm without anybody asking.
 func (o PublishOptions) Allows(g Guard) bool {
 	if slices.Contains(o.Allow, g) {
 		return true
 	}
-	return o.Force && g != GuardOverwrite && g != GuardPurged
+	return o.Force && g != GuardOverwrite && g != GuardPurged && g != GuardSource
 }
 
 func validateGuards(allowed []Guard) error {

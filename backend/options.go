@@ -19,7 +19,7 @@ type PublishOptions struct {
 	Breaking  bool   // declare a break that the files do not show
 	Bump      Bump   // the least step to take
 	Version   string // take this number, even if nothing changed
-	Force     bool   // allow every guard but GuardOverwrite and GuardPurged
+	Force     bool   // allow every guard but GuardOverwrite, GuardPurged and GuardSource
 	DryRun    bool   // read and check the files, but store nothing
 	SkipGates bool   // leave out the rules in the catalog's config; the version records that
 	Input     InputOptions
@@ -33,6 +33,9 @@ type PublishOptions struct {
 	// Behavior settles the features of an incremental asset that somebody else has changed too. Force
 	// takes the publisher's side.
 	Behavior Behavior
+
+	// Fetched says where those of Assets came from that were fetched from an address.
+	Fetched []Fetch
 
 	// Allow names the guards that may be passed.
 	Allow []Guard

@@ -76,7 +76,7 @@ func (s *Source) download(ctx context.Context, r *Result, dir, stem, revision st
 		err := s.client.Do(ctx, web.Request{URL: s.address, Method: http.MethodHead}, func(reply *http.Response) error {
 			return checkRevision(reply, revision)
 		})
-		if errors.Is(err, ErrUnchanged) {
+		if errors.Is(err, service.ErrUnchanged) {
 			return err
 		}
 	}
@@ -123,7 +123,7 @@ func revisionOf(header http.Header) string {
 func checkRevision(reply *http.Response, revision string) error {
 	notModified := reply.StatusCode == http.StatusNotModified
 	if revision != "" && (notModified || revisionOf(reply.Header) == revision) {
-		return ErrUnchanged
+		return service.ErrUnchanged
 	}
 	if notModified {
 		return web.Refused(reply.StatusCode, "")
@@ -174,7 +174,7 @@ func (s *Source) downloadObject(ctx context.Context, r *Result, dir, stem, revis
 		return err
 	}
 	if revision != "" && before.Revision == revision {
-		return ErrUnchanged
+		return service.ErrUnchanged
 	}
 	name, err := s.nameFile(nil, stem)
 	if err != nil {

@@ -15,7 +15,6 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
-	"portolan/internal/source/service"
 )
 
 // This file remembers the sources that the catalog's own user has named or accepted. A version only says
@@ -86,8 +85,7 @@ func Of(root string, id backend.CollectionID, assets []backend.Asset) (sources [
 		case twin < 0:
 			sources = append(sources, r)
 		case sources[twin].Spec != r.Spec:
-			return nil, service.Invalidf("its assets are layers of different sources with the name %s; "+
-				"publish from one of them again, without --layer", r.Name)
+			sources[twin] = Remembered{Spec: Spec{Name: r.Name}} // Only the user can say which is meant.
 		case sources[twin].Revision != r.Revision:
 			sources[twin].Revision = ""
 		}
@@ -103,6 +101,9 @@ func (m memory) of(a backend.Asset) (_ Remembered, found bool) {
 		case e.Asset != a.Name && (e.Name != recorded.Name || a.Fetched == nil):
 		case e.SHA256 == a.SHA256 && e.Over == recorded.ID:
 			r.Revision = e.Revision
+			if e.ID == recorded.ID {
+				r.Revision = cmp.Or(e.Revision, recorded.Revision)
+			}
 			return r, true
 		case e.ID == recorded.ID:
 			r.Revision = recorded.Revision

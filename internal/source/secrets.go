@@ -117,7 +117,7 @@ func (s *Source) notef(format string, args ...any) {
 
 // explain returns an error that is fit to be shown.
 func (s *Source) explain(err error) error {
-	if err == nil || errors.Is(err, ErrUnchanged) || errors.Is(err, context.Canceled) {
+	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return censored{cause: err, text: s.censor(err.Error())}

@@ -193,19 +193,16 @@ func (s *Source) Choose(ctx context.Context, wanted string) error {
 type Result struct {
 	Spec
 	service.About
-	Path string
+	Path string // It is empty if the source has not changed.
 	Time time.Time
 }
-
-// ErrUnchanged says that a source still has the revision that it had.
-var ErrUnchanged = service.ErrUnchanged
 
 var untilSteady = retry.Policy{
 	Tries: limits.SourceReadings, FirstPause: 500 * time.Millisecond, LongestPause: 10 * time.Second,
 	Retryable: func(err error) bool { return errors.Is(err, service.ErrUnsteady) },
 }
 
-// Fetch puts the whole source in a file in dir, or returns [ErrUnchanged] if it still has a revision.
+// Fetch puts the whole source in a file in dir, unless it still has a revision.
 // The source has a Name by now, or else is a file, which gets one like stem if its address gives none.
 func (s *Source) Fetch(ctx context.Context, dir, stem, revision string) (*Result, error) {
 	r := new(Result)
@@ -217,6 +214,9 @@ func (s *Source) Fetch(ctx context.Context, dir, stem, revision string) (*Result
 		return s.read(ctx, r, dir, revision)
 	})
 	s.env.Progress(backend.Progress{Name: s.Name})
+	if errors.Is(err, service.ErrUnchanged) {
+		r.Path, r.Revision, err = "", revision, nil
+	}
 	if errors.Is(err, service.ErrUnsteady) {
 		err = fault.Errorf(backend.ErrConflict, "no whole copy could be had in %d readings: %v; try again later",
 			limits.SourceReadings, err)

@@ -50,8 +50,7 @@ func (s *session) checkAddressFlags(hasAddress, hasService bool) error {
 }
 
 // publishAddresses publishes from addresses, and any files in opts with them.
-func (s *session) publishAddresses(id backend.CollectionID, opts backend.PublishOptions, args []string,
-) (result, error) {
+func (s *session) publishAddresses(id backend.CollectionID, opts backend.PublishOptions) (result, error) {
 	allLayers := s.flags.Bool(allLayersFlag)
 	if opts.Changes != "" || allLayers && (len(s.args) > 2 || opts.Input.Layer != nil || len(opts.Removed) > 0) {
 		return result{}, s.usagef("--changes takes no address, and --all-layers takes only one, without --layer or --remove")
@@ -62,8 +61,11 @@ func (s *session) publishAddresses(id backend.CollectionID, opts backend.Publish
 	}
 	defer f.close()
 	var sources []*source.Source
-	for _, arg := range args {
+	for _, arg := range s.args[1:] {
 		name, address := source.Split(arg)
+		if address == "" {
+			continue
+		}
 		from, err := source.Name(s.ctx, address, f.env)
 		if err != nil {
 			return result{}, ofSource(id, "", err)
@@ -115,10 +117,7 @@ func (f *fetcher) publishNamed(id backend.CollectionID, opts backend.PublishOpti
 
 // settle gives a source the flags, and in place of those that are not given, what the user said last time.
 func (f *fetcher) settle(id backend.CollectionID, from *source.Source, before []source.Remembered) error {
-	from.Private = slices.ContainsFunc(before, func(r source.Remembered) bool { return r.Private && r.Kind == from.Kind })
-	if f.flags.IsSet("private") {
-		from.Private = f.flags.Bool("private")
-	}
+	from.Private = f.staysPrivate(from.Kind, before)
 	if from.Kind == source.File {
 		return nil
 	}
@@ -211,7 +210,6 @@ func (f *fetcher) layerSteps(parent backend.CollectionID, opts backend.PublishOp
 		return steps, nil
 	}
 
-	from.Private = f.flags.Bool("private")
 	r, err := f.fetch(parent, from, "")
 	if err != nil {
 		return nil, err

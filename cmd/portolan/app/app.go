@@ -58,7 +58,8 @@ type task struct {
 func tasks() []task {
 	return []task{
 		{"Every day", []*command{
-			publishCommand(), statusCommand(), diffCommand(), listCommand(), pullCommand(), syncCommand(),
+			publishCommand(), refreshCommand(), statusCommand(), diffCommand(), listCommand(), pullCommand(),
+			syncCommand(),
 		}},
 		{"Set up a catalog", []*command{initCommand(), cloneCommand(), configCommand(), completionCommand()}},
 		{"Work with files", []*command{addCommand(), rmCommand(), checkCommand(), restoreCommand()}},

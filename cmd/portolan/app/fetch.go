@@ -105,7 +105,6 @@ func ofSource(id backend.CollectionID, name string, err error) error {
 	return fmt.Errorf("the source of %s: %w", path.Join(string(id), name), err)
 }
 
-// fetch returns source.ErrUnchanged if the source still has that revision.
 func (f *fetcher) fetch(id backend.CollectionID, from *source.Source, revision string) (*source.Result, error) {
 	dir, err := os.MkdirTemp(f.scratch, "")
 	if err != nil {
@@ -120,7 +119,9 @@ func (f *fetcher) fetch(id backend.CollectionID, from *source.Source, revision s
 
 func discard(fetched []*source.Result) {
 	for _, r := range fetched {
-		_ = os.RemoveAll(filepath.Dir(r.Path)) // Closing the fetcher tries again.
+		if r.Path != "" {
+			_ = os.RemoveAll(filepath.Dir(r.Path)) // Closing the fetcher tries again.
+		}
 	}
 }
 
@@ -130,6 +131,9 @@ func withFetched(opts backend.PublishOptions, fetched []*source.Result) (backend
 	maps.Copy(assets, opts.Assets)
 	opts.Assets, opts.Fetched = assets, nil
 	for _, r := range fetched {
+		if r.Path == "" {
+			continue
+		}
 		if assets[r.Name] != "" {
 			return opts, fault.Errorf(backend.ErrInvalid,
 				"two sources would both be the asset %q; name each with NAME=ADDRESS", r.Name)
@@ -154,9 +158,6 @@ func (f *fetcher) publishFetched(id backend.CollectionID, opts backend.PublishOp
 }
 
 func (f *fetcher) remember(done publication, opts backend.PublishOptions, fetched []*source.Result) error {
-	if len(fetched) == 0 {
-		return nil
-	}
 	fetched = slices.Clone(fetched)
 	for i, r := range fetched {
 		if opts.Input.Layer != nil { // The file's other layers were not read, so the revision is not theirs.

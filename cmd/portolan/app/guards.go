@@ -17,12 +17,12 @@ func allowFlag() cli.Flag {
 	return &cli.StringSliceFlag{
 		Name: "allow",
 		Usage: "pass the guards `WHAT[,WHAT]`: overwrite, duplicate, break, withdrawn, purged, retired, " +
-			"unreleased, diverged or unchanged",
+			"unreleased, diverged, unchanged, empty or source",
 	}
 }
 
 func forceFlag() cli.Flag {
-	return boolFlag("force", "pass every guard but overwrite and purged; prefer --allow")
+	return boolFlag("force", "pass every guard but overwrite, purged and source; prefer --allow")
 }
 
 // behaviorFlag is the flag of the commands that publish an export.

@@ -45,6 +45,8 @@ type infoFile struct {
 	SHA256 string `json:"sha256"`
 	Size   int64  `json:"size_bytes"`
 	Href   string `json:"href"`
+
+	Fetched *backend.Fetch `json:"fetched,omitempty"`
 }
 
 // pinnedRelease is release, but a version that is named gets Iceberg metadata of its own.
@@ -84,7 +86,7 @@ func runInfo(s *session) (result, error) {
 		data.MetadataLocation = &t.Iceberg.MetadataLocation
 	}
 	for _, a := range r.Assets {
-		data.Files[a.Name] = infoFile{a.SHA256, a.Size, id.Href(a.Name)}
+		data.Files[a.Name] = infoFile{a.SHA256, a.Size, id.Href(a.Name), a.Fetched}
 	}
 	return result{data, func(p *output.Printer) {
 		p.Linef("%s %s", id, r.Number)
@@ -109,6 +111,12 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 	}
 	if r.SkippedGates {
 		add("gates", "skipped")
+	}
+	for _, a := range r.Assets {
+		if f := a.Fetched; f != nil {
+			from := cmp.Or(f.Address, "a private source")
+			add("fetched", fmt.Sprintf("%s at %s UTC, from %s", a.Name, showTime(f.Time), from))
+		}
 	}
 	add("rows", showRows(r.Version))
 	if t.GeometryColumn != "" {

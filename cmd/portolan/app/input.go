@@ -15,7 +15,7 @@ func inputFlags() []cli.Flag {
 	return []cli.Flag{
 		boolFlag("optimize", "sort Parquet files in space and add a bbox column, now and from now on"),
 		stringFlag("crs", "take the coordinates to be in `CRS`: a code such as EPSG:28992, WKT, or a .prj file"),
-		stringFlag("layer", "read the layer `NAME` of a file that has several, such as a GeoPackage or a workbook"),
+		stringFlag("layer", "read the layer `NAME` of a service, a database, or a file such as a GeoPackage or a workbook"),
 		stringFlag("encoding", "read text in the encoding `NAME`, such as windows-1252"),
 		stringFlag("delimiter", "split the lines of a CSV file at `C`"),
 		stringFlag("x", "take longitudes or eastings from `COLUMN`"),

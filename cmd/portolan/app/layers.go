@@ -23,28 +23,10 @@ func (s *session) publishLayers(parent backend.CollectionID, opts backend.Publis
 	if len(s.args) < 2 || opts.Input.Layer != nil || opts.Input.Raw != nil || len(opts.Removed) > 0 {
 		return result{}, s.usagef("--all-layers needs a file, and does not go with --layer, --raw or --remove")
 	}
-	layers, err := intake.Layers(s.ctx, opts.Assets)
+	changes, err := s.layerChanges(parent, opts)
 	if err != nil {
 		return result{}, err
 	}
-	changes := map[backend.CollectionID]backend.PublishOptions{}
-	taken := map[string]string{}
-	for _, layer := range layers {
-		name := collectionNameOf(layer.Name)
-		id := parent + "/" + backend.CollectionID(name)
-		if err := id.Validate(); err != nil {
-			return result{}, fmt.Errorf("the layer %q: %w", layer.Name, err)
-		}
-		if other, found := taken[layout.Fold(name)]; found {
-			return result{}, fault.Errorf(backend.ErrInvalid,
-				"the layers %q and %q would both be %s; rename one, or publish each with --layer", other, layer.Name, id)
-		}
-		taken[layout.Fold(name)] = layer.Name
-		own := opts
-		own.Input.Layer, own.Assets = &layer.Name, map[string]string{layer.Asset: opts.Assets[layer.Asset]}
-		changes[id] = own
-	}
-
 	if err := s.openBackend(); err != nil {
 		return result{}, err
 	}
@@ -53,6 +35,43 @@ func (s *session) publishLayers(parent backend.CollectionID, opts backend.Publis
 		err = s.warnOfOtherLayers(parent, slices.Collect(maps.Keys(changes)))
 	}
 	return done, err
+}
+
+// layerChanges returns the options that publish each layer of the files in opts, by its collection.
+func (s *session) layerChanges(parent backend.CollectionID, opts backend.PublishOptions,
+) (map[backend.CollectionID]backend.PublishOptions, error) {
+	layers, err := intake.Layers(s.ctx, opts.Assets)
+	if err != nil {
+		return nil, err
+	}
+	changes, names := map[backend.CollectionID]backend.PublishOptions{}, layerNames{}
+	for _, layer := range layers {
+		id, err := names.take(parent, layer.Name)
+		if err != nil {
+			return nil, err
+		}
+		own := opts
+		own.Input.Layer, own.Assets = &layer.Name, map[string]string{layer.Asset: opts.Assets[layer.Asset]}
+		changes[id] = own
+	}
+	return changes, nil
+}
+
+// layerNames has the layers that have been given a collection, by its folded name.
+type layerNames map[string]string
+
+func (taken layerNames) take(parent backend.CollectionID, layer string) (backend.CollectionID, error) {
+	name := collectionNameOf(layer)
+	id := parent + "/" + backend.CollectionID(name)
+	if err := id.Validate(); err != nil {
+		return id, fmt.Errorf("the layer %q: %w", layer, err)
+	}
+	if other, found := taken[layout.Fold(name)]; found {
+		return id, fault.Errorf(backend.ErrInvalid,
+			"the layers %q and %q would both be %s; rename one, or publish each with --layer", other, layer, id)
+	}
+	taken[layout.Fold(name)] = layer
+	return id, nil
 }
 
 // warnOfOtherLayers names the collections below parent for which there was no layer.

@@ -21,9 +21,10 @@ import (
 
 func publishCommand() *command {
 	return &command{
-		name: "publish", args: "COLLECTION [FILE|NAME=FILE|DIR]...",
+		name: "publish", args: "COLLECTION [FILE|NAME=FILE|DIR|ADDRESS]...",
 		summary: "Release files as the next version of a collection",
 		details: "Parquet, GeoPackage, Shapefile, FlatGeobuf, GeoJSON and CSV files supply the table's rows.\n" +
+			"An ADDRESS is that of a file, of an ArcGIS, OGC API or WFS service, or of PostGIS; 'refresh' fetches it again.\n" +
 			"Assets that are not named carry over. With no files, it takes what was edited in the collection's folder.\n" +
 			"The flags that say how a file is read are remembered for its asset.\n" +
 			"A compatible change gives the next minor version, and a breaking one the next major.\n" +
@@ -36,10 +37,10 @@ func publishCommand() *command {
 			boolFlag("incremental", "store only the features that changed, now and from now on"),
 			&cli.StringSliceFlag{Name: "key", Usage: "identify features by `COLUMN`, or several, and remember that"},
 			stringFlag("changes", "apply the features in `FILE`, as diff --output writes them, in place of an export"),
-			boolFlag(allLayersFlag, "publish each layer or sheet of the file as the collection COLLECTION/LAYER"),
+			boolFlag(allLayersFlag, "publish each layer or sheet as the collection COLLECTION/LAYER"),
 			behaviorFlag(),
 			boolFlag(correctTermsFlag, "give the versions named in place of files, or all, the present licence and attribution"),
-		}, inputFlags()),
+		}, inputFlags(), addressFlags()),
 		run: runPublish,
 	}
 }
@@ -93,6 +94,9 @@ func runPublish(s *session) (result, error) {
 	if s.flags.IsSet("incremental") {
 		opts.Input.Incremental = new(s.flags.Bool("incremental"))
 	}
+	if isAddress(s.args[0]) {
+		return result{}, s.usagef("the collection's name comes before the address")
+	}
 	id := collectionOf(s.args[0])
 	if err := id.Validate(); err != nil {
 		if info, statErr := os.Stat(s.args[0]); statErr == nil && !info.IsDir() {
@@ -104,15 +108,22 @@ func runPublish(s *session) (result, error) {
 	if err := s.findCatalog(s.flags.String("catalog"), true); err != nil {
 		return result{}, err
 	}
+	files := slices.DeleteFunc(slices.Clone(s.args[1:]), isAddress)
 	if len(s.args) > 1 || len(opts.Removed) > 0 || opts.Changes != "" {
-		opts.Assets, err = s.chooser().Assets(s.args[1:])
+		opts.Assets, err = s.chooser().Assets(files)
 	} else {
 		opts.Assets, err = s.folderOf(id)
 	}
 	if err != nil {
 		return result{}, err
 	}
-	opts.Found = s.found(opts.Assets, s.args[1:])
+	opts.Found = s.found(opts.Assets, files)
+	if len(files) < len(s.args[1:]) {
+		return s.publishAddresses(id, opts)
+	}
+	if err := s.checkAddressFlags(false, false); err != nil {
+		return result{}, err
+	}
 	if s.flags.Bool(allLayersFlag) {
 		return s.publishLayers(id, opts)
 	}
@@ -146,13 +157,15 @@ type publication struct {
 	Features        *backend.Features `json:"features"`
 	BytesStored     int64             `json:"bytes_stored"`
 	DryRun          bool              `json:"dry_run"`
+
+	assets []backend.Asset
 }
 
 func newPublication(id backend.CollectionID, r backend.PublishResult, dryRun bool) publication {
 	p := publication{
 		Collection: id, versionObject: newVersionObject(r.Version), Published: r.Published,
 		Reasons: orEmpty(r.Reasons), Removed: orEmpty(r.Removed), DryRun: dryRun,
-		Features: r.Features, BytesStored: r.BytesStored,
+		Features: r.Features, BytesStored: r.BytesStored, assets: r.Assets,
 	}
 	if r.Previous != nil {
 		p.PreviousVersion, p.PreviousRows = &r.Previous.Number, r.Previous.Rows

@@ -83,16 +83,14 @@ func (f *fetcher) refresh(id backend.CollectionID, opts backend.PublishOptions) 
 			return nil, ofSource(id, r.Name, err)
 		}
 		defer from.Close()
-		if !r.Known || opts.Allows(backend.GuardUnchanged) { // Only a whole fetch is remembered as accepted.
+		if opts.Allows(backend.GuardUnchanged) {
 			r.Revision = ""
 		}
 		fresh, err := f.fetch(id, from, r.Revision)
-		if err != nil && !errors.Is(err, source.ErrUnchanged) {
+		if err != nil {
 			return nil, err
 		}
-		if fresh != nil {
-			fetched = append(fetched, fresh)
-		}
+		fetched = append(fetched, fresh)
 	}
 	// Even with nothing fetched, a publish finishes an upload that failed last time.
 	done, err := f.publishFetched(id, opts, fetched)

@@ -150,7 +150,8 @@ func (p *Plan) record() *state.Record {
 		r.Assets = append(r.Assets, a)
 	}
 	slices.SortFunc(r.Assets, state.ByName)
-	for _, a := range r.Assets {
+	for i, a := range r.Assets {
+		r.Assets[i].Fetched = p.fetchOf(a)
 		old, _ := p.Base.Assets.Find(a.Name)
 		if !reexported[a.Name] && old.Identity() != a.Identity() {
 			r.Changes = append(r.Changes, a.Name)

@@ -32,6 +32,7 @@ var guards = []struct {
 	{backend.GuardPurged, (*Plan).bringsBackFeatures},
 	{backend.GuardWithdrawn, (*Plan).bringsBackWithdrawn},
 	{backend.GuardDuplicate, (*Plan).duplicates},
+	{backend.GuardEmpty, (*Plan).emptiesFetched},
 }
 
 // judge returns every guard's and every gate's refusal.

@@ -76,6 +76,10 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 		}
 	}
 	c.Selection, err = j.Files.Choose(ctx, ws, start, request)
+	c.Always = c.Always || c.changesSource()
+	if j.key() == nil {
+		j.Options.Key = c.sourceKey()
+	}
 	return c, err
 }
 

@@ -46,6 +46,8 @@ type Asset struct {
 	Sides string `json:"sides_digest,omitempty"`
 	// Grid is nil unless it is a raster.
 	Grid *raster.Grid `json:"raster,omitempty"`
+	// Fetched is nil unless its data came from an address.
+	Fetched *backend.Fetch `json:"fetched,omitempty"`
 }
 
 // Brief is the part of an asset that a snapshot's summary repeats. The first two fields
@@ -173,7 +175,7 @@ func (a Asset) Public() backend.Asset {
 		Stored:    backend.StoredFile{Path: a.Stored, SHA256: a.StoredSHA256, Size: a.StoredSize},
 		Converted: backend.StoredFile{Path: a.Converted.Key, SHA256: a.Converted.SHA256, Size: a.Converted.Size},
 		PartOf:    a.PartOf, Source: a.Source, SourceSHA256: a.SourceSHA256, MediaType: a.MediaType, CRS: a.CRS,
-		TailSize: a.Tail.Size, TailSHA256: a.Tail.SHA256,
+		TailSize: a.Tail.Size, TailSHA256: a.Tail.SHA256, Fetched: a.Fetched,
 	}
 	if a.Set != nil {
 		public.Reading = a.Reading

@@ -21,6 +21,7 @@ import (
 	"portolan/internal/format/rows"
 	"portolan/internal/format/shapefile"
 	"portolan/internal/format/sides"
+	"portolan/internal/format/spool"
 	"portolan/internal/format/workbook"
 )
 
@@ -92,6 +93,10 @@ var formats = []*Format{
 	throughGDAL("KML", gdal.KML, ".kml"),
 	throughGDAL("KMZ", gdal.KMZ, ".kmz"),
 	throughGDAL("GPX", gdal.GPX, ".gpx"),
+	{
+		Name: "fetched rows", Text: true, extensions: []string{spool.Extension},
+		uses: usesCRS | usesNanos, open: spool.Open, layers: spool.Layers,
+	},
 	Raster,
 }
 
