@@ -196,6 +196,7 @@ func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
 
 // describe sets the fields that the metadata, or else the existing document, supplies.
 func (c Collection) describe(generated, existing object, r backend.Release) {
+	describeFetches(generated, existing, r)
 	m := c.Metadata
 	generated["title"] = cmp.Or(m.Title, stacdoc.Text(existing, "title"), stacdoc.TitleOf(string(c.ID)))
 	standard := stacdoc.CollectionDescription + string(c.ID) + "."

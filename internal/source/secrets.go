@@ -67,7 +67,7 @@ func (s *Source) takeCredentials(given *url.URL) (c web.Credentials, database *u
 	}
 	s.Address = s.address.String()
 	if typed || hasPassword {
-		s.notef("the secret in its address is used now, and is not remembered; for 'refresh', set " +
+		s.env.Warn("the secret in the address is used now, and is not remembered; for 'refresh', set " +
 			"PORTOLAN_TOKEN_<HOST>, PORTOLAN_LOGIN_<HOST> or PORTOLAN_QUERY_<HOST>")
 	}
 	return c, database

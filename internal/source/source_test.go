@@ -62,7 +62,7 @@ func (c *client) fetch(t *testing.T, address string) (*source.Result, error) {
 // read returns the trees in their order, and fails unless each is in its place.
 func read(t *testing.T, r *source.Result) (ids []int, d rows.Description) {
 	t.Helper()
-	table, err := spool.Open(t.Context(), r.Path, rows.Options{})
+	table, err := spool.Open(t.Context(), r.Path, rows.Options{Note: func(note string) { t.Error(note) }})
 	testenv.Must(t, err)
 	defer table.Close()
 	d = table.Describe()

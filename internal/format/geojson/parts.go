@@ -19,7 +19,7 @@ func (p *Parts) Feature(text []byte) (id spool.Value, properties []spool.Value, 
 	f := p.reset(text)
 	f.id, f.shape = value{}, f.shape[:0]
 	err := f.parse()
-	return spool.Value{Kind: f.id.kind, Text: f.id.text}, p.values(), bytes.Clone(f.shape), err
+	return f.id.named(""), p.values(), bytes.Clone(f.shape), err
 }
 
 // Members returns the members of an object in their order. A nested value stays JSON.
@@ -47,7 +47,14 @@ func (p *Parts) values() []spool.Value {
 		if p.names[i] != string(property.key) {
 			p.names[i] = string(property.key)
 		}
-		values[i] = spool.Value{Name: p.names[i], Kind: property.value.kind, Text: property.value.text}
+		values[i] = property.value.named(p.names[i])
 	}
 	return values
+}
+
+func (v value) named(name string) spool.Value {
+	if v.null() {
+		return spool.Value{Name: name}
+	}
+	return spool.Value{Name: name, Kind: v.kind, Text: v.text}
 }

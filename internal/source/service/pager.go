@@ -148,7 +148,7 @@ func (p *Pager) readUnlinked(ctx context.Context, asked int) error {
 	err := p.readByOffset(ctx)
 	refusal, _ := errors.AsType[*web.Failure](err)
 	hasNoOffsets := errors.Is(err, errOffsets) || refusal != nil && refusal.Status == http.StatusBadRequest
-	if hasNoOffsets && p.count == length && length != asked {
+	if hasNoOffsets && p.count == length && length != asked && p.stated <= length {
 		return nil
 	}
 	return err
