@@ -28,11 +28,13 @@ type memory struct {
 
 const memoryFormat = 1
 
-// entry is one source of one asset.
+// entry is the source of one asset on one branch. A new one replaces it, so that no version can bring back a
+// source that the user has given up, such as one without a filter.
 type entry struct {
 	Spec
-	Asset string `json:"asset"`
-	ID    string `json:"id"`
+	Asset  string `json:"asset"`
+	Branch string `json:"branch"`
+	ID     string `json:"id"`
 
 	// These are of its last fetch. That may have made no version, and then the asset still has the ID in Over.
 	Revision string `json:"revision,omitempty"`
@@ -98,7 +100,7 @@ func (m memory) of(a backend.Asset) (_ Remembered, found bool) {
 	for _, e := range m.Entries {
 		r := Remembered{Spec: e.Spec, Filtered: e.Where != "", Known: true}
 		switch {
-		case e.Asset != a.Name && (e.Name != recorded.Name || a.Fetched == nil):
+		case e.Asset != a.Name && e.Asset != a.Source: // An asset gets another name when it becomes incremental.
 		case e.SHA256 == a.SHA256 && e.Over == recorded.ID:
 			r.Revision = e.Revision
 			if e.ID == recorded.ID {
@@ -139,7 +141,8 @@ func (r Remembered) Refusal(id backend.CollectionID, accept bool) error {
 }
 
 // Remember notes that the user has had some sources fetched. assets are those of the version that stands.
-func Remember(ctx context.Context, root string, id backend.CollectionID, fetched []*Result, assets []backend.Asset,
+func Remember(ctx context.Context, root string, id backend.CollectionID, branch string, fetched []*Result,
+	assets []backend.Asset,
 ) error {
 	path := memoryFile(root, id)
 	unlock, err := durable.Lock(ctx, filepath.Join(root, filepath.FromSlash(layout.Locks), "sources.lock"))
@@ -156,10 +159,10 @@ func Remember(ctx context.Context, root string, id backend.CollectionID, fetched
 			if a.Name != r.Name && a.Source != r.Name {
 				continue
 			}
-			e := entry{Spec: r.Spec, Asset: a.Name, ID: r.Fetch().ID, Revision: r.Revision, SHA256: a.SHA256}
+			e := entry{Spec: r.Spec, Asset: a.Name, Branch: branch, ID: r.Fetch().ID, Revision: r.Revision, SHA256: a.SHA256}
 			e.Over = cmp.Or(a.Fetched, new(backend.Fetch)).ID
-			m.Entries = slices.DeleteFunc(m.Entries, func(old entry) bool { return old.Asset == e.Asset && old.ID == e.ID })
-			m.Entries = slices.Insert(m.Entries, 0, e)
+			isReplaced := func(old entry) bool { return old.Asset == a.Name && old.Branch == branch }
+			m.Entries = slices.Insert(slices.DeleteFunc(m.Entries, isReplaced), 0, e)
 		}
 	}
 	m.Format = memoryFormat

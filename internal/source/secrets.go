@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"portolan/internal/base/secret"
+	"portolan/internal/source/service"
 	"portolan/internal/source/web"
 )
 
@@ -27,50 +28,74 @@ func (s *Source) variable(kind, host string) string {
 
 var ambiguousHost = regexp.MustCompile(`\.\.|\.-|-\.`)
 
-// takeCredentials sets the address to one without secrets, and gathers those and the environment's. For a
-// database, it returns the address with them.
-func (s *Source) takeCredentials(given *url.URL) (c web.Credentials, database *url.URL) {
+// takeCredentials leaves the source an address without secrets, and gathers those and the environment's. For
+// a database, it returns the address with them.
+func (s *Source) takeCredentials(given *url.URL) (c web.Credentials, database *url.URL, err error) {
 	host := given.Hostname()
-	s.address, c.Query = web.WithoutSecrets(given)
-	typed := len(c.Query) > 0
-	if query := s.variable("query", host); query != "" && !typed {
-		c.Query = strings.Split(query, "&")
-	}
-	for _, pair := range c.Query {
-		_, value, _ := strings.Cut(pair, "=")
-		plain, _ := url.QueryUnescape(value)
-		s.secrets = append(s.secrets, value, plain)
-	}
-
 	user := given.User.Username()
 	password, hasPassword := given.User.Password()
 	if login := s.variable("login", host); login != "" && !hasPassword {
 		user, password, _ = strings.Cut(login, ":")
 	}
-	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
-	token := s.variable("token", host)
-	s.secrets = append(s.secrets, cmp.Or(password, user), basic, token)
-
-	c.Header = http.Header{}
-	if token != "" {
-		c.Header.Set("Authorization", "Bearer "+token)
-	}
-	if token != "" && s.Kind == ArcGIS {
-		c.Header.Set("X-Esri-Authorization", "Bearer "+token)
-	}
-	if user != "" {
-		c.Header.Set("Authorization", "Basic "+basic)
-	}
 	if s.Kind == PostGIS {
+		s.secrets = []string{password, web.Param(given, "password"), web.Param(given, "sslpassword")}
 		database = s.withLogin(given, user, password)
-		typed = web.Param(given, "password")+web.Param(given, "sslpassword") != ""
+		hasPassword = hasPassword || s.secrets[1]+s.secrets[2] != ""
+	} else {
+		s.address, c.Query = web.WithoutSecrets(given)
+		c.Header = s.headerOf(user, password, s.variable("token", host))
+		hasPassword = hasPassword || c.Query != nil
+		c.Query, err = s.queryOf(c.Query, s.variable("query", host), c.Header.Get("Authorization") != "")
 	}
 	s.Address = s.address.String()
-	if typed || hasPassword {
+	if hasPassword {
 		s.env.Warn("the secret in the address is used now, and is not remembered; for 'refresh', set " +
 			"PORTOLAN_TOKEN_<HOST>, PORTOLAN_LOGIN_<HOST> or PORTOLAN_QUERY_<HOST>")
 	}
-	return c, database
+	return c, database, err
+}
+
+func (s *Source) headerOf(user, password, token string) http.Header {
+	header := http.Header{}
+	if token != "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	if token != "" && s.Kind == ArcGIS {
+		header.Set("X-Esri-Authorization", "Bearer "+token)
+	}
+	if user != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+		header.Set("Authorization", "Basic "+basic)
+		s.secrets = append(s.secrets, cmp.Or(password, user), basic)
+	}
+	s.secrets = append(s.secrets, token)
+	return header
+}
+
+// queryOf returns the secret parameters: those that were typed, or else the variable's. One that only looked like
+// a secret may choose the data, so a source is never fetched without those that it was named with.
+func (s *Source) queryOf(pairs []string, variable string, logsIn bool) ([]string, error) {
+	isTyped := pairs != nil
+	if !isTyped && variable != "" {
+		pairs = strings.Split(variable, "&")
+	}
+	var names []string
+	for _, pair := range pairs {
+		_, value, _ := strings.Cut(pair, "=")
+		plain, _ := url.QueryUnescape(value)
+		names, s.secrets = append(names, web.NameOf(pair)), append(s.secrets, value, plain)
+	}
+	if isTyped {
+		s.Lacks = strings.Join(names, "&")
+	}
+	for name := range strings.SplitSeq(s.Lacks, "&") {
+		isLogin := logsIn && (name == "token" || name == "access_token")
+		if name != "" && !isLogin && !slices.Contains(names, name) {
+			return nil, service.Invalidf("its address had the parameter %.40q, which was not remembered because it may "+
+				"be a secret; put it and its value in PORTOLAN_QUERY_<HOST>", name)
+		}
+	}
+	return pairs, nil
 }
 
 // withLogin returns a database's address with a login, and leaves the source's own with all but its passwords.
@@ -98,17 +123,26 @@ func (s *Source) hide(text string) string {
 		text = strings.NewReplacer(value, "***", url.QueryEscape(value), "***").Replace(text)
 	}
 	if s.isPrivate() && s.address.Hostname() != "" {
-		host := regexp.MustCompile(`(?i)(\w+://\S*)?\b` + regexp.QuoteMeta(s.address.Hostname()) + `\b([:/]\S+)?`)
-		text = host.ReplaceAllString(text, "***")
+		// A name such as "gis" is also a word, so it is hidden only in an address.
+		scheme := map[bool]string{false: `\w+://\S*`, true: `(\w+://\S*)?`}[strings.Contains(s.address.Hostname(), ".")]
+		text = regexp.MustCompile(scheme+s.hostPattern()).ReplaceAllString(text, "***")
 	}
 	return text
+}
+
+func (s *Source) hostPattern() string {
+	return `(?i)\b` + regexp.QuoteMeta(s.address.Hostname()) + `\b([:/]\S+)?`
 }
 
 // anyAddress matches what a server's message may tell of itself, or of the servers behind it.
 var anyAddress = regexp.MustCompile(`\w+://[^\s"')]*[^\s"'):;]|\b\d{1,3}(\.\d{1,3}){3}(:\d+)?|(?i)\b(host|dbname)=\S+`)
 
 func (s *Source) censor(text string) string {
-	return anyAddress.ReplaceAllString(secret.Mask(s.hide(text)), "***")
+	text = anyAddress.ReplaceAllString(secret.Mask(s.hide(text)), "***")
+	if s.Kind == PostGIS || !s.isPrivate() { // A database's errors have no host, though a word of theirs may match it.
+		return text
+	}
+	return regexp.MustCompile(s.hostPattern()).ReplaceAllString(text, "***")
 }
 
 func (s *Source) notef(format string, args ...any) {

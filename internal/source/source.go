@@ -119,7 +119,10 @@ func Open(spec Spec, env Env) (*Source, error) {
 	}
 	s := &Source{Spec: spec, env: env}
 	s.Kind = cmp.Or(s.Kind, kind)
-	credentials, login := s.takeCredentials(given)
+	credentials, login, err := s.takeCredentials(given)
+	if err != nil {
+		return nil, err
+	}
 	s.client = web.New(s.address, credentials, s.Accepted)
 	return s, s.connect(login)
 }
@@ -247,13 +250,16 @@ func (s *Source) read(ctx context.Context, r *Result, dir, revision string) erro
 	if err != nil {
 		return err
 	}
-	if s.Kind != PostGIS || s.Axes != "" { // A database has no standard that it could have mistaken.
+	isService := s.Kind != PostGIS // A database has no standard that it could have mistaken, and echoes no request.
+	if isService || s.Axes != "" {
 		if err := sink.SettleAxes(s.Axes, r.Box, s.notef); err != nil {
 			return err
 		}
 	}
 	for i, c := range out.Columns {
-		out.Columns[i].Description = s.hide(c.Description)
+		if isService && c.Description != "" {
+			out.Columns[i].Description = s.hide(c.Description)
+		}
 	}
 	return errors.Join(out.Finish(), out.Close())
 }

@@ -29,6 +29,8 @@ type Spec struct {
 	Layer   string `json:"layer,omitempty"`
 	Where   string `json:"where,omitempty"`
 	Axes    string `json:"axes,omitempty"`
+	// Lacks names the parameters that were left out of the address as secrets, with "&" between them.
+	Lacks string `json:"lacks,omitempty"`
 
 	Private  bool `json:"private,omitempty"`  // No version tells of its address, its layer or its filter.
 	Accepted bool `json:"accepted,omitempty"` // It came from the remote, and so may lead to no private host.
@@ -57,6 +59,7 @@ func (r *Result) Fetch() backend.Fetch {
 	if !r.Private {
 		f.Address, f.Layer = r.Address, r.Layer
 		f.Where, f.Axes = r.Where, r.Axes
+		f.Partial = r.Lacks != ""
 	}
 	plain, query, _ := strings.Cut(f.Address, "?")
 	for pair := range strings.SplitSeq(query, "&") {

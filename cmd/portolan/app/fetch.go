@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/upstream"
+	"portolan/internal/config"
 	"portolan/internal/format/spool"
 	"portolan/internal/remote/store"
 	"portolan/internal/source"
@@ -167,7 +169,8 @@ func (f *fetcher) remember(done publication, opts backend.PublishOptions, fetche
 	}
 	ctx, stop := store.Linger(f.ctx)
 	defer stop()
-	if err := source.Remember(ctx, f.config.Root, done.Collection, fetched, done.assets); err != nil {
+	branch := cmp.Or(f.ref, f.config.Get(config.Ref), backend.DefaultBranch)
+	if err := source.Remember(ctx, f.config.Root, done.Collection, branch, fetched, done.assets); err != nil {
 		return fault.Errorf(backend.ErrPostAdd, "%s stands, but its source could not be remembered: %w", done.Collection, err)
 	}
 	return nil

@@ -71,8 +71,7 @@ func get[T any, P interface {
 	reply
 }](ctx context.Context, client *web.Client, address *url.URL) (described *T, at *url.URL, _ error) {
 	err := client.Get(ctx, web.Request{URL: web.With(address, "f", "json")}, func(r web.Reply) error {
-		described, at = new(T), new(*r.URL)
-		at.RawQuery = address.RawQuery
+		described, at = new(T), r.URL
 		return decode(r, P(described))
 	})
 	return described, at, err
@@ -213,7 +212,7 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	}
 
 	l := &layer{description: d, client: s.client, where: cmp.Or(r.Where, "1=1"), into: into}
-	l.query = web.At(address, strings.TrimSuffix(address.Path, "/")+"/query")
+	l.query = web.With(web.At(address, strings.TrimSuffix(address.Path, "/")+"/query"), "f", "")
 	l.idField = cmp.Or(d.ObjectIDField, d.fieldOf("esriFieldTypeOID"))
 	if len(d.Fields) == 0 || l.idField == "" {
 		return about, service.Invalidf("it is not a layer of features with object IDs; choose another")

@@ -19,7 +19,7 @@ func WithoutSecrets(u *url.URL) (plain *url.URL, secrets []string) {
 	plain.User, plain.Fragment = nil, ""
 	var kept []string
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		if secretName.MatchString(nameOf(pair)) {
+		if secretName.MatchString(NameOf(pair)) {
 			secrets = append(secrets, pair)
 		} else if pair != "" {
 			kept = append(kept, pair)
@@ -29,7 +29,8 @@ func WithoutSecrets(u *url.URL) (plain *url.URL, secrets []string) {
 	return plain, secrets
 }
 
-func nameOf(pair string) string {
+// NameOf returns the name in a parameter.
+func NameOf(pair string) string {
 	name, _, _ := strings.Cut(pair, "=")
 	if unescaped, err := url.QueryUnescape(name); err == nil {
 		return unescaped
@@ -52,7 +53,7 @@ func Param(u *url.URL, name string) string {
 func With(u *url.URL, pairs ...string) *url.URL {
 	kept := strings.FieldsFunc(u.RawQuery, func(r rune) bool { return r == '&' })
 	for pair := range slices.Chunk(pairs, 2) {
-		kept = slices.DeleteFunc(kept, func(old string) bool { return strings.EqualFold(nameOf(old), pair[0]) })
+		kept = slices.DeleteFunc(kept, func(old string) bool { return strings.EqualFold(NameOf(old), pair[0]) })
 		if pair[1] != "" { // Not every server takes a plus for a space.
 			kept = append(kept, pair[0]+"="+strings.ReplaceAll(url.QueryEscape(pair[1]), "+", "%20"))
 		}

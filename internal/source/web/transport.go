@@ -98,7 +98,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if t.isOwn(sent.URL) {
 		maps.Copy(sent.Header, t.credentials.Header)
 		given := sent.URL.Query()
-		lacking := slices.DeleteFunc(slices.Clone(t.credentials.Query), func(p string) bool { return given.Has(nameOf(p)) })
+		lacking := slices.DeleteFunc(slices.Clone(t.credentials.Query), func(p string) bool { return given.Has(NameOf(p)) })
 		sent.URL.RawQuery = strings.Trim(sent.URL.RawQuery+"&"+strings.Join(lacking, "&"), "&")
 	}
 	response, err := t.Transport.RoundTrip(sent)
