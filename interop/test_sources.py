@@ -52,11 +52,11 @@ def test_a_table_equals_what_gdal_reads(catalog, tmp_path, kind, layer):
     ours, gdals = sources(kind, layer)
     catalog.run("publish", layer, *ours, "--incremental")
     copy = tmp_path / "gdal.gpkg"
-    subprocess.run(["ogr2ogr", "-nln", layer, "-lco", "FID=id", copy, *gdals], check=True)
+    subprocess.run(["ogr2ogr", "-nln", layer, "-lco", "FID=id", "-lco", "GEOMETRY_NAME=g", copy, *gdals], check=True)
     want = geopandas.read_file(copy, fid_as_index=True).sort_index()
     got = catalog.scan(layer).to_pandas().drop(columns="bbox").set_index("id").sort_index()
 
-    assert len(got) == {"parks": 2500, "stops": 40}[layer]
+    assert len(got) == {"parks": 2500, "stops": 40 - (kind == "mapserver")}[layer]  # It omits a stop without a place.
     assert list(got.index) == list(want.index)
     assert set(got.columns) == set(want.columns)
     for name in set(got.columns) - {"geometry"}:
@@ -70,7 +70,8 @@ def test_a_table_equals_what_gdal_reads(catalog, tmp_path, kind, layer):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_filter_holds_and_a_refresh_counts_the_edits(catalog, kind):
     ours, _ = sources(kind, "parks")
-    assert catalog.run("publish", "parks", *ours, "--where", "area > 100 AND code <> '00900'")["rows"] == 1699
+    published = catalog.run("publish", "parks", *ours, "--where", "area > 100 AND code <> '00900'")
+    assert published["rows"] == 1699 and "filtered here" not in published["notes"]
     sql("UPDATE parks SET visits = visits + 1 WHERE id IN (1, 1001, 2001)")
     sources(kind, "parks")
     (refreshed,) = catalog.run("refresh")["collections"]
@@ -97,7 +98,7 @@ def test_postgresql_types_lose_nothing(catalog):
         }
     ]  # fmt: skip
     assert [str(table.schema.field(name).type) for name in ("b", "ratio", "nothing")] == ["int32", "float", "int64"]
-    assert "a, b" in catalog.run("config", "get", "collections.odd.key")["value"].replace(";", ",")
+    assert catalog.run("config", "get", "collections.odd.key")["value"] == "a,b"
 
 
 def test_a_filter_cannot_write_and_the_database_stays_secret(catalog, tmp_path):

@@ -368,6 +368,7 @@ func TestNoTwoHostsShareAVariable(t *testing.T) {
 }
 
 func TestErrorsHaveNoSecretAndNoPrivateAddress(t *testing.T) {
+	t.Parallel()
 	s := sourcetest.New(t, 3)
 	s.Edit(func() {
 		s.Hook = func(w http.ResponseWriter, r *http.Request, _ int) bool {
@@ -380,7 +381,7 @@ func TestErrorsHaveNoSecretAndNoPrivateAddress(t *testing.T) {
 	for _, address := range []string{
 		s.URL + sourcetest.ArcGIS + "?token=sesame", "http://me:sesame@" + host + sourcetest.OGCAPI, s.URL + "/api?sig=sesame",
 		"http://me:ses%ame@" + host, "ftp://me:sesame@" + host, "PG:host=127.0.0.1 password=sesame",
-		"postgresql://me:sesame@" + host + "/corp?sslmode=require", "postgresql://me:sesame@" + host + "/corp?sslmode=x",
+		"postgresql://me:sesame@" + host + "/corp?connect_timeout=1", "postgresql://me:sesame@" + host + "/corp?sslmode=x",
 	} {
 		c := &client{variables: map[string]string{"token_127_0_0_1": "open-sesame"}}
 		_, err := c.fetch(t, address)
@@ -457,4 +458,32 @@ func FuzzSpool(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAWFSLosesNoProperty(t *testing.T) {
+	needsGDAL(t, sourcetest.WFS)
+	s := sourcetest.New(t, 1)
+	s.Edit(func() {
+		answer(every, 200, `<?xml version="1.0" encoding="ISO-8859-1"?><FeatureCollection numberMatched="1"><member>
+			<trees gml:id="trees.fid--1a"><gml:boundedBy><gml:Envelope><gml:lowerCorner>1 2</gml:lowerCorner></gml:Envelope></gml:boundedBy>
+			<crown><gml:Point gml:id="p"><gml:pos>1 2</gml:pos></gml:Point></crown>
+			<at><gml:Point><gml:pos>52.00048828125 5.0009765625</gml:pos></gml:Point></at>
+			<code>00001</code><height uom="m" xsi:nil="true"/><name>Ch`+"\xea"+`ne</name><name>Oak</name>
+			<owner><Person><number>007</number></Person></owner></trees></member></FeatureCollection>`)(s)
+	})
+	r, err := new(client).fetch(t, s.URL+sourcetest.WFS)
+	testenv.Must(t, err)
+	read(t, r)
+	table, err := spool.Open(t.Context(), r.Path, rows.Options{})
+	testenv.Must(t, err)
+	defer table.Close()
+	got := fmt.Sprint(r.Key)
+	testenv.Must(t, table.Read(t.Context(), func(batch arrow.RecordBatch) error {
+		for i, column := range batch.Columns()[:batch.NumCols()-1] {
+			got += " " + batch.ColumnName(i) + "=" + column.ValueStr(0)
+		}
+		return nil
+	}))
+	testenv.Equal(t, "key and values", got, `[] code=00001 height=(null) crown=<gml:Point><gml:pos>1 2</gml:pos></gml:Point> `+
+		`height_uom=m name=["Chêne","Oak"] owner_number=007`)
 }

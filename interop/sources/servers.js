@@ -32,8 +32,8 @@ END`;
 const env = { MAPSERVER_CONFIG_FILE: path.join(folder, 'mapserver.conf'), REQUEST_METHOD: 'GET' };
 const map = path.join(folder, 'city.map');
 fs.writeFileSync(env.MAPSERVER_CONFIG_FILE, `CONFIG ENV MS_MAPFILE "${map}" END END`);
-fs.writeFileSync(map, `MAP NAME "city" EXTENT 4 51 7 54 PROJECTION "init=epsg:4326" END
-  WEB METADATA "wfs_title" "City" "wfs_onlineresource" "${TEST_WFS}?" "wfs_enable_request" "*" "wfs_srs" "EPSG:4326"
+fs.writeFileSync(map, `MAP NAME "city" EXTENT 4 51 7 54
+  WEB METADATA "wfs_title" "City" "wfs_onlineresource" "${TEST_WFS}?" "wfs_enable_request" "*"
     "wfs_maxfeatures" "1000" "wfs_maxfeatures_ignore_for_resulttype_hits" "true" END END
   ${layer('parks', 28992, 'POLYGON', '100000 470000 200000 500000')}
   ${layer('stops', 4326, 'POINT', '4 51 7 54')}

@@ -9,7 +9,7 @@ COMMENT ON TABLE parks IS 'City parks';
 COMMENT ON COLUMN parks.area IS 'In hectares';
 INSERT INTO parks
 SELECT i, lpad(i::text, 5, '0'), CASE WHEN i % 7 > 0 THEN 'Caf' || chr(233) || ' <' || i || '> & "co"' END, i / 8.0,
-  5000000000 + i, date '2020-01-01' + i,
+  2000000000 + i, date '2020-01-01' + i,
   ST_Multi(ST_SetSRID(ST_Translate(ST_GeomFromText(CASE WHEN i % 2 = 0
     THEN 'POLYGON((0 0, 9 0, 9 9, 0 9, 0 0), (1 1, 1 2, 2 2, 1 1))'
     ELSE 'MULTIPOLYGON(((0 0, 4 0, 4 4, 0 0)), ((5 5, 9 5, 9 9, 5 5)))' END), 120000.25 + 10 * i, 480000.5 + i), 28992))

@@ -7,6 +7,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"portolan/internal/remote/store"
+	"portolan/internal/test/services"
 	"portolan/internal/test/sourcetest"
 	"portolan/internal/test/testenv"
 )
@@ -62,4 +64,30 @@ func TestSourceScripts(t *testing.T) {
 			},
 		},
 	})
+}
+
+func TestAnObjectInABucketIsRefreshed(t *testing.T) {
+	for _, kind := range services.Stores[1:] {
+		t.Run(kind, func(t *testing.T) {
+			bucket, catalog := services.NewStore(t, kind), t.TempDir()
+			var opener store.Opener
+			defer opener.Close()
+			objects, err := opener.OpenLocation(t.Context(), bucket)
+			testenv.Must(t, err)
+			for _, step := range []struct{ content, command, want string }{
+				{"", "publish stops " + bucket + "/stops.csv", "no such object"},
+				{"id\n1\n", "publish stops " + bucket + "/stops.csv --geometry none", "Published stops 1.0.0"},
+				{"", "refresh", "stays at 1.0.0"},
+				{"id\n2\n", "refresh", "Published stops 1.1.0"},
+			} {
+				if step.content != "" {
+					testenv.Must(t, store.Write(t.Context(), objects, "stops.csv", []byte(step.content), store.PutOptions{}))
+				}
+				_, stdout, stderr := run(append(strings.Fields(step.command), "--catalog", catalog)...)
+				if !strings.Contains(stdout+stderr, step.want) {
+					t.Fatalf("%s said %s%s", step.command, stdout, stderr)
+				}
+			}
+		})
+	}
 }

@@ -36,10 +36,15 @@ func (it *items) filter(ctx context.Context, r service.Request) error {
 	if r.Where == "" {
 		return nil
 	}
-	filtered := web.With(it.query, "filter", r.Where, "filter-lang", "cql2-text")
+	filtered := web.With(it.query, "filter", r.Where) // The default language is CQL2 text.
 	nothing := fmt.Sprintf("(%s) AND NOT (%[1]s)", r.Where)
 	page, err := it.get(ctx, web.With(filtered, "filter", nothing, "limit", "1"))
-	if err == nil && len(page.Features) == 0 {
+	applies := err == nil && len(page.Features) == 0
+	if web.MayBeTooMuch(err) { // It reads filters, though perhaps not that one.
+		_, err = it.get(ctx, web.With(filtered, "limit", "1"))
+		applies = err == nil
+	}
+	if applies {
 		it.query = filtered
 		return nil
 	}
@@ -57,9 +62,8 @@ func (it *items) filter(ctx context.Context, r service.Request) error {
 
 // read returns the key.
 func (it *items) read(ctx context.Context) ([]string, error) {
-	content := func(f service.Feature) []byte { return fmt.Append(slices.Clip(f.Shape), f.Values) }
 	pager := service.Pager{
-		Query: it.query, SizeKey: "limit", OffsetKey: "offset", Get: it.get, Keep: it.keep, Content: content, Sink: it.into,
+		Query: it.query, SizeKey: "limit", OffsetKey: "offset", Get: it.get, Keep: it.keep, Sink: it.into,
 	}
 	it.into.Spatial, it.into.CRS = true, crs.Default
 	if it.complete {

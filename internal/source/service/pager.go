@@ -3,9 +3,11 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,8 +56,6 @@ type Pager struct {
 
 	Get  func(context.Context, *url.URL) (Page, error)
 	Keep func(Page) error
-	// Content returns the bytes that tell a feature from others, apart from its ID.
-	Content func(Feature) []byte
 	// Count asks for the count where the pages do not state it. It may be nil.
 	Count func(context.Context) (int, error)
 	Sink  *Sink
@@ -270,7 +270,7 @@ func (p *Pager) hash(f Feature) uint64 {
 	if f.ID != "" {
 		return maphash.String(p.seed, f.ID)
 	}
-	return maphash.Bytes(p.seed, p.Content(f))
+	return maphash.Bytes(p.seed, fmt.Append(slices.Clip(f.Shape), f.Values))
 }
 
 // take checks a page against those before it, and keeps it.

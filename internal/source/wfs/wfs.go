@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"portolan/internal/format/spool"
 	"portolan/internal/format/text"
 	"portolan/internal/geo"
 	"portolan/internal/source/service"
@@ -129,62 +128,6 @@ func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
 	return layers, nil
 }
 
-// types gives Iceberg's type for each of XML Schema's that is not kept as text.
-var types = map[string]string{
-	"byte": "long", "short": "long", "int": "long", "long": "long", "integer": "long", "unsignedByte": "long",
-	"unsignedShort": "long", "unsignedInt": "long", "unsignedLong": "long", "nonNegativeInteger": "long",
-	"positiveInteger": "long", "float": "double", "double": "double", "decimal": "double", "boolean": "boolean",
-	"date": "date", "dateTime": "timestamp", "time": "time", "TimeInstantType": "timestamp",
-}
-
-type complexType struct {
-	Name       string    `xml:"name,attr"`
-	Properties []element `xml:"complexContent>extension>sequence>element"`
-}
-
-type element struct {
-	Name        string `xml:"name,attr"`
-	Type        string `xml:"type,attr"`
-	MaxOccurs   string `xml:"maxOccurs,attr"`
-	Description string `xml:"annotation>documentation"`
-	Restriction struct {
-		Base string `xml:"base,attr"`
-	} `xml:"simpleType>restriction"`
-}
-
-var geometryType = regexp.MustCompile(`(Geometry|Point|Curve|LineString|Surface|Polygon|Solid)PropertyType$`)
-
-// describe returns a feature type's plain properties, as far as its own schema has them, and whether it is known
-// to have no geometry.
-func (s *server) describe(ctx context.Context, name string) (columns []spool.Column, isTable bool, _ error) {
-	var schema struct {
-		Elements []element     `xml:"element"`
-		Types    []complexType `xml:"complexType"`
-	}
-	address := web.With(s.address, "REQUEST", "DescribeFeatureType", "TYPENAMES", name, "TYPENAME", name)
-	err := s.get(ctx, address, func(document []byte) error {
-		schema.Elements, schema.Types = nil, nil
-		return garbled(xml.Unmarshal(document, &schema))
-	})
-	own := slices.IndexFunc(schema.Elements, func(e element) bool { return e.Name == local(name) })
-	if err != nil || own < 0 {
-		return nil, false, err
-	}
-	at := slices.IndexFunc(schema.Types, func(t complexType) bool { return t.Name == local(schema.Elements[own].Type) })
-	if at < 0 {
-		return nil, false, nil
-	}
-	isTable = true
-	for _, e := range schema.Types[at].Properties {
-		kind := local(cmp.Or(e.Type, e.Restriction.Base))
-		isTable = isTable && !geometryType.MatchString(kind)
-		if (types[kind] != "" || kind == "string") && (e.MaxOccurs == "" || e.MaxOccurs == "1") {
-			columns = append(columns, spool.Column{Name: e.Name, Type: cmp.Or(types[kind], kind), Description: e.Description})
-		}
-	}
-	return columns, isTable, nil
-}
-
 var operators = map[string]string{
 	"=": "EqualTo", "<>": "NotEqualTo", "<": "LessThan", ">": "GreaterThan",
 	"<=": "LessThanOrEqualTo", ">=": "GreaterThanOrEqualTo",
@@ -237,7 +180,7 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	f := &features{server: s, into: into, request: r}
 	f.crs = strings.TrimSpace(cmp.Or(web.Param(s.address, "srsName"), t.DefaultCRS))
 	var err error
-	f.columns, f.isTable, err = s.describe(ctx, r.Layer)
+	f.schema, err = s.describe(ctx, r.Layer)
 	if err != nil {
 		return about, err
 	}
