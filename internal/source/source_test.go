@@ -221,20 +221,22 @@ func TestColumnsComeFromTheDescription(t *testing.T) {
 	}
 }
 
-func TestAFilterHoldsThoughTheServerIgnoresIt(t *testing.T) {
+func TestAFilterThatTheServerIgnoresHoldsOrIsRefused(t *testing.T) {
 	s := sourcetest.New(t, 35)
+	fetch := func(path, where string) (*source.Result, error) {
+		return (&client{Spec: source.Spec{Where: where}}).fetch(t, s.URL+path)
+	}
+	r, err := fetch(sourcetest.OGCAPI, "code >= '00033' and height <> 3.5 AND id < '100'")
+	testenv.Must(t, err)
+	ids, _ := read(t, r)
+	testenv.Equal(t, "trees", ids, []int{33, 34, 35})
+	_, err = fetch(sourcetest.WFS, "code = '00001'")
+	testenv.Fails(t, err, backend.ErrInvalid, "ignores filters")
 	for _, path := range []string{sourcetest.OGCAPI, sourcetest.WFS} {
-		t.Run(path, func(t *testing.T) {
-			needsGDAL(t, path)
-			r, err := (&client{Spec: source.Spec{Where: "code >= '00033' and height <> 3.5"}}).fetch(t, s.URL+path)
-			testenv.Must(t, err)
-			ids, _ := read(t, r)
-			testenv.Equal(t, "trees", ids, []int{33, 34, 35})
-			_, err = (&client{Spec: source.Spec{Where: "code = '1' OR height > 3"}}).fetch(t, s.URL+path)
-			testenv.Fails(t, err, backend.ErrInvalid, "joined by AND")
-			_, err = (&client{Spec: source.Spec{Where: "Code = '1'"}}).fetch(t, s.URL+path)
-			testenv.Fails(t, err, backend.ErrInvalid, "no such column")
-		})
+		_, err = fetch(path, "code = '1' OR height > 3")
+		testenv.Fails(t, err, backend.ErrInvalid, "joined by AND")
+		_, err = fetch(path, "Code = '1'")
+		testenv.Fails(t, err, backend.ErrInvalid, "no such column")
 	}
 }
 

@@ -2,7 +2,6 @@ package intake
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -10,7 +9,6 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/csv"
-	"portolan/internal/format/sides"
 	"portolan/internal/geo"
 	"portolan/internal/geo/crs"
 )
@@ -155,16 +153,4 @@ func claim(name string, system crs.CRS, native *geo.Extent) string {
 func looksLikeDegrees(system crs.CRS, native *geo.Extent) bool {
 	const longestUnit = 100 // metres; a longer one is an angle
 	return !system.IsLonLat() && native.CouldBeDegrees() && system.UnitLength() < longestUnit
-}
-
-// adviseSourceEnds speaks up when a file takes the place of an asset that was fetched.
-func (c *chooser) adviseSourceEnds(o *offer, in *Input) {
-	old := o.old
-	if asRows := c.old[sides.Stem(sides.Dataset(in.Name))+".parquet"]; asRows.Set != nil && in.Fields() != nil {
-		old = asRows
-	}
-	isFetched := slices.ContainsFunc(c.opts.Fetched, func(f backend.Fetch) bool { return f.Name == o.Name })
-	if old.Fetched != nil && !isFetched && !o.isAgain && !in.SameRows {
-		c.notef("%s was fetched from an address, and 'refresh' no longer does that once a file has replaced it", old.Name)
-	}
 }

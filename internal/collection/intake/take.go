@@ -135,7 +135,6 @@ func (c *chooser) addFresh(o *offer, inputs []*Input) error {
 			c.fresh = append(c.fresh, in)
 		}
 		c.settle(o, in.Name, in.Fields() != nil)
-		c.adviseSourceEnds(o, in)
 		if len(c.given) > 1 && in.Fields() != nil {
 			// A text file's types are only those of its values, so they bind no other file.
 			guessed := func(f columns.Field) bool { return o.Format.Text && f.Geometry == nil }

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -27,24 +28,40 @@ func (c *Change) fetchNow(a state.Asset) *backend.Fetch {
 	return nil
 }
 
-// fetchOf returns what the version says of where an asset came from. A file that takes its place ends
-// that. Edits to its features do not, and nor does storing it in another way.
+// fetchOf returns what the version says of where an asset came from. A file with other data that takes its
+// place ends that. Edits to its features do not, and nor does storing it in another way.
 func (c *Change) fetchOf(a state.Asset) *backend.Fetch {
-	if f := c.fetchNow(a); f != nil {
+	if f := cmp.Or(c.fetchNow(a), a.Fetched); f != nil {
 		return f
 	}
+	old := c.predecessor(a)
 	isGiven := c.Options.Assets[a.Name] != "" || c.Options.Assets[a.Source] != ""
-	if a.Fetched != nil || isGiven && c.Donor == nil {
-		return a.Fetched
-	}
-	old, had := c.Base.Assets.Find(a.Name)
 	switch {
-	case !had && c.Donor == nil:
-		old, _ = c.Base.Assets.Find(a.Source)
+	case old.Fetched != nil && old.Content() == a.Content():
 	case c.Donor != nil && old.Identity() != a.Identity():
 		old, _ = c.Donor.Record.Assets.Find(a.Name)
+	case isGiven:
+		return nil
 	}
 	return old.Fetched
+}
+
+// predecessor returns the base's asset that one continues. It has another name if this one has become incremental.
+func (c *Change) predecessor(a state.Asset) state.Asset {
+	old, had := c.Base.Assets.Find(a.Name)
+	if !had && a.Set != nil {
+		old, _ = c.Base.Assets.Find(a.Source)
+	}
+	return old
+}
+
+// adviseEndedSources speaks up when a file takes the place of an asset that was fetched.
+func (p *Plan) adviseEndedSources() {
+	for _, a := range p.made.Assets {
+		if a.Fetched == nil && p.predecessor(a).Fetched != nil {
+			p.job.Notef("%s was fetched from an address, and 'refresh' no longer does that once a file has replaced it", a.Name)
+		}
+	}
 }
 
 // changesSource reports whether an asset gets or loses a public source. That is worth a version even if the

@@ -191,6 +191,7 @@ func (p *Plan) advise() {
 	}
 	p.drafts.Advise(notef)
 	p.adviseDeclared(p.fields)
+	p.adviseEndedSources()
 	if p.Base.Python && p.Writes == nil {
 		notef("%s was written by the Python tool; from %s on, the table holds only its assets' rows and columns", id, number)
 	}

@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"portolan/internal/format/infer"
 	"portolan/internal/format/spool"
 )
 
 // Condition compares a column with a constant.
 type Condition struct {
 	Column, Operator, Value string
-	number                  *big.Rat // It is nil if the constant is text.
+	number                  *big.Rat // It is nil unless the constant spells one.
+	isText                  bool     // The constant is in quotes.
 }
 
 // Conditions must all hold. They are the filters that can be checked here, where a service cannot be trusted to.
@@ -32,7 +34,10 @@ func ParseConditions(where string) (all Conditions) {
 		}
 		c := Condition{Column: m[1] + m[2], Operator: strings.Replace(m[3], "!=", "<>", 1)}
 		c.Value = strings.ReplaceAll(m[4], "''", "'") + m[5]
-		c.number, _ = new(big.Rat).SetString(m[5])
+		if plainNumber.MatchString(c.Value) {
+			c.number, _ = new(big.Rat).SetString(c.Value)
+		}
+		c.isText = m[5] == ""
 		all, where = append(all, c), where[len(m[0]):]
 		if strings.TrimSpace(m[6]) == "" {
 			return all
@@ -44,7 +49,7 @@ func ParseConditions(where string) (all Conditions) {
 func (all Conditions) Match(values []spool.Value) bool {
 	for _, c := range all {
 		at := slices.IndexFunc(values, func(v spool.Value) bool { return v.Name == c.Column })
-		if at < 0 || values[at].IsNull() || !c.holds(string(values[at].Text)) {
+		if at < 0 || values[at].IsNull() || !c.holds(values[at]) {
 			return false
 		}
 	}
@@ -54,9 +59,10 @@ func (all Conditions) Match(values []spool.Value) bool {
 // plainNumber leaves out huge exponents, which would take long to compare.
 var plainNumber = regexp.MustCompile(`^[-+]?\d+(\.\d*)?([eE][-+]?\d{1,3})?$`)
 
-func (c Condition) holds(value string) bool {
+func (c Condition) holds(v spool.Value) bool {
+	value := string(v.Text)
 	order := cmp.Compare(value, c.Value)
-	if c.number != nil {
+	if !c.isText || c.number != nil && v.Kind == infer.Number {
 		if !plainNumber.MatchString(value) {
 			return false
 		}

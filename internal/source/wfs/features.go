@@ -89,8 +89,8 @@ func (f *features) read(ctx context.Context) ([]string, error) {
 	if err := f.join(ctx, files[0].Name(), gob.NewDecoder(files[1])); err != nil {
 		return nil, err
 	}
-	if err := f.into.Only.Check(f.into.Columns); err != nil || !pager.Identified {
-		return nil, err
+	if !pager.Identified {
+		return nil, nil
 	}
 	return []string{idColumn}, nil
 }

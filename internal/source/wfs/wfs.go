@@ -128,31 +128,6 @@ func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
 	return layers, nil
 }
 
-var operators = map[string]string{
-	"=": "EqualTo", "<>": "NotEqualTo", "<": "LessThan", ">": "GreaterThan",
-	"<=": "LessThanOrEqualTo", ">=": "GreaterThanOrEqualTo",
-}
-
-// filterOf returns conditions in Filter Encoding, the only language that every WFS must take.
-func filterOf(conditions service.Conditions) string {
-	var filter strings.Builder
-	for _, c := range conditions {
-		fmt.Fprintf(&filter, "<PropertyIs%s><ValueReference>%s</ValueReference><Literal>%s</Literal></PropertyIs%[1]s>",
-			operators[c.Operator], escape(c.Column), escape(c.Value))
-	}
-	all := filter.String()
-	if len(conditions) > 1 {
-		all = "<And>" + all + "</And>"
-	}
-	return `<Filter xmlns="http://www.opengis.net/fes/2.0">` + all + "</Filter>"
-}
-
-func escape(value string) string {
-	var escaped strings.Builder
-	_ = xml.EscapeText(&escaped, []byte(value)) // Writing to memory cannot fail.
-	return escaped.String()
-}
-
 func (t featureType) box() *geo.Extent {
 	var e geo.Extent
 	if _, err := fmt.Sscan(t.Lower+" "+t.Upper, &e.MinX, &e.MinY, &e.MaxX, &e.MaxY); err != nil {
@@ -186,18 +161,8 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	}
 
 	f.query = web.With(s.address, "REQUEST", "GetFeature", "TYPENAMES", r.Layer)
-	into.Only = service.ParseConditions(r.Where)
-	switch {
-	case r.Where == "":
-	case web.Param(s.address, "filter")+web.Param(s.address, "cql_filter")+web.Param(s.address, "bbox") != "":
-		return about, service.Invalidf("its address has a filter, and a WFS takes only one; leave that out, or --where")
-	case into.Only != nil:
-		f.query = web.With(f.query, "FILTER", filterOf(into.Only))
-	case strings.HasPrefix(strings.TrimSpace(r.Where), "<"):
-		f.query = web.With(f.query, "FILTER", r.Where)
-	default:
-		return about, service.Invalidf("for a WFS, --where takes comparisons that are joined by AND, such as " +
-			"\"kind = 'park' AND area > 10\", or a filter in XML")
+	if err := f.filter(ctx, r.Where); err != nil {
+		return about, err
 	}
 	about.Key, err = f.read(ctx)
 	return about, err
