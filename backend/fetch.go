@@ -19,7 +19,7 @@ type Fetch struct {
 	Filtered bool   `json:"filtered,omitempty"` // it had a filter, even if Where does not tell which
 	ID       string `json:"id"`                 // the same for every fetch of the same features
 	Revision string `json:"revision,omitempty"` // what the source said of its state, such as an ETag
-
-	// Key is the source's own. It becomes the key of a collection that has none, and no other rows.
-	Key []string `json:"-"`
 }
+
+// IsZero reports whether the data was not fetched.
+func (f Fetch) IsZero() bool { return f == Fetch{} }

@@ -55,7 +55,7 @@ type Asset struct {
 	// An asset that is one layer of a file has that file's name and hash.
 	Source, SourceSHA256 string
 
-	Fetched *Fetch // nil unless its data came from an address
+	Fetched Fetch // zero unless its data came from an address
 
 	// A raster has what its header says. CRS is an authority and a code.
 	MediaType, CRS string

@@ -36,6 +36,8 @@ type PublishOptions struct {
 
 	// Fetched says where those of Assets came from that were fetched from an address.
 	Fetched []Fetch
+	// FetchedKey is the key of the only source. It serves as Key if the collection has none, and no other rows.
+	FetchedKey []string
 
 	// Allow names the guards that may be passed.
 	Allow []Guard

@@ -16,7 +16,7 @@ func describeFetches(generated, existing object, r backend.Release) {
 	var fetches []any
 	for _, a := range r.Assets {
 		f := a.Fetched
-		if f == nil {
+		if f.IsZero() {
 			continue
 		}
 		fields := object{

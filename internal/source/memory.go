@@ -96,7 +96,7 @@ func Of(root string, id backend.CollectionID, assets []backend.Asset) (sources [
 }
 
 func (m memory) of(a backend.Asset) (_ Remembered, found bool) {
-	recorded := cmp.Or(a.Fetched, new(backend.Fetch))
+	recorded := a.Fetched
 	for _, e := range m.Entries {
 		r := Remembered{Spec: e.Spec, Filtered: e.Where != "", Known: true}
 		switch {
@@ -114,11 +114,11 @@ func (m memory) of(a backend.Asset) (_ Remembered, found bool) {
 	}
 	r := Remembered{Revision: recorded.Revision, Filtered: recorded.Filtered}
 	var canBeAccepted bool
-	r.Spec, canBeAccepted = specOf(*recorded)
+	r.Spec, canBeAccepted = specOf(recorded)
 	if !canBeAccepted {
 		r.Spec = Spec{Name: cmp.Or(recorded.Name, a.Name), Kind: recorded.Kind, Private: recorded.Address == ""}
 	}
-	return r, a.Fetched != nil
+	return r, !recorded.IsZero()
 }
 
 // Refusal says why a source that is not known may not be fetched. It is nil if the user accepts that, and can.
@@ -160,7 +160,7 @@ func Remember(ctx context.Context, root string, id backend.CollectionID, branch 
 				continue
 			}
 			e := entry{Spec: r.Spec, Asset: a.Name, Branch: branch, ID: r.Fetch().ID, Revision: r.Revision, SHA256: a.SHA256}
-			e.Over = cmp.Or(a.Fetched, new(backend.Fetch)).ID
+			e.Over = a.Fetched.ID
 			isReplaced := func(old entry) bool { return old.Asset == a.Name && old.Branch == branch }
 			m.Entries = slices.Insert(slices.DeleteFunc(m.Entries, isReplaced), 0, e)
 		}

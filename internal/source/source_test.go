@@ -153,6 +153,14 @@ func TestAReadingIsWholeOrRefused(t *testing.T) {
 			s.Hook = func(_ http.ResponseWriter, _ *http.Request, page int) bool { s.Cap = max(10-page, 4); return false }
 		}, ""},
 		{"refuses large pages", []string{ogcapi}, answer(func(page int) bool { return page < 3 }, 400, "limit"), ""},
+		{"refuses ranges", []string{arcgis}, func(s *server) {
+			s.Hook = func(w http.ResponseWriter, r *http.Request, page int) bool {
+				if page > 0 && r.Form.Has("where") {
+					fmt.Fprint(w, esriError)
+				}
+				return page > 0 && r.Form.Has("where")
+			}
+		}, ""},
 		{"has cursors", []string{ogcapi}, both(cursors, uncounted), ""},
 		{"has the latitude first", []string{ogcapi}, func(s *server) { s.OwnCRS = true }, ""},
 		{"swaps its axes", all, func(s *server) { s.OwnCRS, s.SwapsAxes = true, true }, ""},
@@ -198,7 +206,7 @@ func TestAReadingIsWholeOrRefused(t *testing.T) {
 }
 
 func TestColumnsComeFromTheDescription(t *testing.T) {
-	s := sourcetest.New(t, 1200)
+	s := sourcetest.New(t, 6500)
 	s.Edit(func() { s.Cap = 1000 })
 	for path, want := range map[string]string{
 		sourcetest.ArcGIS: "[id] EPSG:4289 id:int64 code:utf8(Tag) height:float64 planted:timestamp[us, tz=UTC] " +
@@ -421,7 +429,7 @@ func TestOnlyAWholePublicAddressCanBeAccepted(t *testing.T) {
 		{Kind: "postgis", Address: "https://db.example.org/gis"}:                     false,
 	} {
 		f.Name = "trees.csv"
-		sources, err := source.Of(t.TempDir(), "trees", []backend.Asset{{Name: f.Name, Fetched: f}}) // It sends no request.
+		sources, err := source.Of(t.TempDir(), "trees", []backend.Asset{{Name: f.Name, Fetched: *f}}) // It sends no request.
 		testenv.Must(t, err)
 		testenv.Equal(t, f.Address+" once accepted", sources[0].Refusal("trees", true) == nil, acceptable)
 		_, isGuard := errors.AsType[*backend.Refusal](sources[0].Refusal("trees", false))

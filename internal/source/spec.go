@@ -55,7 +55,7 @@ var harmless = regexp.MustCompile(`(?i)^(service|version|request|acceptversions|
 
 // Fetch returns what a version says of the result.
 func (r *Result) Fetch() backend.Fetch {
-	f := backend.Fetch{Name: r.Name, Kind: r.Kind, Time: r.Time, Filtered: r.Where != "", Revision: r.Revision, Key: r.Key}
+	f := backend.Fetch{Name: r.Name, Kind: r.Kind, Time: r.Time, Filtered: r.Where != "", Revision: r.Revision}
 	if !r.Private {
 		f.Address, f.Layer = r.Address, r.Layer
 		f.Where, f.Axes = r.Where, r.Axes

@@ -141,6 +141,7 @@ func withFetched(opts backend.PublishOptions, fetched []*source.Result) (backend
 				"two sources would both be the asset %q; name each with NAME=ADDRESS", r.Name)
 		}
 		assets[r.Name], opts.Fetched = r.Path, append(opts.Fetched, r.Fetch())
+		opts.FetchedKey = r.Key
 	}
 	return opts, nil
 }

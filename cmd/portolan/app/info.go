@@ -46,7 +46,7 @@ type infoFile struct {
 	Size   int64  `json:"size_bytes"`
 	Href   string `json:"href"`
 
-	Fetched *backend.Fetch `json:"fetched,omitempty"`
+	Fetched backend.Fetch `json:"fetched,omitzero"`
 }
 
 // pinnedRelease is release, but a version that is named gets Iceberg metadata of its own.
@@ -113,7 +113,7 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 		add("gates", "skipped")
 	}
 	for _, a := range r.Assets {
-		if f := a.Fetched; f != nil {
+		if f := a.Fetched; !f.IsZero() {
 			from := cmp.Or(f.Address, "a private source")
 			add("fetched", fmt.Sprintf("%s at %s UTC, from %s", a.Name, showTime(f.Time), from))
 		}

@@ -16,32 +16,32 @@ import (
 
 // This file is the part of a plan that concerns data which was fetched from an address.
 
-// fetchNow returns how an asset was fetched for this change, or nil if it was not.
-func (c *Change) fetchNow(a state.Asset) *backend.Fetch {
+// fetchNow returns how an asset was fetched for this change, if it was.
+func (c *Change) fetchNow(a state.Asset) (none backend.Fetch) {
 	layer := c.Options.Input.Layer
 	isOtherLayer := layer != nil && a.Flags != nil && a.Flags.Layer != "" && !strings.EqualFold(*layer, a.Flags.Layer)
 	for _, f := range c.Options.Fetched {
 		if f.Name == a.Name || f.Name == a.Source && !isOtherLayer {
-			return &f
+			return f
 		}
 	}
-	return nil
+	return none
 }
 
 // fetchOf returns what the version says of where an asset came from. A file with other data that takes its
 // place ends that. Edits to its features do not, and nor does storing it in another way.
-func (c *Change) fetchOf(a state.Asset) *backend.Fetch {
-	if f := cmp.Or(c.fetchNow(a), a.Fetched); f != nil {
+func (c *Change) fetchOf(a state.Asset) (none backend.Fetch) {
+	if f := cmp.Or(c.fetchNow(a), a.Fetched); !f.IsZero() {
 		return f
 	}
 	old := c.predecessor(a)
 	isGiven := c.Options.Assets[a.Name] != "" || c.Options.Assets[a.Source] != ""
 	switch {
-	case old.Fetched != nil && old.Content() == a.Content():
+	case !old.Fetched.IsZero() && old.Content() == a.Content():
 	case c.Donor != nil && old.Identity() != a.Identity():
 		old, _ = c.Donor.Record.Assets.Find(a.Name)
 	case isGiven:
-		return nil
+		return none
 	}
 	return old.Fetched
 }
@@ -58,7 +58,7 @@ func (c *Change) predecessor(a state.Asset) state.Asset {
 // adviseEndedSources speaks up when a file takes the place of an asset that was fetched.
 func (p *Plan) adviseEndedSources() {
 	for _, a := range p.made.Assets {
-		if a.Fetched == nil && p.predecessor(a).Fetched != nil {
+		if a.Fetched.IsZero() && !p.predecessor(a).Fetched.IsZero() {
 			p.job.Notef("%s was fetched from an address, and 'refresh' no longer does that once a file has replaced it", a.Name)
 		}
 	}
@@ -69,10 +69,7 @@ func (p *Plan) adviseEndedSources() {
 func (c *Change) changesSource() bool {
 	return slices.ContainsFunc(c.Base.Assets, func(old state.Asset) bool {
 		now, was := c.fetchNow(old), old.Fetched
-		if now == nil || was == nil {
-			return now != nil && now.Address != ""
-		}
-		return now.ID != was.ID && (now.Address+was.Address != "" || now.Filtered != was.Filtered)
+		return !now.IsZero() && now.ID != was.ID && (now.Address+was.Address != "" || now.Filtered != was.Filtered)
 	})
 }
 
@@ -81,23 +78,23 @@ func (c *Change) sourceKey() []string {
 	if len(c.Options.Fetched) != 1 {
 		return nil
 	}
-	f := c.Options.Fetched[0]
+	f, key := c.Options.Fetched[0], c.Options.FetchedKey
 	old, _ := c.Base.Assets.Find(f.Name)
 	isOther := func(a state.Asset) bool { return a.Tabular && a.Name != f.Name }
-	if old.Fetched != nil || len(c.Fresh) != 1 || slices.ContainsFunc(c.Carried, isOther) {
+	if !old.Fetched.IsZero() || len(c.Fresh) != 1 || slices.ContainsFunc(c.Carried, isOther) {
 		return nil
 	}
-	if slices.ContainsFunc(f.Key, func(name string) bool { return columns.Find(c.Fresh[0].Fields(), name) == nil }) {
+	if slices.ContainsFunc(key, func(name string) bool { return columns.Find(c.Fresh[0].Fields(), name) == nil }) {
 		return nil
 	}
-	return f.Key
+	return key
 }
 
 // emptiesFetched objects to a source that has lost all its rows, as one does while it is being loaded afresh.
 func (p *Plan) emptiesFetched(context.Context, *contents.Version) (reasons []string, _ error) {
 	for _, a := range p.made.Assets {
 		old, _ := p.Base.Assets.Find(a.Name)
-		if p.fetchNow(a) != nil && a.Rows == 0 && old.Rows > 0 {
+		if !p.fetchNow(a).IsZero() && a.Rows == 0 && old.Rows > 0 {
 			reasons = append(reasons, fmt.Sprintf("the source of %s has no rows now, and had %s in %s",
 				p.job.ID.Href(a.Name), words.Count(old.Rows, "row"), p.Previous.Number))
 		}

@@ -46,8 +46,8 @@ type Asset struct {
 	Sides string `json:"sides_digest,omitempty"`
 	// Grid is nil unless it is a raster.
 	Grid *raster.Grid `json:"raster,omitempty"`
-	// Fetched is nil unless its data came from an address.
-	Fetched *backend.Fetch `json:"fetched,omitempty"`
+	// Fetched is zero unless its data came from an address.
+	Fetched backend.Fetch `json:"fetched,omitzero"`
 }
 
 // Brief is the part of an asset that a snapshot's summary repeats. The first two fields

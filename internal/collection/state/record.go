@@ -64,7 +64,7 @@ func (r *Record) NeedsIncrements() bool { return r.Incremental || r.Assets.Incre
 func (r *Record) Encode() ([]byte, error) {
 	r.Format = plainRecordFormat
 	isRenamed := func(f columns.Field) bool { return f.FirstName != "" } // An earlier release would give it another ID.
-	isFetched := func(a Asset) bool { return a.Fetched != nil }          // An earlier release would forget its source.
+	isFetched := func(a Asset) bool { return !a.Fetched.IsZero() }       // An earlier release would forget its source.
 	if r.NeedsIncrements() || slices.ContainsFunc(r.Fields, isRenamed) || slices.ContainsFunc(r.Assets, isFetched) {
 		r.Format = recordFormat
 	}

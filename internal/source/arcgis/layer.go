@@ -3,23 +3,16 @@ package arcgis
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"portolan/internal/base/limits"
 	"portolan/internal/base/parallel"
 	"portolan/internal/format/esrijson"
-	"portolan/internal/format/geojson"
-	"portolan/internal/format/infer"
-	"portolan/internal/format/spool"
-	"portolan/internal/geo/crs"
 	"portolan/internal/source/service"
 	"portolan/internal/source/web"
 )
@@ -33,6 +26,7 @@ type layer struct {
 	where  string
 	into   *service.Sink
 
+	size     int // This is how many features the server is taken to send at once.
 	idField  string
 	globalID string // It is empty unless every feature so far has one.
 	dates    map[string]bool
@@ -75,11 +69,7 @@ func (l *layer) count(ctx context.Context) (count int, _ error) {
 }
 
 // ids returns the object IDs in order. Some servers cap even that list, so it may take several.
-func (l *layer) ids(ctx context.Context) (ids []int64, _ error) {
-	count, err := l.count(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (l *layer) ids(ctx context.Context, count int) (ids []int64, _ error) {
 	read := func(r web.Reply) error {
 		var listed struct {
 			failed
@@ -123,157 +113,59 @@ func (l *layer) read(ctx context.Context) error {
 		l.dates[f.Name] = f.Type == "esriFieldTypeDate"
 	}
 	l.into.Spatial = l.GeometryType != ""
-	ids, err := l.ids(ctx)
+	count, err := l.count(ctx)
 	if err != nil {
 		return err
 	}
-	const mostIDs = 2000
-	size := min(cmp.Or(max(l.MaxRecordCount, 0), 1000), mostIDs)
-	if len(ids) > size*limits.SourcePages {
-		return service.Invalidf("it has more than the limit of %d pages; publish it in parts with --where",
-			limits.SourcePages)
+	ids, err := l.ids(ctx, count)
+	if err != nil {
+		return err
 	}
-	for window := range slices.Chunk(ids, size*limits.SourceRequests) {
-		var pages []*page
-		for part := range slices.Chunk(window, size) {
-			pages = append(pages, &page{ids: part, features: make([]service.Feature, len(part))})
-		}
-		if err := parallel.Each(ctx, len(pages), pages, l.fill); err != nil {
-			return err
-		}
-		for _, p := range pages {
-			if err := l.keep(p); err != nil {
-				return err
-			}
-		}
-		l.into.Progress(l.into.Rows, int64(len(ids)), l.into.Size)
+	if err := l.readPages(ctx, ids); err != nil {
+		return err
 	}
 	if !l.into.CRS.Known() {
 		l.into.CRS, _ = esrijson.System(l.Extent.SpatialReference) // The publisher is told of an unknown one.
 	}
-	again, err := l.ids(ctx)
+	again, err := l.ids(ctx, count)
 	if err == nil && !slices.Equal(ids, again) {
 		return service.Unsteadyf("features were added or deleted while it was read")
 	}
 	return err
 }
 
-// page is the features with some IDs.
-type page struct {
-	ids      []int64
-	features []service.Feature // They are in the same order. One that has not come has no values.
-	system   crs.CRS
-}
-
-func (l *layer) keep(p *page) error {
-	if l.into.CRS.Known() && p.system.Known() && !p.system.Equal(l.into.CRS) {
-		return service.Unsteadyf("its pages are in different coordinate systems")
+// readPages starts with pages of the size that the layer states. They grow if they are light and the server
+// sends them whole, because some servers go through the whole layer for each request.
+func (l *layer) readPages(ctx context.Context, ids []int64) error {
+	const mostNamed, largest, heavyBytes = 2000, 32_000, 8 << 20
+	l.size = min(cmp.Or(max(l.MaxRecordCount, 0), 1000), mostNamed)
+	if len(ids) > l.size*limits.SourcePages {
+		return service.Invalidf("it has more than the limit of %d pages; publish it in parts with --where",
+			limits.SourcePages)
 	}
-	l.into.CRS = cmp.Or(l.into.CRS, p.system)
-	hasGlobalID := func(v spool.Value) bool { return v.Name == l.globalID && !v.IsNull() }
-	for _, f := range p.features {
-		if !slices.ContainsFunc(f.Values, hasGlobalID) {
-			l.globalID = ""
+	size, isCapped := l.size, false
+	for rest := ids; len(rest) > 0; {
+		var pages []*page
+		for len(rest) > 0 && len(pages) < limits.SourceRequests {
+			length := min(size, len(rest))
+			pages = append(pages, &page{ids: rest[:length], features: make([]service.Feature, length)})
+			rest = rest[length:]
 		}
-		if err := l.into.Add(f); err != nil {
+		if err := parallel.Each(ctx, len(pages), pages, l.fill); err != nil {
 			return err
 		}
+		heaviest := 1
+		for _, p := range pages {
+			isCapped, heaviest = isCapped || p.requests > 1, max(heaviest, p.bytes)
+			if err := l.keep(p); err != nil {
+				return err
+			}
+		}
+		size = max(l.size, min(size*heavyBytes/heaviest, largest))
+		if isCapped {
+			size = l.size
+		}
+		l.into.Progress(l.into.Rows, int64(len(ids)), l.into.Size)
 	}
 	return nil
-}
-
-// fill asks until a page has all its features. It asks for fewer after a reply that was capped, or that failed.
-func (l *layer) fill(ctx context.Context, p *page) error {
-	const fewest = 20
-	for size := len(p.ids); ; {
-		var wanted []string
-		for i, id := range p.ids {
-			if p.features[i].Values == nil && len(wanted) < size {
-				wanted = append(wanted, strconv.FormatInt(id, 10))
-			}
-		}
-		if wanted == nil {
-			return nil
-		}
-		var fresh int
-		read := func(r web.Reply) (err error) {
-			fresh, err = l.take(p, r)
-			return err
-		}
-		err := l.ask(ctx, read, "objectIds", strings.Join(wanted, ","), "outFields", "*", "returnGeometry", "true",
-			"returnZ", flag(l.HasZ), "returnM", flag(l.HasM))
-		switch {
-		case web.MayBeTooMuch(err) && len(wanted) > fewest:
-			size = max(len(wanted)/8, fewest)
-		case err != nil:
-			return err
-		case fresh == 0:
-			return service.Unsteadyf("it lists the feature %s, and does not send it", wanted[0])
-		}
-	}
-}
-
-func flag(isSet bool) string {
-	if isSet {
-		return "true"
-	}
-	return ""
-}
-
-// take puts a reply's features in a page, and counts those that it lacked.
-func (l *layer) take(p *page, r web.Reply) (fresh int, err error) {
-	var set struct {
-		failed
-		HasZ, HasM       bool
-		SpatialReference json.RawMessage
-		Features         []struct{ Attributes, Geometry json.RawMessage }
-	}
-	if err := decode(r, &set); err != nil {
-		return 0, err
-	}
-	system, err := esrijson.System(set.SpatialReference)
-	if err != nil {
-		return 0, web.Garbled("its spatial reference cannot be read")
-	}
-	p.system = cmp.Or(system, p.system)
-	shapes := esrijson.Shapes(system, set.HasZ || l.HasZ, set.HasM || l.HasM)
-	var parts geojson.Parts
-	for _, raw := range set.Features {
-		var f service.Feature
-		f.Values, err = parts.Members(raw.Attributes)
-		at := l.place(p, f.Values)
-		if err != nil || at < 0 {
-			return 0, service.Invalidf("the server sends features that were not asked for, or that lack their %s; "+
-				"ask for a file", l.idField)
-		}
-		f.Shape, err = shapes(raw.Geometry)
-		if err != nil {
-			return 0, service.Invalidf("the geometry of the feature %d cannot be read: %v; leave it out with --where",
-				p.ids[at], err)
-		}
-		for i, v := range f.Values {
-			if v.Kind == infer.Number && l.dates[v.Name] {
-				f.Values[i].Kind, f.Values[i].Text = esrijson.Date(v.Text)
-			}
-		}
-		if p.features[at].Values == nil {
-			fresh++
-		}
-		p.features[at] = f
-	}
-	return fresh, nil
-}
-
-// place returns where a feature goes in a page, or -1.
-func (l *layer) place(p *page, values []spool.Value) int {
-	field := slices.IndexFunc(values, func(v spool.Value) bool { return strings.EqualFold(v.Name, l.idField) })
-	if field < 0 {
-		return -1
-	}
-	id, err := strconv.ParseInt(string(values[field].Text), 10, 64)
-	at, found := slices.BinarySearch(p.ids, id)
-	if err != nil || !found {
-		return -1
-	}
-	return at
 }

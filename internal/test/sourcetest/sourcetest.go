@@ -3,6 +3,7 @@
 package sourcetest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -89,7 +90,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests = append(s.requests, r)
 	page := 0
 	isGetFeature := r.FormValue("REQUEST") == "GetFeature" && r.FormValue("RESULTTYPE") == ""
-	if r.Form.Has("objectIds") || strings.HasSuffix(r.URL.Path, "/items") || isGetFeature || r.URL.Path == File {
+	if r.Form.Has("outFields") || strings.HasSuffix(r.URL.Path, "/items") || isGetFeature || r.URL.Path == File {
 		s.pages++
 		page = s.pages
 	}
@@ -154,9 +155,11 @@ func join(ids []int, separator string, spell func(id int) string) string {
 func (s *Server) arcgis(w http.ResponseWriter, r *http.Request) {
 	ids := s.IDs
 	for clause := range strings.SplitSeq(r.FormValue("where"), " AND ") {
-		var least int
-		if _, err := fmt.Sscanf(strings.Trim(clause, "()"), "id > %d", &least); err == nil {
-			ids = slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return id <= least })
+		var operator string
+		var bound int
+		if _, err := fmt.Sscanf(strings.Trim(clause, "()"), "id %s %d", &operator, &bound); err == nil && !s.IgnoresOffset {
+			fails := func(id int) bool { return !strings.Contains(operator, "<=>"[cmp.Compare(id, bound)+1:][:1]) }
+			ids = slices.DeleteFunc(slices.Clone(ids), fails)
 		}
 	}
 	switch {
@@ -181,8 +184,9 @@ func (s *Server) arcgis(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"objectIds": [%s]}`, join(ids, ",", strconv.Itoa))
 	default:
 		asked := strings.Split(r.FormValue("objectIds"), ",")
-		isOther := func(id int) bool { return !s.IgnoresOffset && !slices.Contains(asked, strconv.Itoa(id)) }
-		ids = slices.DeleteFunc(slices.Clone(ids), isOther)
+		if r.Form.Has("objectIds") && !s.IgnoresOffset {
+			ids = slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return !slices.Contains(asked, strconv.Itoa(id)) })
+		}
 		features := join(ids[:min(len(ids), s.Cap)], ",", func(id int) string {
 			x, y := s.place(id)
 			return fmt.Sprintf(`{"attributes": {"id": %d, "code": "%05d", "height": 3, "planted": 86400000, "state": null},
