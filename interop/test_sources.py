@@ -61,7 +61,8 @@ def test_a_table_equals_what_gdal_reads(catalog, tmp_path, kind, layer):
     assert set(got.columns) == set(want.columns)
     for name in set(got.columns) - {"geometry"}:
         assert [plain(v) for v in got[name]] == [plain(v) for v in want[name]], name
-    for mine, theirs in zip(shapely.from_wkb(got["geometry"].where(got["geometry"].notna(), None)), want.geometry):
+    shapes = shapely.from_wkb(got["geometry"].where(got["geometry"].notna(), None))
+    for mine, theirs in zip(shapes, want.geometry, strict=True):
         assert mine is None and theirs is None or mine.equals(theirs)
     assert want.crs.equals(catalog.run("info", layer)["crs"], ignore_axis_order=True)
     assert not catalog.run("refresh")["collections"][0]["published"]

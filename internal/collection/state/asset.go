@@ -38,7 +38,7 @@ type Asset struct {
 	// Set is nil unless the asset is incremental. It then has no stored file of its own. Its SHA256
 	// is the digest of its rows, and its Source is the export that they were last read from.
 	Set         *rowset.Set `json:"set,omitempty"`
-	WholeSource bool        `json:"whole_source,omitempty"` // an incremental asset has all of its source, and not one layer
+	WholeSource bool        `json:"whole_source,omitempty"` // an incremental asset has all of its source, not one layer
 
 	// Declarations stands for the declared columns under which it was converted.
 	Declarations string `json:"declarations,omitempty"`

@@ -124,8 +124,9 @@ func (d database) Read(ctx context.Context, r service.Request, into *service.Sin
 		return about, err
 	}
 	defer s.Close(ctx)
-	found, err := s.query(ctx, `SELECT c.oid, n.nspname, c.relname, c.reltuples::bigint, obj_description(c.oid, 'pg_class') `+
-		relations+` AND (n.nspname || '.' || c.relname = $1 OR c.relname::text = $1 AND pg_table_is_visible(c.oid))`, r.Layer)
+	found, err := s.query(ctx, `SELECT c.oid, n.nspname, c.relname, c.reltuples::bigint,
+		obj_description(c.oid, 'pg_class') `+relations+`
+		AND (n.nspname || '.' || c.relname = $1 OR c.relname::text = $1 AND pg_table_is_visible(c.oid))`, r.Layer)
 	if err != nil {
 		return about, err
 	}

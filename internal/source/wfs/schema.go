@@ -59,7 +59,8 @@ func (s *server) describe(ctx context.Context, name string) (*schema, error) {
 	if err != nil || own < 0 {
 		return described, err
 	}
-	at := slices.IndexFunc(document.Types, func(t complexType) bool { return t.Name == local(document.Elements[own].Type) })
+	typeName := local(document.Elements[own].Type)
+	at := slices.IndexFunc(document.Types, func(t complexType) bool { return t.Name == typeName })
 	if at < 0 {
 		return described, nil
 	}
