@@ -67,7 +67,8 @@ func (r *Result) Fetch() backend.Fetch {
 			f.Address, f.Partial = plain, true
 		}
 	}
-	f.ID = digest.Bytes(fmt.Appendf(nil, "%q", []string{r.Kind, f.Address, r.Layer, r.Where, r.Axes}))[:12]
+	layer := strings.TrimPrefix(r.Layer, "public.") // Colleagues may name one table with its schema and without.
+	f.ID = digest.Bytes(fmt.Appendf(nil, "%q", []string{r.Kind, f.Address, layer, r.Where, r.Axes}))[:12]
 	return f
 }
 
