@@ -32,6 +32,11 @@ func (b *bench) sources() error {
 	}
 	arcgis, ogcapi := os.Getenv("TEST_ARCGIS")+"/buildings/FeatureServer/0", os.Getenv("TEST_OGCAPI")
 	wfs := os.Getenv("TEST_WFS")
+	// These two servers load a layer at its first request, which would count against whoever comes first.
+	first := []string{"-sf", "--noproxy", "*", arcgis, ogcapi + "/collections/buildings/items"}
+	if _, err := timeCommand(exec.Command("curl", first...)); err != nil {
+		return err
+	}
 	for _, s := range []struct {
 		name, address, layer string
 		forGDAL              []string
