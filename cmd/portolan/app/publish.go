@@ -97,6 +97,9 @@ func runPublish(s *session) (result, error) {
 	if isAddress(s.args[0]) {
 		return result{}, s.usagef("the collection's name comes before the address")
 	}
+	if isAddress(opts.Changes) {
+		return result{}, s.usagef("--changes takes a file on disk; download it first")
+	}
 	id := collectionOf(s.args[0])
 	if err := id.Validate(); err != nil {
 		if info, statErr := os.Stat(s.args[0]); statErr == nil && !info.IsDir() {
