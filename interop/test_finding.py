@@ -107,7 +107,7 @@ def test_a_visitor_finds_a_collection_by_keyboard(site, visit, phone, dark):
     tab = visit(site, phone=phone, dark=dark)
     shown = tab.locator(".collections > li:visible h3")
     assert shown.all_text_contents() == [HOSTILE, "Straatbomen", "Old Retired", "Gone Withdrawn"]
-    assert re.search(r"Updated\d{4}-\d\d-\d\d\s*Size[\d.]+ k?B.*LicenceCC0-1.0", tab.text_content("[data-id=parks] dl"))
+    assert re.search(r"Updated\d{4}-\d\d-\d\d\s*Size[\d.]+ k?B.*LicenseCC0-1.0", tab.text_content("[data-id=parks] dl"))
     tab.wait_for_function("() => document.querySelector('.collections img').naturalWidth > 0")
     linked = json.loads(tab.text_content("script[type='application/ld+json']"))
     assert (linked["@type"], linked["dataset"][-1]["name"]) == ("DataCatalog", HOSTILE)

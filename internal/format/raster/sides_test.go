@@ -20,7 +20,7 @@ func picture(t testing.TB) []byte {
 
 func TestAnAuxiliaryFileOverrulesAWorldFile(t *testing.T) {
 	info := mustRead(t, picture(t))
-	testenv.Equal(t, "grid", info.Grid, Grid{Bands: 1, Type: "uint16"})
+	testenv.Equal(t, "grid", info.Grid, Grid{Bands: 1, Type: "uint16", Width: 4, Height: 2})
 	testenv.Equal(t, "error", info.UseWorldFile([]byte("2\n0\n0\n-2\n101,0\n49\n")), nil)
 	testenv.Equal(t, "world file", info.Box, &[4]float64{100, 46, 108, 50})
 
