@@ -215,7 +215,7 @@ def test_a_takedown(site, tmp_path):
     (tmp_path / "b.csv").write_text(text.format("withheld"))
     catalog.run("publish", "t", tmp_path / "b.csv")
     stale, before = site.clone("stale"), [catalog.scan("t", v).sort_by("id") for v in ("1.0.0", "1.3.0")]
-    assert {name.rsplit(".")[-1] for name in holders(site.tree(), tmp_path)} == {"avro", "csv", "parquet"}
+    assert {name.rsplit(".")[-1] for name in holders(site.tree(), tmp_path)} == {"avro", "csv", "js", "parquet"}
 
     purge = ["purge", "t", "1.1.0", "-m", "Personal data"]
     assert sorted(catalog.run(*purge, "--dry-run")["shared_with"]) == sorted(["1.0.0", *shared])

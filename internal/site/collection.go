@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -126,6 +127,7 @@ func (s *Site) WriteLocal(ctx context.Context, v *View, at Placement) error {
 	if err != nil {
 		return err
 	}
+	s.deleteUnfinishedRows(ctx, v, present)
 	t, err := s.Track(ctx, string(v.ID), present)
 	if err != nil {
 		return err
@@ -144,4 +146,15 @@ func (s *Site) WriteLocal(ctx context.Context, v *View, at Placement) error {
 		return err
 	}
 	return t.Save(ctx)
+}
+
+// deleteUnfinishedRows deletes the maps and the downloads that a killed process was writing, since their rows
+// may have been purged. Nobody else is writing them, because the caller holds the collection's lock.
+func (s *Site) deleteUnfinishedRows(ctx context.Context, v *View, present map[string]int64) {
+	for key := range present {
+		hasRows := path.Dir(key) == layout.MapsDir || layout.IsDownload(key)
+		if hasRows && durable.IsTemporary(key) {
+			store.DeleteAll(ctx, s.folder(string(v.ID)), []string{key})
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"portolan/internal/format/geoparquet"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/parquetfile"
+	"portolan/internal/format/rows"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/rowset"
@@ -122,6 +124,9 @@ func (w *Work) openChanges(ctx context.Context, opts backend.PublishOptions, sha
 		return none, err
 	}
 	converted, err := job.Convert(ctx, scratch)
+	if errors.Is(err, rows.ErrNotData) {
+		return none, fmt.Errorf("%s: %w", opts.Changes, err)
+	}
 	if err != nil {
 		return none, err
 	}

@@ -28,6 +28,8 @@ func unfinished(ctx context.Context, home store.Folder) (keys []string, err erro
 			for _, public := range layout.Folders(collection + "/" + layout.VersionMetadataDir) {
 				folders[public] = true
 			}
+			folders[path.Join(collection, layout.MapsDir)] = true
+			folders[path.Join(collection, layout.DownloadsDir)] = true
 		}
 	}
 	for dir := range folders {

@@ -62,7 +62,9 @@ func TestPurgeDeletesWhatAKilledUploadLeft(t *testing.T) {
 		one(t, w)
 		w.withoutRemote().do(t, publish(parks, 2))
 		testenv.WriteTree(t, w.remote, map[string]string{"parks/iceberg/data/.portolan-killed.tmp": notesOf(2)})
+		testenv.WriteTree(t, w.dir(), map[string]string{"parks/versions/maps/.portolan-killed.tmp": notesOf(2)})
 		w.do(t, purge("1.1.0"), settled)
 		must(t, w.checkErased(t.Context(), 2))
+		testenv.Equal(t, "temporary files", temporaryFiles(w.dir()), nil)
 	}
 }
