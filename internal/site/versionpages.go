@@ -59,7 +59,7 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 		}
 		wanted[key] = true
 	}
-	for key, text := range landing.VersionFiles() {
+	for key, text := range landing.LinkedFiles() {
 		wanted[key] = true
 		render := func() ([]byte, error) { return []byte(text), nil }
 		source := digest.Bytes([]byte(text))[:16]

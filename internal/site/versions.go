@@ -3,6 +3,7 @@ package site
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -94,7 +95,7 @@ func (s *Site) entryOf(
 		if err != nil {
 			return nil, err
 		}
-		return versionsfile.Encode(assets)
+		return json.Marshal(assets) // Only programs read this list, and it can be long.
 	})
 }
 

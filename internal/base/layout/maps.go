@@ -12,10 +12,12 @@ const Preview = MapsDir + "/current.js"
 // CheckpointPreview has the most of a large incremental asset's sample, so that a release need not upload it.
 const CheckpointPreview = MapsDir + "/checkpoint.js"
 
-// The pages of a collection's versions share these, so that each is small.
+// A collection's page and its versions' pages link to these, so that a release need not upload them.
 const (
-	VersionScript = MapsDir + "/page.js"
-	VersionStyle  = MapsDir + "/page.css"
+	CollectionScript = MapsDir + "/collection.js"
+	CollectionStyle  = MapsDir + "/collection.css"
+	VersionScript    = MapsDir + "/version.js"
+	VersionStyle     = MapsDir + "/version.css"
 )
 
 // VersionMap returns the path, in its collection's folder, of what a version changed.

@@ -40,7 +40,8 @@ func TestPruneFreesOnlyWhatNoKeptVersionNeeds(t *testing.T) {
 	testenv.Equal(t, "data files", slices.Sorted(maps.Keys(testenv.Tree(t, c.TableDir()+"/data"))),
 		[]string{filepath.Base(last.Assets[0].Stored.Path), filepath.Base(shared.Assets[0].Stored.Path)})
 	testenv.Equal(t, "version documents", slices.Sorted(maps.Keys(testenv.Tree(t, c.Dir+"/parks/versions"))),
-		[]string{"1.0.0.html", "1.1.0.html", "1.2.0.html", "1.2.0.json", "maps/current.js", "maps/page.css", "maps/page.js",
+		[]string{"1.0.0.html", "1.1.0.html", "1.2.0.html", "1.2.0.json", "maps/collection.css", "maps/collection.js",
+			"maps/current.js", "maps/version.css", "maps/version.js",
 			"metadata/1.2.0.metadata.json"})
 }
 

@@ -31,16 +31,20 @@ const (
 )
 
 var (
-	collectionFrame = NewFrame(files, "dataset collection", webmap.Map, webmap.PreviewViewer)
+	collectionFrame = newFrame(collectionLinks, files, "dataset collection", webmap.Map, webmap.PreviewViewer)
 	versionFrame    = newFrame(versionLinks, files, "dataset version", webmap.Map, webmap.ChangeViewer)
 	goneFrame       = NewFrame(files, "dataset gone")
 
-	versionLinks = links{Style: "../" + layout.VersionStyle, Script: "../" + layout.VersionScript}
+	collectionLinks = links{Style: "./" + layout.CollectionStyle, Script: "./" + layout.CollectionScript}
+	versionLinks    = links{Style: "../" + layout.VersionStyle, Script: "../" + layout.VersionScript}
 )
 
-// VersionFiles returns the files that the pages of kept versions need, by their paths in the collection's folder.
-func VersionFiles() map[string]string {
-	return map[string]string{layout.VersionStyle: versionFrame.style(), layout.VersionScript: versionFrame.script()}
+// LinkedFiles returns the files that a collection's pages need, by their paths in its folder.
+func LinkedFiles() map[string]string {
+	return map[string]string{
+		layout.CollectionStyle: collectionFrame.style(), layout.CollectionScript: collectionFrame.script(),
+		layout.VersionStyle: versionFrame.style(), layout.VersionScript: versionFrame.script(),
+	}
 }
 
 // dataset is what the pages of a collection and of its versions share.

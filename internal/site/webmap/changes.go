@@ -17,7 +17,7 @@ type Room struct{ Features, Bytes, Vertices int }
 // The rooms of the two pages that show changes. Every version has a page, so each must be small.
 var (
 	ReviewRoom  = Room{Features: 2000, Bytes: 2 << 20, Vertices: 500}
-	VersionRoom = Room{Features: 200, Bytes: 40 << 10, Vertices: 100}
+	VersionRoom = Room{Features: 100, Bytes: 40 << 10, Vertices: 100}
 )
 
 // HeldVertices is the most that a comparison need pass on of one geometry. It is more than any room
