@@ -70,16 +70,22 @@ def edit(source: str, target: str) -> None:
     pq.write_table(table.take(numpy.random.default_rng(1).permutation(len(ids))), target)
 
 
+def literal(text: str) -> str:
+    """Quote text for SQL. A bound parameter would make DuckDB import pandas, which takes longer than the query."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def join(before: str, after: str) -> None:
     import duckdb
 
     connection = duckdb.connect()
     connection.execute("SET enable_geoparquet_conversion = false")
-    names = [row[0] for row in connection.execute("DESCRIBE FROM read_parquet(?)", [before]).fetchall()]
+    older, newer = (f"read_parquet({literal(file)})" for file in (before, after))
+    names = [row[0] for row in connection.execute(f"DESCRIBE FROM {older}").fetchall()]
     differs = " OR ".join(f'a."{name}" IS DISTINCT FROM b."{name}"' for name in names)
     counts = f"countif(a.id IS NULL), countif(b.id IS NULL), countif(a.id = b.id AND ({differs}))"
-    query = f"SELECT {counts} FROM read_parquet(?) a FULL OUTER JOIN read_parquet(?) b ON a.id = b.id"
-    print(connection.execute(query, [before, after]).fetchall())
+    query = f"SELECT {counts} FROM {older} a FULL OUTER JOIN {newer} b ON a.id = b.id"
+    print(connection.execute(query).fetchall())
 
 
 def scan(function: str, file: str) -> None:
@@ -96,7 +102,7 @@ def scan(function: str, file: str) -> None:
         connection.load_extension(str(next(package.rglob(f"{name}.duckdb_extension"))))
     connection.execute("SET enable_geoparquet_conversion = false")
     start = time.perf_counter()
-    connection.execute(f"SELECT sum(hash(COLUMNS(*))) FROM {function}(?)", [file]).fetchall()
+    connection.execute(f"SELECT sum(hash(COLUMNS(*))) FROM {function}({literal(file)})").fetchall()
     print(f"{time.perf_counter() - start:.6f}")
 
 

@@ -83,5 +83,9 @@ func (v *viewer) sinceCheckpoint(ctx context.Context, version *contents.Version,
 	if err != nil {
 		return nil, err
 	}
-	return p.JSON()
+	data, err := p.JSON()
+	if err != nil {
+		return nil, err
+	}
+	return webmap.Pack(data)
 }

@@ -34,7 +34,7 @@ func Script(source string, data []byte) []byte {
 
 // Pack returns large JSON as a string that a page unpacks, and other JSON as it is.
 func Pack(data []byte) ([]byte, error) {
-	const leastPacked = 32 << 10
+	const leastPacked = 16 << 10
 	if len(data) < leastPacked {
 		return data, nil
 	}
