@@ -1,68 +1,38 @@
 package pull
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"sync"
 
-	"portolan/backend"
-	"portolan/internal/base/blocksum"
-	"portolan/internal/base/digest"
-	"portolan/internal/base/fault"
 	"portolan/internal/format/parquetfile"
+	"portolan/internal/remote/sparse"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/versionsfile"
 )
 
-// parts reads a remote Parquet file, and gives out no byte that it has not checked. versions.json
-// has the hash of the file's tail, and the tail has the footer and the sums of all that is before it.
+// parts reads a remote Parquet file a row group at a time. Package sparse checks what is fetched.
 type parts struct {
-	ctx   context.Context
-	store store.Store
-	key   string
+	ctx      context.Context
+	file     *sparse.File
+	location string
 
-	tail   []byte
-	tailAt int64
-	sums   *blocksum.List
-
-	mu       sync.Mutex
-	groups   []parquetfile.Group // A read within one of these fetches all of it, with one request.
-	copy     *os.File            // copy holds the bytes between from and to.
-	from, to int64
-	failure  error // The Parquet reader may report this as a fault of the file's own.
+	mu      sync.Mutex
+	groups  []parquetfile.Group // A read within one of these fetches all of it, with one request.
+	failure error               // The Parquet reader may report this as a fault of the file's own.
 }
 
 // openParts fetches and checks a table file's tail. scratch is an empty file.
 func openParts(ctx context.Context, remote store.Store, table *versionsfile.Table, scratch *os.File) (*parts, error) {
-	p := &parts{ctx: ctx, store: remote, key: table.Href, tailAt: table.Size - table.TailSize, copy: scratch}
-	body, err := remote.Open(ctx, p.key, p.tailAt, table.TailSize)
+	whole := store.File{Key: table.Href, Size: table.Size}
+	tail := store.File{Size: table.TailSize, SHA256: table.TailSHA256}
+	file, err := sparse.Open(ctx, remote, whole, tail, scratch)
 	if err != nil {
 		return nil, err
 	}
-	defer body.Close()
-	p.tail, err = io.ReadAll(io.LimitReader(body, table.TailSize))
-	if err != nil {
-		return nil, err
-	}
-	if digest.Bytes(p.tail) != table.TailSHA256 {
-		return nil, p.damaged(blocksum.ErrMismatch)
-	}
-	p.sums, err = blocksum.Parse(p.tail, p.tailAt)
-	if err != nil {
-		return nil, p.damaged(err)
-	}
-	return p, nil
-}
-
-func (p *parts) damaged(cause error) error {
-	return fault.Errorf(backend.ErrDamaged,
-		"it was read from %s, but %w; no file was changed, so try again later or tell its publisher",
-		p.store.Location(p.key), cause)
+	return &parts{ctx: ctx, file: file, location: remote.Location(table.Href)}, nil
 }
 
 // explain returns the failure to fetch a part, if there was one, and otherwise err.
@@ -75,39 +45,18 @@ func (p *parts) explain(err error) error {
 
 // ReadAt implements io.ReaderAt.
 func (p *parts) ReadAt(into []byte, offset int64) (int, error) {
-	if offset >= p.tailAt {
-		return bytes.NewReader(p.tail).ReadAt(into, offset-p.tailAt)
-	}
-	end := offset + int64(len(into))
-	if offset < 0 || end > p.tailAt {
-		return 0, io.ErrUnexpectedEOF // No part of a sound file lies across the start of its tail.
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.failure == nil && len(into) > 0 && (offset < p.from || end > p.to) {
-		p.failure = p.fetch(offset, end)
-	}
-	if p.failure != nil {
-		return 0, &fs.PathError{Op: "download", Path: p.store.Location(p.key), Err: p.failure}
-	}
-	return p.copy.ReadAt(into, max(0, offset-p.from))
-}
-
-func (p *parts) fetch(start, end int64) error {
+	start, end := offset, offset+int64(len(into))
 	at := slices.IndexFunc(p.groups, func(g parquetfile.Group) bool { return g.Start <= start && end <= g.End })
 	if at >= 0 {
-		start = p.groups[at].Start
-		end = p.groups[at].End
+		start, end = p.groups[at].Start, p.groups[at].End
 	}
-	p.from, p.to = p.sums.Cover(start, end)
-	body, err := p.store.Open(p.ctx, p.key, p.from, p.to-p.from)
-	if err != nil {
-		return err
+	if p.failure == nil {
+		p.failure = p.file.Fetch(p.ctx, start, end)
 	}
-	defer body.Close()
-	err = p.sums.Copy(io.NewOffsetWriter(p.copy, 0), body, p.from, p.to)
-	if errors.Is(err, blocksum.ErrMismatch) {
-		return p.damaged(err)
+	if p.failure != nil {
+		return 0, &fs.PathError{Op: "download", Path: p.location, Err: p.failure}
 	}
-	return err
+	return p.file.Reader(p.ctx).ReadAt(into, offset)
 }

@@ -64,7 +64,7 @@ func Open(ctx context.Context, from store.Store, file, tail store.File, scratch 
 	}
 	_, f.block = f.sums.Cover(0, 1)
 	// A Parquet reader would take a failure to fetch the first bytes for a file of another kind.
-	return f, f.fill(ctx, 0, 1)
+	return f, f.Fetch(ctx, 0, 1)
 }
 
 func (f *File) damaged(cause error) error {
@@ -83,7 +83,7 @@ type reader struct {
 func (r reader) ReadAt(into []byte, offset int64) (int, error) {
 	before := int(max(0, min(int64(len(into)), r.tailAt-offset)))
 	if before > 0 {
-		if err := r.fill(r.ctx, max(0, offset), offset+int64(before)); err != nil {
+		if err := r.fill(r.ctx, max(0, offset), offset+int64(before), mostAhead); err != nil {
 			return 0, err
 		}
 		n, err := r.copy.ReadAt(into[:before], offset)
@@ -95,15 +95,24 @@ func (r reader) ReadAt(into []byte, offset int64) (int, error) {
 	return before + n, err
 }
 
-// fill fetches the missing blocks between two offsets, with a request for each run of them.
-func (f *File) fill(ctx context.Context, start, end int64) error {
+// Fetch downloads the blocks between two offsets, and no others, for a caller that knows what it will read.
+func (f *File) Fetch(ctx context.Context, start, end int64) error {
+	if start >= f.tailAt {
+		return nil
+	}
+	return f.fill(ctx, max(0, start), min(end, f.tailAt), 0)
+}
+
+// fill fetches the missing blocks between two offsets, with a request for each run of them. A request
+// may go on for up to beyond bytes more.
+func (f *File) fill(ctx context.Context, start, end, beyond int64) error {
 	f.guard.Lock()
 	defer f.guard.Unlock()
 	for from := start - start%f.block; from < end; from += f.block {
 		if f.have[from] {
 			continue
 		}
-		furthest := min(f.tailAt, max(end, from+f.ahead(from)))
+		furthest := min(f.tailAt, max(end, from+min(beyond, f.ahead(from))))
 		to := from
 		for to < furthest && !f.have[to] {
 			to += f.block
