@@ -21,3 +21,13 @@ go_install() {
   [ -x "$dir/${name##*/}" ] || GOBIN=$dir go install "${@:2}" "$1" >&2 || return
   echo "$dir/${name##*/}"
 }
+
+# Makes builds quicker and the program smaller. The tag leaves out a transport of Google's client that is never
+# used. The clouds' clients are large and wait for the network, so they are compiled without inlining.
+lean_builds() {
+  export GOFLAGS="-trimpath -tags=disable_grpc_modules"
+  local modules
+  for modules in github.com/{aws,Azure} cloud.google.com google.golang.org go.{opentelemetry.io,mongodb.org}; do
+    GOFLAGS+=" -gcflags=$modules/...=-l"
+  done
+}

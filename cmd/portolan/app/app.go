@@ -15,8 +15,8 @@ import (
 	"portolan/cmd/portolan/internal/output"
 )
 
-// version is replaced at link time in a release build.
-var version = "0.1.0"
+// scripts/release sets these at link time.
+var version, commit = "0.1.0-dev", ""
 
 // Run runs a command line, given as in os.Args, and returns its exit code: 0 for
 // success, 1 for failure and 2 for wrong usage. stdin may be nil.
@@ -156,7 +156,7 @@ func versionResult() result {
 	data := struct {
 		Version string `json:"version"`
 		Commit  string `json:"commit,omitempty"`
-	}{Version: version}
+	}{version, commit}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
@@ -165,7 +165,11 @@ func versionResult() result {
 		}
 	}
 	return result{data, func(p *output.Printer) {
-		p.Linef("portolan version %s", version)
+		if data.Commit == "" {
+			p.Linef("portolan version %s", version)
+		} else {
+			p.Linef("portolan version %s (commit %s)", version, data.Commit)
+		}
 		p.Linef("")
 		for line := range strings.Lines(notices()) {
 			p.Linef("%s", strings.TrimSuffix(line, "\n"))
