@@ -1,17 +1,13 @@
 // Package kv is the database under the commit graph: an ordered map of names to
-// values, in SQLite or PostgreSQL.
+// values. It is in SQLite or PostgreSQL, or in what package packs can write to.
 package kv
 
 import (
+	"bytes"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
-
-	"portolan/internal/base/durable"
 )
 
 // Store is safe for concurrent use, by several processes too.
@@ -22,10 +18,11 @@ type Store interface {
 	// Scan returns, as of one moment, every value whose name starts with prefix.
 	Scan(ctx context.Context, prefix string) (map[string][]byte, error)
 
-	// Write calls build while no other writer runs, so that what build reads still
-	// holds when its changes are stored. They are stored durably, all or none, and
-	// a nil value deletes its name. An error that matches ErrUnsettled leaves the
-	// outcome unknown; after any other, nothing has changed.
+	// Write stores the changes that build returns, if what build read still holds. A
+	// store either keeps other writers out meanwhile, or calls build again after losing
+	// to one. The changes are stored durably, all or none, and a nil value deletes its
+	// name. An error that matches ErrUnsettled leaves the outcome unknown; after any
+	// other, nothing has changed.
 	Write(ctx context.Context, build func() (map[string][]byte, error)) error
 
 	// String names the database, without credentials.
@@ -34,132 +31,41 @@ type Store interface {
 	Close() error
 }
 
+// Tidier is a store that keeps deleted and replaced values until it is told to drop them.
+type Tidier interface {
+	Tidy(ctx context.Context) error
+}
+
 // ErrUnsettled means that a write was sent, and no answer came.
 var ErrUnsettled = errors.New("the change may or may not have been stored, so check or try again")
 
-const table = "portolan_graph"
+// ErrNotEmpty means that a copy would replace another graph.
+var ErrNotEmpty = errors.New("it already holds other commits")
 
-// dialect is what differs between the databases.
-type dialect interface {
-	// reader returns nil if the database does not exist yet.
-	reader(ctx context.Context) (*reader, error)
-	// begin waits until it is the only writer.
-	begin(ctx context.Context) (*sql.Tx, error)
-	String() string
-	Close() error
-}
+type recentKey struct{}
 
-type reader struct {
-	db  *sql.DB
-	get *sql.Stmt
-}
+// Recent returns a context whose reads may be answered from the last state that the
+// store has seen, which spares a request. Within Write's build that loses nothing.
+func Recent(ctx context.Context) context.Context { return context.WithValue(ctx, recentKey{}, true) }
 
-func newReader(ctx context.Context, db *sql.DB) (*reader, error) {
-	const connections = 8
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	get, err := db.PrepareContext(ctx, `SELECT value FROM `+table+` WHERE name = $1`)
+// IsRecent reports whether a context came from Recent.
+func IsRecent(ctx context.Context) bool { return ctx.Value(recentKey{}) != nil }
+
+// Copy copies all that a store holds at one moment to an empty one, in one write. It
+// does nothing if that has the same values already, so it can be run again.
+func Copy(ctx context.Context, from, to Store) error {
+	values, err := from.Scan(ctx, "")
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return &reader{db, get}, nil
-}
-
-type sqlStore struct{ dialect }
-
-func (s sqlStore) wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the catalog database %s: %w", s, err)
-}
-
-func (s sqlStore) Get(ctx context.Context, name string) (value []byte, err error) {
-	r, err := s.reader(ctx)
-	if r == nil {
-		return nil, s.wrap(err)
-	}
-	err = r.get.QueryRowContext(ctx, []byte(name)).Scan(&value)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return value, s.wrap(err)
-}
-
-func (s sqlStore) Scan(ctx context.Context, prefix string) (map[string][]byte, error) {
-	values := map[string][]byte{}
-	r, err := s.reader(ctx)
-	if r == nil {
-		return values, s.wrap(err)
-	}
-	// Names are UTF-8, which has no byte 0xff.
-	const query = `SELECT name, value FROM ` + table + ` WHERE name >= $1 AND name < $2`
-	rows, err := r.db.QueryContext(ctx, query, []byte(prefix), []byte(prefix+"\xff"))
-	if err != nil {
-		return nil, s.wrap(err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var name, value []byte
-		if err := rows.Scan(&name, &value); err != nil {
-			return nil, s.wrap(err)
-		}
-		values[string(name)] = value
-	}
-	return values, s.wrap(rows.Err())
-}
-
-func (s sqlStore) Write(ctx context.Context, build func() (map[string][]byte, error)) error {
-	tx, err := s.begin(ctx)
-	if err != nil {
-		return s.wrap(err)
-	}
-	defer func() { _ = tx.Rollback() }()
-	changes, err := build()
-	if err != nil || len(changes) == 0 {
 		return err
 	}
-	if err := apply(tx, changes); err != nil {
-		return s.wrap(err)
-	}
-	return s.wrap(Commit(s.String(), tx))
-}
-
-// Commit commits a transaction in the named database. Its error matches ErrUnsettled.
-func Commit(database string, tx *sql.Tx) error {
-	if err := durable.Commit(database, tx); err != nil {
-		return fmt.Errorf("%w; %w", err, ErrUnsettled)
-	}
-	return nil
-}
-
-// apply sends many rows in each statement, to spare round trips to a server.
-func apply(tx *sql.Tx, changes map[string][]byte) error {
-	const rowsAtOnce = 64
-	for names := range slices.Chunk(slices.Sorted(maps.Keys(changes)), rowsAtOnce) {
-		var puts, deletes []string
-		var putArgs, deleteArgs []any
-		for _, name := range names {
-			if value := changes[name]; value == nil {
-				deleteArgs = append(deleteArgs, []byte(name))
-				deletes = append(deletes, fmt.Sprintf("$%d", len(deleteArgs)))
-			} else {
-				putArgs = append(putArgs, []byte(name), value)
-				puts = append(puts, fmt.Sprintf("($%d, $%d)", len(putArgs)-1, len(putArgs)))
-			}
+	return to.Write(ctx, func() (map[string][]byte, error) {
+		held, err := to.Scan(Recent(ctx), "")
+		if err != nil || maps.EqualFunc(held, values, bytes.Equal) {
+			return nil, err
 		}
-		if len(puts) > 0 {
-			if _, err := tx.Exec(`INSERT INTO `+table+` (name, value) VALUES `+strings.Join(puts, ", ")+
-				` ON CONFLICT (name) DO UPDATE SET value = excluded.value`, putArgs...); err != nil {
-				return err
-			}
+		if len(held) > 0 {
+			return nil, fmt.Errorf("%s: %w", to, ErrNotEmpty)
 		}
-		if len(deletes) > 0 {
-			statement := `DELETE FROM ` + table + ` WHERE name IN (` + strings.Join(deletes, ", ") + `)`
-			if _, err := tx.Exec(statement, deleteArgs...); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+		return values, nil
+	})
 }
