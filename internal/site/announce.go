@@ -3,7 +3,6 @@ package site
 import (
 	"bytes"
 	"context"
-	"path"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -13,24 +12,20 @@ import (
 	"portolan/internal/site/listing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 )
 
 // announce writes a collection's feed, and puts the collection in the catalogs above it and in their lists.
-func (s *Site) announce(ctx context.Context, v *View, outline stacdoc.Outline, history pages.History, t *Tracker,
+func (s *Site) announce(ctx context.Context, v *View, outline stacdoc.Outline, history pages.History, t *tree.Tracker,
 ) error {
 	c := listing.Collection{
 		ID: v.ID, Outline: outline, Versions: v.Versions, Ledger: v.Ledger, Rollbacks: v.Rollbacks, Marks: v.Marks,
 		Assets: v.Current.Assets, Paged: true,
 	}
-	link := child{
-		Child:      stacdoc.Child{Path: path.Base(string(v.ID)) + "/" + layout.Collection, Title: outline.Title},
-		withdrawn:  !v.Current.Current,
-		collection: c,
-	}
 	var group errgroup.Group
-	group.Go(func() error { return s.writeCatalogs(ctx, string(v.ID), link, v.Current.Created) })
-	if !s.isLocal() {
-		group.Go(func() error { return unlessFolder(s.writeFeed(ctx, c, history, t)) })
+	group.Go(func() error { return s.catalogs().Link(ctx, c, v.Current.Version) })
+	if !s.IsLocal() {
+		group.Go(func() error { return tree.UnlessFolder(s.writeFeed(ctx, c, history, t)) })
 	}
 	return group.Wait()
 }
@@ -38,7 +33,7 @@ func (s *Site) announce(ctx context.Context, v *View, outline stacdoc.Outline, h
 // feedSource is the tracker's source of a feed. Since the tracker has the feed, an asset may take its name.
 const feedSource = "feed"
 
-func (s *Site) writeFeed(ctx context.Context, c listing.Collection, history pages.History, t *Tracker) error {
+func (s *Site) writeFeed(ctx context.Context, c listing.Collection, history pages.History, t *tree.Tracker) error {
 	source := t.Source(layout.Feed)
 	if !listing.HasFeed(s.Address, c.Assets) {
 		return t.Sweep(ctx, func(_, source string) bool { return source == feedSource })

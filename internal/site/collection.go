@@ -12,15 +12,17 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
+	"portolan/internal/site/downloads"
 	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 	"portolan/stac"
 )
 
 // WriteCollection writes a collection's STAC documents and pages, each after those
 // that it links to, and then the catalogs above it.
-func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tracker) error {
+func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *tree.Tracker) error {
 	description, err := s.describe(v.ID)
 	if err != nil {
 		return err
@@ -28,13 +30,13 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err := s.settleTerms(ctx, v); err != nil {
 		return err
 	}
-	edited, former, err := s.readEdited(ctx, v.ID.Href(layout.Collection))
+	edited, former, err := s.ReadEdited(ctx, v.ID.Href(layout.Collection))
 	if err != nil {
 		return err
 	}
 	c := stac.Collection{
 		ID: v.ID, Metadata: description.Metadata, Versions: v.Versions, Retired: v.Marks.Retirement(),
-		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder, Made: t.made(),
+		TableDir: at.TableDir, TableMetadata: at.TableMetadata, InFolder: at.InFolder, Made: t.Made(),
 	}
 	var preview errgroup.Group // It takes about as long as the thumbnail.
 	preview.Go(func() error { return s.writePreview(ctx, v, t) })
@@ -65,15 +67,15 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 	if err != nil {
 		return err
 	}
-	if err := s.writePages(ctx, t, string(v.ID), markdownPages(page)); err != nil {
+	if err := s.WritePages(ctx, t, string(v.ID), markdownPages(page)); err != nil {
 		return err
 	}
 	wanted, err := s.writeVersions(ctx, v, at, c, page, t)
 	if err != nil {
 		return err
 	}
-	front := generators{layout.Landing: func() ([]byte, error) { return landing.Collection(page) }}
-	if err := s.writePages(ctx, t, string(v.ID), front); err != nil {
+	front := tree.Generators{layout.Landing: func() ([]byte, error) { return landing.Collection(page) }}
+	if err := s.WritePages(ctx, t, string(v.ID), front); err != nil {
 		return err
 	}
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Collection), document); err != nil {
@@ -87,7 +89,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *Tr
 }
 
 // sweepVersions deletes the files that Portolan wrote in versions/ and are no longer wanted.
-func sweepVersions(ctx context.Context, v *View, t *Tracker, wanted map[string]bool) error {
+func sweepVersions(ctx context.Context, v *View, t *tree.Tracker, wanted map[string]bool) error {
 	// An upload that was cut short may have written a version's document without noting it.
 	for _, entry := range v.Ledger {
 		number := entry.Version
@@ -108,7 +110,7 @@ func sweepVersions(ctx context.Context, v *View, t *Tracker, wanted map[string]b
 
 // hintOnce says what the profile still needs, the first time that a catalog lacks it.
 func (s *Site) hintOnce(missing []string) {
-	if len(missing) == 0 || !s.isLocal() {
+	if len(missing) == 0 || !s.IsLocal() {
 		return
 	}
 	// Creating the mark fails if the hint has been given.
@@ -123,7 +125,7 @@ func (s *Site) hintOnce(missing []string) {
 
 // WriteLocal writes all of a collection's derived files in the catalog's folder.
 func (s *Site) WriteLocal(ctx context.Context, v *View, at Placement) error {
-	present, err := s.folder(string(v.ID)).List(ctx, layout.VersionsDir)
+	present, err := s.Folder(string(v.ID)).List(ctx, layout.VersionsDir)
 	if err != nil {
 		return err
 	}
@@ -139,7 +141,7 @@ func (s *Site) WriteLocal(ctx context.Context, v *View, at Placement) error {
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Versions), index); err != nil {
 		return err
 	}
-	if err := s.putLocalDownloads(ctx, v, t); err != nil {
+	if err := s.putLocalDownloads(ctx, v.Downloads, t); err != nil {
 		return err
 	}
 	if err := s.WriteCollection(ctx, v, at, t); err != nil {
@@ -154,7 +156,19 @@ func (s *Site) deleteUnfinishedRows(ctx context.Context, v *View, present map[st
 	for key := range present {
 		hasRows := path.Dir(key) == layout.MapsDir || layout.IsDownload(key)
 		if hasRows && durable.IsTemporary(key) {
-			store.DeleteAll(ctx, s.folder(string(v.ID)), []string{key})
+			store.DeleteAll(ctx, s.Folder(string(v.ID)), []string{key})
 		}
 	}
+}
+
+// putLocalDownloads makes the downloads in the catalog's folder, where nothing holds up the other files.
+func (s *Site) putLocalDownloads(ctx context.Context, source downloads.Source, t *tree.Tracker) error {
+	if !source.Local {
+		source = downloads.Source{}
+	}
+	unmade, err := source.Put(ctx, t, false, s.Warn)
+	if unmade != nil {
+		s.Warn(unmade.Error())
+	}
+	return err
 }

@@ -3,19 +3,14 @@ package site
 import (
 	"bytes"
 	"context"
-	"os"
 	"path"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/layout"
-	"portolan/internal/base/location"
 	"portolan/internal/base/textfile"
 	"portolan/internal/remote/store"
-	"portolan/internal/site/landing"
+	"portolan/internal/site/catalogs"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/thumbnail"
@@ -60,7 +55,7 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 		return nil, err
 	}
 	local, _ = textfile.Decode(local)
-	if belongsToAnother(local, remote) {
+	if catalogs.BelongsToAnother(local, remote) {
 		return nil, nil
 	}
 	document := s.edit(ctx, key, nil, nil, remote)
@@ -93,7 +88,7 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 		if isGenerated(remote) {
 			remote = nil
 		}
-		edits = append(edits, s.edit(ctx, path.Join(dir, name), s.forReaders(local), remote, remote))
+		edits = append(edits, s.edit(ctx, path.Join(dir, name), s.ForReaders(local), remote, remote))
 	}
 	return edits, nil
 }
@@ -108,7 +103,7 @@ func (s *Site) readBoth(ctx context.Context, key string) (local, remote []byte, 
 
 // readPage is readBoth, but a link to a private file counts as no page.
 func (s *Site) readPage(ctx context.Context, dir, name string) (local, remote []byte, err error) {
-	local, err = s.readOwn(ctx, dir, name)
+	local, err = s.ReadOwn(ctx, dir, name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -131,44 +126,5 @@ func (s *Site) edit(ctx context.Context, key string, local, remote, file []byte)
 func (s *Site) IsGuest(ctx context.Context) (bool, error) {
 	local, remote, err := s.readBoth(ctx, layout.Catalog)
 	local, _ = textfile.Decode(local)
-	return belongsToAnother(local, remote), err
-}
-
-// belongsToAnother reports whether a remote's document is that of an unrelated
-// catalog, with which this one only shares the remote.
-func belongsToAnother(local, remote []byte) bool {
-	if stacdoc.LeadingID(local) != "" && stacdoc.LeadingID(local) == stacdoc.LeadingID(remote) {
-		return false
-	}
-	ours, _ := stacdoc.ReadOutline(local)
-	theirs, _ := stacdoc.ReadOutline(remote)
-	return ours.ID != "" && theirs.ID != "" && ours.ID != theirs.ID
-}
-
-// storedLink matches the start of a link from a collection's landing page to a stored file.
-var storedLink = regexp.MustCompile(`href="(\.\./)+` + regexp.QuoteMeta(layout.Warehouse) + `/portolake/[^."]+/data/`)
-
-// forReaders points a publisher's own page at the remote. One that began as a
-// generated page has queries on the files in the catalog's folder.
-func (s *Site) forReaders(page []byte) []byte {
-	root := string(s.Catalog)
-	if s.isLocal() || root == string(os.PathSeparator) {
-		return page
-	}
-	address := s.Address
-	if local, ok := location.Path(address); ok {
-		address = local
-	}
-	spellings := []string{root, strings.ReplaceAll(root, "'", "''"), strings.Trim(strconv.Quote(root), `"`)}
-	for _, spelling := range spellings {
-		spellings = append(spellings, landing.Escape(spelling))
-	}
-	page = storedLink.ReplaceAll(page, []byte(`href="./`+layout.IcebergDir+"/data/"))
-	for _, spelling := range spellings {
-		inTable := regexp.MustCompile(`(?:file://)?` + regexp.QuoteMeta(spelling+"/"+layout.Warehouse) +
-			`/portolake/([^.'"\n]+?)(?:/metadata/(?:engine/)?[\w.-]+\.json|(/data/[\w.-]+))`)
-		page = inTable.ReplaceAll(page, []byte(strings.ReplaceAll(address, "$", "$$")+"/${1}/"+layout.IcebergDir+"${2}"))
-		page = bytes.ReplaceAll(page, []byte(spelling+"/"), []byte(address+"/"))
-	}
-	return page
+	return catalogs.BelongsToAnother(local, remote), err
 }

@@ -12,6 +12,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 )
 
 // Import copies the documents and pages of a collection, and of the catalogs above
@@ -39,7 +40,7 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 			return err
 		}
 	}
-	_, edited, err := s.readEdited(ctx, id.Href(layout.Collection))
+	_, edited, err := s.ReadEdited(ctx, id.Href(layout.Collection))
 	if err != nil {
 		return err
 	}
@@ -53,11 +54,11 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 // uploadedPages returns the optional pages that a catalog has put in a remote's folder.
 // Any others are the web site's own. A host may well refuse to serve the tracker.
 func uploadedPages(ctx context.Context, folder store.Store) []string {
-	t, err := Track(ctx, folder, folder, RemoteTracker, nil)
+	t, err := tree.Track(ctx, folder, folder, tree.RemoteTracker, nil)
 	if err != nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(optionalPages), func(name string) bool { return !t.Owns(name) })
+	return slices.DeleteFunc(slices.Clone(tree.OptionalPages), func(name string) bool { return !t.Owns(name) })
 }
 
 func (s *Site) importFile(ctx context.Context, remote store.Store, key string) error {

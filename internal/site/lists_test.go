@@ -21,6 +21,7 @@ import (
 	"portolan/internal/review/rowset"
 	"portolan/internal/site"
 	"portolan/internal/site/notes"
+	"portolan/internal/site/tree"
 	"portolan/internal/test/testenv"
 )
 
@@ -56,7 +57,7 @@ func (p publisher) publish(ctx context.Context, id backend.CollectionID) error {
 	if err := site.Local(string(p.catalog), func(string) {}).WriteLocal(ctx, viewOf(id), site.Placement{}); err != nil {
 		return err
 	}
-	remote := &site.Site{Catalog: p.catalog, Target: p.remote, Address: p.address, Warn: func(string) {}}
+	remote := &site.Site{Tree: &tree.Tree{Catalog: p.catalog, Target: p.remote, Address: p.address, Warn: func(string) {}}}
 	return remote.WriteLocal(ctx, viewOf(id), site.Placement{})
 }
 

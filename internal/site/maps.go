@@ -8,6 +8,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/site/pages"
+	"portolan/internal/site/tree"
 	"portolan/internal/site/webmap"
 )
 
@@ -36,15 +37,15 @@ func previewSource(v *View) string {
 		}
 	}
 	t := v.Current.Table
-	return shortHash(subjectOf(v.Current), names, t.Columns, t.CRS, t.CRSDefinition, bansOf(v), v.Sights.CheckpointSource)
+	return tree.Hash(subjectOf(v.Current), names, t.Columns, t.CRS, t.CRSDefinition, bansOf(v), v.Sights.CheckpointSource)
 }
 
-func (s *Site) writePreview(ctx context.Context, v *View, t *Tracker) error {
+func (s *Site) writePreview(ctx context.Context, v *View, t *tree.Tracker) error {
 	if !(pages.Collection{Current: v.Current}).HasPreview() {
 		return nil
 	}
 	if v.Sights.CheckpointSource != "" {
-		source := shortHash(v.Sights.CheckpointSource, v.Current.Table.Columns)
+		source := tree.Hash(v.Sights.CheckpointSource, v.Current.Table.Columns)
 		if err := s.writeMap(ctx, v.ID, t, layout.CheckpointPreview, source, v.Sights.Checkpoint); err != nil {
 			return err
 		}
@@ -54,7 +55,7 @@ func (s *Site) writePreview(ctx context.Context, v *View, t *Tracker) error {
 
 // writeMap writes the data of a map. That is costly to make, so it is copied if the catalog's folder has it.
 func (s *Site) writeMap(
-	ctx context.Context, id backend.CollectionID, t *Tracker, key, source string,
+	ctx context.Context, id backend.CollectionID, t *tree.Tracker, key, source string,
 	draw func(context.Context) ([]byte, error),
 ) error {
 	if t.Source(key) == source {

@@ -1,26 +1,18 @@
-// Package site writes the files that are derived from a catalog's versions: STAC,
-// versions.json, pages and thumbnails. It serves the catalog's folder and a remote.
+// Package site writes the files that are derived from a collection's versions: STAC, versions.json, pages
+// and thumbnails. It serves the catalog's folder and a remote. Package catalogs writes what is above a collection.
 package site
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path"
-	"sync"
 
 	"portolan/backend"
-	"portolan/internal/base/durable"
-	"portolan/internal/base/layout"
-	"portolan/internal/base/textfile"
 	"portolan/internal/catalog/ledger"
-	"portolan/internal/remote/store"
 	"portolan/internal/review/rowset"
 	"portolan/internal/site/about"
+	"portolan/internal/site/catalogs"
+	"portolan/internal/site/downloads"
 	"portolan/internal/site/notes"
-	"portolan/internal/site/stacdoc"
-	"portolan/internal/workdir"
+	"portolan/internal/site/tree"
 )
 
 // View is one state of a collection. What is costly to read is behind functions.
@@ -45,7 +37,7 @@ type View struct {
 	Sights Sights
 
 	// Downloads has what the setting of that name needs.
-	Downloads Downloads
+	Downloads downloads.Source
 
 	// Pinned returns the Iceberg metadata that has only one version, for a copy of the table.
 	Pinned func(v backend.Version, location, manifestList string) ([]byte, error)
@@ -77,103 +69,28 @@ type Placement struct {
 	ManifestLists map[int64]string // ManifestLists has the location of each snapshot's.
 }
 
-// Site is a tree of derived files.
+// Site writes the files of collections in a tree.
 type Site struct {
-	Catalog store.Folder // Catalog is the publisher's folder, which holds their metadata and edits.
-	Target  store.Store
-	Address string // Address is where readers find Target. It is empty if Target is Catalog.
-	Warn    func(string)
+	*tree.Tree
 	// TakeOver replaces the root catalog of a remote that another catalog wrote first.
 	TakeOver bool
-
-	warning sync.Mutex
 }
 
 // Local returns the site in the catalog's own folder.
-func Local(root string, warn func(string)) *Site {
-	return &Site{Catalog: store.Folder(root), Target: store.Folder(root), Warn: warn}
+func Local(root string, warn func(string)) *Site { return &Site{Tree: tree.Local(root, warn)} }
+
+func (s *Site) catalogs() *catalogs.Writer {
+	return &catalogs.Writer{Tree: s.Tree, TakeOver: s.TakeOver}
 }
 
-func (s *Site) isLocal() bool { return s.Address == "" }
-
-// RemoteTracker is the file, in each folder of a remote, that lists what Portolan wrote.
-const RemoteTracker = ".portolan-files.json"
-
-// Track loads the tracker of a catalog's or a collection's folder.
-func (s *Site) Track(ctx context.Context, dir string, present map[string]int64) (*Tracker, error) {
-	if s.isLocal() {
-		home := store.Folder(s.Catalog.Join(layout.Derived))
-		return Track(ctx, s.folder(dir), home, path.Join(dir, "files.json"), present)
-	}
-	return Track(ctx, s.folder(dir), s.folder(dir), RemoteTracker, present)
-}
-
-func (s *Site) folder(dir string) store.Store { return store.Sub(s.Target, dir) }
+// WriteRoot writes the root catalog's document and pages.
+func (s *Site) WriteRoot(ctx context.Context) error { return s.catalogs().WriteRoot(ctx) }
 
 // describe reads a collection's metadata. A part of it that would be ignored stops an
 // upload, but not the files in the catalog's own folder, so that a catalog always opens.
 func (s *Site) describe(id backend.CollectionID) (about.About, error) {
-	if s.isLocal() {
+	if s.IsLocal() {
 		return about.Read(string(s.Catalog), id)
 	}
 	return about.Collection(string(s.Catalog), id)
-}
-
-// readOwn returns a page or a picture from a folder of the catalog, or nil if it is
-// not there. For a remote, it also returns nil for a file that must stay private.
-func (s *Site) readOwn(ctx context.Context, dir, name string) ([]byte, error) {
-	key := path.Join(dir, name)
-	if s.isLocal() {
-		return store.ReadOptional(ctx, s.Catalog, key)
-	}
-	reason, err := workdir.Withheld(string(s.Catalog), s.Catalog.Join(dir), name)
-	if err != nil {
-		return nil, err
-	}
-	if reason != "" {
-		s.warnOf(fmt.Sprintf("left out %s: %s; put a copy in its place to upload it", reason, s.Catalog.Join(key)))
-		return nil, nil
-	}
-	return store.ReadOptional(ctx, s.Catalog, key)
-}
-
-// readEdited returns a STAC document from the publisher's folder, or nil, and its outline.
-func (s *Site) readEdited(ctx context.Context, key string) ([]byte, stacdoc.Outline, error) {
-	var none stacdoc.Outline
-	reason, err := workdir.Withheld(string(s.Catalog), s.Catalog.Join(path.Dir(key)), path.Base(key))
-	if err != nil {
-		return nil, none, err
-	}
-	if reason != "" {
-		return nil, none, s.setAside(key, errors.New("it is a link to a file that is not published"))
-	}
-	data, err := store.ReadOptional(ctx, s.Catalog, key)
-	if err != nil || data == nil {
-		return nil, none, err
-	}
-	data, err = textfile.Decode(data)
-	if err != nil {
-		return nil, none, s.setAside(key, err)
-	}
-	outline, err := stacdoc.ReadOutline(data)
-	if err != nil {
-		return nil, none, s.setAside(key, err)
-	}
-	return data, outline, nil
-}
-
-// setAside renames a document that cannot be used, so that it blocks no release and is
-// not lost. Writing a remote changes nothing in the catalog's folder.
-func (s *Site) setAside(key string, cause error) error {
-	if !s.isLocal() {
-		return nil
-	}
-	file := s.Catalog.Join(key)
-	backup := file + "." + durable.Token()[:6] + ".bak"
-	s.Warn(fmt.Sprintf("%s: %v; it is written afresh, and your copy is kept as %s", file, cause, backup))
-	err := durable.Rename(file, backup)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	return err
 }

@@ -11,6 +11,7 @@ import (
 	"portolan/internal/review/rowset"
 	"portolan/internal/site"
 	"portolan/internal/site/notes"
+	"portolan/internal/site/tree"
 	"portolan/internal/test/testenv"
 )
 
@@ -40,7 +41,7 @@ func (w *world) write(t *testing.T) error {
 	warn := func(message string) { w.warnings += message + "\n" }
 	testenv.Must(t, site.Local(string(w.catalog), warn).WriteLocal(t.Context(), view, site.Placement{}))
 
-	remote := &site.Site{Catalog: w.catalog, Target: w.remote, Address: "https://example.org", Warn: warn}
+	remote := &site.Site{Tree: &tree.Tree{Catalog: w.catalog, Target: w.remote, Address: "https://example.org", Warn: warn}}
 	tracker, err := remote.Track(t.Context(), "p", map[string]int64{})
 	testenv.Must(t, err)
 	if _, err := remote.VersionsFile(t.Context(), view, site.Placement{}, tracker); err != nil {
@@ -110,7 +111,7 @@ func TestAMisspeltLicenceStopsAnUpload(t *testing.T) {
 func TestOnlyTrackedFilesAreSwept(t *testing.T) {
 	folder := store.Folder(t.TempDir())
 	testenv.WriteTree(t, string(folder), map[string]string{"theirs": "x"})
-	tracker, err := site.Track(t.Context(), folder, folder, "files.json", map[string]int64{"theirs": 1, "ours": 1})
+	tracker, err := tree.Track(t.Context(), folder, folder, "files.json", map[string]int64{"theirs": 1, "ours": 1})
 	testenv.Must(t, err)
 	renders := 0
 	for range 2 {

@@ -70,7 +70,7 @@ func (s *Site) settleTerms(ctx context.Context, v *View) error {
 		return err
 	}
 	v.terms = terms
-	if !s.isLocal() {
+	if !s.IsLocal() {
 		return nil
 	}
 	return s.remember(ctx, v.ID, remembered)
@@ -125,7 +125,7 @@ type termsSearch struct {
 
 // find believes the remote first, because that is what consumers were told.
 func (t *termsSearch) find(ctx context.Context, v backend.Version) (found stacdoc.Terms, err error) {
-	if !t.site.isLocal() && t.published == nil {
+	if !t.site.IsLocal() && t.published == nil {
 		t.published, err = publishedTerms(ctx, t.site.Target, t.id)
 		if err != nil {
 			return found, err

@@ -13,18 +13,19 @@ import (
 	"portolan/internal/remote/store"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/thumbnail"
+	"portolan/internal/site/tree"
 )
 
 // writeThumbnail returns the collection's thumbnail.png, or nil if it has no
 // geometry or the publisher has linked another picture.
 func (s *Site) writeThumbnail(
-	ctx context.Context, v *View, at Placement, edited stacdoc.Outline, t *Tracker,
+	ctx context.Context, v *View, at Placement, edited stacdoc.Outline, t *tree.Tracker,
 ) ([]byte, error) {
 	linked, err := s.writeLinkedPicture(ctx, string(v.ID), at, edited, t)
 	if err != nil || linked {
 		return nil, err
 	}
-	picture, err := s.readOwn(ctx, string(v.ID), layout.Thumbnail)
+	picture, err := s.ReadOwn(ctx, string(v.ID), layout.Thumbnail)
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +42,13 @@ func (s *Site) writeThumbnail(
 		}
 		picture = thumbnail.Mark(drawn, subject)
 	}
-	return picture, s.putPage(ctx, t, string(v.ID), layout.Thumbnail, picture, thumbnail.IsGenerated)
+	return picture, s.PutPage(ctx, t, string(v.ID), layout.Thumbnail, picture, thumbnail.IsGenerated)
 }
 
 // writeLinkedPicture reports whether the publisher has linked another picture than
 // thumbnail.png, and writes it if it is a file in the collection's folder.
 func (s *Site) writeLinkedPicture(
-	ctx context.Context, dir string, at Placement, edited stacdoc.Outline, t *Tracker,
+	ctx context.Context, dir string, at Placement, edited stacdoc.Outline, t *tree.Tracker,
 ) (bool, error) {
 	if strings.Contains(edited.Thumbnail, "://") {
 		return true, nil
@@ -64,11 +65,11 @@ func (s *Site) writeLinkedPicture(
 	if !isPicture(name) {
 		return false, nil
 	}
-	picture, err := s.readOwn(ctx, dir, name)
+	picture, err := s.ReadOwn(ctx, dir, name)
 	if err != nil || picture == nil {
-		return false, unlessFolder(err)
+		return false, tree.UnlessFolder(err)
 	}
-	return true, s.putPage(ctx, t, dir, name, picture, thumbnail.IsGenerated)
+	return true, s.PutPage(ctx, t, dir, name, picture, thumbnail.IsGenerated)
 }
 
 func isRaster(a backend.Asset) bool { return strings.HasPrefix(a.MediaType, "image/") }

@@ -2,15 +2,14 @@ package site
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"portolan/backend"
-	"portolan/internal/base/digest"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/parallel"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 	"portolan/stac"
 )
 
@@ -18,7 +17,7 @@ import (
 type versionWriter struct {
 	view    *View
 	at      Placement
-	tracker *Tracker
+	tracker *tree.Tracker
 
 	stac       stac.Collection
 	collection []byte           // It is collection.json without its assets.
@@ -28,7 +27,7 @@ type versionWriter struct {
 
 // writeVersions writes the files whose inputs have changed, and returns the keys of all the files in versions/.
 func (s *Site) writeVersions(
-	ctx context.Context, v *View, at Placement, c stac.Collection, page pages.Collection, t *Tracker,
+	ctx context.Context, v *View, at Placement, c stac.Collection, page pages.Collection, t *tree.Tracker,
 ) (wanted map[string]bool, err error) {
 	w := &versionWriter{view: v, at: at, tracker: t, stac: c, sources: map[int64]string{}}
 	w.collection, err = page.Outline.WithoutAssets()
@@ -83,10 +82,8 @@ func (w *versionWriter) sharedSource() (string, error) {
 		empty.Table = &backend.Table{GeometryColumn: "geometry"}
 	}
 	document, err := w.stac.VersionDocument(empty, w.collection)
-	return shortHash(string(document), w.at.TableDir, w.pinnedTable(empty.Version)), err
+	return tree.Hash(string(document), w.at.TableDir, w.pinnedTable(empty.Version)), err
 }
-
-func shortHash(facts ...any) string { return digest.Bytes(fmt.Appendf(nil, "%#v", facts))[:16] }
 
 // pinnedTable says where engines find the table that has only one version.
 func (w *versionWriter) pinnedTable(v backend.Version) (t backend.IcebergTable) {
@@ -104,15 +101,15 @@ func (w *versionWriter) metadataSource(v backend.Version) string {
 	if list == "" {
 		return ""
 	}
-	return shortHash(v.SnapshotID, list, w.at.TableLocation, w.view.PinnedBasis)
+	return tree.Hash(v.SnapshotID, list, w.at.TableLocation, w.view.PinnedBasis)
 }
 
 func (w *versionWriter) documentSource(v backend.Version) string {
 	before, after := stacdoc.Neighbours(w.view.Versions, v)
-	source := shortHash(w.shared, v.SnapshotID, v.Withdrawn, v.WithdrawnReason, before, after,
+	source := tree.Hash(w.shared, v.SnapshotID, v.Withdrawn, v.WithdrawnReason, before, after,
 		w.metadataSource(v), w.view.terms[v.SnapshotID].Encode())
 	if v.Incremental { // A purge of features changes its count and its extent.
-		return shortHash(source, w.view.Marks.Erasures())
+		return tree.Hash(source, w.view.Marks.Erasures())
 	}
 	return source
 }

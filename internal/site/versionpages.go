@@ -15,6 +15,7 @@ import (
 	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 	"portolan/internal/site/webmap"
 )
 
@@ -30,7 +31,7 @@ type pageWriter struct {
 	*versionWriter
 	site       *Site
 	collection pages.Collection
-	own        *Tracker // This is the tracker of the catalog's folder, which knows the hand-written pages.
+	own        *tree.Tracker // This is the tracker of the catalog's folder, which knows the hand-written pages.
 	entries    map[int64]ledger.Entry
 	bans       [2]int
 }
@@ -44,18 +45,18 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 	v := documents.view
 	w := &pageWriter{versionWriter: documents, site: s, collection: c, own: documents.tracker}
 	w.entries, w.bans = v.Ledger.BySnapshot(), bansOf(v)
-	if !s.isLocal() {
+	if !s.IsLocal() {
 		w.own, err = Local(string(s.Catalog), s.Warn).Track(ctx, string(v.ID), nil)
 		if err != nil {
 			return nil, nil, err
 		}
 	}
 	retired := fmt.Sprint(c.Retired)
-	shared := shortHash(pageFormat, c.About.Basemap, c.About.BasemapAttribution, c.Remote, retired, c.HasPreview())
+	shared := tree.Hash(pageFormat, c.About.Basemap, c.About.BasemapAttribution, c.Remote, retired, c.HasPreview())
 	add := func(number, source string, generate func(context.Context) ([]byte, error)) {
 		key := layout.VersionPage(number)
-		if !wanted[key] && (w.tracker.Source(key) != source || w.own.noted(key) == handWritten) {
-			jobs = append(jobs, func(ctx context.Context) error { return unlessFolder(w.put(ctx, key, source, generate)) })
+		if !wanted[key] && (w.tracker.Source(key) != source || w.own.Noted(key) == handWritten) {
+			jobs = append(jobs, func(ctx context.Context) error { return tree.UnlessFolder(w.put(ctx, key, source, generate)) })
 		}
 		wanted[key] = true
 	}
@@ -71,11 +72,11 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 			wanted[key] = true
 			maps = append(maps, func(ctx context.Context) error { return w.writeChanges(ctx, e.Version) })
 		}
-		source := shortHash(shared, w.sources[e.SnapshotID], e.Current, e.Successor, e.Follows, e.Points)
+		source := tree.Hash(shared, w.sources[e.SnapshotID], e.Current, e.Successor, e.Follows, e.Points)
 		add(e.Number, source, func(ctx context.Context) ([]byte, error) { return w.page(ctx, e) })
 	}
 	for _, gone := range c.History.Gone {
-		source := shortHash(pageFormat, c.Outline.Title, retired, gone.Number, gone.State, gone.Reason, gone.Successor)
+		source := tree.Hash(pageFormat, c.Outline.Title, retired, gone.Number, gone.State, gone.Reason, gone.Successor)
 		add(gone.Number, source, func(context.Context) ([]byte, error) { return landing.Gone(c, gone) })
 	}
 	return maps, jobs, nil
@@ -84,7 +85,7 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 // writeChanges writes a version's map. That shows rows of the version before it too, and so goes with that one.
 func (w *pageWriter) writeChanges(ctx context.Context, v backend.Version) error {
 	parent := w.entries[w.entries[v.SnapshotID].Parent]
-	source := shortHash(v.SnapshotID, parent.Snapshot, parent.Kept(), w.bans)
+	source := tree.Hash(v.SnapshotID, parent.Snapshot, parent.Kept(), w.bans)
 	draw := func(ctx context.Context) ([]byte, error) {
 		data, err := w.view.Sights.Changes(ctx, v)
 		if err != nil {
@@ -119,20 +120,20 @@ func (w *pageWriter) page(ctx context.Context, e pages.Entry) (_ []byte, err err
 func (w *pageWriter) put(ctx context.Context, key, source string, generate func(context.Context) ([]byte, error),
 ) error {
 	s, dir := w.site, string(w.view.ID)
-	own, err := s.readOwn(ctx, dir, key)
+	own, err := s.ReadOwn(ctx, dir, key)
 	if err != nil {
 		return err
 	}
 	if !pages.IsGenerated(own) {
-		if s.isLocal() {
+		if s.IsLocal() {
 			w.tracker.Note(key, handWritten, 0)
 			return nil
 		}
 		stored := layout.IcebergDir + "/data/"
-		own = bytes.ReplaceAll(s.forReaders(own), []byte(`href="./`+stored), []byte(`href="../`+stored))
-		return s.putPage(ctx, w.tracker, dir, key, own, pages.IsGenerated)
+		own = bytes.ReplaceAll(s.ForReaders(own), []byte(`href="./`+stored), []byte(`href="../`+stored))
+		return s.PutPage(ctx, w.tracker, dir, key, own, pages.IsGenerated)
 	}
-	if !s.isLocal() && w.tracker.has(key) {
+	if !s.IsLocal() && w.tracker.Has(key) {
 		old, err := store.ReadOptional(ctx, s.Target, path.Join(dir, key))
 		if err != nil || !pages.IsGenerated(old) {
 			return err

@@ -10,6 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/site/tree"
 	"portolan/internal/site/versionsfile"
 )
 
@@ -19,7 +20,7 @@ func assetsKey(v backend.Version) string {
 }
 
 // VersionsFile returns versions.json, and writes the asset lists that it links to.
-func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Tracker) ([]byte, error) {
+func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.Tracker) ([]byte, error) {
 	// This file makes a version public, so the terms must be in order before it is written.
 	if _, err := s.describe(v.ID); err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *Track
 }
 
 func (s *Site) entryOf(
-	ctx context.Context, v *View, version backend.Version, at Placement, t *Tracker,
+	ctx context.Context, v *View, version backend.Version, at Placement, t *tree.Tracker,
 ) (versionsfile.Entry, error) {
 	entry := versionsfile.Entry{
 		Version: version.Number, Created: versionsfile.Time{Time: version.Created}, Breaking: version.Breaking,
@@ -113,7 +114,7 @@ func (s *Site) assetsOf(
 	list := make(versionsfile.Assets, len(assets))
 	for _, a := range assets {
 		// The Python tool lists its README.md, but on a remote that is generated afresh.
-		if !s.isLocal() && a.Stored.Path == "" && layout.Generated(a.Name) {
+		if !s.IsLocal() && a.Stored.Path == "" && layout.Generated(a.Name) {
 			continue
 		}
 		listed := versionsfile.Asset{SHA256: a.SHA256, Size: a.Size, Href: v.ID.Href(a.Name), Set: sets[a.Name]}

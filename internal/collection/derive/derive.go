@@ -154,6 +154,6 @@ func View(ctx context.Context, ws *workspace.Workspace, h *state.Head) (v *site.
 		return h.PinnedMetadata(h.Snapshots[version.SnapshotID], location, manifestList)
 	}
 	v.PinnedBasis = h.PinnedBasis()
-	v.Downloads = downloadsOf(ws, h)
+	v.Downloads = downloadsOf(ws, h, v.Current)
 	return v, nil
 }

@@ -14,11 +14,12 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/dataset"
-	"portolan/internal/site"
+	"portolan/internal/site/downloads"
 )
 
-func downloadsOf(ws *workspace.Workspace, h *state.Head) site.Downloads {
-	return site.Downloads{
+func downloadsOf(ws *workspace.Workspace, h *state.Head, current backend.Release) downloads.Source {
+	return downloads.Source{
+		ID: h.ID, Current: current,
 		Formats: func() ([]string, error) { return ws.Config.Downloads(h.ID) },
 		Rows: func(ctx context.Context) (dataset.Set, func(), error) {
 			v, err := contents.Of(ctx, ws, h, h.EntryOf(h.Current))

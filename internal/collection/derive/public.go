@@ -16,6 +16,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
 	"portolan/internal/site"
+	"portolan/internal/site/tree"
 )
 
 // Public is a file of the static catalog, and the store that has it.
@@ -137,7 +138,7 @@ func indexFile(ctx context.Context, ws *workspace.Workspace, h *state.Head, name
 		return Public{}, err
 	}
 	made := &store.Overlay{Store: store.Folder(ws.Path(layout.Scratch))}
-	s := &site.Site{Catalog: store.Folder(ws.Config.Root), Target: made, Address: "/", Warn: ws.Warn}
+	s := &site.Site{Tree: &tree.Tree{Catalog: store.Folder(ws.Config.Root), Target: made, Address: "/", Warn: ws.Warn}}
 	tracker, err := s.Track(ctx, string(h.ID), map[string]int64{})
 	if err != nil {
 		return Public{}, err

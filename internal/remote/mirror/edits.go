@@ -17,6 +17,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/remote/store"
 	"portolan/internal/site"
+	"portolan/internal/site/tree"
 )
 
 // Catalogs that share a collection also share what is decided by hand about it: its
@@ -30,7 +31,8 @@ const settleAdvice = "'portolan sync --rebase --behavior force' keeps this catal
 	"and '--behavior drop' takes the remote's"
 
 func (r *Remote) site(target store.Store) *site.Site {
-	return &site.Site{Catalog: store.Folder(r.config.Root), Target: target, Address: r.base, Warn: r.warn}
+	files := &tree.Tree{Catalog: store.Folder(r.config.Root), Target: target, Address: r.base, Warn: r.warn}
+	return &site.Site{Tree: files}
 }
 
 // Edits is what a catalog must take from its remote, so that an upload does not undo it.

@@ -15,7 +15,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
-	"portolan/internal/site"
+	"portolan/internal/site/tree"
 )
 
 // guard keeps a slow upload from putting its files over those of a newer one, from
@@ -73,7 +73,7 @@ func (g *guard) Put(ctx context.Context, key string, body io.Reader, opts store.
 		opts.Expect = &revision
 	}
 	// The tracker must be saved all the same, or what this upload wrote would be nobody's.
-	if path.Base(key) != site.RemoteTracker {
+	if path.Base(key) != tree.RemoteTracker {
 		if err := g.check(ctx); err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/remote/store"
 	"portolan/internal/site"
+	"portolan/internal/site/tree"
 	"portolan/internal/site/versionsfile"
 )
 
@@ -90,7 +91,7 @@ func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load Loade
 	})
 
 	report.Deleted = recorder.Deleted
-	isTracker := func(key string) bool { return path.Base(key) == site.RemoteTracker }
+	isTracker := func(key string) bool { return path.Base(key) == tree.RemoteTracker }
 	report.Uploaded = slices.DeleteFunc(recorder.Written, isTracker)
 	for _, key := range report.Uploaded {
 		if name, inside := strings.CutPrefix(key, id.Href("")); inside && !u.whole[name] {
@@ -121,7 +122,7 @@ type upload struct {
 	index    []byte                 // the remote's versions.json
 	revision string                 // of that
 	theirs   *versionsfile.Document // nil if the remote has none that can be read
-	tracker  *site.Tracker
+	tracker  *tree.Tracker
 	whole    map[string]bool // the files that were there, at the size that was written
 }
 
@@ -223,7 +224,7 @@ func (u *upload) write(ctx context.Context, c Comparison) error {
 		return err
 	}
 
-	unmade, err := u.site.PutDownloads(ctx, u.source.View, u.tracker, u.opts.DryRun)
+	unmade, err := u.source.Downloads.Put(ctx, u.tracker, u.opts.DryRun, u.warn)
 	if err != nil {
 		return err
 	}

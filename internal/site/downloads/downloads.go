@@ -1,4 +1,5 @@
-package site
+// Package downloads keeps a collection's current rows in the formats that the setting downloads names.
+package downloads
 
 import (
 	"context"
@@ -10,15 +11,19 @@ import (
 	"slices"
 	"strings"
 
+	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/export"
+	"portolan/internal/site/tree"
 )
 
-// Downloads has what is needed to make a collection's downloads. The zero value makes none.
-type Downloads struct {
+// Source has what is needed to make a collection's downloads. The zero value makes none.
+type Source struct {
+	ID      backend.CollectionID
+	Current backend.Release
 	Formats func() ([]string, error)
 	// Rows returns the current version's rows, which can be read until done is called.
 	Rows func(context.Context) (_ dataset.Set, done func(), _ error)
@@ -26,11 +31,11 @@ type Downloads struct {
 	Local bool
 }
 
-// downloadsJob is one call of PutDownloads.
-type downloadsJob struct {
-	site    *Site
-	view    *View
-	tracker *Tracker
+// job is one call of Put.
+type job struct {
+	Source
+	warn    func(string)
+	tracker *tree.Tracker
 	dryRun  bool
 
 	source   string          // It stands for the rows.
@@ -40,10 +45,10 @@ type downloadsJob struct {
 	failures []error
 }
 
-// PutDownloads brings the files in layout.DownloadsDir in step with the current version. One that cannot
+// Put brings the files in layout.DownloadsDir in step with the current version. One that cannot
 // be made is deleted, so that no stale one stays, and unmade says why. A dry run makes nothing.
-func (s *Site) PutDownloads(ctx context.Context, v *View, t *Tracker, dryRun bool) (unmade, err error) {
-	j := &downloadsJob{site: s, view: v, tracker: t, dryRun: dryRun, wanted: map[string]bool{}}
+func (s Source) Put(ctx context.Context, t *tree.Tracker, dryRun bool, warn func(string)) (unmade, err error) {
+	j := &job{Source: s, warn: warn, tracker: t, dryRun: dryRun, wanted: map[string]bool{}}
 	defer j.tidy()
 	j.failures = append(j.failures, j.makeAll(ctx))
 	if err := ctx.Err(); err != nil {
@@ -57,40 +62,28 @@ func (s *Site) PutDownloads(ctx context.Context, v *View, t *Tracker, dryRun boo
 	return errors.Join(j.failures...), err
 }
 
-// putLocalDownloads is PutDownloads for the catalog's folder, where nothing holds up the other files.
-func (s *Site) putLocalDownloads(ctx context.Context, v *View, t *Tracker) error {
-	if !v.Downloads.Local {
-		v = &View{ID: v.ID}
-	}
-	unmade, err := s.PutDownloads(ctx, v, t, false)
-	if unmade != nil {
-		s.Warn(unmade.Error())
-	}
-	return err
-}
-
-func (j *downloadsJob) tidy() {
+func (j *job) tidy() {
 	if j.scratch != "" {
 		_ = os.RemoveAll(j.scratch) // It is in the system's temporary folder.
 	}
 }
 
-func (j *downloadsJob) makeAll(ctx context.Context) error {
-	if j.view.Downloads.Formats == nil || !j.view.Current.Current {
+func (j *job) makeAll(ctx context.Context) error {
+	if j.Formats == nil || !j.Current.Current {
 		return nil
 	}
-	formats, err := j.view.Downloads.Formats()
+	formats, err := j.Formats()
 	if err != nil || len(formats) == 0 {
 		return err
 	}
-	rows, done, err := j.view.Downloads.Rows(ctx)
+	rows, done, err := j.Rows(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	j.source = downloadsSource(j.view)
+	j.source = j.rowsSource()
 	for _, format := range formats {
-		name := layout.ExportName(string(j.view.ID), format)
+		name := layout.ExportName(string(j.ID), format)
 		if err := j.make(ctx, name, rows); err != nil {
 			j.failures = append(j.failures, fmt.Errorf("the download %s could not be made: %w", name, err))
 		}
@@ -98,24 +91,24 @@ func (j *downloadsJob) makeAll(ctx context.Context) error {
 	return nil
 }
 
-// downloadsSource is the same for versions that have the same rows and columns. A purge of features
+// rowsSource is the same for versions that have the same rows and columns. A purge of features
 // changes it, because it changes the digest of an asset's rows.
-func downloadsSource(v *View) string {
-	t := v.Current.Table
+func (s Source) rowsSource() string {
+	t := s.Current.Table
 	facts := []any{t.GeometryColumn, t.CRS, t.CRSDefinition}
 	for _, c := range t.Columns {
 		facts = append(facts, c.Name, c.Type)
 	}
-	for _, a := range v.Current.Assets {
+	for _, a := range s.Current.Assets {
 		if a.Tabular {
 			facts = append(facts, a.SHA256, a.Reading, a.Stored.SHA256, a.Converted.SHA256)
 		}
 	}
-	return "download " + shortHash(facts...)
+	return "download " + tree.Hash(facts...)
 }
 
 // make writes one format's files in the scratch folder, unless the site has them already.
-func (j *downloadsJob) make(ctx context.Context, name string, rows dataset.Set) (err error) {
+func (j *job) make(ctx context.Context, name string, rows dataset.Set) (err error) {
 	keys := export.Files(layout.DownloadsDir+"/"+name, rows.Fields)
 	isOutdated := func(key string) bool { return j.tracker.MadeFrom(key) != j.source }
 	if slices.ContainsFunc(keys, isOutdated) {
@@ -135,18 +128,18 @@ func (j *downloadsJob) make(ctx context.Context, name string, rows dataset.Set) 
 
 // canMake warns of a format that cannot be made. It is silent if the collection has nothing for such
 // a file, because the catalog's setting covers rasters and plain tables too.
-func (j *downloadsJob) canMake(name string, rows dataset.Set) bool {
+func (j *job) canMake(name string, rows dataset.Set) bool {
 	err := export.Check(name, rows)
-	if err == nil && j.view.Current.Table.BBox == nil {
+	if err == nil && j.Current.Table.BBox == nil {
 		err = export.CheckUnplaced(name, rows.Fields)
 	}
 	if err != nil && !errors.Is(err, export.ErrNothing) && !j.dryRun {
-		j.site.Warn(fmt.Sprintf("%s has no download %s: %v", j.view.ID, name, err))
+		j.warn(fmt.Sprintf("%s has no download %s: %v", j.ID, name, err))
 	}
 	return err == nil
 }
 
-func (j *downloadsJob) write(ctx context.Context, name string, rows dataset.Set) (err error) {
+func (j *job) write(ctx context.Context, name string, rows dataset.Set) (err error) {
 	if j.dryRun {
 		return nil
 	}
@@ -156,10 +149,10 @@ func (j *downloadsJob) write(ctx context.Context, name string, rows dataset.Set)
 			return err
 		}
 	}
-	return export.Write(ctx, filepath.Join(j.scratch, name), rows, j.site.Warn)
+	return export.Write(ctx, filepath.Join(j.scratch, name), rows, j.warn)
 }
 
-func (j *downloadsJob) putFresh(ctx context.Context) error {
+func (j *job) putFresh(ctx context.Context) error {
 	if len(j.fresh) == 0 {
 		return nil
 	}
@@ -178,10 +171,10 @@ func (j *downloadsJob) putFresh(ctx context.Context) error {
 	return nil
 }
 
-func (j *downloadsJob) put(ctx context.Context, key string) error {
+func (j *job) put(ctx context.Context, key string) error {
 	opts := store.PutOptions{ContentType: mediatype.Of(key)}
 	if j.dryRun { // It only notes the key.
-		return j.tracker.folder.Put(ctx, key, strings.NewReader(""), opts)
+		return j.tracker.Folder.Put(ctx, key, strings.NewReader(""), opts)
 	}
 	file, err := os.Open(filepath.Join(j.scratch, path.Base(key)))
 	if err != nil {

@@ -1,4 +1,4 @@
-package site
+package catalogs
 
 import (
 	"bytes"
@@ -25,7 +25,7 @@ import (
 // Other publishers do the same at any time. Each links its collection into catalog.json first. Then it
 // reads the lists, then whatever goes into them, and writes a list only if that has not changed since.
 type listUpdate struct {
-	*Site
+	*Writer
 	catalog  listing.Catalog
 	document []byte               // This is catalog.json, as it was just written.
 	fresh    []listing.Collection // These get new lines.
@@ -90,7 +90,7 @@ func (u *listUpdate) readFiles(ctx context.Context) error {
 	if !u.ownPage {
 		formats = append(formats, landing.CatalogPage)
 	}
-	if !u.isLocal() && u.catalog.Dir == "" {
+	if !u.IsLocal() && u.catalog.Dir == "" {
 		formats = append(formats, listing.Feed, listing.DCATUS, listing.DCATAP, listing.Sitemap)
 	}
 	for _, format := range formats {
@@ -108,7 +108,7 @@ func (u *listUpdate) readFiles(ctx context.Context) error {
 	ours := &u.catalog.Stamp
 	if u.guest {
 		*ours = listing.Stamp{Address: cmp.Or(found.Address, ours.Address), Publisher: found.Publisher}
-	} else if !u.isLocal() {
+	} else if !u.IsLocal() {
 		ours.Address, ours.Publisher = cmp.Or(ours.Address, found.Address), cmp.Or(ours.Publisher, found.Publisher)
 	}
 	u.files = slices.DeleteFunc(u.files, func(f *listFile) bool {
@@ -131,7 +131,7 @@ func (u *listUpdate) readFile(ctx context.Context, f *listFile) (err error) {
 		return nil
 	}
 	f.foreign = true
-	if f.Name != layout.Landing || u.guest || u.isLocal() {
+	if f.Name != layout.Landing || u.guest || u.IsLocal() {
 		return nil
 	}
 	// The page may be one that this catalog's publisher wrote, and has since deleted.
@@ -150,20 +150,15 @@ func (u *listUpdate) canKeep(f *listFile) bool {
 
 // rereadCatalog takes in what other publishers have linked since catalog.json was written.
 func (u *listUpdate) rereadCatalog(ctx context.Context) error {
-	if u.isLocal() || u.isDryRun() {
+	if u.IsLocal() || u.IsDryRun() {
 		return nil
 	}
-	document, err := store.Read(ctx, u.folder(u.catalog.Dir), layout.Catalog)
+	document, err := store.Read(ctx, u.Folder(u.catalog.Dir), layout.Catalog)
 	if err != nil || bytes.Equal(document, u.document) {
 		return err
 	}
 	u.catalog.Outline, err = stacdoc.ReadOutline(document)
 	return err
-}
-
-func (s *Site) isDryRun() bool {
-	recorder, recorded := s.Target.(*store.Recorder)
-	return recorded && recorder.DryRun
 }
 
 // folderOf returns the catalog's own child that is, or holds, a collection.
@@ -176,7 +171,7 @@ func (u *listUpdate) folderOf(id backend.CollectionID) string {
 // addUnlisted reads other collections, but only if a list lacks them. All are read when a file is new or
 // the address has changed. The page has a line for every collection, so it shows which others are missing.
 func (u *listUpdate) addUnlisted(ctx context.Context) error {
-	if u.isDryRun() { // It writes no file, so the next collection would have to read them all again.
+	if u.IsDryRun() { // It writes no file, so the next collection would have to read them all again.
 		return nil
 	}
 	listed := map[string]bool{}

@@ -1,4 +1,6 @@
-package site
+// Package catalogs writes what is above the collections: each catalog's STAC document, its pages, and the
+// files that list its collections.
+package catalogs
 
 import (
 	"bytes"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"portolan/backend"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
@@ -18,11 +21,19 @@ import (
 	"portolan/internal/site/about"
 	"portolan/internal/site/listing"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 	"portolan/internal/workdir"
 )
 
+// Writer writes the catalogs of a tree.
+type Writer struct {
+	*tree.Tree
+	// TakeOver replaces the root catalog of a remote that another catalog wrote first.
+	TakeOver bool
+}
+
 // WriteRoot writes the root catalog's document and pages.
-func (s *Site) WriteRoot(ctx context.Context) error {
+func (s *Writer) WriteRoot(ctx context.Context) error {
 	return s.underCatalogLock(ctx, func() error {
 		_, err := s.writeCatalog(ctx, "", nil, time.Time{})
 		return err
@@ -37,12 +48,19 @@ type child struct {
 	collection listing.Collection // This is the collection that the link leads to, or towards.
 }
 
-// writeCatalogs links the folder dir into each catalog above it, nearest first.
-func (s *Site) writeCatalogs(ctx context.Context, dir string, link child, updated time.Time) error {
+// Link puts a collection in each catalog above it, nearest first, and in their lists. shown is the version
+// that the collection's document describes.
+func (s *Writer) Link(ctx context.Context, c listing.Collection, shown backend.Version) error {
+	dir := string(c.ID)
+	link := child{
+		Child:      stacdoc.Child{Path: path.Base(dir) + "/" + layout.Collection, Title: c.Outline.Title},
+		withdrawn:  !shown.Current,
+		collection: c,
+	}
 	return s.underCatalogLock(ctx, func() error {
 		for dir != "" {
 			dir = strings.TrimSuffix(strings.TrimSuffix(dir, path.Base(dir)), "/")
-			title, err := s.writeCatalog(ctx, dir, &link, updated)
+			title, err := s.writeCatalog(ctx, dir, &link, shown.Created)
 			if err != nil {
 				return err
 			}
@@ -53,9 +71,9 @@ func (s *Site) writeCatalogs(ctx context.Context, dir string, link child, update
 }
 
 // underCatalogLock guards the documents that all collections share.
-func (s *Site) underCatalogLock(ctx context.Context, do func() error) error {
+func (s *Writer) underCatalogLock(ctx context.Context, do func() error) error {
 	name := "/catalog.lock"
-	if !s.isLocal() {
+	if !s.IsLocal() {
 		// A slow upload must hold up no local change.
 		name = "/remote-catalog.lock"
 	}
@@ -68,7 +86,7 @@ func (s *Site) underCatalogLock(ctx context.Context, do func() error) error {
 }
 
 // writeCatalog writes the document and the pages of the catalog in dir, and returns its title.
-func (s *Site) writeCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
+func (s *Writer) writeCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
 	// Other publishers may share a remote, and write the document first.
 	const attempts = 20
 	for attempt := 1; ; attempt++ {
@@ -79,7 +97,7 @@ func (s *Site) writeCatalog(ctx context.Context, dir string, link *child, update
 	}
 }
 
-func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
+func (s *Writer) tryCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
 	var children []stacdoc.Child
 	if link != nil {
 		children = append(children, link.Child)
@@ -89,7 +107,7 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	if err != nil {
 		return "", err
 	}
-	base, edited, err := s.readEdited(ctx, key)
+	base, edited, err := s.ReadEdited(ctx, key)
 	if err != nil {
 		return "", err
 	}
@@ -102,9 +120,9 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 		return "", err
 	}
 	opts := store.PutOptions{ContentType: mediatype.JSON}
-	guest := !s.isLocal() && !s.TakeOver && belongsToAnother(base, old)
+	guest := !s.IsLocal() && !s.TakeOver && BelongsToAnother(base, old)
 	switch {
-	case s.isLocal():
+	case s.IsLocal():
 		c.Children = append(s.unlinked(ctx, dir, edited, children), children...)
 	case guest:
 		// The document is another catalog's, to which this one only adds its links.
@@ -126,8 +144,8 @@ func (s *Site) tryCatalog(ctx context.Context, dir string, link *child, updated 
 	if err != nil {
 		return "", err
 	}
-	lists := &listUpdate{Site: s, document: document, guest: guest}
-	lists.catalog = listing.Catalog{Dir: dir, Outline: outline, Remote: !s.isLocal()}
+	lists := &listUpdate{Writer: s, document: document, guest: guest}
+	lists.catalog = listing.Catalog{Dir: dir, Outline: outline, Remote: !s.IsLocal()}
 	lists.catalog.Stamp = listing.Stamp{Address: listing.Web(s.Address), Publisher: description.Publisher()}
 	if link != nil {
 		lists.fresh = append(lists.fresh, link.collection)
@@ -160,7 +178,7 @@ func catalogDocument(c stacdoc.Catalog, base []byte, link *child) ([]byte, error
 
 // unlinked finds the children in a local catalog's folder that its document has
 // lost, as when the document was deleted.
-func (s *Site) unlinked(
+func (s *Writer) unlinked(
 	ctx context.Context, dir string, outline stacdoc.Outline, known []stacdoc.Child,
 ) []stacdoc.Child {
 	var found []stacdoc.Child
@@ -187,4 +205,15 @@ func (s *Site) unlinked(
 		}
 	}
 	return found
+}
+
+// BelongsToAnother reports whether a remote's document is that of an unrelated
+// catalog, with which this one only shares the remote.
+func BelongsToAnother(local, remote []byte) bool {
+	if stacdoc.LeadingID(local) != "" && stacdoc.LeadingID(local) == stacdoc.LeadingID(remote) {
+		return false
+	}
+	ours, _ := stacdoc.ReadOutline(local)
+	theirs, _ := stacdoc.ReadOutline(remote)
+	return ours.ID != "" && theirs.ID != "" && ours.ID != theirs.ID
 }

@@ -1,16 +1,18 @@
-package site
+package tree
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"sync"
 
 	"portolan/backend"
+	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
@@ -23,8 +25,9 @@ const trackerFormat = 1
 type Tracker struct {
 	// Present has the sizes of the files that were there at the start.
 	Present map[string]int64
+	// Folder is the one that is tracked.
+	Folder store.Store
 
-	folder   store.Store
 	home     store.Store // home holds the tracker's own file.
 	key      string
 	saved    []byte
@@ -51,7 +54,7 @@ func Track(ctx context.Context, folder, home store.Store, key string, present ma
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracker{Present: present, folder: folder, home: home, key: key, saved: saved, revision: revision}
+	t := &Tracker{Present: present, Folder: folder, home: home, key: key, saved: saved, revision: revision}
 	var file trackerFile
 	_ = json.Unmarshal(t.saved, &file) // If it is missing or damaged, files are only written again.
 	if file.Format > trackerFormat {
@@ -90,15 +93,15 @@ func (t *Tracker) Source(key string) string {
 	return t.files[key].Source
 }
 
-// noted returns the source that was last recorded for a file, whatever has become of the file.
-func (t *Tracker) noted(key string) string {
+// Noted returns the source that was last recorded for a file, whatever has become of the file.
+func (t *Tracker) Noted(key string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.files[key].Source
 }
 
-// has reports whether a file was there at the start.
-func (t *Tracker) has(key string) bool {
+// Has reports whether a file was there at the start.
+func (t *Tracker) Has(key string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_, present := t.Present[key]
@@ -129,7 +132,7 @@ func (t *Tracker) Put(ctx context.Context, key, source string, immutable bool, r
 		return err
 	}
 	opts := store.PutOptions{ContentType: mediatype.Of(key), Immutable: immutable}
-	if err := store.Write(ctx, t.folder, key, data, opts); err != nil {
+	if err := store.Write(ctx, t.Folder, key, data, opts); err != nil {
 		return err
 	}
 	t.Note(key, source, int64(len(data)))
@@ -144,7 +147,7 @@ func (t *Tracker) Sweep(ctx context.Context, unwanted func(key, source string) b
 		}
 		_, present := t.Present[key]
 		if present {
-			err := t.folder.Delete(ctx, key)
+			err := t.Folder.Delete(ctx, key)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
@@ -176,3 +179,6 @@ func (t *Tracker) Save(ctx context.Context) error {
 	t.revision = info.Revision
 	return nil
 }
+
+// Hash returns a short source that stands for some facts.
+func Hash(facts ...any) string { return digest.Bytes(fmt.Appendf(nil, "%#v", facts))[:16] }

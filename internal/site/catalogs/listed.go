@@ -1,4 +1,4 @@
-package site
+package catalogs
 
 import (
 	"context"
@@ -24,7 +24,7 @@ import (
 
 // readCollections returns the collections that are among, or below, some children of the catalog in dir.
 // It leaves out those that are known, and those whose documents are missing or damaged.
-func (s *Site) readCollections(ctx context.Context, dir string, children []stacdoc.Child, known []listing.Collection,
+func (s *Writer) readCollections(ctx context.Context, dir string, children []stacdoc.Child, known []listing.Collection,
 ) (found []listing.Collection, _ error) {
 	const atOnce = 8
 	seen := map[string]bool{path.Join(dir, layout.Catalog): true}
@@ -65,7 +65,7 @@ func (s *Site) readCollections(ctx context.Context, dir string, children []stacd
 }
 
 // readListed reads a catalog's or a collection's document. The collection is nil unless it can be listed.
-func (s *Site) readListed(ctx context.Context, key string) (outline stacdoc.Outline, _ *listing.Collection, _ error) {
+func (s *Writer) readListed(ctx context.Context, key string) (outline stacdoc.Outline, _ *listing.Collection, _ error) {
 	document, err := store.ReadOptional(ctx, s.Target, key)
 	if err != nil || document == nil {
 		return outline, nil, err

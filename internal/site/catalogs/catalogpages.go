@@ -1,4 +1,4 @@
-package site
+package catalogs
 
 import (
 	"context"
@@ -8,53 +8,54 @@ import (
 	"portolan/internal/remote/store"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
+	"portolan/internal/site/tree"
 )
 
 // catalogPages are those that repeat catalog.json. The web page is a list, and is written with the others.
-func catalogPages(o stacdoc.Outline) generators {
-	return generators{
+func catalogPages(o stacdoc.Outline) tree.Generators {
+	return tree.Generators{
 		layout.Readme: func() ([]byte, error) { return pages.CatalogReadme(o), nil },
 		layout.Agents: func() ([]byte, error) { return pages.CatalogAgents(o), nil },
 	}
 }
 
 // writeCatalogPages also uploads a web page that the publisher has written, and reports whether there is one.
-func (s *Site) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline) (ownPage bool, _ error) {
+func (s *Writer) writeCatalogPages(ctx context.Context, dir string, o stacdoc.Outline) (ownPage bool, _ error) {
 	t, err := s.Track(ctx, dir, map[string]int64{})
 	if err != nil {
 		return false, err
 	}
-	if err := s.writePages(ctx, t, dir, catalogPages(o)); err != nil {
+	if err := s.WritePages(ctx, t, dir, catalogPages(o)); err != nil {
 		return false, err
 	}
-	if !s.isLocal() {
+	if !s.IsLocal() {
 		ownPage, err = s.putOwnPage(ctx, t, dir)
 	}
-	if unlessFolder(err) != nil {
+	if tree.UnlessFolder(err) != nil {
 		return false, err
 	}
 	return ownPage, t.Save(ctx)
 }
 
-func (s *Site) putOwnPage(ctx context.Context, t *Tracker, dir string) (found bool, _ error) {
-	own, err := s.readOwn(ctx, dir, layout.Landing)
+func (s *Writer) putOwnPage(ctx context.Context, t *tree.Tracker, dir string) (found bool, _ error) {
+	own, err := s.ReadOwn(ctx, dir, layout.Landing)
 	if err != nil || pages.IsGenerated(own) {
 		return false, err
 	}
-	return true, s.putPage(ctx, t, dir, layout.Landing, s.forReaders(own), pages.IsGenerated)
+	return true, s.PutPage(ctx, t, dir, layout.Landing, s.ForReaders(own), pages.IsGenerated)
 }
 
 // refreshPages replaces those of a catalog's pages that nobody has written by hand.
-func (s *Site) refreshPages(ctx context.Context, dir string, all generators) error {
+func (s *Writer) refreshPages(ctx context.Context, dir string, all tree.Generators) error {
 	for name, generate := range all {
-		if err := unlessFolder(s.refreshPage(ctx, path.Join(dir, name), generate)); err != nil {
+		if err := tree.UnlessFolder(s.refreshPage(ctx, path.Join(dir, name), generate)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Site) refreshPage(ctx context.Context, key string, generate generator) error {
+func (s *Writer) refreshPage(ctx context.Context, key string, generate tree.Generator) error {
 	old, err := store.ReadOptional(ctx, s.Target, key)
 	if err != nil || !pages.IsGenerated(old) {
 		return err

@@ -1,4 +1,4 @@
-package site
+package tree
 
 import (
 	"context"
@@ -18,7 +18,7 @@ const hashFollows = " sha256 "
 // PutMade writes a made file, and notes its hash.
 func (t *Tracker) PutMade(ctx context.Context, key, source string, body io.Reader, opts store.PutOptions) error {
 	hash := sha256.New()
-	if err := t.folder.Put(ctx, key, io.TeeReader(body, hash), opts); err != nil {
+	if err := t.Folder.Put(ctx, key, io.TeeReader(body, hash), opts); err != nil {
 		return err
 	}
 	t.Note(key, source+hashFollows+digest.Hex(hash), opts.Size)
@@ -37,8 +37,8 @@ func (t *Tracker) MadeFrom(key string) string {
 	return source
 }
 
-// made returns the made files that are there, by key. Nothing may be writing.
-func (t *Tracker) made() map[string]backend.StoredFile {
+// Made returns the made files that are there, by key. Nothing may be writing.
+func (t *Tracker) Made() map[string]backend.StoredFile {
 	files := map[string]backend.StoredFile{}
 	for key, file := range t.files {
 		_, sum, hashed := strings.Cut(t.Source(key), hashFollows)
