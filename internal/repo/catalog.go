@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
+	"portolan/internal/base/rights"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/merge"
 	"portolan/internal/collection/replicate"
@@ -125,6 +126,10 @@ func conclude(ctx context.Context, tx tables.Transaction, err error) error {
 
 // Together commits all that do stages on the branch, or nothing, as replicate.Together does.
 func (c *OnRef) Together(ctx context.Context, rehearsal bool, do func(*Work, *merge.Stage) error) error {
+	// The graph would refuse the commit, but hooks run before that, and uploads run even without one.
+	if err := rights.Check(ctx, c.spec.Name); err != nil {
+		return err
+	}
 	var w *Work
 	begin := func(ctx context.Context, rehearsal bool) (_ tables.Transaction, err error) {
 		w, err = c.Start(ctx, rehearsal)

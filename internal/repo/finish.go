@@ -85,7 +85,7 @@ func (w *Work) message() string {
 // Append commits a draft to the work's branch. A key that has changed since it was
 // read is a lost race, and not a conflict for the user.
 func (w *Work) Append(ctx context.Context, tx *graph.Tx, d graph.Draft) (*graph.Commit, error) {
-	d.Meta, d.Implied = w.Signed(d.Meta), Top
+	d.Meta, d.Implied = w.Signed(ctx, d.Meta), Top
 	c, err := tx.Append(ctx, w.Head.Name, d)
 	if refusal, ok := errors.AsType[*graph.Error](err); errors.Is(err, graph.ErrMoved) ||
 		(ok && refusal.Code == graph.RefConflict && !refusal.Conflicts[0].OfNamespace()) {
@@ -115,6 +115,9 @@ func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 		}
 		if stale {
 			return tables.ErrRace
+		}
+		if err := s.Note.Permit(ctx, &tx.View, id); err != nil {
+			return err
 		}
 		if err := s.Note.Store(tx, id); err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
+	"portolan/internal/base/rights"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
@@ -128,11 +129,12 @@ func (r *Repo) onRef(ref string) (*OnRef, error) {
 // OnMain returns the head of the default branch.
 func (r *Repo) OnMain() *OnRef { return &OnRef{r, graph.Spec{Name: backend.DefaultBranch}} }
 
-// Signed gives a commit this catalog's author, unless it has one.
-func (r *Repo) Signed(meta graph.Meta) graph.Meta {
-	meta.Committer = r.author
-	if len(meta.Authors) == 0 && r.author != "" {
-		meta.Authors = []string{r.author}
+// Signed makes the context's caller a commit's committer, or else this catalog's author. That is also
+// the commit's author, unless it has one.
+func (r *Repo) Signed(ctx context.Context, meta graph.Meta) graph.Meta {
+	meta.Committer = cmp.Or(rights.Of(ctx).Name, r.author)
+	if len(meta.Authors) == 0 && meta.Committer != "" {
+		meta.Authors = []string{meta.Committer}
 	}
 	return meta
 }

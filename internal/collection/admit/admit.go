@@ -93,6 +93,8 @@ func (a Admission) Claim(ctx context.Context, ws *workspace.Workspace) error {
 func (a Admission) harm(writer Writer) string {
 	old, next := a.was.Table, a.is.Table
 	switch {
+	case !a.Versioned && writer != Colleague && len(a.is.Marks)+len(a.is.Rollbacks) > 0:
+		return "record decisions about versions"
 	case !a.Versioned:
 		return ""
 	case next == nil:

@@ -152,10 +152,13 @@ func (w *Workspace) EnsureConfig() error {
 }
 
 // Writing keeps gc from deleting the files that are stored from now until done is
-// called, which no commit names yet.
+// called, which no commit names yet. Every change starts here.
 func (w *Workspace) Writing(ctx context.Context) (done func(), err error) {
 	if w.Stage != nil { // it is covered as a whole
 		return func() {}, nil
+	}
+	if err := w.permit(ctx); err != nil {
+		return nil, err
 	}
 	w.Wrote.Store(true)
 	return sweep.Announce(ctx, w.Config.Root)

@@ -204,6 +204,11 @@ func (m Request) replays(ctx context.Context, w *repo.Work) (replays []graph.Rep
 func (m Request) collection(
 	ctx context.Context, w *repo.Work, stage *merge.Stage, sides graph.Sides,
 ) (*graph.Outcome, error) {
+	// Even a table without versions takes none, because that content could claim to have some.
+	if _, ours := tables.CollectionAt(sides.Key); ours && m.Keys[sides.Key].Resolved.Is(graph.Table) {
+		return nil, graph.Errorf(graph.BadRequest,
+			"%s is a collection, so it is merged by its assets and takes no resolved content", sides.Key)
+	}
 	id, versioned, err := w.Versioned(ctx, sides.Key, sides.Base, sides.Source, sides.Target)
 	if err != nil || !versioned {
 		if s := w.States[id]; s != nil && (sides.Source.Is(graph.Table) || sides.Target.Is(graph.Table)) {
@@ -212,10 +217,6 @@ func (m Request) collection(
 		return nil, err
 	}
 	outcome := &graph.Outcome{Content: sides.Target}
-	if mode := m.Keys[sides.Key]; mode.Resolved != nil {
-		return nil, graph.Errorf(graph.BadRequest,
-			"%s is a collection, so it is merged by its assets and takes no resolved content", sides.Key)
-	}
 	for _, c := range []*graph.Content{sides.Source, sides.Target} {
 		if c != nil && !c.Is(graph.Table) {
 			outcome.Conflicts = []graph.Conflict{

@@ -52,6 +52,10 @@ func admitChange(
 	var a admit.Admission
 	if next != nil || (s.Table != nil && w.IsDefault()) { // a branch may drop what it likes
 		a, err = admit.Table(s.Table, next, writer)
+		if err == nil && writer == admit.Colleague && !a.Released && !w.IsDefault() {
+			// Any client can claim to be a colleague, and a branch's ledger reaches all refs.
+			a, err = admit.Table(s.Table, next, admit.Foreign)
+		}
 		if err != nil {
 			return nil, err
 		}

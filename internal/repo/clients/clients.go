@@ -37,7 +37,7 @@ func Commit(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, chang
 		}
 	}
 	finish := func(tx *graph.Tx, changes []graph.Change) error {
-		made, err := tx.Append(ctx, c.Branch, graph.Draft{Meta: r.Signed(c.Meta), Changes: changes})
+		made, err := tx.Append(ctx, c.Branch, graph.Draft{Meta: r.Signed(ctx, c.Meta), Changes: changes})
 		if err == nil {
 			head.Hash = made.Hash
 		}

@@ -18,6 +18,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/limits"
+	"portolan/internal/base/rights"
 	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
 )
@@ -46,6 +47,8 @@ func Status(err error) int {
 		return http.StatusInternalServerError
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable
+	case errors.Is(err, rights.ErrDenied):
+		return http.StatusForbidden
 	case errors.Is(err, backend.ErrConflict):
 		return http.StatusConflict
 	case errors.Is(err, backend.ErrNotFound):

@@ -80,3 +80,12 @@ type API interface {
 	// Failure returns the body that reports an error with that status.
 	Failure(r *http.Request, status int, err error) any
 }
+
+// Patterns returns the patterns of routes that lie below a path, such as "GET /api/v2/config".
+func Patterns[R any](path string, routes []Route[R]) []string {
+	patterns := make([]string, len(routes))
+	for i, route := range routes {
+		patterns[i] = strings.Replace(route.Pattern, " ", " "+path+"/", 1)
+	}
+	return patterns
+}

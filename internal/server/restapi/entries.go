@@ -125,7 +125,7 @@ func (r *request) change(ref string, plan func(*edit) error) error {
 		if err != nil {
 			return err
 		}
-		err = e.Writable()
+		err = e.Writable(r.ctx)
 		if err == nil {
 			err = plan(e)
 		}

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"portolan/backend"
+	"portolan/internal/base/rights"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
@@ -31,7 +32,12 @@ type commitLine struct {
 
 func (l *commitLine) Ref() graph.Ref { return l.at }
 
-func (l *commitLine) Writable() error { return l.spec.CheckWritable(l.at) }
+func (l *commitLine) Writable(ctx context.Context) error {
+	if err := l.spec.CheckWritable(l.at); err != nil {
+		return err
+	}
+	return rights.Check(ctx, l.at.Name)
+}
 
 func (l *commitLine) Content(ctx context.Context, key graph.Key) (*graph.Content, error) {
 	c, err := l.repo.Graph.Get(ctx, l.at.Hash, key)
@@ -74,7 +80,7 @@ func (l *commitLine) Children(ctx context.Context, namespace, from graph.Key) it
 func (l *commitLine) Commit(
 	ctx context.Context, meta graph.Meta, writer admit.Writer, operations []graph.Operation,
 ) error {
-	if err := l.Writable(); err != nil {
+	if err := l.Writable(ctx); err != nil {
 		return err
 	}
 	_, _, err := clients.Commit(ctx, l.repo, clients.Request{

@@ -6,6 +6,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/rights"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
@@ -42,7 +43,9 @@ func (l *flatLine) Ref() graph.Ref {
 	return graph.Ref{Type: backend.Branch, Name: backend.DefaultBranch}
 }
 
-func (l *flatLine) Writable() error { return nil }
+func (l *flatLine) Writable(ctx context.Context) error {
+	return rights.Check(ctx, backend.DefaultBranch)
+}
 
 func (l *flatLine) Content(ctx context.Context, key graph.Key) (c *graph.Content, err error) {
 	c, known := l.read[key]
@@ -99,6 +102,9 @@ func (l *flatLine) Children(ctx context.Context, namespace, from graph.Key) iter
 }
 
 func (l *flatLine) Commit(ctx context.Context, _ graph.Meta, writer admit.Writer, operations []graph.Operation) error {
+	if err := l.Writable(ctx); err != nil {
+		return err
+	}
 	var changes []graph.Change
 	var released []backend.CollectionID
 	for _, op := range operations {

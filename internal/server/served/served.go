@@ -29,7 +29,7 @@ type Line interface {
 	Ref() graph.Ref
 
 	// Writable returns why Commit would refuse any change, or nil.
-	Writable() error
+	Writable(ctx context.Context) error
 
 	// Content returns what a key holds, or nil.
 	Content(ctx context.Context, key graph.Key) (*graph.Content, error)
