@@ -1,216 +1,96 @@
 package nessieapi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
-	"net/url"
-	"regexp"
-	"time"
 
 	"portolan/backend"
-	"portolan/internal/base/fault"
-	"portolan/internal/base/limits"
 	"portolan/internal/graph"
+	wire "portolan/internal/graph/nessiewire"
+	"portolan/internal/repo/branches"
+	"portolan/internal/repo/clients"
 )
 
-// Client is a catalog that a server has.
-type Client struct {
-	base  *url.URL
-	token string
-	http  *http.Client
-}
-
-var apiPath = regexp.MustCompile(`(/api(/v\d)?|/iceberg(/.*)?)?/*$`)
+// Client is a catalog that a server has, with the merges that statements ask for.
+type Client struct{ *wire.Client }
 
 // Connect reaches a server by its address, or by that of either of its APIs.
 func Connect(ctx context.Context, address, token string) (*Client, error) {
-	base, err := url.Parse(address)
-	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
-		return nil, fault.Errorf(backend.ErrInvalid, "the server's address must be like http://127.0.0.1:19120%s", Path)
-	}
-	root := apiPath.ReplaceAllString(base.Path, "")
-	base = &url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: root + Path}
-	c := &Client{base, token, &http.Client{Timeout: 15 * time.Minute}}
-	var config struct{ MaxSupportedAPIVersion int }
-	if err := c.call(ctx, http.MethodGet, "config", nil, &config); err != nil {
-		return nil, err
-	} else if config.MaxSupportedAPIVersion < 2 {
-		return nil, fault.Errorf(backend.ErrUnsupported, "%s is not version 2 of Nessie's API; check the address",
-			base.Redacted())
-	}
-	return c, nil
-}
-
-// tree returns the path of a ref.
-func tree(ref graph.Ref) string {
-	if ref.Hash == "" {
-		return "trees/" + url.PathEscape(ref.Name)
-	}
-	return "trees/" + url.PathEscape(ref.Name+"@"+string(ref.Hash))
-}
-
-func (c *Client) call(ctx context.Context, method, path string, body, reply any) error {
-	var data []byte
-	if body != nil {
-		data, _ = json.Marshal(body) // Strings, numbers and times always encode.
-	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+"/"+path, bytes.NewReader(data))
+	client, err := wire.Connect(ctx, address, token)
 	if err != nil {
-		return err
-	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, specHeader: {"2"}}
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return fmt.Errorf("%s cannot be reached (%w); check that 'portolan serve' is running there",
-			c.base.Redacted(), errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	data, err = io.ReadAll(io.LimitReader(response.Body, limits.DocumentBytes))
-	if err != nil {
-		return err
-	}
-	var f failure
-	if response.StatusCode == http.StatusOK {
-		err = json.Unmarshal(data, reply)
-	} else if err = json.Unmarshal(data, &f); err == nil && f.Message != "" {
-		return f.err()
-	}
-	if err != nil || response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s, and not as Nessie's API does; check the address",
-			c.base.Redacted(), response.Status)
-	}
-	return nil
-}
-
-func (f failure) err() error {
-	switch {
-	case f.Status == http.StatusUnauthorized:
-		return fault.Errorf(fs.ErrPermission,
-			"the server needs one of its tokens; give it as USING token = '...', or in PORTOLAN_TOKEN")
-	case f.Status == http.StatusForbidden:
-		return fault.Errorf(fs.ErrPermission, "the server refused: %s", f.Message)
-	case f.Status >= http.StatusInternalServerError:
-		return errors.New("the server failed: " + f.Message)
-	}
-	return &graph.Error{Code: f.Code, Message: f.Message}
-}
-
-// pages calls visit with each page of a list, until it returns false.
-func pages[T any](ctx context.Context, c *Client, path string, visit func(T) page) error {
-	for next := (page{HasMore: true}); next.HasMore; {
-		var reply T
-		if err := c.call(ctx, http.MethodGet, path+"page-token="+url.QueryEscape(next.Token), nil, &reply); err != nil {
-			return err
-		}
-		previous := next.Token
-		next = visit(reply)
-		if next.HasMore && next.Token == previous {
-			return fmt.Errorf("%s gives the same page over and over", c.base.Redacted())
-		}
-	}
-	return nil
-}
-
-// Refs returns all branches and tags.
-func (c *Client) Refs(ctx context.Context) (refs []graph.Ref, err error) {
-	err = pages(ctx, c, "trees?", func(reply references) page {
-		for _, r := range reply.References {
-			refs = append(refs, r.ref())
-		}
-		return reply.page
-	})
-	return refs, err
-}
-
-// Resolve returns what a spec names.
-func (c *Client) Resolve(ctx context.Context, spec string) (graph.Ref, error) {
-	var reply entries
-	err := c.call(ctx, http.MethodGet, "trees/"+url.PathEscape(spec)+"/entries?max-records=1", nil, &reply)
-	return reply.Effective.ref(), err
-}
-
-// Create makes a branch or a tag.
-func (c *Client) Create(ctx context.Context, t backend.RefType, name string, from graph.Ref) (graph.Ref, error) {
-	var reply oneReference
-	query := url.Values{"name": {name}, "type": {string(t)}}
-	err := c.call(ctx, http.MethodPost, "trees?"+query.Encode(), referenceOf(from), &reply)
-	return reply.Reference.ref(), err
-}
-
-func (c *Client) move(ctx context.Context, method string, expected graph.Ref, body any) (graph.Ref, error) {
-	now, err := c.Resolve(ctx, expected.Name)
-	if err != nil {
-		return now, err
-	}
-	var reply oneReference
-	expected.Hash = cmp.Or(expected.Hash, now.Hash)
-	err = c.call(ctx, method, tree(expected)+"?type="+string(expected.Type), body, &reply)
-	return reply.Reference.ref(), err
-}
-
-// Assign moves a branch or a tag.
-func (c *Client) Assign(ctx context.Context, expected, to graph.Ref) (graph.Ref, error) {
-	return c.move(ctx, http.MethodPut, expected, referenceOf(to))
-}
-
-// Delete removes a branch or a tag.
-func (c *Client) Delete(ctx context.Context, expected graph.Ref) (graph.Ref, error) {
-	return c.move(ctx, http.MethodDelete, expected, nil)
-}
-
-// Log returns commits, newest first. A limit of zero is none.
-func (c *Client) Log(ctx context.Context, at graph.Ref, limit int) (commits []*graph.Commit, err error) {
-	path := fmt.Sprintf("%s/history?max-records=%d&", tree(at), cmp.Or(limit, longestHistory))
-	err = pages(ctx, c, path, func(reply history) page {
-		for _, e := range reply.Entries {
-			m := valueOf(e.Meta)
-			meta := graph.Meta{
-				Message:     m.Message,
-				Authors:     m.Authors,
-				SignedOffBy: m.SignedOffBy,
-				AuthorTime:  m.AuthorTime,
-				Committer:   m.Committer,
-				Properties:  m.Properties,
-			}
-			commits = append(commits, &graph.Commit{Hash: m.Hash, Meta: meta, Time: m.CommitTime, Parent: e.Parent})
-			if len(commits) == limit {
-				return page{}
-			}
-		}
-		return reply.page
-	})
-	return commits, err
-}
-
-// Entries returns the keys of a commit, with their contents' types and IDs.
-func (c *Client) Entries(ctx context.Context, at graph.Ref) (found []graph.Entry, err error) {
-	err = pages(ctx, c, tree(at)+"/entries?", func(reply entries) page {
-		for _, e := range reply.Entries {
-			content := &graph.Content{Type: e.Type, ID: e.ID}
-			found = append(found, graph.Entry{Key: graph.KeyOf(e.Name.Elements...), Content: content})
-		}
-		return reply.page
-	})
-	return found, err
-}
-
-// Content returns what a key holds, or nil.
-func (c *Client) Content(ctx context.Context, at graph.Ref, key graph.Key) (*graph.Content, error) {
-	var reply struct{ Contents []oneContent }
-	body := map[string]any{"requestedKeys": []contentKey{keyOf(key)}}
-	err := c.call(ctx, http.MethodPost, tree(at)+"/contents", body, &reply)
-	if err != nil || len(reply.Contents) == 0 {
 		return nil, err
 	}
-	return reply.Contents[0].Content.content()
+	return &Client{client}, nil
+}
+
+// Commit makes a commit. It does not return the changes.
+func (c *Client) Commit(ctx context.Context, commit clients.Request) (graph.Ref, []graph.Change, error) {
+	seen := graph.Ref{Name: commit.Branch, Hash: commit.Seen}
+	head, err := c.Client.Commit(ctx, seen, commit.Meta, commit.Operations)
+	return head, nil, err
+}
+
+// Merge merges a branch. The API does not tell which versions that makes.
+func (c *Client) Merge(ctx context.Context, m branches.Request) (branches.Merged, error) {
+	body := wire.MergeRequest{
+		FromRef: cmp.Or(m.Source.Name, string(backend.Detached)), FromHash: string(m.Source.Hash),
+		Behavior: m.Behavior, IsDryRun: m.DryRun, IsConflictResult: true,
+	}
+	for key, mode := range m.Keys {
+		body.Modes = append(body.Modes, wire.KeyMode{Key: wire.KeyOf(key), Behavior: mode.Behavior})
+	}
+	var reply wire.Merged
+	path := wire.Tree(graph.Ref{Name: m.Into, Hash: m.Seen}) + "/history/merge"
+	if err := c.Call(ctx, http.MethodPost, path, body, &reply); err != nil {
+		return branches.Merged{}, err
+	}
+	result := branches.Merged{Before: reply.Before, After: cmp.Or(reply.After, reply.Before), Base: reply.Ancestor}
+	var plan graph.Plan
+	for _, d := range reply.Details {
+		detail := graph.Detail{Key: graph.KeyOf(d.Key.Elements...), Behavior: d.Behavior}
+		if d.Conflict != nil {
+			detail.Conflicts = []graph.Conflict{{Type: d.Conflict.Type, Key: detail.Key, Message: d.Conflict.Message}}
+		}
+		plan.Details = append(plan.Details, detail)
+	}
+	result.Details = plan.Details
+	return result, graph.Refuse(plan.Conflicts())
+}
+
+// RestoreKeys gives keys the contents that they have at a commit.
+func (c *Client) RestoreKeys(
+	ctx context.Context, branch string, keys []graph.Key, from graph.Hash, message string, dryRun bool,
+) (branches.Merged, error) {
+	head, err := c.Resolve(ctx, branch)
+	if err != nil {
+		return branches.Merged{}, err
+	}
+	result := branches.Merged{Before: head.Hash, After: head.Hash}
+	commit := clients.Request{Branch: branch, Seen: head.Hash, Meta: graph.Meta{Message: message}}
+	for _, key := range keys {
+		was, err := c.Content(ctx, graph.Ref{Hash: from}, key)
+		if err != nil {
+			return result, err
+		}
+		is, err := c.Content(ctx, head, key)
+		if err != nil {
+			return result, err
+		}
+		op := graph.Operation{Action: graph.Delete, Key: key}
+		if was != nil {
+			was.ID = wire.ValueOf(is).ID
+			op = graph.Operation{Action: graph.Put, Key: key, Content: was}
+		}
+		if !was.Equal(is) {
+			result.Keys = append(result.Keys, key)
+			commit.Operations = append(commit.Operations, op)
+		}
+	}
+	if dryRun || len(commit.Operations) == 0 {
+		return result, nil
+	}
+	head, _, err = c.Commit(ctx, commit)
+	result.After = cmp.Or(head.Hash, result.After)
+	return result, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
+	wire "portolan/internal/graph/nessiewire"
 )
 
 // longestHistory is the most commits in one reply.
@@ -28,7 +29,7 @@ func (r *request) history() (any, error) {
 		}
 	}
 	l.Size = min(cmp.Or(l.Size, longestHistory), longestHistory)
-	reply := history{Entries: []logEntry{}}
+	reply := wire.History{Entries: []wire.LogEntry{}}
 	for c, err := range r.Graph.Log(r.ctx, cmp.Or(graph.Hash(l.From), at.Hash)) {
 		if err != nil {
 			return nil, err
@@ -38,7 +39,7 @@ func (r *request) history() (any, error) {
 		case err != nil:
 			return nil, err
 		case matches && l.Full(len(reply.Entries)):
-			reply.page = pageFrom(c.Hash)
+			reply.Page = pageFrom(c.Hash)
 			return reply, nil
 		case matches:
 			reply.Entries = append(reply.Entries, listed)
@@ -50,14 +51,16 @@ func (r *request) history() (any, error) {
 	return reply, nil
 }
 
-func (r *request) logEntry(c *graph.Commit, l listing) (listed logEntry, matches bool, err error) {
+func (r *request) logEntry(c *graph.Commit, l listing) (listed wire.LogEntry, matches bool, err error) {
 	var unread error
-	operations := sync.OnceValue(func() []operation {
+	operations := sync.OnceValue(func() []wire.Operation {
 		var changes []graph.Change
 		changes, unread = r.Graph.Changes(r.ctx, c.Parent, c.Hash)
-		operations := make([]operation, len(changes))
+		operations := make([]wire.Operation, len(changes))
 		for i, change := range changes {
-			operations[i] = operation{graph.Put, keyOf(change.Key), contentOf(change.Key, change.To, r.Absolute)}
+			operations[i] = wire.Operation{
+				Type: graph.Put, Key: wire.KeyOf(change.Key), Content: wire.ContentOf(change.Key, change.To, r.Absolute),
+			}
 			if change.To == nil {
 				operations[i].Type = graph.Delete
 			}
@@ -69,12 +72,12 @@ func (r *request) logEntry(c *graph.Commit, l listing) (listed logEntry, matches
 			seen := []filter.Variables{}
 			for _, op := range operations() {
 				variables := filter.Key(graph.KeyOf(op.Key.Elements...))
-				c := valueOf(op.Content)
+				c := wire.ValueOf(op.Content)
 				variables["type"], variables["content"] = string(op.Type), filter.Variables{
 					"type":             string(c.Type),
 					"id":               c.ID,
 					"metadataLocation": c.Location,
-					"snapshotId":       valueOf(c.Snapshot),
+					"snapshotId":       wire.ValueOf(c.Snapshot),
 					"properties":       c.Properties,
 				}
 				seen = append(seen, variables)
@@ -82,7 +85,7 @@ func (r *request) logEntry(c *graph.Commit, l listing) (listed logEntry, matches
 			return seen
 		}}
 	})
-	listed = logEntry{Meta: metaOf(c), Parent: c.Parent}
+	listed = wire.LogEntry{Meta: wire.MetaOf(c), Parent: c.Parent}
 	if matches && l.all {
 		listed.Operations = operations()
 	}

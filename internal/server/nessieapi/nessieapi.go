@@ -14,12 +14,13 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
+	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/repo"
 	"portolan/internal/server/httpjson"
 )
 
 // Path is where the API is.
-const Path = "/api/v2"
+const Path = wire.Path
 
 // API serves a catalog. Repo is nil on the iceberg backend, which has no commits to serve.
 type API struct{ Repo *repo.Repo }
@@ -89,7 +90,7 @@ var codes = map[int]graph.Code{
 
 // Failure implements httpjson.API.
 func (API) Failure(r *http.Request, status int, err error) any {
-	f := failure{
+	f := wire.Failure{
 		Status:  status,
 		Reason:  http.StatusText(status),
 		Message: err.Error(),
@@ -101,20 +102,18 @@ func (API) Failure(r *http.Request, status int, err error) any {
 	}
 	f.Code = refusal.Code
 	switch {
-	case r.Header.Get(specHeader) != "2":
+	case r.Header.Get(wire.SpecHeader) != "2":
 		// An older client would refuse the field with details.
 	case refusal.Code == graph.RefConflict:
-		f.Details = &failureDetails{Type: "REFERENCE_CONFLICTS"}
+		f.Details = &wire.FailureDetails{Type: "REFERENCE_CONFLICTS"}
 		for _, c := range refusal.Conflicts {
-			f.Details.Conflicts = append(f.Details.Conflicts, conflictOf(c))
+			f.Details.Conflicts = append(f.Details.Conflicts, wire.ConflictOf(c))
 		}
 	case refusal.Key != "":
-		f.Details = &failureDetails{Type: "CONTENT_KEY", Key: new(keyOf(refusal.Key))}
+		f.Details = &wire.FailureDetails{Type: "CONTENT_KEY", Key: new(wire.KeyOf(refusal.Key))}
 	}
 	return f
 }
-
-const specHeader = "Nessie-Client-Spec"
 
 func (r *request) config() (any, error) {
 	about, err := r.Graph.About(r.ctx)
@@ -183,4 +182,6 @@ func (r *request) listing(subject filter.Subject) (l listing, err error) {
 	return l, err
 }
 
-func pageFrom[T ~string](next T) page { return page{true, httpjson.Token(next)} }
+func pageFrom[T ~string](next T) wire.Page {
+	return wire.Page{HasMore: true, Token: httpjson.Token(next)}
+}

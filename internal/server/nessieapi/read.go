@@ -10,6 +10,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
+	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/server/httpjson"
 )
 
@@ -65,7 +66,7 @@ func chosen[T any](
 	subject filter.Subject,
 	from func(graph.Key) iter.Seq2[T, error],
 	see func(T) (graph.Key, func() filter.Variables),
-) (items []T, p page, err error) {
+) (items []T, p wire.Page, err error) {
 	l, err := r.listing(subject)
 	if err != nil {
 		return nil, p, err
@@ -108,15 +109,15 @@ func (r *request) entries() (any, error) {
 		func(e graph.Entry) (graph.Key, func() filter.Variables) {
 			return e.Key, func() filter.Variables { return filter.Entry(e) }
 		})
-	reply := entries{make([]entry, len(found)), referenceOf(at), p}
+	reply := wire.Entries{Entries: make([]wire.Entry, len(found)), Effective: wire.ReferenceOf(at), Page: p}
 	for i, e := range found {
-		reply.Entries[i] = entry{Name: keyOf(e.Key), Type: e.Content.Type, ID: e.Content.ID}
+		reply.Entries[i] = wire.Entry{Name: wire.KeyOf(e.Key), Type: e.Content.Type, ID: e.Content.ID}
 		if r.query.Get("content") != "true" {
 			continue
 		}
 		// A content that is pruned is listed as it was.
 		usable, _ := r.Content(r.ctx, at, e.Key)
-		reply.Entries[i].Content = contentOf(e.Key, cmp.Or(usable, e.Content), r.Absolute)
+		reply.Entries[i].Content = wire.ContentOf(e.Key, cmp.Or(usable, e.Content), r.Absolute)
 	}
 	return reply, err
 }
@@ -138,20 +139,21 @@ func (r *request) diff() (any, error) {
 			return c.Key, func() filter.Variables { return filter.Variables{"key": filter.Key(c.Key)} }
 		})
 	type difference struct {
-		Key  contentKey `json:"key"`
-		From *content   `json:"from"`
-		To   *content   `json:"to"`
+		Key  wire.ContentKey `json:"key"`
+		From *wire.Content   `json:"from"`
+		To   *wire.Content   `json:"to"`
 	}
 	diffs := make([]difference, len(changes))
 	for i, c := range changes {
-		diffs[i] = difference{keyOf(c.Key), contentOf(c.Key, c.From, r.Absolute), contentOf(c.Key, c.To, r.Absolute)}
+		from, to := wire.ContentOf(c.Key, c.From, r.Absolute), wire.ContentOf(c.Key, c.To, r.Absolute)
+		diffs[i] = difference{wire.KeyOf(c.Key), from, to}
 	}
 	return struct {
-		Diffs []difference `json:"diffs"`
-		From  reference    `json:"effectiveFromReference"`
-		To    reference    `json:"effectiveToReference"`
-		page
-	}{diffs, referenceOf(from), referenceOf(to), p}, err
+		Diffs []difference   `json:"diffs"`
+		From  wire.Reference `json:"effectiveFromReference"`
+		To    wire.Reference `json:"effectiveToReference"`
+		wire.Page
+	}{diffs, wire.ReferenceOf(from), wire.ReferenceOf(to), p}, err
 }
 
 func (r *request) content() (any, error) {
@@ -167,7 +169,7 @@ func (r *request) content() (any, error) {
 	if err == nil && c == nil {
 		err = &graph.Error{Code: graph.ContentNotFound, Key: key, Message: fmt.Sprintf("%s was not found on the %s", key, at)}
 	}
-	return oneContent{contentOf(key, c, r.Absolute), referenceOf(at)}, err
+	return wire.OneContent{Content: wire.ContentOf(key, c, r.Absolute), Effective: wire.ReferenceOf(at)}, err
 }
 
 func (r *request) contents() (any, error) {
@@ -179,14 +181,14 @@ func (r *request) contents() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var body struct{ RequestedKeys []contentKey }
+	var body struct{ RequestedKeys []wire.ContentKey }
 	if r.http.Method == http.MethodPost {
 		if err := httpjson.Read(r.http, &body); err != nil {
 			return nil, err
 		}
 	}
 	for _, requested := range body.RequestedKeys {
-		key, err := requested.key()
+		key, err := requested.Key()
 		if err != nil {
 			return nil, err
 		}
@@ -201,8 +203,8 @@ func (r *request) contents() (any, error) {
 		if c, err := r.Content(r.ctx, at, key); err != nil {
 			return nil, err
 		} else if c != nil {
-			found = append(found, map[string]any{"key": keyOf(key), "content": contentOf(key, c, r.Absolute)})
+			found = append(found, map[string]any{"key": wire.KeyOf(key), "content": wire.ContentOf(key, c, r.Absolute)})
 		}
 	}
-	return map[string]any{"contents": found, "effectiveReference": referenceOf(at)}, nil
+	return map[string]any{"contents": found, "effectiveReference": wire.ReferenceOf(at)}, nil
 }

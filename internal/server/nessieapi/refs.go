@@ -6,20 +6,21 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/filter"
+	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/repo/branches"
 	"portolan/internal/server/httpjson"
 )
 
 // described returns a ref with its metadata, and what a filter sees of that.
-func (r *request) described(ref graph.Ref) (reference, filter.Variables, error) {
-	reply, variables := referenceOf(ref), filter.Ref(ref)
+func (r *request) described(ref graph.Ref) (wire.Reference, filter.Variables, error) {
+	reply, variables := wire.ReferenceOf(ref), filter.Ref(ref)
 	head, err := r.Graph.Commit(r.ctx, ref.Hash)
 	if err != nil {
 		return reply, nil, err
 	}
-	reply.Metadata = &refMetadata{Total: head.Height}
+	reply.Metadata = &wire.RefMetadata{Total: head.Height}
 	if ref.Hash != graph.Origin {
-		reply.Metadata.Head, variables["commit"] = metaOf(head), filter.Commit(head)
+		reply.Metadata.Head, variables["commit"] = wire.MetaOf(head), filter.Commit(head)
 	}
 	var d graph.Divergence
 	if ref.Type == backend.Branch && !ref.IsDefault() {
@@ -47,12 +48,12 @@ func (r *request) listRefs() (any, error) {
 		return nil, err
 	}
 	refs, err := r.Graph.Refs(r.ctx)
-	reply := references{References: []reference{}}
+	reply := wire.References{References: []wire.Reference{}}
 	for _, ref := range refs {
 		if ref.Name < l.From {
 			continue
 		}
-		listed, variables := referenceOf(ref), filter.Variables(nil)
+		listed, variables := wire.ReferenceOf(ref), filter.Variables(nil)
 		if l.all || l.filter != nil {
 			listed, variables, err = r.described(ref)
 			if err != nil {
@@ -63,12 +64,12 @@ func (r *request) listRefs() (any, error) {
 		case err != nil:
 			return nil, err
 		case matches && l.Full(len(reply.References)):
-			reply.page = pageFrom(ref.Name)
+			reply.Page = pageFrom(ref.Name)
 			return reply, nil
 		case matches && l.all:
 			reply.References = append(reply.References, listed)
 		case matches:
-			reply.References = append(reply.References, referenceOf(ref))
+			reply.References = append(reply.References, wire.ReferenceOf(ref))
 		}
 	}
 	return reply, err
@@ -87,17 +88,17 @@ func (r *request) getRef() (any, error) {
 		return nil, badRequest("this route takes a ref's name, without a hash")
 	}
 	ref, err := r.at("ref")
-	reply := referenceOf(ref)
+	reply := wire.ReferenceOf(ref)
 	if err == nil && all {
 		reply, _, err = r.described(ref)
 	}
-	return oneReference{reply}, err
+	return wire.OneReference{Reference: reply}, err
 }
 
 // source reads the commit that a body names. Its type is not checked, because the Java
 // client calls every source a branch.
 func (r *request) source() (graph.Ref, error) {
-	var body reference
+	var body wire.Reference
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return graph.Ref{}, err
 	}
@@ -114,7 +115,7 @@ func (r *request) createRef() (any, error) {
 	}
 	kind := backend.RefType(strings.ToUpper(r.query.Get("type")))
 	ref, err := branches.Create(r.ctx, r.Repo, kind, r.query.Get("name"), from)
-	return oneReference{referenceOf(ref)}, err
+	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
 }
 
 func (r *request) assignRef() (any, error) {
@@ -127,7 +128,7 @@ func (r *request) assignRef() (any, error) {
 		return nil, err
 	}
 	ref, err := branches.Assign(r.ctx, r.Repo, expected, to)
-	return oneReference{referenceOf(ref)}, err
+	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
 }
 
 func (r *request) deleteRef() (any, error) {
@@ -136,5 +137,5 @@ func (r *request) deleteRef() (any, error) {
 		return nil, err
 	}
 	ref, err := branches.Delete(r.ctx, r.Repo, expected)
-	return oneReference{referenceOf(ref)}, err
+	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
 }

@@ -9,14 +9,15 @@ import (
 	"portolan/backend"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
+	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/repo/branches"
 	"portolan/internal/repo/clients"
 	"portolan/internal/server/httpjson"
 )
 
 // accepted returns a content that a client offers for a key, as a commit stores it.
-func (r *request) accepted(key graph.Key, offered *content) (*graph.Content, error) {
-	c, err := offered.content()
+func (r *request) accepted(key graph.Key, offered *wire.Content) (*graph.Content, error) {
+	c, err := offered.Content()
 	switch {
 	case c == nil:
 		return nil, err
@@ -30,7 +31,7 @@ func (r *request) accepted(key graph.Key, offered *content) (*graph.Content, err
 }
 
 func (r *request) commit() (any, error) {
-	var body commitRequest
+	var body wire.CommitRequest
 	branch, err := r.expected()
 	if err != nil {
 		return nil, err
@@ -39,14 +40,14 @@ func (r *request) commit() (any, error) {
 		return nil, err
 	}
 	c := clients.Request{Branch: branch.Name, Seen: branch.Hash}
-	c.Meta, err = body.Meta.given()
+	c.Meta, err = body.Meta.Given()
 	if err != nil {
 		return nil, err
 	}
 	c.Meta = httpjson.HeaderMeta(r.http, c.Meta)
 	isNew := map[graph.Key]bool{}
 	for _, op := range body.Operations {
-		key, err := op.Key.key()
+		key, err := op.Key.Key()
 		if err != nil {
 			return nil, err
 		}
@@ -64,10 +65,10 @@ func (r *request) commit() (any, error) {
 		return nil, err
 	}
 	head, changes, err := clients.Commit(r.ctx, r.Repo, c)
-	reply := committed{referenceOf(head), []addedContent{}}
+	reply := wire.Committed{Target: wire.ReferenceOf(head), Added: []wire.AddedContent{}}
 	for _, change := range changes {
 		if isNew[change.Key] {
-			reply.Added = append(reply.Added, addedContent{keyOf(change.Key), change.To.ID})
+			reply.Added = append(reply.Added, wire.AddedContent{Key: wire.KeyOf(change.Key), ID: change.To.ID})
 		}
 	}
 	return reply, err
@@ -75,7 +76,7 @@ func (r *request) commit() (any, error) {
 
 func replay(kind graph.ReplayKind) func(*request) (any, error) {
 	return func(r *request) (any, error) {
-		var body mergeRequest
+		var body wire.MergeRequest
 		target, err := r.expected()
 		if err != nil {
 			return nil, err
@@ -94,17 +95,17 @@ func replay(kind graph.ReplayKind) func(*request) (any, error) {
 			return nil, err
 		}
 		result, err := branches.Merge(r.ctx, r.Repo, m)
-		reply := merged{
+		reply := wire.Merged{
 			Applied: result.After != result.Before, Successful: err == nil || errors.Is(err, backend.ErrPostAdd),
-			Target: m.Into, Before: result.Before, Expected: m.Seen, Ancestor: result.Base, Details: []keyDetail{},
+			Target: m.Into, Before: result.Before, Expected: m.Seen, Ancestor: result.Base, Details: []wire.KeyDetail{},
 		}
 		if reply.Successful && !m.DryRun {
 			reply.After = result.After
 		}
 		for _, d := range result.Details {
-			detail := keyDetail{Key: keyOf(d.Key), Behavior: d.Behavior}
+			detail := wire.KeyDetail{Key: wire.KeyOf(d.Key), Behavior: d.Behavior}
 			if len(d.Conflicts) > 0 {
-				detail.Conflict = conflictOf(d.Conflicts[0])
+				detail.Conflict = wire.ConflictOf(d.Conflicts[0])
 				if body.IsConflictResult || body.ConflictResult {
 					err = nil
 				}
@@ -115,15 +116,15 @@ func replay(kind graph.ReplayKind) func(*request) (any, error) {
 	}
 }
 
-func (r *request) readMerge(m *branches.Request, body mergeRequest) (err error) {
-	m.Meta, err = body.Meta.given()
+func (r *request) readMerge(m *branches.Request, body wire.MergeRequest) (err error) {
+	m.Meta, err = body.Meta.Given()
 	if err != nil {
 		return err
 	}
 	m.Meta.Message = cmp.Or(m.Meta.Message, body.Message)
 	m.Meta, m.Keys = httpjson.HeaderMeta(r.http, m.Meta), map[graph.Key]graph.KeyMode{}
 	for _, mode := range body.Modes {
-		key, err := mode.Key.key()
+		key, err := mode.Key.Key()
 		if err == nil {
 			m.Keys[key], err = r.keyMode(m.Into, key, mode)
 		}
@@ -153,7 +154,7 @@ func (r *request) readMerge(m *branches.Request, body mergeRequest) (err error) 
 	return nil
 }
 
-func (r *request) keyMode(into string, key graph.Key, given keyMode) (mode graph.KeyMode, err error) {
+func (r *request) keyMode(into string, key graph.Key, given wire.KeyMode) (mode graph.KeyMode, err error) {
 	mode.Behavior = given.Behavior
 	mode.Resolved, err = r.accepted(key, given.Resolved)
 	if err != nil {
@@ -166,7 +167,7 @@ func (r *request) keyMode(into string, key graph.Key, given keyMode) (mode graph
 	if err := r.checkTable(head, key, mode.Resolved); err != nil {
 		return mode, err
 	}
-	mode.Expected, err = given.Expected.content()
+	mode.Expected, err = given.Expected.Content()
 	if mode.Expected == nil {
 		return mode, err
 	}
@@ -175,7 +176,8 @@ func (r *request) keyMode(into string, key graph.Key, given keyMode) (mode graph
 	}
 	// What clients are shown of a content is not quite what its commit has.
 	shown, err := r.Content(r.ctx, head, key)
-	if err == nil && reflect.DeepEqual(contentOf(key, shown, r.Absolute), contentOf(key, mode.Expected, r.Absolute)) {
+	same := reflect.DeepEqual(wire.ContentOf(key, shown, r.Absolute), wire.ContentOf(key, mode.Expected, r.Absolute))
+	if err == nil && same {
 		mode.Expected, err = r.Graph.Get(r.ctx, head.Hash, key)
 	}
 	return mode, err

@@ -1,4 +1,4 @@
-package nessieapi
+package nessiewire
 
 import (
 	"errors"
@@ -15,7 +15,7 @@ func TestAContentSurvivesTheAPI(t *testing.T) {
 		{Type: graph.SQLView, ID: "3", Metadata: "v.json", Snapshot: 1, SQL: "SELECT 1", Dialect: "spark"},
 		{Type: graph.Namespace, ID: "4", Properties: map[string]string{"a": "b"}},
 	} {
-		got, err := contentOf(graph.KeyOf("a"), want, func(at string) string { return at }).content()
+		got, err := ContentOf(graph.KeyOf("a"), want, func(at string) string { return at }).Content()
 		if err != nil || !got.Equal(want) {
 			t.Errorf("%v came back as %v, %v", want, got, err)
 		}
@@ -23,8 +23,8 @@ func TestAContentSurvivesTheAPI(t *testing.T) {
 }
 
 func TestAClientCannotSetWhatTheServerDoes(t *testing.T) {
-	for _, meta := range []commitMeta{{Committer: "me"}, {Hash: graph.Origin}, {Parents: []graph.Hash{graph.Origin}}} {
-		if _, err := meta.given(); !errors.Is(err, backend.ErrInvalid) {
+	for _, meta := range []CommitMeta{{Committer: "me"}, {Hash: graph.Origin}, {Parents: []graph.Hash{graph.Origin}}} {
+		if _, err := meta.Given(); !errors.Is(err, backend.ErrInvalid) {
 			t.Errorf("%v: got %v", meta, err)
 		}
 	}

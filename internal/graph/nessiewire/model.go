@@ -1,4 +1,5 @@
-package nessieapi
+// Package nessiewire is the JSON of version 2 of Nessie's API, and a client that speaks it.
+package nessiewire
 
 import (
 	"cmp"
@@ -12,41 +13,47 @@ import (
 // This file is the API's JSON. Nessie's Java client refuses a field that it does not
 // know, so replies have no others than these.
 
-type reference struct {
+// Path is where a server has the API.
+const Path = "/api/v2"
+
+// SpecHeader says which version of the API's behaviour a client knows.
+const SpecHeader = "Nessie-Client-Spec"
+
+type Reference struct {
 	Type     backend.RefType `json:"type"`
 	Name     string          `json:"name,omitempty"`
 	Hash     graph.Hash      `json:"hash"`
-	Metadata *refMetadata    `json:"metadata,omitempty"`
+	Metadata *RefMetadata    `json:"metadata,omitempty"`
 }
 
-type refMetadata struct {
+type RefMetadata struct {
 	Ahead    *int        `json:"numCommitsAhead,omitempty"`
 	Behind   *int        `json:"numCommitsBehind,omitempty"`
 	Ancestor graph.Hash  `json:"commonAncestorHash,omitempty"`
 	Total    int         `json:"numTotalCommits"`
-	Head     *commitMeta `json:"commitMetaOfHEAD,omitempty"`
+	Head     *CommitMeta `json:"commitMetaOfHEAD,omitempty"`
 }
 
-func referenceOf(r graph.Ref) reference { return reference{Type: r.Type, Name: r.Name, Hash: r.Hash} }
+func ReferenceOf(r graph.Ref) Reference { return Reference{Type: r.Type, Name: r.Name, Hash: r.Hash} }
 
-func (r reference) ref() graph.Ref { return graph.Ref{Type: r.Type, Name: r.Name, Hash: r.Hash} }
+func (r Reference) Ref() graph.Ref { return graph.Ref{Type: r.Type, Name: r.Name, Hash: r.Hash} }
 
-type oneReference struct {
-	Reference reference `json:"reference"`
+type OneReference struct {
+	Reference Reference `json:"reference"`
 }
 
-// page ends a list.
-type page struct {
+// Page ends a list.
+type Page struct {
 	HasMore bool   `json:"hasMore"`
 	Token   string `json:"token,omitempty"`
 }
 
-type references struct {
-	References []reference `json:"references"`
-	page
+type References struct {
+	References []Reference `json:"references"`
+	Page
 }
 
-type commitMeta struct {
+type CommitMeta struct {
 	Hash        graph.Hash          `json:"hash,omitempty"`
 	Committer   string              `json:"committer,omitempty"`
 	Authors     []string            `json:"authors"`
@@ -63,8 +70,8 @@ type commitMeta struct {
 	OneProperties map[string]string `json:"properties,omitempty"`
 }
 
-func metaOf(c *graph.Commit) *commitMeta {
-	m := &commitMeta{
+func MetaOf(c *graph.Commit) *CommitMeta {
+	m := &CommitMeta{
 		Hash:        c.Hash,
 		Committer:   c.Committer,
 		Authors:     append([]string{}, c.Authors...),
@@ -78,8 +85,8 @@ func metaOf(c *graph.Commit) *commitMeta {
 	return m
 }
 
-// given returns what a client says of a commit that is yet to be made. m may be nil.
-func (m *commitMeta) given() (graph.Meta, error) {
+// Given returns what a client says of a commit that is yet to be made. m may be nil.
+func (m *CommitMeta) Given() (graph.Meta, error) {
 	if m == nil {
 		return graph.Meta{}, nil
 	}
@@ -107,15 +114,15 @@ func (m *commitMeta) given() (graph.Meta, error) {
 	return meta, nil
 }
 
-type contentKey struct {
+type ContentKey struct {
 	Elements []string `json:"elements"`
 }
 
-func keyOf(k graph.Key) contentKey { return contentKey{k.Elements()} }
+func KeyOf(k graph.Key) ContentKey { return ContentKey{k.Elements()} }
 
-func (k contentKey) key() (graph.Key, error) { return graph.NewKey(k.Elements...) }
+func (k ContentKey) Key() (graph.Key, error) { return graph.NewKey(k.Elements...) }
 
-type content struct {
+type Content struct {
 	Type      graph.Type `json:"type"`
 	ID        string     `json:"id,omitempty"`
 	Location  string     `json:"metadataLocation,omitempty"`
@@ -139,14 +146,14 @@ func swapNone(id int64) int64 {
 	return id
 }
 
-func contentOf(key graph.Key, c *graph.Content, absolute func(string) string) *content {
+func ContentOf(key graph.Key, c *graph.Content, absolute func(string) string) *Content {
 	switch {
 	case c == nil:
 		return nil
 	case c.Type == graph.Namespace:
-		return &content{Type: c.Type, ID: c.ID, Elements: key.Elements(), Properties: c.WithProperties(nil, nil).Properties}
+		return &Content{Type: c.Type, ID: c.ID, Elements: key.Elements(), Properties: c.WithProperties(nil, nil).Properties}
 	case c.Type == graph.SQLView:
-		return &content{
+		return &Content{
 			Type:     c.Type,
 			ID:       c.ID,
 			Location: absolute(c.Metadata),
@@ -156,7 +163,7 @@ func contentOf(key graph.Key, c *graph.Content, absolute func(string) string) *c
 			Dialect:  c.Dialect,
 		}
 	}
-	return &content{
+	return &Content{
 		Type:      c.Type,
 		ID:        c.ID,
 		Location:  absolute(c.Metadata),
@@ -167,10 +174,10 @@ func contentOf(key graph.Key, c *graph.Content, absolute func(string) string) *c
 	}
 }
 
-func valueOf[T any](p *T) T { return *cmp.Or(p, new(T)) }
+func ValueOf[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
-// content is the reverse of contentOf. c may be nil.
-func (c *content) content() (*graph.Content, error) {
+// Content is the reverse of ContentOf. c may be nil.
+func (c *Content) Content() (*graph.Content, error) {
 	switch {
 	case c == nil:
 		return nil, nil
@@ -181,8 +188,8 @@ func (c *content) content() (*graph.Content, error) {
 			Type:     c.Type,
 			ID:       c.ID,
 			Metadata: c.Location,
-			Snapshot: valueOf(c.Version),
-			Schema:   valueOf(c.Schema),
+			Snapshot: ValueOf(c.Version),
+			Schema:   ValueOf(c.Schema),
 			SQL:      c.SQL,
 			Dialect:  c.Dialect,
 		}, nil
@@ -192,75 +199,75 @@ func (c *content) content() (*graph.Content, error) {
 	}
 	return &graph.Content{
 		Type: c.Type, ID: c.ID, Metadata: c.Location, Snapshot: swapNone(*cmp.Or(c.Snapshot, new(int64(-1)))),
-		Schema: valueOf(c.Schema), Spec: valueOf(c.Spec), SortOrder: valueOf(c.SortOrder),
+		Schema: ValueOf(c.Schema), Spec: ValueOf(c.Spec), SortOrder: ValueOf(c.SortOrder),
 	}, nil
 }
 
-type entry struct {
-	Name    contentKey `json:"name"`
+type Entry struct {
+	Name    ContentKey `json:"name"`
 	Type    graph.Type `json:"type"`
 	ID      string     `json:"contentId"`
-	Content *content   `json:"content,omitempty"`
+	Content *Content   `json:"content,omitempty"`
 }
 
-type entries struct {
-	Entries   []entry   `json:"entries"`
-	Effective reference `json:"effectiveReference"`
-	page
+type Entries struct {
+	Entries   []Entry   `json:"entries"`
+	Effective Reference `json:"effectiveReference"`
+	Page
 }
 
-type oneContent struct {
-	Content   *content  `json:"content"`
-	Effective reference `json:"effectiveReference"`
+type OneContent struct {
+	Content   *Content  `json:"content"`
+	Effective Reference `json:"effectiveReference"`
 }
 
-type operation struct {
+type Operation struct {
 	Type    graph.Action `json:"type"`
-	Key     contentKey   `json:"key"`
-	Content *content     `json:"content,omitempty"`
+	Key     ContentKey   `json:"key"`
+	Content *Content     `json:"content,omitempty"`
 }
 
-type logEntry struct {
-	Meta       *commitMeta `json:"commitMeta"`
+type LogEntry struct {
+	Meta       *CommitMeta `json:"commitMeta"`
 	Parent     graph.Hash  `json:"parentCommitHash"`
-	Operations []operation `json:"operations,omitzero"`
+	Operations []Operation `json:"operations,omitzero"`
 }
 
-type history struct {
-	Entries []logEntry `json:"logEntries"`
-	page
+type History struct {
+	Entries []LogEntry `json:"logEntries"`
+	Page
 }
 
-type commitRequest struct {
-	Meta       *commitMeta `json:"commitMeta"`
-	Operations []operation `json:"operations"`
+type CommitRequest struct {
+	Meta       *CommitMeta `json:"commitMeta"`
+	Operations []Operation `json:"operations"`
 }
 
-type addedContent struct {
-	Key contentKey `json:"key"`
+type AddedContent struct {
+	Key ContentKey `json:"key"`
 	ID  string     `json:"contentId"`
 }
 
-type committed struct {
-	Target reference      `json:"targetBranch"`
-	Added  []addedContent `json:"addedContents"`
+type Committed struct {
+	Target Reference      `json:"targetBranch"`
+	Added  []AddedContent `json:"addedContents"`
 }
 
-type keyMode struct {
-	Key      contentKey       `json:"key"`
+type KeyMode struct {
+	Key      ContentKey       `json:"key"`
 	Behavior backend.Behavior `json:"mergeBehavior"`
-	Expected *content         `json:"expectedTargetContent,omitempty"`
-	Resolved *content         `json:"resolvedContent,omitempty"`
+	Expected *Content         `json:"expectedTargetContent,omitempty"`
+	Resolved *Content         `json:"resolvedContent,omitempty"`
 }
 
-// mergeRequest asks for a merge or a transplant.
-type mergeRequest struct {
+// MergeRequest asks for a merge or a transplant.
+type MergeRequest struct {
 	FromRef  string           `json:"fromRefName"`
 	FromHash string           `json:"fromHash,omitempty"`
 	Hashes   []string         `json:"hashesToTransplant,omitempty"`
-	Meta     *commitMeta      `json:"commitMeta,omitempty"`
+	Meta     *CommitMeta      `json:"commitMeta,omitempty"`
 	Message  string           `json:"message,omitempty"`
-	Modes    []keyMode        `json:"keyMergeModes,omitempty"`
+	Modes    []KeyMode        `json:"keyMergeModes,omitempty"`
 	Behavior backend.Behavior `json:"defaultKeyMergeMode,omitempty"`
 
 	// Nessie reads the first spelling of each, and its OpenAPI document has the second.
@@ -270,26 +277,26 @@ type mergeRequest struct {
 	ConflictResult   bool `json:"returnConflictAsResult,omitempty"`
 }
 
-type conflict struct {
+type Conflict struct {
 	Type    graph.ConflictType `json:"conflictType"`
-	Key     *contentKey        `json:"key,omitempty"`
+	Key     *ContentKey        `json:"key,omitempty"`
 	Message string             `json:"message"`
 }
 
-func conflictOf(c graph.Conflict) *conflict {
+func ConflictOf(c graph.Conflict) *Conflict {
 	if c.Key == "" {
-		return &conflict{Type: c.Type, Message: c.Message}
+		return &Conflict{Type: c.Type, Message: c.Message}
 	}
-	return &conflict{c.Type, new(keyOf(c.Key)), c.Message}
+	return &Conflict{c.Type, new(KeyOf(c.Key)), c.Message}
 }
 
-type keyDetail struct {
-	Key      contentKey       `json:"key"`
+type KeyDetail struct {
+	Key      ContentKey       `json:"key"`
 	Behavior backend.Behavior `json:"mergeBehavior"`
-	Conflict *conflict        `json:"conflict,omitempty"`
+	Conflict *Conflict        `json:"conflict,omitempty"`
 }
 
-type merged struct {
+type Merged struct {
 	Applied    bool        `json:"wasApplied"`
 	Successful bool        `json:"wasSuccessful"`
 	Target     string      `json:"targetBranch"`
@@ -297,19 +304,19 @@ type merged struct {
 	After      graph.Hash  `json:"resultantTargetHash,omitempty"`
 	Expected   graph.Hash  `json:"expectedHash"`
 	Ancestor   graph.Hash  `json:"commonAncestor,omitempty"`
-	Details    []keyDetail `json:"details"`
+	Details    []KeyDetail `json:"details"`
 }
 
-type failure struct {
+type Failure struct {
 	Status  int             `json:"status"`
 	Reason  string          `json:"reason"`
 	Message string          `json:"message"`
 	Code    graph.Code      `json:"errorCode"`
-	Details *failureDetails `json:"errorDetails,omitempty"`
+	Details *FailureDetails `json:"errorDetails,omitempty"`
 }
 
-type failureDetails struct {
+type FailureDetails struct {
 	Type      string      `json:"type"`
-	Conflicts []*conflict `json:"conflicts,omitempty"`
-	Key       *contentKey `json:"contentKey,omitempty"`
+	Conflicts []*Conflict `json:"conflicts,omitempty"`
+	Key       *ContentKey `json:"contentKey,omitempty"`
 }
