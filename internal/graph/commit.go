@@ -70,7 +70,7 @@ func (v *View) stored(ctx context.Context, h Hash) (*Commit, error) {
 	if h == Origin {
 		return v.Commit(ctx, h)
 	}
-	data, err := v.get(ctx, commitPrefix+string(h))
+	data, err := v.getByHash(ctx, commitPrefix+string(h))
 	switch {
 	case err != nil:
 		return nil, err

@@ -73,6 +73,14 @@ func Open(ctx context.Context, store kv.Store) (*Graph, error) {
 	return g, err
 }
 
+// Tidy has the store drop what has been deleted or replaced, if it does not do so by itself.
+func (g *Graph) Tidy(ctx context.Context) error {
+	if store, keeps := g.store.(kv.Tidier); keeps {
+		return store.Tidy(ctx)
+	}
+	return nil
+}
+
 // About returns the graph's format and age.
 func (v *View) About(ctx context.Context) (about About, err error) {
 	_, err = v.read(ctx, aboutName, &about)
@@ -85,12 +93,29 @@ func (v *View) get(ctx context.Context, name string) ([]byte, error) {
 			return value, nil
 		}
 	}
-	return v.store.Get(ctx, name)
+	return v.store.Get(v.reading(ctx), name)
+}
+
+// reading spares a transaction its requests. The store sees to it that what a write has read still holds.
+func (v *View) reading(ctx context.Context) context.Context {
+	if v.pending != nil {
+		return kv.Recent(ctx)
+	}
+	return ctx
+}
+
+// getByHash is get for a value that never changes, so that any state that has it will do.
+func (v *View) getByHash(ctx context.Context, name string) ([]byte, error) {
+	data, err := v.get(kv.Recent(ctx), name)
+	if data != nil || err != nil {
+		return data, err
+	}
+	return v.get(ctx, name)
 }
 
 // scan returns values by the part of their name that follows kind.
 func (v *View) scan(ctx context.Context, kind, prefix string) (map[string][]byte, error) {
-	all, err := v.store.Scan(ctx, kind+prefix)
+	all, err := v.store.Scan(v.reading(ctx), kind+prefix)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
+	"portolan/internal/graph/kv/packs"
+	"portolan/internal/remote/store"
 	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
@@ -33,6 +35,11 @@ func storeAt(address string) (kv.Store, error) {
 	if strings.HasPrefix(address, "postgres") {
 		return kv.Postgres(address, "the test database")
 	}
+	if folder, inPacks := strings.CutPrefix(address, "packs:"); inPacks {
+		at, _ := store.ParseAddress(folder, "")
+		medium, err := packs.Bucket(context.Background(), at, nil)
+		return packs.Open(medium, folder+"-cache"), err
+	}
 	return kv.SQLite(address), nil
 }
 
@@ -49,6 +56,7 @@ type history struct {
 func onEachStore(t *testing.T, test func(*testing.T, history)) {
 	for name, address := range map[string]func(testing.TB) string{
 		"sqlite":   func(t testing.TB) string { return filepath.Join(t.TempDir(), "odd #?%", "graph.db") },
+		"folder":   func(t testing.TB) string { return "packs:" + filepath.Join(t.TempDir(), "graph") },
 		"postgres": services.NewPostgres,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, openHistory(t, address(t))) })

@@ -78,7 +78,7 @@ func (v *View) node(ctx context.Context, h Hash) (*node, error) {
 	if n, ok := cached.(*node); ok {
 		return n, nil
 	}
-	data, err := v.get(ctx, nodePrefix+string(h))
+	data, err := v.getByHash(ctx, nodePrefix+string(h))
 	if err != nil {
 		return nil, err
 	}

@@ -7,9 +7,11 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"portolan/internal/graph/kv"
 )
 
-// Tx is a change in the making. Nobody else writes while it lasts.
+// Tx is a change in the making. It is stored only if what it has read still holds.
 type Tx struct{ View }
 
 func (t *Tx) set(name string, value []byte) { t.pending[0][name] = value }
@@ -23,6 +25,9 @@ func (t *Tx) write(name string, value any) error {
 // SetNote stores a value as JSON.
 func (t *Tx) SetNote(name string, value any) error { return t.write(notePrefix+name, value) }
 
+// DeleteNote removes a note, if there is one.
+func (t *Tx) DeleteNote(name string) { t.set(notePrefix+name, nil) }
+
 type request struct {
 	ctx  context.Context
 	do   func(*Tx) error
@@ -31,7 +36,8 @@ type request struct {
 }
 
 // Update stores all that do changes, or nothing if it fails. Only an error that
-// matches kv.ErrUnsettled leaves the outcome unknown.
+// matches kv.ErrUnsettled leaves the outcome unknown. If the store loses a race with
+// another writer, do is called again.
 //
 // Calls that arrive while the disk is busy run one after another, and share one sync.
 func (g *Graph) Update(ctx context.Context, do func(*Tx) error) error {
@@ -69,7 +75,7 @@ func (g *Graph) take(chosen func(*request) bool) (group []*request) {
 func (g *Graph) writeGroup(leader *request) {
 	var group []*request
 	err := g.store.Write(leader.ctx, func() (map[string][]byte, error) {
-		group = g.take(func(*request) bool { return true })
+		group = append(group, g.take(func(*request) bool { return true })...)
 		shared := map[string][]byte{}
 		for _, r := range group {
 			tx := &Tx{View{g.store, g.cache, []map[string][]byte{{}, shared}}}
@@ -80,8 +86,12 @@ func (g *Graph) writeGroup(leader *request) {
 		}
 		return shared, nil
 	})
-	if group == nil {
-		// This writer never got its turn, and the others will try for theirs.
+	interrupted := err != nil && leader.ctx.Err() != nil && !errors.Is(err, kv.ErrUnsettled)
+	if group == nil || interrupted {
+		// This writer never got its turn, or gave it up, and the others will try for theirs.
+		g.mu.Lock()
+		g.queue = append(group, g.queue...)
+		g.mu.Unlock()
 		group = g.take(func(r *request) bool { return r == leader })
 	}
 	for _, r := range group {

@@ -21,7 +21,7 @@ func (r *Remote) Probe(ctx context.Context) error {
 	if _, err := r.config.Switch(config.SinglePublisher); err != nil {
 		return err
 	}
-	key := probeKey()
+	key := store.ProbeKey()
 	if err := r.probe(ctx, key); err != nil {
 		store.DeleteAll(ctx, r.Store, []string{key})
 		return err
@@ -48,7 +48,7 @@ func (r *Remote) CheckConditional(ctx context.Context) error {
 	if err == nil && string(passed) == r.serverID() {
 		return nil
 	}
-	key := probeKey()
+	key := store.ProbeKey()
 	defer store.DeleteAll(ctx, r.Store, []string{key})
 	if err := r.probe(ctx, key); err != nil {
 		return err
@@ -64,17 +64,13 @@ func (r *Remote) serverID() string {
 	return digest.Bytes(fmt.Append(nil, endpoints))
 }
 
-func probeKey() string { return ".portolan-probe-" + durable.Token() }
-
-var errConditionIgnored = errors.New("it accepted a write whose condition was false")
-
 // probe tries conditional writes on a scratch key, and explains a failure.
 func (r *Remote) probe(ctx context.Context, key string) error {
-	err := r.tryConditions(ctx, key)
+	err := store.TryConditions(ctx, r.Store, key)
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, errConditionIgnored) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, store.ErrChanged) {
+	if errors.Is(err, store.ErrUnconditional) {
 		return fault.Errorf(backend.ErrUnsupported,
 			"the remote %s does not honour conditional writes, so two publishers could overwrite each other's versions; "+
 				"use another store or, if only one catalog publishes there, run 'portolan config set %s true' "+
@@ -85,42 +81,4 @@ func (r *Remote) probe(ctx context.Context, key string) error {
 
 func (r *Remote) unusable(err error) error {
 	return fmt.Errorf("the remote %s cannot be used: %w", r.Address, err)
-}
-
-// tryConditions makes two writes whose conditions are true, and two whose conditions are false.
-func (r *Remote) tryConditions(ctx context.Context, key string) error {
-	if err := r.writeProbe(ctx, key, "first", ""); err != nil {
-		return err
-	}
-	_, first, err := store.ReadRevision(ctx, r.Store, key)
-	if err != nil {
-		return err
-	}
-	if err := r.writeProbe(ctx, key, "the second", first); err != nil {
-		return err
-	}
-	for _, stale := range []string{"", first} {
-		err := r.writeProbe(ctx, key, "a write to refuse", stale)
-		if err == nil {
-			return errConditionIgnored
-		}
-		if !errors.Is(err, store.ErrChanged) {
-			return err
-		}
-	}
-	return nil
-}
-
-// writeProbe looks at the object after a refusal. A write whose reply was lost is sent
-// again, and is then refused although it was made.
-func (r *Remote) writeProbe(ctx context.Context, key, text, expect string) error {
-	refusal := store.Write(ctx, r.Store, key, []byte(text), store.PutOptions{ContentType: "text/plain", Expect: &expect})
-	if !errors.Is(refusal, store.ErrChanged) {
-		return refusal
-	}
-	stored, err := store.ReadOptional(ctx, r.Store, key)
-	if err != nil || string(stored) == text {
-		return err
-	}
-	return refusal
 }

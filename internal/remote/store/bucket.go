@@ -26,6 +26,9 @@ type Clouds interface {
 	// RevisionOf returns what IfMatch takes.
 	RevisionOf(attributes *blob.Attributes) string
 
+	// RevisionRead is RevisionOf for an object that is being read. It is empty if the server sent none.
+	RevisionRead(r *blob.Reader) string
+
 	// IfMatch makes a write depend on the object's revision, which gocloud cannot.
 	IfMatch(revision string) func(as func(any) bool) error
 
@@ -74,7 +77,7 @@ func (b *bucket) Open(ctx context.Context, key string, offset, length int64) (io
 	if err != nil {
 		return nil, b.explain(ctx, key, err)
 	}
-	return r, nil
+	return revised{r, clouds.RevisionRead(r)}, nil
 }
 
 func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {

@@ -69,16 +69,18 @@ func (r retrying) Open(ctx context.Context, key string, offset, length int64) (i
 		return resuming{s}, retry.Do(ctx, outlast, s.connect)
 	}
 	var data []byte
+	var revision string
 	err := retry.Do(ctx, outlast, func() (err error) {
 		s := &stream{store: r.Store, ctx: ctx, key: key, offset: offset, left: -1}
 		defer s.Close()
 		data, err = bounded.Read(s, r.Location(key))
+		revision = revisionOf(s.body)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return io.NopCloser(bytes.NewReader(data)), nil
+	return revised{io.NopCloser(bytes.NewReader(data)), revision}, nil
 }
 
 // resuming reads a stream over one connection after another.

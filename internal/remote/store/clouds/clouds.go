@@ -174,6 +174,21 @@ func (clouds) RevisionOf(attributes *blob.Attributes) string {
 	return attributes.ETag
 }
 
+func (clouds) RevisionRead(r *blob.Reader) string {
+	var amazon s3.GetObjectOutput
+	var google *storage.Reader
+	var azure azureblobs.DownloadStreamResponse
+	switch {
+	case r.As(&amazon):
+		return aws.ToString(amazon.ETag)
+	case r.As(&google) && google.Attrs.Generation != 0:
+		return strconv.FormatInt(google.Attrs.Generation, 10)
+	case r.As(&azure) && azure.ETag != nil:
+		return string(*azure.ETag)
+	}
+	return ""
+}
+
 func (clouds) IfMatch(revision string) func(as func(any) bool) error {
 	return func(as func(any) bool) error {
 		var amazon *transfermanager.UploadObjectInput
