@@ -115,7 +115,7 @@ func (r *request) run(tx *Tx, stamp bool) error {
 			return err
 		}
 	}
-	return r.do(tx)
+	return tx.asCaller(r.ctx, r.do)
 }
 
 // Rehearse runs do as Update would, and stores nothing.
