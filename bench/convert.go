@@ -33,8 +33,8 @@ func (b *bench) optimize() error {
 	if err != nil {
 		return err
 	}
-	b.report.ratio("--optimize", costs[0], costs[1], "GeoPandas ("+megabytes(costs[1])+")", "at most 0.33x")
-	b.report.add("--optimize, peak memory", megabytes(costs[0]), "", "", "at most 1,000 MB")
+	b.report.ratio("--optimize", costs[0], costs[1], "GeoPandas ("+megabytes(costs[1])+")", "at most 0.17x")
+	b.report.add("--optimize, peak memory", megabytes(costs[0]), "", "", "at most 600 MB")
 	if b.large == "none" {
 		return nil
 	}

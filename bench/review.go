@@ -30,7 +30,7 @@ func (b *bench) keyedDiff() error {
 	if err != nil {
 		return err
 	}
-	b.report.ratio("keyed diff", costs[0], costs[1], "DuckDB ("+megabytes(costs[1])+")", "at most 1x")
+	b.report.ratio("keyed diff", costs[0], costs[1], "DuckDB ("+megabytes(costs[1])+")", "at most 0.6x")
 	b.report.add("keyed diff, peak memory", megabytes(costs[0]), "", "", "at most 1,000 MB")
 	return nil
 }

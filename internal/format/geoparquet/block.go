@@ -9,11 +9,25 @@ import (
 const (
 	blockBytes  = 2 << 20
 	headerBytes = 4 + 4*4
-	litterBytes = 48 << 20 // of rows, between collections
+	litterBytes = 24 << 20 // of rows, between collections
 )
 
 // block is rows, end to end.
 type block []byte
+
+// slab is memory from which blocks are cut.
+type slab []byte
+
+// cut returns an empty block.
+func (s *slab) cut() block {
+	const blocksInSlab = 8
+	if cap(*s) == 0 {
+		*s = newSlab(blocksInSlab * blockBytes)
+	}
+	b := (*s)[:0:blockBytes]
+	*s = (*s)[blockBytes:blockBytes]
+	return block(b)
+}
 
 // row is its own length, the box of its main geometry, and a record.
 type row []byte

@@ -21,12 +21,12 @@ type encoder struct {
 	table    *records.Table
 	covering string
 
-	rows  block
-	count int
+	rows  []row
+	bytes int // of those rows
 	out   bytes.Buffer
 	done  chan error
 
-	each              []row
+	gathered          block
 	rest              [][]byte // of each record, after the leaves that have been written
 	values            [][]byte
 	defined, repeated []int16
@@ -49,42 +49,52 @@ func (e *encoder) encode() (err error) {
 			err = fmt.Errorf("write a row group: %v", p)
 		}
 	}()
-	e.each = e.each[:0]
-	_ = e.rows.each(func(r row) error { e.each = append(e.each, r); return nil })
+	e.gather()
 	root := e.schema()
 	e.out.Reset()
-	e.out.Grow(len(e.rows))
 	w := parquetio.NewParquetWriter(&e.out, root, parquetio.WithWriterProps(e.properties(schema.NewSchema(root))))
-	if e.count == 0 {
+	if len(e.rows) == 0 {
 		return w.Close()
 	}
-	const cachedRows = 1024 // Each column passes over them again.
-	group, err := w.AppendBufferedRowGroupChecked()
+	group, err := w.AppendRowGroupChecked()
 	if err != nil {
 		return err
 	}
-	for some := range slices.Chunk(e.each, cachedRows) {
-		if err := e.writeRows(group, some); err != nil {
+	e.rest = e.rest[:0]
+	for _, r := range e.rows {
+		e.rest = append(e.rest, r.record())
+	}
+	for i := range group.NumColumns() {
+		column, err := group.NextColumn()
+		if err != nil {
+			return err
+		}
+		if err := e.fill(column, i); err != nil {
 			return err
 		}
 	}
 	return errors.Join(group.Close(), w.Close())
 }
 
-func (e *encoder) writeRows(group parquetio.BufferedRowGroupWriter, rows []row) error {
-	e.rest = e.rest[:0]
-	for _, r := range rows {
-		e.rest = append(e.rest, r.record())
+// gather copies the rows to one place, since each column passes over them again.
+func (e *encoder) gather() {
+	e.gathered = slices.Grow(e.gathered[:0], e.bytes)
+	for i, r := range e.rows {
+		start := len(e.gathered)
+		e.gathered = append(e.gathered, r...)
+		e.rows[i] = row(e.gathered[start:])
 	}
-	for i := range group.NumColumns() {
-		column, err := group.Column(i)
-		if err != nil {
-			return err
-		}
-		if i < len(e.table.Leaves) {
-			e.takeLeaf(&e.table.Leaves[i])
+}
+
+// fill writes a leaf of every row, or a side of its box. Earlier leaves must have been written.
+func (e *encoder) fill(column parquetio.ColumnChunkWriter, leaf int) error {
+	const batchRows = 1024
+	for start := 0; start < len(e.rows); start += batchRows {
+		end := min(start+batchRows, len(e.rows))
+		if leaf < len(e.table.Leaves) {
+			e.takeLeaf(e.rest[start:end], &e.table.Leaves[leaf])
 		} else {
-			e.takeSide(rows, i-len(e.table.Leaves))
+			e.takeSide(e.rows[start:end], leaf-len(e.table.Leaves))
 		}
 		if err := e.writeColumn(column); err != nil {
 			return err
@@ -138,8 +148,8 @@ func (e *encoder) properties(columns *schema.Schema) *parquet.WriterProperties {
 		parquet.WithDataPageSize(pageBytes),
 	}
 	var sample [][]byte
-	for i := 0; i < e.count; i += e.count/sampleRows + 1 {
-		sample = append(sample, e.each[i].record())
+	for i := 0; i < len(e.rows); i += len(e.rows)/sampleRows + 1 {
+		sample = append(sample, e.rows[i].record())
 	}
 	seen := map[string]bool{}
 	for i := range e.table.Leaves {
@@ -166,8 +176,8 @@ func (e *encoder) clearColumn() {
 	e.defined, e.repeated = e.defined[:0], e.repeated[:0]
 }
 
-// takeLeaf takes the next leaf off the front of every record.
-func (e *encoder) takeLeaf(leaf *records.Leaf) {
+// takeLeaf takes the next leaf off the front of each of those records.
+func (e *encoder) takeLeaf(rests [][]byte, leaf *records.Leaf) {
 	e.clearColumn()
 	take := func(data []byte) []byte {
 		level, value, rest := leaf.Next(data)
@@ -177,16 +187,16 @@ func (e *encoder) takeLeaf(leaf *records.Leaf) {
 		}
 		return rest
 	}
-	for i, rest := range e.rest {
+	for i, rest := range rests {
 		if !leaf.Repeated {
-			e.rest[i] = take(rest)
+			rests[i] = take(rest)
 			continue
 		}
 		for rest[0] != 0 {
 			e.repeated = append(e.repeated, int16(rest[0]-1))
 			rest = take(rest[1:])
 		}
-		e.rest[i] = rest[1:]
+		rests[i] = rest[1:]
 	}
 }
 

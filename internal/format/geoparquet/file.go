@@ -50,14 +50,15 @@ func newFile(ctx context.Context, out io.Writer, t *records.Table, covering stri
 	return &file{ctx: ctx, out: out, table: t, covering: covering, groupRows: mostGroupRows, next: newEncoder(t, covering)}
 }
 
+// add keeps the row until its group is written, so the caller must not reuse it.
 func (f *file) add(r row) error {
 	e := f.next
-	e.rows = append(e.rows, r...)
-	e.count++
-	if e.count < f.groupRows && len(e.rows) < mostGroupBytes {
+	e.rows = append(e.rows, r)
+	e.bytes += len(r)
+	if len(e.rows) < f.groupRows && e.bytes < mostGroupBytes {
 		return nil
 	}
-	f.litter.count(len(e.rows))
+	f.litter.count(e.bytes)
 	e.start()
 	f.pending = append(f.pending, e)
 	if len(f.pending) <= min(runtime.GOMAXPROCS(0), 4) {
@@ -80,10 +81,10 @@ func (f *file) writeOldest() error {
 	if err != nil {
 		return err
 	}
-	if f.table.GroupBoxes && e.count > 0 {
-		f.setGroupBox(footer, e.each)
+	if f.table.GroupBoxes && len(e.rows) > 0 {
+		f.setGroupBox(footer, e.rows)
 	}
-	e.rows, e.count = e.rows[:0], 0
+	e.rows, e.bytes = e.rows[:0], 0
 	pages := data[:end]
 	if f.footer == nil {
 		f.footer = footer
@@ -136,7 +137,7 @@ func (f *file) appendGroup(from *metadata.FileMetaData, shift int64) {
 }
 
 func (f *file) finish(geo string) error {
-	if f.next.count > 0 || len(f.pending) == 0 {
+	if len(f.next.rows) > 0 || len(f.pending) == 0 {
 		f.next.start()
 		f.pending = append(f.pending, f.next)
 	}
@@ -159,9 +160,10 @@ func (f *file) finish(geo string) error {
 	return err
 }
 
-// abandon waits for the row groups that are still being made.
+// abandon waits for the row groups that are still being made, and lets go of their rows.
 func (f *file) abandon() {
 	for _, e := range f.pending {
 		<-e.done //nolint:errcheck // The file is given up, whatever became of this group.
 	}
+	f.next, f.pending = nil, nil
 }

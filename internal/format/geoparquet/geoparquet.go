@@ -87,6 +87,7 @@ func (m *measurer) read(ctx context.Context, take func(block) error) error {
 	group.Go(func() error {
 		defer close(blocks)
 		var b block
+		var blank slab
 		send := func() error {
 			select {
 			case blocks <- b:
@@ -98,7 +99,7 @@ func (m *measurer) read(ctx context.Context, take func(block) error) error {
 		err := m.table.Read(ctx, func(record []byte) (err error) {
 			if len(b) > 0 && len(b)+headerBytes+len(record) > blockBytes {
 				err = send()
-				b = make(block, 0, blockBytes)
+				b = blank.cut()
 			}
 			b = b.append(record)
 			return err
@@ -117,7 +118,7 @@ func (m *measurer) read(ctx context.Context, take func(block) error) error {
 			if err := take(b); err != nil {
 				return err
 			}
-			litter.count(len(b))
+			litter.count(len(b) / 2) // Reading makes less garbage than writing.
 		}
 		return nil
 	})

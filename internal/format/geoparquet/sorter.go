@@ -13,11 +13,7 @@ import (
 	"slices"
 )
 
-const (
-	indexBits  = 64 - 2*curveBits // a row's key and its number in its run share one word
-	indexBytes = 16               // what sorting takes for each row
-	ioBytes    = 256 << 10
-)
+const ioBytes = 256 << 10
 
 // sorter puts rows in the order of a curve that is known only once all have been seen.
 // So it spills them as they come, and afterwards sorts each run where it lies.
@@ -26,6 +22,7 @@ type sorter struct {
 	memory  int
 
 	blocks     []block // of the run that is in memory
+	counts     []int   // of the rows in each of those
 	rows, held int
 
 	spill *os.File
@@ -36,6 +33,7 @@ type sorter struct {
 type run struct {
 	start, length int64
 	blocks        []int // their lengths
+	counts        []int // their rows
 }
 
 func (s *sorter) add(b block) error {
@@ -48,6 +46,7 @@ func (s *sorter) add(b block) error {
 		}
 	}
 	s.blocks = append(s.blocks, b)
+	s.counts = append(s.counts, count)
 	s.rows += count
 	s.held += size
 	return nil
@@ -67,7 +66,7 @@ func (s *sorter) spillRun() (err error) {
 		}
 	}
 	s.runs = append(s.runs, r)
-	s.blocks = nil
+	s.blocks, s.counts = nil, nil
 	s.rows, s.held = 0, 0
 	runtime.GC()
 	return nil
@@ -78,6 +77,7 @@ func (s *sorter) nextRun() (r run) {
 	if n := len(s.runs); n > 0 {
 		r.start = s.runs[n-1].start + s.runs[n-1].length
 	}
+	r.counts = s.counts
 	for _, b := range s.blocks {
 		r.blocks, r.length = append(r.blocks, len(b)), r.length+int64(len(b))
 	}
@@ -110,10 +110,11 @@ func (s *sorter) drain(ctx context.Context, c curve, emit func(row) error) error
 
 func (s *sorter) sortRun(ctx context.Context, c curve, r run) error {
 	if s.blocks == nil {
-		data := make([]byte, r.length)
+		data := block(newSlab(int(r.length))[:r.length])
 		if _, err := s.spill.ReadAt(data, r.start); err != nil {
 			return err
 		}
+		s.counts = r.counts
 		for _, length := range r.blocks {
 			s.blocks, data = append(s.blocks, data[:length]), data[length:]
 		}
@@ -128,35 +129,6 @@ func (s *sorter) sortRun(ctx context.Context, c curve, r run) error {
 	return errors.Join(err, out.Flush())
 }
 
-func (s *sorter) inOrder(ctx context.Context, c curve, emit func(row) error) error {
-	type place struct{ block, offset uint32 }
-	keys, places := make([]uint64, 0, s.rows), make([]place, 0, s.rows)
-	for i, b := range s.blocks {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		for offset := 0; offset < len(b); offset += len(b.at(offset)) {
-			keys = append(keys, c.key(b.at(offset))<<indexBits|uint64(len(keys)))
-			places = append(places, place{uint32(i), uint32(offset)})
-		}
-	}
-	slices.Sort(keys)
-	// Finding many rows before using any lets the processor wait for their memory all at once.
-	var found [64]row
-	for some := range slices.Chunk(keys, len(found)) {
-		for i, key := range some {
-			p := places[key&(1<<indexBits-1)]
-			found[i] = s.blocks[p.block].at(int(p.offset))
-		}
-		for _, r := range found[:len(some)] {
-			if err := emit(r); err != nil {
-				return err
-			}
-		}
-	}
-	return ctx.Err()
-}
-
 func (s *sorter) merge(c curve, emit func(row) error) error {
 	var queue cursors
 	for i, r := range s.runs {
@@ -166,8 +138,14 @@ func (s *sorter) merge(c curve, emit func(row) error) error {
 		}
 		queue = append(queue, at)
 	}
+	var kept block // A cursor reuses its row, so emit is given a copy.
 	for heap.Init(&queue); len(queue) > 0; {
-		if err := emit(queue[0].row); err != nil {
+		r := queue[0].row
+		if len(kept)+len(r) > cap(kept) {
+			kept = make(block, 0, max(len(r), blockBytes))
+		}
+		kept = append(kept, r...)
+		if err := emit(row(kept[len(kept)-len(r):])); err != nil {
 			return err
 		}
 		switch err := queue[0].advance(c); {
