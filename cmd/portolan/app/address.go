@@ -1,19 +1,15 @@
 package app
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
-	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
-	"portolan/internal/format/ingest"
 	"portolan/internal/site/about"
 	"portolan/internal/source"
 	"portolan/internal/source/service"
@@ -99,7 +95,7 @@ func (f *fetcher) publishNamed(id backend.CollectionID, opts backend.PublishOpti
 	var fetched []*source.Result
 	defer func() { discard(fetched) }()
 	for _, from := range sources {
-		if err := f.settle(id, from, before); err != nil {
+		if err := from.Settle(f.ctx, id, f.given(), before); err != nil {
 			return none, ofSource(id, from.Name, err)
 		}
 		r, err := f.fetch(id, from, "")
@@ -115,48 +111,19 @@ func (f *fetcher) publishNamed(id backend.CollectionID, opts backend.PublishOpti
 	return done, err
 }
 
-// settle gives a source the flags, and in place of those that are not given, what the user said last time.
-func (f *fetcher) settle(id backend.CollectionID, from *source.Source, before []source.Remembered) error {
-	from.Private = f.staysPrivate(from.Kind, before)
-	if from.Kind == source.File {
-		return nil
+// given returns what the command line says of its sources.
+func (s *session) given() source.Given {
+	given := source.Given{Layer: s.flags.String("layer")}
+	if s.flags.IsSet("where") {
+		given.Where = new(s.flags.String("where"))
 	}
-	from.Name = cmp.Or(from.Name, path.Base(string(id))+".parquet")
-	if path.Ext(from.Name) == "" {
-		from.Name += ".parquet"
+	if s.flags.IsSet("axes") {
+		given.Axes = new(s.flags.String("axes"))
 	}
-	if err := backend.ValidateAssetName(from.Name); err != nil {
-		return err
+	if s.flags.IsSet("private") {
+		given.Private = new(s.flags.Bool("private"))
 	}
-	if !ingest.NamedParquet(from.Name) {
-		return fault.Errorf(backend.ErrInvalid, "its rows are stored as Parquet, so end the name in .parquet")
-	}
-
-	var last source.Remembered
-	if at := slices.IndexFunc(before, func(r source.Remembered) bool { return r.Name == from.Name }); at >= 0 {
-		last = before[at]
-	}
-	// A filter may be what keeps rows private, so it never lapses unasked. Nor is a stranger's ever sent.
-	switch {
-	case f.flags.IsSet("where"):
-		from.Where = f.flags.String("where")
-	case last.Known:
-		from.Where = last.Where
-	case last.Filtered:
-		return fault.Errorf(backend.ErrInvalid,
-			`it was last fetched with a filter; give that with --where, or --where "" to publish every feature`)
-	}
-	layer := f.flags.String("layer")
-	if last.Known && last.Address == from.Address {
-		layer, from.Axes = cmp.Or(layer, last.Layer), last.Axes
-	}
-	if f.flags.IsSet("axes") {
-		from.Axes = f.flags.String("axes")
-	}
-	if from.Layer != "" {
-		return nil
-	}
-	return from.Choose(f.ctx, layer)
+	return given
 }
 
 // propose tells what a source says of itself, where the collection's description says nothing.
@@ -224,18 +191,9 @@ func (f *fetcher) layerSteps(parent backend.CollectionID, opts backend.PublishOp
 				return publication{}, err
 			}
 			layer := *r
-			layer.Private = r.Private || f.staysPrivate(r.Kind, before)
+			layer.Private = r.Private || f.given().StaysPrivate(r.Kind, before)
 			return f.publishFetched(id, own, []*source.Result{&layer})
 		}
 	}
 	return steps, err
-}
-
-// staysPrivate reports whether the user has asked, now or for a collection's last source of that kind, that its
-// address be kept back.
-func (f *fetcher) staysPrivate(kind string, before []source.Remembered) bool {
-	if f.flags.IsSet("private") {
-		return f.flags.Bool("private")
-	}
-	return slices.ContainsFunc(before, func(r source.Remembered) bool { return r.Private && r.Kind == kind })
 }
