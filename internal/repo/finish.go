@@ -122,6 +122,9 @@ func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 		if err := s.Note.Store(tx, id); err != nil {
 			return err
 		}
+		if err := notePurges(ctx, tx, id, s.purges); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -98,6 +98,9 @@ func Connect(ctx context.Context, settings *config.Config, opts backend.Options)
 	if err != nil {
 		return nil, err
 	}
+	if r.IsShared() {
+		folder.Machines = r
+	}
 	r.Graph, err = graph.Open(ctx, r.store)
 	if err != nil {
 		return nil, errors.Join(err, r.Close())

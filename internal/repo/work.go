@@ -49,6 +49,7 @@ type Staged struct {
 	Note    *sharednote.Note
 	Table   *tables.Table // nil if there is none
 	files   store.Store   // nil until it is needed
+	purges  ledger.Marks  // those of the staged table
 	Changed bool
 }
 
@@ -133,7 +134,8 @@ func (w *Work) Look(ctx context.Context, id backend.CollectionID) (*tables.Table
 		return nil, nil, err
 	}
 	shared := &tables.Shared{
-		Issued: s.Note.Issued, Fields: s.Note.Fields, Frozen: w.spec.CheckWritable(w.Head), Reader: w,
+		Issued: s.Note.Issued, Fields: s.Note.Fields, Sweeps: s.Note.Sweeps,
+		Frozen: w.spec.CheckWritable(w.Head), Reader: w,
 	}
 	switch {
 	case shared.Frozen != nil:
@@ -311,6 +313,7 @@ func (w *Work) Stage(ctx context.Context, t *tables.Table) error {
 	}
 	s.Table = t
 	s.Content = content
+	s.purges = standing.Marks.Purges()
 	s.Note = s.Note.After(standing.Ledger, standing.Fields, standing.Marks.Purged(), content.Metadata)
 	s.Changed = true
 	if len(standing.Ledger) == 0 {

@@ -57,7 +57,8 @@ func (e Export) Write(ctx context.Context, rows dataset.Set) (paths []string, wr
 		paths = append(paths, target)
 	}
 	for _, file := range fresh {
-		_ = durable.Replace(e.note(file.SHA256), []byte(e.Version)) // Without it, replacing the file needs --force.
+		// Without the note, replacing the file needs --force.
+		_ = NoteRestored(string(e.Catalog), e.Collection, file.SHA256, e.Version)
 		err := store.Copy(ctx, store.Folder(scratch), file, store.Folder(e.Output), e.Collection.Href(file.Key),
 			store.PutOptions{}, func(int64) {})
 		if err != nil {
@@ -76,9 +77,35 @@ func describeFile(ctx context.Context, folder store.Folder, name string) (store.
 	return store.File{Key: name, Size: info.Size, SHA256: sum}, err
 }
 
-// note returns the file that says which version an export with some hash was written from.
-func (e Export) note(sum string) string {
-	return e.Catalog.Join(path.Join(layout.Derived, string(e.Collection), "exports.d", sum))
+// restoredDir has a file for each one that was made of a version's rows. Its name is that one's hash, and
+// it holds the version's number.
+func restoredDir(root string, id backend.CollectionID) string {
+	return store.Folder(root).Join(path.Join(layout.Derived, string(id), "exports.d"))
+}
+
+// NoteRestored remembers that the file with some hash was made of a version's rows.
+func NoteRestored(root string, id backend.CollectionID, sum, number string) error {
+	return durable.Replace(filepath.Join(restoredDir(root, id), sum), []byte(number))
+}
+
+// Restored returns the numbers that NoteRestored has remembered, by hash.
+func Restored(root string, id backend.CollectionID) (map[string]string, error) {
+	entries, err := os.ReadDir(restoredDir(root, id))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	numbers := map[string]string{}
+	for _, entry := range entries {
+		if durable.IsTemporary(entry.Name()) {
+			continue
+		}
+		number, err := os.ReadFile(filepath.Join(restoredDir(root, id), entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		numbers[entry.Name()] = string(number)
+	}
+	return numbers, nil
 }
 
 // checkTarget reports whether a file has a hash already, and refuses one that must not be replaced.
@@ -90,7 +117,8 @@ func (e Export) checkTarget(ctx context.Context, target, want string) (same bool
 	case err != nil || sum == want || e.Force:
 		return sum == want, err
 	}
-	if number, err := os.ReadFile(e.note(sum)); err == nil {
+	number, err := os.ReadFile(filepath.Join(restoredDir(string(e.Catalog), e.Collection), sum))
+	if err == nil {
 		if _, err := e.Archive.Release(ctx, e.Collection, string(number)); err == nil {
 			return false, nil
 		}

@@ -9,6 +9,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/backends/flat"
 	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/repo"
 	"portolan/internal/repo/gc"
@@ -39,7 +40,9 @@ func New(r *repo.Repo, ref string) (*Catalog, *workspace.Workspace, error) {
 }
 
 func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
-	return gc.Run(ctx, c.repo, opts)
+	return sweep.Twice(ctx, c.ws.Unseen(), func(ctx context.Context) (backend.CollectResult, error) {
+		return gc.Run(ctx, c.repo, opts)
+	})
 }
 
 func (c *Catalog) PublishAll(

@@ -62,6 +62,7 @@ type Shared struct {
 	Issued ledger.Ledger // every number, from any ref
 	Fields *columns.Registry
 	Frozen error // why Commit will fail, if that is known
+	Sweeps int   // how often a sweep has interrupted its writers
 
 	// Reader is the transaction that read all this, and so knows what a commit must assert.
 	Reader Transaction

@@ -9,6 +9,7 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
+	"portolan/internal/workdir"
 )
 
 // Outcome is where a change has left a collection.
@@ -207,11 +208,19 @@ func Restored(ctx context.Context, ws *workspace.Workspace, id backend.Collectio
 		for _, a := range assets {
 			key := unitOf(a.Name)
 			b.Working[key] = b.workingOf(key, h.At(entry.Snapshot), units[key])
-			if a.Set != nil { // Its bytes are known only now.
-				b.Working[key].Files[a.Name], err = digest.File(ctx, ws.Path(id.Href(a.Name)))
-				if err != nil {
-					return err
-				}
+			if a.Set == nil {
+				continue
+			}
+			sum, err := digest.File(ctx, ws.Path(id.Href(a.Name))) // Its bytes are known only now.
+			if err != nil {
+				return err
+			}
+			b.Working[key].Files[a.Name] = sum
+			if sum == a.SourceSHA256 { // It is the publisher's own export.
+				continue
+			}
+			if err := workdir.NoteRestored(ws.Config.Root, id, sum, entry.Version); err != nil {
+				return err
 			}
 		}
 		if entry.Snapshot == h.CurrentID() {

@@ -59,7 +59,7 @@ func (e *erasing) relist(ctx context.Context, v version) error {
 		return err
 	}
 	key, _ := h.Key(s.ManifestList)
-	if err := w.Put(ctx, key, list.Bytes(), avroType); err != nil {
+	if err := e.turn.Replace(ctx, h.Table.Files, key, list.Bytes(), avroType); err != nil {
 		return err
 	}
 	return relocate.Spread(ctx, h.Table.Files, key)

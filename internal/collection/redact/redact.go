@@ -59,6 +59,7 @@ func (all versions) close() {
 // erasing is one call of Erase.
 type erasing struct {
 	ws    *workspace.Workspace
+	turn  workspace.Turn
 	files *intake.Files
 	work  *increment.Work
 	key   []string
@@ -74,7 +75,8 @@ type erasing struct {
 //
 // Once a purge is marked as erased, its releases come from the catalog that did it. Another catalog then
 // has only its own pre-releases left to do.
-func Erase(ctx context.Context, ws *workspace.Workspace, h *state.Head) (replaced []string, err error) {
+func Erase(ctx context.Context, ws *workspace.Workspace, h *state.Head, turn workspace.Turn,
+) (replaced []string, err error) {
 	heads, err := ws.EveryHead(ctx, h)
 	if err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func Erase(ctx context.Context, ws *workspace.Workspace, h *state.Head) (replace
 	defer all.close()
 
 	e := &erasing{
-		ws: ws, files: intake.NewFiles(ws.Folder, false, ws.Warnf), bans: h.Marks.Bans(),
+		ws: ws, turn: turn, files: intake.NewFiles(ws.Folder, false, ws.Warnf), bans: h.Marks.Bans(),
 		pieces: map[string]*piece{}, deadSets: map[string]rowset.File{}, replaced: map[string]bool{},
 	}
 	defer e.files.Tidy(ctx)
@@ -124,6 +126,9 @@ func Erase(ctx context.Context, ws *workspace.Workspace, h *state.Head) (replace
 	}
 	if !unerased || !h.Incremental {
 		return replaced, nil
+	}
+	if err := turn.Check(ctx); err != nil {
+		return nil, err
 	}
 	return replaced, markErased(ctx, ws, h)
 }

@@ -16,7 +16,6 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/format/columns"
 	"portolan/internal/geo"
-	"portolan/internal/remote/store"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/rowset"
@@ -51,7 +50,7 @@ func (e *erasing) rewrite(ctx context.Context, v version) error {
 		return err
 	}
 	key := state.RecordKey(v.Head.Snapshots[v.entry.Snapshot])
-	return store.Write(ctx, v.Head.Table.Files, key, after, store.PutOptions{ContentType: mediatype.JSON, Immutable: true})
+	return e.turn.Replace(ctx, v.Head.Table.Files, key, after, mediatype.JSON)
 }
 
 func (e *erasing) rewriteAsset(ctx context.Context, v version, a state.Asset) (none state.Asset, err error) {

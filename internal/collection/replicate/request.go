@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
 	"portolan/backend"
+	"portolan/internal/base/fault"
+	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/merge"
@@ -24,7 +27,9 @@ type Request struct {
 	*publish.Job
 	Head *state.Head // for its first attempt; in a dry run, it may be the remote's
 
-	base *basis.Base
+	base     *basis.Base
+	sweeps   int // Its files were stored under this count of the collection's sweeps.
+	restarts int
 }
 
 // Prepare reads all that a publish needs before it plans, each thing once: the head, the
@@ -44,6 +49,8 @@ func Prepare(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 	if err != nil {
 		return nil, err
 	}
+
+	r.sweeps = workspace.Sweeps(local)
 
 	var standing upstream.Standing
 	r.Head, standing, err = CatchUp(ctx, ws, local, opts.DryRun)
@@ -83,11 +90,16 @@ func (r *Request) Attempt(ctx context.Context, ws *workspace.Workspace, h *state
 	if err := r.Check(ctx, ws, h); err != nil {
 		return err
 	}
-	change, err := r.FromFiles(ctx, ws, h, r.base)
-	if err != nil {
+	if err := r.dropSwept(ctx, h); err != nil {
 		return err
 	}
-	_, err = r.Make(ctx, ws, change)
+	change, err := r.FromFiles(ctx, ws, h, r.base)
+	if err == nil {
+		_, err = r.Make(ctx, ws, change)
+	}
+	if errors.Is(err, fs.ErrNotExist) && r.wasSwept(ctx, ws) {
+		return tables.ErrRace
+	}
 	if err != nil || r.Options.DryRun || r.Options.Key == nil || slices.Equal(r.Options.Key, r.Rules.Key) {
 		return err
 	}
@@ -96,6 +108,27 @@ func (r *Request) Attempt(ctx context.Context, ws *workspace.Workspace, h *state
 		ws.Warnf("the key could not be remembered: %v", err)
 	}
 	return nil
+}
+
+// dropSwept forgets the files of earlier attempts if another machine may have deleted them since.
+func (r *Request) dropSwept(ctx context.Context, h *state.Head) error {
+	const mostRestarts = 20
+	if workspace.Sweeps(h) == r.sweeps {
+		return nil
+	}
+	r.Files.Tidy(ctx)
+	r.sweeps = workspace.Sweeps(h)
+	r.restarts++
+	if r.restarts > mostRestarts {
+		return fault.Errorf(backend.ErrConflict, "gc on another machine interrupted the publish of %s %d times; "+
+			"nothing was changed, so give that a longer --older-than and try again", r.ID, r.restarts)
+	}
+	return nil
+}
+
+func (r *Request) wasSwept(ctx context.Context, ws *workspace.Workspace) bool {
+	now, err := ws.Main.Load(ctx, r.ID)
+	return err == nil && workspace.Sweeps(now) != r.sweeps
 }
 
 // Remember makes a request that stands the base of the next. Its error matches backend.ErrPostAdd.

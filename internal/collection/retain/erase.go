@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"portolan/backend"
-	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
@@ -89,33 +88,16 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 	if err != nil {
 		return err
 	}
-	s, err := NewSweep(ws, backend.CollectOptions{OlderThan: new(time.Duration(0))})
-	if err != nil {
-		return err
-	}
 	if err := ws.CheckSole(ctx, h.Table); err != nil {
 		return fmt.Errorf("the purged files were not deleted: %w", err)
 	}
-	s.Issued(h.Table.Files, h.Ledger)
-	if h.Shared != nil {
-		s.Issued(h.Table.Files, h.Shared.Issued)
-	}
-	s.List(ctx, h.Table.Files)
-	if err := s.Listed(ctx); err != nil {
-		return err
-	}
-
 	purged := h.Marks.Purged()
 	for snapshot := range plan.named {
 		purged[snapshot] = plan.opts.Reason
 	}
-	for _, at := range slices.Concat(plan.files, replaced) {
-		s.Settle(at)
-	}
-	if err := keepUnpurged(ctx, ws, s, h, purged); err != nil {
-		return err
-	}
-	swept, err := s.Finish(ctx)
+	swept, err := sweep.Twice(ctx, ws.Unseen(), func(ctx context.Context) (backend.CollectResult, error) {
+		return sweepPurged(ctx, ws, h, purged, slices.Concat(plan.files, replaced))
+	})
 	if err != nil {
 		return err
 	}
@@ -123,13 +105,38 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 		ws.Warnf("%s that no version has may be a running writer's, and were left; 'portolan gc' deletes them later",
 			words.Count(swept.Spared, "file"))
 	}
-	if err := eraseWorkingCopies(ctx, ws, h, plan.hashes, purged); err != nil {
+	if err := eraseWorkingCopies(ctx, ws, []*state.Head{h}, plan.hashes, purged); err != nil {
 		return err
 	}
 	if swept.Spared > 0 { // The next sync tries again.
 		return ExpectPurged(ws, id)
 	}
 	return durable.Replace(erasedFile(ws, id), []byte(strconv.Itoa(countPurges(h))))
+}
+
+// sweepPurged deletes what no ref needs from a collection's folder. A commit has named the settled files.
+func sweepPurged(ctx context.Context, ws *workspace.Workspace, h *state.Head, purged map[int64]string,
+	settled []string,
+) (none backend.CollectResult, err error) {
+	s, err := NewSweep(ws, backend.CollectOptions{OlderThan: new(time.Duration(0))})
+	if err != nil {
+		return none, err
+	}
+	s.Issued(h.Table.Files, h.Ledger)
+	if h.Shared != nil {
+		s.Issued(h.Table.Files, h.Shared.Issued)
+	}
+	s.List(ctx, h.Table.Files)
+	if err := s.Listed(ctx); err != nil {
+		return none, err
+	}
+	for _, at := range settled {
+		s.Settle(at)
+	}
+	if err := keepUnpurged(ctx, ws, s, h, purged); err != nil {
+		return none, err
+	}
+	return s.Finish(ctx)
 }
 
 // EraseFeatures deletes what a purge of features has left in the catalog, once it is committed.
@@ -139,14 +146,25 @@ func EraseFeatures(ctx context.Context, ws *workspace.Workspace, id backend.Coll
 
 // eraseRows takes purged rows out of the pieces that versions share. It returns the files that it replaced.
 func eraseRows(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) ([]string, error) {
-	h, err := ws.Load(ctx, id)
-	if err != nil || h.Table == nil {
+	turn, err := ws.TakeTurn(ctx, id)
+	if err != nil {
 		return nil, err
+	}
+	h, err := ws.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if h.Table == nil {
+		return nil, turn.End(ctx)
 	}
 	if err := ws.CheckSole(ctx, h.Table); err != nil {
 		return nil, fmt.Errorf("the purged files were not deleted: %w", err)
 	}
-	return redact.Erase(ctx, ws, h)
+	replaced, err := redact.Erase(ctx, ws, h, turn)
+	if err != nil {
+		return nil, err
+	}
+	return replaced, turn.End(ctx)
 }
 
 // keepUnpurged tells a sweep what any ref needs, and scrubs the metadata, which all stays.
@@ -232,70 +250,6 @@ func settleAssets(ctx context.Context, s *sweep.Sweep, files store.Store, record
 		for _, f := range a.Files() {
 			s.Settle(files.Location(f.Key))
 		}
-	}
-	return nil
-}
-
-// workingCopies returns the files in a collection's folder whose hashes start with one of those.
-func workingCopies(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, hashes []string,
-) (paths []string, err error) {
-	if len(hashes) == 0 {
-		return nil, nil
-	}
-	folder := store.Folder(ws.Path(string(id)))
-	sizes, err := folder.List(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range slices.Sorted(maps.Keys(sizes)) {
-		if layout.Reserved(key) {
-			continue
-		}
-		sum, err := digest.File(ctx, folder.Join(key))
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(hashes, state.ShortHash(sum)) {
-			paths = append(paths, folder.Join(key))
-		}
-	}
-	return paths, nil
-}
-
-// eraseWorkingCopies deletes the copies of files with those hashes, or with the hashes in the
-// marks, unless a kept version has the file again.
-func eraseWorkingCopies(ctx context.Context, ws *workspace.Workspace, h *state.Head, hashes []string,
-	purged map[int64]string,
-) error {
-	files := h.Marks.PurgedFiles()
-	for _, hash := range hashes {
-		files[hash] = ""
-	}
-	paths, err := workingCopies(ctx, ws, h.ID, slices.Collect(maps.Keys(files)))
-	if err != nil || len(paths) == 0 {
-		return err
-	}
-	for _, entry := range h.Ledger.Kept() {
-		if purged[entry.Snapshot] != "" {
-			continue
-		}
-		assets, err := h.Assets(ctx, h.Snapshots[entry.Snapshot])
-		if err != nil {
-			return fmt.Errorf("%s may be all that is left of a kept version, so it is not deleted: %w", words.Few(paths), err)
-		}
-		for _, a := range assets {
-			delete(files, state.ShortHash(a.SHA256))
-		}
-	}
-	paths, err = workingCopies(ctx, ws, h.ID, slices.Collect(maps.Keys(files)))
-	if err != nil {
-		return err
-	}
-	for _, path := range paths {
-		if err := durable.Remove(path); err != nil {
-			return err
-		}
-		ws.Warnf("%s was a copy of what is purged, and is deleted", path)
 	}
 	return nil
 }

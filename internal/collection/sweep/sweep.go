@@ -2,7 +2,8 @@
 //
 // The order makes that safe: list the files, then see which writers are running, and
 // only then read what is needed. A listed file is thus either a running writer's, or
-// its commit has been made, or it never will be.
+// its commit has been made, or it never will be. Writers on other machines cannot be
+// seen, and are interrupted instead.
 package sweep
 
 import (
@@ -27,17 +28,6 @@ import (
 	"portolan/internal/remote/store"
 )
 
-const (
-	// defaultGrace is how long an unused file is spared unless told otherwise. An engine may still
-	// be about to commit it.
-	defaultGrace = 24 * time.Hour
-
-	// leastSharedGrace spares the files of writers on other machines, who cannot be seen.
-	leastSharedGrace = time.Hour
-	// clockSlack is how far a bucket's clock may be from this machine's.
-	clockSlack = 15 * time.Minute
-)
-
 // Sweep is one collection of garbage.
 type Sweep struct {
 	root   string
@@ -46,6 +36,7 @@ type Sweep struct {
 	shared bool
 
 	writer   time.Time       // The oldest running writer started then.
+	lead     *time.Duration  // The warehouse's clock is so far ahead. It is nil until that is known.
 	listed   map[string]file // The keys are locations.
 	folders  map[string]bool // Each folder that was listed says whether it may be swept.
 	needed   map[string]bool // This and the next two have files by their first names.
@@ -109,12 +100,41 @@ func (s *Sweep) Listed(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	all, err := home.List(ctx, layout.Warehouse+"/"+tables.Name)
+	strays, err := uncommitted(ctx, home, layout.Warehouse+"/"+tables.Name)
 	if err != nil {
 		return err
 	}
-	// A folder that has table metadata, and no table, may be all that is left of a
-	// database that was lost.
+	abandoned, err := unfinished(ctx, home)
+	if err != nil {
+		return err
+	}
+	for _, key := range slices.AppendSeq(slices.Concat(strays, abandoned), maps.Keys(scratch)) {
+		s.listed[home.Location(key)] = file{home, key}
+	}
+	if err := s.listSharedStrays(ctx); err != nil {
+		return err
+	}
+	s.writer, err = earliestWriter(s.root, !s.dryRun)
+	return err
+}
+
+func (s *Sweep) listSharedStrays(ctx context.Context) error {
+	r := roundsIn(ctx)
+	if r == nil || r.Warehouse == nil {
+		return nil
+	}
+	strays, err := uncommitted(ctx, r.Warehouse, tables.Name)
+	for _, key := range strays {
+		folder := path.Dir(path.Dir(key))
+		s.listed[r.Warehouse.Location(key)] = file{store.Sub(r.Warehouse, folder), key[len(folder)+1:]}
+	}
+	return err
+}
+
+// uncommitted returns the files, below a folder, of tables that have no metadata. A folder that
+// has metadata, and no table, may be all that is left of a database that was lost.
+func uncommitted(ctx context.Context, files store.Store, below string) (keys []string, err error) {
+	all, err := files.List(ctx, below)
 	hasMetadata := map[string]bool{}
 	for key := range all {
 		if strings.HasSuffix(key, ".metadata.json") {
@@ -126,18 +146,10 @@ func (s *Sweep) Listed(ctx context.Context) (err error) {
 		inTable := slices.ContainsFunc(layout.Folders(dir), func(above string) bool { return hasMetadata[above] })
 		kind := path.Base(dir)
 		if !inTable && (kind == "data" || kind == "metadata") {
-			scratch[key] = 0
+			keys = append(keys, key)
 		}
 	}
-	abandoned, err := unfinished(ctx, home)
-	if err != nil {
-		return err
-	}
-	for _, key := range slices.AppendSeq(abandoned, maps.Keys(scratch)) {
-		s.listed[home.Location(key)] = file{home, key}
-	}
-	s.writer, err = earliestWriter(s.root, !s.dryRun)
-	return err
+	return keys, err
 }
 
 // Keep spares the file at a location.
@@ -175,6 +187,7 @@ func (s *Sweep) skipped(at string) bool {
 func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err error) {
 	listed := slices.Sorted(maps.Keys(s.listed))
 	s.skipStrangers(ctx, listed)
+	var suspects []suspect
 	for _, at := range listed {
 		if err := ctx.Err(); err != nil {
 			return result, err
@@ -185,40 +198,29 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 			continue
 		}
 		info, err := f.store.Stat(ctx, f.key)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		case err == nil && !info.Modified.Before(s.cutoff(at)):
-			result.Spared++
-			continue
-		case err == nil && !s.dryRun:
+		}
+		if err != nil {
+			return result, err
+		}
+		fate, err := s.judge(ctx, f, info.Modified)
+		if err == nil && fate == remove && !s.dryRun {
 			err = f.store.Delete(ctx, f.key)
 		}
 		if err != nil {
 			return result, err
 		}
+		if fate == suspectYoung || fate == suspectOld {
+			suspects = append(suspects, suspect{f, fate == suspectOld})
+		}
+		if fate != remove {
+			result.Spared++
+			continue
+		}
 		result.Files++
 		result.BytesFreed += info.Size
 	}
-	return result, errors.Join(s.failures...)
-}
-
-// cutoff returns the time from which a file is too young to delete.
-func (s *Sweep) cutoff(at string) time.Time {
-	cutoff := time.Now().Add(-s.grace)
-	if s.settled[nameOf(at)] {
-		return cutoff
-	}
-	if s.shared {
-		cutoff = time.Now().Add(-max(s.grace, leastSharedGrace))
-	}
-	writer := s.writer
-	_, here := location.Within(at, location.FromPath(s.root))
-	if !here {
-		writer = writer.Add(-clockSlack)
-	}
-	if !s.writer.IsZero() && writer.Before(cutoff) {
-		return writer
-	}
-	return cutoff
+	err = roundsIn(ctx).condemn(ctx, suspects)
+	return result, errors.Join(append(s.failures, err)...)
 }

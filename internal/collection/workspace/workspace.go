@@ -37,6 +37,9 @@ type Folder struct {
 	Hooks   *hook.Runner
 	Main    *Workspace // on the default branch, from which files are derived
 
+	// Machines is nil unless others write to the catalog's commit graph.
+	Machines Machines
+
 	Warn     func(string)
 	Progress func(backend.Progress)
 

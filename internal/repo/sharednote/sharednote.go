@@ -29,6 +29,10 @@ type Note struct {
 	Fields    *columns.Registry `json:"fields"`
 	LastField int               `json:"last_field"`
 
+	// These keep machines that share the graph from committing files that another has deleted.
+	Sweeps int    `json:"sweeps,omitempty"` // how often a sweep has interrupted the writers
+	Turn   string `json:"turn,omitempty"`   // who is at work that cannot be interrupted
+
 	Closed string `json:"closed,omitempty"` // the metadata that the Iceberg backend's database still names
 }
 
