@@ -12,7 +12,7 @@ import (
 	"portolan/internal/base/limits"
 )
 
-// Key names a table, a view or a namespace. Keys sort element by element, and the
+// Key names a table, a view, a function or a namespace. Keys sort element by element, and the
 // empty key is the root.
 type Key string
 
@@ -92,6 +92,7 @@ type Type string
 const (
 	Table     Type = "ICEBERG_TABLE"
 	SQLView   Type = "ICEBERG_VIEW"
+	Function  Type = "UDF"
 	Namespace Type = "NAMESPACE"
 )
 
@@ -101,7 +102,7 @@ type Content struct {
 	// ID survives updates and renames.
 	ID string `json:"id"`
 
-	// Metadata is the file of a table or a view.
+	// Metadata is the file of a table or a view. A function may have one.
 	Metadata string `json:"metadata,omitempty"`
 	// Snapshot is a table's current snapshot, or a view's version.
 	Snapshot  int64 `json:"snapshot,omitempty,string"`
@@ -114,7 +115,7 @@ type Content struct {
 	SQL     string `json:"sql,omitempty"`
 	Dialect string `json:"dialect,omitempty"`
 
-	// Only a namespace has properties.
+	// Properties are those of a namespace, or the IDs of a function's version and signature.
 	Properties map[string]string `json:"properties,omitempty"`
 }
 

@@ -2,7 +2,6 @@
 package nessiewire
 
 import (
-	"cmp"
 	"maps"
 	"time"
 
@@ -61,7 +60,7 @@ type CommitMeta struct {
 	Message     string              `json:"message"`
 	CommitTime  time.Time           `json:"commitTime,omitzero"`
 	AuthorTime  time.Time           `json:"authorTime,omitzero"`
-	Properties  map[string][]string `json:"allProperties"`
+	Properties  map[string][]string `json:"allProperties,omitempty"`
 	Parents     []graph.Hash        `json:"parentCommitHashes,omitempty"`
 
 	// A request may give single values instead.
@@ -76,9 +75,11 @@ func MetaOf(c *graph.Commit) *CommitMeta {
 		Committer:   c.Committer,
 		Authors:     append([]string{}, c.Authors...),
 		SignedOffBy: append([]string{}, c.SignedOffBy...),
-		Message:     c.Message, CommitTime: c.Time, AuthorTime: c.AuthorTime.UTC(), Properties: map[string][]string{},
+		Message:     c.Message,
+		CommitTime:  c.Time,
+		AuthorTime:  c.AuthorTime.UTC(),
+		Properties:  c.Properties,
 	}
-	maps.Copy(m.Properties, c.Properties)
 	if c.Hash != "" {
 		m.Parents = c.Parents()
 	}
@@ -122,87 +123,6 @@ func KeyOf(k graph.Key) ContentKey { return ContentKey{k.Elements()} }
 
 func (k ContentKey) Key() (graph.Key, error) { return graph.NewKey(k.Elements...) }
 
-type Content struct {
-	Type      graph.Type `json:"type"`
-	ID        string     `json:"id,omitempty"`
-	Location  string     `json:"metadataLocation,omitempty"`
-	Snapshot  *int64     `json:"snapshotId,omitempty"`
-	Version   *int64     `json:"versionId,omitempty"`
-	Schema    *int       `json:"schemaId,omitempty"`
-	Spec      *int       `json:"specId,omitempty"`
-	SortOrder *int       `json:"sortOrderId,omitempty"`
-	SQL       string     `json:"sqlText,omitempty"`
-	Dialect   string     `json:"dialect,omitempty"`
-
-	Elements   []string          `json:"elements,omitempty"`
-	Properties map[string]string `json:"properties,omitzero"`
-}
-
-// swapNone converts a snapshot ID either way: none is -1 in the API, and 0 in a commit.
-func swapNone(id int64) int64 {
-	if id == 0 || id == -1 {
-		return -1 - id
-	}
-	return id
-}
-
-func ContentOf(key graph.Key, c *graph.Content, absolute func(string) string) *Content {
-	switch {
-	case c == nil:
-		return nil
-	case c.Type == graph.Namespace:
-		return &Content{Type: c.Type, ID: c.ID, Elements: key.Elements(), Properties: c.WithProperties(nil, nil).Properties}
-	case c.Type == graph.SQLView:
-		return &Content{
-			Type:     c.Type,
-			ID:       c.ID,
-			Location: absolute(c.Metadata),
-			Version:  &c.Snapshot,
-			Schema:   &c.Schema,
-			SQL:      c.SQL,
-			Dialect:  c.Dialect,
-		}
-	}
-	return &Content{
-		Type:      c.Type,
-		ID:        c.ID,
-		Location:  absolute(c.Metadata),
-		Snapshot:  new(swapNone(c.Snapshot)),
-		Schema:    &c.Schema,
-		Spec:      &c.Spec,
-		SortOrder: &c.SortOrder,
-	}
-}
-
-func ValueOf[T any](p *T) T { return *cmp.Or(p, new(T)) }
-
-// Content is the reverse of ContentOf. c may be nil.
-func (c *Content) Content() (*graph.Content, error) {
-	switch {
-	case c == nil:
-		return nil, nil
-	case c.Type == graph.Namespace:
-		return &graph.Content{Type: c.Type, ID: c.ID, Properties: c.Properties}, nil
-	case c.Type == graph.SQLView:
-		return &graph.Content{
-			Type:     c.Type,
-			ID:       c.ID,
-			Metadata: c.Location,
-			Snapshot: ValueOf(c.Version),
-			Schema:   ValueOf(c.Schema),
-			SQL:      c.SQL,
-			Dialect:  c.Dialect,
-		}, nil
-	case c.Type != graph.Table:
-		return nil, graph.Errorf(graph.BadRequest, "a content's type must be %s, %s or %s, and not %.40q",
-			graph.Table, graph.SQLView, graph.Namespace, c.Type)
-	}
-	return &graph.Content{
-		Type: c.Type, ID: c.ID, Metadata: c.Location, Snapshot: swapNone(*cmp.Or(c.Snapshot, new(int64(-1)))),
-		Schema: ValueOf(c.Schema), Spec: ValueOf(c.Spec), SortOrder: ValueOf(c.SortOrder),
-	}, nil
-}
-
 type Entry struct {
 	Name    ContentKey `json:"name"`
 	Type    graph.Type `json:"type"`
@@ -219,6 +139,29 @@ type Entries struct {
 type OneContent struct {
 	Content   *Content  `json:"content"`
 	Effective Reference `json:"effectiveReference"`
+}
+
+type KeyedContent struct {
+	Key     ContentKey `json:"key"`
+	Content *Content   `json:"content"`
+}
+
+type Contents struct {
+	Contents  []KeyedContent `json:"contents"`
+	Effective Reference      `json:"effectiveReference"`
+}
+
+type Difference struct {
+	Key  ContentKey `json:"key"`
+	From *Content   `json:"from"`
+	To   *Content   `json:"to"`
+}
+
+type Differences struct {
+	Diffs []Difference `json:"diffs"`
+	From  Reference    `json:"effectiveFromReference"`
+	To    Reference    `json:"effectiveToReference"`
+	Page
 }
 
 type Operation struct {
@@ -250,7 +193,7 @@ type AddedContent struct {
 
 type Committed struct {
 	Target Reference      `json:"targetBranch"`
-	Added  []AddedContent `json:"addedContents"`
+	Added  []AddedContent `json:"addedContents,omitempty"`
 }
 
 type KeyMode struct {

@@ -23,7 +23,7 @@ func (r *request) history() (any, error) {
 	}
 	var last graph.Ref
 	if limit := r.query.Get("limit-hash"); limit != "" {
-		last, err = r.commitAt(at.Name, limit)
+		last, err = r.Graph.Resolve(r.ctx, at.Name+"@"+limit)
 		if err != nil {
 			return nil, err
 		}

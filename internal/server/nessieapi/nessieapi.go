@@ -1,4 +1,4 @@
-// Package nessieapi is version 2 of Nessie's REST API: a server of it, and a client.
+// Package nessieapi is Nessie's REST API: a server of versions 1 and 2, and a client of version 2.
 package nessieapi
 
 import (
@@ -19,7 +19,7 @@ import (
 	"portolan/internal/server/httpjson"
 )
 
-// Path is where the API is.
+// Path is where version 2 of the API is.
 const Path = wire.Path
 
 // API serves a catalog. Repo is nil on the iceberg backend, which has no commits to serve.
@@ -31,10 +31,13 @@ type request struct {
 	http  *http.Request
 	ctx   context.Context
 	query url.Values
+	// These name the query's parameters for paging, which the versions spell differently.
+	pageSize, pageToken string
 }
 
 var routes = []httpjson.Route[*request]{
 	{Pattern: "GET config", Handle: (*request).config},
+	{Pattern: "GET config/repository", Handle: (*request).repositoryConfig},
 	{Pattern: "GET trees", Handle: (*request).listRefs},
 	{Pattern: "POST trees", Handle: (*request).createRef},
 	{Pattern: "GET trees/{ref}", Handle: (*request).getRef},
@@ -47,8 +50,13 @@ var routes = []httpjson.Route[*request]{
 	{Pattern: "GET trees/{ref}/contents", Handle: (*request).contents},
 	{Pattern: "POST trees/{ref}/contents", Handle: (*request).contents, Reads: true},
 	{Pattern: "POST trees/{ref}/history/commit", Handle: (*request).commit},
-	{Pattern: "POST trees/{ref}/history/merge", Handle: replay(graph.Merge)},
-	{Pattern: "POST trees/{ref}/history/transplant", Handle: replay(graph.Transplant)},
+	{Pattern: "POST trees/{ref}/history/merge", Handle: replayer(graph.Merge)},
+	{Pattern: "POST trees/{ref}/history/transplant", Handle: replayer(graph.Transplant)},
+}
+
+// Patterns lists the routes of both versions.
+func (API) Patterns() []string {
+	return slices.Concat(httpjson.Patterns(Path, routes), httpjson.Patterns(PathV1, routesV1))
 }
 
 // Match implements httpjson.API.
@@ -57,15 +65,13 @@ func (a API) Match(r *http.Request) (httpjson.Call, error) {
 		return httpjson.Call{}, httpjson.Errorf(http.StatusNotFound,
 			"this catalog has the iceberg backend, and so no Nessie API; use /iceberg, or run 'portolan migrate'")
 	}
-	segments := httpjson.Segments(r, Path)
-	// A ref with a slash may be written bare, if an @ then marks its end.
-	for start := 1; start < len(segments); start += 2 {
-		if end := slices.IndexFunc(segments[start:], func(s string) bool { return strings.Contains(s, "@") }); end > 0 &&
-			!slices.Contains([]string{"diff", "contents"}, segments[start+1]) && (start == 1 || segments[start-1] == "diff") {
-			segments = slices.Replace(segments, start, start+end+1, strings.Join(segments[start:start+end+1], "/"))
-		}
+	call := &request{Repo: a.Repo, http: r, ctx: r.Context(), pageSize: "max-records", pageToken: "page-token"}
+	offered, segments := routes, joinRefs(httpjson.Segments(r, Path))
+	if strings.HasPrefix(r.URL.Path, PathV1+"/") {
+		offered, segments = routesV1, httpjson.Segments(r, PathV1)
+		call.pageSize, call.pageToken = "maxRecords", "pageToken"
 	}
-	route, known := httpjson.Match(routes, r, segments)
+	route, known := httpjson.Match(offered, r, segments)
 	if route == nil {
 		return httpjson.Call{}, httpjson.NoRoute(r, known)
 	}
@@ -74,7 +80,20 @@ func (a API) Match(r *http.Request) (httpjson.Call, error) {
 		// Otherwise a filter might be left out unnoticed.
 		return httpjson.Call{}, badRequest("the query cannot be read: %v", err)
 	}
-	return route.Bind(r, &request{a.Repo, r, r.Context(), query}), nil
+	call.query = query
+	return route.Bind(r, call), nil
+}
+
+// joinRefs makes one segment of a ref with a slash, which may be written bare if an @ then marks its end.
+func joinRefs(segments []string) []string {
+	for start := 1; start < len(segments); start += 2 {
+		end := slices.IndexFunc(segments[start:], func(s string) bool { return strings.Contains(s, "@") })
+		holdsRef := start == 1 || segments[start-1] == "diff"
+		if holdsRef && end > 0 && !slices.Contains([]string{"diff", "contents"}, segments[start+1]) {
+			segments = slices.Replace(segments, start, start+end+1, strings.Join(segments[start:start+end+1], "/"))
+		}
+	}
+	return segments
 }
 
 func badRequest(format string, args ...any) error {
@@ -95,6 +114,9 @@ func (API) Failure(r *http.Request, status int, err error) any {
 		Reason:  http.StatusText(status),
 		Message: err.Error(),
 		Code:    cmp.Or(codes[status], "UNKNOWN"),
+	}
+	if own, ok := errors.AsType[*namespaceError](err); ok {
+		f.Code = own.code
 	}
 	refusal, refused := errors.AsType[*graph.Error](err)
 	if !refused {
@@ -119,39 +141,48 @@ func (r *request) config() (any, error) {
 	about, err := r.Graph.About(r.ctx)
 	created := cmp.Or(about.Created, time.Now().UTC().Truncate(time.Second))
 	return map[string]any{
-		"defaultBranch":          backend.DefaultBranch,
-		"minSupportedApiVersion": 2,
-		"maxSupportedApiVersion": 2,
-		"actualApiVersion":       2,
-		"specVersion":            "2.2.0", "noAncestorHash": graph.Origin, "additionalProperties": map[string]string{},
-		"repositoryCreationTimestamp": created, "oldestPossibleCommitTimestamp": created,
+		"defaultBranch":                 backend.DefaultBranch,
+		"minSupportedApiVersion":        1,
+		"maxSupportedApiVersion":        2,
+		"actualApiVersion":              2,
+		"specVersion":                   "2.2.0",
+		"noAncestorHash":                graph.Origin,
+		"repositoryCreationTimestamp":   created,
+		"oldestPossibleCommitTimestamp": created,
 	}, err
 }
+
+// repositoryConfig lists the settings that Nessie's own tools store, of which there are none.
+func (*request) repositoryConfig() (any, error) { return map[string]any{"configs": []any{}}, nil }
 
 func (r *request) at(parameter string) (graph.Ref, error) {
 	return r.Graph.Resolve(r.ctx, r.http.PathValue(parameter))
 }
 
-// expected returns the ref in the path, with the hash that the client must have given.
+// expected returns the ref in the path, with the hash that the client must have given. Steps may
+// lead back from that hash, but not from the ref's head, which may have moved since the client saw it.
 func (r *request) expected() (graph.Ref, error) {
 	spec, err := graph.ParseSpec(r.http.PathValue("ref"))
 	if err != nil {
 		return graph.Ref{}, err
 	}
-	if spec.Hash == "" || spec.Name == "" || spec.Steps != "" {
+	if spec.Hash == "" || spec.Name == "" {
 		return graph.Ref{}, badRequest("a change needs the ref and the hash at which you saw it, as in main@HASH")
 	}
-	ref, err := r.at("ref")
+	ref := graph.Ref{Name: spec.Name, Hash: spec.Hash}
+	if spec.Steps != "" || len(spec.Hash) < len(graph.Origin) {
+		ref, err = r.at("ref")
+	}
 	ref.Type = backend.RefType(strings.ToUpper(r.query.Get("type")))
 	return ref, err
 }
 
-// commitAt resolves a name and a hash from a body. The name may be empty.
+// commitAt resolves the source of a change, which a body gives by a hash and perhaps a name.
 func (r *request) commitAt(name, hash string) (graph.Ref, error) {
-	if hash == "" {
-		return graph.Ref{}, badRequest("the source needs a hash")
+	if hash == "" || strings.ContainsAny(hash[:1], "~^*") {
+		return graph.Ref{}, badRequest("the source needs a hash, as in HASH or HASH~1")
 	}
-	return r.Graph.Resolve(r.ctx, name+"@"+hash)
+	return graph.ResolveTarget(r.ctx, r.Graph.Resolve, name+"@"+hash)
 }
 
 func (r *request) fetchesAll() (bool, error) {
@@ -170,7 +201,7 @@ type listing struct {
 }
 
 func (r *request) listing(subject filter.Subject) (l listing, err error) {
-	l.Page, err = httpjson.ReadPage(r.http, "max-records", "page-token")
+	l.Page, err = httpjson.ReadPage(r.http, r.pageSize, r.pageToken)
 	if err != nil {
 		return l, err
 	}

@@ -138,22 +138,12 @@ func (r *request) diff() (any, error) {
 		func(c graph.Change) (graph.Key, func() filter.Variables) {
 			return c.Key, func() filter.Variables { return filter.Variables{"key": filter.Key(c.Key)} }
 		})
-	type difference struct {
-		Key  wire.ContentKey `json:"key"`
-		From *wire.Content   `json:"from"`
-		To   *wire.Content   `json:"to"`
+	reply := wire.Differences{Diffs: []wire.Difference{}, From: wire.ReferenceOf(from), To: wire.ReferenceOf(to), Page: p}
+	for _, c := range changes {
+		was, is := wire.ContentOf(c.Key, c.From, r.Absolute), wire.ContentOf(c.Key, c.To, r.Absolute)
+		reply.Diffs = append(reply.Diffs, wire.Difference{Key: wire.KeyOf(c.Key), From: was, To: is})
 	}
-	diffs := make([]difference, len(changes))
-	for i, c := range changes {
-		from, to := wire.ContentOf(c.Key, c.From, r.Absolute), wire.ContentOf(c.Key, c.To, r.Absolute)
-		diffs[i] = difference{wire.KeyOf(c.Key), from, to}
-	}
-	return struct {
-		Diffs []difference   `json:"diffs"`
-		From  wire.Reference `json:"effectiveFromReference"`
-		To    wire.Reference `json:"effectiveToReference"`
-		wire.Page
-	}{diffs, wire.ReferenceOf(from), wire.ReferenceOf(to), p}, err
+	return reply, err
 }
 
 func (r *request) content() (any, error) {
@@ -194,17 +184,20 @@ func (r *request) contents() (any, error) {
 		}
 		keys = append(keys, key)
 	}
-	if len(keys) > limits.Operations {
-		return nil, badRequest("ask for at most %d keys at once", limits.Operations)
+	if len(keys) == 0 || len(keys) > limits.Operations {
+		return nil, badRequest("ask for 1 to %d keys at once", limits.Operations)
 	}
-	found := []map[string]any{}
+	reply := wire.Contents{Contents: []wire.KeyedContent{}, Effective: wire.ReferenceOf(at)}
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		if c, err := r.Content(r.ctx, at, key); err != nil {
+		c, err := r.Content(r.ctx, at, key)
+		if err != nil {
 			return nil, err
-		} else if c != nil {
-			found = append(found, map[string]any{"key": wire.KeyOf(key), "content": wire.ContentOf(key, c, r.Absolute)})
+		}
+		if c != nil {
+			found := wire.KeyedContent{Key: wire.KeyOf(key), Content: wire.ContentOf(key, c, r.Absolute)}
+			reply.Contents = append(reply.Contents, found)
 		}
 	}
-	return map[string]any{"contents": found, "effectiveReference": wire.ReferenceOf(at)}, nil
+	return reply, nil
 }

@@ -18,9 +18,9 @@ func (r *request) described(ref graph.Ref) (wire.Reference, filter.Variables, er
 	if err != nil {
 		return reply, nil, err
 	}
-	reply.Metadata = &wire.RefMetadata{Total: head.Height}
+	metadata := &wire.RefMetadata{Total: head.Height, Head: wire.MetaOf(head)}
 	if ref.Hash != graph.Origin {
-		reply.Metadata.Head, variables["commit"] = wire.MetaOf(head), filter.Commit(head)
+		reply.Metadata, variables["commit"] = metadata, filter.Commit(head)
 	}
 	var d graph.Divergence
 	if ref.Type == backend.Branch && !ref.IsDefault() {
@@ -31,9 +31,7 @@ func (r *request) described(ref graph.Ref) (wire.Reference, filter.Variables, er
 		if err != nil {
 			return reply, nil, err
 		}
-		reply.Metadata.Ahead = &d.Ahead
-		reply.Metadata.Behind = &d.Behind
-		reply.Metadata.Ancestor = d.Base
+		metadata.Ahead, metadata.Behind, metadata.Ancestor = &d.Ahead, &d.Behind, d.Base
 	}
 	variables["refMeta"] = filter.Variables{
 		"numCommitsAhead": d.Ahead, "numCommitsBehind": d.Behind, "commonAncestorHash": string(d.Base),
@@ -102,10 +100,7 @@ func (r *request) source() (graph.Ref, error) {
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return graph.Ref{}, err
 	}
-	if body.Hash == "" {
-		return graph.Ref{}, badRequest("the source needs a hash")
-	}
-	return graph.ResolveTarget(r.ctx, r.Graph.Resolve, body.Name+"@"+string(body.Hash))
+	return r.commitAt(body.Name, string(body.Hash))
 }
 
 func (r *request) createRef() (any, error) {
@@ -113,8 +108,11 @@ func (r *request) createRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	kind := backend.RefType(strings.ToUpper(r.query.Get("type")))
-	ref, err := branches.Create(r.ctx, r.Repo, kind, r.query.Get("name"), from)
+	return r.create(backend.RefType(strings.ToUpper(r.query.Get("type"))), r.query.Get("name"), from)
+}
+
+func (r *request) create(kind backend.RefType, name string, from graph.Ref) (any, error) {
+	ref, err := branches.Create(r.ctx, r.Repo, kind, name, from)
 	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
 }
 

@@ -21,6 +21,8 @@ func (r *request) accepted(key graph.Key, offered *wire.Content) (*graph.Content
 	switch {
 	case c == nil:
 		return nil, err
+	case c.Type == graph.Function && c.Metadata == "":
+		// Its text is in the content itself.
 	case c.Type != graph.Namespace:
 		err = tables.Confine(c.Metadata, r.Warehouse())
 		c.Metadata = r.Relative(c.Metadata)
@@ -39,33 +41,38 @@ func (r *request) commit() (any, error) {
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return nil, err
 	}
+	return r.apply(branch, body)
+}
+
+// apply commits operations that were made against a hash of a branch.
+func (r *request) apply(branch graph.Ref, body wire.CommitRequest) (reply wire.Committed, err error) {
 	c := clients.Request{Branch: branch.Name, Seen: branch.Hash}
 	c.Meta, err = body.Meta.Given()
 	if err != nil {
-		return nil, err
+		return reply, err
 	}
 	c.Meta = httpjson.HeaderMeta(r.http, c.Meta)
 	isNew := map[graph.Key]bool{}
 	for _, op := range body.Operations {
 		key, err := op.Key.Key()
 		if err != nil {
-			return nil, err
+			return reply, err
 		}
 		operation := graph.Operation{Action: op.Type, Key: key}
 		if op.Type == graph.Put {
 			operation.Content, err = r.accepted(key, op.Content)
 			if err != nil {
-				return nil, err
+				return reply, err
 			}
 			isNew[key] = op.Content != nil && op.Content.ID == ""
 		}
 		c.Operations = append(c.Operations, operation)
 	}
 	if err := r.checkPuts(branch, c.Operations); err != nil {
-		return nil, err
+		return reply, err
 	}
 	head, changes, err := clients.Commit(r.ctx, r.Repo, c)
-	reply := wire.Committed{Target: wire.ReferenceOf(head), Added: []wire.AddedContent{}}
+	reply.Target = wire.ReferenceOf(head)
 	for _, change := range changes {
 		if isNew[change.Key] {
 			reply.Added = append(reply.Added, wire.AddedContent{Key: wire.KeyOf(change.Key), ID: change.To.ID})
@@ -74,46 +81,51 @@ func (r *request) commit() (any, error) {
 	return reply, err
 }
 
-func replay(kind graph.ReplayKind) func(*request) (any, error) {
+func replayer(kind graph.ReplayKind) func(*request) (any, error) {
 	return func(r *request) (any, error) {
 		var body wire.MergeRequest
-		target, err := r.expected()
-		if err != nil {
-			return nil, err
-		}
 		if err := httpjson.Read(r.http, &body); err != nil {
 			return nil, err
 		}
-		m := branches.Request{
-			Into:     target.Name,
-			Seen:     target.Hash,
-			Kind:     kind,
-			Behavior: body.Behavior,
-			DryRun:   body.IsDryRun || body.DryRun,
-		}
-		if err := r.readMerge(&m, body); err != nil {
-			return nil, err
-		}
-		result, err := branches.Merge(r.ctx, r.Repo, m)
-		reply := wire.Merged{
-			Applied: result.After != result.Before, Successful: err == nil || errors.Is(err, backend.ErrPostAdd),
-			Target: m.Into, Before: result.Before, Expected: m.Seen, Ancestor: result.Base, Details: []wire.KeyDetail{},
-		}
-		if reply.Successful && !m.DryRun {
-			reply.After = result.After
-		}
-		for _, d := range result.Details {
-			detail := wire.KeyDetail{Key: wire.KeyOf(d.Key), Behavior: d.Behavior}
-			if len(d.Conflicts) > 0 {
-				detail.Conflict = wire.ConflictOf(d.Conflicts[0])
-				if body.IsConflictResult || body.ConflictResult {
-					err = nil
-				}
-			}
-			reply.Details = append(reply.Details, detail)
-		}
-		return reply, err
+		return r.replay(kind, body)
 	}
+}
+
+// replay merges or transplants onto the branch in the path.
+func (r *request) replay(kind graph.ReplayKind, body wire.MergeRequest) (any, error) {
+	target, err := r.expected()
+	if err != nil {
+		return nil, err
+	}
+	m := branches.Request{
+		Into:     target.Name,
+		Seen:     target.Hash,
+		Kind:     kind,
+		Behavior: body.Behavior,
+		DryRun:   body.IsDryRun || body.DryRun,
+	}
+	if err := r.readMerge(&m, body); err != nil {
+		return nil, err
+	}
+	result, err := branches.Merge(r.ctx, r.Repo, m)
+	reply := wire.Merged{
+		Applied: result.After != result.Before, Successful: err == nil || errors.Is(err, backend.ErrPostAdd),
+		Target: m.Into, Before: result.Before, Expected: m.Seen, Ancestor: result.Base, Details: []wire.KeyDetail{},
+	}
+	if reply.Successful && !m.DryRun {
+		reply.After = result.After
+	}
+	for _, d := range result.Details {
+		detail := wire.KeyDetail{Key: wire.KeyOf(d.Key), Behavior: d.Behavior}
+		if len(d.Conflicts) > 0 {
+			detail.Conflict = wire.ConflictOf(d.Conflicts[0])
+			if body.IsConflictResult || body.ConflictResult {
+				err = nil
+			}
+		}
+		reply.Details = append(reply.Details, detail)
+	}
+	return reply, err
 }
 
 func (r *request) readMerge(m *branches.Request, body wire.MergeRequest) (err error) {

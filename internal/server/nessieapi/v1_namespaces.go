@@ -1,0 +1,157 @@
+package nessieapi
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"portolan/internal/graph"
+	wire "portolan/internal/graph/nessiewire"
+	"portolan/internal/server/httpjson"
+)
+
+// This file has the routes for namespaces, which only version 1 has. Each change is an ordinary commit.
+
+// namespaceError is a refusal with one of the codes that those routes have to themselves.
+type namespaceError struct {
+	error
+	code graph.Code
+}
+
+func (e *namespaceError) Unwrap() error { return e.error }
+
+func namespaceAbsent(key graph.Key) error {
+	return &namespaceError{httpjson.Errorf(http.StatusNotFound, "the namespace %s does not exist", key),
+		"NAMESPACE_NOT_FOUND"}
+}
+
+func (r *request) listNamespaces() (any, error) {
+	at, err := r.at("ref")
+	if err != nil {
+		return nil, err
+	}
+	var top graph.Key
+	if name := r.query.Get("name"); name != "" {
+		top, err = graph.ParseKey(name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	found := []*wire.Content{}
+	for e, err := range r.Graph.Entries(r.ctx, at.Hash, top) {
+		if err != nil {
+			return nil, err
+		}
+		if !e.Key.Within(top) {
+			break
+		}
+		if e.Content.Is(graph.Namespace) {
+			found = append(found, wire.ContentOf(e.Key, e.Content, r.Absolute))
+		}
+	}
+	return object{"namespaces": found}, nil
+}
+
+// place is the key in a request's path, at its ref.
+type place struct {
+	at      graph.Ref
+	key     graph.Key
+	content *graph.Content
+}
+
+func (r *request) place() (p place, err error) {
+	p.key, err = graph.ParseKey(r.http.PathValue("key"))
+	if err != nil {
+		return p, err
+	}
+	p.at, err = r.at("ref")
+	if err != nil {
+		return p, err
+	}
+	p.content, err = r.Graph.Get(r.ctx, p.at.Hash, p.key)
+	return p, err
+}
+
+// namespace is place for a key that must hold a namespace.
+func (r *request) namespace() (place, error) {
+	p, err := r.place()
+	switch {
+	case err != nil:
+	case p.content == nil:
+		err = namespaceAbsent(p.key)
+	case !p.content.Is(graph.Namespace):
+		err = badRequest("%s is not a namespace, but of the type %s", p.key, p.content.Type)
+	}
+	return p, err
+}
+
+func (r *request) getNamespace() (any, error) {
+	p, err := r.namespace()
+	return wire.ContentOf(p.key, p.content, r.Absolute), err
+}
+
+func (r *request) createNamespace() (any, error) {
+	var body struct{ Properties map[string]string }
+	if err := httpjson.Read(r.http, &body); err != nil {
+		return nil, err
+	}
+	p, err := r.place()
+	if err != nil {
+		return nil, err
+	}
+	if p.content != nil {
+		return nil, &namespaceError{httpjson.Errorf(http.StatusConflict, "%s already exists", p.key),
+			"NAMESPACE_ALREADY_EXISTS"}
+	}
+	created := &graph.Content{Type: graph.Namespace, Properties: body.Properties}
+	committed, err := r.commitNamespace(p, "create", created)
+	if len(committed.Added) > 0 {
+		created.ID = committed.Added[0].ID
+	}
+	return wire.ContentOf(p.key, created, r.Absolute), err
+}
+
+func (r *request) updateNamespace() (any, error) {
+	var body struct {
+		PropertyUpdates  map[string]string
+		PropertyRemovals []string
+	}
+	if err := httpjson.Read(r.http, &body); err != nil {
+		return nil, err
+	}
+	p, err := r.namespace()
+	if err != nil {
+		return nil, err
+	}
+	updated := p.content.WithProperties(body.PropertyUpdates, body.PropertyRemovals)
+	_, err = r.commitNamespace(p, "update properties for", updated)
+	return nil, err
+}
+
+func (r *request) deleteNamespace() (any, error) {
+	p, err := r.namespace()
+	if err != nil {
+		return nil, err
+	}
+	_, err = r.commitNamespace(p, "delete", nil)
+	return nil, err
+}
+
+// commitNamespace puts a namespace in a place, or deletes the one there if next is nil.
+func (r *request) commitNamespace(p place, verb string, next *graph.Content) (wire.Committed, error) {
+	op := wire.Operation{Type: graph.Put, Key: wire.KeyOf(p.key), Content: wire.ContentOf(p.key, next, r.Absolute)}
+	if next == nil {
+		op.Type = graph.Delete
+	}
+	meta := &wire.CommitMeta{Message: fmt.Sprintf("%s namespace '%s'", verb, p.key)}
+	committed, err := r.apply(p.at, wire.CommitRequest{Meta: meta, Operations: []wire.Operation{op}})
+	refusal, refused := errors.AsType[*graph.Error](err)
+	switch {
+	case !refused || len(refusal.Conflicts) == 0:
+	case refusal.Conflicts[0].Type == graph.NamespaceAbsent:
+		err = namespaceAbsent(refusal.Conflicts[0].Key)
+	case refusal.Conflicts[0].Type == graph.NamespaceNotEmpty:
+		err = &namespaceError{httpjson.Errorf(http.StatusConflict, "%v", err), "NAMESPACE_NOT_EMPTY"}
+	}
+	return committed, err
+}
