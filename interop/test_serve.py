@@ -88,10 +88,11 @@ def test_pyiceberg_catalog_operations(either, serve, tmp_path):
     shutil.copytree(either.root, moved.root)
     shutil.rmtree(either.root / ".portolan/warehouse")
     moved.run("migrate")
-    rest = serve(moved).rest()
+    server = serve(moved)
+    rest = server.rest()
     rest.load_table("c.moved").append(pa.table({"id": [2]}))
     assert rest.load_table("c.moved").scan().to_arrow().num_rows == 2
-    assert rest.load_namespace_properties("c") == {"k": "v"}
+    assert rest.load_namespace_properties("c") == {"k": "v", "location": f"{server.warehouse}/c"}
 
 
 def test_duckdb_attaches_a_branch(branched, serve, tmp_path):

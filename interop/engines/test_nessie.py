@@ -53,6 +53,8 @@ class Peer:
         status, reply = self.send(method, path, body and re.sub("<(.+?)>", self.fill, body), question.headers)
         if isinstance(reply, dict) and reply.get("token"):
             self.token, reply["token"] = urllib.parse.quote(reply["token"]), "a token"
+        if status in (404, 405) and (not reply or reply["errorCode"] == "UNKNOWN"):
+            return status, "no such route"
         return status, self.plain(reply, keep_nulls=path.startswith("v1") and status < 300)
 
     def plain(self, value, keep_nulls):
@@ -66,6 +68,10 @@ class Peer:
             return value
         if "errorCode" in value or "conflictType" in value:
             value = {name: "words" if name == "message" else item for name, item in value.items()}
+        if "commitTime" in value:
+            # Where nobody logs in, Nessie's committer has no name. It is the author of what has no other.
+            nobody = value["committer"]
+            value = {name: "nobody" if item in (nobody, [nobody]) else item for name, item in value.items()}
         plain = {name: self.plain(item, keep_nulls) for name, item in value.items() if keep_nulls or item is not None}
         # Nessie gives these in no particular order.
         for name in plain.keys() & {"addedContents", "conflicts", "contents", "details", "namespaces", "operations"}:

@@ -153,7 +153,7 @@ func (r *request) config() (any, error) {
 }
 
 // repositoryConfig lists the settings that Nessie's own tools store, of which there are none.
-func (*request) repositoryConfig() (any, error) { return map[string]any{"configs": []any{}}, nil }
+func (*request) repositoryConfig() (any, error) { return struct{}{}, nil }
 
 func (r *request) at(parameter string) (graph.Ref, error) {
 	return r.Graph.Resolve(r.ctx, r.http.PathValue(parameter))

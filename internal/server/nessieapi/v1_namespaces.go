@@ -75,12 +75,8 @@ func (r *request) place() (p place, err error) {
 // namespace is place for a key that must hold a namespace.
 func (r *request) namespace() (place, error) {
 	p, err := r.place()
-	switch {
-	case err != nil:
-	case p.content == nil:
+	if err == nil && !p.content.Is(graph.Namespace) {
 		err = namespaceAbsent(p.key)
-	case !p.content.Is(graph.Namespace):
-		err = badRequest("%s is not a namespace, but of the type %s", p.key, p.content.Type)
 	}
 	return p, err
 }

@@ -112,7 +112,7 @@ func (r *request) replay(kind graph.ReplayKind, body wire.MergeRequest) (any, er
 		Applied: result.After != result.Before, Successful: err == nil || errors.Is(err, backend.ErrPostAdd),
 		Target: m.Into, Before: result.Before, Expected: m.Seen, Ancestor: result.Base, Details: []wire.KeyDetail{},
 	}
-	if reply.Successful && !m.DryRun {
+	if reply.Successful && (!m.DryRun || len(result.Details) == 0) {
 		reply.After = result.After
 	}
 	for _, d := range result.Details {

@@ -16,7 +16,9 @@ import (
 
 // This file has what tables, views and namespaces share.
 
-var nouns = map[graph.Type]string{graph.Table: "Table", graph.SQLView: "View", graph.Namespace: "Namespace"}
+var nouns = map[graph.Type]string{
+	graph.Table: "Table", graph.SQLView: "View", graph.Function: "Function", graph.Namespace: "Namespace",
+}
 
 type identifier struct {
 	Namespace []string `json:"namespace"`

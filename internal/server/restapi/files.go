@@ -3,11 +3,9 @@ package restapi
 import (
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
-	"github.com/google/uuid"
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/location"
@@ -18,26 +16,7 @@ import (
 	"portolan/internal/remote/store"
 )
 
-// This file decides where a client's files may be, and writes its metadata.
-
-var unsafeInFolder = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-
-// newFolder returns the location of a new table or view. A collection has one on all
-// branches; any other gets its own, so that it can be renamed.
-func (r *request) newFolder(key graph.Key, kind graph.Type) string {
-	if id, ours := tables.CollectionAt(key); ours && kind == graph.Table {
-		return tables.Folder(r.Warehouse, id)
-	}
-	parts := key.Elements()
-	for i, part := range parts {
-		part = unsafeInFolder.ReplaceAllString(part, "-")
-		parts[i] = part[:min(len(part), 40)]
-	}
-	if strings.EqualFold(parts[0], tables.Name) {
-		parts[0] += "-other"
-	}
-	return r.Warehouse + "/" + strings.Join(parts, "/") + "_" + uuid.NewString()
-}
+// This file checks where a client's files are, and writes its metadata.
 
 // makeFolders prepares a new table on a local disk, because DuckDB makes no folders.
 func makeFolders(folder string) error {

@@ -1,6 +1,7 @@
 package restapi
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -15,8 +16,10 @@ type namespace struct {
 	Properties map[string]string `json:"properties"`
 }
 
-func namespaceOf(key graph.Key, c *graph.Content) namespace {
-	return namespace{key.Elements(), c.WithProperties(nil, nil).Properties}
+// namespaceOf gives a location to a namespace that has none. That is not stored, so it follows a moved warehouse.
+func (r *request) namespaceOf(key graph.Key, c *graph.Content) namespace {
+	folder := cmp.Or(c.Properties[locationProperty], r.plainFolder(key))
+	return namespace{key.Elements(), c.WithProperties(map[string]string{locationProperty: folder}, nil).Properties}
 }
 
 func (r *request) listNamespaces() (_ any, err error) {
@@ -41,7 +44,7 @@ func (r *request) loadNamespace() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return namespaceOf(key, c), nil
+	return r.namespaceOf(key, c), nil
 }
 
 func (r *request) createNamespace() (any, error) {
@@ -54,7 +57,7 @@ func (r *request) createNamespace() (any, error) {
 		return nil, err
 	}
 	c := &graph.Content{Type: graph.Namespace, Properties: body.Properties}
-	return namespaceOf(key, c), r.change(r.ref, func(e *edit) error {
+	return r.namespaceOf(key, c), r.change(r.ref, func(e *edit) error {
 		e.message = "update namespace " + key.String()
 		e.add(graph.Put, key, c)
 		return r.checkFree(e, graph.Namespace, key)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -113,6 +112,10 @@ func (r *request) createTable() (any, error) {
 	if body.Schema == nil {
 		return nil, badRequest("a table needs a schema")
 	}
+	folder, err := r.chooseFolder(t, graph.Table, body.Location)
+	if err != nil {
+		return nil, err
+	}
 	metadata, err := guarded(func() (table.Metadata, error) {
 		spec, order := iceberg.UnpartitionedSpec, table.UnsortedSortOrder
 		if body.Spec != nil {
@@ -121,7 +124,6 @@ func (r *request) createTable() (any, error) {
 		if body.Order != nil {
 			order = body.Order.SortOrder
 		}
-		folder := cmp.Or(strings.TrimSuffix(body.Location, "/"), r.newFolder(t.key, graph.Table))
 		return table.NewMetadata(body.Schema, spec, order, folder, r.sparing(body.Properties))
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package restapi
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -65,7 +64,10 @@ func (r *request) createView() (any, error) {
 	if body.Schema == nil || body.Version == nil {
 		return nil, badRequest("a view needs a schema and a view-version")
 	}
-	folder := cmp.Or(strings.TrimSuffix(body.Location, "/"), r.newFolder(t.key, graph.SQLView))
+	folder, err := r.chooseFolder(t, graph.SQLView, body.Location)
+	if err != nil {
+		return nil, err
+	}
 	metadata, err := guarded(func() (view.Metadata, error) {
 		return view.NewMetadata(body.Version, body.Schema, folder, body.Properties)
 	})
