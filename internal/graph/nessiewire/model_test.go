@@ -14,6 +14,8 @@ func TestAContentSurvivesTheAPI(t *testing.T) {
 		{Type: graph.Table, ID: "2", Metadata: "empty.json"},
 		{Type: graph.SQLView, ID: "3", Metadata: "v.json", Snapshot: 1, SQL: "SELECT 1", Dialect: "spark"},
 		{Type: graph.Namespace, ID: "4", Properties: map[string]string{"a": "b"}},
+		{Type: graph.Function, ID: "5", Metadata: "f.json", Properties: map[string]string{"version": "1", "signature": "s"}},
+		{Type: graph.Function, ID: "6", SQL: "x / 2", Dialect: "dremio"},
 	} {
 		got, err := ContentOf(graph.KeyOf("a"), want, func(at string) string { return at }).Content()
 		if err != nil || !got.Equal(want) {
