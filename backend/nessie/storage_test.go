@@ -22,6 +22,13 @@ var databases = map[string]func(*testing.T) branchtest.Settings{
 	"postgres": func(t *testing.T) branchtest.Settings {
 		return branchtest.Settings{"iceberg.uri": services.NewPostgres(t), "iceberg.warehouse": services.NewStore(t, "s3")}
 	},
+	"dynamodb": func(t *testing.T) branchtest.Settings {
+		uri, endpoint := services.NewDynamoDB(t)
+		return branchtest.Settings{"iceberg.uri": uri, "iceberg.dynamodb.endpoint": endpoint, "iceberg.warehouse": t.TempDir()}
+	},
+	"mongodb": func(t *testing.T) branchtest.Settings {
+		return branchtest.Settings{"iceberg.uri": services.NewMongoDB(t), "iceberg.warehouse": t.TempDir()}
+	},
 }
 
 func TestConformance(t *testing.T) {

@@ -43,7 +43,7 @@ type Repo struct {
 	Main *workspace.Workspace
 
 	store     kv.Store
-	server    string // the PostgreSQL database without its credentials, or empty
+	server    string // the shared database without its credentials, or empty
 	warehouse string
 	author    string
 
@@ -58,7 +58,7 @@ func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*
 	if err != nil {
 		return nil, err
 	}
-	about, err := r.Graph.About(ctx)
+	about, err := r.Graph.About(kv.Recent(ctx))
 	if _, missing := os.Stat(r.path(layout.Database)); err == nil && missing == nil && about.Format == 0 {
 		err = fault.Errorf(backend.ErrInvalid,
 			"%s keeps its versions with the iceberg backend; 'portolan migrate' moves them to the nessie backend",
@@ -87,11 +87,13 @@ func Connect(ctx context.Context, settings *config.Config, opts backend.Options)
 	switch {
 	case place.Kind != "sql":
 		return nil, fault.Errorf(backend.ErrUnsupported,
-			"the nessie backend keeps its commits in SQLite or PostgreSQL, and not in a %s catalog; "+
+			"the nessie backend keeps its commits in a database of its own, and not in a %s catalog; "+
 				"unset iceberg.type and iceberg.uri, or clone the remote with --backend nessie", place.Kind)
 	case place.Postgres != "":
 		r.server = place.Server()
 		r.store, err = kv.Postgres(place.Postgres, r.server)
+	case place.Documents != "":
+		err = r.connectPacks(ctx, place.Documents)
 	default:
 		r.store = kv.SQLite(r.path(layout.Graph))
 	}

@@ -16,13 +16,11 @@ import (
 	"github.com/apache/iceberg-go/catalog/rest"
 	_ "github.com/apache/iceberg-go/io/gocloud/s3" // Glue's client writes metadata to S3 itself.
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/remote/store/clouds/awsaccount"
 )
 
 // This file makes the clients of REST and Glue from Iceberg properties. iceberg-go's own
@@ -79,7 +77,7 @@ func signInOptions(ctx context.Context, properties iceberg.Properties) ([]rest.O
 	if !strings.EqualFold(properties["rest.sigv4-enabled"], "true") {
 		return options, nil
 	}
-	account, err := awsAccount(ctx, properties, "rest")
+	account, err := awsaccount.Of(ctx, properties, "rest")
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +86,7 @@ func signInOptions(ctx context.Context, properties iceberg.Properties) ([]rest.O
 }
 
 func newGlueClient(ctx context.Context, properties iceberg.Properties) (*glue.Catalog, error) {
-	account, err := awsAccount(ctx, properties, "glue")
+	account, err := awsaccount.Of(ctx, properties, "glue")
 	if err != nil {
 		return nil, err
 	}
@@ -98,21 +96,4 @@ func newGlueClient(ctx context.Context, properties iceberg.Properties) (*glue.Ca
 	account.RetryMaxAttempts = properties.GetInt(glue.MaxRetries, account.RetryMaxAttempts)
 	account.RetryMode = cmp.Or(aws.RetryMode(properties[glue.RetryMode]), account.RetryMode)
 	return glue.NewCatalog(glue.WithAwsConfig(account), glue.WithAwsProperties(glue.AwsProperties(properties)))
-}
-
-// awsAccount returns the region and credentials for a service: "glue", "rest" or "s3".
-// As in PyIceberg, "glue.region" comes before "client.region". The warehouse's profile
-// serves for a catalog that has none of its own.
-func awsAccount(ctx context.Context, properties iceberg.Properties, service string) (aws.Config, error) {
-	get := func(name string) string { return cmp.Or(properties[service+"."+name], properties["client."+name]) }
-	options := []func(*awsconfig.LoadOptions) error{
-		awsconfig.WithRegion(get("region")),
-		awsconfig.WithSharedConfigProfile(cmp.Or(get("profile-name"), properties["s3.profile-name"])),
-		awsconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(time.Minute)),
-	}
-	if key := get("access-key-id"); key != "" {
-		static := credentials.NewStaticCredentialsProvider(key, get("secret-access-key"), get("session-token"))
-		options = append(options, awsconfig.WithCredentialsProvider(static))
-	}
-	return awsconfig.LoadDefaultConfig(ctx, options...)
 }

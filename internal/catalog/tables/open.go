@@ -23,6 +23,7 @@ import (
 type Place struct {
 	Kind      string // Kind is "sql", "rest" or "glue".
 	Postgres  string // Postgres is the URI of a PostgreSQL database, or empty.
+	Documents string // Documents is the URI of a DynamoDB table or a MongoDB database, or empty.
 	SQLite    string // SQLite is the file of a SQLite database, or empty.
 	Warehouse string // Warehouse is empty if none is set.
 }
@@ -61,13 +62,19 @@ func Locate(root string, properties map[string]string) (Place, error) {
 			return p, fault.Errorf(backend.ErrInvalid,
 				"the Iceberg catalog's uri is not a URL; percent-encode any special characters in its password")
 		}
+	case scheme == "dynamodb" || scheme == "mongodb":
+		p.Documents = uri
+		if p.Warehouse == "" {
+			return p, errNoWarehouse
+		}
 	case uri == "":
 		p.SQLite = filepath.Join(root, layout.Database)
 	case scheme == "sqlite":
 		p.SQLite = resolve(root, filepath.FromSlash(strings.TrimPrefix(rest, "/")))
 	default:
 		return p, fault.Errorf(backend.ErrUnsupported,
-			"the Iceberg catalog's uri is %q; start it with sqlite:///, postgresql:// or https://", secret.Mask(uri))
+			"the Iceberg catalog's uri is %q; start it with sqlite:///, postgresql://, dynamodb://, mongodb:// or https://",
+			secret.Mask(uri))
 	}
 	return p, nil
 }
@@ -105,6 +112,9 @@ func Open(
 		c, err = services[p.Kind](ctx, root, p.Warehouse, properties, openStore)
 	case p.Kind != "sql":
 		err = fmt.Errorf("this program does not import the client of %s catalogs", p.Kind)
+	case p.Documents != "":
+		err = fault.Errorf(backend.ErrUnsupported, "only the nessie backend can use DynamoDB or MongoDB; "+
+			"in a new folder, run 'portolan init --backend nessie' or 'portolan clone URL --backend nessie'")
 	case p.Postgres != "":
 		c, err = openPostgres(p, openStore)
 	case p.SQLite == filepath.Join(root, layout.Database):

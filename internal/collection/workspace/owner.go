@@ -39,11 +39,18 @@ func (f *Folder) claimant(ctx context.Context, place tables.Place, t *tables.Tab
 	if known := f.identity.Load(); known != nil {
 		return *known, nil
 	}
-	database, err := owner.Identify(ctx, f.Config.Root, place, create)
+	database, err := f.identify(ctx, place, create)
 	if err == nil && database.ID != "" {
 		f.identity.Store(&database)
 	}
 	return database, err
+}
+
+func (f *Folder) identify(ctx context.Context, place tables.Place, create bool) (owner.Database, error) {
+	if f.Identify != nil {
+		return f.Identify(ctx, create)
+	}
+	return owner.Identify(ctx, f.Config.Root, place, create)
 }
 
 // Claim marks a table's folder as that of the catalog's database. before is the collection as it

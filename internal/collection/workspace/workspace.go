@@ -62,6 +62,8 @@ type Folder struct {
 	Wrote   atomic.Bool
 	Upgrade func()
 
+	// Identify, if it is set, names a database that is not a SQL one. It gives it an ID if create is set.
+	Identify func(ctx context.Context, create bool) (owner.Database, error)
 	identity atomic.Pointer[owner.Database] // nil until it is known
 
 	origins sync.Map // by collection, the store that its data is fetched from

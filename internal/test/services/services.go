@@ -55,6 +55,18 @@ func NewStore(t testing.TB, kind string) string {
 	return filepath.Join(t.TempDir(), "remote")
 }
 
+// NewDynamoDB returns the URI of a table that does not exist yet, and the endpoint of its server.
+func NewDynamoDB(t testing.TB) (uri, endpoint string) {
+	t.Helper()
+	return "dynamodb://test_" + durable.Token(), Address(t, "TEST_GLUE_ENDPOINT") // moto is both.
+}
+
+// NewMongoDB returns the URI of an empty database.
+func NewMongoDB(t testing.TB) string {
+	t.Helper()
+	return Address(t, "TEST_MONGODB_URI") + "/test_" + durable.Token()
+}
+
 // NewPostgres returns the URI of an empty database.
 func NewPostgres(t testing.TB) string {
 	t.Helper()
