@@ -111,7 +111,8 @@ func TestWritersOnManyBranchesLoseNothing(t *testing.T) {
 }
 
 func TestMigrateKeepsEveryVersion(t *testing.T) {
-	for kind, newSettings := range databases {
+	for _, kind := range []string{"sqlite", "postgres"} { // The iceberg backend has no others.
+		newSettings := databases[kind]
 		t.Run(kind, func(t *testing.T) {
 			c := branchtest.Catalog{T: t, Dir: filepath.Join(t.TempDir(), "catalog"), Settings: newSettings(t)}
 			c.Settings["remote"] = services.NewStore(t, "folder")
