@@ -22,17 +22,10 @@ var databases = map[string]func(*testing.T) branchtest.Settings{
 	"postgres": func(t *testing.T) branchtest.Settings {
 		return branchtest.Settings{"iceberg.uri": services.NewPostgres(t), "iceberg.warehouse": services.NewStore(t, "s3")}
 	},
-	"dynamodb": func(t *testing.T) branchtest.Settings {
-		uri, endpoint := services.NewDynamoDB(t)
-		return branchtest.Settings{"iceberg.uri": uri, "iceberg.dynamodb.endpoint": endpoint, "iceberg.warehouse": t.TempDir()}
-	},
-	"mongodb": func(t *testing.T) branchtest.Settings {
-		return branchtest.Settings{"iceberg.uri": services.NewMongoDB(t), "iceberg.warehouse": t.TempDir()}
-	},
 }
 
 func TestConformance(t *testing.T) {
-	for kind, newSettings := range databases {
+	for kind, newSettings := range graphStores() {
 		t.Run(kind, func(t *testing.T) {
 			backendtest.Run(t, func(t *testing.T) backend.VersioningBackend {
 				b, err := backend.Open(t.Context(), "nessie", backend.Options{Dir: filepath.Join(t.TempDir(), "catalog"), Settings: newSettings(t)})
@@ -70,7 +63,7 @@ func TestCollectSparesARunningPublish(t *testing.T) {
 
 func TestWritersOnManyBranchesLoseNothing(t *testing.T) {
 	testenv.Slow(t)
-	for kind, newSettings := range databases {
+	for kind, newSettings := range graphStores() {
 		t.Run(kind, func(t *testing.T) {
 			c := branchtest.New(t, newSettings(t))
 			want := branchtest.Files{"start": "0"}
@@ -111,8 +104,7 @@ func TestWritersOnManyBranchesLoseNothing(t *testing.T) {
 }
 
 func TestMigrateKeepsEveryVersion(t *testing.T) {
-	for _, kind := range []string{"sqlite", "postgres"} { // The iceberg backend has no others.
-		newSettings := databases[kind]
+	for kind, newSettings := range databases {
 		t.Run(kind, func(t *testing.T) {
 			c := branchtest.Catalog{T: t, Dir: filepath.Join(t.TempDir(), "catalog"), Settings: newSettings(t)}
 			c.Settings["remote"] = services.NewStore(t, "folder")

@@ -23,6 +23,7 @@ import (
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
+	"portolan/internal/remote/store/clouds/awsaccount"
 )
 
 // ColleagueHeader tells a Portolan server that its client is Portolan too, and not an
@@ -72,7 +73,7 @@ func openGlue(
 		return nil, s.wrap(err)
 	}
 	s.client = client
-	s.warehouseAccount, err = awsAccount(ctx, properties, "s3")
+	s.warehouseAccount, err = awsaccount.Of(ctx, properties, "s3")
 	return s, s.wrap(err)
 }
 
