@@ -99,7 +99,7 @@ func (v *View) get(ctx context.Context, name string) ([]byte, error) {
 // reading spares a transaction its requests. The store sees to it that what a write has read still holds.
 func (v *View) reading(ctx context.Context) context.Context {
 	if v.pending != nil {
-		return kv.Recent(ctx)
+		return kv.Building(ctx)
 	}
 	return ctx
 }

@@ -22,8 +22,12 @@ func Postgres(uri, name string) (Store, error) {
 		return nil, errors.Join(err, reads.Close())
 	}
 	writes.SetMaxOpenConns(1)
-	return sqlStore{&postgres{name: name, reads: reads, writes: writes}}, nil
+	p := &postgres{name: name, reads: reads, writes: writes}
+	return &guesser{sqlStore: sqlStore{p}, postgres: p, known: map[string][]byte{}}, nil
 }
+
+// lockKey names the lock that every writer takes. It spells "portolan".
+const lockKey = 0x706f72746f6c616e
 
 type postgres struct {
 	name          string
@@ -77,13 +81,12 @@ func (p *postgres) create(ctx context.Context) error {
 // lock queues behind the other writers. The server ends a session that holds the
 // lock and falls silent, so a laptop that is shut cannot stop the team.
 func (p *postgres) lock(ctx context.Context) (*sql.Tx, error) {
-	const key = 0x706f72746f6c616e // The key spells "portolan".
 	tx, err := p.writes.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return nil, err
 	}
 	const lock = `SELECT set_config('idle_in_transaction_session_timeout', $1, true), pg_advisory_xact_lock($2)`
-	_, err = tx.ExecContext(ctx, lock, fmt.Sprint(patience.Milliseconds()), int64(key))
+	_, err = tx.ExecContext(ctx, lock, fmt.Sprint(patience.Milliseconds()), int64(lockKey))
 	if err != nil {
 		_ = tx.Rollback()
 		return nil, err
