@@ -80,7 +80,7 @@ func TestNoRouteResetsPastTheFirstCommit(t *testing.T) {
 	script, err := statements.Parse("ASSIGN BRANCH main TO main AT '2001-01-01T00:00:00Z'")
 	must(t, err)
 	for _, catalog := range []statements.Catalog{client, statements.Local{Repo: s.Repo}} {
-		_, err = (&statements.Session{Catalog: catalog}).Run(t.Context(), script[0])
+		_, err = (&statements.Session{Target: statements.Target{Catalog: catalog}}).Run(t.Context(), script[0])
 		testenv.Fails(t, err, backend.ErrInvalid, "past the first commit")
 	}
 	s.expect("head", s.head("main"), head)

@@ -166,8 +166,9 @@ func TestNessieKeepsTheRulesOfVersions(t *testing.T) {
 func TestStatementsRunOnAServer(t *testing.T) {
 	s := serve(t, "nessie", nil, server.Options{})
 	s.publish(1)
-	session := &statements.Session{Connect: func(ctx context.Context, address string, _ map[string]string) (statements.Catalog, error) {
-		return nessieapi.Connect(ctx, address, "")
+	session := &statements.Session{Connect: func(ctx context.Context, address string, _ map[string]string) (statements.Target, error) {
+		client, err := nessieapi.Connect(ctx, address, "")
+		return statements.Target{Catalog: client}, err
 	}}
 	run := func(script string) (last *statements.Result, err error) {
 		parsed, err := statements.Parse(script)

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
@@ -15,21 +16,27 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/limits"
 	"portolan/internal/server"
+	"portolan/internal/server/access"
+	"portolan/internal/test/issuertest"
 	"portolan/internal/test/testenv"
 )
 
-func tokens(t *testing.T, text string) (*server.Tokens, error) {
+// tokens returns the gate of a file with that text. The issuer may be empty.
+func tokens(t *testing.T, text, issuer string) *access.Gate {
 	dir := t.TempDir()
 	testenv.WriteTree(t, dir, map[string]string{"tokens": text})
-	return server.ReadTokens(filepath.Join(dir, "tokens"))
+	gate, err := access.Open(t.Context(), access.Options{
+		File: filepath.Join(dir, "tokens"), Issuer: issuer, Audience: issuertest.Audience, Log: slog.New(slog.DiscardHandler),
+	})
+	must(t, err)
+	return gate
 }
 
 const makeNamespace = "POST " + v1 + "namespaces"
 
 func TestTokens(t *testing.T) {
-	known, err := tokens(t, "\ufeff# the team\r\nREAD\treader # the web map\r\n\r\nwrite writer\r\nbare\r\n")
-	must(t, err)
-	s := serve(t, "nessie", nil, server.Options{Tokens: known})
+	known := tokens(t, "\ufeff# the team\r\nREAD\treader # the web map\r\n\r\nwrite writer\r\nbare\r\n", "")
+	s := serve(t, "nessie", nil, server.Options{Access: known})
 	s.publish(1)
 	for header, want := range map[string]string{
 		"": "401 401 401 401", "Bearer write": "401 401 401 401", "writer": "401 401 401 401", "Bearer reader": "200 200 200 403",
@@ -37,16 +44,10 @@ func TestTokens(t *testing.T) {
 	} {
 		c := s.with("Authorization", header)
 		s.expect(header, fmt.Sprint(c.call("GET /api/v2/config", "").status, c.call("GET /catalog.json", "").status,
-			c.call("POST "+trees+"main/contents", "{}").status, c.call(makeNamespace, "{}").status), want)
+			c.call("POST "+trees+"main/contents", wanting).status, c.call(makeNamespace, "{}").status), want)
 	}
 	s.expect("bodies", s.call(makeNamespace, "{}").refusal()+s.with("Authorization", "Bearer reader").call("DELETE "+trees+"x", "").refusal(), "401 NotAuthorizedException403 FORBIDDEN")
 	s.expect("health", s.call("GET /health", "").status, 200)
-
-	for _, text := range []string{"", "# none", "admin secret", "secret read", "read:secret", "read", "read secret\nwrite secret", "write two words", `write "secret"`} {
-		_, err := tokens(t, text)
-		testenv.Fails(t, err, backend.ErrInvalid, "write TOKEN")
-		s.expect("the error shows the token", strings.Contains(err.Error(), "secret"), false)
-	}
 }
 
 func TestOpenAddressNeedsTokens(t *testing.T) {

@@ -4,17 +4,19 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"sync"
 	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
+	"portolan/internal/server/access"
 	"portolan/internal/server/served"
 )
 
@@ -36,19 +38,23 @@ const (
 // Options says how to serve.
 type Options struct {
 	Address   string
-	Tokens    *Tokens // If Tokens is nil, anybody is let in.
-	Open      bool    // Open allows that on an address other than loopback.
+	Access    *access.Gate // If Access is nil, anybody is let in.
+	Open      bool         // Open allows that on an address other than loopback.
 	ReadOnly  bool
 	Cert, Key string // These are the PEM files for TLS.
 	Log       *slog.Logger
+	// At each signal from Reload, the tokens and the certificate are read again.
+	Reload <-chan os.Signal
 }
 
 // Server is listening, and answers once it is run.
 type Server struct {
 	URL string
 
-	http     *http.Server
-	listener net.Listener
+	http        *http.Server
+	listener    net.Listener
+	handler     *handler
+	certificate *certificate // It is nil without TLS.
 }
 
 // Listen takes the address, unless that would not be safe.
@@ -58,38 +64,43 @@ func Listen(catalog *served.Catalog, opts Options) (*Server, error) {
 		return nil, fault.Errorf(backend.ErrInvalid, "%q is not an address to listen on (%v); write it as %s",
 			opts.Address, err, DefaultAddress)
 	}
-	if !address.IP.IsLoopback() && opts.Tokens == nil && !opts.Open {
+	if !address.IP.IsLoopback() && opts.Access == nil && !opts.Open {
 		return nil, fault.Errorf(backend.ErrInvalid,
 			"other machines can reach %s, so it needs --token-file; to let anybody in, add --no-auth", opts.Address)
 	}
 	scheme, s := "http", &Server{http: &http.Server{
-		Handler:           newHandler(catalog, opts),
 		ReadHeaderTimeout: headerTime,
 		IdleTimeout:       idleTime,
 		MaxHeaderBytes:    limits.HeaderBytes,
 		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
 	}}
 	if opts.Cert != "" || opts.Key != "" {
-		pair, err := tls.LoadX509KeyPair(opts.Cert, opts.Key)
-		if err != nil {
-			return nil, fault.Errorf(backend.ErrInvalid,
-				"%q and %q are not a certificate and its key (%v); give --tls-cert and --tls-key two PEM files",
-				opts.Cert, opts.Key, err)
+		s.certificate = &certificate{certFile: opts.Cert, keyFile: opts.Key}
+		if err := s.certificate.load(); err != nil {
+			return nil, err
 		}
-		scheme, s.http.TLSConfig = "https", &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
-	} else if opts.Tokens != nil && !address.IP.IsLoopback() {
+		scheme, s.http.TLSConfig = "https", s.certificate.config()
+	} else if opts.Access != nil && !address.IP.IsLoopback() {
 		opts.Log.Warn("tokens travel in the clear; use --tls-cert and --tls-key, or a proxy that has TLS")
 	}
 	s.listener, err = net.ListenTCP("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
+	s.handler = newHandler(catalog, opts, s.certificate)
+	s.http.Handler = s.handler
 	s.URL = scheme + "://" + s.listener.Addr().String()
 	return s, nil
 }
 
 // Run answers requests until ctx ends, and then lets those that are under way finish.
 func (s *Server) Run(ctx context.Context) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	background.Go(func() { s.reloadWhenTold(ctx) })
+	background.Go(func() { s.handler.catalog.Follow(ctx) })
 	stopped := make(chan error, 1)
 	go func() {
 		if s.http.TLSConfig != nil {
@@ -111,4 +122,29 @@ func (s *Server) Run(ctx context.Context) error {
 		return s.http.Close()
 	}
 	return err
+}
+
+func (s *Server) reloadWhenTold(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.handler.Reload:
+			s.reload()
+		}
+	}
+}
+
+// reload touches no connection, so requests that are under way go on.
+func (s *Server) reload() {
+	if s.handler.Access != nil {
+		s.handler.Access.Reload()
+	}
+	if s.certificate != nil {
+		if err := s.certificate.load(); err != nil {
+			s.handler.Log.Error("the last certificate stays in use", "error", err.Error())
+			return
+		}
+	}
+	s.handler.Log.Info("reloaded")
 }

@@ -12,20 +12,16 @@ import (
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
-	"portolan/internal/collection/derive"
 	"portolan/internal/remote/store"
 	"portolan/internal/server/httpjson"
 )
 
 func (h *handler) static(w http.ResponseWriter, r *http.Request) error {
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return httpjson.NoRoute(r, false)
-	}
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	if name == "" {
 		name = layout.Catalog
 	}
-	public, err := derive.PublicFile(r.Context(), h.catalog.Main, name)
+	public, err := h.catalog.File(r.Context(), name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return httpjson.NoRoute(r, false)
 	}

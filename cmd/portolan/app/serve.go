@@ -2,10 +2,13 @@ package app
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -13,9 +16,12 @@ import (
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
 	"portolan/internal/config"
+	"portolan/internal/graph"
 	"portolan/internal/repo/statements"
 	"portolan/internal/server"
+	"portolan/internal/server/access"
 	"portolan/internal/server/nessieapi"
+	"portolan/internal/server/releaseapi"
 	"portolan/internal/server/restapi"
 	"portolan/internal/server/served"
 )
@@ -24,14 +30,19 @@ func serveCommand() *command {
 	return &command{
 		name: "serve", summary: "Serve the catalog to Spark, PyIceberg, DuckDB and Nessie clients",
 		details: "It has the Iceberg REST API at /iceberg, Nessie's at /api/v2, and STAC at /. Other commands\n" +
-			"work on the catalog meanwhile. It logs to stderr, and stops at Ctrl-C.",
+			"work on the catalog meanwhile. It logs to stderr, and stops at Ctrl-C. It follows changes to the\n" +
+			"file of tokens, and reads its certificate again at SIGHUP.",
 		example: "portolan serve\nportolan serve --listen :19120 --token-file tokens.txt --tls-cert cert.pem --tls-key " +
 			"key.pem",
 		flags: []cli.Flag{
 			&cli.StringFlag{
 				Name: "listen", Usage: "listen on `HOST:PORT`; port 0 takes a free one", Value: server.DefaultAddress,
 			},
-			stringFlag("token-file", "let in only the tokens in `FILE`, whose lines are 'read TOKEN' or 'write TOKEN'"),
+			stringFlag("token-file",
+				"let in only the tokens in `FILE`, whose lines are like 'read TOKEN' or 'write TOKEN name=etl refs=dev,etl/*'"),
+			stringFlag("oidc-issuer", "also take tokens from the OIDC issuer at `URL`, under lines like 'read oidc groups=gis'"),
+			stringFlag("oidc-audience", "those tokens must be meant for `AUDIENCE`"),
+			stringFlag("oidc-name", "name their bearers by `CLAIM`, and not by a verified email or else the subject"),
 			boolFlag("no-auth", "let anybody in, on an address that other machines can reach"),
 			boolFlag("read-only", "refuse every change"),
 			stringFlag("tls-cert", "serve HTTPS with the certificate in the PEM `FILE`"),
@@ -56,11 +67,15 @@ func runServe(s *session) (_ result, err error) {
 		return result{}, s.usagef("a server has every ref; clients choose one in its address, as in %s/NAME", restapi.Path)
 	case opts.Open && s.flags.IsSet("token-file"):
 		return result{}, s.usagef("--no-auth and --token-file cannot be given together")
-	case s.flags.IsSet("token-file"):
-		opts.Tokens, err = server.ReadTokens(s.flags.String("token-file"))
-		if err != nil {
-			return result{}, err
-		}
+	}
+	// SIGHUP would end the process, so it is caught before anything takes time.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	opts.Reload = hangUps
+	opts.Access, err = s.gate(opts.Log)
+	if err != nil {
+		return result{}, err
 	}
 	catalog, err := s.served(opts.Log)
 	if err != nil {
@@ -76,6 +91,22 @@ func runServe(s *session) (_ result, err error) {
 	s.result = servingResult(listening.URL, catalog)
 	s.report(nil) // now, so that a script can wait for it
 	return result{}, listening.Run(s.ctx)
+}
+
+// gate returns what lets clients in, or nil if the flags name nothing.
+func (s *session) gate(log *slog.Logger) (*access.Gate, error) {
+	opts := access.Options{
+		File: s.flags.String("token-file"), Issuer: s.flags.String("oidc-issuer"),
+		Audience: s.flags.String("oidc-audience"), NameClaim: s.flags.String("oidc-name"), Log: log,
+	}
+	hasOIDC := s.flags.IsSet("oidc-issuer") || s.flags.IsSet("oidc-audience") || s.flags.IsSet("oidc-name")
+	switch {
+	case hasOIDC && (opts.Issuer == "" || opts.Audience == "" || opts.File == ""):
+		return nil, s.usagef("OIDC needs --oidc-issuer, --oidc-audience, and a --token-file whose lines say who may do what")
+	case !s.flags.IsSet("token-file"):
+		return nil, nil
+	}
+	return access.Open(s.ctx, opts)
 }
 
 func (s *session) served(log *slog.Logger) (_ *served.Catalog, err error) {
@@ -117,7 +148,7 @@ func servingResult(url string, catalog *served.Catalog) result {
 }
 
 // connect is CONNECT TO. The token may be given as Nessie's own command line takes it.
-func connect(ctx context.Context, address string, options map[string]string) (statements.Catalog, error) {
+func connect(ctx context.Context, address string, options map[string]string) (none statements.Target, _ error) {
 	token := os.Getenv("PORTOLAN_TOKEN")
 	for name, value := range options {
 		switch strings.TrimPrefix(name, "nessie.") {
@@ -125,9 +156,17 @@ func connect(ctx context.Context, address string, options map[string]string) (st
 			token = value
 		case "authentication.type":
 		default:
-			return nil, fault.Errorf(backend.ErrInvalid,
+			return none, fault.Errorf(backend.ErrInvalid,
 				"CONNECT has no option %.80q; it takes token, or nessie.authentication.token", name)
 		}
 	}
-	return nessieapi.Connect(ctx, address, token)
+	releaser := releaseapi.Client{Address: address, Token: token}
+	client, err := nessieapi.Connect(ctx, address, token)
+	if err == nil {
+		return statements.Target{Catalog: client, Releaser: releaser}, nil
+	}
+	if _, answered := errors.AsType[*graph.Error](err); answered && releaser.HasNoBranches(ctx) {
+		return statements.Target{Releaser: releaser, NoCatalog: err}, nil
+	}
+	return none, err
 }

@@ -18,12 +18,13 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/textfile"
+	"portolan/internal/repo/clients"
 	"portolan/internal/repo/statements"
 )
 
 func sqlCommand() *command {
 	return &command{
-		name: "sql", args: "[STATEMENTS]", summary: "Run Nessie's statements on branches, tags and namespaces",
+		name: "sql", args: "[STATEMENTS]", summary: "Run statements on branches, tags and namespaces, or release",
 		details: "With no statements and no file, it reads them from a prompt or a pipe. HELP lists them.\n" +
 			"A script is checked whole before it runs, and stops at the first statement that fails.",
 		example: `portolan sql "CREATE BRANCH dev FROM main; LIST REFERENCES"`,
@@ -43,6 +44,9 @@ func runSQL(s *session) (result, error) {
 	run := &statements.Session{Connect: connect}
 	b, err := s.openRepo()
 	run.NoCatalog = err
+	if s.workspace != nil {
+		run.Releaser = clients.Releaser{Main: s.workspace.Main, Repo: s.repo}
+	}
 	if err == nil { // without one, CONNECT still works
 		run.Catalog, run.Ref = statements.Local{Repo: s.repo}, s.refInUse()
 		defer func() { _ = s.leaveDeleted(b) }()

@@ -57,6 +57,9 @@ func Table(old, next *tables.Table, writer Writer) (a Admission, err error) {
 		}
 		old = &shown
 	}
+	if err := checkRelease(old, next); err != nil {
+		return a, err
+	}
 	a.was, err = state.Of(id, old)
 	if err != nil {
 		return a, err

@@ -82,6 +82,9 @@ func Write(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	if err := sweepWhole(ctx, ws, h.ID, view.Current.Assets); err != nil {
 		return err
 	}
+	if err := keepServed(ctx, ws, h); err != nil {
+		return err
+	}
 	return sweepPrivateMetadata(ctx, ws, h)
 }
 

@@ -26,13 +26,14 @@ type Public struct {
 }
 
 // PublicFile finds a file of the static catalog by its path from the root, or returns
-// fs.ErrNotExist. Settings, the database and working files are never among them.
-func PublicFile(ctx context.Context, ws *workspace.Workspace, name string) (Public, error) {
+// fs.ErrNotExist. Settings, the database and working files are never among them. The
+// derived files are in root, which is the catalog's folder or ServedTree.
+func PublicFile(ctx context.Context, ws *workspace.Workspace, root store.Folder, name string) (Public, error) {
 	if !store.ValidKey(name) {
 		return Public{}, fs.ErrNotExist
 	}
 	exists := func(relative string) bool {
-		_, err := os.Stat(ws.Path(relative))
+		_, err := os.Stat(root.Join(relative))
 		return err == nil
 	}
 	// The documents in the catalog's folder link to stored files where those are.
@@ -46,7 +47,7 @@ func PublicFile(ctx context.Context, ws *workspace.Workspace, name string) (Publ
 		if stored {
 			inside = layout.IcebergDir + "/" + inside
 		}
-		return collectionFile(ctx, ws, id, inside)
+		return collectionFile(ctx, ws, root, id, inside)
 	}
 
 	dir := path.Dir(name)
@@ -54,7 +55,7 @@ func PublicFile(ctx context.Context, ws *workspace.Workspace, name string) (Publ
 	if !isCatalog || !layout.Generated(path.Base(name)) {
 		return Public{}, fs.ErrNotExist
 	}
-	return whole(ctx, store.Folder(ws.Config.Root), name)
+	return whole(ctx, root, name)
 }
 
 func whole(ctx context.Context, files store.Store, key string) (Public, error) {
@@ -75,7 +76,8 @@ func whole(ctx context.Context, files store.Store, key string) (Public, error) {
 	return Public{files, store.File{Key: key, Size: info.Size()}}, nil
 }
 
-func collectionFile(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, name string,
+func collectionFile(
+	ctx context.Context, ws *workspace.Workspace, root store.Folder, id backend.CollectionID, name string,
 ) (Public, error) {
 	key, inTable := strings.CutPrefix(name, layout.IcebergDir+"/")
 	if inTable && (state.IsData(key) || strings.HasPrefix(key, "metadata/")) {
@@ -93,7 +95,7 @@ func collectionFile(ctx context.Context, ws *workspace.Workspace, id backend.Col
 	isVersion := (isPinned || path.Dir(name) == layout.VersionsDir) && path.Ext(name) == ".json"
 	isShown := path.Dir(name) == layout.MapsDir || (path.Dir(name) == layout.VersionsDir && layout.IsVersionPage(name))
 	if !isIndex && (isVersion || isShown || layout.Generated(name) || layout.IsDownload(name)) {
-		return whole(ctx, store.Folder(ws.Config.Root), id.Href(name))
+		return whole(ctx, root, id.Href(name))
 	}
 
 	h, err := ws.Load(ctx, id)
@@ -103,7 +105,7 @@ func collectionFile(ctx context.Context, ws *workspace.Workspace, id backend.Col
 	case h.Latest() == nil:
 		return Public{}, fs.ErrNotExist
 	case isIndex:
-		return indexFile(ctx, ws, h, name)
+		return indexFile(ctx, ws, root, h, name)
 	}
 	return currentFile(ctx, ws, h, name)
 }
@@ -132,13 +134,14 @@ func currentFile(ctx context.Context, ws *workspace.Workspace, h *state.Head, na
 
 // indexFile makes versions.json and its lists afresh, with the layout of a remote.
 // The folder's own cannot link to a warehouse that is elsewhere.
-func indexFile(ctx context.Context, ws *workspace.Workspace, h *state.Head, name string) (Public, error) {
+func indexFile(ctx context.Context, ws *workspace.Workspace, root store.Folder, h *state.Head, name string,
+) (Public, error) {
 	view, err := View(ctx, ws, h)
 	if err != nil {
 		return Public{}, err
 	}
 	made := &store.Overlay{Store: store.Folder(ws.Path(layout.Scratch))}
-	s := &site.Site{Tree: &tree.Tree{Catalog: store.Folder(ws.Config.Root), Target: made, Address: "/", Warn: ws.Warn}}
+	s := &site.Site{Tree: &tree.Tree{Catalog: root, Target: made, Address: "/", Warn: ws.Warn}}
 	tracker, err := s.Track(ctx, string(h.ID), map[string]int64{})
 	if err != nil {
 		return Public{}, err

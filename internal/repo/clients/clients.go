@@ -3,6 +3,7 @@ package clients
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"portolan/internal/collection/admit"
@@ -20,13 +21,31 @@ type Request struct {
 	Writer     admit.Writer
 }
 
-// Commit makes a commit, and returns its changes with their content IDs.
-func Commit(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, changes []graph.Change, err error) {
-	head, err = r.Graph.Seen(ctx, c.Branch, c.Seen)
+// Commit makes a commit, and returns its changes with their content IDs. If all that it does is
+// ask for a release, that is made in its place.
+func Commit(ctx context.Context, r *repo.Repo, c Request) (graph.Ref, []graph.Change, error) {
+	head, changes, err := Record(ctx, r, c)
+	asked, isRelease := errors.AsType[*admit.ReleaseAsked](err)
+	if !isRelease || len(changes) > 1 {
+		return head, changes, err
+	}
+	unfinished := Releaser{r.Main, r}.InPlaceOfCommit(ctx, c.Branch, asked)
+	head, err = r.Graph.Ref(ctx, c.Branch)
 	if err != nil {
 		return head, nil, err
 	}
+	return head, changes, unfinished
+}
+
+// Record is Commit, but leaves an admit.ReleaseAsked to its caller.
+func Record(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, changes []graph.Change, err error) {
 	changes, err = r.Graph.Prepare(ctx, c.Seen, c.Operations)
+	isPlain := err == nil && !slices.ContainsFunc(changes, touchesCollection)
+	if !isPlain { // A plain commit reads its branch only in its transaction, to spare a round trip.
+		if _, err := r.Graph.Seen(ctx, c.Branch, c.Seen); err != nil {
+			return head, nil, err
+		}
+	}
 	if err != nil {
 		return head, nil, err
 	}
@@ -36,14 +55,18 @@ func Commit(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, chang
 			changes[i].To.Metadata = r.Relative(change.To.Metadata)
 		}
 	}
-	finish := func(tx *graph.Tx, changes []graph.Change) error {
+	finish := func(tx *graph.Tx, changes []graph.Change) (err error) {
+		head, err = tx.Seen(ctx, c.Branch, c.Seen)
+		if err != nil {
+			return err
+		}
 		made, err := tx.Append(ctx, c.Branch, graph.Draft{Meta: r.Signed(ctx, c.Meta), Changes: changes})
 		if err == nil {
 			head.Hash = made.Hash
 		}
 		return err
 	}
-	if !slices.ContainsFunc(changes, touchesCollection) {
+	if isPlain {
 		err = r.Update(ctx, func(tx *graph.Tx) error { return finish(tx, changes) })
 		return head, changes, err
 	}

@@ -17,7 +17,8 @@ type Statement struct {
 }
 
 var verbs = []string{
-	"CREATE", "DROP", "ASSIGN", "USE", "LIST", "SHOW", "MERGE", "CONNECT", "ALTER", "REVERT", "HELP", "EXIT",
+	"CREATE", "DROP", "ASSIGN", "USE", "LIST", "SHOW", "MERGE", "CONNECT", "ALTER", "REVERT", "RELEASE", "HELP",
+	"EXIT",
 }
 
 // Parse reads a whole script, or returns a *SyntaxError.
@@ -107,6 +108,8 @@ func (p *parser) rest(name string) action {
 		return p.alterNamespace()
 	case "REVERT CONTENT":
 		return p.revertContent()
+	case "RELEASE":
+		return p.release()
 	case "HELP":
 		var topic []string
 		for !p.token.isEnd() && !p.is(";") && !p.token.startsLine {
@@ -224,6 +227,7 @@ var forms = []string{
 	"CREATE NAMESPACE key [ON branch] [SET name = value {AND ...}]",
 	"ALTER NAMESPACE key [ON branch] [SET name = value {AND ...}] [REMOVE name {AND ...}]",
 	"REVERT CONTENT [DRY] OF key {AND ...} [ON branch] TO STATE [ON ref] [AT hash|time] [ALLOW DELETES]",
+	releaseForm,
 	"CONNECT TO url [ON ref] [USING name = value {AND ...}]",
 	"HELP [word]",
 	"EXIT",

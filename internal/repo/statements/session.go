@@ -36,16 +36,22 @@ type Catalog interface {
 	) (branches.Merged, error)
 }
 
+// Target is a catalog in a folder or on a server. One with the iceberg backend can only release.
+type Target struct {
+	Catalog  Catalog
+	Releaser Releaser
+	// NoCatalog is what a statement fails with if it needs a part that is nil.
+	NoCatalog error
+}
+
 // Session is a run of statements, which share the ref in use.
 type Session struct {
-	Catalog Catalog // Without a local catalog, this is nil until CONNECT.
-	Ref     string  // Ref is a spec, and is empty for the default branch.
-	Exited  bool
+	Target        // Without a local catalog, this is empty until CONNECT.
+	Ref    string // Ref is a spec, and is empty for the default branch.
+	Exited bool
 
 	// Connect opens the catalog that a server has.
-	Connect func(ctx context.Context, address string, options map[string]string) (Catalog, error)
-	// NoCatalog is what a statement fails with while Catalog is nil.
-	NoCatalog error
+	Connect func(ctx context.Context, address string, options map[string]string) (Target, error)
 }
 
 // Result is what a statement has to say.
@@ -77,7 +83,8 @@ type action func(context.Context, *Session) (*Result, error)
 
 // Run runs a statement. It may return a result together with an error.
 func (s *Session) Run(ctx context.Context, statement Statement) (*Result, error) {
-	if s.Catalog == nil && !slices.Contains([]string{"CONNECT TO", "HELP", "EXIT"}, statement.Name) {
+	needsNone := slices.Contains([]string{"CONNECT TO", "HELP", "EXIT"}, statement.Name)
+	if s.Catalog == nil && !needsNone && (statement.Name != "RELEASE" || s.Releaser == nil) {
 		return nil, s.NoCatalog
 	}
 	result, err := statement.run(ctx, s)
@@ -135,12 +142,19 @@ func (s selection) matches(ctx context.Context, name string, variables func() fi
 
 func connect(address string, on place, options map[string]string) action {
 	return func(ctx context.Context, s *Session) (*Result, error) {
-		catalog, err := s.Connect(ctx, address, options)
+		target, err := s.Connect(ctx, address, options)
 		if err != nil {
 			return nil, err
 		}
 		next := *s
-		next.Catalog, next.Ref = catalog, ""
+		next.Target, next.Ref = target, ""
+		if target.Catalog == nil {
+			if on.Name != "" && on.Name != backend.DefaultBranch {
+				return nil, target.NoCatalog
+			}
+			*s = next
+			return table().say("Connected. The server has no branches, so it takes only RELEASE."), nil
+		}
 		result, err := use(on)(ctx, &next)
 		if err == nil {
 			*s = next

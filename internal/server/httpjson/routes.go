@@ -61,6 +61,7 @@ func NoRoute(r *http.Request, known bool) error {
 
 // Call is a request that has been matched.
 type Call struct {
+	Route  string // Route is the pattern that the request has matched.
 	Writes bool
 	// Run returns the reply, or nil for none. Together with an error that matches
 	// backend.ErrPostAdd, the reply stands.
@@ -70,13 +71,15 @@ type Call struct {
 // Bind returns the call of a route.
 func (route *Route[R]) Bind(r *http.Request, request R) Call {
 	writes := !route.Reads && r.Method != http.MethodGet && r.Method != http.MethodHead
-	return Call{writes, func() (any, error) { return route.Handle(request) }}
+	return Call{route.Pattern, writes, func() (any, error) { return route.Handle(request) }}
 }
 
 // API is one of the server's APIs.
 type API interface {
 	// Match returns the call that a request makes.
 	Match(r *http.Request) (Call, error)
+	// Patterns returns the pattern of every route, with its whole path.
+	Patterns() []string
 	// Failure returns the body that reports an error with that status.
 	Failure(r *http.Request, status int, err error) any
 }

@@ -3,6 +3,7 @@ package restapi
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,9 +13,11 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
+	"portolan/backend"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/hosted"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
 	"portolan/internal/server/httpjson"
 )
@@ -41,7 +44,34 @@ func (r *request) updateTable() (any, error) {
 		reply, err = r.applyChange(e, t.key, body)
 		return err
 	})
+	if asked, ok := errors.AsType[*admit.ReleaseAsked](err); ok {
+		reply, err = r.release(t, asked)
+	}
 	return map[string]any{"metadata-location": reply.Location, "metadata": reply.Metadata}, err
+}
+
+// release makes the release that a commit has asked for, and returns the table as it then is.
+func (r *request) release(t target, asked *admit.ReleaseAsked) (loaded, error) {
+	line, err := r.At(r.ctx, t.ref)
+	if err != nil {
+		return loaded{}, err
+	}
+	unfinished := r.Releaser().InPlaceOfCommit(r.ctx, line.Ref().Name, asked)
+	if unfinished != nil && !errors.Is(unfinished, backend.ErrPostAdd) {
+		return loaded{}, unfinished
+	}
+	line, err = r.At(r.ctx, t.ref)
+	if err != nil {
+		return loaded{}, err
+	}
+	if _, err := r.find(line, graph.Table, t.key); err != nil {
+		return loaded{}, err
+	}
+	now, err := r.readTable(line, t.key)
+	if err != nil {
+		return loaded{}, err
+	}
+	return loadedAt(now.MetadataLocation, now.Metadata), unfinished
 }
 
 func (r *request) transaction() (any, error) {

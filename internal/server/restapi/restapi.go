@@ -79,8 +79,13 @@ var unprefixed = []route{
 	{Pattern: "GET config", Handle: (*request).config},
 	{Pattern: "POST oauth/tokens", Reads: true, Handle: func(*request) (any, error) {
 		return nil, httpjson.Errorf(http.StatusNotImplemented,
-			"this server issues no tokens; give the client one from the token file, as its token")
+			"this server issues no tokens; give the client one as its token, or your OIDC issuer's as oauth2-server-uri")
 	}},
+}
+
+// Patterns implements httpjson.API.
+func (API) Patterns() []string {
+	return append(httpjson.Patterns(Path+"/v1", unprefixed), httpjson.Patterns(Path+"/v1/{prefix}", routes)...)
 }
 
 // Match reads /iceberg[/REF]/v1[/PREFIX]/ROUTE. A ref may have slashes, and even a

@@ -12,16 +12,32 @@ import (
 	"portolan/internal/graph"
 	"portolan/internal/repo"
 	"portolan/internal/repo/clients"
+	"portolan/internal/repo/sharednote"
 )
 
 // Branched serves the nessie backend.
 func Branched(r *repo.Repo) *Catalog {
-	return &Catalog{Main: r.Main, Warehouse: r.Warehouse(), Repo: r,
-		At: func(ctx context.Context, ref string) (Line, error) {
-			at, err := r.Graph.Resolve(ctx, ref)
-			spec, _ := graph.ParseSpec(ref)
-			return &commitLine{r, at, spec}, err
-		}}
+	c := &Catalog{Main: r.Main, Warehouse: r.Warehouse(), Repo: r}
+	c.At = func(ctx context.Context, ref string) (Line, error) {
+		at, err := r.Graph.Resolve(ctx, ref)
+		spec, _ := graph.ParseSpec(ref)
+		return &commitLine{r, at, spec}, err
+	}
+	c.pointer = func(ctx context.Context, id backend.CollectionID) (string, error) {
+		note, err := sharednote.Read(ctx, &r.Graph.View, id)
+		return note.Trunk, err
+	}
+	c.pointers = func(ctx context.Context) (map[backend.CollectionID]string, error) {
+		notes, err := sharednote.All(ctx, &r.Graph.View)
+		pointers := map[backend.CollectionID]string{}
+		for id, note := range notes {
+			if note.Trunk != "" {
+				pointers[id] = note.Trunk
+			}
+		}
+		return pointers, err
+	}
+	return c
 }
 
 type commitLine struct {
@@ -83,7 +99,7 @@ func (l *commitLine) Commit(
 	if err := l.Writable(ctx); err != nil {
 		return err
 	}
-	_, _, err := clients.Commit(ctx, l.repo, clients.Request{
+	_, _, err := clients.Record(ctx, l.repo, clients.Request{
 		Branch: l.at.Name, Seen: l.at.Hash, Meta: meta, Operations: operations, Writer: writer,
 	})
 	if refusal, ok := errors.AsType[*graph.Error](err); ok && !errors.Is(err, backend.ErrPostAdd) &&

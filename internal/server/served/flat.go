@@ -23,14 +23,33 @@ func Flat(ws *workspace.Workspace) (*Catalog, error) {
 		return nil, fault.Errorf(backend.ErrUnsupported,
 			"this catalog's tables are in a REST or Glue catalog, which engines can use directly; point them at that")
 	}
-	return &Catalog{Main: ws, Warehouse: directory.Warehouse(), At: func(_ context.Context, ref string) (Line, error) {
+	c := &Catalog{Main: ws, Warehouse: directory.Warehouse()}
+	c.At = func(_ context.Context, ref string) (Line, error) {
 		if ref != "" && ref != "-" && ref != backend.DefaultBranch {
 			return nil, graph.Errorf(graph.RefNotFound,
 				"the iceberg backend has only the branch %s, and not %.80q; 'portolan migrate' gives the catalog branches",
 				backend.DefaultBranch, ref)
 		}
 		return &flatLine{ws, directory, map[graph.Key]*graph.Content{}}, nil
-	}}, nil
+	}
+	c.pointer = func(ctx context.Context, id backend.CollectionID) (string, error) {
+		content, err := directory.Content(ctx, tables.KeyOf(id))
+		if !content.Is(graph.Table) {
+			return "", err
+		}
+		return content.Metadata, err
+	}
+	c.pointers = func(ctx context.Context) (map[backend.CollectionID]string, error) {
+		entries, err := directory.Entries(ctx, graph.KeyOf(tables.Name))
+		pointers := map[backend.CollectionID]string{}
+		for _, entry := range entries {
+			if id, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
+				pointers[id] = entry.Content.Metadata
+			}
+		}
+		return pointers, err
+	}
+	return c, nil
 }
 
 type flatLine struct {

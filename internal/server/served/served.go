@@ -11,6 +11,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
+	"portolan/internal/repo/clients"
 )
 
 // Catalog is what a server offers.
@@ -21,7 +22,12 @@ type Catalog struct {
 
 	// At returns a ref as it is now.
 	At func(ctx context.Context, ref string) (Line, error)
+
+	follower
 }
+
+// Releaser returns what makes releases in the catalog.
+func (c *Catalog) Releaser() clients.Releaser { return clients.Releaser{Main: c.Main, Repo: c.Repo} }
 
 // Line is a ref as it was at one moment. Locations are absolute.
 type Line interface {

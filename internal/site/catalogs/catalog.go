@@ -57,10 +57,15 @@ func (s *Writer) Link(ctx context.Context, c listing.Collection, shown backend.V
 		withdrawn:  !shown.Current,
 		collection: c,
 	}
+	// A tree that never showed a version before it was rolled back must get the same date as one that did.
+	updated := shown.Created
+	if last := len(c.Ledger) - 1; last >= 0 && c.Ledger[last].Created > updated.UnixMilli() {
+		updated = time.UnixMilli(c.Ledger[last].Created)
+	}
 	return s.underCatalogLock(ctx, func() error {
 		for dir != "" {
 			dir = strings.TrimSuffix(strings.TrimSuffix(dir, path.Base(dir)), "/")
-			title, err := s.writeCatalog(ctx, dir, &link, shown.Created)
+			title, err := s.writeCatalog(ctx, dir, &link, updated)
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,90 @@
+package releaseapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"regexp"
+	"time"
+
+	"portolan/backend"
+	"portolan/internal/base/fault"
+	"portolan/internal/base/limits"
+	"portolan/internal/base/secret"
+	"portolan/internal/repo/clients"
+)
+
+// Client releases through a server.
+type Client struct {
+	Address string // Address is that of the server, or of either of its catalog APIs.
+	Token   string
+}
+
+var apiPath = regexp.MustCompile(`(/api(/v\d)?|/iceberg(/.*)?)?/*$`)
+
+var families = map[int]error{
+	http.StatusBadRequest: backend.ErrInvalid, http.StatusNotFound: backend.ErrNotFound,
+	http.StatusConflict: backend.ErrConflict, http.StatusUnauthorized: fs.ErrPermission,
+	http.StatusForbidden: fs.ErrPermission,
+}
+
+// HasNoBranches reports whether the server answers, and has the iceberg backend.
+func (c Client) HasNoBranches(ctx context.Context) bool {
+	reply := about{Branches: true}
+	return c.call(ctx, http.MethodGet, nil, &reply) == nil && !reply.Branches
+}
+
+// Release is clients.Releaser's.
+func (c Client) Release(ctx context.Context, asked clients.Release) (done clients.Released, err error) {
+	body, err := json.Marshal(asked)
+	if err != nil {
+		return done, err
+	}
+	if err := c.call(ctx, http.MethodPost, body, &done); err != nil {
+		return done, err
+	}
+	if done.Warning != "" {
+		return done, fault.Errorf(backend.ErrPostAdd, "on the server, %s", done.Warning)
+	}
+	return done, nil
+}
+
+func (c Client) call(ctx context.Context, method string, body []byte, reply any) error {
+	at, err := url.Parse(c.Address)
+	if err != nil {
+		return fault.Errorf(backend.ErrInvalid, "the server's address is not a URL")
+	}
+	at = &url.URL{Scheme: at.Scheme, User: at.User, Host: at.Host, Path: apiPath.ReplaceAllString(at.Path, "") + Path}
+	request, err := http.NewRequestWithContext(ctx, method, at.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	response, err := (&http.Client{Timeout: 15 * time.Minute}).Do(request)
+	if err != nil {
+		return fmt.Errorf("no answer came (%s); run RELEASE again, which makes no second version", secret.Mask(err.Error()))
+	}
+	defer response.Body.Close()
+	decoder := json.NewDecoder(io.LimitReader(response.Body, limits.DocumentBytes))
+	if response.StatusCode == http.StatusOK && decoder.Decode(reply) == nil {
+		return nil
+	}
+	var f failure
+	if decoder.Decode(&f) != nil || f.Message == "" {
+		return fault.Errorf(backend.ErrUnsupported,
+			"%s answered %s; only 'portolan serve' can release", at.Redacted(), response.Status)
+	}
+	if family := families[response.StatusCode]; family != nil {
+		return fault.Errorf(family, "the server refused: %s", f.Message)
+	}
+	return errors.New("the server failed: " + f.Message)
+}
