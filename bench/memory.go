@@ -13,22 +13,29 @@ import (
 func watchMemory(pid int) (stop func() int64) {
 	done, result := make(chan struct{}), make(chan int64)
 	go func() {
-		var kilobytes int64
+		var peak int64
 		for {
 			select {
 			case <-done:
-				result <- kilobytes << 10
+				result <- peak
 				return
 			case <-time.After(5 * time.Millisecond):
 			}
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-			if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
-				_, _ = fmt.Sscan(rest, &kilobytes)
-			}
+			peak = max(peak, peakMemory(pid))
 		}
 	}()
 	return func() int64 {
 		close(done)
 		return <-result
 	}
+}
+
+// peakMemory returns a running process's peak resident size in bytes, or zero if it cannot tell.
+func peakMemory(pid int) int64 {
+	var kilobytes int64
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+		_, _ = fmt.Sscan(rest, &kilobytes)
+	}
+	return kilobytes << 10
 }

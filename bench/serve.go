@@ -27,12 +27,14 @@ type running struct {
 	*exec.Cmd
 	Nessie, Warehouse string
 
+	token  string
 	client *http.Client
 	peak   func() int64
 }
 
-func (b *bench) startServer(dir string) (*running, error) {
-	s := &running{Cmd: b.command("serve", "--catalog", dir, "--listen", "127.0.0.1:0", "--json")}
+func (b *bench) startServer(dir string, flags ...string) (*running, error) {
+	args := append([]string{"serve", "--catalog", dir, "--listen", "127.0.0.1:0", "--json"}, flags...)
+	s := &running{Cmd: b.command(args...)}
 	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}}
 	out, err := s.StdoutPipe()
 	if err == nil {
@@ -63,6 +65,10 @@ func (s *running) call(method, path string, body, reply any) error {
 	if err != nil {
 		return err
 	}
+	request.Header.Set("Content-Type", "application/json")
+	if s.token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.token)
+	}
 	response, err := s.client.Do(request)
 	if err != nil {
 		return err
@@ -88,8 +94,11 @@ type writer struct {
 
 func (w *writer) commit(s *running) error {
 	content := map[string]any{
-		"type": "ICEBERG_TABLE", "id": w.id, "snapshotId": len(w.acknowledged) + 1,
+		"type": "ICEBERG_TABLE", "snapshotId": len(w.acknowledged) + 1, "schemaId": 0, "specId": 0, "sortOrderId": 0,
 		"metadataLocation": s.Warehouse + "/" + metadataOf(graph.Key(w.table), int64(len(w.acknowledged))),
+	}
+	if w.id != "" {
+		content["id"] = w.id
 	}
 	body := map[string]any{"commitMeta": map[string]any{"message": "load"}, "operations": []any{
 		map[string]any{"type": "PUT", "key": map[string]any{"elements": []string{w.table}}, "content": content},
