@@ -23,4 +23,14 @@ type CollectResult struct {
 	Files      int
 	BytesFreed int64
 	Spared     int // unused files that are too young
+
+	// Expired has the engines' own tables that the setting retention has taken something from.
+	Expired []ExpiredTable
+}
+
+// ExpiredTable is an engine's table or view that has lost snapshots, or is gone altogether.
+type ExpiredTable struct {
+	Name      string `json:"table"`
+	Snapshots int    `json:"snapshots"`
+	Dropped   bool   `json:"dropped"`
 }

@@ -32,6 +32,8 @@ const (
 
 	// SinglePublisher lets a store without conditional writes be the remote.
 	SinglePublisher = "single_publisher"
+	// Retention says how much of the history of engines' own tables gc keeps.
+	Retention = "retention"
 )
 
 // Setting describes a key that Portolan reads.
@@ -51,6 +53,7 @@ var Settings = []Setting{
 	{Key: PublicURL, check: checkWebAddress},
 	{Key: CurrentFiles, Default: "true", check: checkSwitch},
 	{Key: SinglePublisher, Default: "false", check: checkSwitch},
+	{Key: Retention, check: checkPolicy},
 	{Key: Profile},
 	{Key: Region},
 	{Key: Endpoint, check: checkWebAddress},

@@ -33,6 +33,8 @@ type Commit struct {
 	// Merged is the second parent of a merge.
 	Merged Hash `json:"merged,omitempty"`
 	Root   Hash `json:"root,omitempty"`
+	// Imported is the commit's hash on the server that it was imported from, if it was.
+	Imported Hash `json:"imported,omitempty"`
 
 	// These let a search skip commits, so that it takes logarithmic time.
 	// Height counts the commits along first parents.
@@ -95,15 +97,19 @@ func (v *View) rememberCommit(c *Commit, size int) {
 
 // addCommit stores a child of parent. merged may be empty.
 func (t *Tx) addCommit(ctx context.Context, parent *Commit, merged, root Hash, meta Meta) (*Commit, error) {
-	c := &Commit{
-		Meta: meta, Parent: parent.Hash, Merged: merged, Root: root,
-		Height: parent.Height + 1, Generation: parent.Generation + 1, Run: parent.Run + 1, Jump: parent.Hash,
-	}
+	c := &Commit{Meta: meta, Merged: merged, Root: root, Time: time.Now().UTC().Truncate(time.Microsecond)}
+	return c, t.link(ctx, parent, c)
+}
+
+// link fills in what a commit has from its parents, and stores it.
+func (t *Tx) link(ctx context.Context, parent, c *Commit) error {
+	c.Parent, c.Jump = parent.Hash, parent.Hash
+	c.Height, c.Generation, c.Run = parent.Height+1, parent.Generation+1, parent.Run+1
 	latest := parent.Time
-	if merged != "" {
-		second, err := t.stored(ctx, merged)
+	if c.Merged != "" {
+		second, err := t.stored(ctx, c.Merged)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		c.Generation = max(c.Generation, second.Generation+1)
 		c.Run = 0
@@ -111,7 +117,6 @@ func (t *Tx) addCommit(ctx context.Context, parent *Commit, merged, root Hash, m
 			latest = second.Time
 		}
 	}
-	c.Time = time.Now().UTC().Truncate(time.Microsecond)
 	if !c.Time.After(latest) {
 		c.Time = latest.Add(time.Microsecond)
 	}
@@ -122,23 +127,23 @@ func (t *Tx) addCommit(ctx context.Context, parent *Commit, merged, root Hash, m
 	if jump := jumpHeight(parent.Height); parent.Height-jump == jump-jumpHeight(jump) {
 		over, err := t.Commit(ctx, parent.Jump)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		c.Jump = over.Jump
 	}
 	data, err := json.Marshal(c)
 	if err != nil {
-		return nil, Errorf(BadRequest, "the commit cannot be stored: %v", err)
+		return Errorf(BadRequest, "the commit cannot be stored: %v", err)
 	}
 	if len(data) > limits.CommitBytes {
-		return nil, Errorf(BadRequest,
+		return Errorf(BadRequest,
 			"the commit's message, authors and properties take %d bytes, and the limit is %d; shorten them",
 			len(data), limits.CommitBytes)
 	}
 	c.Hash = hashOf(data)
 	t.set(commitPrefix+string(c.Hash), data)
 	t.rememberCommit(c, len(data))
-	return c, nil
+	return nil
 }
 
 // Log yields a commit and its ancestors along first parents, newest first.

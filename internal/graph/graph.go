@@ -32,6 +32,9 @@ const (
 // format is the version of all that is in the store.
 const format = 1
 
+// extendedFormat is that of a graph once Extend has been called.
+const extendedFormat = 2
+
 // About describes a graph as a whole.
 type About struct {
 	Format int `json:"format"`
@@ -65,9 +68,9 @@ func Open(ctx context.Context, store kv.Store) (*Graph, error) {
 	}
 	g := &Graph{View: View{store: store, cache: cache}, turn: make(chan struct{}, 1)}
 	about, err := g.About(ctx)
-	if about.Format > format {
+	if about.Format > extendedFormat {
 		return nil, fault.Errorf(backend.ErrNewerFormat,
-			"%s is in format %d, and this release reads up to %d; upgrade portolan", store, about.Format, format)
+			"%s is in format %d, and this release reads up to %d; upgrade portolan", store, about.Format, extendedFormat)
 	}
 	g.stamped = about.Format != 0
 	return g, err

@@ -187,7 +187,7 @@ func TestDamageAndNewerFormatsAreNamed(t *testing.T) {
 		overwrite("node/"+string(c.Root), "\x00\xff")
 		_, err = openHistory(t, h.address).Get(h.ctx, c.Hash, key("a"))
 		testenv.Fails(t, err, backend.ErrDamaged, "restore it from a backup")
-		overwrite("about", `{"format": 2}`)
+		overwrite("about", `{"format": 3}`)
 		_, err = graph.Open(h.ctx, h.store)
 		testenv.Fails(t, err, backend.ErrNewerFormat, "upgrade portolan")
 	})

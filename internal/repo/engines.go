@@ -18,7 +18,7 @@ import (
 func (r *Repo) Table(ctx context.Context, at graph.Ref, key graph.Key, c *graph.Content) (*tables.Table, error) {
 	id, ours := tables.CollectionAt(key)
 	if !ours {
-		return r.fenced(ctx, backend.CollectionID(key.String()), c.Metadata, new(sharednote.Note))
+		return r.ownTable(ctx, key, c)
 	}
 	b, err := sharednote.Read(ctx, &r.Graph.View, id)
 	if err != nil {
@@ -54,7 +54,14 @@ func (r *Repo) Content(ctx context.Context, at graph.Ref, key graph.Key) (*graph
 	if c == nil || c.Metadata == "" {
 		return c, err
 	}
-	if c.Type == graph.Table && (c.Release != 0 || r.moved || strings.HasPrefix(c.Metadata, tables.Name+"/")) {
+	e, err := r.expiryOf(ctx, &r.Graph.View, c)
+	if e != nil && err == nil && c.Type == graph.SQLView {
+		err = r.unexpired(ctx, e, key, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.Type == graph.Table && (c.Release != 0 || e != nil || r.moved || strings.HasPrefix(c.Metadata, tables.Name+"/")) {
 		t, err := r.Table(ctx, at, key, c)
 		if err == nil {
 			now := tables.ContentOf(t.Metadata, "")

@@ -85,6 +85,9 @@ func (w *Work) message() string {
 // Append commits a draft to the work's branch. A key that has changed since it was
 // read is a lost race, and not a conflict for the user.
 func (w *Work) Append(ctx context.Context, tx *graph.Tx, d graph.Draft) (*graph.Commit, error) {
+	if err := w.CheckUnexpired(ctx, &tx.View, d.Changes...); err != nil {
+		return nil, err
+	}
 	d.Meta, d.Implied = w.Signed(ctx, d.Meta), Top
 	c, err := tx.Append(ctx, w.Head.Name, d)
 	if refusal, ok := errors.AsType[*graph.Error](err); errors.Is(err, graph.ErrMoved) ||

@@ -50,6 +50,9 @@ type Repo struct {
 	moved  bool        // metadata files may name another place
 	housed atomic.Bool // the graph records where the warehouse is
 	frozen error       // why a moved warehouse cannot be written
+
+	expiring atomic.Bool                     // It is set once an engine's table is seen to have expired.
+	borrowed atomic.Pointer[map[string]bool] // These are the folders of imported tables, as they were last read.
 }
 
 // Open opens a catalog with those settings.

@@ -15,8 +15,9 @@ func gcCommand() *command {
 	return &command{
 		name: "gc", summary: "Delete the files that deleted branches and failed writes have left",
 		details: "It never deletes a version that a branch or a tag has, and it can run beside a publish.\n" +
-			"Afterwards a deleted branch cannot be made again from its hash.",
-		example: "portolan gc --dry-run\nportolan gc --older-than 1h",
+			"Afterwards a deleted branch cannot be made again from its hash.\n" +
+			"It leaves engines' own tables alone, unless the setting retention says how much of their history to keep.",
+		example: "portolan gc --dry-run\nportolan gc --older-than 1h\nportolan config set retention '30d, etl/*=3'",
 		flags: []cli.Flag{
 			stringFlag("older-than", "spare files younger than `AGE`, which an engine may be about to commit (default: 24h)"),
 			dryRunFlag(),
@@ -41,12 +42,21 @@ func runGC(s *session) (result, error) {
 		BytesFreed int64 `json:"bytes_freed"`
 		Spared     int   `json:"spared"`
 		DryRun     bool  `json:"dry_run"`
-	}{r.Files, r.BytesFreed, r.Spared, opts.DryRun}
+
+		Expired []backend.ExpiredTable `json:"expired"`
+	}{r.Files, r.BytesFreed, r.Spared, opts.DryRun, orEmpty(r.Expired)}
 	if r.Spared > 0 {
 		s.printer.Warn(fmt.Sprintf("%s that nothing needs may still be being written; "+
-			"a later gc, or a shorter --older-than, frees them", words.Count(r.Spared, "young file")))
+			"a later gc frees them", words.Count(r.Spared, "young file")))
 	}
 	return result{data, func(p *output.Printer) {
+		for _, t := range r.Expired {
+			if t.Dropped {
+				p.Linef("%s %s, which was dropped.", tense(opts.DryRun, "Freed", "Would free"), t.Name)
+			} else {
+				p.Linef("%s %s of %s.", tense(opts.DryRun, "Expired", "Would expire"), words.Count(t.Snapshots, "snapshot"), t.Name)
+			}
+		}
 		if r.Files > 0 {
 			p.Linef("%s %s, freeing %s.", tense(opts.DryRun, "Deleted", "Would delete"),
 				words.Count(r.Files, "file"), humanize.Bytes(uint64(r.BytesFreed)))

@@ -2,9 +2,7 @@ package app
 
 import (
 	"errors"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,6 +13,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/words"
+	"portolan/internal/config"
 )
 
 func pruneCommand() *command {
@@ -198,24 +197,9 @@ func (s *session) olderThan() (*time.Duration, error) {
 		return nil, nil
 	}
 	text := s.flags.String("older-than")
-	age, ok := parseAge(text)
+	age, ok := config.ParseAge(text)
 	if !ok {
 		return nil, s.usagef("--older-than is %q; write an age such as 36h, 90d, 8w or 1y", text)
 	}
 	return &age, nil
-}
-
-var longAge = regexp.MustCompile(`^(\d{1,5})([dwy])$`)
-
-var hoursIn = map[string]int{"d": 24, "w": 7 * 24, "y": 365 * 24}
-
-// parseAge adds days, weeks and years to Go's durations.
-func parseAge(text string) (time.Duration, bool) {
-	match := longAge.FindStringSubmatch(text)
-	if match != nil {
-		count, _ := strconv.Atoi(match[1])
-		text = strconv.Itoa(count*hoursIn[match[2]]) + "h"
-	}
-	age, err := time.ParseDuration(text)
-	return age, err == nil && age >= 0
 }

@@ -1,6 +1,8 @@
 package tables
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"portolan/backend"
+	"portolan/internal/base/bounded"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/location"
 	"portolan/internal/base/memo"
@@ -29,8 +32,22 @@ func (open OpenStore) Read(ctx context.Context, at string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.Read(ctx, files, name)
+	data, err := store.Read(ctx, files, name)
+	if err != nil || !bytes.HasPrefix(data, gzipMagic) {
+		return data, err
+	}
+	packed, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = bounded.Read(packed, at)
+	}
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrDamaged, "%s cannot be unpacked (%w); restore that file from a backup", at, err)
+	}
+	return data, nil
 }
+
+// gzipMagic starts the metadata of a table that has the property write.metadata.compression-codec.
+var gzipMagic = []byte{0x1f, 0x8b}
 
 // parsed can be shared because metadata hands out only copies of its parts.
 var parsed = memo.Parser[table.Metadata]{Parse: table.ParseMetadataBytes}
@@ -77,7 +94,7 @@ func Folder(warehouse string, id backend.CollectionID) string {
 
 // Confine refuses a location that a client gives, unless it is in the warehouse.
 func Confine(at, warehouse string) error {
-	key, inside := location.Within(strings.TrimSuffix(at, "/"), warehouse)
+	key, inside := location.Within(location.AsS3(strings.TrimSuffix(at, "/")), location.AsS3(warehouse))
 	if inside && store.ValidKey(key) && !strings.Contains(key, ":/") {
 		return nil
 	}

@@ -133,6 +133,9 @@ func (p pointers) apply(ctx context.Context, changes []graph.Change) error {
 			return p.wrap(err)
 		}
 	}
+	if err := noteDropped(tx, changes); err != nil {
+		return p.wrap(err)
+	}
 	return p.wrap(kv.Commit(p.name, tx))
 }
 

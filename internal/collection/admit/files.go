@@ -24,6 +24,8 @@ import (
 type Storage struct {
 	Open      tables.OpenStore
 	Warehouse string
+	// Borrowed returns the folder of an imported table that holds a location, or "". It may be nil.
+	Borrowed func(ctx context.Context, at string) (string, error)
 }
 
 // filesAtOnce is how many added files are looked at together.
@@ -34,7 +36,7 @@ const filesAtOnce = 16
 // reads only the parent's manifest list, and the manifests that the commit has replaced.
 func (s Storage) CheckFiles(ctx context.Context, old *tables.Table, next table.Metadata) error {
 	c := &fileCheck{open: s.Open, roots: []string{s.Warehouse}, stores: map[string]store.Store{}, next: next}
-	c.sound = map[string]bool{}
+	c.sound, c.borrowed = map[string]bool{}, s.Borrowed
 	if old != nil {
 		c.old = old.Metadata
 		// The owner may have set a table up outside the warehouse.
@@ -55,6 +57,8 @@ type fileCheck struct {
 	open   tables.OpenStore
 	roots  []string
 	stores map[string]store.Store // by root
+
+	borrowed func(ctx context.Context, at string) (string, error)
 
 	old, next table.Metadata
 	sound     map[string]bool // the locations that need no further look
@@ -203,8 +207,18 @@ func (c *fileCheck) find(ctx context.Context, at string) (_ store.Store, key str
 		if c.stores[root] == nil {
 			c.stores[root], err = c.open(ctx, root)
 		}
-		key, _ = location.Within(strings.TrimSuffix(at, "/"), root)
+		key, _ = location.Within(location.Spelling(at), location.Spelling(root))
 		return c.stores[root], key, err
+	}
+	if c.borrowed != nil {
+		root, err := c.borrowed(ctx, at)
+		if err != nil {
+			return nil, "", err
+		}
+		if root != "" && !slices.Contains(c.roots, root) {
+			c.roots = append(c.roots, root)
+			return c.find(ctx, at)
+		}
 	}
 	return nil, "", refuseFile(at, "is outside the warehouse, %s", c.roots[0])
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/expire"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
@@ -19,6 +22,13 @@ func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.C
 ) (none backend.CollectResult, err error) {
 	s, err := NewSweep(ws, opts)
 	if err != nil {
+		return none, err
+	}
+	engines, err := newOwnTables(ws, s, opts.DryRun)
+	if err != nil {
+		return none, err
+	}
+	if err := engines.list(ctx); err != nil {
 		return none, err
 	}
 	ids, err := ws.Tables.List(ctx)
@@ -63,7 +73,10 @@ func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.C
 	for id, files := range listed {
 		s.Skip(files, fmt.Errorf("the table of %s was dropped or renamed just now", id))
 	}
-	return s.Finish(ctx)
+	if err := engines.expire(ctx); err != nil {
+		return none, err
+	}
+	return engines.finish(ctx)
 }
 
 func servedWithBranches(t *tables.Table) bool {
@@ -75,11 +88,39 @@ func errBranchesUnseen(command string) error {
 		"the server has branches, whose files cannot be seen from here; run %s in the server's catalog folder", command)
 }
 
+// keepWithOldMetadata also spares the table's earlier metadata files, back to the last prune. Those
+// before it list versions that cannot be read, and are most of what is left of them.
 func keepWithOldMetadata(ctx context.Context, ws *workspace.Workspace, s *sweep.Sweep, t *tables.Table) error {
-	for old := range t.Metadata.PreviousFiles() {
-		s.Keep(old.MetadataFile)
+	h, err := state.Of(t.ID, t)
+	if err != nil {
+		return err
+	}
+	outdated := false
+	for _, old := range slices.Backward(slices.Collect(t.Metadata.PreviousFiles())) {
+		if !outdated && len(h.Ledger.Kept()) < len(h.Ledger) {
+			data, _ := tables.OpenStore(ws.OpenStore).Read(ctx, old.MetadataFile) // One that cannot be read is kept.
+			outdated = listsGoneVersion(data, h.Ledger.BySnapshot())
+		}
+		if outdated {
+			s.Discard(old.MetadataFile)
+		} else {
+			s.Keep(old.MetadataFile)
+		}
 	}
 	return KeepCurrent(ctx, ws, s, t)
+}
+
+func listsGoneVersion(metadata []byte, versions map[int64]ledger.Entry) bool {
+	d, err := expire.Parse(metadata)
+	if err != nil {
+		return false
+	}
+	for _, s := range d.Snapshots {
+		if version, issued := versions[s.ID]; issued && !version.Kept() {
+			return true
+		}
+	}
+	return false
 }
 
 // NewSweep starts a collection of garbage in the catalog's warehouse.

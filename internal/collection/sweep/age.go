@@ -18,7 +18,7 @@ const (
 	// be about to commit it.
 	defaultGrace = 24 * time.Hour
 
-	// leastSharedGrace spares the files of writers on other machines who cannot be interrupted.
+	// leastSharedGrace spares the files of engines, and of writers on other machines who cannot be interrupted.
 	leastSharedGrace = time.Hour
 
 	// coarseness covers the rounding of a store's times.
@@ -42,13 +42,14 @@ const (
 
 func (s *Sweep) judge(ctx context.Context, f file, modified time.Time) (verdict, error) {
 	at, r := f.store.Location(f.key), roundsIn(ctx)
-	if r != nil && r.doomed[at] {
+	if s.discarded[nameOf(at)] || (r != nil && r.doomed[at]) {
 		return remove, nil
 	}
 	settled := s.settled[nameOf(at)]
 	unseen := s.shared && !settled && !s.isPrivate(f)
 	running := !settled && !s.writer.IsZero()
-	if s.grace == 0 && !unseen && !running {
+	pending := f.engines && !settled // An engine does not say when it is writing to a table of its own.
+	if s.grace == 0 && !unseen && !running && !pending {
 		return remove, nil
 	}
 	lead, err := s.leadOf(ctx, f)
@@ -64,9 +65,9 @@ func (s *Sweep) judge(ctx context.Context, f file, modified time.Time) (verdict,
 	switch {
 	case s.grace > 0 && age <= s.grace, running && !modified.Before(s.writer):
 		return spare, nil
-	case unseen && !old && (r == nil || isEngines(f.key)):
+	case pending && !old, unseen && !old && (r == nil || isEngines(f.key)):
 		return spare, nil
-	case !unseen || r == nil || s.dryRun:
+	case !unseen || pending || r == nil || s.dryRun:
 		return remove, nil
 	case old:
 		return suspectOld, nil

@@ -58,6 +58,7 @@ func Twice(ctx context.Context, others Machines, run func(context.Context) (back
 	second, err := run(ctx)
 	second.Files += first.Files
 	second.BytesFreed += first.BytesFreed
+	second.Expired = append(first.Expired, second.Expired...)
 	return second, err
 }
 

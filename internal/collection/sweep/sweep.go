@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -44,11 +43,14 @@ type Sweep struct {
 	settled  map[string]bool
 	issued   map[string]*issued // The keys are the locations of collections' folders.
 	failures []error
+
+	discarded, deleted, avoided map[string]bool // These too have files and folders by their first names.
 }
 
 type file struct {
-	store store.Store
-	key   string
+	store   store.Store
+	key     string
+	engines bool // It is in the folder of an engine's own table.
 }
 
 // New starts a sweep of the catalog in root. shared says that other machines write to it.
@@ -56,7 +58,8 @@ func New(root string, opts backend.CollectOptions, shared bool) (*Sweep, error) 
 	s := &Sweep{
 		root: root, dryRun: opts.DryRun, grace: defaultGrace, shared: shared,
 		listed: map[string]file{}, folders: map[string]bool{}, needed: map[string]bool{}, settled: map[string]bool{},
-		left: map[string]bool{}, issued: map[string]*issued{},
+		left: map[string]bool{}, issued: map[string]*issued{}, discarded: map[string]bool{}, deleted: map[string]bool{},
+		avoided: map[string]bool{},
 	}
 	if opts.OlderThan != nil {
 		s.grace = *opts.OlderThan
@@ -69,10 +72,10 @@ func New(root string, opts backend.CollectOptions, shared bool) (*Sweep, error) 
 
 // nameOf gives one name to a file and its relocated copies, however its location is spelt.
 func nameOf(at string) string {
-	if path, local := location.Path(at); local {
-		at = location.Fold(filepath.ToSlash(path))
+	if _, local := location.Path(at); local {
+		return relocate.FirstName(location.Fold(location.Spelling(at)))
 	}
-	return relocate.FirstName(strings.Replace(at, "s3a://", "s3://", 1))
+	return relocate.FirstName(location.Spelling(at))
 }
 
 // List adds the files in a table's folder.
@@ -87,7 +90,7 @@ func (s *Sweep) List(ctx context.Context, files store.Store) {
 			s.Skip(files, err)
 		}
 		for key := range sizes {
-			s.listed[files.Location(key)] = file{files, key}
+			s.listed[files.Location(key)] = file{store: files, key: key}
 		}
 	}
 }
@@ -109,7 +112,7 @@ func (s *Sweep) Listed(ctx context.Context) (err error) {
 		return err
 	}
 	for _, key := range slices.AppendSeq(slices.Concat(strays, abandoned), maps.Keys(scratch)) {
-		s.listed[home.Location(key)] = file{home, key}
+		s.listed[home.Location(key)] = file{store: home, key: key}
 	}
 	if err := s.listSharedStrays(ctx); err != nil {
 		return err
@@ -126,7 +129,7 @@ func (s *Sweep) listSharedStrays(ctx context.Context) error {
 	strays, err := uncommitted(ctx, r.Warehouse, tables.Name)
 	for _, key := range strays {
 		folder := path.Dir(path.Dir(key))
-		s.listed[r.Warehouse.Location(key)] = file{store.Sub(r.Warehouse, folder), key[len(folder)+1:]}
+		s.listed[r.Warehouse.Location(key)] = file{store: store.Sub(r.Warehouse, folder), key: key[len(folder)+1:]}
 	}
 	return err
 }
@@ -174,6 +177,9 @@ func (s *Sweep) Skip(files store.Store, why error) {
 }
 
 func (s *Sweep) skipped(at string) bool {
+	if s.avoids(at) {
+		return true
+	}
 	for end := len(at); end > 0; end = strings.LastIndex(at[:end], "/") {
 		sweepable, known := s.folders[at[:end]]
 		if known && !sweepable {
@@ -199,6 +205,7 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 		}
 		info, err := f.store.Stat(ctx, f.key)
 		if errors.Is(err, fs.ErrNotExist) {
+			s.deleted[name] = true
 			continue
 		}
 		if err != nil {
@@ -218,6 +225,7 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 			result.Spared++
 			continue
 		}
+		s.deleted[name] = true
 		result.Files++
 		result.BytesFreed += info.Size
 	}

@@ -24,13 +24,13 @@ func Create(ctx context.Context, r *repo.Repo, t backend.RefType, name string, f
 		if err := tx.Create(ctx, ref); err != nil {
 			return err
 		}
-		return checkMove(ctx, tx, from)
+		return checkMove(ctx, r, tx, from)
 	})
 }
 
-// checkMove refuses to point a ref at a commit that has lost a version, and makes
+// checkMove refuses to point a ref at a commit that has lost a version or a table, and makes
 // a prune that is under way look at the refs again.
-func checkMove(ctx context.Context, tx *graph.Tx, to graph.Ref) error {
+func checkMove(ctx context.Context, r *repo.Repo, tx *graph.Tx, to graph.Ref) error {
 	// All that is at the head of a ref is kept, so only what differs needs a look.
 	whole, err := tx.Ref(ctx, to.Name)
 	if err != nil {
@@ -39,11 +39,12 @@ func checkMove(ctx context.Context, tx *graph.Tx, to graph.Ref) error {
 	if err != nil {
 		return err
 	}
-	for change, err := range tx.Diff(ctx, whole.Hash, to.Hash, repo.Top) {
+	for change, err := range tx.Diff(ctx, whole.Hash, to.Hash, "") {
+		if err == nil {
+			err = r.CheckUnexpired(ctx, &tx.View, change)
+		}
 		if err != nil {
 			return err
-		} else if !change.Key.Within(repo.Top) {
-			break
 		}
 		if id, ours := tables.CollectionAt(change.Key); ours && change.To != nil {
 			b, err := sharednote.Read(ctx, &tx.View, id)
@@ -73,7 +74,7 @@ func Delete(ctx context.Context, r *repo.Repo, expected graph.Ref) (ref graph.Re
 // Assign moves a branch or a tag to the commit of to, if it is as expected.
 func Assign(ctx context.Context, r *repo.Repo, expected, to graph.Ref) (ref graph.Ref, err error) {
 	move := func(tx *graph.Tx) (err error) {
-		if err = checkMove(ctx, tx, to); err == nil {
+		if err = checkMove(ctx, r, tx, to); err == nil {
 			ref, err = tx.Assign(ctx, expected, to.Hash)
 		}
 		return err

@@ -29,6 +29,9 @@ func admitChange(
 	if !ours {
 		return nil, graph.Errorf(graph.BadRequest, "a collection with released versions cannot be renamed to %s", change.Key)
 	}
+	if err := w.CheckNotBorrowed(ctx, change.Key, change.To); err != nil {
+		return nil, err
+	}
 	s, err := w.State(ctx, id)
 	if err != nil {
 		return nil, err

@@ -55,8 +55,12 @@ func Record(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, chang
 			changes[i].To.Metadata = r.Relative(change.To.Metadata)
 		}
 	}
+	checkUnexpired := r.Vet(ctx, changes)
 	finish := func(tx *graph.Tx, changes []graph.Change) (err error) {
 		head, err = tx.Seen(ctx, c.Branch, c.Seen)
+		if err == nil {
+			err = checkUnexpired(&tx.View)
+		}
 		if err != nil {
 			return err
 		}

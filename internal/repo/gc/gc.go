@@ -8,10 +8,12 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/expire"
 	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
@@ -29,12 +31,22 @@ type collector struct {
 	sweep  *sweep.Sweep
 	dryRun bool
 
-	commits  map[graph.Hash][]graph.Change // what each one changed
+	engines
+
+	commits  map[graph.Hash]changed
 	reached  map[graph.Hash]bool
 	heads    []graph.Ref
-	retired  map[int64]bool // pre-releases
+	former   []graph.Hash       // the commits that the default branch was reset from
+	staying  map[string]staying // by metadata file
+	retired  map[int64]bool     // pre-releases
 	unswept  []string
 	complete map[string]bool // the metadata files whose every snapshot is kept
+}
+
+// changed is a commit, with what it changed.
+type changed struct {
+	*graph.Commit
+	changes []graph.Change
 }
 
 // Run forgets the commits and the pre-releases that no ref has, and then
@@ -44,22 +56,30 @@ func Run(
 	ctx context.Context, r *repo.Repo, opts backend.CollectOptions,
 ) (none backend.CollectResult, err error) {
 	c := &collector{
-		Repo: r, dryRun: opts.DryRun, commits: map[graph.Hash][]graph.Change{}, reached: map[graph.Hash]bool{},
-		retired: map[int64]bool{}, complete: map[string]bool{},
+		Repo: r, dryRun: opts.DryRun, commits: map[graph.Hash]changed{}, reached: map[graph.Hash]bool{},
+		retired: map[int64]bool{}, complete: map[string]bool{}, staying: map[string]staying{},
 	}
 	c.sweep, err = retain.NewSweep(r.Main, opts)
+	if err != nil {
+		return none, err
+	}
+	c.engines, err = newEngines(r, c.sweep)
 	if err != nil {
 		return none, err
 	}
 	if r.Frozen() != nil && !opts.DryRun {
 		return none, r.Frozen()
 	}
-	for _, step := range []func(context.Context) error{c.list, c.retire, c.forget, c.keep} {
+	for _, step := range []func(context.Context) error{c.list, c.retire, c.forget, c.keep, c.expire, c.slim} {
 		if err := step(ctx); err != nil {
 			return none, err
 		}
 	}
 	result, err := c.sweep.Finish(ctx)
+	result.Expired = c.plan.Tables()
+	if err == nil && !opts.DryRun {
+		err = c.tidyEngines(ctx)
+	}
 	if err == nil && result.Spared == 0 && len(c.unswept) > 0 && !opts.DryRun {
 		err = r.Update(ctx, func(tx *graph.Tx) error {
 			var now []string
@@ -73,24 +93,54 @@ func Run(
 	return result, err
 }
 
-func (c *collector) read(ctx context.Context, v *graph.View, commit *graph.Commit) (err error) {
-	if _, known := c.commits[commit.Hash]; !known {
-		c.commits[commit.Hash], err = v.Changes(ctx, commit.Parent, commit.Hash)
+func (c *collector) read(ctx context.Context, v *graph.View, commit *graph.Commit) error {
+	if _, known := c.commits[commit.Hash]; known {
+		return nil
+	}
+	changes, err := v.Changes(ctx, commit.Parent, commit.Hash)
+	if err == nil {
+		c.commits[commit.Hash] = changed{commit, changes}
 	}
 	return err
 }
 
-// contents yields the tables and views that the reached commits, or the others, have put.
+// readAll reads every commit that is stored.
+func (c *collector) readAll(ctx context.Context, v *graph.View) error {
+	hashes, err := v.Hashes(ctx, "")
+	if err != nil {
+		return err
+	}
+	seen := map[graph.Hash]bool{}
+	for h := range c.commits {
+		seen[h] = true
+	}
+	return v.Mark(ctx, seen, hashes, func(commit *graph.Commit) error { return c.read(ctx, v, commit) })
+}
+
+// contents yields what the reached commits, or the others, have put in the collections' keys and folders.
 func (c *collector) contents(reached bool) iter.Seq2[graph.Key, *graph.Content] {
 	return func(yield func(graph.Key, *graph.Content) bool) {
-		for h, changes := range c.commits {
-			for _, change := range changes {
-				if c.reached[h] == reached && change.To != nil && change.To.Metadata != "" && !yield(change.Key, change.To) {
+		for h, commit := range c.commits {
+			for _, change := range commit.changes {
+				if c.reached[h] == reached && c.isCollections(change) && !yield(change.Key, change.To) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// isCollections reports whether a change puts a table in a collection's key, or any file in a collection's folder.
+func (c *collector) isCollections(change graph.Change) bool {
+	if change.To == nil || change.To.Metadata == "" {
+		return false
+	}
+	_, ours := tables.CollectionAt(change.Key)
+	return (ours && change.To.Is(graph.Table)) || c.amongCollections(change.To)
+}
+
+func (c *collector) amongCollections(content *graph.Content) bool {
+	return strings.HasPrefix(content.Metadata, tables.Name+"/") || c.collections[expire.Folder(content.Metadata)]
 }
 
 // foldersOf returns the folders in the warehouse of the contents that are not yet reached.
@@ -105,15 +155,10 @@ func (c *collector) foldersOf(more []string) []string {
 }
 
 func (c *collector) list(ctx context.Context) error {
-	hashes, err := c.Graph.Hashes(ctx, "")
-	if err != nil {
-		return err
-	}
 	if err := c.Graph.Note(ctx, unsweptNote, &c.unswept); err != nil {
 		return err
 	}
-	read := func(commit *graph.Commit) error { return c.read(ctx, &c.Graph.View, commit) }
-	if err := c.Graph.Mark(ctx, map[graph.Hash]bool{}, hashes, read); err != nil {
+	if err := c.readAll(ctx, &c.Graph.View); err != nil {
 		return err
 	}
 	all, err := sharednote.All(ctx, &c.Graph.View)
@@ -130,6 +175,10 @@ func (c *collector) list(ctx context.Context) error {
 			return err
 		}
 		c.sweep.List(ctx, files)
+		c.collections[folder] = true
+	}
+	if err := c.listEngines(ctx); err != nil {
+		return err
 	}
 	return c.sweep.Listed(ctx)
 }
@@ -178,31 +227,41 @@ func (c *collector) retireIn(ctx context.Context, id backend.CollectionID) error
 	return nil
 }
 
-func (c *collector) forget(ctx context.Context) error {
-	mark := func(v *graph.View) (err error) {
-		c.heads, err = v.Refs(ctx)
-		if err != nil {
-			return err
-		}
-		former, err := graph.Notes[bool](ctx, v, repo.FormerNote)
-		if err != nil {
-			return err
-		}
-		var roots []graph.Hash
-		for h := range former {
-			roots = append(roots, graph.Hash(h))
-		}
-		for _, ref := range c.heads {
-			roots = append(roots, ref.Hash)
-		}
-		return v.Mark(ctx, c.reached, roots, func(commit *graph.Commit) error { return c.read(ctx, v, commit) })
+// mark reads the refs, and adds what they reach to what has been reached.
+func (c *collector) mark(ctx context.Context, v *graph.View) (err error) {
+	c.heads, err = v.Refs(ctx)
+	if err != nil {
+		return err
 	}
+	former, err := graph.Notes[bool](ctx, v, repo.FormerNote)
+	if err != nil {
+		return err
+	}
+	c.former = nil
+	for h := range former {
+		c.former = append(c.former, graph.Hash(h))
+	}
+	roots := slices.Clone(c.former)
+	for _, ref := range c.heads {
+		roots = append(roots, ref.Hash)
+	}
+	return v.Mark(ctx, c.reached, roots, func(commit *graph.Commit) error { return c.read(ctx, v, commit) })
+}
+
+func (c *collector) forget(ctx context.Context) error {
 	// Most of the marking is done first, so that writers wait only for the rest.
-	if err := mark(&c.Graph.View); err != nil || c.dryRun || len(c.reached) == len(c.commits) {
+	if err := c.mark(ctx, &c.Graph.View); err != nil || c.dryRun || len(c.reached) == len(c.commits) {
 		return err
 	}
 	return c.Update(ctx, func(tx *graph.Tx) error {
-		if err := mark(&tx.View); err != nil {
+		// A commit that was made meanwhile, and is on no ref, must not outlive its parent.
+		if err := c.readAll(ctx, &tx.View); err != nil {
+			return err
+		}
+		if err := c.mark(ctx, &tx.View); err != nil {
+			return err
+		}
+		if err := c.noteForgotten(ctx, tx); err != nil {
 			return err
 		}
 		if err := tx.Note(ctx, unsweptNote, &c.unswept); err != nil {
@@ -242,11 +301,26 @@ func (c *collector) keep(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			c.keepTable(ctx, all, change.Key, change.To, true)
+			if c.isCollections(change) {
+				c.keepTable(ctx, all, change.Key, change.To, true)
+			}
 		}
 	}
+	gone := goneOf(all)
+	bases, err := c.bases(ctx, gone)
+	if err != nil {
+		return err
+	}
 	for key, content := range c.contents(true) {
+		if gone.has(key, content) && !bases[content.Metadata] {
+			c.sweep.Discard(c.Absolute(content.Metadata))
+			continue
+		}
 		c.sweep.Keep(c.Absolute(content.Metadata))
+		id, _ := tables.CollectionAt(key)
+		if gone.outnumber(key, all[id]) && content.Release != 0 && content.Metadata != all[id].Trunk {
+			c.staying[content.Metadata] = staying{content.Release, gone[key]}
+		}
 		if content.Snapshot != content.Release {
 			c.keepTable(ctx, all, key, content, false)
 		}

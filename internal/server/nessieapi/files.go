@@ -63,7 +63,8 @@ func (r *request) checkTable(at graph.Ref, key graph.Key, c *graph.Content) erro
 	case err != nil:
 		return err
 	case next != nil:
-		return admit.Storage{Open: r.Main.OpenStore, Warehouse: r.Warehouse()}.CheckFiles(r.ctx, old, next.Metadata)
+		storage := admit.Storage{Open: r.Main.OpenStore, Warehouse: r.Warehouse(), Borrowed: r.BorrowedFolder}
+		return storage.CheckFiles(r.ctx, old, next.Metadata)
 	case old != nil:
 		return badRequest("%s must name a table's metadata file, and %.500q is none", key, r.Absolute(c.Metadata))
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"portolan/backend"
-	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
 	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/repo/branches"
@@ -24,7 +23,7 @@ func (r *request) accepted(key graph.Key, offered *wire.Content) (*graph.Content
 	case c.Type == graph.Function && c.Metadata == "":
 		// Its text is in the content itself.
 	case c.Type != graph.Namespace:
-		err = tables.Confine(c.Metadata, r.Warehouse())
+		err = r.Confine(r.ctx, c.Metadata, r.Warehouse())
 		c.Metadata = r.Relative(c.Metadata)
 	case offered.Elements != nil && !slices.Equal(offered.Elements, key.Elements()):
 		err = badRequest("the namespace at %s has other elements than its key", key)

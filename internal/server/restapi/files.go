@@ -53,7 +53,8 @@ func (r *request) checkTable(key graph.Key, old *tables.Table, next table.Metada
 	if err := r.checkLocations(key, before, next); err != nil {
 		return err
 	}
-	return admit.Storage{Open: r.Main.OpenStore, Warehouse: r.Warehouse}.CheckFiles(r.ctx, old, next)
+	storage := admit.Storage{Open: r.Main.OpenStore, Warehouse: r.Warehouse, Borrowed: r.Repo.BorrowedFolder}
+	return storage.CheckFiles(r.ctx, old, next)
 }
 
 func (r *request) checkLocations(key graph.Key, old, next table.Metadata) error {
@@ -70,7 +71,7 @@ func (r *request) checkLocations(key graph.Key, old, next table.Metadata) error 
 	for at := range locationsIn(next) {
 		// A table that is itself elsewhere, as its owner set it up, may use its own folder.
 		if !known[at] && tables.Confine(at, folder) != nil {
-			if err := tables.Confine(at, r.Warehouse); err != nil {
+			if err := r.Repo.Confine(r.ctx, at, r.Warehouse); err != nil {
 				return err
 			}
 		}
@@ -106,9 +107,11 @@ func locationsIn(m table.Metadata) map[string]bool {
 func (r *request) put(e *edit, key graph.Key, next, old *graph.Content, folder string, metadata any) (string, error) {
 	if old == nil {
 		old = new(graph.Content)
-	} else if tables.Confine(folder, r.Warehouse) != nil && !strings.HasPrefix(old.Metadata, folder+"/metadata/") {
+	} else if !strings.HasPrefix(old.Metadata, folder+"/metadata/") {
 		// A file in the warehouse can name any location.
-		return "", tables.Confine(folder, r.Warehouse)
+		if err := r.Repo.Confine(r.ctx, folder, r.Warehouse); err != nil {
+			return "", err
+		}
 	}
 	data, err := json.Marshal(metadata)
 	if err != nil {

@@ -57,6 +57,9 @@ func (l *commitLine) Writable(ctx context.Context) error {
 
 func (l *commitLine) Content(ctx context.Context, key graph.Key) (*graph.Content, error) {
 	c, err := l.repo.Graph.Get(ctx, l.at.Hash, key)
+	if c.Is(graph.SQLView) { // A table is checked when it is read.
+		return l.repo.Content(ctx, l.at, key)
+	}
 	if c != nil && c.Metadata != "" {
 		c.Metadata = l.repo.Absolute(c.Metadata)
 	}

@@ -1,0 +1,189 @@
+package gc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path"
+
+	"github.com/apache/iceberg-go/table"
+
+	"portolan/backend"
+	"portolan/internal/base/mediatype"
+	"portolan/internal/catalog/ledger"
+	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/state"
+	"portolan/internal/graph"
+	"portolan/internal/remote/store"
+	"portolan/internal/repo"
+	"portolan/internal/repo/sharednote"
+)
+
+// Each commit to a collection has a metadata file that lists all the versions until then. This file
+// frees what those hold of pruned versions. A commit whose own version is gone cannot be read, so
+// its file is needed only if a merge may compare with it.
+
+// goneVersions has the versions that are no longer kept, by collection and snapshot.
+type goneVersions map[graph.Key]map[int64]ledger.Entry
+
+func goneOf(all map[backend.CollectionID]*sharednote.Note) goneVersions {
+	gone := goneVersions{}
+	for id, b := range all {
+		if versions := b.Gone(); len(versions) > 0 {
+			gone[tables.KeyOf(id)] = versions
+		}
+	}
+	return gone
+}
+
+// has reports whether a key's content is at such a version.
+func (g goneVersions) has(key graph.Key, content *graph.Content) bool {
+	return g[key][repo.ReleaseOf(content)].Version != ""
+}
+
+// outnumber reports whether most of a collection's versions are gone.
+func (g goneVersions) outnumber(key graph.Key, b *sharednote.Note) bool {
+	return len(g[key]) > 0 && 2*len(g[key]) > len(b.Issued)
+}
+
+// bases returns the metadata files that a merge, a cherry-pick or a revert may still compare with.
+func (c *collector) bases(ctx context.Context, gone goneVersions) (map[string]bool, error) {
+	bases := map[string]bool{}
+	if len(gone) == 0 {
+		return bases, nil
+	}
+	add := func(key graph.Key, content *graph.Content) {
+		if gone.has(key, content) {
+			bases[content.Metadata] = true
+		}
+	}
+	for h := range c.reached {
+		for _, change := range c.commits[h].changes {
+			if gone.has(change.Key, change.From) != gone.has(change.Key, change.To) {
+				add(change.Key, change.From)
+				add(change.Key, change.To)
+			}
+		}
+	}
+	for h := range c.forks() {
+		for key := range gone {
+			content, err := c.Graph.Get(ctx, h, key)
+			if err != nil {
+				return nil, err
+			}
+			add(key, content)
+		}
+	}
+	return bases, nil
+}
+
+// forks returns the heads of the refs, and the commits at which work that is not on the default branch parts.
+func (c *collector) forks() map[graph.Hash]bool {
+	forks, onMain := map[graph.Hash]bool{}, map[graph.Hash]bool{graph.Origin: true}
+	var stack []graph.Hash
+	for _, ref := range c.heads {
+		forks[ref.Hash] = true
+		if ref.IsDefault() {
+			stack = append(stack, ref.Hash)
+		}
+	}
+	for len(stack) > 0 {
+		h := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if !onMain[h] {
+			onMain[h] = true
+			stack = append(stack, c.commits[h].Parents()...)
+		}
+	}
+	hasChild := map[graph.Hash]bool{}
+	for h := range c.reached {
+		if onMain[h] {
+			continue
+		}
+		for _, parent := range c.commits[h].Parents() {
+			if onMain[parent] || hasChild[parent] {
+				forks[parent] = true
+			}
+			hasChild[parent] = true
+		}
+	}
+	return forks
+}
+
+// slim takes the gone versions out of the metadata files that stay, where they are most of what those list.
+// Every reader leaves them out anyway.
+func (c *collector) slim(ctx context.Context) error {
+	if c.dryRun {
+		return nil
+	}
+	for file, s := range c.staying {
+		if err := c.slimFile(ctx, c.Absolute(file), s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// staying is a metadata file that may be worth slimming.
+type staying struct {
+	release int64
+	gone    map[int64]ledger.Entry
+}
+
+func (c *collector) slimFile(ctx context.Context, at string, s staying) error {
+	if c.sweep.Skips(at) {
+		return nil
+	}
+	dir, name := path.Split(at)
+	files, err := c.Main.OpenStore(ctx, dir)
+	if err != nil {
+		return err
+	}
+	data, revision, err := store.ReadRevision(ctx, files, name)
+	if err != nil {
+		return err
+	}
+	data = s.slimmed(data)
+	if data == nil {
+		return nil
+	}
+	opts := store.PutOptions{ContentType: mediatype.JSON, Immutable: true, Expect: &revision}
+	err = store.Write(ctx, files, name, data, opts)
+	if errors.Is(err, store.ErrChanged) { // A purge has cleaned the file, and that must not be undone.
+		return nil
+	}
+	return err
+}
+
+// slimmed returns nil if there is little to take out. It also does for a file that cannot be read, which is
+// for verify to report.
+func (s staying) slimmed(data []byte) []byte {
+	metadata, err := table.ParseMetadataBytes(data)
+	if err != nil || s.gone[s.release].State == ledger.Purged { // A branch falls back on the versions before.
+		return nil
+	}
+	h, err := state.Of("", &tables.Table{Metadata: metadata})
+	if err != nil {
+		return nil
+	}
+	removed := map[int64]bool{}
+	for id := range h.Snapshots {
+		if id != s.release && s.gone[id].Version != "" {
+			removed[id] = true
+		}
+	}
+	if 2*len(removed) <= len(h.Snapshots) {
+		return nil
+	}
+	metadata, err = table.UpdateTableMetadata(metadata, h.Remove(removed), "")
+	if err != nil {
+		return nil
+	}
+	doc, err := tables.Document(metadata)
+	if err != nil {
+		return nil
+	}
+	doc["metadata-log"] = []any{}
+	data, _ = json.Marshal(doc) // It was JSON a moment ago.
+	return data
+}
