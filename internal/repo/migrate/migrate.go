@@ -1,4 +1,5 @@
-// Package migrate moves a catalog from the iceberg backend to the nessie backend.
+// Package migrate moves a catalog from the iceberg backend to the nessie backend, and imports
+// the history of a Nessie server.
 package migrate
 
 import (
