@@ -236,12 +236,12 @@ func TestImportedTablesCanBeWrittenAndAreNeverCollected(t *testing.T) {
 			`{"source": {"namespace": ["lake"], "name": "u"}, "destination": {"namespace": ["portolake"], "name": "u"}}`)
 		s.expect("as a collection", strings.Contains(renamed.text, "another server may use"), true)
 
-		all := old.stored("")
+		all := old.warehoused("")
 		for _, path := range all {
 			must(t, os.Chtimes(filepath.Join(old.warehouseDir(), path), time.Time{}, time.Now().Add(-48*time.Hour)))
 		}
 		s.collect("1")
-		s.expect("the old server's files", old.stored(""), all)
+		s.expect("the old server's files", old.warehoused(""), all)
 		s.expect("histories", []string{ours.history("u"), theirs.history("t")}, []string{"1,2,3,4", "1,2,5"})
 		if !shared {
 			for _, at := range []string{old.Warehouse + "/other/metadata/1.json", old.Warehouse + "/apart/../other/1.json"} {

@@ -139,8 +139,8 @@ func (s site) collect(policy string) backend.CollectResult {
 
 func (s site) warehouseDir() string { return filepath.Join(s.dir, ".portolan", "warehouse") }
 
-// stored returns the paths in the warehouse that have some text in them.
-func (s site) stored(text string) []string {
+// warehoused returns the paths in the warehouse that have some text in them.
+func (s site) warehoused(text string) []string {
 	paths := slices.Sorted(maps.Keys(testenv.Tree(s.t, s.warehouseDir())))
 	return slices.DeleteFunc(paths, func(path string) bool { return !strings.Contains(path, text) })
 }

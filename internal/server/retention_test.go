@@ -48,20 +48,20 @@ func TestAPolicyExpiresSnapshotsAndFreesDroppedTables(t *testing.T) {
 		stats(e.put("t", 2))
 		e.put("t", 3, 4, 5)
 
-		all := e.stored("")
+		all := e.warehoused("")
 		for _, policy := range []string{"", "all", "1h", "dev=1"} {
 			e.expect("under "+policy, e.collect(policy), backend.CollectResult{})
 		}
 		planned, err := e.tryCollect("2", true)
 		must(t, err)
-		e.expect("after a dry run", e.stored(""), all)
+		e.expect("after a dry run", e.warehoused(""), all)
 		e.expect("the plan", planned.Expired,
 			[]backend.ExpiredTable{{Name: "lake.old", Snapshots: 1, Dropped: true}, {Name: "lake.t", Snapshots: 2}})
 		e.expect("the run", e.collect("2"), planned)
 
 		e.expect("history", e.history("t"), "1,4,5")
-		e.expect("data files", len(e.stored(".parquet")), 3)
-		e.expect("statistics", len(e.stored(fmt.Sprint(tagged, ".stats"))), len(e.stored(".stats")))
+		e.expect("data files", len(e.warehoused(".parquet")), 3)
+		e.expect("statistics", len(e.warehoused(fmt.Sprint(tagged, ".stats"))), len(e.warehoused(".stats")))
 		e.expect("the log, which may have no gap", e.ok("GET /iceberg/v1/main/namespaces/lake/tables/t", "").at("metadata/snapshot-log/0/snapshot-id"),
 			fmt.Sprint(e.load("t").Metadata().Snapshots()[1].SnapshotID))
 		folders, _ := filepath.Glob(filepath.Join(e.warehouseDir(), "lake", "old*"))
@@ -114,7 +114,7 @@ func TestGCSparesAWriteThatIsUnderWay(t *testing.T) {
 		_, err := pending.Commit(t.Context())
 		must(t, err)
 		e.expect("history", e.history("t"), "2,3")
-		e.expect("what a failed write left", e.stored("failed"), []string{})
+		e.expect("what a failed write left", e.warehoused("failed"), []string{})
 	})
 }
 
@@ -148,12 +148,12 @@ func TestTablesMayShareFilesAndFolders(t *testing.T) {
 
 		e.collect("1")
 		e.expect("rows", []string{e.rows("renamed"), e.rows("copy"), e.rows("added"), e.rows("apart")}, []string{"1", "2", "3", "8"})
-		e.expect("files under a write path", len(e.stored("apart/")), 1)
+		e.expect("files under a write path", len(e.warehoused("apart/")), 1)
 		for _, name := range []string{"renamed", "copy", "added", "apart"} {
 			e.drop(name)
 		}
 		e.collect("1")
-		e.expect("data", e.stored(".parquet"), []string{"incoming/mine.parquet"})
+		e.expect("data", e.warehoused(".parquet"), []string{"incoming/mine.parquet"})
 	})
 }
 
@@ -168,7 +168,7 @@ func TestDeleteFilesStayWithTheirSnapshots(t *testing.T) {
 		must(t, err)
 		e.collect("1")
 		e.expect("history", e.history("t"), "1 3")
-		e.expect("two data files and one of deletes", len(e.stored(".parquet")), 3)
+		e.expect("two data files and one of deletes", len(e.warehoused(".parquet")), 3)
 	})
 }
 
@@ -182,7 +182,7 @@ func TestGCSparesAnotherCatalogsTable(t *testing.T) {
 		must(t, err)
 		other.put("t", 2)
 		e.drop("t")
-		for _, path := range e.stored("") {
+		for _, path := range e.warehoused("") {
 			must(t, os.Chtimes(filepath.Join(e.warehouseDir(), path), time.Time{}, time.Now().Add(-48*time.Hour)))
 		}
 		e.collect("1")
@@ -197,7 +197,7 @@ func TestGCStopsAtWhatItCannotRead(t *testing.T) {
 		e.create("t")
 		e.put("t", 1)
 		broken := e.load("t")
-		manifest := filepath.Join(e.warehouseDir(), e.stored("-m0.avro")[len(e.stored("-m0.avro"))-1])
+		manifest := filepath.Join(e.warehouseDir(), e.warehoused("-m1.avro")[len(e.warehoused("-m1.avro"))-1])
 		for _, file := range []string{local(broken.MetadataLocation()), local(broken.CurrentSnapshot().ManifestList), manifest} {
 			data, err := os.ReadFile(file)
 			must(t, err)
@@ -205,10 +205,10 @@ func TestGCStopsAtWhatItCannotRead(t *testing.T) {
 				func() error { return os.WriteFile(file, data[:len(data)-20], 0o666) }, func() error { return os.Remove(file) },
 			} {
 				must(t, damage())
-				all := e.stored("")
+				all := e.warehoused("")
 				_, err = e.tryCollect("1", false)
 				testenv.Fails(t, err, backend.ErrDamaged, filepath.Base(file))
-				e.expect("files", e.stored(""), all)
+				e.expect("files", e.warehoused(""), all)
 			}
 			must(t, os.WriteFile(file, data, 0o666))
 		}
@@ -239,8 +239,8 @@ func TestEachRefKeepsItsOwnHistory(t *testing.T) {
 	s.collect("1, d*=2")
 	s.expect("refs", s.ok("GET /api/v2/trees", "").text, heads)
 	s.expect("histories", []string{main.history("t"), dev.history("t"), s.lake("kept").history("t")}, []string{"2,4", "2,4,6,7", "2"})
-	s.expect("data files", len(s.stored(".parquet")), 4)
-	s.expect("the deleted branch's table", s.stored("scratch"), []string{})
+	s.expect("data files", len(s.warehoused(".parquet")), 4)
+	s.expect("the deleted branch's table", s.warehoused("scratch"), []string{})
 	s.expect("the commit before", s.lake("dev~1").rows("t"), "6")
 
 	file, err := os.ReadFile(local(s.ok("GET /api/v2/trees/main/contents/lake.t", "").at("content/metadataLocation")))
@@ -274,12 +274,12 @@ func TestViewsExpire(t *testing.T) {
 	const view = "/namespaces/lake/views/v"
 	s.ok("POST /iceberg/v1/main"+view, `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`)
 	s.collect("1")
-	s.expect("files", len(s.stored("lake/v_")), 1)
+	s.expect("files", len(s.warehoused("lake/v_")), 1)
 	s.ok("GET /iceberg/v1/main"+view, "")
 	s.expect("the commit before", strings.Contains(s.call("GET /iceberg/v1/main~1"+view, "").text, "has expired"), true)
 	s.ok("DELETE /iceberg/v1/main"+view, "")
 	s.expect("freed", s.collect("1").Expired, []backend.ExpiredTable{{Name: "lake.v", Dropped: true}})
-	s.expect("files", s.stored("lake/v_"), []string{})
+	s.expect("files", s.warehoused("lake/v_"), []string{})
 }
 
 // A tag at an old commit is either refused or readable, however it falls among the steps of gc.

@@ -81,7 +81,7 @@ func (p *Plan) keepState(ctx context.Context, s State, rule Rule, head bool) err
 			p.keep(of.locate(file.File))
 		}
 	}
-	if head {
+	if head || (rule == Rule{} && p.Reaches(s.File)) {
 		return p.keepPrevious(ctx, d, of, rule)
 	}
 	return nil

@@ -76,11 +76,6 @@ func (p *Plan) keepStrangers(ctx context.Context) error {
 		if updated, ours := newest[of.uuid]; ours && d.Updated <= updated {
 			continue
 		}
-		for _, entry := range d.Previous {
-			if !p.named[sweep.Name(entry.File)] {
-				p.keep(entry.File)
-			}
-		}
 		if err := p.keepState(ctx, s, Rule{}, false); err != nil {
 			return err
 		}
