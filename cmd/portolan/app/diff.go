@@ -14,6 +14,7 @@ import (
 	"portolan/internal/graph"
 	"portolan/internal/repo"
 	"portolan/internal/review/changes"
+	"portolan/internal/review/diffpage"
 )
 
 func diffCommand() *command {
@@ -21,9 +22,12 @@ func diffCommand() *command {
 		name: "diff", args: "[COLLECTION] FROM TO",
 		summary: "Show what changed between two versions, two refs, or a version and a file",
 		details: "With no collection, FROM and TO are refs. With one, each is a version or a ref, TO may be\n" +
-			"a file, and features are compared too. Their order never counts as a change.",
-		example: "portolan diff main dev\nportolan diff parks 1.0.0 1.1.0 --key id --html changes.html\nportolan diff " +
-			"parks 1.1.0 export.gpkg\nportolan diff parks 1.0.0 1.1.0 --from https://data.example.org/city",
+			"a file, and features are compared too. Their order never counts as a change.\n" +
+			"For two refs, --html writes a review: what merging TO into FROM would change, with the gates'\n" +
+			"results and the versions that it would issue.",
+		example: "portolan diff main dev\nportolan diff main dev --html review.html\n" +
+			"portolan diff parks 1.0.0 1.1.0 --key id --html changes.html\n" +
+			"portolan diff parks 1.1.0 export.gpkg\nportolan diff parks 1.0.0 1.1.0 --from https://data.example.org/city",
 		flags: append([]cli.Flag{
 			&cli.StringSliceFlag{Name: "key", Usage: "match features by `COLUMN`, or several, and remember that"},
 			stringFlag("html", "write a page with a map to `FILE`"),
@@ -40,7 +44,7 @@ func diffCommand() *command {
 }
 
 func diffRefs(s *session) (result, error) {
-	if s.flags.IsSet("key") || s.flags.IsSet("html") || s.flags.IsSet("output") {
+	if s.flags.IsSet("key") || s.flags.IsSet("output") {
 		return result{}, s.usagef("features are compared for one collection; name it before the two versions or refs")
 	}
 	if s.flags.IsSet("from") {
@@ -61,11 +65,19 @@ func diffRefs(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	var merge *diffpage.Review
+	if s.flags.String("html") != "" {
+		merge, err = s.review(refs)
+		if err != nil {
+			return result{}, err
+		}
+	}
 	data := struct {
 		From reference `json:"from"`
 		To   reference `json:"to"`
 		repo.Difference
-	}{reference(refs[0]), reference(refs[1]), d}
+		Merge *diffpage.Review `json:"merge,omitempty"`
+	}{reference(refs[0]), reference(refs[1]), d, merge}
 	return result{data, func(p *output.Printer) {
 		for _, c := range d.Collections {
 			printDifference(p, c, nil)
@@ -75,6 +87,9 @@ func diffRefs(s *session) (result, error) {
 		}
 		if len(d.Collections)+len(d.Keys) == 0 {
 			p.Linef("%s and %s hold the same.", s.args[0], s.args[1])
+		}
+		if merge != nil {
+			printReview(p, merge)
 		}
 	}}, nil
 }
@@ -104,7 +119,8 @@ func (s *session) contents(id backend.CollectionID, name string) (*contents.Vers
 }
 
 func printDifference(p *output.Printer, d repo.CollectionDifference, features *changes.Report) {
-	p.Linef("%s %s -> %s", d.Collection, labelOf(d.From), labelOf(d.To))
+	labels := d.Summary()
+	p.Linef("%s %s -> %s", d.Collection, labels.From, labels.To)
 	t := output.NewTable()
 	t.Add(output.Plain, "", "rows", humanize.Comma(d.RowsFrom)+" -> "+humanize.Comma(d.RowsTo))
 	if features != nil {

@@ -24,7 +24,6 @@ import (
 	"portolan/internal/repo"
 	"portolan/internal/review/changes"
 	"portolan/internal/review/dataset"
-	"portolan/internal/review/diffpage"
 	"portolan/internal/review/featurediff/changefile"
 	"portolan/internal/workdir"
 )
@@ -77,7 +76,11 @@ func diffCollection(s *session) (done result, err error) {
 
 // checkOutputs refuses to write over the file that is compared, or over a catalog's own.
 func (s *session) checkOutputs() error {
-	_, named, _ := strings.Cut(s.args[2], "=")
+	var compared string
+	if len(s.args) > 2 {
+		compared = s.args[2]
+	}
+	_, named, _ := strings.Cut(compared, "=")
 	paths := []string{s.flags.String("output"), s.flags.String("html")}
 	for i, path := range paths {
 		if path == "" || s.config == nil {
@@ -92,7 +95,7 @@ func (s *session) checkOutputs() error {
 		_, missing := os.Stat(path)
 		owned := outside == nil && missing == nil &&
 			(layout.Generated(filepath.Base(place)) || strings.HasPrefix(place, layout.Home+"/"))
-		if owned || same(s.args[2]) || same(named) || same(paths[1-i]) {
+		if owned || same(compared) || same(named) || same(paths[1-i]) {
 			return s.usagef("%s is already in use; choose another file to write", path)
 		}
 	}
@@ -126,10 +129,7 @@ func (s *session) compare(id backend.CollectionID, from, to *contents.Version) (
 	if s.flags.IsSet("key") {
 		request.Key = keyOf(s.flags.StringSlice("key"), request.To, request.From)
 	}
-	request.Summary = diffpage.Summary{
-		Collection: string(id), From: labelOf(d.From), To: labelOf(d.To),
-		Breaking: d.Breaking, Reasons: d.Reasons, Schema: d.Schema, Assets: d.Assets,
-	}
+	request.Summary = d.Summary()
 	err = from.Unreadable()
 	if err == nil {
 		err = to.Unreadable()
@@ -184,8 +184,6 @@ func (s *session) rememberKey(id backend.CollectionID, was, key []string) {
 		s.printer.Warn(fmt.Sprintf("%s is now the key of %s, for diff and for release notes", strings.Join(key, ", "), id))
 	}
 }
-
-func labelOf(version *string) string { return *cmp.Or(version, new("(absent)")) }
 
 func addFeatures(t *output.Table, r *changes.Report) {
 	by := "by " + cmp.Or(strings.Join(r.Key, ", "), "content; --key would find the changed ones")

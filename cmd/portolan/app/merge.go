@@ -30,8 +30,10 @@ func mergeCommand() *command {
 		name: "merge", args: "SOURCE", summary: "Bring a branch's changes into another, in one commit",
 		details: "Changes to different assets merge, and with a key so do those to different features of an\n" +
 			"incremental one. On main each collection gets its real number, and STAC and the remote follow.\n" +
-			"At a conflict nothing changes.",
-		example: "portolan merge dev --into main --dry-run", flags: mergeFlags(),
+			"At a conflict nothing changes. BRANCH@HASH names the commit that was reviewed, and is refused\n" +
+			"if the branch has moved since.",
+		example: "portolan merge dev --into main --dry-run\nportolan merge dev@3f9c1a7be042 --into main",
+		flags:   mergeFlags(),
 		run: func(s *session) (result, error) {
 			do := func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
 				return m.Merge(s.ctx, s.args[0], opts)

@@ -17,11 +17,15 @@ func (c *Catalog) Merge(ctx context.Context, source string, opts backend.MergeOp
 	if err != nil {
 		return backend.MergeResult{}, err
 	}
-	if into := cmp.Or(opts.Into, c.ref, backend.DefaultBranch); into == source && from.Type == backend.Branch {
+	// BRANCH@HASH names the commit that was reviewed.
+	spec, _ := graph.ParseSpec(source) // What is no spec, such as HEAD, names no hash.
+	pinned := spec.Name != "" && spec.Hash != "" && spec.Steps == ""
+	into := cmp.Or(opts.Into, c.ref, backend.DefaultBranch)
+	if from.Type == backend.Branch && (into == source || (pinned && into == from.Name)) {
 		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid,
 			"%s cannot be merged into itself; name the branch to change with --into", into)
 	}
-	return c.replay(ctx, branches.Request{Kind: graph.Merge, Source: from}, nil, opts)
+	return c.replay(ctx, branches.Request{Kind: graph.Merge, Source: from, Pinned: pinned}, nil, opts)
 }
 
 func (c *Catalog) CherryPick(

@@ -53,6 +53,7 @@ type Request struct {
 	Message   string
 	SkipGates bool
 	Allow     []backend.Guard
+	Inspect   publish.Inspector
 }
 
 // Result is what became of a Request.

@@ -36,6 +36,7 @@ func (m *merging) publish(ctx context.Context, c choice) (*state.Head, error) {
 		job.Files.Unuse()
 		job.Files.Tidy(ctx)
 	})
+	job.Inspect = m.Inspect
 	job.Rules, err = m.rules(ctx, h)
 	if err != nil {
 		return nil, err

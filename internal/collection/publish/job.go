@@ -23,6 +23,9 @@ type Job struct {
 	Files   *intake.Files
 	Notef   workspace.Notef
 
+	// Inspect may be nil. It is shown the planned version, whether or not that is refused.
+	Inspect Inspector
+
 	increments *increment.Work
 
 	// The last attempt sets these.
@@ -31,6 +34,10 @@ type Job struct {
 	// Renumbered says that Result is no longer the version that the job first committed.
 	Renumbered bool
 }
+
+// Inspector is given a planned version, which it can read until it returns, with the rules
+// that it was judged by and the outcome.
+type Inspector func(ctx context.Context, next *contents.Version, rules contents.Rules, refusal error)
 
 // NewJob checks all that can be checked before a head is read. The caller sets the job's
 // rules, and tidies its files at the end.
@@ -106,7 +113,11 @@ func (j *Job) Make(ctx context.Context, ws *workspace.Workspace, c *Change) (*st
 
 	next := p.Contents()
 	defer next.Close()
-	if err := p.judge(ctx, next); err != nil {
+	err = p.judge(ctx, next)
+	if j.Inspect != nil {
+		j.Inspect(ctx, next, j.Rules, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	j.Result.Release = next.Record.Release(p.version)

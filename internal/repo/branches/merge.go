@@ -9,6 +9,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/merge"
+	"portolan/internal/collection/publish"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
 	"portolan/internal/repo/sharednote"
@@ -21,6 +22,7 @@ type Request struct {
 
 	Kind    graph.ReplayKind
 	Source  graph.Ref    // of a merge
+	Pinned  bool         // the merge is refused if the source's ref is no longer at its hash
 	Commits []graph.Hash // to transplant or revert, in order
 
 	Meta      graph.Meta // replaces the parts of a single commit's that it has
@@ -30,6 +32,17 @@ type Request struct {
 	DryRun    bool
 	SkipGates bool
 	Allow     []backend.Guard
+
+	// Around, if set, is called to merge each key, so that a review can watch a dry run.
+	Around func(context.Context, Step) (*graph.Outcome, error)
+}
+
+// Step is the merge of one key.
+type Step struct {
+	graph.Sides
+	Onto graph.Hash // the head of the branch
+	// Run merges the key. It returns nil for one that has no versions, which merges as a whole.
+	Run func(publish.Inspector) (*graph.Outcome, error)
 }
 
 // Merged is what came of a Merge.
@@ -55,6 +68,9 @@ func Merge(ctx context.Context, r *repo.Repo, m Request) (result Merged, err err
 		if _, err := r.Graph.Seen(ctx, m.Into, m.Seen); err != nil {
 			return err
 		}
+		if err := m.checkPin(ctx, &r.Graph.View); err != nil {
+			return err
+		}
 		replays, err := m.replays(ctx, w)
 		if err != nil {
 			return err
@@ -64,7 +80,13 @@ func Merge(ctx context.Context, r *repo.Repo, m Request) (result Merged, err err
 		}
 		rules := graph.Rules{Behavior: m.Behavior, Keys: m.Keys, OnlyConflicts: m.ByAsset}
 		rules.Refine = func(ctx context.Context, sides graph.Sides) (*graph.Outcome, error) {
-			return m.collection(ctx, w, s, sides)
+			run := func(inspect publish.Inspector) (*graph.Outcome, error) {
+				return m.collection(ctx, w, s, sides, inspect)
+			}
+			if m.Around != nil {
+				return m.Around(ctx, Step{sides, w.Head.Hash, run})
+			}
+			return run(nil)
 		}
 		plan, err := r.Graph.Plan(ctx, w.Head.Hash, replays, rules)
 		if err != nil {
@@ -74,7 +96,7 @@ func Merge(ctx context.Context, r *repo.Repo, m Request) (result Merged, err err
 		if len(plan.Conflicts()) > 0 {
 			return refuse(ctx, w, plan.Conflicts())
 		}
-		commitAll(ctx, w, plan.Drafts, &result)
+		m.commitAll(ctx, w, plan.Drafts, &result)
 		if len(plan.Drafts) == 0 {
 			return repairAll(ctx, w, s)
 		}
@@ -130,7 +152,7 @@ func refuse(ctx context.Context, w *repo.Work, conflicts []graph.Conflict) error
 }
 
 // commitAll makes the drafts what the work finishes with, and notes them in result.
-func commitAll(ctx context.Context, w *repo.Work, drafts []graph.Draft, result *Merged) {
+func (m Request) commitAll(ctx context.Context, w *repo.Work, drafts []graph.Draft, result *Merged) {
 	for _, d := range drafts {
 		for _, c := range d.Changes {
 			if !c.From.Equal(c.To) && !c.IsImplied() {
@@ -146,6 +168,9 @@ func commitAll(ctx context.Context, w *repo.Work, drafts []graph.Draft, result *
 		return
 	}
 	w.Record = func(tx *graph.Tx) error {
+		if err := m.checkPin(ctx, &tx.View); err != nil {
+			return err
+		}
 		for i, d := range drafts {
 			c, err := w.Append(ctx, tx, d)
 			if err != nil {
@@ -202,7 +227,7 @@ func (m Request) replays(ctx context.Context, w *repo.Work) (replays []graph.Rep
 
 // collection merges a key by its assets. It returns nil for one that has no versions.
 func (m Request) collection(
-	ctx context.Context, w *repo.Work, stage *merge.Stage, sides graph.Sides,
+	ctx context.Context, w *repo.Work, stage *merge.Stage, sides graph.Sides, inspect publish.Inspector,
 ) (*graph.Outcome, error) {
 	// Even a table without versions takes none, because that content could claim to have some.
 	if _, ours := tables.CollectionAt(sides.Key); ours && m.Keys[sides.Key].Resolved.Is(graph.Table) {
@@ -229,6 +254,7 @@ func (m Request) collection(
 	merging := merge.Request{
 		Kind: sides.Replay.Kind, Behavior: sides.Behavior, ByAsset: m.ByAsset,
 		Untouched: sides.Base.Equal(sides.Target), Message: m.Meta.Message, SkipGates: m.SkipGates, Allow: m.Allow,
+		Inspect: inspect,
 	}
 	if merging.Kind == graph.Revert {
 		merging.Message = sides.Replay.Meta.Message

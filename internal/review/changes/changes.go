@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -53,19 +54,11 @@ type Report struct {
 func (r Request) Run(ctx context.Context) (*Report, error) {
 	var page *webmap.Changes
 	if r.HTML != "" {
-		page = webmap.NewChanges(webmap.Options{
-			Key: r.Key, Before: placing(r.From, r.To), After: placing(r.To, r.From),
-			Room: webmap.ReviewRoom, Complete: true,
-		})
+		page = r.newPage(webmap.ReviewRoom)
 	}
 	var report *Report
-	compare := func(visit func(featurediff.Change) error) error {
-		opts := featurediff.Options{Key: r.Key, Visit: alsoTo(page, visit)}
-		if visit == nil {
-			opts.Vertices = webmap.HeldVertices
-		}
-		found, err := featurediff.Compare(ctx, r.From, r.To, opts)
-		report = r.reportOf(found)
+	compare := func(visit func(featurediff.Change) error) (err error) {
+		report, err = r.compare(ctx, page, visit)
 		return err
 	}
 	var files pending
@@ -86,6 +79,22 @@ func (r Request) Run(ctx context.Context) (*Report, error) {
 		}
 	}
 	return report, files.commit()
+}
+
+func (r Request) newPage(room webmap.Room) *webmap.Changes {
+	return webmap.NewChanges(webmap.Options{
+		Key: r.Key, Before: placing(r.From, r.To), After: placing(r.To, r.From), Room: room, Complete: true,
+	})
+}
+
+func (r Request) compare(ctx context.Context, page *webmap.Changes, visit func(featurediff.Change) error,
+) (*Report, error) {
+	opts := featurediff.Options{Key: r.Key, Visit: alsoTo(page, visit)}
+	if visit == nil {
+		opts.Vertices = webmap.HeldVertices
+	}
+	found, err := featurediff.Compare(ctx, r.From, r.To, opts)
+	return r.reportOf(found), err
 }
 
 // alsoTo returns a function that passes each change to a page and to visit. Either may be nil.
@@ -164,10 +173,14 @@ func (r Request) writePage(ctx context.Context, out io.Writer, page *webmap.Chan
 	if err := r.To.Sample(ctx, webmap.BackdropShapes, page.Context); err != nil {
 		return err
 	}
+	return diffpage.Write(out, r.summarize(report), page)
+}
+
+func (r Request) summarize(report *Report) diffpage.Summary {
 	s := r.Summary
 	s.Features, s.GeometryChanged = report.Features, report.Geometry
-	s.Columns, s.Warnings = report.Columns, report.Warnings
-	return diffpage.Write(out, s, page)
+	s.Columns, s.Warnings = report.Columns, slices.Concat(s.Warnings, report.Warnings)
+	return s
 }
 
 // pending is files that are written but not yet in place.

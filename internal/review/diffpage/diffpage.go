@@ -36,30 +36,49 @@ type Summary struct {
 	Warnings        []string
 }
 
-type view struct {
+// Comparison is a diff that is ready to be shown.
+type Comparison struct {
 	Summary
-	*webmap.Changes
+	ID      string // ID starts the names of its elements. It is empty on a page of its own.
 	Head    landing.Head
-	Data    template.JS
-	Canvas  *webmap.Canvas
 	Omitted int // Omitted counts the rows that the tables leave out.
+
+	// These are zero if features were not compared.
+	Compared              bool
+	Key                   []string
+	Seen, Shown, Unplaced int64
+	InDegrees             bool
+	Data                  template.JS
+	Canvas                *webmap.Canvas
 }
 
-// Write writes the page.
-func Write(w io.Writer, s Summary, changes *webmap.Changes) error {
+// NewComparison keeps what a page shows of a diff. changes is nil if features were not compared.
+func NewComparison(s Summary, changes *webmap.Changes) (*Comparison, error) {
+	c := &Comparison{Summary: s}
+	c.Reasons, c.Warnings = listed(s.Reasons, &c.Omitted), listed(s.Warnings, &c.Omitted)
+	c.Schema, c.Assets = listed(s.Schema, &c.Omitted), listed(s.Assets, &c.Omitted)
+	c.Columns = listed(s.Columns, &c.Omitted)
+	if changes == nil {
+		return c, nil
+	}
+	c.Compared, c.Key, c.InDegrees = true, changes.Key, changes.After != nil
+	c.Seen, c.Shown, c.Unplaced = changes.Seen, changes.Shown(), changes.Unplaced
+	if c.Unplaced < c.Seen {
+		c.Canvas = new(webmap.Canvas)
+	}
 	data, err := changes.JSON(changes.Seen, "")
+	c.Data = template.JS(data)
+	return c, err
+}
+
+// Write writes the page of one collection.
+func Write(w io.Writer, s Summary, changes *webmap.Changes) error {
+	c, err := NewComparison(s, changes)
 	if err != nil {
 		return err
 	}
-	v := view{Summary: s, Changes: changes, Data: template.JS(data)}
-	if changes.Unplaced < changes.Seen {
-		v.Canvas = new(webmap.Canvas)
-	}
-	v.Head.Title = fmt.Sprintf("%s: %s to %s", s.Collection, s.From, s.To)
-	v.Reasons, v.Warnings = listed(s.Reasons, &v.Omitted), listed(s.Warnings, &v.Omitted)
-	v.Schema, v.Assets = listed(s.Schema, &v.Omitted), listed(s.Assets, &v.Omitted)
-	v.Columns = listed(s.Columns, &v.Omitted)
-	return frame.Write(w, "diff", v)
+	c.Head.Title = fmt.Sprintf("%s: %s to %s", s.Collection, s.From, s.To)
+	return frame.Write(w, "diff", c)
 }
 
 func listed[T any](all []T, omitted *int) []T {

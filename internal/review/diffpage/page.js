@@ -1,2 +1,2 @@
 
-showChanges(JSON.parse(byId("data").textContent));
+if (byId("data")) showChanges(JSON.parse(byId("data").textContent));
