@@ -35,7 +35,7 @@ func RestoreKeys(
 				return err
 			}
 			sides.Base = sides.Target
-			outcome, err := Request{}.collection(ctx, w, s, sides)
+			outcome, err := Request{}.collection(ctx, w, s, sides, nil)
 			if err != nil {
 				return err
 			}
@@ -50,7 +50,7 @@ func RestoreKeys(
 			}
 		}
 		if len(d.Changes) > 0 {
-			commitAll(ctx, w, []graph.Draft{d}, &result)
+			Request{}.commitAll(ctx, w, []graph.Draft{d}, &result)
 		}
 		return nil
 	})

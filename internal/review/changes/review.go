@@ -20,7 +20,7 @@ func (r Request) Part(ctx context.Context, several int) (*diffpage.Comparison, e
 		return nil, err
 	}
 	if page.Seen > 0 {
-		if err := r.To.Sample(ctx, webmap.BackdropShapes/shares, page.Context); err != nil {
+		if err := r.To.Sample(ctx, int64(webmap.BackdropShapes/shares), page.Context); err != nil {
 			return nil, err
 		}
 	}
