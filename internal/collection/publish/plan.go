@@ -158,7 +158,11 @@ func (p *Plan) describe() {
 
 // Contents returns the version that the plan would make. The caller closes it.
 func (p *Plan) Contents() *contents.Version {
-	v := contents.New(p.ws, p.Head, p.made)
+	holder := *p.Head
+	if holder.Table == nil && p.Donor != nil { // A collection that is new here has its files where its donor does.
+		holder.Table = p.Donor.Head.Table
+	}
+	v := contents.New(p.ws, &holder, p.made)
 	v.Number, v.Breaking = p.version.Number, p.version.Breaking
 	v.Parent = p.Head.CurrentID()
 	if p.unchanged {

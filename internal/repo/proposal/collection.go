@@ -113,6 +113,8 @@ func (p *proposal) showUnplanned(ctx context.Context, c *diffpage.Collection, st
 		defer next.Close()
 		if next != nil {
 			c.Version = &next.Number
+		} else if p.target.IsDefault() {
+			c.Notes = append(c.Notes, "The merge withdraws every version of this collection.")
 		}
 		return p.show(ctx, c, step.Onto, next, nil)
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"portolan/backend"
 	"portolan/internal/base/limits"
@@ -40,7 +41,8 @@ type proposal struct {
 }
 
 // Review returns what merging source would do to target. If target is not the head of a branch,
-// or source has nothing new for it, it returns how the two differ. It changes nothing.
+// or source has nothing new for it, it returns how the two differ. It changes nothing. Nothing
+// else may use the repository meanwhile.
 func Review(ctx context.Context, r *repo.Repo, target, source Side) (*diffpage.Review, error) {
 	p := &proposal{
 		repo: r, target: target, source: source,
@@ -108,6 +110,8 @@ func (p *proposal) rehearse(ctx context.Context, base graph.Hash) error {
 		return err
 	}
 	p.several = len(changes)
+	stop := p.overhear()
+	defer stop()
 	merged, err := branches.Merge(ctx, p.repo, branches.Request{
 		Into: p.target.Name, Kind: graph.Merge, Source: p.source.Ref, ByAsset: true, DryRun: true, Around: p.watch,
 	})
@@ -133,6 +137,22 @@ func (p *proposal) rehearse(ctx context.Context, base graph.Hash) error {
 		review.Conflicts = append(review.Conflicts, messagesOf(d.Conflicts)...)
 	}
 	return nil
+}
+
+// overhear has the catalog's notes put on the page too, until stop is called.
+func (p *proposal) overhear() (stop func()) {
+	var mu sync.Mutex
+	folder := p.repo.Main.Folder
+	warn := folder.Warn
+	folder.Warn = func(note string) {
+		warn(note)
+		mu.Lock()
+		defer mu.Unlock()
+		if !slices.Contains(p.review.Notes, note) {
+			p.review.Notes = append(p.review.Notes, note)
+		}
+	}
+	return func() { folder.Warn = warn }
 }
 
 // isRefusal tells a merge's answer from a failure to work that out.

@@ -30,6 +30,7 @@ type Review struct {
 	Verdict
 
 	Collections []*Collection    `json:"collections"`
+	Notes       []string         `json:"-"` // These are what the dry run said along the way.
 	Others      []Other          `json:"-"`
 	LeftAlone   []string         `json:"-"` // These collections have changed only on the target.
 	Commits     []backend.Commit `json:"-"`
