@@ -201,3 +201,18 @@ func TestCopyAndTidyInAFolder(t *testing.T) {
 	from.put(values{"a": []byte("2")})
 	testenv.Equal(t, "a copy over another graph is refused", errors.Is(kv.Copy(t.Context(), from, to), kv.ErrNotEmpty), true)
 }
+
+// The archive has two packs, one more that was merged, and changes in its root. It is never written again.
+func TestFormatOneOpensWhole(t *testing.T) {
+	s := openFolder(t, testenv.Unpack(t, "../../../../testdata/packs-1.tar.gz")+"/graph")
+	want := values{
+		"large": bytes.Repeat([]byte("oldest "), 90_000), "replaced": []byte("new"), "empty": {},
+		"merged/0": bytes.Repeat([]byte("0"), 100_000), "merged/1": bytes.Repeat([]byte("1"), 100_000),
+	}
+	for range 2 {
+		got, err := s.Scan(t.Context(), "")
+		must(t, err)
+		testenv.Equal(t, "all values match", maps.EqualFunc(got, want, bytes.Equal), true)
+		must(t, s.Tidy(t.Context()))
+	}
+}
