@@ -94,7 +94,9 @@ func (s *Store) Scan(ctx context.Context, prefix string) (found values, err erro
 		maps.Copy(found, at.newest)
 		return nil
 	})
-	maps.DeleteFunc(found, func(name string, value []byte) bool { return value == nil || !strings.HasPrefix(name, prefix) })
+	maps.DeleteFunc(found, func(name string, value []byte) bool {
+		return value == nil || !strings.HasPrefix(name, prefix)
+	})
 	return found, err
 }
 

@@ -66,7 +66,8 @@ func (s *Store) change(ctx context.Context, e edit) error {
 		}
 		t.lost(time.Since(attempted))
 	}
-	return fault.Errorf(backend.ErrConflict, "other writers kept %s busy for %v, so nothing was changed; try again", s, patience)
+	return fault.Errorf(backend.ErrConflict,
+		"other writers kept %s busy for %v, so nothing was changed; try again", s, patience)
 }
 
 // attempt makes an edit of one root. fresh says that the root was read for this attempt.
