@@ -9,6 +9,7 @@ import (
 
 	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
+	"portolan/internal/site/catalogs"
 	"portolan/internal/site/listing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
@@ -16,14 +17,17 @@ import (
 )
 
 // announce writes a collection's feed, and puts the collection in the catalogs above it and in their lists.
-func (s *Site) announce(ctx context.Context, v *View, outline stacdoc.Outline, history pages.History, t *tree.Tracker,
+func (s *Site) announce(
+	ctx context.Context, v *View, document []byte, outline stacdoc.Outline, history pages.History, t *tree.Tracker,
 ) error {
 	c := listing.Collection{
 		ID: v.ID, Outline: outline, Versions: v.Versions, Ledger: v.Ledger, Rollbacks: v.Rollbacks, Marks: v.Marks,
 		Assets: v.Current.Assets, Paged: true,
 	}
+	member := catalogs.Member{Collection: c, Shown: v.Current.Version}
+	from := map[string][]byte{layout.Collection: document, layout.Versions: v.index}
 	var group errgroup.Group
-	group.Go(func() error { return s.catalogs().Link(ctx, c, v.Current.Version) })
+	group.Go(func() error { return s.catalogs().Link(ctx, member, from) })
 	if !s.IsLocal() {
 		group.Go(func() error { return tree.UnlessFolder(s.writeFeed(ctx, c, history, t)) })
 	}

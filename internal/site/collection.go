@@ -23,7 +23,7 @@ import (
 // WriteCollection writes a collection's STAC documents and pages, each after those
 // that it links to, and then the catalogs above it.
 func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *tree.Tracker) error {
-	description, err := s.describe(v.ID)
+	description, err := s.describe(ctx, v.ID)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *tr
 	if err := store.WriteIfChanged(ctx, s.Target, v.ID.Href(layout.Collection), document); err != nil {
 		return err
 	}
-	if err := s.announce(ctx, v, outline, history, t); err != nil {
+	if err := s.announce(ctx, v, document, outline, history, t); err != nil {
 		return err
 	}
 	s.hintOnce(description.Missing(outline))

@@ -33,6 +33,9 @@ type Edit struct {
 // Edits returns the documents and pages of a collection and of the catalogs above it.
 func (s *Site) Edits(ctx context.Context, id backend.CollectionID) (edits []Edit, err error) {
 	for _, dir := range layout.Folders(string(id)) {
+		if dir != string(id) && catalogs.PutOff(ctx, dir, id) {
+			continue
+		}
 		found, err := s.editsIn(ctx, dir, dir == string(id))
 		if err != nil {
 			return nil, err
@@ -124,7 +127,23 @@ func (s *Site) edit(ctx context.Context, key string, local, remote, file []byte)
 
 // IsGuest reports whether the remote's root is that of an unrelated catalog.
 func (s *Site) IsGuest(ctx context.Context) (bool, error) {
-	local, remote, err := s.readBoth(ctx, layout.Catalog)
+	// This is asked often, and the documents have a link for every collection.
+	ours, theirs := leadingID(ctx, s.Catalog), leadingID(ctx, s.Target)
+	if ours != "" && theirs != "" {
+		return ours != theirs, nil
+	}
+	remote, err := store.ReadOptional(ctx, s.Target, layout.Catalog)
+	if err != nil || remote == nil {
+		return false, err
+	}
+	local, err := store.ReadOptional(ctx, s.Catalog, layout.Catalog)
 	local, _ = textfile.Decode(local)
 	return catalogs.BelongsToAnother(local, remote), err
+}
+
+// leadingID returns the ID of a root catalog, or "" unless the start of its document can be read and has that.
+func leadingID(ctx context.Context, root store.Store) string {
+	start := make([]byte, 1<<10)
+	n, _ := store.ReaderAt(ctx, root, layout.Catalog).ReadAt(start, 0)
+	return stacdoc.LeadingID(start[:n])
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"portolan/backend"
+	"portolan/internal/base/layout"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/review/rowset"
 	"portolan/internal/site/about"
@@ -47,6 +48,7 @@ type View struct {
 	// RecordedTerms has the terms of use that the table records, as JSON and by snapshot.
 	RecordedTerms map[int64]string
 	terms         bySnapshot // settleTerms sets it.
+	index         []byte     // VersionsFile sets it to what it returns.
 }
 
 // CurrentNumber returns the current version's number, or "" if all are withdrawn.
@@ -88,9 +90,14 @@ func (s *Site) WriteRoot(ctx context.Context) error { return s.catalogs().WriteR
 
 // describe reads a collection's metadata. A part of it that would be ignored stops an
 // upload, but not the files in the catalog's own folder, so that a catalog always opens.
-func (s *Site) describe(id backend.CollectionID) (about.About, error) {
+func (s *Site) describe(ctx context.Context, id backend.CollectionID) (about.About, error) {
 	if s.IsLocal() {
 		return about.Read(string(s.Catalog), id)
 	}
-	return about.Collection(string(s.Catalog), id)
+	for _, dir := range layout.Folders(string(id)) {
+		if err := catalogs.Once(ctx, dir, func() error { return about.CheckFolder(s.Catalog.Join(dir)) }); err != nil {
+			return about.About{}, err
+		}
+	}
+	return about.Read(string(s.Catalog), id)
 }

@@ -26,7 +26,7 @@ type bySnapshot map[int64]stacdoc.Terms
 // CurrentTerms returns the terms that a version released now would have.
 func (s *Site) CurrentTerms(ctx context.Context, id backend.CollectionID) (stacdoc.Terms, error) {
 	var none stacdoc.Terms
-	description, err := s.describe(id)
+	description, err := s.describe(ctx, id)
 	if err != nil {
 		return none, err
 	}

@@ -22,7 +22,7 @@ func assetsKey(v backend.Version) string {
 // VersionsFile returns versions.json, and writes the asset lists that it links to.
 func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.Tracker) ([]byte, error) {
 	// This file makes a version public, so the terms must be in order before it is written.
-	if _, err := s.describe(v.ID); err != nil {
+	if _, err := s.describe(ctx, v.ID); err != nil {
 		return nil, err
 	}
 	if err := s.settleTerms(ctx, v); err != nil {
@@ -59,7 +59,9 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.
 			doc.Removed = append(doc.Removed, removed)
 		}
 	}
-	return versionsfile.Encode(doc)
+	index, err := versionsfile.Encode(doc)
+	v.index = index
+	return index, err
 }
 
 func (s *Site) entryOf(

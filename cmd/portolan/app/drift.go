@@ -2,7 +2,10 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -11,6 +14,7 @@ import (
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/collection/replicate"
 	"portolan/internal/review/gates"
+	"portolan/internal/site/catalogs"
 )
 
 func driftCommand() *command {
@@ -39,20 +43,22 @@ func runDrift(s *session) (result, error) {
 		HasDrift    bool              `json:"has_drift"`
 		Collections []collectionDrift `json:"collections"`
 	}{Collections: []collectionDrift{}}
-	t := output.NewTable("COLLECTION", "LOCAL", "REMOTE", "STATE")
-	err := s.eachCollection(func(id backend.CollectionID) error {
-		d, err := s.backend.CheckDrift(s.ctx, id)
-		if err == nil {
-			data.HasDrift = data.HasDrift || d.HasDrift()
-			data.Collections = append(data.Collections, collectionDrift{
-				id, d.HasDrift(), d.State, orNull(d.LocalVersion), orNull(d.RemoteVersion), d.Message,
-			})
-			t.Add(output.Plain, string(id), cmp.Or(d.LocalVersion, "-"), cmp.Or(d.RemoteVersion, "-"), d.Message)
-		}
+	drifts := map[backend.CollectionID]backend.Drift{}
+	err := s.eachCollection(func(ctx context.Context, id backend.CollectionID) (err error) {
+		drifts[id], err = s.backend.CheckDrift(ctx, id)
 		return err
 	})
 	if err != nil { // and not a result that says there is no drift
 		return result{}, err
+	}
+	t := output.NewTable("COLLECTION", "LOCAL", "REMOTE", "STATE")
+	for _, id := range slices.Sorted(maps.Keys(drifts)) {
+		d := drifts[id]
+		data.HasDrift = data.HasDrift || d.HasDrift()
+		data.Collections = append(data.Collections, collectionDrift{
+			id, d.HasDrift(), d.State, orNull(d.LocalVersion), orNull(d.RemoteVersion), d.Message,
+		})
+		t.Add(output.Plain, string(id), cmp.Or(d.LocalVersion, "-"), cmp.Or(d.RemoteVersion, "-"), d.Message)
 	}
 	if data.HasDrift && s.flags.Bool("exit-code") {
 		err = errDrift
@@ -61,8 +67,9 @@ func runDrift(s *session) (result, error) {
 }
 
 // eachCollection opens the catalog, and visits the named collection or else all of
-// them. A fault of one collection does not hold up the others.
-func (s *session) eachCollection(visit func(backend.CollectionID) error) error {
+// them. A fault of one collection does not hold up the others. A collection is visited
+// again if it is to do what all have put off for the catalogs above them.
+func (s *session) eachCollection(visit catalogs.Visit) error {
 	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
 		return err
 	}
@@ -73,19 +80,21 @@ func (s *session) eachCollection(visit func(backend.CollectionID) error) error {
 		return err
 	}
 	if len(s.args) > 0 {
-		return visit(collectionOf(s.args[0]))
+		return visit(s.ctx, collectionOf(s.args[0]))
 	}
 	ids, err := s.shared()
-	for _, id := range ids {
-		failure := visit(id)
+	tolerant := func(ctx context.Context, id backend.CollectionID) error {
+		failure := visit(ctx, id)
 		if failure != nil && (err == nil || !strings.Contains(err.Error(), failure.Error())) { // they may share one cause
 			err = errors.Join(err, failure)
 		}
-		if failure != nil && !isOfOneCollection(failure) {
-			break // such as a remote that is down, which would fail for each in turn
+		if isOfOneCollection(failure) {
+			return nil
 		}
+		return failure // such as a remote that is down, which would fail for each in turn
 	}
-	return err
+	stopped := catalogs.Each(s.ctx, ids, tolerant, tolerant)
+	return cmp.Or(err, stopped)
 }
 
 // shared returns the collections that have, or had, a version here or on the remote.

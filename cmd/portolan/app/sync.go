@@ -1,6 +1,9 @@
 package app
 
 import (
+	"context"
+	"slices"
+
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
@@ -58,20 +61,28 @@ func runSync(s *session) (result, error) {
 		Renumbered []renumbered           `json:"renumbered,omitempty"`
 		DryRun     bool                   `json:"dry_run"`
 	}{CaughtUp: []backend.CollectionID{}, DryRun: opts.DryRun}
-	err = s.eachCollection(func(id backend.CollectionID) error {
+	planned := map[backend.CollectionID]backend.SyncResult{}
+	err = s.eachCollection(func(ctx context.Context, id backend.CollectionID) error {
 		syncer, err := ability[backend.Syncer](s)
 		if err != nil {
 			return err
 		}
 		opts.Renumbered = new([]backend.Renumbering)
-		r, err := syncer.Sync(s.ctx, id, opts)
+		r, err := syncer.Sync(ctx, id, opts)
+		before, repeated := planned[id]
+		if opts.DryRun { // A second visit plans again what the first did.
+			planned[id] = r
+		}
+		data.Uploaded += r.Uploaded - before.Uploaded
+		data.Deleted += r.Deleted - before.Deleted
+		data.Downloaded += r.Downloaded - before.Downloaded
+		if repeated {
+			return err
+		}
 		for _, change := range *opts.Renumbered {
 			data.Renumbered = append(data.Renumbered, renumbered{id, change})
 		}
-		data.Uploaded += r.Uploaded
-		data.Deleted += r.Deleted
-		data.Downloaded += r.Downloaded
-		if r.CaughtUp {
+		if r.CaughtUp && !slices.Contains(data.CaughtUp, id) {
 			data.CaughtUp = append(data.CaughtUp, id)
 		}
 		return err

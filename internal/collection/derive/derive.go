@@ -16,6 +16,7 @@ import (
 	"portolan/internal/remote/store"
 	"portolan/internal/review/rowset"
 	"portolan/internal/site"
+	"portolan/internal/site/catalogs"
 	"portolan/internal/site/notes"
 )
 
@@ -33,7 +34,7 @@ func Refresh(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 // RefreshMoved rewrites the links to relocated metadata. A collection that only
 // the Python tool has written keeps its documents until it is changed.
 func RefreshMoved(ctx context.Context, ws *workspace.Workspace, moved []backend.CollectionID) {
-	for _, id := range moved {
+	refresh := func(ctx context.Context, id backend.CollectionID) error {
 		err := ws.Hooks.Exclusively(ctx, id, func() error {
 			h, err := ws.Load(ctx, id)
 			if err != nil || h.Latest() == nil || h.OnlyPython() {
@@ -44,7 +45,9 @@ func RefreshMoved(ctx context.Context, ws *workspace.Workspace, moved []backend.
 		if err != nil {
 			ws.Warnf("the STAC files of %s still describe the catalog's old folder: %v", id, err)
 		}
+		return nil
 	}
+	_ = catalogs.Each(ctx, moved, refresh, refresh) // The caller will notice an interruption.
 }
 
 // Write writes a head's derived files in the catalog's folder.

@@ -7,10 +7,12 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/derive"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
+	"portolan/internal/site/catalogs"
 	"portolan/internal/site/versionsfile"
 )
 
@@ -48,13 +50,15 @@ func Clone(ctx context.Context, ws *workspace.Workspace, from string) ([]backend
 			return nil, err
 		}
 	}
-	for _, id := range ids {
+	take := func(ctx context.Context, id backend.CollectionID) error {
 		if _, err := adopt(ctx, ws, remote, id, adoption{}); err != nil {
-			return nil, err
+			return err
 		}
-		if err := mirror.ImportGates(ctx, remote, ws.Config, id); err != nil {
-			return nil, err
-		}
+		return mirror.ImportGates(ctx, remote, ws.Config, id)
+	}
+	refresh := func(ctx context.Context, id backend.CollectionID) error { return derive.Refresh(ctx, ws, id) }
+	if err := catalogs.Each(ctx, ids, take, refresh); err != nil {
+		return nil, err
 	}
 	if address.IsWeb() || (address.Folder() != "" && config.Exists(address.Folder())) {
 		ws.Warnf("%s can only be read, so the clone has no remote; to upload, run 'portolan config set remote URL'", address)
@@ -63,10 +67,9 @@ func Clone(ctx context.Context, ws *workspace.Workspace, from string) ([]backend
 	if err := ws.Config.Set(config.Remote, address.String()); err != nil {
 		return nil, err
 	}
-	for _, id := range ids {
-		if err := agree(ctx, ws, id); err != nil {
-			return nil, err
-		}
+	agreeOn := func(ctx context.Context, id backend.CollectionID) error { return agree(ctx, ws, id) }
+	if err := catalogs.Each(ctx, ids, agreeOn, agreeOn); err != nil {
+		return nil, err
 	}
 	return ids, nil
 }

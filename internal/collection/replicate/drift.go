@@ -9,6 +9,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/mirror"
+	"portolan/internal/site/catalogs"
 )
 
 // Drift compares a collection with its copy on the remote, and changes nothing.
@@ -54,6 +55,9 @@ func Drift(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 	case len(changed) > 0:
 		drift.State = backend.DriftStale
 		drift.Message = "files on the remote are out of date: " + words.Few(changed) + advice
+	}
+	if drift.HasDrift() { // Its lines in the catalog's lists must not count against another collection.
+		catalogs.Forget(ctx, id)
 	}
 	return drift, nil
 }

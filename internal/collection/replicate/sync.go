@@ -47,6 +47,7 @@ type syncing struct {
 	opts   backend.SyncOptions
 	remote *mirror.Remote
 	result backend.SyncResult
+	walked walked
 }
 
 func (s *syncing) run(ctx context.Context) error {
@@ -95,7 +96,7 @@ func (s *syncing) push(ctx context.Context, h *state.Head) (mirror.Comparison, e
 	}
 	report, err := upload(ctx, s.Workspace, s.id, uploading{
 		Options:  mirror.Options{Thorough: true, Force: s.opts.Force, DryRun: s.opts.DryRun},
-		behavior: s.behavior(), skipGates: s.opts.SkipGates,
+		behavior: s.behavior(), skipGates: s.opts.SkipGates, walked: s.walked,
 	})
 	s.result.Uploaded += len(report.Uploaded)
 	s.result.Deleted += len(report.Deleted)
@@ -137,7 +138,14 @@ func (s *syncing) repair(ctx context.Context, h *state.Head) error {
 // fetchMissing downloads the stored files that the catalog should have and lacks, as far as
 // the remote has them.
 func (s *syncing) fetchMissing(ctx context.Context, h *state.Head) error {
-	needs, err := h.KnownNeeds(ctx, func(snapshot int64) bool { return state.IsVersion(h.Snapshots[snapshot]) })
+	entries := h.Ledger.BySnapshot()
+	isKept := func(snapshot int64) bool { return entries[snapshot].Kept() }
+	needs, err := h.Needs(ctx, isKept)
+	if err == nil {
+		s.walked = walked{h.Table.MetadataLocation, needs}
+	} else if errors.Is(err, backend.ErrDamaged) { // The upload reports that.
+		needs, err = h.KnownNeeds(ctx, isKept)
+	}
 	if err != nil {
 		return err
 	}

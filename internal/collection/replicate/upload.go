@@ -53,7 +53,14 @@ type uploading struct {
 	mirror.Options
 	behavior  backend.Behavior // settles the edits that both sides have made
 	skipGates bool
-	onlyLook  bool // no version is judged, because none is meant to be uploaded
+	onlyLook  bool   // no version is judged, because none is meant to be uploaded
+	walked    walked // it is set only for a thorough upload
+}
+
+// walked has the files that all the kept versions need, as of one metadata file.
+type walked struct {
+	metadata string
+	needs    map[string]mirror.Need
 }
 
 // upload takes in what colleagues have edited, and then uploads. It starts again if they
@@ -114,6 +121,10 @@ func source(ctx context.Context, ws *workspace.Workspace, remote *mirror.Remote,
 	return &mirror.Source{
 		View: view, Files: ws.Data(h), Metadata: h.ReleasedMetadata,
 		Needs: func(ctx context.Context, chosen func(int64) bool) (map[string]mirror.Need, error) {
+			// A purge changes manifests and records in place.
+			if how.walked.metadata == h.Table.MetadataLocation && len(h.Marks.Purges())+len(h.Marks.Bans()) == 0 {
+				return how.walked.needs, nil
+			}
 			return h.Needs(ctx, chosen)
 		},
 		OpenWhole: func(ctx context.Context, name string) (io.ReadCloser, int64, error) {

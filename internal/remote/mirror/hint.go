@@ -14,8 +14,8 @@ import (
 // vN.metadata.json. Iceberg's Java client goes on to N+1 for as long as there is such a file.
 //
 // So the numbers have no gaps, and a file is written only once versions.json has made its content
-// the remote's. Each is a copy of the metadata that versions.json names. Caches are never told to
-// keep one, because the winner of a race may write over the loser's.
+// the remote's. Each has what engines read of the metadata that versions.json names. Caches are never
+// told to keep one, because the winner of a race may write over the loser's.
 
 const (
 	hintKey   = layout.IcebergDir + "/metadata/version-hint.text"
@@ -58,7 +58,7 @@ func (u *upload) claimHint(metadataKey string) int {
 
 // putHint lets engines find the current metadata from the table's folder alone.
 func (u *upload) putHint(ctx context.Context, t *placedTable) error {
-	metadata := func() ([]byte, error) { return t.TableMetadata, nil }
+	metadata := func() ([]byte, error) { return t.forEngines, nil }
 	err := u.tracker.Put(ctx, fmt.Sprintf(hintedKey, t.hint), u.hintedSince()+t.metadataKey, false, metadata)
 	if err != nil {
 		return err

@@ -37,6 +37,7 @@ const (
 type placedTable struct {
 	site.Placement
 	metadataKey string
+	forEngines  []byte          // the metadata, without what only Portolan reads
 	hint        int             // the number of the copy that version-hint.text names
 	needed      map[string]bool // keys in the table's folder; nil unless all versions were checked
 }
@@ -142,7 +143,15 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 	if all {
 		t.needed = needed
 	}
-	t.Placement, err = u.placement(t.metadataKey, metadata)
+	doc, err := decodeMetadata(metadata)
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); delete it, and run 'portolan sync'",
+			folder.Location(t.metadataKey), err)
+	}
+	t.Placement = u.placement(t.metadataKey, metadata, doc)
+	doc.setTimeline(u.source) // An earlier release may have written the file.
+	doc.keepForEngines()
+	t.forEngines, err = json.Marshal(doc)
 	return t, err
 }
 
@@ -159,31 +168,21 @@ func (u *upload) wholeInTable() map[string]int64 {
 }
 
 // placement describes the remote's table, which has that metadata file.
-func (u *upload) placement(key string, metadata []byte) (site.Placement, error) {
-	var doc struct {
-		Location  string
-		Snapshots []struct {
-			ID           int64  `json:"snapshot-id"`
-			ManifestList string `json:"manifest-list"`
-		}
-	}
-	if err := json.Unmarshal(metadata, &doc); err != nil {
-		return site.Placement{}, fault.Errorf(backend.ErrDamaged,
-			"%s is not Iceberg metadata (%w); delete it, and run 'portolan sync'", u.folder.Location(inTable(key)), err)
-	}
+func (u *upload) placement(key string, metadata []byte, doc tableMetadata) site.Placement {
+	location, _ := doc["location"].(string)
 	local := u.source.Current.Table.Iceberg
 	at := site.Placement{
 		TableDir: u.id.Href(layout.IcebergDir), TableMetadata: metadata,
-		Folder: u.folderLocation(), TableLocation: doc.Location, ManifestLists: map[int64]string{},
+		Folder: u.folderLocation(), TableLocation: location, ManifestLists: map[int64]string{},
 		Iceberg: &backend.IcebergTable{
 			CatalogType: "static", ID: local.ID, FormatVersion: local.FormatVersion, PartitionSpec: local.PartitionSpec,
 			Location: u.tableLocation(), MetadataLocation: u.tableLocation() + "/" + key,
 		},
 	}
-	for _, snapshot := range doc.Snapshots {
-		at.ManifestLists[snapshot.ID] = snapshot.ManifestList
+	for _, snapshot := range doc.snapshots() {
+		at.ManifestLists[integerOf(snapshot["snapshot-id"])], _ = snapshot["manifest-list"].(string)
 	}
-	return at, nil
+	return at
 }
 
 // claimantOf returns the snapshot in a source that is a claim, or zero.
@@ -248,7 +247,12 @@ func (u *upload) putMetadata(ctx context.Context, job *relocate.Job, key string)
 	if there { // Its times may differ, and it must never change.
 		return store.Read(ctx, job.To, key)
 	}
-	data, err = u.withTimeline(data)
+	doc, err := decodeMetadata(data)
+	if err != nil {
+		return nil, err
+	}
+	doc.setTimeline(u.source)
+	data, err = json.Marshal(doc)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -49,8 +48,11 @@ type Catalog struct {
 	// Bucket is the same store, if a key there can also be the start of others, and else nil. Not every bucket
 	// takes such objects, so they are kept apart from what an upload plans and reports.
 	Bucket store.Store
-	Repair bool // Repair checks those objects even if their replies have not changed.
-	Warn   func(string)
+	// Repair checks those objects even if their replies have not changed, and lists every table that is there.
+	Repair bool
+	// Later says that a Put with Repair will follow, and leaves the lists to that one.
+	Later bool
+	Warn  func(string)
 }
 
 // Put makes the catalog offer a collection's table with the metadata that is at a location. Nil metadata
@@ -65,10 +67,18 @@ func (c Catalog) Put(ctx context.Context, id backend.CollectionID, location stri
 	if err != nil {
 		return err
 	}
+	var offered []string
 	if metadata == nil {
-		return c.removeTable(ctx, TableName(id))
+		err = c.removeTable(ctx, TableName(id))
+	} else {
+		offered = append(offered, TableName(id))
+		err = c.putTable(ctx, TableName(id), location, metadata)
 	}
-	if err := c.putTable(ctx, TableName(id), location, metadata); err != nil {
+	if err != nil || c.Later {
+		return err
+	}
+	listed, err := c.listTables(ctx, offered)
+	if err != nil || !listed {
 		return err
 	}
 	if err := c.putFolder(ctx, namespaceKey, fixed(`{"namespace":["`+Namespace+`"],"properties":{}}`)); err != nil {
@@ -88,7 +98,10 @@ func isConfig(data []byte) bool {
 	return strings.HasPrefix(config, string(data)) || bytes.HasPrefix(data, []byte(`{"defaults":`))
 }
 
-func fixed(text string) func([]byte) []byte { return func([]byte) []byte { return []byte(text) } }
+// update returns a reply, given the one that is there.
+type update func(old []byte) ([]byte, error)
+
+func fixed(text string) update { return func([]byte) ([]byte, error) { return []byte(text), nil } }
 
 func (c Catalog) write(ctx context.Context, key string, data []byte, expect *string) error {
 	return store.Write(ctx, c.Store, key, data, store.PutOptions{ContentType: mediatype.JSON, Expect: expect})
@@ -101,13 +114,33 @@ func (c Catalog) putTable(ctx context.Context, name, location string, metadata [
 		return err
 	}
 	table, err := loadResult(location, metadata)
-	if err == nil && !bytes.Equal(old, table) {
-		err = c.write(ctx, key, table, nil)
-	}
-	if err != nil {
+	if err != nil || bytes.Equal(old, table) {
 		return err
 	}
-	return c.putFolder(ctx, tablesKey, func(old []byte) []byte { return listing(old, name, true) })
+	return c.write(ctx, key, table, nil)
+}
+
+// listTables adds names to the list of tables. It reports whether there were any.
+func (c Catalog) listTables(ctx context.Context, names []string) (bool, error) {
+	if len(names) == 0 && !c.Repair {
+		return false, nil
+	}
+	err := c.putFolder(ctx, tablesKey, func(old []byte) ([]byte, error) {
+		if !c.Repair {
+			return listing(append(namesIn(old), names...)), nil
+		}
+		files, err := store.Sub(c.Store, tablesKey).List(ctx, "")
+		for name := range files {
+			if name != layout.Landing && backend.CollectionID(strings.ReplaceAll(name, ".", "/")).Validate() == nil {
+				names = append(names, name)
+			}
+		}
+		if len(names) == 0 && old == nil {
+			return nil, err
+		}
+		return listing(names), err
+	})
+	return len(names) > 0, err
 }
 
 // removeTable deletes last, so that the list never names a table that is not there.
@@ -117,7 +150,10 @@ func (c Catalog) removeTable(ctx context.Context, name string) error {
 	if err != nil || old == nil {
 		return err
 	}
-	if err := c.putFolder(ctx, tablesKey, func(old []byte) []byte { return listing(old, name, false) }); err != nil {
+	without := func(old []byte) ([]byte, error) {
+		return listing(slices.DeleteFunc(namesIn(old), func(other string) bool { return other == name })), nil
+	}
+	if err := c.putFolder(ctx, tablesKey, without); err != nil {
 		return err
 	}
 	return c.Store.Delete(ctx, key)
@@ -126,13 +162,16 @@ func (c Catalog) removeTable(ctx context.Context, name string) error {
 // putFolder updates the reply at a path that is also a folder. A web server gives the folder's index.html
 // for it. A bucket does not, so there it is also an object at the path itself. That is written first, so
 // that whoever loses the race for index.html writes both again.
-func (c Catalog) putFolder(ctx context.Context, dir string, update func(old []byte) []byte) error {
+func (c Catalog) putFolder(ctx context.Context, dir string, reply update) error {
 	key := path.Join(dir, layout.Landing)
 	old, revision, err := store.ReadRevision(ctx, c.Store, key)
 	if err != nil {
 		return err
 	}
-	data := update(old)
+	data, err := reply(old)
+	if err != nil || data == nil {
+		return err
+	}
 	changed := !bytes.Equal(old, data)
 	if c.Bucket != nil && (changed || c.Repair) {
 		if err := c.putAtFolder(ctx, dir, data); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrChanged) {
@@ -160,41 +199,31 @@ type identifier struct {
 	Name      string   `json:"name"`
 }
 
-// listing returns the list of tables with a name in it, or without.
-func listing(old []byte, name string, listed bool) []byte {
-	var list struct {
-		Identifiers []identifier `json:"identifiers"`
+type tableList struct {
+	Identifiers []identifier `json:"identifiers"`
+}
+
+func namesIn(reply []byte) (names []string) {
+	var list tableList
+	_ = json.Unmarshal(reply, &list) // A sync mends a damaged list.
+	for _, table := range list.Identifiers {
+		names = append(names, table.Name)
 	}
-	_ = json.Unmarshal(old, &list) // Each table returns to a damaged list with its next upload.
-	others := slices.DeleteFunc(list.Identifiers, func(i identifier) bool { return i.Name == name })
-	list.Identifiers = append([]identifier{}, others...)
-	if listed {
+	return names
+}
+
+// listing returns the reply that lists some tables.
+func listing(names []string) []byte {
+	list := tableList{Identifiers: []identifier{}}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		list.Identifiers = append(list.Identifiers, identifier{[]string{Namespace}, name})
 	}
-	slices.SortFunc(list.Identifiers, func(a, b identifier) int { return strings.Compare(a.Name, b.Name) })
 	data, _ := json.Marshal(list) // It has only strings.
 	return data
 }
 
-// loadResult returns the reply to a request for a table. It is sent with every version, so it leaves out
-// Portolan's own records, which are most of the metadata and of no use to an engine.
-func loadResult(location string, metadata []byte) ([]byte, error) {
-	var doc map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(metadata))
-	decoder.UseNumber() // Snapshot IDs do not fit a float.
-	if err := decoder.Decode(&doc); err != nil {
-		return nil, err
-	}
-	isRecord := func(key string, _ any) bool {
-		return strings.HasPrefix(key, "portolake.") && key != "portolake.version"
-	}
-	properties, _ := doc["properties"].(map[string]any)
-	maps.DeleteFunc(properties, isRecord)
-	snapshots, _ := doc["snapshots"].([]any)
-	for _, s := range snapshots {
-		snapshot, _ := s.(map[string]any)
-		summary, _ := snapshot["summary"].(map[string]any)
-		maps.DeleteFunc(summary, isRecord)
-	}
-	return json.Marshal(map[string]any{"metadata-location": location, "metadata": doc, "config": map[string]any{}})
+// loadResult returns the reply to a request for a table.
+func loadResult(location string, metadata json.RawMessage) ([]byte, error) {
+	return json.Marshal(map[string]any{"metadata-location": location, "metadata": metadata, "config": map[string]any{}})
 }

@@ -98,19 +98,23 @@ func Catalog(dir string) (About, error) { return read(dir, About{}) }
 // than its publisher wrote, so call it before a release and before an upload.
 func Collection(root string, id backend.CollectionID) (About, error) {
 	for _, folder := range layout.Folders(string(id)) {
-		dir := filepath.Join(root, filepath.FromSlash(folder))
-		file, err := yamlfile.Read(filepath.Join(dir, layout.Metadata))
-		if err != nil {
-			return About{}, err
-		}
-		if err := checkKeys(file); err != nil {
-			return About{}, err
-		}
-		if err := checkPlace(dir); err != nil {
+		if err := CheckFolder(filepath.Join(root, filepath.FromSlash(folder))); err != nil {
 			return About{}, err
 		}
 	}
 	return Read(root, id)
+}
+
+// CheckFolder refuses a folder's description if a part of it would be ignored.
+func CheckFolder(dir string) error {
+	file, err := yamlfile.Read(filepath.Join(dir, layout.Metadata))
+	if err != nil {
+		return err
+	}
+	if err := checkKeys(file); err != nil {
+		return err
+	}
+	return checkPlace(dir)
 }
 
 // Read reads a collection's description over its catalog's. The title and the

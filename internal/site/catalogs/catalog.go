@@ -10,10 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
-	"time"
 
-	"portolan/backend"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
@@ -34,49 +31,12 @@ type Writer struct {
 
 // WriteRoot writes the root catalog's document and pages.
 func (s *Writer) WriteRoot(ctx context.Context) error {
-	return s.underCatalogLock(ctx, func() error {
-		_, err := s.writeCatalog(ctx, "", nil, time.Time{})
-		return err
-	})
+	_, err := s.writeCatalog(ctx, "", nil)
+	return err
 }
 
-// child is a link from a catalog.
-type child struct {
-	stacdoc.Child
-	withdrawn bool // A collection whose versions are all withdrawn is not listed among the children.
-
-	collection listing.Collection // This is the collection that the link leads to, or towards.
-}
-
-// Link puts a collection in each catalog above it, nearest first, and in their lists. shown is the version
-// that the collection's document describes.
-func (s *Writer) Link(ctx context.Context, c listing.Collection, shown backend.Version) error {
-	dir := string(c.ID)
-	link := child{
-		Child:      stacdoc.Child{Path: path.Base(dir) + "/" + layout.Collection, Title: c.Outline.Title},
-		withdrawn:  !shown.Current,
-		collection: c,
-	}
-	// A tree that never showed a version before it was rolled back must get the same date as one that did.
-	updated := shown.Created
-	if last := len(c.Ledger) - 1; last >= 0 && c.Ledger[last].Created > updated.UnixMilli() {
-		updated = time.UnixMilli(c.Ledger[last].Created)
-	}
-	return s.underCatalogLock(ctx, func() error {
-		for dir != "" {
-			dir = strings.TrimSuffix(strings.TrimSuffix(dir, path.Base(dir)), "/")
-			title, err := s.writeCatalog(ctx, dir, &link, updated)
-			if err != nil {
-				return err
-			}
-			link.Child, link.withdrawn = stacdoc.Child{Path: path.Base(dir) + "/" + layout.Catalog, Title: title}, false
-		}
-		return nil
-	})
-}
-
-// underCatalogLock guards the documents that all collections share.
-func (s *Writer) underCatalogLock(ctx context.Context, do func() error) error {
+// writeCatalog writes the document and the pages of the catalog in dir, and returns its title.
+func (s *Writer) writeCatalog(ctx context.Context, dir string, links []child) (string, error) {
 	name := "/catalog.lock"
 	if !s.IsLocal() {
 		// A slow upload must hold up no local change.
@@ -84,29 +44,20 @@ func (s *Writer) underCatalogLock(ctx context.Context, do func() error) error {
 	}
 	unlock, err := durable.Lock(ctx, s.Catalog.Join(layout.Locks+name))
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer unlock()
-	return do()
-}
-
-// writeCatalog writes the document and the pages of the catalog in dir, and returns its title.
-func (s *Writer) writeCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
 	// Other publishers may share a remote, and write the document first.
 	const attempts = 20
 	for attempt := 1; ; attempt++ {
-		title, err := s.tryCatalog(ctx, dir, link, updated)
+		title, err := s.tryCatalog(ctx, dir, links)
 		if !errors.Is(err, store.ErrChanged) || attempt == attempts {
 			return title, err
 		}
 	}
 }
 
-func (s *Writer) tryCatalog(ctx context.Context, dir string, link *child, updated time.Time) (string, error) {
-	var children []stacdoc.Child
-	if link != nil {
-		children = append(children, link.Child)
-	}
+func (s *Writer) tryCatalog(ctx context.Context, dir string, links []child) (string, error) {
 	key := path.Join(dir, layout.Catalog)
 	description, err := about.Catalog(s.Catalog.Join(dir))
 	if err != nil {
@@ -118,17 +69,22 @@ func (s *Writer) tryCatalog(ctx context.Context, dir string, link *child, update
 	}
 	c := stacdoc.Catalog{
 		Path: dir, Name: cmp.Or(dir, filepath.Base(string(s.Catalog))),
-		Title: description.Title, Description: description.Description, Children: children, Updated: updated,
+		Title: description.Title, Description: description.Description,
 	}
 	old, revision, err := store.ReadRevision(ctx, s.Target, key)
 	if err != nil {
 		return "", err
 	}
+	links, err = s.stillTrue(ctx, links)
+	if err != nil {
+		return "", err
+	}
+	addLinks(&c, links)
 	opts := store.PutOptions{ContentType: mediatype.JSON}
 	guest := !s.IsLocal() && !s.TakeOver && BelongsToAnother(base, old)
 	switch {
 	case s.IsLocal():
-		c.Children = append(s.unlinked(ctx, dir, edited, children), children...)
+		c.Children = append(s.unlinked(ctx, dir, edited, c.Children), c.Children...)
 	case guest:
 		// The document is another catalog's, to which this one only adds its links.
 		base = old
@@ -141,7 +97,7 @@ func (s *Writer) tryCatalog(ctx context.Context, dir string, link *child, update
 			return "", err
 		}
 	}
-	document, err := catalogDocument(c, base, link)
+	document, err := catalogDocument(c, base, links)
 	if err != nil {
 		return "", err
 	}
@@ -152,9 +108,6 @@ func (s *Writer) tryCatalog(ctx context.Context, dir string, link *child, update
 	lists := &listUpdate{Writer: s, document: document, guest: guest}
 	lists.catalog = listing.Catalog{Dir: dir, Outline: outline, Remote: !s.IsLocal()}
 	lists.catalog.Stamp = listing.Stamp{Address: listing.Web(s.Address), Publisher: description.Publisher()}
-	if link != nil {
-		lists.fresh = append(lists.fresh, link.collection)
-	}
 	if guest {
 		err = s.refreshPages(ctx, dir, catalogPages(outline))
 	} else {
@@ -166,19 +119,7 @@ func (s *Writer) tryCatalog(ctx context.Context, dir string, link *child, update
 	if err != nil {
 		return "", err
 	}
-	return outline.Title, lists.run(ctx)
-}
-
-// catalogDocument returns a catalog's document, with link among either its children or its archives.
-func catalogDocument(c stacdoc.Catalog, base []byte, link *child) ([]byte, error) {
-	document, err := c.Document(base)
-	if err != nil || link == nil {
-		return document, err
-	}
-	if !link.withdrawn && !bytes.Contains(document, []byte(stacdoc.Archives)) {
-		return document, nil
-	}
-	return stacdoc.Archive(document, link.Path, link.withdrawn)
+	return outline.Title, lists.run(ctx, links)
 }
 
 // unlinked finds the children in a local catalog's folder that its document has

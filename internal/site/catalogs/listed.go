@@ -22,11 +22,12 @@ import (
 
 // This file reads collections from their documents, for a list that lacks them.
 
+const readsAtOnce = 8
+
 // readCollections returns the collections that are among, or below, some children of the catalog in dir.
 // It leaves out those that are known, and those whose documents are missing or damaged.
 func (s *Writer) readCollections(ctx context.Context, dir string, children []stacdoc.Child, known []listing.Collection,
 ) (found []listing.Collection, _ error) {
-	const atOnce = 8
 	seen := map[string]bool{path.Join(dir, layout.Catalog): true}
 	for _, c := range known {
 		seen[c.ID.Href(layout.Collection)] = true
@@ -57,7 +58,7 @@ func (s *Writer) readCollections(ctx context.Context, dir string, children []sta
 	for len(next) > 0 {
 		level := next
 		next = nil
-		if err := parallel.Each(ctx, atOnce, level, visit); err != nil {
+		if err := parallel.Each(ctx, readsAtOnce, level, visit); err != nil {
 			return nil, err
 		}
 	}

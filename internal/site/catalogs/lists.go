@@ -46,12 +46,19 @@ type listFile struct {
 	stamped bool
 }
 
-func (u *listUpdate) run(ctx context.Context) error {
+func (u *listUpdate) run(ctx context.Context, links []child) error {
 	if err := u.readFiles(ctx); err != nil || len(u.files) == 0 {
 		return err
 	}
 	if err := u.rereadCatalog(ctx); err != nil {
 		return err
+	}
+	links, err := u.stillTrue(ctx, links)
+	if err != nil {
+		return err
+	}
+	for _, link := range links {
+		u.fresh = append(u.fresh, link.Collection)
 	}
 	linked := map[string]bool{}
 	for _, child := range slices.Concat(u.catalog.Outline.Children, u.catalog.Outline.Archived) {

@@ -69,21 +69,24 @@ func isArchived(link any) bool {
 	return Text(link, "rel") == Archives && strings.HasSuffix(Text(link, "href"), "/"+layout.Collection)
 }
 
-// Archive turns a catalog's link to a child into an archived one. If archived is false, it
-// removes the archived link instead, since the catalog has the child's again.
-func Archive(catalog []byte, child string, archived bool) ([]byte, error) {
+// Archive turns a catalog's links to some children, which are given by their paths, into archived ones. For
+// a child that is false, it removes the archived link instead, since the catalog has the child's again.
+func Archive(catalog []byte, children map[string]bool) ([]byte, error) {
 	doc, err := Decode(catalog)
 	if err != nil {
 		return nil, err
 	}
-	leadsThere := func(link any) bool {
+	var links []any
+	for _, link := range List(doc, "links") {
 		path, _ := relativePath(Text(link, "href"))
-		return path == child
-	}
-	links := slices.DeleteFunc(List(doc, "links"), func(link any) bool { return isArchived(link) && leadsThere(link) })
-	at := slices.IndexFunc(links, func(link any) bool { return Text(link, "rel") == "child" && leadsThere(link) })
-	if archived && at >= 0 {
-		links[at].(object)["rel"] = Archives
+		archived, given := children[path]
+		if given && isArchived(link) {
+			continue
+		}
+		if archived && Text(link, "rel") == "child" {
+			link.(object)["rel"] = Archives
+		}
+		links = append(links, link)
 	}
 	// The children come last, as the catalog's writer leaves them.
 	rank := func(link any) string {

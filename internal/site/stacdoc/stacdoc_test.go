@@ -64,7 +64,7 @@ func TestAnOlderProfileIsReplaced(t *testing.T) {
 
 func TestAnArchivedCollectionIsNoChild(t *testing.T) {
 	catalog := `{"links": [{"rel": "child", "href": "./a%20b/collection.json"}, {"rel": "child", "href": "../c.json"}]}`
-	archived, err := stacdoc.Archive([]byte(catalog), "a b/collection.json", true)
+	archived, err := stacdoc.Archive([]byte(catalog), map[string]bool{"a b/collection.json": true})
 	testenv.Must(t, err)
 	testenv.Equal(t, "children", len(outline(t, archived).Children), 0)
 	testenv.Equal(t, "archived", outline(t, archived).Archived, []stacdoc.Child{{Path: "a b/collection.json"}})
