@@ -3,6 +3,7 @@ package stac
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,14 +113,14 @@ func (c Collection) VersionDocument(r backend.Release, collection []byte) ([]byt
 // typed builds what a version's document and collection.json share. The document
 // lies nested folders below the collection's.
 func (c Collection) typed(r backend.Release, nested int) gostac.Collection {
+	state := stacdoc.StateOf(c.Versions, r.Version)
 	typed := gostac.Collection{
 		Version: stacdoc.Version, Id: string(c.ID), Extensions: []gostac.Extension{stacdoc.Profile},
-		Links: append(stacdoc.CommonLinks(string(c.ID), nested), c.versionLinks(r.Version, nested)...),
+		Links: slices.Concat(
+			stacdoc.CommonLinks(string(c.ID), nested), c.versionLinks(r.Number, nested), state.Links(nested)),
 	}
-	version := object{"version": r.Number, "deprecated": r.Withdrawn, "updated": r.Created.UTC().Format(time.RFC3339)}
-	if r.Withdrawn && r.WithdrawnReason != "" {
-		version[stacdoc.WithdrawnField] = r.WithdrawnReason
-	}
+	version := state.Fields()
+	version["version"], version["updated"] = r.Number, r.Created.UTC().Format(time.RFC3339)
 	if c.Retired != nil && nested == 0 {
 		version["deprecated"] = true
 		version[stacdoc.RetiredField] = c.Retired.Reason
@@ -172,24 +173,14 @@ func (m Metadata) scientificFields() object {
 	return fields
 }
 
-func (c Collection) versionLinks(v backend.Version, nested int) []*gostac.Link {
-	toVersion := func(rel, number string) *gostac.Link {
-		return stacdoc.JSONLink(rel, stacdoc.Up(nested)+stacdoc.Escape(layout.VersionDocument(number)), "Version "+number)
-	}
+func (c Collection) versionLinks(number string, nested int) []*gostac.Link {
 	links := []*gostac.Link{
 		stacdoc.JSONLink("version-history", stacdoc.Up(nested)+layout.Versions, "All versions"),
 		stacdoc.JSONLink("latest-version", stacdoc.Up(nested)+layout.Collection, "Current version"),
 	}
 	if nested == 0 && len(c.Versions) > 0 {
-		links[1] = toVersion("latest-version", v.Number)
+		links[1] = stacdoc.VersionLink("latest-version", number, 0)
 		links = append(links, stacdoc.MarkdownLink("version-history", stacdoc.Up(0)+layout.Changelog, "Release notes"))
-	}
-	before, after := stacdoc.Neighbours(c.Versions, v)
-	if before != "" {
-		links = append(links, toVersion("predecessor-version", before))
-	}
-	if after != "" {
-		links = append(links, toVersion("successor-version", after))
 	}
 	return links
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"path"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
@@ -42,6 +43,16 @@ func (s *Site) CurrentTerms(ctx context.Context, id backend.CollectionID) (stacd
 	terms := stacdoc.TermsOf(document)
 	terms.Attribution = cmp.Or(description.Attribution, terms.Attribution)
 	return terms, nil
+}
+
+// namesNoLicence is a quick look that is true only if CurrentTerms would find no licence.
+func (s *Site) namesNoLicence(ctx context.Context, id backend.CollectionID) bool {
+	description, err := s.describe(ctx, id)
+	if err != nil || description.License != "" || description.LicenseURL != "" {
+		return false
+	}
+	edited, err := s.readUnlessPrivate(ctx, id, layout.Collection)
+	return err == nil && stacdoc.IsPlainlyUnlicensed(edited)
 }
 
 func (s *Site) readUnlessPrivate(ctx context.Context, id backend.CollectionID, name string) ([]byte, error) {
@@ -90,11 +101,15 @@ func (s *Site) findTerms(ctx context.Context, v *View) (terms, remembered bySnap
 		return terms, nil, nil
 	}
 	search := &termsSearch{site: s, id: v.ID}
-	search.current, err = s.CurrentTerms(ctx, v.ID)
+	search.remembered, err = s.remembered(ctx, v.ID)
 	if err != nil {
 		return nil, nil, err
 	}
-	search.remembered, err = s.remembered(ctx, v.ID)
+	isUnrecorded := func(version backend.Version) bool { return v.RecordedTerms[version.SnapshotID] == "" }
+	if len(search.remembered) == 0 && !slices.ContainsFunc(open, isUnrecorded) && s.namesNoLicence(ctx, v.ID) {
+		return terms, nil, nil
+	}
+	search.current, err = s.CurrentTerms(ctx, v.ID)
 	if err != nil {
 		return nil, nil, err
 	}

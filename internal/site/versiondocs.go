@@ -7,6 +7,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/parallel"
+	"portolan/internal/remote/store"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/tree"
@@ -20,16 +21,18 @@ type versionWriter struct {
 	tracker *tree.Tracker
 
 	stac       stac.Collection
-	collection []byte           // It is collection.json without its assets.
-	shared     string           // It stands for all that the documents take from the collection.
-	sources    map[int64]string // These are the sources of the documents, by snapshot.
+	collection []byte // It is collection.json without its assets.
+	shared     string // It stands for all that the documents take from the collection.
+	states     map[int64]stacdoc.State
+	sources    map[int64]source // These are the sources of the documents, by snapshot.
 }
 
 // writeVersions writes the files whose inputs have changed, and returns the keys of all the files in versions/.
 func (s *Site) writeVersions(
 	ctx context.Context, v *View, at Placement, c stac.Collection, page pages.Collection, t *tree.Tracker,
 ) (wanted map[string]bool, err error) {
-	w := &versionWriter{view: v, at: at, tracker: t, stac: c, sources: map[int64]string{}}
+	w := &versionWriter{view: v, at: at, tracker: t, stac: c}
+	w.states, w.sources = map[int64]stacdoc.State{}, map[int64]source{}
 	w.collection, err = page.Outline.WithoutAssets()
 	if err != nil {
 		return nil, err
@@ -41,7 +44,9 @@ func (s *Site) writeVersions(
 	wanted = map[string]bool{}
 	var fresh, stale []job
 	// Of two versions with one number, the newer is meant.
-	for _, version := range slices.Backward(v.Versions) {
+	states := stacdoc.States(v.Versions)
+	for i, version := range slices.Backward(v.Versions) {
+		w.states[version.SnapshotID] = states[i]
 		key := layout.VersionDocument(version.Number)
 		wanted[assetsKey(version)] = true
 		w.sources[version.SnapshotID] = w.documentSource(version)
@@ -66,7 +71,7 @@ func (s *Site) writeVersions(
 	wanted[layout.CheckpointPreview] = page.HasPreview() && v.Sights.CheckpointSource != ""
 	// The new documents and the maps go first, because the others come to link to them. A rollback
 	// makes one stale for each version that it withdraws.
-	const atOnce = 4
+	const atOnce = 8
 	run := func(ctx context.Context, do job) error { return do(ctx) }
 	if err := parallel.Each(ctx, atOnce, slices.Concat(fresh, maps), run); err != nil {
 		return nil, err
@@ -104,27 +109,40 @@ func (w *versionWriter) metadataSource(v backend.Version) string {
 	return tree.Hash(v.SnapshotID, list, w.at.TableLocation, w.view.PinnedBasis)
 }
 
-func (w *versionWriter) documentSource(v backend.Version) string {
-	before, after := stacdoc.Neighbours(w.view.Versions, v)
-	source := tree.Hash(w.shared, v.SnapshotID, v.Withdrawn, v.WithdrawnReason, before, after,
-		w.metadataSource(v), w.view.terms[v.SnapshotID].Encode())
-	if v.Incremental { // A purge of features changes its count and its extent.
-		return tree.Hash(source, w.view.Marks.Erasures())
+func (w *versionWriter) documentSource(v backend.Version) source {
+	metadata, terms := w.metadataSource(v), w.view.terms[v.SnapshotID].Encode()
+	hash := func(s stacdoc.State) string {
+		sum := tree.Hash(w.shared, v.SnapshotID, s.Withdrawn, s.Reason, s.Before, s.After, metadata, terms)
+		if v.Incremental { // A purge of features changes its count and its extent.
+			return tree.Hash(sum, w.view.Marks.Erasures())
+		}
+		return sum
 	}
-	return source
+	return source{all: hash(w.states[v.SnapshotID]), lasting: hash(stacdoc.State{})}
 }
 
 func (w *versionWriter) isStale(v backend.Version) bool {
-	return w.tracker.Source(layout.VersionDocument(v.Number)) != w.sources[v.SnapshotID] ||
+	return !w.sources[v.SnapshotID].made(w.tracker, layout.VersionDocument(v.Number)) ||
 		w.tracker.Source(layout.VersionMetadata(v.Number)) != w.metadataSource(v)
 }
 
 func (w *versionWriter) write(ctx context.Context, v backend.Version) error {
+	key, from := layout.VersionDocument(v.Number), w.sources[v.SnapshotID]
+	if from.lasts(w.tracker, key) && w.tracker.Source(layout.VersionMetadata(v.Number)) == w.metadataSource(v) {
+		old, err := store.ReadOptional(ctx, w.tracker.Folder, key)
+		if err != nil {
+			return err
+		}
+		document := w.states[v.SnapshotID].Restate(old)
+		if document != nil {
+			return from.put(ctx, w.tracker, key, func() ([]byte, error) { return document, nil })
+		}
+	}
 	metadata, err := w.writeMetadata(ctx, v)
 	if err != nil {
 		return err
 	}
-	return w.tracker.Put(ctx, layout.VersionDocument(v.Number), w.sources[v.SnapshotID], false, func() ([]byte, error) {
+	return from.put(ctx, w.tracker, key, func() ([]byte, error) {
 		_, document, err := w.document(ctx, v, metadata)
 		return document, err
 	})

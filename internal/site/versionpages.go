@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sync"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -39,6 +40,18 @@ type pageWriter struct {
 // job writes one file of the folder versions/.
 type job func(context.Context) error
 
+// pageMaker makes a page. old is nil, or else the page as it should be except for the version's state.
+type pageMaker func(ctx context.Context, old []byte) ([]byte, error)
+
+// linkedSums has the sources of the pages' scripts and styles.
+var linkedSums = sync.OnceValue(func() map[string]string {
+	sums := map[string]string{}
+	for key, text := range landing.LinkedFiles() {
+		sums[key] = digest.Bytes([]byte(text))[:16]
+	}
+	return sums
+})
+
 // pageJobs returns the work that is left for the pages and their maps, newest first, and adds their keys to wanted.
 func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.Collection, wanted map[string]bool,
 ) (maps, jobs []job, err error) {
@@ -53,18 +66,18 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 	}
 	retired := fmt.Sprint(c.Retired)
 	shared := tree.Hash(pageFormat, c.About.Basemap, c.About.BasemapAttribution, c.Remote, retired, c.HasPreview())
-	add := func(number, source string, generate func(context.Context) ([]byte, error)) {
+	add := func(number string, from source, generate pageMaker) {
 		key := layout.VersionPage(number)
-		if !wanted[key] && (w.tracker.Source(key) != source || w.own.Noted(key) == handWritten) {
-			jobs = append(jobs, func(ctx context.Context) error { return tree.UnlessFolder(w.put(ctx, key, source, generate)) })
+		if !wanted[key] && (!from.made(w.tracker, key) || w.own.Noted(key) == handWritten) {
+			jobs = append(jobs, func(ctx context.Context) error { return tree.UnlessFolder(w.put(ctx, key, from, generate)) })
 		}
 		wanted[key] = true
 	}
 	for key, text := range landing.LinkedFiles() {
 		wanted[key] = true
 		render := func() ([]byte, error) { return []byte(text), nil }
-		source := digest.Bytes([]byte(text))[:16]
-		maps = append(maps, func(ctx context.Context) error { return w.tracker.Put(ctx, key, source, false, render) })
+		sum := linkedSums()[key]
+		maps = append(maps, func(ctx context.Context) error { return w.tracker.Put(ctx, key, sum, false, render) })
 	}
 	for _, e := range c.History.Entries {
 		key := layout.VersionMap(e.Number)
@@ -72,12 +85,17 @@ func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.C
 			wanted[key] = true
 			maps = append(maps, func(ctx context.Context) error { return w.writeChanges(ctx, e.Version) })
 		}
-		source := tree.Hash(shared, w.sources[e.SnapshotID], e.Current, e.Successor, e.Follows, e.Points)
-		add(e.Number, source, func(ctx context.Context) ([]byte, error) { return w.page(ctx, e) })
+		document := w.sources[e.SnapshotID]
+		from := source{
+			all: tree.Hash(shared, document.all, e.Current, e.Successor, e.Follows, e.Points),
+			// The points are written again with the state.
+			lasting: tree.Hash(shared, document.lasting, e.Current, e.Follows, e.Rows, e.HasChanges()),
+		}
+		add(e.Number, from, func(ctx context.Context, old []byte) ([]byte, error) { return w.page(ctx, e, old) })
 	}
 	for _, gone := range c.History.Gone {
-		source := tree.Hash(pageFormat, c.Outline.Title, retired, gone.Number, gone.State, gone.Reason, gone.Successor)
-		add(gone.Number, source, func(context.Context) ([]byte, error) { return landing.Gone(c, gone) })
+		sum := tree.Hash(pageFormat, c.Outline.Title, retired, gone.Number, gone.State, gone.Reason, gone.Successor)
+		add(gone.Number, source{all: sum}, func(context.Context, []byte) ([]byte, error) { return landing.Gone(c, gone) })
 	}
 	return maps, jobs, nil
 }
@@ -96,7 +114,11 @@ func (w *pageWriter) writeChanges(ctx context.Context, v backend.Version) error 
 	return w.site.writeMap(ctx, w.view.ID, w.tracker, layout.VersionMap(v.Number), source, draw)
 }
 
-func (w *pageWriter) page(ctx context.Context, e pages.Entry) (_ []byte, err error) {
+func (w *pageWriter) page(ctx context.Context, e pages.Entry, old []byte) ([]byte, error) {
+	restated, err := landing.Restate(old, w.collection, e)
+	if err != nil || restated != nil {
+		return restated, err
+	}
 	c, terms := w.collection, w.view.terms[e.SnapshotID]
 	c.About.Citation, c.About.Attribution = terms.Citation, terms.Attribution
 	var document []byte
@@ -117,8 +139,7 @@ func (w *pageWriter) page(ctx context.Context, e pages.Entry) (_ []byte, err err
 
 // put writes the publisher's own page, or else a generated one. That never replaces a page which
 // somebody wrote, since the catalog that has it may be another.
-func (w *pageWriter) put(ctx context.Context, key, source string, generate func(context.Context) ([]byte, error),
-) error {
+func (w *pageWriter) put(ctx context.Context, key string, from source, generate pageMaker) error {
 	s, dir := w.site, string(w.view.ID)
 	own, err := s.ReadOwn(ctx, dir, key)
 	if err != nil {
@@ -133,13 +154,17 @@ func (w *pageWriter) put(ctx context.Context, key, source string, generate func(
 		own = bytes.ReplaceAll(s.ForReaders(own), []byte(`href="./`+stored), []byte(`href="../`+stored))
 		return s.PutPage(ctx, w.tracker, dir, key, own, pages.IsGenerated)
 	}
+	old := own
 	if !s.IsLocal() && w.tracker.Has(key) {
-		old, err := store.ReadOptional(ctx, s.Target, path.Join(dir, key))
+		old, err = store.ReadOptional(ctx, s.Target, path.Join(dir, key))
 		if err != nil || !pages.IsGenerated(old) {
 			return err
 		}
 	}
-	return w.tracker.Put(ctx, key, source, false, func() ([]byte, error) { return generate(ctx) })
+	if !from.lasts(w.tracker, key) {
+		old = nil
+	}
+	return from.put(ctx, w.tracker, key, func() ([]byte, error) { return generate(ctx, old) })
 }
 
 func rastersOf(ctx context.Context, v *View, r backend.Release) ([]pages.Raster, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"portolan/backend"
@@ -39,8 +40,9 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.
 	if at.TableDir != "" {
 		doc.MetadataHref = at.TableDir + "/" + layout.MetadataKey(at.Iceberg.MetadataLocation)
 	}
+	inline := inlineVersions(v.Versions)
 	for _, version := range v.Versions {
-		entry, err := s.entryOf(ctx, v, version, at, t)
+		entry, err := s.entryOf(ctx, v, version, at, t, inline[version.SnapshotID])
 		if err != nil {
 			return nil, err
 		}
@@ -59,13 +61,27 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.
 			doc.Removed = append(doc.Removed, removed)
 		}
 	}
-	index, err := versionsfile.Encode(doc)
+	index, err := doc.Text()
 	v.index = index
 	return index, err
 }
 
+// inlineVersions returns the snapshots of the versions whose entries list their assets themselves.
+func inlineVersions(versions []backend.Version) map[int64]bool {
+	inline := map[int64]bool{}
+	room := versionsfile.InlineTotal
+	for _, v := range slices.Backward(versions) {
+		isShort := v.AssetCount <= versionsfile.InlineAssets && !v.Incremental
+		if isShort {
+			room -= v.AssetCount
+		}
+		inline[v.SnapshotID] = v.Current || (isShort && room >= 0)
+	}
+	return inline
+}
+
 func (s *Site) entryOf(
-	ctx context.Context, v *View, version backend.Version, at Placement, t *tree.Tracker,
+	ctx context.Context, v *View, version backend.Version, at Placement, t *tree.Tracker, inline bool,
 ) (versionsfile.Entry, error) {
 	entry := versionsfile.Entry{
 		Version: version.Number, Created: versionsfile.Time{Time: version.Created}, Breaking: version.Breaking,
@@ -83,7 +99,7 @@ func (s *Site) entryOf(
 		}
 		entry.Reasons = n.Reasons
 	}
-	if version.Current || (version.AssetCount <= versionsfile.InlineAssets && !version.Incremental) {
+	if inline {
 		var err error
 		entry.Assets, err = s.assetsOf(ctx, v, version, at.TableDir)
 		return entry, err

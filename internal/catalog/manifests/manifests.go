@@ -10,6 +10,7 @@ import (
 	"io"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/iceberg-go"
 	"github.com/twmb/avro"
@@ -63,8 +64,22 @@ func ReadList(data []byte, version int) ([]iceberg.ManifestFile, error) {
 	}
 }
 
+// lastPart is what knownPart last returned. A table's lists nearly all have one schema, and building
+// that takes longer than reading a list.
+var lastPart atomic.Pointer[part]
+
+type part struct {
+	whole  []byte
+	schema *avro.Schema
+}
+
 // knownPart returns a list's own schema without the fields that listed lacks.
 func knownPart(in *ocf.Reader) (*avro.Schema, error) {
+	whole := in.Metadata()["avro.schema"]
+	last := lastPart.Load()
+	if last != nil && len(whole) > 0 && bytes.Equal(last.whole, whole) {
+		return last.schema, nil
+	}
 	known := map[string]bool{}
 	for field := range reflect.TypeFor[listed]().Fields() {
 		known[field.Tag.Get("avro")] = true
@@ -74,7 +89,11 @@ func knownPart(in *ocf.Reader) (*avro.Schema, error) {
 	if !slices.ContainsFunc(root.Fields, func(f avro.SchemaField) bool { return f.Name == "manifest_path" }) {
 		return nil, errors.New("it is not a manifest list")
 	}
-	return root.Schema()
+	schema, err := root.Schema()
+	if err == nil {
+		lastPart.Store(&part{whole, schema})
+	}
+	return schema, err
 }
 
 func (m listed) build(version int) iceberg.ManifestFile {

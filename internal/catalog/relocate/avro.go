@@ -32,25 +32,43 @@ func rewriteAvro(data []byte, change func(record) error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := eachRecord(in, change, out.Encode); err != nil {
+		return nil, err
+	}
+	err = out.Close()
+	return buffer.Bytes(), err
+}
+
+// eachRecord passes on each record that change does not omit.
+func eachRecord(in *ocf.Reader, change func(record) error, emit func(any) error) error {
 	for {
 		var r record
 		err := in.Decode(&r)
 		if errors.Is(err, io.EOF) {
-			err = out.Close()
-			return buffer.Bytes(), err
+			return nil
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		err = change(r)
 		if errors.Is(err, errOmit) {
 			continue
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if err := out.Encode(r); err != nil {
-			return nil, err
+		if err := emit(r); err != nil {
+			return err
 		}
 	}
+}
+
+// visitAvro calls change as rewriteAvro does, and spares the work of writing a copy.
+func visitAvro(data []byte, change func(record) error) error {
+	in, err := ocf.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return eachRecord(in, change, func(any) error { return nil })
 }

@@ -148,7 +148,12 @@ func (j *Job) rewrite(
 	if err != nil {
 		return "", 0, err
 	}
-	data, err = rewriteAvro(data, func(r record) error { return change(ctx, r) })
+	changing := func(r record) error { return change(ctx, r) }
+	if present {
+		err = visitAvro(data, changing)
+	} else {
+		data, err = rewriteAvro(data, changing)
+	}
 	if err != nil {
 		return "", 0, fmt.Errorf("%s: %w", j.From.Location(key), err)
 	}

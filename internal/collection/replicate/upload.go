@@ -83,7 +83,7 @@ func upload(ctx context.Context, ws *workspace.Workspace, id backend.CollectionI
 // takeEdits returns the remote, opened after the edits because its settings may be among them.
 func takeEdits(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, how uploading,
 ) (*mirror.Remote, error) {
-	remote, err := ws.NeedRemote(ctx)
+	remote, err := joined(ctx, ws, id, how)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +99,20 @@ func takeEdits(ctx context.Context, ws *workspace.Workspace, id backend.Collecti
 	}
 	if err := derive.Refresh(ctx, ws, id); err != nil {
 		return nil, err
+	}
+	return ws.NeedRemote(ctx)
+}
+
+// joined returns the remote, once the catalog has the settings that its first upload there needs.
+func joined(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, how uploading,
+) (*mirror.Remote, error) {
+	remote, err := ws.NeedRemote(ctx)
+	if err != nil || how.DryRun {
+		return remote, err
+	}
+	changed, err := remote.Join(ctx, id)
+	if err != nil || !changed {
+		return remote, err
 	}
 	return ws.NeedRemote(ctx)
 }

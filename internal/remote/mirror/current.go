@@ -49,11 +49,11 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 			obstacles = append(obstacles, u.folder.Location(a.Name))
 		case a.Stored.Path != "" || a.Incremental || u.hasWorkingFile(ctx, a):
 			// Claimed before it is written, so that after a crash it is not a stranger's.
-			u.tracker.Note(a.Name, currentSource, 0)
+			u.tracker.Claim(a.Name, currentSource, 0)
 			outdated, there[a.Name] = append(outdated, a), true
 		}
 	}
-	if err := u.tracker.Save(ctx); err != nil {
+	if err := u.tracker.SaveClaims(ctx); err != nil {
 		return nil, err
 	}
 	// A file of the last version may be where a folder must go, or the reverse.

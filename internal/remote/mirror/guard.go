@@ -73,7 +73,7 @@ func (g *guard) Put(ctx context.Context, key string, body io.Reader, opts store.
 		opts.Expect = &revision
 	}
 	// The tracker must be saved all the same, or what this upload wrote would be nobody's.
-	if path.Base(key) != tree.RemoteTracker {
+	if !tree.IsTracker(key) {
 		if err := g.check(ctx); err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func (u *upload) claimHint(metadataKey string) int {
 	if u.tracker.Source(fmt.Sprintf(hintedKey, highest)) == u.hintedSince()+metadataKey {
 		return highest
 	}
-	u.tracker.Note(fmt.Sprintf(hintedKey, highest+1), u.hintedSince(), -1)
+	u.tracker.Claim(fmt.Sprintf(hintedKey, highest+1), u.hintedSince(), -1)
 	return highest + 1
 }
 

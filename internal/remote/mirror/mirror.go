@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -90,9 +89,8 @@ func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load Loade
 		return err
 	})
 
-	report.Deleted = recorder.Deleted
-	isTracker := func(key string) bool { return path.Base(key) == tree.RemoteTracker }
-	report.Uploaded = slices.DeleteFunc(recorder.Written, isTracker)
+	report.Deleted = slices.DeleteFunc(recorder.Deleted, tree.IsTracker)
+	report.Uploaded = slices.DeleteFunc(recorder.Written, tree.IsTracker)
 	for _, key := range report.Uploaded {
 		if name, inside := strings.CutPrefix(key, id.Href("")); inside && !u.whole[name] {
 			report.Missing = append(report.Missing, key)

@@ -198,10 +198,10 @@ func claimantOf(source string) (snapshot int64) {
 func (u *upload) claim(ctx context.Context, keys map[string]bool) error {
 	for key := range keys {
 		if !u.tracker.Owns(inTable(key)) {
-			u.tracker.Note(inTable(key), fmt.Sprintf(claimedSource, u.source.Current.SnapshotID), -1)
+			u.tracker.Claim(inTable(key), fmt.Sprintf(claimedSource, u.source.Current.SnapshotID), -1)
 		}
 	}
-	return u.tracker.Save(ctx)
+	return u.tracker.SaveClaims(ctx)
 }
 
 // CopyFiles copies the needed files, other than manifests, that are not present,

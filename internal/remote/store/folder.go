@@ -57,6 +57,9 @@ func (f Folder) Open(_ context.Context, key string, offset, length int64) (io.Re
 	if err != nil {
 		return nil, err
 	}
+	if offset == 0 && length < 0 {
+		return file, nil
+	}
 	if length < 0 {
 		length = 1<<63 - 1 - offset
 	}

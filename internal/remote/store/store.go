@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"strings"
 	"time"
 
@@ -75,7 +76,20 @@ func Read(ctx context.Context, s Store, key string) ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
-	return bounded.Read(r, s.Location(key))
+	return bounded.ReadSized(r, sizeOf(r), s.Location(key))
+}
+
+// sizeOf returns the size of what is a whole local file, and else zero.
+func sizeOf(r io.Reader) int64 {
+	file, local := r.(*os.File)
+	if !local {
+		return 0
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 // ReadOptional is Read, but returns nil for a missing document.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -99,10 +100,19 @@ func addLinks(c *stacdoc.Catalog, links []child) {
 			c.Children = append(c.Children, link.Child)
 		}
 		c.Children[at[link.Child.Path]] = link.Child
-		if link.Shown.Created.After(c.Updated) {
-			c.Updated = link.Shown.Created
+		if link.newest().After(c.Updated) {
+			c.Updated = link.newest()
 		}
 	}
+}
+
+// newest returns the time of the last version, even if that has been withdrawn.
+func (m Member) newest() time.Time {
+	at := m.Shown.Created.UnixMilli()
+	if n := len(m.Ledger); n > 0 {
+		at = max(at, m.Ledger[n-1].Created)
+	}
+	return time.UnixMilli(at)
 }
 
 // catalogDocument returns a catalog's document, with each link among either its children or its archives.

@@ -158,9 +158,9 @@ func (j *job) putFresh(ctx context.Context) error {
 	}
 	// They are claimed first, so that after a crash they are neither a stranger's nor taken to be current.
 	for _, key := range j.fresh {
-		j.tracker.Note(key, "claimed download", -1)
+		j.tracker.Claim(key, "claimed download", -1)
 	}
-	if err := j.tracker.Save(ctx); err != nil {
+	if err := j.tracker.SaveClaims(ctx); err != nil {
 		return err
 	}
 	for _, key := range j.fresh {

@@ -190,16 +190,6 @@ func Collection(c pages.Collection) ([]byte, error) {
 	})
 }
 
-// Version returns the page of a kept version, which c describes as if it were the current one.
-// hasPreview says that the collection has a sample to draw behind the changes.
-func Version(c pages.Collection, e pages.Entry, hasPreview bool) ([]byte, error) {
-	return versionFrame.signed("version", struct {
-		dataset
-		Entry    pages.Entry
-		Backdrop bool
-	}{datasetOf(c, layout.VersionPage(e.Number)), e, hasPreview})
-}
-
 // Gone returns the page of a version that was pruned or purged.
 func Gone(c pages.Collection, gone pages.Gone) ([]byte, error) {
 	d := dataset{Collection: c, Trail: trail(string(c.ID))}

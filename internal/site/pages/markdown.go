@@ -100,6 +100,12 @@ func Sign(body []byte) []byte {
 	return fmt.Appendf(body, "%s%s%s", markStart, digest.Bytes(body)[:16], markEnd)
 }
 
+// Unsigned returns what Sign was given.
+func Unsigned(page []byte) []byte {
+	body, _, _ := bytes.Cut(page, []byte(markStart))
+	return body
+}
+
 // IsGenerated reports whether a page is as it was signed, line ends aside.
 // An empty one holds nobody's work, and counts too, as does one of the Python tool's.
 func IsGenerated(data []byte) bool {

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
-	"portolan/backend"
 	"portolan/internal/base/layout"
 )
 
@@ -74,28 +72,4 @@ func TitleOf(name string) string {
 		return name
 	}
 	return strings.Join(words, " ")
-}
-
-// Neighbours returns the numbers of the live versions before and after v, or "".
-// Withdrawn versions are passed over, so that following links never leads to one.
-func Neighbours(versions []backend.Version, v backend.Version) (before, after string) {
-	at := slices.IndexFunc(versions, func(other backend.Version) bool {
-		return other.SnapshotID == v.SnapshotID && other.Number == v.Number
-	})
-	if at < 0 {
-		return "", ""
-	}
-	isLive := func(other backend.Version) bool { return !other.Withdrawn }
-	for _, other := range slices.Backward(versions[:at]) {
-		if isLive(other) {
-			before = other.Number
-			break
-		}
-	}
-	later := versions[at+1:]
-	next := slices.IndexFunc(later, isLive)
-	if next >= 0 {
-		after = later[next].Number
-	}
-	return before, after
 }

@@ -73,7 +73,8 @@ func TestAnArchivedCollectionIsNoChild(t *testing.T) {
 func TestNeighboursPassOverWithdrawnVersions(t *testing.T) {
 	versions := []backend.Version{{Number: "1"}, {Number: "2", Withdrawn: true}, {Number: "3"}}
 	for i, want := range []string{"-3", "1-3", "1-"} {
-		before, after := stacdoc.Neighbours(versions, versions[i])
+		state := stacdoc.StateOf(versions, versions[i])
+		before, after := state.Before, state.After
 		testenv.Equal(t, versions[i].Number, before+"-"+after, want)
 	}
 }

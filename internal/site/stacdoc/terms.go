@@ -1,6 +1,7 @@
 package stacdoc
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -112,4 +113,10 @@ func SetLicensors(doc object, names []string) {
 	if changed {
 		doc["providers"] = append([]Provider{}, kept...)
 	}
+}
+
+// IsPlainlyUnlicensed reports, without parsing it, whether a document is as Encode writes one that has no licence.
+func IsPlainlyUnlicensed(document []byte) bool {
+	return bytes.Count(document, []byte(`"license"`)) == 1 &&
+		bytes.Contains(document, []byte(topMember("license")+`"`+noLicense+`"`))
 }

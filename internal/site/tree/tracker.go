@@ -33,8 +33,10 @@ type Tracker struct {
 	saved    []byte
 	revision string
 
-	mu    sync.Mutex
-	files map[string]tracked
+	mu       sync.Mutex
+	files    map[string]tracked
+	claims   map[string]tracked // These are yet to be stored.
+	journals []string           // These files have claims that the tracker's own file lacks.
 }
 
 type tracked struct {
@@ -55,16 +57,24 @@ func Track(ctx context.Context, folder, home store.Store, key string, present ma
 		return nil, err
 	}
 	t := &Tracker{Present: present, Folder: folder, home: home, key: key, saved: saved, revision: revision}
-	var file trackerFile
-	_ = json.Unmarshal(t.saved, &file) // If it is missing or damaged, files are only written again.
-	if file.Format > trackerFormat {
-		return nil, fault.Errorf(backend.ErrNewerFormat,
-			"%s is in format %d, and this release reads up to %d; upgrade portolan",
-			home.Location(key), file.Format, trackerFormat)
+	t.files, t.claims = map[string]tracked{}, map[string]tracked{}
+	if err := t.merge(key, saved); err != nil {
+		return nil, err
 	}
-	t.files = map[string]tracked{}
+	return t, t.readJournals(ctx)
+}
+
+// merge takes in the entries of a stored file.
+func (t *Tracker) merge(key string, data []byte) error {
+	var file trackerFile
+	_ = json.Unmarshal(data, &file) // If it is missing or damaged, files are only written again.
+	if file.Format > trackerFormat {
+		return fault.Errorf(backend.ErrNewerFormat,
+			"%s is in format %d, and this release reads up to %d; upgrade portolan",
+			t.home.Location(key), file.Format, trackerFormat)
+	}
 	maps.Copy(t.files, file.Files)
-	return t, nil
+	return nil
 }
 
 // Owns reports whether Portolan wrote a file, or was about to.
@@ -162,6 +172,14 @@ func (t *Tracker) Sweep(ctx context.Context, unwanted func(key, source string) b
 // Save stores the tracker if it has changed. It returns store.ErrChanged if
 // another writer has stored it since it was loaded.
 func (t *Tracker) Save(ctx context.Context) error {
+	if err := t.write(ctx); err != nil {
+		return err
+	}
+	clear(t.claims)
+	return t.deleteJournals(ctx)
+}
+
+func (t *Tracker) write(ctx context.Context) error {
 	data, err := json.Marshal(trackerFile{Format: trackerFormat, Files: t.files})
 	if err != nil || bytes.Equal(data, t.saved) || (t.saved == nil && len(t.files) == 0) {
 		return err

@@ -27,6 +27,9 @@ const (
 // itself. Past it the document would grow as versions times assets.
 const InlineAssets = 100
 
+// InlineTotal is the most assets that those entries list together. The newest come first.
+const InlineTotal = 2_000
+
 // Document is versions.json.
 type Document struct {
 	SpecVersion    string  `json:"spec_version"`
