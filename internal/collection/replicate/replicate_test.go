@@ -1,7 +1,10 @@
 package replicate_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,7 +101,7 @@ func TestTheHintIsANumberThatOnlyGrows(t *testing.T) {
 		testenv.Must(t, err)
 		hinted := func(n int) string { return files[fmt.Sprintf("parks/iceberg/metadata/v%d.metadata.json", n)] }
 		testenv.Equal(t, "hint", files["parks/iceberg/metadata/version-hint.text"], fmt.Sprint(hint))
-		testenv.Equal(t, "its file is the current metadata", hinted(hint) == files[index.MetadataHref], true)
+		testenv.Equal(t, "its file is the current metadata", currentOf(t, hinted(hint)), currentOf(t, files[index.MetadataHref]))
 		testenv.Equal(t, "the next file, and an old one", hinted(hint+1)+hinted(hint-4), "")
 	}
 	for n := 1; n <= 5; n++ {
@@ -116,4 +119,37 @@ func TestTheHintIsANumberThatOnlyGrows(t *testing.T) {
 	_, err := r.TrySync(backend.SyncOptions{Force: true})
 	testenv.Must(t, err)
 	expect(8)
+}
+
+// currentOf returns what engines read of Iceberg metadata.
+func currentOf(t *testing.T, metadata string) any {
+	var doc struct {
+		Current   int64 `json:"current-snapshot-id"`
+		Refs      any
+		Snapshots []struct {
+			List string `json:"manifest-list"`
+		}
+	}
+	testenv.Must(t, json.Unmarshal([]byte(metadata), &doc))
+	return doc
+}
+
+func TestACloneOfTheWebSiteUploadsANewCollectionForTheSameAddress(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	web := httptest.NewServer(http.FileServer(http.Dir(r.Address)))
+	defer web.Close()
+	testenv.Must(t, r.Workspace.EnsureConfig())
+	testenv.Must(t, r.Workspace.Config.Set("public_url", web.URL))
+	r.Put("a.txt", []byte("1"))
+
+	clone := catalogtest.New(t, nil)
+	_, err := clone.Clone(t.Context(), web.URL)
+	testenv.Must(t, err)
+	testenv.Must(t, clone.Workspace.Config.Set("remote", r.Address))
+	_, err = clone.Publish(t.Context(), "trees", catalogtest.File(t, "b.txt", []byte("2")))
+	testenv.Must(t, err)
+	testenv.Equal(t, "public_url", clone.Workspace.Config.Get("public_url"), web.URL)
+	for name, text := range r.Tree() {
+		testenv.Equal(t, name+" names the folder", strings.Contains(text, r.Address), false)
+	}
 }

@@ -44,8 +44,8 @@ func integerOf(value any) int64 {
 }
 
 type logEntry struct {
-	At       int64 `json:"timestamp-ms"`
 	Snapshot int64 `json:"snapshot-id"`
+	At       int64 `json:"timestamp-ms"`
 }
 
 // setTimeline makes the snapshot log the collection's timeline. Engines travel in time by that log. The
@@ -58,7 +58,7 @@ func (doc tableMetadata) setTimeline(source *Source) {
 	log := []logEntry{}
 	for _, move := range source.Ledger.Timeline(source.Rollbacks, current) {
 		if move.To.Kept() {
-			log = append(log, logEntry{move.At, move.To.Snapshot})
+			log = append(log, logEntry{move.To.Snapshot, move.At})
 		} else { // A log cannot have a gap: the version before it would seem to have stayed current.
 			log = log[:0]
 		}
