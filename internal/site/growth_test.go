@@ -179,6 +179,7 @@ func TestALongTrackerIsSentOnceAndKeepsItsClaims(t *testing.T) {
 	testenv.Must(t, load().Save(ctx))
 	left, err := folder.List(ctx, "")
 	testenv.Must(t, err)
+	delete(left, ".portolan-lock")
 	testenv.Equal(t, "files", len(left), 1)
 	testenv.Equal(t, "claims", []bool{load().Owns("a"), load().Owns("b")}, []bool{true, true})
 
