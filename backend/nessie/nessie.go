@@ -18,6 +18,7 @@ import (
 	_ "portolan/internal/graph/kv/packs/dynamo" // It registers the client of DynamoDB.
 	_ "portolan/internal/graph/kv/packs/mongo"  // It registers the client of MongoDB.
 	"portolan/internal/repo"
+	"portolan/internal/repo/team"
 )
 
 func init() { backend.Register(repo.Name, open) }
@@ -27,11 +28,11 @@ func open(ctx context.Context, opts backend.Options) (backend.VersioningBackend,
 	if err != nil {
 		return nil, err
 	}
-	r, err := repo.Open(ctx, settings, opts)
+	member, err := team.Open(ctx, settings, opts)
 	if err != nil {
 		return nil, err
 	}
-	b, _, err := branched.New(r, settings.Get(config.Ref))
+	b, _, err := branched.New(member.Repo, settings.Get(config.Ref))
 	if err != nil {
 		return nil, err
 	}

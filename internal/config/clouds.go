@@ -32,7 +32,7 @@ func (c *Config) readIceberg() error {
 		c.addIceberg(path, file.Flatten("catalog.portolake"))
 		break
 	}
-	c.addIceberg("config", c.file.Flatten("iceberg"))
+	c.addIceberg("config", c.file().Flatten("iceberg"))
 	c.addIceberg(".env", icebergVariables(c.dotenv))
 	environment := map[string]string{}
 	for _, pair := range os.Environ() {
@@ -73,7 +73,9 @@ func icebergVariables(variables map[string]string) map[string]string {
 func (c *Config) Iceberg() map[string]string {
 	properties := map[string]string{}
 	for property, v := range c.iceberg {
-		properties[property] = v.Value
+		if c.TeamAddress() == "" || !slices.Contains(placeKeys, v.Key) {
+			properties[property] = v.Value
+		}
 	}
 	return properties
 }
@@ -93,7 +95,7 @@ func (c *Config) Keys() (keys []string) {
 
 // S3 returns the settings for reaching a remote in S3, as store.Opener takes them.
 func (c *Config) S3() map[string]string {
-	pythonProfile, _ := c.file.Get("aws_profile")
+	pythonProfile, _ := c.file().Get("aws_profile")
 	single := switches[strings.ToLower(c.Get(SinglePublisher))]
 	return map[string]string{
 		"s3.profile-name":  cmp.Or(c.Get(Profile), pythonProfile),

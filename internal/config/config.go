@@ -35,9 +35,9 @@ type Config struct {
 
 	overrides map[string]string
 	dotenv    map[string]string
-	file      *yamlfile.File
 	iceberg   map[string]Value // These are the Iceberg catalog's properties.
 
+	loaded  atomic.Pointer[yamlfile.File] // This is the file as it was loaded, or last written.
 	latest  atomic.Pointer[yamlfile.File] // This is the file as it was when gates were last read.
 	writing sync.Mutex
 }
@@ -49,20 +49,39 @@ func Load(dir string, overrides map[string]string) (*Config, error) {
 		return nil, fault.Errorf(backend.ErrInvalid, "%s cannot be a catalog's folder: %w", dir, err)
 	}
 	c := &Config{Root: root, overrides: overrides}
-	c.file, err = yamlfile.Read(filepath.Join(root, layout.Config))
-	if err != nil {
+	c.loaded.Store(yamlfile.New(filepath.Join(root, layout.Config)))
+	if err := c.Reload(); err != nil {
 		return nil, err
-	}
-	c.latest.Store(c.file)
-	if version, ok := c.file.Get(formatKey); ok && version != fmt.Sprint(format) {
-		return nil, fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads %d; upgrade portolan",
-			c.file.Path, formatKey, version, format)
 	}
 	c.dotenv, err = readDotenv(filepath.Join(root, layout.Env))
 	if err != nil {
 		return nil, err
 	}
 	return c, c.readIceberg()
+}
+
+func (c *Config) file() *yamlfile.File { return c.loaded.Load() }
+
+// Reload reads the config file again, but for the properties of the Iceberg catalog.
+func (c *Config) Reload() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.reload()
+}
+
+func (c *Config) reload() error {
+	file, err := c.file().Reread()
+	if err != nil {
+		return err
+	}
+	version, stated := file.Get(formatKey)
+	if stated && version != fmt.Sprint(format) && version != fmt.Sprint(teamFormat) {
+		return fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads up to %d; upgrade portolan",
+			file.Path, formatKey, version, teamFormat)
+	}
+	c.loaded.Store(file)
+	c.latest.Store(file)
+	return nil
 }
 
 func readDotenv(path string) (map[string]string, error) {
@@ -103,7 +122,13 @@ func (c *Config) Lookup(key string) Value {
 	if property, ok := strings.CutPrefix(key, icebergPrefix); ok && c.iceberg[property].Value != "" {
 		return c.iceberg[property]
 	}
-	inFile, _ := c.file.Get(key)
+	inFile, _ := c.file().Get(key)
+	if key == Team && inFile == "" {
+		return Value{Key: key}
+	}
+	if key == Team { // The environment cannot set it.
+		return Value{key, inFile, "config"}
+	}
 	for _, v := range []Value{
 		{key, c.overrides[key], "flag"},
 		{key, os.Getenv(variable), "environment"},
@@ -123,7 +148,7 @@ func (c *Config) Lookup(key string) Value {
 func (c *Config) Show(key string) Value {
 	v := c.Lookup(key)
 	var list []string
-	if node := c.file.Node(key); v.Value == "" && node != nil && node.Decode(&list) == nil && len(list) > 0 {
+	if node := c.file().Node(key); v.Value == "" && node != nil && node.Decode(&list) == nil && len(list) > 0 {
 		v.Value, v.Source = strings.Join(list, "; "), "config"
 	}
 	v.Value = strings.TrimPrefix(secret.Mask(key+"="+v.Value), key+"=")
@@ -133,7 +158,7 @@ func (c *Config) Show(key string) Value {
 // Checked is Get for a value that must be one that Set would accept.
 func (c *Config) Checked(key string) (string, error) {
 	v := c.Lookup(key)
-	if err := Check(key, v.Value); err != nil {
+	if err := c.CheckValue(key, v.Value); err != nil {
 		return "", fmt.Errorf("%w (it comes from the %s)", err, v.Source)
 	}
 	return v.Value, nil
@@ -150,22 +175,22 @@ func (c *Config) Get(key string) string { return c.Lookup(key).Value }
 
 // Stored returns a setting as the config file has it, whatever overrides that.
 func (c *Config) Stored(key string) string {
-	value, _ := c.file.Get(key)
+	value, _ := c.file().Get(key)
 	return strings.TrimSpace(value)
 }
 
 // Commands returns the command lines of a hook, of which the config file may list
 // several. It refuses a misspelt hook, which would otherwise never run.
 func (c *Config) Commands(key string) ([]string, error) {
-	if node := c.file.Node("hooks"); node != nil {
+	if node := c.file().Node("hooks"); node != nil {
 		var hooks map[string]any
 		if err := node.Decode(&hooks); err != nil {
 			return nil, fault.Errorf(backend.ErrInvalid,
-				"%s: hooks must hold pre-publish and post-publish, each on its own line", c.file.Path)
+				"%s: hooks must hold pre-publish and post-publish, each on its own line", c.file().Path)
 		}
 		for name := range hooks {
 			if err := Check("hooks."+name, ""); err != nil {
-				return nil, fmt.Errorf("%s: %w", c.file.Path, err)
+				return nil, fmt.Errorf("%s: %w", c.file().Path, err)
 			}
 		}
 	}
@@ -173,18 +198,18 @@ func (c *Config) Commands(key string) ([]string, error) {
 		return []string{line}, nil
 	}
 	var lines []string
-	if node := c.file.Node(key); node != nil && node.Value == "" && node.Decode(&lines) != nil {
-		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be a command line, or a list of them", c.file.Path, key)
+	if node := c.file().Node(key); node != nil && node.Value == "" && node.Decode(&lines) != nil {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be a command line, or a list of them", c.file().Path, key)
 	}
 	return lines, nil
 }
 
 // Ensure writes the config file unless there is one.
 func (c *Config) Ensure(backendName string) error {
-	if _, err := os.Stat(c.file.Path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(c.file().Path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	file := yamlfile.New(c.file.Path)
+	file := yamlfile.New(c.file().Path)
 	if err := errors.Join(file.Set(formatKey, format), file.Set(Backend, backendName)); err != nil {
 		return err
 	}
@@ -197,23 +222,42 @@ func (c *Config) Set(key, value string) error {
 	if isGateKey(key) {
 		return c.setGate(key, value)
 	}
-	if err := Check(key, value); err != nil {
+	if key == Team || (key == Backend && c.TeamAddress() != "" && value != c.Stored(Backend)) {
+		return fault.Errorf(backend.ErrInvalid, "%s says where a team's versions are kept, and cannot be set by itself; "+
+			"run 'portolan init --team ADDRESS', or for a catalog outside the team clone the remote", key)
+	}
+	if err := c.CheckValue(key, value); err != nil {
 		return err
 	}
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	file, err := yamlfile.Read(c.file.Path)
-	if err != nil {
-		return err
+	if key == Remote && c.TeamAddress() != "" {
+		value = c.wholePath(value)
 	}
-	c.file = file
-	if value == "" {
-		c.file.Delete(key)
-	} else if err := c.file.Set(key, value); err != nil {
-		return err
-	}
-	if err := c.file.Save(); err != nil {
+	err := c.edit(func(file *yamlfile.File) error {
+		if value == "" {
+			file.Delete(key)
+			return nil
+		}
+		return file.Set(key, value)
+	})
+	if err != nil || !strings.HasPrefix(key, icebergPrefix) {
 		return err
 	}
 	return c.readIceberg()
+}
+
+// edit changes the config file as it is now on disk.
+func (c *Config) edit(change func(*yamlfile.File) error) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	file, err := yamlfile.Read(c.file().Path)
+	if err != nil {
+		return err
+	}
+	if err := change(file); err != nil {
+		return err
+	}
+	if err := file.Save(); err != nil {
+		return err
+	}
+	return c.reload()
 }

@@ -50,10 +50,10 @@ func isInitialised(dir string) bool {
 	return configErr == nil || databaseErr == nil || graphErr == nil
 }
 
-// HasGraph reports whether the catalog's folder holds a commit graph.
+// HasGraph reports whether the catalog's folder holds a commit graph, or the address of a team's.
 func (c *Config) HasGraph() bool {
 	_, err := os.Stat(filepath.Join(c.Root, layout.Graph))
-	return err == nil
+	return err == nil || c.TeamAddress() != ""
 }
 
 // Resolve returns the one absolute spelling of a folder that may not exist yet.

@@ -79,6 +79,9 @@ func (c *Config) SetKey(id backend.CollectionID, key []string) error {
 // or a mistake there. They need not exist.
 func (c *Config) Configured() []backend.CollectionID { return c.declaring(downloadsKey) }
 
+// Declaring is Configured, with the collections that have only downloads of their own too.
+func (c *Config) Declaring() []backend.CollectionID { return c.declaring("") }
+
 // declaring is Configured for the collections that declare anything but one name.
 func (c *Config) declaring(ignored string) (ids []backend.CollectionID) {
 	// If the file cannot be read, Gates reports that.
@@ -97,12 +100,10 @@ func (c *Config) declaring(ignored string) (ids []backend.CollectionID) {
 
 // Declare writes gates or a key to the config file. An empty value removes one.
 func (c *Config) Declare(id backend.CollectionID, changes Declared) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	file, err := yamlfile.Read(c.latest.Load().Path)
-	if err != nil {
-		return err
-	}
+	return c.edit(func(file *yamlfile.File) error { return declareIn(file, id, changes) })
+}
+
+func declareIn(file *yamlfile.File, id backend.CollectionID, changes Declared) error {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		if changes[name] == "" {
 			file.Prune(placeOf(id, name))
@@ -116,7 +117,7 @@ func (c *Config) Declare(id backend.CollectionID, changes Declared) error {
 			return err
 		}
 	}
-	return file.Save()
+	return nil
 }
 
 // placeOf is pathOf for the config file, where the dots in a column's name must not part it.
@@ -244,7 +245,7 @@ func (c *Config) GateSetting(key string) (_ Value, ok bool, _ error) {
 
 // GateSettings returns every gate and key that the config declares.
 func (c *Config) GateSettings() (values []Value, _ error) {
-	for _, id := range append([]backend.CollectionID{""}, c.declaring("")...) {
+	for _, id := range append([]backend.CollectionID{""}, c.Declaring()...) {
 		declared, err := c.Declared(id)
 		if err != nil {
 			return nil, err

@@ -18,6 +18,7 @@ import (
 // These are the keys of the settings.
 const (
 	Backend      = "backend"
+	Team         = "team"
 	Ref          = "ref"
 	Author       = "author"
 	Remote       = "remote"
@@ -46,6 +47,7 @@ type Setting struct {
 // Settings lists every key but those of gates. docs/settings.md explains them.
 var Settings = []Setting{
 	{Key: Backend, Default: "iceberg", check: checkBackend},
+	{Key: Team},
 	{Key: Ref},
 	{Key: Author},
 	{Key: Remote, check: checkRemote},
@@ -141,12 +143,12 @@ func checkCatalogType(text string) error {
 // Other unknown keys may be the Python tool's, and are passed over.
 func (c *Config) Misspellings() (notes []string) {
 	var keys map[string]any
-	_ = c.file.Decode(&keys) // Load has decoded the file already.
+	_ = c.file().Decode(&keys) // Load has decoded the file already.
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		for _, known := range c.Keys() {
 			known, _, _ = strings.Cut(known, ".")
 			if known != key && words.Close(key, known) {
-				notes = append(notes, fmt.Sprintf("%s has the key %q, which is ignored; did you mean %q?", c.file.Path, key, known))
+				notes = append(notes, fmt.Sprintf("%s has the key %q, which is ignored; did you mean %q?", c.file().Path, key, known))
 				break
 			}
 		}

@@ -51,6 +51,9 @@ func (w *Work) Finish(ctx context.Context) error {
 // Update is the one way in which the graph is written.
 func (r *Repo) Update(ctx context.Context, do func(*graph.Tx) error) error {
 	err := r.Graph.Update(ctx, func(tx *graph.Tx) error {
+		if err := r.checkNotMoved(ctx, tx); err != nil {
+			return err
+		}
 		if !r.housed.Load() {
 			if err := tx.SetNote(homeNote, r.warehouse); err != nil {
 				return err
@@ -120,6 +123,12 @@ func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 			return tables.ErrRace
 		}
 		if err := s.Note.Permit(ctx, &tx.View, id); err != nil {
+			return err
+		}
+		if w.IsShared() && s.unused && len(s.Note.Issued.Kept()) > 0 {
+			err = w.admitNew(ctx, tx, id)
+		}
+		if err != nil {
 			return err
 		}
 		if err := s.Note.Store(tx, id); err != nil {

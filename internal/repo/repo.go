@@ -41,6 +41,8 @@ type Repo struct {
 	Graph *graph.Graph
 	// Main is the workspace on the head of the default branch.
 	Main *workspace.Workspace
+	// Team has no ID unless the graph is at a team's address.
+	Team Team
 
 	store     kv.Store
 	server    string // the shared database without its credentials, or empty
@@ -88,6 +90,8 @@ func Connect(ctx context.Context, settings *config.Config, opts backend.Options)
 	folder.Upgrade = func() { r.fenceTables(ctx) }
 	r.Main, r.author = folder.Main, folder.Committer()
 	switch {
+	case settings.TeamAddress() != "":
+		err = r.connectTeam(ctx)
 	case place.Kind != "sql":
 		return nil, fault.Errorf(backend.ErrUnsupported,
 			"the nessie backend keeps its commits in a database of its own, and not in a %s catalog; "+
@@ -107,6 +111,9 @@ func Connect(ctx context.Context, settings *config.Config, opts backend.Options)
 		folder.Machines = r
 	}
 	r.Graph, err = graph.Open(ctx, r.store)
+	if err == nil {
+		err = r.findTeam(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

@@ -44,6 +44,7 @@ var _ tables.Transaction = (*Work)(nil)
 type Staged struct {
 	Read     *graph.Content
 	revision int
+	unused   bool // no ref kept a version of it
 
 	Content *graph.Content
 	Note    *sharednote.Note
@@ -76,6 +77,7 @@ func (w *Work) Peek(ctx context.Context, id backend.CollectionID) (s *Staged, er
 	}
 	s.Content = s.Read
 	s.revision = s.Note.Revision
+	s.unused = !slices.ContainsFunc(s.Note.Issued, ledger.Entry.Kept)
 	w.States[id] = s
 	return s, nil
 }

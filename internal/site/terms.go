@@ -213,12 +213,13 @@ func (s *Site) importTerms(ctx context.Context, remote store.Store, id backend.C
 	return s.remember(ctx, id, remembered)
 }
 
-func rememberedKey(id backend.CollectionID) string {
+// RememberedTerms returns the key, in the catalog's folder, of the terms that a table does not record.
+func RememberedTerms(id backend.CollectionID) string {
 	return path.Join(layout.Derived, id.Href("terms.json"))
 }
 
 func (s *Site) remembered(ctx context.Context, id backend.CollectionID) (bySnapshot, error) {
-	data, err := store.ReadOptional(ctx, s.Catalog, rememberedKey(id))
+	data, err := store.ReadOptional(ctx, s.Catalog, RememberedTerms(id))
 	var terms bySnapshot
 	if json.Unmarshal(data, &terms) != nil || terms == nil {
 		return bySnapshot{}, err // The versions' documents still have what it had.
@@ -234,5 +235,5 @@ func (s *Site) remember(ctx context.Context, id backend.CollectionID, terms bySn
 	if err != nil {
 		return err
 	}
-	return store.WriteIfChanged(ctx, s.Catalog, rememberedKey(id), data)
+	return store.WriteIfChanged(ctx, s.Catalog, RememberedTerms(id), data)
 }

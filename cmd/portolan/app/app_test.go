@@ -41,7 +41,7 @@ func TestScripts(t *testing.T) {
 				"AWS_SECRET_ACCESS_KEY=test-secret", "AWS_ENDPOINT_URL=http://127.0.0.1:1")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"parquet": writeParquet, "field": checkField, "damage": damage},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"parquet": writeParquet, "field": checkField, "damage": damage, "nowhere": nowhere},
 	})
 }
 

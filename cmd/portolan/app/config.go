@@ -3,13 +3,16 @@ package app
 import (
 	"fmt"
 
+	"github.com/urfave/cli/v2"
+
+	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/config"
 )
 
 func configCommand() *command {
 	return &command{
-		name: "config", args: "get|set|unset|list", summary: "Read and change the catalog's settings",
+		name: "config", args: "get|set|unset|list|sync", summary: "Read and change the catalog's settings",
 		details: "Settings come from the environment (PORTOLAN_<KEY>), then .env in the catalog, " +
 			"then .portolan/config.yaml.\n" +
 			"Gates and keys come from that file alone: gates.RULE, collections.NAME.gates.RULE and collections.NAME.key.\n" +
@@ -35,6 +38,13 @@ func configCommand() *command {
 				name: "list", summary: "Print every setting and where it comes from",
 				example: "portolan config list", run: runConfigList,
 			},
+			{
+				name: "sync", summary: "Exchange the shared settings with the team, as every command does",
+				example: "portolan config sync --behavior drop", run: runConfigSync,
+				flags: []cli.Flag{
+					stringFlag("behavior", "where a colleague changed the same value: `force` keeps yours, drop takes theirs"),
+				},
+			},
 		},
 	}
 }
@@ -43,6 +53,7 @@ func runConfigGet(s *session) (result, error) {
 	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
 		return result{}, err
 	}
+	s.askTeam(config.IsShared(s.args[0]))
 	value, err := s.setting(s.args[0])
 	if err != nil {
 		return result{}, err
@@ -64,8 +75,14 @@ func runConfigSet(s *session) (result, error) {
 	}
 	key := s.args[0]
 	written := s.flags.Args().Get(1) // It is empty for "config unset".
+	s.askTeam(config.IsShared(key))
 	if err := s.config.Set(key, written); err != nil {
 		return result{}, err
+	}
+	if s.member != nil {
+		if err := s.member.Settle(s.ctx, backend.Normal); err != nil {
+			return result{}, fmt.Errorf("%s is set in this catalog, but %w", key, err)
+		}
 	}
 	value, err := s.setting(key)
 	if err != nil {
@@ -88,6 +105,7 @@ func runConfigList(s *session) (result, error) {
 	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
 		return result{}, err
 	}
+	s.askTeam(true)
 	data := struct {
 		Settings map[string]config.Value `json:"settings"`
 	}{map[string]config.Value{}}

@@ -19,11 +19,14 @@ import (
 func initCommand() *command {
 	return &command{
 		name: "init", args: "[DIR]", summary: "Make a folder a catalog",
-		details: "In a folder that already is one, it changes only the values that are given.",
+		details: "In a folder that already is one, it changes only the values that are given.\n" +
+			"With --team it starts a team, joins the one that is there, or moves this catalog's history to an empty address.",
 		example: `portolan init city-data --title "City data" --license CC-BY-4.0 ` +
 			`--provider "City GIS office" --contact gis@example.org`,
 		flags: []cli.Flag{
 			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg); nessie has branches"),
+			stringFlag("team", "share branches and settings with colleagues through the private folder or bucket at `ADDRESS`; "+
+				"a relative path starts at the catalog"),
 			stringFlag("title", "the catalog's `TITLE`"),
 			stringFlag("license", "the data's licence, as an `SPDX` identifier"),
 			stringFlag("provider", "the `NAME` of the organisation that makes and hosts the data"),
@@ -33,6 +36,12 @@ func initCommand() *command {
 		},
 		run: runInit,
 	}
+}
+
+type initData struct {
+	Path    string `json:"path"`
+	Backend string `json:"backend"`
+	Team    string `json:"team,omitempty"`
 }
 
 func runInit(s *session) (result, error) {
@@ -51,6 +60,9 @@ func runInit(s *session) (result, error) {
 	if err := s.loadConfig(dir, map[string]string{config.Remote: remote}); err != nil {
 		return result{}, err
 	}
+	if s.flags.IsSet("team") || s.config.TeamAddress() != "" {
+		return s.initMember(remote, start)
+	}
 	name, err := s.backendToInit()
 	if err != nil {
 		return result{}, err
@@ -60,10 +72,7 @@ func runInit(s *session) (result, error) {
 	if err := s.makeCatalog(name, remote, start); err != nil {
 		return result{}, err
 	}
-	data := struct {
-		Path    string `json:"path"`
-		Backend string `json:"backend"`
-	}{root, name}
+	data := initData{Path: root, Backend: name}
 	return result{data, func(p *output.Printer) {
 		if existed {
 			p.Linef("%s is already a catalog (backend: %s). "+
@@ -95,18 +104,21 @@ func (s *session) makeCatalog(backendName, remote string, start about.Start) err
 			return err
 		}
 	}
+	if err := s.writeGiven(backendName, remote, start); err != nil {
+		return err
+	}
+	return site.Local(s.config.Root, s.printer.Warn).WriteRoot(s.ctx)
+}
+
+// writeGiven writes the values that are on the command line.
+func (s *session) writeGiven(backendName, remote string, start about.Start) error {
 	if err := start.Write(s.config.Root); err != nil {
 		return err
 	}
-	if err := s.config.Ensure(backendName); err != nil {
+	if err := s.config.Ensure(backendName); err != nil || remote == "" {
 		return err
 	}
-	if remote != "" {
-		if err := s.config.Set(config.Remote, remote); err != nil {
-			return err
-		}
-	}
-	return site.Local(s.config.Root, s.printer.Warn).WriteRoot(s.ctx)
+	return s.config.Set(config.Remote, remote)
 }
 
 func (s *session) probeRemote() error {

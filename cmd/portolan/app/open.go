@@ -12,6 +12,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/config"
 	"portolan/internal/repo"
+	"portolan/internal/repo/team"
 )
 
 // openBackend opens the catalog whose settings are loaded.
@@ -29,15 +30,17 @@ func (s *session) openWith(opts backend.Options) (err error) {
 		}
 		return err
 	case repo.Name:
-		s.repo, err = repo.Open(s.ctx, s.config, opts)
+		s.member, err = team.Open(s.ctx, s.config, opts)
 		if err != nil {
 			return err
 		}
+		s.repo = s.member.Repo
 		catalog, ws, err := branched.New(s.repo, cmp.Or(s.ref, s.config.Get(config.Ref)))
-		if err == nil {
-			s.backend, s.workspace = catalog, ws
+		if err != nil {
+			return err
 		}
-		return err
+		s.backend, s.workspace = catalog, ws
+		return s.keepUpWithTeam()
 	}
 	s.backend, err = backend.Open(s.ctx, name, opts)
 	if err == nil && s.ref != "" && s.ref != backend.DefaultBranch {
@@ -59,7 +62,7 @@ func (s *session) close() {
 		_ = backend.Close(s.backend) // every change has been committed or has failed by now
 	}
 	s.backend, s.workspace = nil, nil
-	s.repo, s.remote = nil, nil
+	s.repo, s.member, s.remote = nil, nil, nil
 	if s.scratch != "" {
 		_ = os.RemoveAll(s.scratch) // it is in the system's temporary folder
 	}

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/repo"
+	"portolan/internal/repo/team"
 )
 
 // session is one run of the command line.
@@ -35,6 +36,7 @@ type session struct {
 
 	workspace *workspace.Workspace // nil unless the backend is built in
 	repo      *repo.Repo           // nil unless it is the nessie backend
+	member    *team.Member         // the same
 
 	remote  *browse.Remote // nil unless --from names one, in place of the catalog
 	scratch string         // a temporary folder that then stands in for the catalog's

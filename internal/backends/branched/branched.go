@@ -40,9 +40,34 @@ func New(r *repo.Repo, ref string) (*Catalog, *workspace.Workspace, error) {
 }
 
 func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
-	return sweep.Twice(ctx, c.ws.Unseen(), func(ctx context.Context) (backend.CollectResult, error) {
+	others := c.ws.Unseen()
+	if c.ws.Mount != nil { // Nobody else has tables in a team's warehouse.
+		var err error
+		others.Warehouse, err = c.ws.OpenStore(ctx, c.repo.Warehouse())
+		if err != nil {
+			return backend.CollectResult{}, err
+		}
+	}
+	result, err := sweep.Twice(ctx, others, func(ctx context.Context) (backend.CollectResult, error) {
 		return gc.Run(ctx, c.repo, opts)
 	})
+	if opts.DryRun {
+		return result, err
+	}
+	return result, errors.Join(err, c.repo.Graph.Tidy(ctx))
+}
+
+// Purge also has the graph drop its older values, which takes them out of each member's cache.
+func (c *Catalog) Purge(ctx context.Context, id backend.CollectionID, opts backend.PurgeOptions,
+) (backend.PurgeResult, error) {
+	result, err := c.Catalog.Purge(ctx, id, opts)
+	if opts.DryRun || len(result.Purged)+len(result.Redacted) == 0 {
+		return result, err
+	}
+	if failure := c.repo.Graph.Tidy(ctx); failure != nil {
+		c.ws.Warnf("the graph's older states could not be deleted, which 'portolan gc' does too: %v", failure)
+	}
+	return result, err
 }
 
 func (c *Catalog) PublishAll(

@@ -66,6 +66,26 @@ func (a Address) Folder() string { return a.folder }
 // URL returns the address with its credentials, or nil for a folder. Callers must not change it.
 func (a Address) URL() *url.URL { return a.url }
 
+// Join returns the address of a folder inside a store.
+func (a Address) Join(name string) Address {
+	if a.url == nil {
+		return Address{folder: filepath.Join(a.folder, name)}
+	}
+	u := *a.url
+	u.Path += "/" + name
+	return OfURL(&u)
+}
+
+// Parent returns the address of the folder above, or false if there is none.
+func (a Address) Parent() (Address, bool) {
+	if a.url == nil {
+		return Address{folder: filepath.Dir(a.folder)}, filepath.Dir(a.folder) != a.folder
+	}
+	u := *a.url
+	u.Path = u.Path[:max(0, strings.LastIndex(u.Path, "/"))]
+	return OfURL(&u), a.url.Path != ""
+}
+
 // String returns the address without credentials, fit to be written down. A
 // bucket's options, such as its endpoint, are kept.
 func (a Address) String() string {

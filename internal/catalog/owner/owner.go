@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -29,6 +30,13 @@ import (
 // claimsDir has one file for each database that uses the folder. No file is ever changed, so
 // the store needs no conditional writes.
 const claimsDir = "owners"
+
+// IsClaim reports whether a key in a warehouse is that of a claim.
+func IsClaim(key string) bool {
+	return path.Base(path.Dir(key)) == claimsDir && path.Ext(key) == ".json" && len(path.Base(key)) == nameLength+len(".json")
+}
+
+const nameLength = 16
 
 // Database is a catalog's database, as a claim describes it.
 type Database struct {
@@ -48,7 +56,7 @@ type claim struct {
 }
 
 func (d Database) key(files store.Store) string {
-	return claimsDir + "/" + digest.Bytes([]byte(d.ID + d.IDFile + files.Location("")))[:16] + ".json"
+	return claimsDir + "/" + digest.Bytes([]byte(d.ID + d.IDFile + files.Location("")))[:nameLength] + ".json"
 }
 
 // wasCopiedTo reports whether the claim is on another folder, of which this one is a copy.

@@ -44,6 +44,9 @@ func Prepare(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 	if err != nil {
 		return nil, err
 	}
+	if err := ws.Agree(ctx); err != nil {
+		return nil, err
+	}
 	r := &Request{Job: job}
 	r.base, err = basis.Open(ctx, ws, local, opts)
 	if err != nil {

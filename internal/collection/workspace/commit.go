@@ -160,6 +160,9 @@ func (w *Workspace) Writing(ctx context.Context) (done func(), err error) {
 	if err := w.permit(ctx); err != nil {
 		return nil, err
 	}
+	if err := w.Agree(ctx); err != nil {
+		return nil, err
+	}
 	w.Wrote.Store(true)
 	return sweep.Announce(ctx, w.Config.Root)
 }

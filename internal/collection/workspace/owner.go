@@ -17,6 +17,9 @@ import (
 // folders itself, so they are left to it.
 
 func (f *Folder) place() (tables.Place, error) {
+	if f.Mount != nil {
+		return tables.Place{Kind: "sql", Warehouse: f.Mount.Warehouse()}, nil
+	}
 	return tables.Locate(f.Config.Root, f.Config.Iceberg())
 }
 

@@ -66,7 +66,7 @@ func (w *Workspace) CheckNew(ctx context.Context, id backend.CollectionID) error
 	}
 
 	for _, other := range known {
-		if err := checkApart(id, other); err != nil {
+		if err := CheckApart(id, other); err != nil {
 			return err
 		}
 	}
@@ -101,13 +101,17 @@ func (w *Workspace) checkNotMigrated() error {
 }
 
 func (w *Workspace) database() string {
+	if w.Mount != nil {
+		return w.Config.TeamAddress()
+	}
 	if w.Ref != nil {
 		return layout.Graph
 	}
 	return layout.Database
 }
 
-func checkApart(id, other backend.CollectionID) error {
+// CheckApart refuses a collection whose folder would overlap another's.
+func CheckApart(id, other backend.CollectionID) error {
 	mine, theirs := strings.Split(string(id), "/"), strings.Split(string(other), "/")
 	for i := range min(len(mine), len(theirs)) {
 		if layout.Fold(mine[i]) != layout.Fold(theirs[i]) {

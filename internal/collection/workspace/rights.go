@@ -18,7 +18,7 @@ func (w *Workspace) CheckApart(ctx context.Context, id backend.CollectionID) err
 		if other == id {
 			continue
 		}
-		if err := checkApart(id, other); err != nil {
+		if err := CheckApart(id, other); err != nil {
 			return err
 		}
 	}

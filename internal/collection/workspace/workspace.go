@@ -39,6 +39,8 @@ type Folder struct {
 
 	// Machines is nil unless others write to the catalog's commit graph.
 	Machines Machines
+	Team     Team   // It is nil then too.
+	Mount    *Mount // It is nil unless the graph is at a team's address.
 
 	Warn     func(string)
 	Progress func(backend.Progress)
@@ -101,6 +103,9 @@ func (w *Workspace) Close() error {
 	if w.Wrote.Swap(false) && w.Upgrade != nil {
 		w.Upgrade()
 	}
+	if w.Team != nil {
+		w.Team.Leave()
+	}
 	return errors.Join(w.Tables.Close(), w.Warehouse.Close(), w.Remotes.Close(), w.Sources.Close())
 }
 
@@ -122,6 +127,9 @@ func (f *Folder) WorkingFile(id backend.CollectionID, asset string) (string, err
 
 // OpenStore opens a location in the warehouse.
 func (f *Folder) OpenStore(ctx context.Context, at string) (store.Store, error) {
+	if files := f.Mount.open(at); files != nil {
+		return files, nil
+	}
 	return f.Warehouse.OpenLocation(ctx, at)
 }
 

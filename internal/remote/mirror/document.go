@@ -26,7 +26,8 @@ func (r *Remote) documentEdit(ctx context.Context, edit site.Edit) site.Edit {
 		return edit
 	}
 	edit.Merge = func(was string, behavior backend.Behavior) (take func() error, clashes []string) {
-		merged, keys := mergeKeys(fieldsOf(textOf(was, local, remote)), fieldsOf(local), fieldsOf(remote), behavior)
+		base := r.baseOf(edit.Name, fieldsOf(textOf(was, local, remote)), fieldsOf(local))
+		merged, keys := mergeKeys(base, fieldsOf(local), fieldsOf(remote), behavior)
 		for _, key := range keys {
 			clashes = append(clashes, fmt.Sprintf("%s in %s", key, edit.Name))
 		}

@@ -54,7 +54,7 @@ func (r *Remote) gateSides(scope backend.CollectionID, theirs sharedGates) (g *g
 	g = &gateSides{scope: scope, theirsAt: theirs.Changed}
 	g.theirs, g.refused = config.ParseDeclared(scope, theirs.Rules)
 	var seen sharedGates
-	if err := readState(r.seenFile(scope), &seen); err != nil {
+	if err := readState(GatesFile(r.config.Root, scope), &seen); err != nil {
 		return nil, err
 	}
 	g.seen, _ = config.ParseDeclared(scope, seen.Rules) // without it, every difference is a conflict
@@ -63,15 +63,16 @@ func (r *Remote) gateSides(scope backend.CollectionID, theirs sharedGates) (g *g
 	return g, err
 }
 
-func (r *Remote) seenFile(scope backend.CollectionID) string {
-	return filepath.Join(r.config.Root, layout.Derived, "gates."+digest.Bytes([]byte(scope))[:16]+".json")
+// GatesFile returns the file that has a scope's gates as they were last uploaded or taken in.
+func GatesFile(root string, scope backend.CollectionID) string {
+	return filepath.Join(root, layout.Derived, "gates."+digest.Bytes([]byte(scope))[:16]+".json")
 }
 
 func (r *Remote) rememberGates(scope backend.CollectionID, shared sharedGates) error {
 	if shared.Changed.IsZero() {
 		return nil
 	}
-	return writeState(r.seenFile(scope), shared)
+	return writeState(GatesFile(r.config.Root, scope), shared)
 }
 
 func (g *gateSides) name() string {

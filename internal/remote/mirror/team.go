@@ -1,0 +1,74 @@
+package mirror
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"strings"
+
+	"portolan/backend"
+	"portolan/internal/base/layout"
+	"portolan/internal/site/about"
+)
+
+// To its remote, a team is one catalog. Its members share their settings and descriptions, and so they must
+// also share what was last agreed of those. A member would otherwise take the remote's older value for an edit.
+
+// settingPrefix, with a key after it, names the edit of a setting.
+const settingPrefix = "the setting "
+
+// isTeams reports whether a team shares the thing that an edit names.
+func (r *Remote) isTeams(name string) bool {
+	if key, isSetting := strings.CutPrefix(name, settingPrefix); isSetting {
+		source := r.config.Lookup(key).Source
+		return source != "environment" && source != ".env"
+	}
+	return strings.HasSuffix(name, layout.Metadata)
+}
+
+// Agreed returns what was last agreed of a collection's settings and descriptions, or with no name of
+// the catalog's. It is empty if nothing was.
+func (r *Remote) Agreed(id backend.CollectionID) (string, error) {
+	agreed := map[string]string{}
+	if err := readState(r.agreedFile(id), &agreed); err != nil {
+		return "", err
+	}
+	maps.DeleteFunc(agreed, func(name, _ string) bool { return !r.isTeams(name) })
+	if len(agreed) == 0 {
+		return "", nil
+	}
+	text, err := json.Marshal(agreed)
+	return string(text), err
+}
+
+// SetAgreed takes in what Agreed returned to a colleague.
+func (r *Remote) SetAgreed(id backend.CollectionID, text string) error {
+	agreed := map[string]string{}
+	if err := readState(r.agreedFile(id), &agreed); err != nil {
+		return err
+	}
+	if err := json.Unmarshal([]byte(text), &agreed); err != nil {
+		return err
+	}
+	return writeState(r.agreedFile(id), agreed)
+}
+
+// baseOf returns the fields of a document that this catalog is not taken to have edited. A member's
+// document repeats the team's description, which colleagues have uploaded in states that it never saw.
+// Writing the document afresh puts those fields right, whichever side they are taken from.
+func (r *Remote) baseOf(document string, was, ours map[string]any) map[string]any {
+	if r.config.TeamAddress() == "" {
+		return was
+	}
+	dir := strings.TrimSuffix(strings.TrimSuffix(document, path.Base(document)), "/")
+	description, _ := about.Read(r.config.Root, backend.CollectionID(dir)) // The upload reports a mistake.
+	if path.Base(document) == layout.Catalog {
+		var own about.About
+		own.Title, own.Description = description.Title, description.Description
+		description = own
+	}
+	for _, field := range append(description.Fields(), "portolan:fetched") {
+		was[field] = ours[field]
+	}
+	return was
+}
