@@ -49,6 +49,11 @@ def test_the_guide_for_colleagues(tmp_path):
     assert "June" in (tmp_path / "site/trees/notes.txt").read_text()
 
 
+def test_the_guide_for_a_team_with_branches(tmp_path):
+    manual.follow("docs/team-branches.md", tmp_path, os.environ)
+    assert (tmp_path / "site/trees/species.txt").read_text() == "Oak\nElm\n"
+
+
 def prose(page):
     return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
 

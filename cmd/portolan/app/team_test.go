@@ -5,8 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -216,5 +219,55 @@ func (c *crowd) checkNumbers(collection string) {
 		if number, ours := strings.CutPrefix(key, collection+"@"); ours && !strings.Contains(number, "-") {
 			testenv.Equal(c.T, "the change in "+key, listed[number], name)
 		}
+	}
+}
+
+func TestATeamNeedsConditionalWrites(t *testing.T) {
+	var objects sync.Map
+	careless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("ETag", `"any"`)
+		stored, found := objects.Load(r.URL.Path)
+		switch {
+		case r.Method == http.MethodPut:
+			objects.Store(r.URL.Path, body)
+		case r.URL.Query().Has("list-type"):
+			fmt.Fprint(w, "<ListBucketResult></ListBucketResult>")
+		case !found:
+			w.WriteHeader(http.StatusNotFound)
+		case r.Method != http.MethodDelete:
+			_, _ = w.Write(stored.([]byte))
+		}
+	}))
+	defer careless.Close()
+	t.Setenv("PORTOLAN_SINGLE_PUBLISHER", "true")
+	dir := filepath.Join(t.TempDir(), "office")
+	code, _, stderr := run("init", dir, "--team", "s3://city/team?endpoint="+careless.URL)
+	if _, err := os.Stat(dir); code != 1 || !strings.Contains(stderr, "does not honour conditional writes") || err == nil {
+		t.Errorf("exit %d, folder %v, and %s", code, err, stderr)
+	}
+}
+
+func TestACatalogMovesToEachKindOfBucket(t *testing.T) {
+	for _, kind := range services.Stores[1:] {
+		t.Run(kind, func(t *testing.T) {
+			address, dir := services.NewStore(t, kind), t.TempDir()
+			testenv.WriteTree(t, dir, map[string]string{"a.txt": "a", "b.txt": "b"})
+			for _, line := range []string{
+				"office init --remote ../site", "office publish trees DIR/a.txt", "office init --team " + address,
+				"field init --team " + address, "field branch dev", "field publish trees DIR/b.txt --ref dev",
+				"office gc --older-than 0s", "office merge dev", "field verify",
+			} {
+				words := strings.Fields(strings.ReplaceAll(line, "DIR", dir))
+				if code, _, stderr := run(append(words[1:], "--catalog", filepath.Join(dir, words[0]))...); code != 0 {
+					t.Fatalf("%s: %s", line, stderr)
+				}
+			}
+			site := testenv.Tree(t, filepath.Join(dir, "site"))
+			testenv.Equal(t, "merged file", site["trees/b.txt"], "b")
+			for name, content := range site {
+				testenv.Equal(t, name+" has the team's address", strings.Contains(content, address), false)
+			}
+		})
 	}
 }

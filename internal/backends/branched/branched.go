@@ -8,6 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/backends/flat"
+	"portolan/internal/collection/derive"
 	"portolan/internal/collection/replicate"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
@@ -55,6 +56,13 @@ func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOption
 		return result, err
 	}
 	return result, errors.Join(err, c.repo.Graph.Tidy(ctx))
+}
+
+// Verify first writes the derived files that a colleague's change has left behind, which are no damage.
+func (c *Catalog) Verify(ctx context.Context, id backend.CollectionID, opts backend.VerifyOptions,
+) (backend.VerifyResult, error) {
+	_ = derive.FollowColleagues(ctx, c.ws, id) // Whatever stops that is about to be reported.
+	return c.Catalog.Verify(ctx, id, opts)
 }
 
 // Purge also has the graph drop its older values, which takes them out of each member's cache.

@@ -31,6 +31,8 @@ type adoption struct {
 	dryRun  bool
 	unasked bool    // the user asked for something else, and so will not have seen what comes in
 	rebase  *rebase // nil refuses a catalog that has changes of its own
+
+	turn *workspace.Turn // adopt sets this.
 }
 
 func readRemote(ctx context.Context, remote store.Store, id backend.CollectionID) (*upstream.Table, error) {
@@ -57,6 +59,7 @@ func adopt(ctx context.Context, ws *workspace.Workspace, remote store.Store, id 
 		return 0, err
 	}
 	var theirs *upstream.Table
+	how.turn = new(workspace.Turn)
 	err = tables.Retry(ctx, string(id), func() (err error) {
 		theirs, err = readRemote(ctx, remote, id)
 		if err != nil {
@@ -66,6 +69,9 @@ func adopt(ctx context.Context, ws *workspace.Workspace, remote store.Store, id 
 		return err
 	})
 	if err != nil || how.dryRun {
+		return downloaded, err
+	}
+	if err := how.turn.End(ctx); err != nil {
 		return downloaded, err
 	}
 	return downloaded, adoptDocuments(ctx, ws, remote, theirs.Head)
@@ -91,6 +97,11 @@ func takeOver(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Tab
 	diverged := c.State == backend.DriftDiverged
 	if err := checkAdoptable(ctx, ws, ours, theirs.Head, diverged, how); err != nil {
 		return 0, err
+	}
+	if ws.Machines != nil && !how.dryRun && *how.turn == (workspace.Turn{}) {
+		// The copies keep the remote's names, so those that another machine's gc had doomed could not be replaced.
+		*how.turn, err = ws.TakeTurn(ctx, ours.ID)
+		return 0, cmp.Or(err, tables.ErrRace)
 	}
 	if diverged && !how.dryRun {
 		if err := retain.ExpectPurged(ws, ours.ID); err != nil {

@@ -32,12 +32,27 @@ func Sync(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID,
 		return backend.SyncResult{}, err
 	}
 	remote, err := ws.NeedRemote(ctx)
+	if errors.Is(err, workspace.ErrNoRemote) && ws.Mount != nil {
+		return backend.SyncResult{}, syncWithTeam(ctx, ws, id, opts.DryRun)
+	}
 	if err != nil {
 		return backend.SyncResult{}, err
 	}
 	s := &syncing{Workspace: ws, id: id, opts: opts, remote: remote}
 	err = ws.Hooks.Exclusively(ctx, id, func() error { return s.run(ctx) })
 	return s.result, err
+}
+
+// syncWithTeam is what is left of Sync for a team that has no remote.
+func syncWithTeam(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, dryRun bool) error {
+	h, err := ws.LoadIssued(ctx, id)
+	if err != nil || dryRun {
+		return err
+	}
+	if err := derive.FollowColleagues(ctx, ws, id); err != nil {
+		return err
+	}
+	return basis.See(ctx, ws, h)
 }
 
 // syncing is one call of Sync.

@@ -1,6 +1,7 @@
 package sweep_test
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"os"
@@ -75,4 +76,31 @@ func TestFolderSharedWithAnEarlierReleaseIsSpared(t *testing.T) {
 	_, err = s.Finish(t.Context())
 	testenv.Must(t, err)
 	testenv.Equal(t, "this catalog's garbage", len(left(t, files)), 0)
+}
+
+// skewed is a store whose clock is ahead of this machine's.
+type skewed struct {
+	store.Store
+	lead time.Duration
+}
+
+func (s skewed) Stat(ctx context.Context, key string) (store.Info, error) {
+	info, err := s.Store.Stat(ctx, key)
+	info.Modified = info.Modified.Add(s.lead)
+	return info, err
+}
+
+func TestAgesAreByTheStoresClock(t *testing.T) {
+	for _, lead := range []time.Duration{-30 * time.Hour, 30 * time.Hour} {
+		dir, past := t.TempDir(), time.Now().Add(-25*time.Hour)
+		testenv.WriteTree(t, dir, map[string]string{"data/young": "", "data/old": ""})
+		testenv.Must(t, os.Chtimes(filepath.Join(dir, "data/old"), past, past))
+		s, err := sweep.New(t.TempDir(), backend.CollectOptions{}, true)
+		testenv.Must(t, err)
+		s.List(t.Context(), skewed{store.Folder(dir), lead})
+		testenv.Must(t, s.Listed(t.Context()))
+		_, err = s.Finish(t.Context())
+		testenv.Must(t, err)
+		testenv.Equal(t, "left", left(t, store.Folder(dir)), []string{"data/young"})
+	}
 }

@@ -58,11 +58,20 @@ func Look(ctx context.Context, ws *workspace.Workspace, h *state.Head) (Standing
 		return s, nil
 	}
 	s.Remote = remote
-	if doc != nil {
-		theirs := mirror.HistoryOf(doc)
-		s.Comparison, s.issued = mirror.Compare(HistoryOf(ws, h), theirs), theirs.Ledger
+	if doc == nil {
+		return s, nil
 	}
-	return s, nil
+	theirs := mirror.HistoryOf(doc)
+	s.Comparison, s.issued = mirror.Compare(HistoryOf(ws, h), theirs), theirs.Ledger
+	if !s.RemoteLeads || ws.Machines == nil {
+		return s, nil
+	}
+	// A colleague may have committed and uploaded since h was read. A change to h then just loses its race.
+	now, err := ws.Main.Load(ctx, h.ID)
+	if err == nil {
+		s.Comparison = mirror.Compare(HistoryOf(ws, now), theirs)
+	}
+	return s, err
 }
 
 // Diverged reports whether each side has changes that the other lacks.

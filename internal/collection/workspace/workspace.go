@@ -139,7 +139,11 @@ var ErrNoRemote = fault.Errorf(backend.ErrInvalid,
 
 // Remote returns the catalog's remote, or nil if it has none. It sends no request.
 func (f *Folder) Remote(ctx context.Context) (*mirror.Remote, error) {
-	return mirror.Open(ctx, f.Config, f.Remotes, backend.Options{Warn: f.Warn, Progress: f.Progress})
+	remote, err := mirror.Open(ctx, f.Config, f.Remotes, backend.Options{Warn: f.Warn, Progress: f.Progress})
+	if remote != nil && f.Mount != nil {
+		remote.Warehouse = f.Mount.Warehouse()
+	}
+	return remote, err
 }
 
 // NeedRemote is Remote, but returns ErrNoRemote if there is none.

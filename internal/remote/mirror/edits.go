@@ -32,6 +32,7 @@ const settleAdvice = "'portolan sync --rebase --behavior force' keeps this catal
 
 func (r *Remote) site(target store.Store) *site.Site {
 	files := &tree.Tree{Catalog: store.Folder(r.config.Root), Target: target, Address: r.base, Warn: r.warn}
+	files.Warehouse = r.Warehouse
 	return &site.Site{Tree: files}
 }
 

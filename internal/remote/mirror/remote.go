@@ -25,6 +25,9 @@ type Remote struct {
 	Store   store.Store
 	Address store.Address
 
+	// Warehouse is the location of the team's, or empty. No page that is uploaded may name it.
+	Warehouse string
+
 	config       *config.Config
 	base         string // the root's location, as readers know it
 	publicURL    string

@@ -222,7 +222,7 @@ func (r *Remote) settingEdit(key, local, remote string) site.Edit {
 		remote = local // the config file could not change it
 	}
 	take := func() error { return r.config.Set(key, remote) }
-	return site.Edit{Name: "the setting " + key, Local: local, Remote: remote, Take: take}
+	return site.Edit{Name: settingPrefix + key, Local: local, Remote: remote, Take: take}
 }
 
 // ImportDescriptions gives a catalog the metadata files of a collection that it lacks.

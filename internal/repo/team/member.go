@@ -10,7 +10,9 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/derive"
 	"portolan/internal/config"
+	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
 	"portolan/internal/repo"
 )
@@ -133,13 +135,17 @@ func (m *Member) Watch(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
+		var shown graph.Hash
 		for {
+			main, err := m.Graph.Ref(ctx, backend.DefaultBranch) // This also makes the graph's last state a fresh one.
+			m.catchUp(ctx)
+			if err == nil && main.Hash != shown && m.followPages(ctx) == nil {
+				shown = main.Hash
+			}
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(5 * pause):
-				_, _ = revisionOf(ctx, &m.Graph.View) // This makes the graph's last state a fresh one.
-				m.catchUp(ctx)
 			}
 		}
 	})
@@ -149,4 +155,16 @@ func (m *Member) Watch(ctx context.Context) {
 		watching.Wait()
 		finish()
 	}
+}
+
+// followPages writes the derived files of the collections that colleagues have changed.
+func (m *Member) followPages(ctx context.Context) error {
+	ids, err := m.Main.Collections(ctx)
+	if m.dryRun {
+		return err
+	}
+	for _, id := range ids {
+		err = errors.Join(err, derive.FollowColleagues(ctx, m.Main, id))
+	}
+	return err
 }

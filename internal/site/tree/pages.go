@@ -8,8 +8,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,7 +17,6 @@ import (
 	"portolan/internal/base/location"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
-	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
 )
 
@@ -115,15 +112,10 @@ func (s *Tree) ForReaders(page []byte) []byte {
 	if local, ok := location.Path(address); ok {
 		address = local
 	}
-	spellings := []string{root, strings.ReplaceAll(root, "'", "''"), strings.Trim(strconv.Quote(root), `"`)}
-	for _, spelling := range spellings {
-		spellings = append(spellings, landing.Escape(spelling))
-	}
+	page = s.withoutTeam(page, address)
 	page = storedLink.ReplaceAll(page, []byte(`href="./`+layout.IcebergDir+"/data/"))
-	for _, spelling := range spellings {
-		inTable := regexp.MustCompile(`(?:file://)?` + regexp.QuoteMeta(spelling+"/"+layout.Warehouse) +
-			`/portolake/([^.'"\n]+?)(?:/metadata/(?:engine/)?[\w.-]+\.json|(/data/[\w.-]+))`)
-		page = inTable.ReplaceAll(page, []byte(strings.ReplaceAll(address, "$", "$$")+"/${1}/"+layout.IcebergDir+"${2}"))
+	for _, spelling := range spellingsOf(root) {
+		page = pointTables(page, spelling+"/"+layout.Warehouse, address)
 		page = bytes.ReplaceAll(page, []byte(spelling+"/"), []byte(address+"/"))
 	}
 	return page

@@ -25,6 +25,9 @@ type Tree struct {
 	Address string // Address is where readers find Target. It is empty if Target is Catalog.
 	Warn    func(string)
 
+	// Warehouse is the location of a team's, or empty. No page on a remote may name it.
+	Warehouse string
+
 	warning sync.Mutex
 }
 
