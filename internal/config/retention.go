@@ -43,9 +43,9 @@ func (p Policy) For(ref string) Keep {
 
 // Policy returns the policy for engines' tables.
 func (c *Config) Policy() (Policy, error) {
-	node := c.file.Node(Retention)
+	node := c.file().Node(Retention)
 	if node != nil && (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) {
-		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be one line, such as %q", c.file.Path, Retention,
+		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be one line, such as %q", c.file().Path, Retention,
 			examplePolicy)
 	}
 	text, err := c.Checked(Retention)

@@ -21,7 +21,7 @@ import (
 const teamFormat = 2
 
 // Shared lists the settings that all members of a team have alike. So they do all that is [Declared].
-var Shared = []string{Remote, PublicURL, CurrentFiles, SinglePublisher, Region, Endpoint, FetchFrom, "retention"}
+var Shared = []string{Remote, PublicURL, CurrentFiles, SinglePublisher, Region, Endpoint, FetchFrom, Retention}
 
 // IsShared reports whether all members of a team have a setting alike.
 func IsShared(key string) bool { return isGateKey(key) || slices.Contains(Shared, key) }

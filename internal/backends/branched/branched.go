@@ -41,6 +41,9 @@ func New(r *repo.Repo, ref string) (*Catalog, *workspace.Workspace, error) {
 }
 
 func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
+	if err := c.ws.Agree(ctx); err != nil { // The team's policy says what is kept.
+		return backend.CollectResult{}, err
+	}
 	others := c.ws.Unseen()
 	if c.ws.Mount != nil { // Nobody else has tables in a team's warehouse.
 		var err error

@@ -178,7 +178,7 @@ func identitySheet(f *workspace.Folder) sheet {
 		if stacdoc.Text(doc, "title") == stacdoc.TitleOf(stacdoc.Text(doc, "id")) {
 			delete(doc, "title")
 		}
-		delete(doc, "id")
+		doc["id"] = changes["id"]
 		data, err = stacdoc.Encode(doc)
 		if err == nil {
 			data, err = stacdoc.Catalog{Name: changes["id"]}.Document(data)

@@ -247,6 +247,8 @@ func TestATeamOfFormat1Opens(t *testing.T) {
 	c.Expect("gates", gates, config.Declared{"min_rows": "50"})
 	testenv.Must(t, os.Mkdir(filepath.Join(dir, "site"), 0o777))
 	c.MergeFrom("dev")
-	c.Expect("assets", len(c.Contents("parks", "1.2.0")), 1)
+	release, err := c.Release(t.Context(), "parks", "1.2.0")
+	testenv.Must(t, err)
+	c.Expect("rows", release.Assets[0].Rows, int64(110))
 	mustBeWhole(c, "parks")
 }
