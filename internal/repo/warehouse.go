@@ -71,6 +71,9 @@ func (r *Repo) AsStored(ctx context.Context, id backend.CollectionID, stored str
 	if err != nil {
 		return nil, err
 	}
+	if err := r.unabridge(ctx, t); err != nil {
+		return nil, err
+	}
 	folder := fence.Folder(t.Metadata)
 	_, there := location.Within(t.MetadataLocation, folder)
 	if !there && !IsAbsolute(stored) && strings.HasSuffix(folder, "/"+layout.TableFolder(stored)) {

@@ -2,19 +2,11 @@ package gc
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"path"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/internal/base/mediatype"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/state"
 	"portolan/internal/graph"
-	"portolan/internal/remote/store"
 	"portolan/internal/repo"
 	"portolan/internal/repo/sharednote"
 )
@@ -108,82 +100,4 @@ func (c *collector) forks() map[graph.Hash]bool {
 		}
 	}
 	return forks
-}
-
-// slim takes the gone versions out of the metadata files that stay, where they are most of what those list.
-// Every reader leaves them out anyway.
-func (c *collector) slim(ctx context.Context) error {
-	if c.dryRun {
-		return nil
-	}
-	for file, s := range c.staying {
-		if err := c.slimFile(ctx, c.Absolute(file), s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// staying is a metadata file that may be worth slimming.
-type staying struct {
-	release int64
-	gone    map[int64]ledger.Entry
-}
-
-func (c *collector) slimFile(ctx context.Context, at string, s staying) error {
-	if c.sweep.Skips(at) {
-		return nil
-	}
-	dir, name := path.Split(at)
-	files, err := c.Main.OpenStore(ctx, dir)
-	if err != nil {
-		return err
-	}
-	data, revision, err := store.ReadRevision(ctx, files, name)
-	if err != nil {
-		return err
-	}
-	data = s.slimmed(data)
-	if data == nil {
-		return nil
-	}
-	opts := store.PutOptions{ContentType: mediatype.JSON, Immutable: true, Expect: &revision}
-	err = store.Write(ctx, files, name, data, opts)
-	if errors.Is(err, store.ErrChanged) { // A purge has cleaned the file, and that must not be undone.
-		return nil
-	}
-	return err
-}
-
-// slimmed returns nil if there is little to take out. It also does for a file that cannot be read, which is
-// for verify to report.
-func (s staying) slimmed(data []byte) []byte {
-	metadata, err := table.ParseMetadataBytes(data)
-	if err != nil || s.gone[s.release].State == ledger.Purged { // A branch falls back on the versions before.
-		return nil
-	}
-	h, err := state.Of("", &tables.Table{Metadata: metadata})
-	if err != nil {
-		return nil
-	}
-	removed := map[int64]bool{}
-	for id := range h.Snapshots {
-		if id != s.release && s.gone[id].Version != "" {
-			removed[id] = true
-		}
-	}
-	if 2*len(removed) <= len(h.Snapshots) {
-		return nil
-	}
-	metadata, err = table.UpdateTableMetadata(metadata, h.Remove(removed), "")
-	if err != nil {
-		return nil
-	}
-	doc, err := tables.Document(metadata)
-	if err != nil {
-		return nil
-	}
-	doc["metadata-log"] = []any{}
-	data, _ = json.Marshal(doc) // It was JSON a moment ago.
-	return data
 }

@@ -33,7 +33,8 @@ const (
 var (
 	collectionFrame = newFrame(collectionLinks, files, "dataset collection", webmap.Map, webmap.PreviewViewer)
 	versionFrame    = newFrame(versionLinks, files, "dataset version", webmap.Map, webmap.ChangeViewer)
-	goneFrame       = NewFrame(files, "dataset gone")
+	// Every version that was ever pruned has a page, so that has only a few rules of style.
+	goneFrame = newFrame(links{OnlyStyle: "gone.css"}, files, "dataset gone")
 
 	collectionLinks = links{Style: "./" + layout.CollectionStyle, Script: "./" + layout.CollectionScript}
 	versionLinks    = links{Style: "../" + layout.VersionStyle, Script: "../" + layout.VersionScript}

@@ -46,7 +46,10 @@ func NewFrame(own fs.FS, prefixes string, libraries ...fs.FS) Frame {
 }
 
 // links has the hrefs of a page's style and script. They are in the page itself if these are empty.
-type links struct{ Style, Script string }
+type links struct {
+	Style, Script string
+	OnlyStyle     string // If it is set, this file takes the place of all the usual style.
+}
 
 func newFrame(to links, own fs.FS, prefixes string, libraries ...fs.FS) Frame {
 	all := func(extension string) (text string) {
@@ -61,6 +64,9 @@ func newFrame(to links, own fs.FS, prefixes string, libraries ...fs.FS) Frame {
 	f := Frame{
 		style:  sync.OnceValue(func() string { return joined(files, "base.css") + all(".css") }),
 		script: sync.OnceValue(func() string { return all(".js") }),
+	}
+	if to.OnlyStyle != "" {
+		f.style = sync.OnceValue(func() string { return joined(own, to.OnlyStyle) })
 	}
 	f.load = sync.OnceValues(func() (*template.Template, error) {
 		script := f.script()
