@@ -35,6 +35,7 @@ type running struct {
 func (b *bench) startServer(dir string, flags ...string) (*running, error) {
 	args := append([]string{"serve", "--catalog", dir, "--listen", "127.0.0.1:0", "--json"}, flags...)
 	s := &running{Cmd: b.command(args...)}
+	s.Env = append(os.Environ(), "GOGC=") // The server chooses its own.
 	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}}
 	out, err := s.StdoutPipe()
 	if err == nil {
