@@ -81,6 +81,9 @@ type Commit struct {
 	Time    time.Time
 	Message string
 	Keys    []string // the tables, views and namespaces that it changed, such as "portolake.parks"
+
+	// Committer made the commit. A server's client can name any author, but not this.
+	Committer string
 }
 
 // Behavior says what a merge does with a conflict.

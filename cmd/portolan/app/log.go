@@ -22,12 +22,13 @@ func logCommand() *command {
 }
 
 type commitObject struct {
-	Hash    string    `json:"hash"`
-	Parents []string  `json:"parents"`
-	Author  string    `json:"author"`
-	Time    time.Time `json:"time"`
-	Message string    `json:"message"`
-	Keys    []string  `json:"keys"`
+	Hash      string    `json:"hash"`
+	Parents   []string  `json:"parents"`
+	Author    string    `json:"author"`
+	Committer string    `json:"committer"`
+	Time      time.Time `json:"time"`
+	Message   string    `json:"message"`
+	Keys      []string  `json:"keys"`
 }
 
 func runLog(s *session) (result, error) {
@@ -52,11 +53,20 @@ func runLog(s *session) (result, error) {
 	t := output.NewTable("COMMIT", "TIME (UTC)", "AUTHOR", "CHANGED", "MESSAGE")
 	for _, c := range commits {
 		data.Commits = append(data.Commits,
-			commitObject{c.Hash, orEmpty(c.Parents), c.Author, c.Time, c.Message, orEmpty(c.Keys)})
-		t.Add(output.Plain, short(c.Hash), showTime(c.Time), output.Clip(c.Author, 30),
+			commitObject{c.Hash, orEmpty(c.Parents), c.Author, c.Committer, c.Time, c.Message, orEmpty(c.Keys)})
+		t.Add(output.Plain, short(c.Hash), showTime(c.Time), madeBy(c),
 			output.Clip(words.Few(c.Keys), 50), subjectOf(c))
 	}
 	return result{data, func(p *output.Printer) { p.Table(t) }}, nil
+}
+
+// madeBy returns a commit's author, and its committer too if that is somebody else.
+func madeBy(c backend.Commit) string {
+	author := output.Clip(c.Author, 30)
+	if c.Committer == "" || c.Committer == c.Author {
+		return author
+	}
+	return author + " (by " + output.Clip(c.Committer, 30) + ")"
 }
 
 var longHash = regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{52}\b`)

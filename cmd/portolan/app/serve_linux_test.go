@@ -72,6 +72,23 @@ func TestReleaseStatement(t *testing.T) {
 	}
 }
 
+func TestLogShowsTheCommitter(t *testing.T) {
+	dir := t.TempDir()
+	url, _ := startServer(t, dir, "nessie")
+	request, err := http.NewRequest("POST", url+"/iceberg/v1/main/namespaces", strings.NewReader(`{"namespace": ["ns"]}`))
+	testenv.Must(t, err)
+	request.Header = http.Header{"Authorization": {"Bearer secret"}, "Nessie-Commit-Authors": {"another"}}
+	response, err := http.DefaultClient.Do(request)
+	testenv.Must(t, err)
+	testenv.Must(t, response.Body.Close())
+	for want, args := range map[string][]string{
+		"another (by gis)": {"log"}, `"committer": "gis",`: {"log", "--json"}, `"committer": "gis"`: {"sql", "SHOW LOG", "--json"},
+	} {
+		_, stdout, _ := run(append(args, "--catalog", dir+"/city")...)
+		testenv.Equal(t, stdout, strings.Contains(stdout, want), true)
+	}
+}
+
 // writeCertificate writes a certificate for loopback, and has a pool trust it.
 func writeCertificate(t *testing.T, dir string, serial int64, pool *x509.CertPool) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)

@@ -67,8 +67,10 @@ func (c *Catalog) Log(ctx context.Context, ref string, limit int) (commits []bac
 		if err != nil {
 			return nil, err
 		}
-		entry := backend.Commit{Hash: string(commit.Hash), Author: strings.Join(commit.Authors,
-			", "), Time: commit.Time, Message: commit.Message}
+		entry := backend.Commit{
+			Hash: string(commit.Hash), Author: strings.Join(commit.Authors, ", "), Committer: commit.Committer,
+			Time: commit.Time, Message: commit.Message,
+		}
 		for _, parent := range commit.Parents() {
 			if parent != graph.Origin || commit.Merged != "" {
 				entry.Parents = append(entry.Parents, string(parent))

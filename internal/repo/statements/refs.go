@@ -150,9 +150,9 @@ func showLog(p place, limit int) action {
 		if err != nil {
 			return nil, err
 		}
-		result := table("hash", "time", "author", "message")
+		result := table("hash", "time", "author", "committer", "message")
 		for _, c := range commits {
-			result.add(c.Hash, c.Time, strings.Join(c.Authors, ", "), c.Message)
+			result.add(c.Hash, c.Time, strings.Join(c.Authors, ", "), c.Committer, c.Message)
 		}
 		return result, nil
 	}
