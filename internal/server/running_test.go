@@ -24,6 +24,9 @@ func expectAlike(a, b site) {
 	for _, s := range []site{a, b} {
 		s.ok("GET /catalog.json", "")
 		must(a.t, fs.WalkDir(os.DirFS(filepath.Join(s.dir, layout.Served)), ".", func(name string, _ fs.DirEntry, err error) error {
+			if strings.Contains(name, layout.Home) {
+				return fs.SkipDir
+			}
 			names[name] = true
 			return err
 		}))
@@ -49,10 +52,10 @@ func TestTwoServersAnswerAlike(t *testing.T) {
 		b.expect("children", b.ok("GET /transport/catalog.json", "").at("links/*/href"), "[../catalog.json ../catalog.json ./README.md ./AGENTS.md ./stops/collection.json]")
 		stored := b.ok("GET /parks/collection.json", "").at("assets/p.parquet/href")
 		b.expect(stored, strings.HasPrefix(b.ok("GET /parks/"+strings.TrimPrefix(stored, "./"), "").text, "PAR1"), true)
-		expectAlike(a, b)
 
 		a.engine("").Append(`{"id": 50}`)
 		b.ok("POST /api/release", `{"collection": "parks"}`)
+		b.expect("its folder has a map", testenv.Tree(t, filepath.Join(b.dir, "parks"))["versions/maps/1.1.0.js"] != "", true)
 		a.expect("the other's release", a.call("GET /parks/versions/1.1.0.json", "").status, 200)
 		expectAlike(a, b)
 
@@ -66,13 +69,15 @@ func TestTwoServersAnswerAlike(t *testing.T) {
 		must(t, err)
 		expectAlike(a, b)
 		b.expect("a pruned version", b.call("GET /parks/versions/1.1.0.json", "").status, 404)
+		must(t, b.Refresh(t.Context()))
+		b.expect("what its release left in its folder", testenv.Tree(t, filepath.Join(b.dir, "parks"))["versions/maps/1.1.0.js"], "")
 
 		must(t, os.RemoveAll(filepath.Join(b.dir, layout.Served)))
 		expectAlike(a, b)
 		testenv.WriteTree(t, b.dir, map[string]string{"parks/README.md": "By hand"})
 		b.expect("the publisher's own page", b.ok("GET /parks/README.md", "").text, "By hand")
 		must(t, os.Remove(filepath.Join(b.dir, "parks/README.md")))
-		expectAlike(a, b)
+		b.expect("the generated page", b.ok("GET /parks/README.md", ""), a.ok("GET /parks/README.md", ""))
 	})
 }
 

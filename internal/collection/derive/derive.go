@@ -52,6 +52,13 @@ func RefreshMoved(ctx context.Context, ws *workspace.Workspace, moved []backend.
 
 // Write writes a head's derived files in the catalog's folder.
 func Write(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
+	if err := writeOwn(ctx, ws, h); err != nil {
+		return err
+	}
+	return keepServed(ctx, ws, h)
+}
+
+func writeOwn(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	view, err := View(ctx, ws, h)
 	if err != nil {
 		return err
@@ -83,9 +90,6 @@ func Write(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 		return err
 	}
 	if err := sweepWhole(ctx, ws, h.ID, view.Current.Assets); err != nil {
-		return err
-	}
-	if err := keepServed(ctx, ws, h); err != nil {
 		return err
 	}
 	return sweepPrivateMetadata(ctx, ws, h)

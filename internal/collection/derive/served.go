@@ -14,6 +14,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
 	"portolan/internal/site"
+	"portolan/internal/site/catalogs"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/thumbnail"
 )
@@ -49,7 +50,27 @@ func keepServed(ctx context.Context, ws *workspace.Workspace, h *state.Head) err
 	if _, err := os.Stat(ServedTree(ws).Join(string(h.ID))); err != nil {
 		return nil
 	}
-	return writeServed(ctx, ws, h)
+	return writeServed(catalogs.Alone(ctx), ws, h)
+}
+
+// RefreshOwn brings up to date the derived files that the catalog's folder has of a collection, if it has any.
+// A release through a server leaves those, and nobody may run a command there after a purge.
+func RefreshOwn(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) error {
+	if _, err := os.Stat(ws.Path(id.Href(layout.Versions))); err != nil {
+		return nil
+	}
+	return ws.Hooks.Exclusively(ctx, id, func() error {
+		return ws.Attempts(ctx, id, ws.Load, func(h *state.Head) error {
+			if h.OnlyPython() || len(h.Ledger) == 0 {
+				return nil
+			}
+			// Its versions.json is the only sign that the database was restored from an old backup.
+			if err := ws.CheckNotOlder(ctx, h); err != nil {
+				return err
+			}
+			return writeOwn(ctx, ws, h)
+		})
+	})
 }
 
 func writeServed(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {

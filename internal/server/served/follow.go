@@ -2,16 +2,19 @@ package served
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
-	"portolan/internal/base/parallel"
 	"portolan/internal/collection/derive"
+	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
+	"portolan/internal/site/catalogs"
 )
 
 // followTime is how often the static tree is brought up to date when nobody asks for it.
@@ -24,7 +27,8 @@ type follower struct {
 	// pointers returns that of every collection.
 	pointers func(context.Context) (map[backend.CollectionID]string, error)
 
-	written sync.Map // By collection, this has what its files were last written from.
+	served, own sync.Map   // By collection, these have the state that each tree's files were last written from.
+	all         sync.Mutex // It is held while all collections are looked at.
 }
 
 func (c *Catalog) isShared() bool {
@@ -65,7 +69,33 @@ func (c *Catalog) catchUpFor(ctx context.Context, name string) error {
 	return c.catchUpAll(ctx)
 }
 
+// source is what a collection's part of the tree is written from.
+type source struct{ pointer, inputs string }
+
+// isBehind reports whether a collection's files, or for the empty ID the root's, are not from a source.
+func (c *Catalog) isBehind(id backend.CollectionID, now source) bool {
+	last, _ := c.served.Load(id)
+	_, deleted := os.Stat(derive.ServedTree(c.Main).Join(path.Join(string(id), layout.Readme)))
+	return last != now || deleted != nil
+}
+
+// catchUp writes what is at least as new as pointer, since that was read earlier.
+func (c *Catalog) catchUp(ctx context.Context, id backend.CollectionID, pointer string) error {
+	now := source{pointer, derive.InputsStamp(c.Main, id)}
+	if !c.isBehind(id, now) {
+		return nil
+	}
+	c.served.Delete(id)
+	if err := derive.WriteServed(ctx, c.Main, id); err != nil {
+		return err
+	}
+	c.served.Store(id, now)
+	return nil
+}
+
 func (c *Catalog) catchUpAll(ctx context.Context) error {
+	c.all.Lock()
+	defer c.all.Unlock()
 	pointers, err := c.pointers(ctx)
 	if err != nil {
 		return err
@@ -73,48 +103,39 @@ func (c *Catalog) catchUpAll(ctx context.Context) error {
 	if err := c.catchUp(ctx, "", ""); err != nil {
 		return err
 	}
-	var ids []backend.CollectionID
-	for id := range pointers {
-		ids = append(ids, id)
+	behind := map[backend.CollectionID]source{}
+	for id, pointer := range pointers {
+		now := source{pointer, derive.InputsStamp(c.Main, id)}
+		if c.isBehind(id, now) {
+			behind[id] = now
+		}
 	}
-	const atOnce = 4
-	return parallel.Each(ctx, atOnce, ids, func(ctx context.Context, id backend.CollectionID) error {
-		// One damaged collection must not take the others with it. Its own files answer with the error.
-		if err := c.catchUp(ctx, id, pointers[id]); err != nil && ctx.Err() == nil {
+	return c.writeEach(ctx, behind, derive.WriteServed, &c.served)
+}
+
+// writeEach writes the files of collections, and notes in done what each was written from.
+func (c *Catalog) writeEach(ctx context.Context, behind map[backend.CollectionID]source,
+	write func(context.Context, *workspace.Workspace, backend.CollectionID) error, done *sync.Map,
+) error {
+	visit := func(ctx context.Context, id backend.CollectionID) error {
+		// One damaged collection must not take the others with it.
+		if err := write(ctx, c.Main, id); err != nil && ctx.Err() == nil {
 			c.Main.Warnf("the static files of %s could not be brought up to date: %v", id, err)
+			delete(behind, id)
 		}
 		return ctx.Err()
-	})
-}
-
-// written is one state of a collection's part of the tree.
-type written struct {
-	pointer, inputs string
-	exists          bool // Somebody may delete the tree.
-}
-
-// catchUp writes a collection's files, or for the empty ID the root's, unless they are up to date.
-// pointer was read earlier, so what is written is at least as new.
-func (c *Catalog) catchUp(ctx context.Context, id backend.CollectionID, pointer string) error {
-	exists := func() bool {
-		_, err := os.Stat(derive.ServedTree(c.Main).Join(path.Join(string(id), layout.Readme)))
-		return err == nil
 	}
-	now := written{pointer, derive.InputsStamp(c.Main, id), exists()}
-	if last, _ := c.written.Load(id); last == now {
-		return nil
-	}
-	if err := derive.WriteServed(ctx, c.Main, id); err != nil {
-		c.written.Delete(id)
+	again := func(ctx context.Context, id backend.CollectionID) error { return write(ctx, c.Main, id) }
+	if err := catalogs.Each(ctx, slices.Sorted(maps.Keys(behind)), visit, again); err != nil {
 		return err
 	}
-	now.exists = exists()
-	c.written.Store(id, now)
+	for id, now := range behind {
+		done.Store(id, now)
+	}
 	return nil
 }
 
-// Follow keeps the static tree up to date until ctx ends. That spares readers the wait, and
-// takes purged rows off this machine's disk.
+// Follow calls Refresh now and then until ctx ends, if the database is shared.
 func (c *Catalog) Follow(ctx context.Context) {
 	for c.isShared() {
 		select {
@@ -122,12 +143,28 @@ func (c *Catalog) Follow(ctx context.Context) {
 			return
 		case <-time.After(followTime):
 		}
-		// Until somebody has asked for the tree, there is none to keep.
-		if _, err := os.Stat(string(derive.ServedTree(c.Main))); err != nil {
-			continue
-		}
-		if err := c.catchUpAll(ctx); err != nil && ctx.Err() == nil {
+		if err := c.Refresh(ctx); err != nil && ctx.Err() == nil {
 			c.Main.Warnf("the static files could not be brought up to date: %v", err)
 		}
 	}
+}
+
+// Refresh brings up to date the static tree, and the derived files that the catalog's folder has.
+// That spares readers the wait, and takes purged rows off this machine's disk.
+func (c *Catalog) Refresh(ctx context.Context) error {
+	pointers, err := c.pointers(ctx)
+	if err != nil {
+		return err
+	}
+	behind := map[backend.CollectionID]source{}
+	for id, pointer := range pointers {
+		now := source{pointer: pointer}
+		if last, _ := c.own.Load(id); last != now {
+			behind[id] = now
+		}
+	}
+	if err := c.writeEach(ctx, behind, derive.RefreshOwn, &c.own); err != nil {
+		return err
+	}
+	return c.catchUpAll(ctx)
 }

@@ -70,6 +70,9 @@ type turn struct {
 
 type turnKey struct{}
 
+// Alone returns a context that is in no batch, for work on another tree than the batch's.
+func Alone(ctx context.Context) context.Context { return context.WithValue(ctx, turnKey{}, turn{}) }
+
 func turnOf(ctx context.Context) turn {
 	t, _ := ctx.Value(turnKey{}).(turn)
 	return t
