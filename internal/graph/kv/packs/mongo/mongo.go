@@ -16,6 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
 
 	"portolan/backend"
@@ -85,8 +86,9 @@ func (collection) Largest() int { return 8 << 20 }
 func (collection) Prepare(context.Context) error { return nil }
 
 func (c collection) explain(ctx context.Context, err error) error {
-	const unauthorized = 13
+	const unauthorized, wrongLogin = 13, 18
 	refusal, refused := errors.AsType[mongo.ServerError](err)
+	handshake, _ := errors.AsType[driver.Error](err)
 	switch {
 	case err == nil:
 		return nil
@@ -94,6 +96,9 @@ func (c collection) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case refused && refusal.HasErrorCode(unauthorized):
 		return fault.Errorf(fs.ErrPermission, "%s refuses this user; give one with the role readWrite in iceberg.uri", c)
+	case handshake.Code == wrongLogin:
+		return fault.Errorf(fs.ErrPermission,
+			"%s refuses this login; check the user, the password and the option authSource in iceberg.uri", c)
 	}
 	return fmt.Errorf("%s: %.400s", c, secret.Mask(err.Error()))
 }
