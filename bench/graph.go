@@ -35,11 +35,11 @@ func metadataOf(key graph.Key, n int64) string {
 	return fmt.Sprintf("%s/metadata/%05d-7c9e6679-7425-40de-944b-e07fc1f90ae7.metadata.json", key, n)
 }
 
-func (b *bench) populate(size int) (*population, error) {
+func populate(dir string, size int) (*population, error) {
 	fmt.Fprintf(os.Stderr, "making %d commits\n", size)
 	p := &population{ctx: context.Background(), size: size}
 	var err error
-	p.Repo, err = openRepo(p.ctx, b.path(fmt.Sprint("graph-", size)))
+	p.Repo, err = openRepo(p.ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +60,17 @@ func (b *bench) populate(size int) (*population, error) {
 		}
 	}
 	return p, nil
+}
+
+// reopened calls do with the catalog as a new process has it.
+func (p *population) reopened(do func(*population) error) error {
+	opened, err := openRepo(p.ctx, p.Main.Config.Root)
+	if err != nil {
+		return err
+	}
+	fresh := &population{Repo: opened, ctx: p.ctx}
+	fresh.made.Store(p.made.Add(1))
+	return errors.Join(do(fresh), fresh.Close())
 }
 
 func (p *population) lookup(branch string, key graph.Key) (graph.Ref, *graph.Content, error) {
@@ -107,15 +118,8 @@ var graphOperations = []struct {
 	run   func(*population) (cost, error)
 }{
 	{"opening and one lookup", 60, func(p *population) (cost, error) {
-		return timed(func() error {
-			opened, err := openRepo(p.ctx, p.Main.Config.Root)
-			if err != nil {
-				return err
-			}
-			fresh := &population{Repo: opened, ctx: p.ctx}
-			_, _, err = fresh.lookup(backend.DefaultBranch, p.anyKey())
-			return errors.Join(err, fresh.Close())
-		})
+		lookup := func(fresh *population) error { _, _, err := fresh.lookup(backend.DefaultBranch, p.anyKey()); return err }
+		return timed(func() error { return p.reopened(lookup) })
 	}},
 	{"lookup while open", 10_000, func(p *population) (cost, error) {
 		return timed(func() error { _, _, err := p.lookup(backend.DefaultBranch, p.anyKey()); return err })
@@ -150,11 +154,11 @@ var graphOperations = []struct {
 
 // graphAtScale compares operations on a large commit graph with those on a small one.
 func (b *bench) graphAtScale() (err error) {
-	small, err := b.populate(1_000)
+	small, err := populate(b.path("graph-small"), 1_000)
 	if err != nil {
 		return err
 	}
-	large, err := b.populate(100_000)
+	large, err := populate(b.path("graph-large"), 100_000)
 	if err != nil {
 		return errors.Join(err, small.Close())
 	}
