@@ -19,6 +19,7 @@ import (
 	"portolan/internal/repo"
 	"portolan/internal/repo/branches"
 	"portolan/internal/repo/clients"
+	"portolan/internal/repo/team"
 )
 
 // population is a catalog with as many commits as tables.
@@ -118,7 +119,10 @@ var graphOperations = []struct {
 	run   func(*population) (cost, error)
 }{
 	{"opening and one lookup", 60, func(p *population) (cost, error) {
-		lookup := func(fresh *population) error { _, _, err := fresh.lookup(backend.DefaultBranch, p.anyKey()); return err }
+		lookup := func(fresh *population) error {
+			_, _, err := fresh.lookup(backend.DefaultBranch, p.anyKey())
+			return err
+		}
 		return timed(func() error { return p.reopened(lookup) })
 	}},
 	{"lookup while open", 10_000, func(p *population) (cost, error) {
@@ -226,5 +230,9 @@ func openRepo(ctx context.Context, dir string) (*repo.Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return repo.Open(ctx, settings, backend.Options{})
+	member, err := team.Open(ctx, settings, backend.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return member.Repo, nil
 }

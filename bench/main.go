@@ -43,7 +43,8 @@ func main() {
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
 	flag.IntVar(&b.nights, "nights", 30, "how many exports the part nights publishes")
 	flag.StringVar(&b.only, "only", "",
-		"measure just one `part`: publish, convert, workbook, review, nights, scale, pruned, graph, serve, nessie or sources")
+		"measure just one `part`: publish, convert, workbook, review, nights, scale, pruned, graph, serve, "+
+			"bucket, nessie or sources")
 	flag.StringVar(&b.backend, "backend", "iceberg", "the backend of the part scale: iceberg or nessie")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
 	flag.Parse()
@@ -81,6 +82,7 @@ func (b *bench) run(parent string) (err error) {
 		"serve":    {b.build, b.serverUnderLoad},
 		"sources":  {b.build, b.sources},       // It needs servers, and so runs only when it is named.
 		"nessie":   {b.build, b.againstNessie}, // So does this.
+		"bucket":   {b.build, b.graphOnBucket}, // And this.
 	}
 	for _, name := range []string{"publish", "convert", "workbook", "review", "nights", "scale", "pruned", "graph", "serve"} {
 		parts[""] = append(parts[""], parts[name]...)
