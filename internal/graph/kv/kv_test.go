@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -158,6 +159,22 @@ func TestABucketThatIgnoresConditionsIsRefused(t *testing.T) {
 	testenv.Fails(t, count(t.Context(), packs.Open(medium, "")), backend.ErrUnsupported, "conditional writes")
 	left, err := medium.List(t.Context(), "")
 	testenv.Equal(t, "nothing is left", len(left) == 0 && err == nil, true)
+}
+
+func TestDynamoDBAsksAgainAfterHalfAReply(t *testing.T) {
+	testenv.Slow(t)
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		const reply = `{"Item": {"content": {"B": "eA=="}}}`
+		w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
+		fmt.Fprint(w, reply[:min(len(reply), 20*int(requests.Add(1)))])
+	}))
+	defer server.Close()
+	medium, err := packs.Connect(t.Context(), "dynamodb://table", map[string]string{"dynamodb.endpoint": server.URL})
+	testenv.Must(t, err)
+	data, _, err := medium.Read(t.Context(), "a")
+	testenv.Must(t, err)
+	testenv.Equal(t, "content", string(data), "x")
 }
 
 func TestMessagesHaveNoCredentials(t *testing.T) {

@@ -58,9 +58,9 @@ func (t *turn) await(ctx context.Context) (base *state, err error) {
 			return nil, err
 		}
 	}
-	waited, err := t.queue(ctx)
-	if err != nil || (t.losses == 0 && !waited) {
-		return base, err
+	waited, _ := t.queue(ctx) // A failure to queue costs only fairness, so the write goes on.
+	if t.losses == 0 && !waited {
+		return base, ctx.Err()
 	}
 	return s.refresh(ctx)
 }

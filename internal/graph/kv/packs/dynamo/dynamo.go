@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/smithy-go"
@@ -59,12 +61,24 @@ func connect(ctx context.Context, uri string, properties map[string]string) (pac
 			"dynamodb://%s needs a region; set iceberg.dynamodb.region or AWS_REGION", name)
 	}
 	client := dynamodb.NewFromConfig(account, func(options *dynamodb.Options) {
-		options.Logger, options.RetryMaxAttempts = logging.Nop{}, store.Attempts
+		options.Logger, options.Retryer = logging.Nop{}, awsretry.NewStandard(retryCutReplies)
 		if endpoint := properties["dynamodb.endpoint"]; endpoint != "" {
 			options.BaseEndpoint = &endpoint
 		}
 	})
 	return table{client, name}, nil
+}
+
+// retryCutReplies adds a reply that ends halfway to what the SDK tries again.
+func retryCutReplies(options *awsretry.StandardOptions) {
+	isCut := func(err error) aws.Ternary {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return aws.TrueTernary
+		}
+		return aws.UnknownTernary
+	}
+	options.MaxAttempts, options.MaxBackoff = store.Attempts, 2*time.Second
+	options.Retryables = append(options.Retryables, awsretry.IsErrorRetryableFunc(isCut))
 }
 
 func (t table) String() string { return "dynamodb://" + t.name }
