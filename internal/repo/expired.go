@@ -142,7 +142,7 @@ func (r *Repo) hideExpired(ctx context.Context, t *tables.Table, e *expiry) erro
 	if err != nil {
 		return err
 	}
-	data, err = expire.Without(data, e.Marks)
+	data, err = expire.Without(data, e.Marks, "")
 	if err != nil || data == nil {
 		return err
 	}

@@ -72,6 +72,9 @@ func TestAPolicyExpiresSnapshotsAndFreesDroppedTables(t *testing.T) {
 		e.put("t", 6)
 		e.collect("1")
 		e.expect("history", e.history("t"), "1,6")
+		e.drop("t")
+		e.collect("1")
+		e.expect("files left", len(e.warehoused("")), 0)
 	})
 }
 

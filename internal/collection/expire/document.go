@@ -160,8 +160,8 @@ func (d *Document) Revives(expired Marks) bool {
 
 // Without returns metadata that no longer lists the expired snapshots, or nil if it lists none.
 // All else stays as it is. That includes the time of the last update, since a table refuses an
-// engine's pending snapshot that is older.
-func Without(data []byte, expired Marks) ([]byte, error) {
+// engine's pending snapshot that is older. previous is the file to add to the log of metadata, or "".
+func Without(data []byte, expired Marks, previous string) ([]byte, error) {
 	d, err := Parse(data)
 	if err != nil {
 		return nil, err
@@ -199,6 +199,12 @@ func Without(data []byte, expired Marks) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	if previous != "" {
+		members["metadata-log"], err = json.Marshal(append(d.Previous, logEntry{File: previous, Time: d.Updated}))
+	}
+	if err != nil {
+		return nil, err
 	}
 	return json.Marshal(members)
 }

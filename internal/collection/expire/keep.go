@@ -54,6 +54,7 @@ func (p *Plan) keepState(ctx context.Context, s State, rule Rule, head bool) err
 		return nil
 	}
 	p.visited[this] = true
+	p.past[this.file] = p.past[this.file] || !head
 	p.keep(s.File)
 	d, of, err := p.open(ctx, s)
 	if err != nil {
@@ -108,4 +109,12 @@ func (p *Plan) keepPrevious(ctx context.Context, d *Document, of *source, rule R
 		replaced = entry.Time
 	}
 	return nil
+}
+
+// Replace says that no ref has a metadata file any longer, because snapshots were taken out of its
+// tables just now. With no grace for its readers, it then goes too.
+func (p *Plan) Replace(file string) {
+	if p.sweep.Grace() == 0 && !p.past[sweep.Name(file)] {
+		p.sweep.Release(file)
+	}
 }

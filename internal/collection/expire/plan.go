@@ -53,6 +53,7 @@ type Plan struct {
 	strays  map[string]bool  // These are the last names of the needed files outside the warehouse.
 	newest  map[string]int64 // This is the time of each table's last known update, by UUID.
 	visited map[visit]bool
+	past    map[string]bool  // These metadata files are kept other than as a head.
 	walked  map[string]error // Each manifest and list that was kept has what was wrong with it.
 	live    map[string]bool  // These are the UUIDs of the tables that have a kept state.
 
@@ -83,7 +84,8 @@ func New(ws *workspace.Workspace, s *sweep.Sweep, warehouse string) (*Plan, erro
 		ws: ws, sweep: s, warehouse: warehouse, policy: policy, started: time.Now(),
 		spared: map[string]bool{}, folders: map[string]*folder{}, present: map[string]string{},
 		needed: map[string]bool{}, named: map[string]bool{}, strays: map[string]bool{}, newest: map[string]int64{},
-		visited: map[visit]bool{}, walked: map[string]error{}, live: map[string]bool{}, statistics: map[string]string{},
+		visited: map[visit]bool{}, past: map[string]bool{},
+		walked: map[string]error{}, live: map[string]bool{}, statistics: map[string]string{},
 	}
 	p.Spare(warehouse + "/" + tables.Name)
 	return p, err

@@ -74,6 +74,9 @@ func (p *Plan) keepStrangers(ctx context.Context) error {
 			return err
 		}
 		if updated, ours := newest[of.uuid]; ours && d.Updated <= updated {
+			if !p.live[of.uuid] { // No commit to a dropped table can be under way.
+				p.settle(of, of.File)
+			}
 			continue
 		}
 		if err := p.keepState(ctx, s, Rule{}, false); err != nil {

@@ -23,11 +23,13 @@ type ownTables struct {
 	dryRun  bool
 	catalog tables.Mindful // It is nil if the catalog is a service, which looks after such tables itself.
 	dropped []tables.Dropped
-	written map[string]bool // These are the metadata files of its own commits.
+
+	// These are the metadata files of its own commits, and those that they follow.
+	written, replaced map[string]bool
 }
 
 func newOwnTables(ws *workspace.Workspace, s *sweep.Sweep, dryRun bool) (o *ownTables, err error) {
-	o = &ownTables{ws: ws, sweep: s, dryRun: dryRun, written: map[string]bool{}}
+	o = &ownTables{ws: ws, sweep: s, dryRun: dryRun, written: map[string]bool{}, replaced: map[string]bool{}}
 	o.catalog, _ = ws.Tables.(tables.Mindful)
 	if o.catalog != nil {
 		o.plan, err = expire.New(ws, s, o.catalog.Warehouse())
@@ -111,7 +113,7 @@ func (o *ownTables) expire(ctx context.Context) error {
 		return err
 	}
 	marks := o.plan.Conclude()
-	if o.dryRun || !o.plan.IsSet() {
+	if !o.plan.IsSet() {
 		return nil
 	}
 	for key, c := range planned {
@@ -148,7 +150,11 @@ func (o *ownTables) settleDropped(ctx context.Context, rule expire.Rule) error {
 
 // commit takes the expired snapshots out of a table, which an engine may have changed since it was planned.
 func (o *ownTables) commit(ctx context.Context, key graph.Key, planned *graph.Content, expired expire.Marks) error {
-	old, err := o.catalog.Content(ctx, key)
+	old := planned
+	var err error
+	if !o.dryRun {
+		old, err = o.catalog.Content(ctx, key)
+	}
 	if err != nil || !old.Is(graph.Table) {
 		return err
 	}
@@ -156,9 +162,13 @@ func (o *ownTables) commit(ctx context.Context, key graph.Key, planned *graph.Co
 	if err != nil {
 		return err
 	}
-	data, err = expire.Without(data, expired)
+	data, err = expire.Without(data, expired, old.Metadata)
 	if err != nil || data == nil {
 		return err
+	}
+	o.replaced[old.Metadata] = true
+	if o.dryRun {
+		return nil
 	}
 	folder := expire.Folder(old.Metadata)
 	files, err := o.ws.OpenStore(ctx, folder)
@@ -185,6 +195,9 @@ func (o *ownTables) keepChanged(ctx context.Context, planned map[graph.Key]*grap
 		return err
 	}
 	for key, c := range now {
+		if !o.dryRun {
+			delete(o.replaced, c.Metadata)
+		}
 		if c.Equal(planned[key]) || o.written[c.Metadata] {
 			continue
 		}
@@ -193,6 +206,9 @@ func (o *ownTables) keepChanged(ctx context.Context, planned map[graph.Key]*grap
 		}
 	}
 	o.plan.Conclude()
+	for file := range o.replaced {
+		o.plan.Replace(file)
+	}
 	return nil
 }
 

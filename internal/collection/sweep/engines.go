@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"path"
 	"strings"
 	"time"
 
@@ -8,6 +9,11 @@ import (
 )
 
 // This file has the files that are spared for longer or shorter than the others.
+
+// isFixture reports whether a file belongs to its folder, although no metadata names it.
+func isFixture(key string) bool {
+	return path.Base(key) == "version-hint.text" || path.Base(key) == store.FolderLock
+}
 
 // Name returns the name by which a sweep knows a file, however its location is spelt.
 func Name(at string) string { return nameOf(at) }
@@ -26,6 +32,9 @@ func (s *Sweep) Discard(at string) {
 	s.Settle(at)
 	s.discarded[nameOf(at)] = true
 }
+
+// Release undoes Keep.
+func (s *Sweep) Release(at string) { delete(s.needed, nameOf(at)) }
 
 // Avoid spares all that is in a folder that another catalog may use.
 func (s *Sweep) Avoid(folder string) { s.avoided[nameOf(folder)] = true }

@@ -200,7 +200,7 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 		}
 		f := s.listed[at]
 		name := nameOf(at)
-		if s.needed[name] || s.left[name] || s.skipped(at) || path.Base(f.key) == "version-hint.text" {
+		if s.needed[name] || s.left[name] || s.skipped(at) || isFixture(f.key) {
 			continue
 		}
 		info, err := f.store.Stat(ctx, f.key)

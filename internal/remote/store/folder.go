@@ -22,8 +22,8 @@ import (
 // atomic conditional write.
 type Folder string
 
-// folderLock serialises the conditional writes to a folder.
-const folderLock = ".portolan-lock"
+// FolderLock serialises the conditional writes to a folder.
+const FolderLock = ".portolan-lock"
 
 // Path returns the file of a key.
 func (f Folder) Path(key string) (string, error) {
@@ -40,7 +40,7 @@ func (f Folder) Join(key string) string { return filepath.Join(string(f), filepa
 
 // IsRemote reports whether the folder is the root of a remote.
 func (f Folder) IsRemote() bool {
-	_, err := os.Stat(f.Join(folderLock))
+	_, err := os.Stat(f.Join(FolderLock))
 	return err == nil
 }
 
@@ -112,7 +112,7 @@ func (f Folder) Put(ctx context.Context, key string, body io.Reader, opts PutOpt
 		return err
 	}
 	if opts.Expect != nil {
-		unlock, err := durable.Lock(ctx, filepath.Join(string(f), folderLock))
+		unlock, err := durable.Lock(ctx, filepath.Join(string(f), FolderLock))
 		if err != nil {
 			return err
 		}

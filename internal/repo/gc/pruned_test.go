@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/graph"
 	"portolan/internal/test/branchtest"
 	"portolan/internal/test/testenv"
 )
@@ -41,8 +42,8 @@ func TestPrunedVersionsLeaveLittleMetadata(t *testing.T) {
 			c.Expect("a kept commit's file names a pruned version", strings.Contains(text, "1.5.0"), false)
 		}
 	}
-	c.Collect()
-	c.Expect("a second time", metadataFiles(c), files)
+	c.Expect("a second time", c.Collect(), backend.CollectResult{})
+	c.Expect("the files then", metadataFiles(c), files)
 
 	_, err = c.At(heads[5]).ListVersions(t.Context(), "parks")
 	testenv.Fails(t, err, backend.ErrNotFound, "was pruned")
@@ -58,4 +59,29 @@ func TestPrunedVersionsLeaveLittleMetadata(t *testing.T) {
 	c.Expect("merged", c.Contents("parks", ""), branchtest.Files{"a": "13", "b": "early", "c": "late"})
 	c.Reset("main", heads[12])
 	c.Expect("after a reset", c.Contents("parks", ""), branchtest.Files{"a": "12"})
+}
+
+// The archive has imported commits, an engine's table that has expired, and abridged ledgers.
+func TestGraphFormatTwoOpens(t *testing.T) {
+	dir := filepath.Join(testenv.Unpack(t, testenv.Sample("graph-2.tar.gz")), "catalog")
+	c := branchtest.Catalog{T: t, Dir: dir}.At("main")
+	c.Expect("garbage", c.Collect().Files, 0)
+	c.Expect("before the prune", c.At("main~1").Contents("parks", ""), branchtest.Files{"a.txt": "11"})
+	_, err := c.At("main~1").Release(t.Context(), "parks", "1.5.0")
+	testenv.Fails(t, err, backend.ErrNotFound, "pruned")
+
+	at, err := c.Repo.Graph.Resolve(t.Context(), "main")
+	testenv.Must(t, err)
+	key := graph.KeyOf("lake", "t")
+	content, err := c.Repo.Graph.Get(t.Context(), at.Hash, key)
+	testenv.Must(t, err)
+	table, err := c.Repo.Table(t.Context(), at, key, content)
+	testenv.Must(t, err)
+	c.Expect("snapshots", len(table.Metadata.Snapshots()), 1)
+	_, err = c.CreateReference(t.Context(), backend.Tag, "expired", "main~14")
+	testenv.Fails(t, err, backend.ErrNotFound, "has expired")
+
+	imported, err := c.Repo.Graph.Get(t.Context(), at.Hash, graph.KeyOf("lake", "imported"))
+	testenv.Must(t, err)
+	testenv.Must(t, c.Repo.Confine(t.Context(), imported.Metadata, c.Repo.Warehouse()))
 }
