@@ -67,6 +67,9 @@ func (n *network) relay(client net.Conn, target string) {
 }
 
 func opOfStatement(statement string) durable.Op {
+	if strings.Contains(statement, "transaction_isolation") { // A write on a guess is a whole transaction.
+		return durable.OpCommit
+	}
 	verb, _, _ := strings.Cut(strings.ToLower(statement), " ")
 	if slices.Contains([]string{"create", "insert", "update", "delete", string(durable.OpCommit)}, verb) {
 		return durable.Op(verb)
