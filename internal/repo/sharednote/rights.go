@@ -30,7 +30,7 @@ func (n *Note) Permit(ctx context.Context, v *graph.View, id backend.CollectionI
 	if reach == "" {
 		return nil
 	}
-	return fault.Errorf(rights.ErrDenied, "the change would %s, which all refs of %s share; only a writer of %s may do that",
+	return fault.Errorf(rights.ErrDenied, "the change would %s for all refs of %s; only a writer of %s may do that",
 		reach, id, backend.DefaultBranch)
 }
 
