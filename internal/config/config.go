@@ -75,9 +75,13 @@ func (c *Config) reload() error {
 		return err
 	}
 	version, stated := file.Get(formatKey)
-	if stated && version != fmt.Sprint(format) && version != fmt.Sprint(teamFormat) {
-		return fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads up to %d; upgrade portolan",
-			file.Path, formatKey, version, teamFormat)
+	reads := format
+	if file.Node(Team) != nil {
+		reads = teamFormat
+	}
+	if stated && version != fmt.Sprint(format) && version != fmt.Sprint(reads) {
+		return fault.Errorf(backend.ErrNewerFormat, "%s has %s %s, and this release reads %d; upgrade portolan",
+			file.Path, formatKey, version, reads)
 	}
 	c.loaded.Store(file)
 	c.latest.Store(file)

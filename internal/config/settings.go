@@ -148,7 +148,8 @@ func (c *Config) Misspellings() (notes []string) {
 		for _, known := range c.Keys() {
 			known, _, _ = strings.Cut(known, ".")
 			if known != key && words.Close(key, known) {
-				notes = append(notes, fmt.Sprintf("%s has the key %q, which is ignored; did you mean %q?", c.file().Path, key, known))
+				notes = append(notes, fmt.Sprintf("%s has the key %q, which is ignored; did you mean %q?",
+					c.file().Path, key, known))
 				break
 			}
 		}

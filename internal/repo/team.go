@@ -41,7 +41,8 @@ func ReadTeam(ctx context.Context, v *graph.View) (t Team, err error) {
 	err = v.Note(ctx, TeamNote, &t)
 	if t.Format > TeamFormat {
 		return t, fault.Errorf(backend.ErrNewerFormat,
-			"the team at %s is in format %d, and this release reads up to %d; upgrade portolan", t.Location, t.Format, TeamFormat)
+			"the team at %s is in format %d, and this release reads up to %d; upgrade portolan",
+			t.Location, t.Format, TeamFormat)
 	}
 	return t, err
 }

@@ -25,7 +25,7 @@ func initCommand() *command {
 			`--provider "City GIS office" --contact gis@example.org`,
 		flags: []cli.Flag{
 			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg); nessie has branches"),
-			stringFlag("team", "share branches and settings with colleagues through the private folder or bucket at `ADDRESS`; "+
+			stringFlag("team", "share branches and settings through the private folder or bucket at `ADDRESS`; "+
 				"a relative path starts at the catalog"),
 			stringFlag("title", "the catalog's `TITLE`"),
 			stringFlag("license", "the data's licence, as an `SPDX` identifier"),

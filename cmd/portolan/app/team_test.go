@@ -253,21 +253,40 @@ func TestACatalogMovesToEachKindOfBucket(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			address, dir := services.NewStore(t, kind), t.TempDir()
 			testenv.WriteTree(t, dir, map[string]string{"a.txt": "a", "b.txt": "b"})
-			for _, line := range []string{
-				"office init --remote ../site", "office publish trees DIR/a.txt", "office init --team " + address,
-				"field init --team " + address, "field branch dev", "field publish trees DIR/b.txt --ref dev",
-				"office gc --older-than 0s", "office merge dev", "field verify",
-			} {
-				words := strings.Fields(strings.ReplaceAll(line, "DIR", dir))
-				if code, _, stderr := run(append(words[1:], "--catalog", filepath.Join(dir, words[0]))...); code != 0 {
-					t.Fatalf("%s: %s", line, stderr)
-				}
-			}
+			runLines(t, dir, "office init --remote ../site", "office publish trees DIR/a.txt", "office init --team "+address,
+				"field init --team "+address, "field branch dev", "field publish trees DIR/b.txt --ref dev",
+				"office gc --older-than 0s", "office merge dev", "field verify")
 			site := testenv.Tree(t, filepath.Join(dir, "site"))
 			testenv.Equal(t, "merged file", site["trees/b.txt"], "b")
 			for name, content := range site {
 				testenv.Equal(t, name+" has the team's address", strings.Contains(content, address), false)
 			}
 		})
+	}
+}
+
+func TestGCAndPurgeReachAcrossAGraphInPostgreSQL(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PORTOLAN_ICEBERG_URI", services.NewPostgres(t))
+	t.Setenv("PORTOLAN_ICEBERG_WAREHOUSE", filepath.Join(dir, "warehouse"))
+	t.Setenv("PORTOLAN_HOOKS_PRE_PUBLISH", "test -e swept || portolan gc --older-than 0s --catalog ../field > swept")
+	testenv.WriteTree(t, dir, map[string]string{"a.txt": "a", "b.txt": "b", "office/swept": ""})
+	runLines(t, dir, "office init --backend nessie", "field init --backend nessie", "office publish trees DIR/a.txt")
+	testenv.Must(t, os.Remove(filepath.Join(dir, "office/swept")))
+	runLines(t, dir, "office publish trees DIR/b.txt", "field verify", "field restore trees")
+	testenv.Equal(t, "gc", testenv.Tree(t, dir)["office/swept"], "Deleted 1 file, freeing 1 B.\n")
+	testenv.Equal(t, "restored", testenv.Tree(t, dir)["field/trees/b.txt"], "b")
+	runLines(t, dir, "office purge trees 1.1.0 --asset b.txt -m Private --yes", "field log")
+	testenv.Equal(t, "after the purge", testenv.Tree(t, dir)["field/trees/b.txt"], "")
+}
+
+// runLines runs commands that must succeed. Each starts with its catalog, and DIR is the folder of those.
+func runLines(t *testing.T, dir string, lines ...string) {
+	t.Helper()
+	for _, line := range lines {
+		words := strings.Fields(strings.ReplaceAll(line, "DIR", dir))
+		if code, _, stderr := run(append(words[1:], "--catalog", filepath.Join(dir, words[0]))...); code != 0 {
+			t.Fatalf("%s: %s", line, stderr)
+		}
 	}
 }

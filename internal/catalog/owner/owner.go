@@ -33,7 +33,8 @@ const claimsDir = "owners"
 
 // IsClaim reports whether a key in a warehouse is that of a claim.
 func IsClaim(key string) bool {
-	return path.Base(path.Dir(key)) == claimsDir && path.Ext(key) == ".json" && len(path.Base(key)) == nameLength+len(".json")
+	name, isJSON := strings.CutSuffix(path.Base(key), ".json")
+	return path.Base(path.Dir(key)) == claimsDir && isJSON && len(name) == nameLength
 }
 
 const nameLength = 16

@@ -8,6 +8,8 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
+	"portolan/internal/config"
+	"portolan/internal/remote/store"
 	"portolan/internal/site/about"
 )
 
@@ -16,6 +18,15 @@ import (
 
 // settingPrefix, with a key after it, names the edit of a setting.
 const settingPrefix = "the setting "
+
+// Recall returns the catalog's remote for Agreed and SetAgreed alone. It connects to nothing.
+func Recall(settings *config.Config) (*Remote, error) {
+	at, err := store.ParseAddress(settings.Get(config.Remote), settings.Root)
+	if err != nil {
+		return nil, err
+	}
+	return &Remote{config: settings, Address: at}, nil
+}
 
 // isTeams reports whether a team shares the thing that an edit names.
 func (r *Remote) isTeams(name string) bool {

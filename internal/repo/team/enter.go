@@ -246,6 +246,6 @@ func (c *Candidate) start(ctx context.Context) (entry Entry, err error) {
 }
 
 func (c *Candidate) errMoving() error {
-	return fault.Errorf(backend.ErrConflict, "another catalog is being moved to %s; try again when that is done, or if it "+
-		"was cut short run 'portolan init --team' in that catalog again", c.At)
+	return fault.Errorf(backend.ErrConflict, "another catalog is being moved to %s; try again when that is done, or "+
+		"if it was cut short run 'portolan init --team' in that catalog again", c.At)
 }

@@ -126,7 +126,7 @@ func (m *Member) plan(ctx context.Context, known memory, behavior backend.Behavi
 	if known.Team == "" { // A newcomer's values must not replace the team's.
 		behavior = backend.Drop
 	}
-	sheets, err := sheetsOf(ctx, m.Main.Folder, e.theirs, known.Agreed[""])
+	sheets, err := sheetsOf(m.Main.Folder, e.theirs, known.Agreed[""])
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,6 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/basis"
-	"portolan/internal/collection/derive"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/graph"
@@ -86,8 +84,8 @@ func (m *Member) dropOwnHistory(ctx context.Context) error {
 	case err != nil:
 		return err
 	case hidden:
-		return fault.Errorf(backend.ErrConflict, "%s has a history of its own, which its team does not have; take the "+
-			"setting team out of %s, and join the team in a new folder", root, m.Main.Path(layout.Config))
+		return fault.Errorf(backend.ErrConflict, "%s has a history of its own, which its team does not have; take "+
+			"team and format_version out of %s, and join the team in a new folder", root, m.Main.Path(layout.Config))
 	case !moved || m.dryRun:
 		return nil
 	}
@@ -114,29 +112,4 @@ func (m *Member) lookAtOwnGraph(ctx context.Context) (hidden, moved bool, err er
 	}
 	hidden, err = hasCommits(ctx, g)
 	return hidden, false, err
-}
-
-// Arrive gives a new member the pages of the team's collections, and bases its first changes on their current
-// versions. After a move, reading each table also writes its metadata for the new place.
-func (m *Member) Arrive(ctx context.Context) error {
-	ids, err := m.Main.Everywhere(ctx)
-	if err != nil {
-		return err
-	}
-	var public []backend.CollectionID
-	for _, id := range ids {
-		h, err := m.Main.Load(ctx, id)
-		if err == nil {
-			_, err = m.Main.Others(ctx, h)
-		}
-		if err == nil && len(h.Ledger) > 0 {
-			public = append(public, id)
-			err = errors.Join(h.Frozen(), basis.Pin(ctx, m.Main, h))
-		}
-		if err != nil {
-			m.Main.Warnf("%s: %v", id, err)
-		}
-	}
-	derive.RefreshMoved(ctx, m.Main, public)
-	return ctx.Err()
 }

@@ -67,8 +67,8 @@ func (c *Candidate) move(ctx context.Context) (err error) {
 }
 
 func (c *Candidate) errTaken() error {
-	return fault.Errorf(backend.ErrConflict, "%s has a history of its own, and there is a team at %s already, so nothing "+
-		"was changed; join the team in a new folder, or move this catalog to an empty address", c.settings.Root, c.At)
+	return fault.Errorf(backend.ErrConflict, "%s has a history of its own, and there is a team at %s already, so "+
+		"nothing was changed; join the team in a new folder, or move this one to an empty address", c.settings.Root, c.At)
 }
 
 // copyAll starts the team. closed is the note that an earlier attempt left in the source, if it did.
@@ -123,7 +123,7 @@ func (c *Candidate) sharedValues(ctx context.Context, source *repo.Repo) (map[st
 		shared[string(id)] = values{}
 	}
 	for range 2 { // What was agreed with the remote shows once the remote is among them.
-		sheets, err := sheetsOf(ctx, c.team.Main.Folder, shared, nil)
+		sheets, err := sheetsOf(c.team.Main.Folder, shared, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -225,7 +225,8 @@ func (c *Candidate) copyFiles(ctx context.Context, source *repo.Repo) error {
 			return err
 		}
 	}
-	return parallel.Each(ctx, state.FilesAtOnce, slices.Sorted(maps.Keys(wanted)), func(ctx context.Context, key string) error {
+	keys := slices.Sorted(maps.Keys(wanted))
+	return parallel.Each(ctx, state.FilesAtOnce, keys, func(ctx context.Context, key string) error {
 		size, there := present[key]
 		if there && size == wanted[key] && strings.Contains(key, "/data/") && !strings.Contains(key, "/metadata/") {
 			return nil

@@ -1,7 +1,6 @@
 package team
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,7 +47,7 @@ func (sheet) show(value string) string {
 
 // sheetsOf returns the sheets of every scope that the team or this member knows. was has the catalog's
 // values as they were last agreed.
-func sheetsOf(ctx context.Context, f *workspace.Folder, theirs map[string]values, was values) ([]sheet, error) {
+func sheetsOf(f *workspace.Folder, theirs map[string]values, was values) ([]sheet, error) {
 	if err := f.Config.Reload(); err != nil {
 		return nil, err
 	}
@@ -77,7 +76,7 @@ func sheetsOf(ctx context.Context, f *workspace.Folder, theirs map[string]values
 	address := theirs[""].of(settings)[config.Remote]
 	var remote *mirror.Remote
 	if ours[config.Remote] == address && f.Config.Lookup(config.Remote).Source == "config" {
-		remote, _ = f.Remote(ctx) // Whoever uses it is told what is wrong.
+		remote, _ = mirror.Recall(f.Config) // Whoever uses it is told what is wrong.
 	}
 	for _, scope := range slices.Sorted(maps.Keys(scopes)) {
 		id := backend.CollectionID(scope)
@@ -160,11 +159,11 @@ func descriptionSheet(f *workspace.Folder, id backend.CollectionID) sheet {
 
 // identitySheet has the ID of the root catalog, by which a remote tells its own catalog from a guest.
 func identitySheet(f *workspace.Folder) sheet {
-	s, file := sheet{name: "catalog", label: "the %s in " + layout.Catalog, only: []string{"id"}, yields: true}, f.Path(layout.Catalog)
+	s := sheet{name: "catalog", label: "the %s in " + layout.Catalog, only: []string{"id"}, yields: true}
+	file := f.Path(layout.Catalog)
 	s.read = func() (values, error) {
 		data, err := readOptional(file)
-		outline, _ := stacdoc.ReadOutline(data)
-		return values{"id": outline.ID}, err
+		return values{"id": stacdoc.LeadingID(data)}, err
 	}
 	s.write = func(changes values) error {
 		data, err := readOptional(file)
@@ -194,7 +193,8 @@ func identitySheet(f *workspace.Folder) sheet {
 // recordsSheet has the derived files that cannot be made again.
 func recordsSheet(f *workspace.Folder, id backend.CollectionID) sheet {
 	files := values{"gates": mirror.GatesFile(f.Config.Root, id), "terms": f.Path(site.RememberedTerms(id))}
-	s := sheet{scope: string(id), name: "record", label: "the record of %s", only: []string{"gates", "terms"}, yields: true}
+	s := sheet{scope: string(id), name: "record", label: "the record of %s", yields: true}
+	s.only = slices.Collect(maps.Keys(files))
 	s.read = func() (values, error) {
 		ours := values{}
 		for name, file := range files {
