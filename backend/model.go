@@ -101,7 +101,7 @@ type BBox [4]float64
 
 // IcebergTable says where engines find a collection.
 type IcebergTable struct {
-	CatalogType      string // "sql", "rest", "glue" or "static"
+	CatalogType      string // "sql", "rest", "glue", "hive", "nessie" or "static"
 	CatalogURI       string // without credentials; empty if others cannot reach it
 	ID               string // such as "portolake.transport.roads"
 	Location         string

@@ -13,7 +13,9 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/backends/flat"
+	_ "portolan/internal/catalog/hive"   // It registers the client of Hive.
 	_ "portolan/internal/catalog/hosted" // It registers the clients of REST and Glue.
+	_ "portolan/internal/catalog/nessie" // It registers the client of Nessie.
 	"portolan/internal/config"
 	_ "portolan/internal/remote/store/clouds" // It registers the clients of S3, GCS and Azure.
 )

@@ -132,9 +132,12 @@ func checkSwitch(text string) error {
 	return nil
 }
 
+// CatalogTypes are the kinds of Iceberg catalog.
+var CatalogTypes = []string{"sql", "rest", "glue", "hive", "nessie"}
+
 func checkCatalogType(text string) error {
-	if !slices.Contains([]string{"sql", "rest", "glue"}, text) {
-		return errors.New("write sql, rest or glue")
+	if !slices.Contains(CatalogTypes, text) {
+		return errors.New("write one of " + strings.Join(CatalogTypes, ", "))
 	}
 	return nil
 }

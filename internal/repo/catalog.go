@@ -25,8 +25,7 @@ type OnRef struct {
 }
 
 var (
-	_ tables.Ref      = (*OnRef)(nil)
-	_ tables.Importer = (*OnRef)(nil)
+	_ tables.Ref = (*OnRef)(nil)
 )
 
 func (c *OnRef) Describe() (kind, uri string) { return Name, c.server }

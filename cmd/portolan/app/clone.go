@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -27,6 +29,7 @@ func cloneCommand() *command {
 		flags: []cli.Flag{
 			stringFlag("backend", "keep versions with the backend `NAME` (default: iceberg)"),
 			boolFlag("metadata-only", "leave the data on the remote until a command needs it"),
+			&cli.StringSliceFlag{Name: "set", Usage: "give the clone a setting, as `KEY=VALUE`, such as a team catalog's"},
 		},
 		run: runClone,
 	}
@@ -50,14 +53,19 @@ func runClone(s *session) (_ result, err error) {
 	if !isNew && (err != nil || len(entries) > 0) {
 		return result{}, fault.Errorf(backend.ErrConflict, "%s exists and is not an empty folder; name a new one", dir)
 	}
+	settings, err := parseSettings(s.flags.StringSlice("set"))
+	if err != nil {
+		return result{}, err
+	}
 	overrides := map[string]string{config.Backend: s.flags.String("backend")}
+	maps.Copy(overrides, settings)
 	if s.flags.Bool("metadata-only") {
 		overrides[config.FetchFrom] = address.String()
 	}
 	if err := s.loadConfig(dir, overrides); err != nil {
 		return result{}, err
 	}
-	ids, err := s.clone()
+	ids, err := s.clone(settings)
 	if err != nil {
 		s.close()
 		return result{}, errors.Join(err, undoClone(s.config.Root, isNew))
@@ -75,7 +83,23 @@ func runClone(s *session) (_ result, err error) {
 	}}, nil
 }
 
-func (s *session) clone() ([]backend.CollectionID, error) {
+func parseSettings(pairs []string) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, pair := range pairs {
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, fault.Errorf(backend.ErrInvalid, "--set takes KEY=VALUE, such as iceberg.type=hive")
+		}
+		if err := config.Check(key, value); err != nil {
+			return nil, err
+		}
+		settings[key] = value
+	}
+	return settings, nil
+}
+
+// clone fills the new catalog, and then writes the settings that it was given to its config file.
+func (s *session) clone(settings map[string]string) ([]backend.CollectionID, error) {
 	if err := s.openBackend(); err != nil {
 		return nil, err
 	}
@@ -83,7 +107,16 @@ func (s *session) clone() ([]backend.CollectionID, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cloner.Clone(s.ctx, s.args[0])
+	ids, err := cloner.Clone(s.ctx, s.args[0])
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if err := s.config.Set(key, settings[key]); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
 }
 
 // undoClone empties a folder that was empty before, so that no half catalog is left.

@@ -150,8 +150,12 @@ type unchanged struct{ base table.Metadata }
 func (unchanged) GetType() string { return "assert-unchanged" }
 
 func (u unchanged) Validate(now table.Metadata) error {
-	if now == nil || !now.Equals(u.base) {
+	if now == nil {
 		return tables.ErrRace
 	}
-	return nil
+	now, err := Restored(now)
+	if err == nil && !now.Equals(u.base) {
+		return tables.ErrRace
+	}
+	return err
 }

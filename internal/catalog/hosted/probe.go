@@ -114,5 +114,6 @@ func (s *service) addEmptySnapshot(ctx context.Context, t *tables.Table, id int6
 func (s *service) errNoHistory(evidence string) error {
 	return fault.Errorf(backend.ErrUnsupported,
 		"the catalog at %s keeps only a table's newest snapshot, as a Nessie server does (%s), "+
-			"so each release would erase the one before; use a catalog that keeps history", s.uri, evidence)
+			"so each release would erase the one before; use a catalog that keeps history, or for Nessie set "+
+			"iceberg.type to nessie and iceberg.uri to its /api/v2", s.uri, evidence)
 }

@@ -121,6 +121,10 @@ func (s *service) table(
 	if err != nil {
 		return nil, err
 	}
+	metadata, err = Restored(metadata)
+	if err != nil {
+		return nil, err
+	}
 	files, err := s.openStore(ctx, fence.Folder(metadata))
 	return &tables.Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}, err
 }

@@ -58,10 +58,7 @@ func openEmbedded(
 
 func newSQLite(file, warehouse string, openStore OpenStore) *sqlCatalog {
 	db := &sqliteFile{path: file}
-	return &sqlCatalog{
-		connect: db.connect, close: db.close, warehouse: warehouse, openStore: openStore,
-		rebase: unmoved, stuck: map[backend.CollectionID]error{},
-	}
+	return newSQL(db.connect, db.close, warehouse, openStore)
 }
 
 // sqliteFile opens a database when it is first needed.
@@ -155,8 +152,12 @@ func (c *sqlCatalog) relocate(ctx context.Context, db *pointers, id graph.Key) e
 	if err == nil {
 		data, err = job.Metadata(ctx, data)
 	}
+	move := Move{Key: id, From: old}
 	if err == nil {
-		_, err = c.point(ctx, id, t.Files, job.NewLocation, old, data)
+		move.Metadata, err = parsed.Get(data)
+	}
+	if err == nil {
+		_, err = c.point(ctx, move, t.Files, data)
 	}
 	if err != nil {
 		return fmt.Errorf("relocate %s to the catalog's new folder: %w", id, err)

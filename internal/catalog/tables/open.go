@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,7 +22,7 @@ import (
 
 // Place is where Iceberg properties, as PyIceberg reads them, say that a catalog is.
 type Place struct {
-	Kind      string // Kind is "sql", "rest" or "glue".
+	Kind      string // Kind is one of config.CatalogTypes.
 	Postgres  string // Postgres is the URI of a PostgreSQL database, or empty.
 	Documents string // Documents is the URI of a DynamoDB table or a MongoDB database, or empty.
 	SQLite    string // SQLite is the file of a SQLite database, or empty.
@@ -33,25 +34,24 @@ func (p Place) Server() string {
 	return strings.Replace(PublicURI(p.Postgres), "postgres:", "postgresql:", 1)
 }
 
+// impliedKinds has the kind of catalog that a scheme stands for if no type is given.
+var impliedKinds = map[string]string{"http": "rest", "https": "rest", "thrift": "hive"}
+
 // Locate reads the properties of the catalog whose folder is root.
 func Locate(root string, properties map[string]string) (Place, error) {
 	uri := properties["uri"]
 	scheme, rest, _ := strings.Cut(uri, "://")
 	scheme, _, _ = strings.Cut(scheme, "+") // SQLAlchemy names its driver after a plus.
 	p := Place{Warehouse: properties["warehouse"]}
-	implied := "sql"
-	if scheme == "http" || scheme == "https" {
-		implied = "rest"
-	}
-	p.Kind = cmp.Or(strings.ToLower(properties["type"]), implied)
+	p.Kind = cmp.Or(strings.ToLower(properties["type"]), impliedKinds[scheme], "sql")
 	if path, local := location.Path(p.Warehouse); local && p.Warehouse != "" && p.Kind != "rest" {
 		p.Warehouse = location.FromPath(resolve(root, path))
 	}
 	switch {
-	case p.Kind == "rest" || p.Kind == "glue":
-	case p.Kind != "sql":
+	case !slices.Contains(config.CatalogTypes, p.Kind):
 		return p, fault.Errorf(backend.ErrUnsupported,
-			"the Iceberg catalog's type is %q; Portolan works with sql, rest and glue", p.Kind)
+			"the Iceberg catalog's type is %q; Portolan works with %s", p.Kind, strings.Join(config.CatalogTypes, ", "))
+	case p.Kind != "sql":
 	case scheme == "postgres" || scheme == "postgresql":
 		p.Postgres = "postgres://" + rest
 		if p.Warehouse == "" {
@@ -73,7 +73,8 @@ func Locate(root string, properties map[string]string) (Place, error) {
 		p.SQLite = resolve(root, filepath.FromSlash(strings.TrimPrefix(rest, "/")))
 	default:
 		return p, fault.Errorf(backend.ErrUnsupported,
-			"the Iceberg catalog's uri is %q; start it with sqlite:///, postgresql://, dynamodb://, mongodb:// or https://",
+			"the Iceberg catalog's uri is %q; start it with sqlite:///, postgresql://, dynamodb://, mongodb://, "+
+				"thrift:// or https://",
 			secret.Mask(uri))
 	}
 	return p, nil
@@ -91,8 +92,8 @@ type OpenService func(
 
 var services = map[string]OpenService{}
 
-// RegisterService lets Open reach a kind of catalog. Package hosted calls it when it is imported.
-// That is kept apart because its clients take seconds to link, which most tests can do without.
+// RegisterService lets Open reach a kind of catalog. Packages hosted, hive and nessie call it when they are
+// imported. They are kept apart because their clients take seconds to link, which most tests can do without.
 func RegisterService(kind string, open OpenService) { services[kind] = open }
 
 // Open opens the catalog that Iceberg properties describe. With none it is the
@@ -106,7 +107,7 @@ func Open(
 		return nil, nil, err
 	}
 	switch {
-	case p.Kind == "glue" && p.Warehouse == "":
+	case p.Kind != "sql" && p.Kind != "rest" && p.Warehouse == "":
 		err = errNoWarehouse
 	case services[p.Kind] != nil:
 		c, err = services[p.Kind](ctx, root, p.Warehouse, properties, openStore)
@@ -167,14 +168,7 @@ func openPostgres(place Place, openStore OpenStore) (Catalog, error) {
 		}
 		return p, nil
 	}
-	return &sqlCatalog{
-		connect:   connect,
-		close:     db.Close,
-		uri:       p.name,
-		warehouse: place.Warehouse,
-		openStore: openStore,
-		rebase:    unmoved,
-	}, nil
+	c := newSQL(connect, db.Close, place.Warehouse, openStore)
+	c.uri = p.name
+	return c, nil
 }
-
-func unmoved(at string) string { return at }

@@ -44,7 +44,6 @@ type Ref interface {
 // Transaction is a Ref whose commits nobody else sees until it finishes.
 type Transaction interface {
 	Ref
-	Importer
 
 	// Finish makes all its commits or none, with the errors of Commit.
 	Finish(ctx context.Context) error

@@ -45,6 +45,10 @@ type Catalog interface {
 	// A catalog that keeps a log writes note there.
 	Commit(ctx context.Context, base *Table, note string, updates []table.Update) (*Table, error)
 
+	// Import is Commit for a whole metadata document whose files are in place. A new table's
+	// base has no metadata, unless Files gives nil: it then comes from Draft.
+	Import(ctx context.Context, base *Table, files store.Store, metadata []byte) error
+
 	// List returns the collections that have a table, in any order.
 	List(ctx context.Context) ([]backend.CollectionID, error)
 
@@ -55,13 +59,6 @@ type Catalog interface {
 	Describe() (kind, uri string)
 
 	Close() error
-}
-
-// Importer is a catalog that can take a whole metadata document as a table's next state.
-type Importer interface {
-	// Import is Commit for a document whose files are in place. A new table's base
-	// has no metadata.
-	Import(ctx context.Context, base *Table, files store.Store, metadata []byte) error
 }
 
 // Table is one state of a table.

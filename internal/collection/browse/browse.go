@@ -104,6 +104,9 @@ func (*Remote) Commit(context.Context, *tables.Table, string, []table.Update) (*
 	return nil, errReadOnly
 }
 
+// Import implements [tables.Catalog].
+func (*Remote) Import(context.Context, *tables.Table, store.Store, []byte) error { return errReadOnly }
+
 // Files implements [tables.Catalog].
 func (*Remote) Files(context.Context, backend.CollectionID) (store.Store, error) {
 	return nil, errReadOnly

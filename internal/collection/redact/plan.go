@@ -186,7 +186,7 @@ func (p *Plan) Commit(ctx context.Context, ws *workspace.Workspace) error {
 	if err := ws.CheckWritable(ctx, h); err != nil || len(p.hashes) == 0 {
 		return err
 	}
-	if err := ws.CheckSole(ctx, h.Table); err != nil {
+	if err := ws.CheckErasable(ctx, h); err != nil {
 		return err
 	}
 	mark := ledger.Mark{Action: ledger.Redact, Reason: p.opts.Reason, Features: purged.NewBan(p.key, p.hashes).Encode()}

@@ -13,7 +13,6 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
-	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/derive"
@@ -43,21 +42,9 @@ func readRemote(ctx context.Context, remote store.Store, id backend.CollectionID
 	return theirs, theirs.CheckNames(ctx)
 }
 
-func importerOf(ws *workspace.Workspace, id backend.CollectionID) (tables.Importer, error) {
-	importer, able := ws.Tables.(tables.Importer)
-	if !able {
-		return nil, fault.Errorf(backend.ErrUnsupported,
-			"the remote has versions of %s that only a SQL catalog can take in; clone it into a folder of its own", id)
-	}
-	return importer, nil
-}
-
 // adopt replaces a collection's history with the remote's. It returns how many files it downloaded.
 func adopt(ctx context.Context, ws *workspace.Workspace, remote store.Store, id backend.CollectionID, how adoption,
 ) (downloaded int, err error) {
-	if _, err := importerOf(ws, id); err != nil {
-		return 0, err
-	}
 	var theirs *upstream.Table
 	how.turn = new(workspace.Turn)
 	err = tables.Retry(ctx, string(id), func() (err error) {
@@ -108,12 +95,9 @@ func takeOver(ctx context.Context, ws *workspace.Workspace, theirs *upstream.Tab
 			return 0, err
 		}
 	}
-	files, err := ws.TableStore(ctx, ours)
+	ours, files, err := destination(ctx, ws, ours, theirs, how.dryRun)
 	if err != nil {
 		return 0, err
-	}
-	if how.dryRun {
-		files = &store.Overlay{Store: unfetched{Store: files, remote: theirs.Table.Files}}
 	}
 	data, downloaded, err := copyTable(ctx, ws, ours, theirs, files, how.dryRun)
 	if err != nil {
@@ -166,48 +150,6 @@ func Reimport(ctx context.Context, ws *workspace.Workspace, ours *state.Head, th
 		return err
 	}
 	return next.replace(ctx, ws, ours)
-}
-
-// copyTable copies a remote table's files to the catalog's own store, and returns its metadata
-// for that place. It also returns how many files it copied, or in a dry run would copy.
-func copyTable(ctx context.Context, ws *workspace.Workspace, ours *state.Head, theirs *upstream.Table, to store.Store,
-	dryRun bool,
-) (metadata []byte, copied int, err error) {
-	needs, err := theirs.Needs(ctx, state.All)
-	if err != nil {
-		return nil, 0, err
-	}
-	present, err := to.List(ctx, "")
-	if err != nil {
-		return nil, 0, err
-	}
-	for key := range needs {
-		if !state.IsData(key) || (!dryRun && !ws.Lazy()) {
-			continue
-		}
-		delete(needs, key)
-		if _, here := present[key]; !here && !ws.Lazy() {
-			copied++
-		}
-	}
-	// An erasure that the remote lacks is done again, on the remote's files.
-	erased := theirs.Marks.ErasedBeyond(ours.Marks) || ours.Marks.ErasedBeyond(theirs.Marks)
-	if erased {
-		relocate.ForgetReplaceable(present)
-	}
-	recorder := &store.Recorder{Store: to}
-	if err := mirror.CopyFiles(ctx, theirs.Table.Files, recorder, needs, present, ws.Progress); err != nil {
-		return nil, 0, err
-	}
-	job := relocate.Job{
-		From: theirs.Table.Files, To: recorder, NewLocation: to.Location(""), Present: present, Public: true, Recheck: true,
-	}
-	metadata, err = job.Metadata(ctx, theirs.Metadata)
-	if err == nil && erased {
-		lists := slices.DeleteFunc(slices.Clone(recorder.Written), func(key string) bool { return !relocate.IsList(key) })
-		err = relocate.Spread(ctx, to, lists...)
-	}
-	return metadata, copied + len(recorder.Written), err
 }
 
 // checkAdoptable refuses what can be seen to be wrong before any file is copied, since a

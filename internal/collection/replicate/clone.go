@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/derive"
+	"portolan/internal/collection/upstream"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/remote/mirror"
@@ -17,12 +20,13 @@ import (
 )
 
 // Clone copies every collection of a remote into a catalog that has none, as backend.Cloner describes.
+// A team's catalog may have them already, and then takes in only what it lacks.
 func Clone(ctx context.Context, ws *workspace.Workspace, from string) ([]backend.CollectionID, error) {
-	known, err := ws.Collections(ctx)
+	known, err := ws.Issued(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(known) > 0 {
+	if len(known) > 0 && !isTeamCatalog(ws) {
 		return nil, fault.Errorf(backend.ErrConflict,
 			"the catalog in %s already has collections; clone into a new folder", ws.Config.Root)
 	}
@@ -39,6 +43,9 @@ func Clone(ctx context.Context, ws *workspace.Workspace, from string) ([]backend
 		return nil, fault.Errorf(backend.ErrNotFound, "there is no catalog at %s (%w); check the address", address, err)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := checkSameCatalog(ctx, ws, remote, known, ids); err != nil {
 		return nil, err
 	}
 
@@ -72,6 +79,35 @@ func Clone(ctx context.Context, ws *workspace.Workspace, from string) ([]backend
 		return nil, err
 	}
 	return ids, nil
+}
+
+// checkSameCatalog refuses to join a team to a remote that shares no version with it. The next sync
+// would upload all the team's collections there.
+func checkSameCatalog(ctx context.Context, ws *workspace.Workspace, remote store.Store,
+	known, offered []backend.CollectionID,
+) error {
+	if len(known) == 0 {
+		return nil
+	}
+	for _, id := range offered {
+		if !slices.Contains(known, id) {
+			continue
+		}
+		ours, err := ws.Load(ctx, id)
+		if err != nil {
+			return err
+		}
+		theirs, err := upstream.Read(ctx, remote, id)
+		if err != nil {
+			return err
+		}
+		shared := theirs.Ledger.BySnapshot()
+		if slices.ContainsFunc(ours.Ledger, func(e ledger.Entry) bool { return shared[e.Snapshot].Version != "" }) {
+			return nil
+		}
+	}
+	return fault.Errorf(backend.ErrConflict, "the team catalog already has collections, and none is from %s; "+
+		"clone the team's own remote, or clone this one without the iceberg.* settings", remote.Location(""))
 }
 
 // agree gives a new clone all its remote's edits, such as the setting public_url.

@@ -174,10 +174,6 @@ func (d *draft) keepLayouts(doc map[string]any, ours *state.Head, needed bool) e
 
 // replace makes the draft the catalog's table, unless that is no longer ours.
 func (d *draft) replace(ctx context.Context, ws *workspace.Workspace, ours *state.Head) error {
-	importer, err := importerOf(ws, ours.ID)
-	if err != nil {
-		return err
-	}
 	fenced, err := fence.Apply(d.head.Table.Metadata) // an earlier release may have uploaded it
 	if err != nil {
 		return err
@@ -193,10 +189,10 @@ func (d *draft) replace(ctx context.Context, ws *workspace.Workspace, ours *stat
 		return err
 	}
 	base := cmp.Or(ours.Table, &tables.Table{ID: ours.ID, Shared: ours.Shared})
-	if err := importer.Import(ctx, base, d.head.Table.Files, data); err != nil {
+	if err := ws.Tables.Import(ctx, base, d.head.Table.Files, data); err != nil {
 		return err
 	}
-	if ours.Table != nil && ws.Ref == nil { // other refs may need the files, which is for gc to find out
+	if ours.Table != nil && !ws.SharesFiles(ours.Table) { // what other refs need is for gc to find out
 		dropReplaced(ctx, ws, ours)
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/ledger"
-	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/derive"
 	"portolan/internal/collection/merge"
 	"portolan/internal/collection/publish"
@@ -125,7 +124,7 @@ func describeForeign(ctx context.Context, remote *mirror.Remote, id backend.Coll
 func (r *rebase) renumber(ctx context.Context, ws *workspace.Workspace, ours *state.Head, history state.History,
 	foreign ledger.Ledger, first int,
 ) error {
-	if _, able := ws.Tables.(tables.Importer); !able || ours.Unreleased() {
+	if ours.Unreleased() {
 		return fault.Errorf(backend.ErrConflict, "the remote has issued %s %s for other data, and this catalog cannot "+
 			"renumber its own; release any writes of an engine, or clone the remote and publish there",
 			ours.ID, ours.Ledger[first].Version)

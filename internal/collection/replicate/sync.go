@@ -9,7 +9,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
-	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/derive"
@@ -232,14 +231,14 @@ func (s *syncing) rules(ctx context.Context) (contents.Rules, error) {
 }
 
 // Shared returns the collections that have, or had, a version here or on the remote. It leaves
-// out the remote's if its root is another catalog's, or if they could not be taken in.
+// out the remote's if its root is another catalog's.
 func Shared(ctx context.Context, ws *workspace.Workspace) ([]backend.CollectionID, error) {
 	ids, err := ws.Issued(ctx)
 	if err != nil {
 		return nil, err
 	}
 	remote, err := ws.Remote(ctx)
-	if _, able := ws.Main.Tables.(tables.Importer); remote == nil || !able {
+	if remote == nil {
 		return ids, err
 	}
 	theirs, err := remote.Collections(ctx, len(ids) == 0)

@@ -55,7 +55,7 @@ func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.C
 		if t == nil && err == nil {
 			continue
 		}
-		if err == nil && servedWithBranches(t) {
+		if err == nil && ws.ServedWithBranches(t) {
 			return none, errBranchesUnseen("gc")
 		}
 		files := listed[id]
@@ -77,10 +77,6 @@ func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.C
 		return none, err
 	}
 	return engines.finish(ctx)
-}
-
-func servedWithBranches(t *tables.Table) bool {
-	return t.Metadata.Properties()[tables.CommitProperty] != ""
 }
 
 func errBranchesUnseen(command string) error {
@@ -106,6 +102,9 @@ func keepWithOldMetadata(ctx context.Context, ws *workspace.Workspace, s *sweep.
 		} else {
 			s.Keep(old.MetadataFile)
 		}
+	}
+	if err := ws.EachNeedElsewhere(ctx, t, s.Keep); err != nil {
+		return err
 	}
 	return KeepCurrent(ctx, ws, s, t)
 }

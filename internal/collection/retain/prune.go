@@ -25,6 +25,8 @@ type Prune struct {
 	head      *state.Head
 	snapshots map[int64]bool
 	files     []string // keys
+	sizes     map[string]int64
+	spared    int // how many files stay for other refs
 }
 
 // PlanPrune works out a prune, and changes nothing.
@@ -71,7 +73,28 @@ func PlanPrune(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 		return p, nil
 	}
 	p.addWrites()
-	return p, p.findFiles(ctx, others.Tables)
+	if err := p.findFiles(ctx, others.Tables); err != nil {
+		return nil, err
+	}
+	return p, p.spareUsedElsewhere(ctx, ws, h.Table)
+}
+
+// spareUsedElsewhere leaves for gc the files that the other refs of a Nessie server use.
+func (p *Prune) spareUsedElsewhere(ctx context.Context, ws *workspace.Workspace, t *tables.Table) error {
+	used := map[string]bool{}
+	err := ws.EachNeedElsewhere(ctx, t, func(at string) { used[relocate.FirstName(at)] = true })
+	if err != nil {
+		return err
+	}
+	p.files = slices.DeleteFunc(p.files, func(key string) bool {
+		spared := used[relocate.FirstName(t.Files.Location(key))]
+		if spared {
+			p.Result.BytesFreed -= p.sizes[key]
+			p.spared++
+		}
+		return spared
+	})
+	return nil
 }
 
 // addWrites adds the snapshots that engines wrote on top of a pruned version, which
@@ -135,14 +158,14 @@ func (p *Prune) findFiles(ctx context.Context, others []*tables.Table) error {
 		}
 	}
 
-	sizes, err := h.Table.Files.List(ctx, "")
+	p.sizes, err = h.Table.Files.List(ctx, "")
 	if err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(sizes)) {
+	for _, key := range slices.Sorted(maps.Keys(p.sizes)) {
 		if unneeded[nameOf(key)] {
 			p.files = append(p.files, key)
-			p.Result.BytesFreed += sizes[key]
+			p.Result.BytesFreed += p.sizes[key]
 		}
 	}
 	return nil
@@ -164,7 +187,20 @@ func (p *Prune) Commit(ctx context.Context, ws *workspace.Workspace) (*state.Hea
 	history := h.History
 	history.Ledger = pruned
 	note := fmt.Sprintf("Pruned %s of %s", words.Count(len(p.Result.Pruned), "version"), h.ID)
-	return ws.Commit(ctx, h, history, note, h.Remove(p.snapshots)...)
+	next, err := ws.Commit(ctx, h, history, note, h.Remove(p.snapshots)...)
+	if err != nil {
+		return nil, err
+	}
+	// A ref may have been made since the plan. One that is made from now on lacks the versions.
+	if err := p.spareUsedElsewhere(ctx, ws, next.Table); err != nil {
+		ws.Warnf("the files are left for 'portolan gc': %v", err)
+		p.files, p.Result.BytesFreed = nil, 0
+	}
+	if p.spared > 0 {
+		ws.Warnf("other refs of the Nessie server still use %s of %s; 'portolan gc' deletes those once none does",
+			words.Count(p.spared, "file"), h.ID)
+	}
+	return next, nil
 }
 
 // Pruned returns a head's ledger after the versions with some snapshots are pruned. Their entries

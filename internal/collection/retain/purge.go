@@ -75,7 +75,7 @@ func PlanPurge(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 
 // CheckSeesAllRefs refuses to purge as a client of a server that has branches.
 func CheckSeesAllRefs(ws *workspace.Workspace, h *state.Head) error {
-	if ws.Ref == nil && servedWithBranches(h.Table) {
+	if ws.ServedWithBranches(h.Table) {
 		return errBranchesUnseen("purge")
 	}
 	return nil

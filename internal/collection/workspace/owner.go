@@ -36,7 +36,7 @@ func (f *Folder) claimant(ctx context.Context, place tables.Place, t *tables.Tab
 		return owner.Database{}, nil
 	}
 	if place.Kind == "glue" {
-		// No table is ever imported into Glue, so no other database has one with this UUID.
+		// Glue's tables get their UUIDs when they are made, even for a clone, so no other database has this one.
 		return owner.Database{ID: t.Metadata.TableUUID().String(), Address: "of a Glue catalog"}, nil
 	}
 	if known := f.identity.Load(); known != nil {
@@ -53,7 +53,13 @@ func (f *Folder) identify(ctx context.Context, place tables.Place, create bool) 
 	if f.Identify != nil {
 		return f.Identify(ctx, create)
 	}
-	return owner.Identify(ctx, f.Config.Root, place, create)
+	server, hosted := f.Main.Tables.(tables.Server)
+	if !hosted {
+		return owner.Identify(ctx, f.Config.Root, place, create)
+	}
+	id, err := server.Identity(ctx, create)
+	_, uri := f.Main.Tables.Describe()
+	return owner.Database{ID: id, Address: uri}, err
 }
 
 // Claim marks a table's folder as that of the catalog's database. before is the collection as it

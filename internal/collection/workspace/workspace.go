@@ -162,6 +162,9 @@ func (w *Workspace) Describe(h *state.Head) *backend.IcebergTable {
 		MetadataLocation: h.Table.MetadataLocation, FormatVersion: h.Table.Metadata.Version(),
 	}
 	t.CatalogType, t.CatalogURI = w.Tables.Describe()
+	if catalog, renames := w.Tables.(tables.Renaming); renames {
+		t.ID = catalog.TableName(h.ID)
+	}
 	if w.Ref != nil { // engines cannot open the commit graph, but they can the metadata file
 		t.CatalogType, t.CatalogURI = "static", ""
 	}

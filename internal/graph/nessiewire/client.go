@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -22,10 +23,17 @@ import (
 
 // Client is a catalog that a server has.
 type Client struct {
+	DefaultBranch string
+	IsPortolan    bool // The server is "portolan serve".
+
 	base  *url.URL
 	token string
 	http  *http.Client
 }
+
+// ErrNoToken is the error of a call whose token is missing or not accepted.
+var ErrNoToken = fault.Errorf(fs.ErrPermission,
+	"the server needs one of its tokens; give it as USING token = '...', or in PORTOLAN_TOKEN")
 
 // historyPage is how many commits are asked for at once.
 const historyPage = 250
@@ -40,14 +48,19 @@ func Connect(ctx context.Context, address, token string) (*Client, error) {
 	}
 	root := apiPath.ReplaceAllString(base.Path, "")
 	base = &url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: root + Path}
-	c := &Client{base, token, &http.Client{Timeout: 15 * time.Minute}}
-	var config struct{ MaxSupportedAPIVersion int }
-	if err := c.Call(ctx, http.MethodGet, "config", nil, &config); err != nil {
+	c := &Client{base: base, token: token, http: &http.Client{Timeout: 15 * time.Minute}}
+	var config struct {
+		MaxSupportedAPIVersion int
+		DefaultBranch          string
+	}
+	header := http.Header{}
+	if err := c.call(ctx, http.MethodGet, "config", nil, &config, header); err != nil {
 		return nil, err
 	} else if config.MaxSupportedAPIVersion < 2 {
 		return nil, fault.Errorf(backend.ErrUnsupported, "%s is not version 2 of Nessie's API; check the address",
 			base.Redacted())
 	}
+	c.DefaultBranch, c.IsPortolan = config.DefaultBranch, header.Get("Server") == "portolan"
 	return c, nil
 }
 
@@ -61,6 +74,11 @@ func Tree(ref graph.Ref) string {
 
 // Call sends body, if it is not nil, to a path below the API's own, and decodes the answer into reply.
 func (c *Client) Call(ctx context.Context, method, path string, body, reply any) error {
+	return c.call(ctx, method, path, body, reply, http.Header{})
+}
+
+// call also copies the answer's header.
+func (c *Client) call(ctx context.Context, method, path string, body, reply any, header http.Header) error {
 	var data []byte
 	if body != nil {
 		data, _ = json.Marshal(body) // Strings, numbers and times always encode.
@@ -75,13 +93,17 @@ func (c *Client) Call(ctx context.Context, method, path string, body, reply any)
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return fmt.Errorf("%s cannot be reached (%w); check that 'portolan serve' is running there",
+		return fmt.Errorf("%s cannot be reached (%w); check that the server is running there",
 			c.base.Redacted(), errors.Unwrap(err))
 	}
 	defer response.Body.Close()
+	maps.Copy(header, response.Header)
 	data, err = io.ReadAll(io.LimitReader(response.Body, limits.DocumentBytes))
 	if err != nil {
 		return err
+	}
+	if response.StatusCode == http.StatusUnauthorized { // Nessie's own reply has no body.
+		return ErrNoToken
 	}
 	var f Failure
 	if response.StatusCode == http.StatusOK {
@@ -98,9 +120,6 @@ func (c *Client) Call(ctx context.Context, method, path string, body, reply any)
 
 func (f Failure) err() error {
 	switch {
-	case f.Status == http.StatusUnauthorized:
-		return fault.Errorf(fs.ErrPermission,
-			"the server needs one of its tokens; give it as USING token = '...', or in PORTOLAN_TOKEN")
 	case f.Status == http.StatusForbidden:
 		return fault.Errorf(fs.ErrPermission, "the server refused: %s", f.Message)
 	case f.Status >= http.StatusInternalServerError:

@@ -1,0 +1,195 @@
+// Package hive keeps the pointers of tables in a Hive metastore. Importing it lets package tables
+// open such a catalog.
+//
+// iceberg-go has a Hive catalog too. It copies every property of a table into the metastore, where
+// the ledger outgrows the columns; it never gets past a dead writer's lock, and does not notice
+// when it has lost its own; and it reads tables with a call that Hive 4.0.1 has dropped.
+package hive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os/user"
+	"slices"
+	"strings"
+
+	hms "github.com/beltran/gohive/hive_metastore"
+
+	"portolan/backend"
+	"portolan/internal/base/durable"
+	"portolan/internal/base/fault"
+	"portolan/internal/catalog/tables"
+	"portolan/internal/graph"
+)
+
+// catalog is a metastore.
+type catalog struct {
+	*tables.Pointed
+	*connections
+	user     string
+	patience patience
+}
+
+func init() { tables.RegisterService("hive", open) }
+
+func open(
+	_ context.Context, _, warehouse string, properties map[string]string, openStore tables.OpenStore,
+) (tables.Catalog, error) {
+	addresses, err := parseURI(properties["uri"])
+	if err != nil {
+		return nil, err
+	}
+	c := &catalog{connections: &connections{addresses: addresses}, user: agent, patience: usualPatience}
+	c.Pointed = tables.NewPointed(c, warehouse, openStore)
+	if me, err := user.Current(); err == nil {
+		c.user = me.Username
+	}
+	return c, nil
+}
+
+func (c *catalog) Describe() (kind, uri string) {
+	return "hive", "thrift://" + strings.Join(c.addresses, ",thrift://")
+}
+
+// TableName implements tables.Renaming.
+func (c *catalog) TableName(id backend.CollectionID) string { return nameOf(id).String() }
+
+func (c *catalog) Close() error {
+	c.close()
+	return nil
+}
+
+// wrap names the metastore in an error.
+func (c *catalog) wrap(err error) error {
+	if err == nil || errors.Is(err, tables.ErrRace) {
+		return err
+	}
+	_, uri := c.Describe()
+	exception, thrown := errors.AsType[interface {
+		error
+		GetMessage() string
+	}](err)
+	if thrown {
+		return fmt.Errorf("the Hive metastore %s: %.1000s", uri, exception.GetMessage())
+	}
+	return fmt.Errorf("the Hive metastore %s: %w", uri, err)
+}
+
+// table returns a collection's table, or nil if there is none.
+func (c *catalog) table(ctx context.Context, id backend.CollectionID) (*hms.Table, error) {
+	n := nameOf(id)
+	request := hms.NewGetTableRequest()
+	request.DbName, request.TblName = n.database, n.table
+	reply, err := c.api().GetTableReq(ctx, request)
+	if is[*hms.NoSuchObjectException](err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	at := pointerOf(reply.Table)
+	if at == "" {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s is not an Iceberg table; give the collection %q another name", n, id)
+	}
+	if other, _ := n.collection(at); other != id {
+		return nil, fault.Errorf(backend.ErrInvalid,
+			"%q would be the table %s, which the collection %q is; spell it the same, or choose another name", id, n, other)
+	}
+	return reply.Table, nil
+}
+
+// Get implements tables.Pointers.
+func (c *catalog) Get(ctx context.Context, key graph.Key) (string, error) {
+	id, _ := tables.CollectionAt(key)
+	t, err := c.table(ctx, id)
+	return pointerOf(t), c.wrap(err)
+}
+
+func (c *catalog) List(ctx context.Context) (ids []backend.CollectionID, err error) {
+	databases, err := c.api().GetDatabases(ctx, tables.Name+"|"+tables.Name+separator+"*")
+	if err != nil {
+		return nil, c.wrap(err)
+	}
+	for _, database := range databases {
+		found, err := c.listIn(ctx, database)
+		if err != nil {
+			return nil, c.wrap(err)
+		}
+		ids = append(ids, found...)
+	}
+	return ids, nil
+}
+
+// tablesAtOnce is the batch that Hive's own client asks for.
+const tablesAtOnce = 300
+
+func (c *catalog) listIn(ctx context.Context, database string) (ids []backend.CollectionID, err error) {
+	names, err := c.api().GetAllTables(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	for batch := range slices.Chunk(names, tablesAtOnce) {
+		reply, err := c.api().GetTableObjectsByNameReq(ctx, &hms.GetTablesRequest{DbName: database, TblNames: batch})
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range reply.Tables {
+			id, ours := name{database, t.TableName}.collection(pointerOf(t))
+			if ours && pointerOf(t) != "" {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids, nil
+}
+
+// database returns a database, and makes it if it is missing.
+func (c *catalog) database(ctx context.Context, name string) (*hms.Database, error) {
+	found, err := c.api().GetDatabase(ctx, name)
+	if !is[*hms.NoSuchObjectException](err) {
+		return found, err
+	}
+	failure := c.api().CreateDatabase(ctx, &hms.Database{Name: name, Description: "Collections of Portolan"})
+	found, err = c.api().GetDatabase(ctx, name)
+	if err != nil && failure != nil { // Otherwise it has failed only because another writer was first.
+		return nil, failure
+	}
+	return found, err
+}
+
+// identityParameter is on the database of the collections that are not nested.
+const identityParameter = tables.Name + ".id"
+
+// Identity implements tables.Server.
+func (c *catalog) Identity(ctx context.Context, create bool) (string, error) {
+	database, err := c.api().GetDatabase(ctx, tables.Name)
+	if err != nil && !is[*hms.NoSuchObjectException](err) {
+		return "", c.wrap(err)
+	}
+	if err == nil && database.Parameters[identityParameter] != "" {
+		return database.Parameters[identityParameter], nil
+	}
+	if !create {
+		return "", nil
+	}
+	id, err := c.makeIdentity(ctx)
+	return id, c.wrap(err)
+}
+
+func (c *catalog) makeIdentity(ctx context.Context) (string, error) {
+	l, err := c.lock(ctx, name{tables.Name, identityParameter})
+	if err != nil {
+		return "", err
+	}
+	defer l.release(ctx)
+	database, err := c.database(ctx, tables.Name)
+	if err != nil {
+		return "", err
+	}
+	parameters := map[string]string{identityParameter: durable.Token()}
+	maps.Copy(parameters, database.Parameters) // Another writer may have been first.
+	database.Parameters = parameters
+	return parameters[identityParameter], c.api().AlterDatabase(ctx, tables.Name, database)
+}
