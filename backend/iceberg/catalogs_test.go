@@ -32,6 +32,12 @@ var catalogKinds = map[string]func(*testing.T) catalogtest.Settings{
 			"iceberg.s3.endpoint": services.Address(t, "TEST_S3_ENDPOINT"),
 		}
 	},
+	"hive": newHive,
+	"nessie": func(t *testing.T) catalogtest.Settings {
+		testenv.Slow(t)
+		n := newNessie(t)
+		return n.settings(n.branch)
+	},
 	"rest": func(t *testing.T) catalogtest.Settings {
 		testenv.Slow(t)
 
@@ -53,7 +59,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestTeamSharesOneHistoryAndOneRemote(t *testing.T) {
-	for _, kind := range []string{"postgres", "glue", "rest"} {
+	for _, kind := range []string{"postgres", "glue", "rest", "hive", "nessie"} {
 		t.Run(kind, func(t *testing.T) {
 			s := catalogKinds[kind](t)
 			s["remote"] = services.NewStore(t, "folder")

@@ -51,7 +51,7 @@ func (s *service) commitToREST(
 	if stored.MetadataLocation() != base.MetadataLocation && revision != Revision(base.Metadata) {
 		return nil, tables.ErrRace
 	}
-	requirements, marked := e.swap(base.Metadata, marksOf(stored.Metadata()), updates)
+	requirements, marked := e.swap(base, marksOf(stored.Metadata()), updates)
 	sending := context.WithValue(ctx, baseKey{}, revision)
 	metadata, at, err := s.client.CommitTable(sending, s.identifier(base.ID), requirements, marked)
 	if err == nil {
@@ -133,6 +133,10 @@ func results(base table.Metadata, updates []table.Update, now table.Metadata) bo
 	if err != nil {
 		return false
 	}
+	want, err = restored(want)
+	if err != nil {
+		return false
+	}
 	properties := now.Properties()
 	for key, value := range want.Properties() {
 		if key != tables.CommitProperty && properties[key] != value {
@@ -153,7 +157,7 @@ func (u unchanged) Validate(now table.Metadata) error {
 	if now == nil {
 		return tables.ErrRace
 	}
-	now, err := Restored(now)
+	now, err := restored(now)
 	if err == nil && !now.Equals(u.base) {
 		return tables.ErrRace
 	}

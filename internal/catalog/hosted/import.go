@@ -23,13 +23,6 @@ import (
 // This file takes a remote's history into a catalog that accepts only updates. They are sent as one
 // commit. Registering the document instead would not be conditional, and would lose the table's grants.
 
-// originalKey is in the summary of a snapshot that was taken in. A catalog refuses a snapshot that is
-// older than the table, so it gets a new sequence number and time, and this keeps the true ones.
-const originalKey = tables.Name + ".original"
-
-// originalFormat is the value of originalKey.
-const originalFormat = "sequence-number=%d timestamp-ms=%d"
-
 // Import implements tables.Catalog. The table must exist, as Draft leaves it.
 func (s *service) Import(ctx context.Context, base *tables.Table, _ store.Store, document []byte) error {
 	target, err := table.ParseMetadataBytes(document)
@@ -50,7 +43,7 @@ func (s *service) Import(ctx context.Context, base *tables.Table, _ store.Store,
 
 // updatesTo returns the updates after which a table has the snapshots, refs and properties of target.
 func updatesTo(base, target table.Metadata) ([]table.Update, error) {
-	properties := propertyUpdates(base.Properties(), target.Properties())
+	properties := propertyUpdates(base, target)
 	// A snapshot that both have is left alone, though target may name a copy of its manifest list.
 	// That copy is wanted only if nothing else differs, which is when the table is being repaired.
 	stays := map[int64]bool{}
@@ -89,12 +82,17 @@ func updatesTo(base, target table.Metadata) ([]table.Update, error) {
 }
 
 // propertyUpdates leaves the fence to Import, and a server's own properties to the server.
-func propertyUpdates(base, target iceberg.Properties) (updates []table.Update) {
-	set := maps.Clone(target)
+func propertyUpdates(before, after table.Metadata) (updates []table.Update) {
+	base, target := before.Properties(), after.Properties()
+	set := iceberg.Properties{}
+	maps.Copy(set, target)
 	maps.DeleteFunc(set, func(key, value string) bool {
 		old, had := base[key]
-		return (had && old == value) || fence.IsPath(key)
+		return (had && old == value) || fence.IsPath(key) || key == uuidProperty
 	})
+	if before.TableUUID() != after.TableUUID() {
+		set[uuidProperty] = after.TableUUID().String()
+	}
 	var removed []string
 	for key := range base {
 		if _, kept := target[key]; !kept && strings.HasPrefix(key, tables.Name+".") {
@@ -194,31 +192,4 @@ func checkLayouts(base, target table.Metadata, updates []table.Update) error {
 		}
 	}
 	return nil
-}
-
-// Restored returns a table with the true sequence numbers and times of the snapshots that were taken in.
-func Restored(metadata table.Metadata) (table.Metadata, error) {
-	snapshots, changed := metadata.Snapshots(), false
-	for i, s := range snapshots {
-		if s.Summary == nil || s.Summary.Properties[originalKey] == "" {
-			continue
-		}
-		_, err := fmt.Sscanf(s.Summary.Properties[originalKey], originalFormat, &s.SequenceNumber, &s.TimestampMs)
-		if err != nil {
-			return nil, fault.Errorf(backend.ErrUnsupported,
-				"%s of snapshot %d is not as this release writes it; upgrade Portolan", originalKey, s.SnapshotID)
-		}
-		s.Summary = &table.Summary{Operation: s.Summary.Operation, Properties: maps.Clone(s.Summary.Properties)}
-		delete(s.Summary.Properties, originalKey)
-		snapshots[i], changed = s, true
-	}
-	if !changed {
-		return metadata, nil
-	}
-	doc, err := tables.Document(metadata)
-	if err != nil {
-		return nil, err
-	}
-	doc["snapshots"] = snapshots
-	return tables.FromDocument(doc)
 }

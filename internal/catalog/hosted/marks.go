@@ -68,11 +68,11 @@ const BaseHeader = "Portolan-Base"
 type baseKey struct{}
 
 // Revision is a digest of a table's properties. It leaves out those that a server with
-// branches adds to its replies.
+// branches adds to its replies, and the one that Load hides.
 func Revision(metadata table.Metadata) string {
 	properties := map[string]string{}
 	for key, value := range metadata.Properties() {
-		if !strings.HasPrefix(key, "nessie.") {
+		if !strings.HasPrefix(key, "nessie.") && key != uuidProperty {
 			properties[key] = value
 		}
 	}
@@ -160,10 +160,11 @@ func (e effect) markTarget(base table.Metadata) (int64, bool) {
 }
 
 // swap returns the requirements and updates of a REST commit that succeeds only if none
-// of ours has come between. marks are those that base has on the server.
+// of ours has come between. marks are those that the table has on the server.
 func (e effect) swap(
-	base table.Metadata, marks map[int]int64, updates []table.Update,
+	t *tables.Table, marks map[int]int64, updates []table.Update,
 ) ([]table.Requirement, []table.Update) {
+	base := t.Metadata
 	last := slices.Max(append(slices.Collect(maps.Keys(marks)), 0))
 	first, next := markName(0), markName(last+1)
 
@@ -179,7 +180,7 @@ func (e effect) swap(
 		required[markName(number)] = &snapshot
 	}
 	requirements := []table.Requirement{
-		table.AssertTableUUID(base.TableUUID()),
+		table.AssertTableUUID(t.UUID),
 		table.AssertCurrentSchemaID(base.CurrentSchema().ID),
 		table.AssertLastAssignedFieldID(base.LastColumnID()),
 	}

@@ -121,12 +121,12 @@ func (s *service) table(
 	if err != nil {
 		return nil, err
 	}
-	metadata, err = Restored(metadata)
+	metadata, err = restored(metadata)
 	if err != nil {
 		return nil, err
 	}
 	files, err := s.openStore(ctx, fence.Folder(metadata))
-	return &tables.Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files}, err
+	return &tables.Table{ID: id, Metadata: metadata, MetadataLocation: at, Files: files, UUID: stored.TableUUID()}, err
 }
 
 func (s *service) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {

@@ -214,10 +214,14 @@ func (c *catalog) Identity(ctx context.Context, create bool) (id string, err err
 			return err
 		}
 		put := graph.Operation{Action: graph.Put, Key: key, Content: &graph.Content{Type: graph.Namespace}}
-		if err := c.commit(ctx, v.at, "Create the namespace "+tables.Name, []graph.Operation{put}); err != nil {
-			return err
+		failure := c.commit(ctx, v.at, "Create the namespace "+tables.Name, []graph.Operation{put})
+		// The server chooses the ID. It does not matter whose commit made it, nor if the reply was lost.
+		v, err = c.look(ctx, key)
+		id = wire.ValueOf(v.contents[key]).ID
+		if id == "" && failure != nil {
+			return failure
 		}
-		return tables.ErrRace // The server has chosen the ID, so it is read again.
+		return err
 	})
 	return id, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"portolan/backend"
 	"portolan/internal/graph"
@@ -67,6 +68,7 @@ type Table struct {
 	Metadata         table.Metadata
 	MetadataLocation string      // empty in a draft that is not stored
 	Files            store.Store // the table's folder, where it is now
+	UUID             uuid.UUID   // what a REST or Glue catalog knows it by; Metadata may have a remote's
 	Frozen           error       // why Commit will fail, if that is known
 	Shared           *Shared     // nil unless the catalog is a Ref
 }

@@ -185,7 +185,7 @@ func (d *draft) replace(ctx context.Context, ws *workspace.Workspace, ours *stat
 	if err := ws.EnsureConfig(); err != nil {
 		return err
 	}
-	if err := ws.Claim(ctx, ours, d.head.Table); err != nil {
+	if err := ws.Claim(ctx, ours, cmp.Or(ours.Table, d.head.Table)); err != nil {
 		return err
 	}
 	base := cmp.Or(ours.Table, &tables.Table{ID: ours.ID, Shared: ours.Shared})

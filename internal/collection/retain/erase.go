@@ -157,7 +157,7 @@ func eraseRows(ctx context.Context, ws *workspace.Workspace, id backend.Collecti
 	if h.Table == nil {
 		return nil, turn.End(ctx)
 	}
-	if err := ws.CheckSole(ctx, h.Table); err != nil {
+	if err := ws.CheckErasable(ctx, h); err != nil {
 		return nil, fmt.Errorf("the purged files were not deleted: %w", err)
 	}
 	replaced, err := redact.Erase(ctx, ws, h, turn)

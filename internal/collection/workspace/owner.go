@@ -37,7 +37,7 @@ func (f *Folder) claimant(ctx context.Context, place tables.Place, t *tables.Tab
 	}
 	if place.Kind == "glue" {
 		// Glue's tables get their UUIDs when they are made, even for a clone, so no other database has this one.
-		return owner.Database{ID: t.Metadata.TableUUID().String(), Address: "of a Glue catalog"}, nil
+		return owner.Database{ID: t.UUID.String(), Address: "of a Glue catalog"}, nil
 	}
 	if known := f.identity.Load(); known != nil {
 		return *known, nil
@@ -69,7 +69,8 @@ func (w *Workspace) Claim(ctx context.Context, before *state.Head, t *tables.Tab
 	if err != nil || place.Kind == "rest" || w.Rehearsing() {
 		return err
 	}
-	if w.atHome(place, t.Files) {
+	_, drafting := w.Tables.(*tables.Memory) // Its import makes the claim.
+	if drafting || w.atHome(place, t.Files) {
 		return nil
 	}
 	database, err := w.claimant(ctx, place, t, true)
