@@ -106,7 +106,7 @@ func TestTeamClonesCatchesUpAndRebases(t *testing.T) {
 		// A publish catches up by itself, also with a prune.
 		laptop.Put("notes.txt", []byte("mended"))
 		laptop.MustPrune(backend.PruneOptions{Keep: 1})
-		testenv.Equal(t, "version", first.Put("e.parquet", catalogtest.Parquet(t, 3)).Number, "1.6.0")
+		testenv.Equal(t, "version", first.Put("e.parquet", catalogtest.Parquet(t, 3)).Number, "1.7.0")
 		laptop.Mend()
 		second.Mend()
 		expectSame(laptop.Catalog, first, second)

@@ -90,7 +90,7 @@ func (p *connections) call(ctx context.Context, method string, args, result thri
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	settings := &thrift.TConfiguration{MaxMessageSize: limits.DocumentBytes, TBinaryStrictRead: new(true)}
 	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransport(conn, conn), settings)
-	_, err = thrift.NewTStandardClient(protocol, protocol).Call(context.WithoutCancel(ctx), method, args, result)
+	_, err = thrift.NewTStandardClient(protocol, &sparse{TProtocol: protocol}).Call(ctx, method, args, result)
 	if !stop() {
 		return ctx.Err()
 	}
@@ -131,6 +131,35 @@ func (p *connections) close() {
 		_ = conn.Close() // Every call on it has had its answer.
 	}
 	p.idle = nil
+}
+
+// sparse leaves out a location that is empty. The generated code has no other way to say that the
+// metastore should choose one.
+type sparse struct {
+	thrift.TProtocol
+	held int16 // It is the number of the field whose value comes next, if that is a location.
+}
+
+func (s *sparse) WriteFieldBegin(ctx context.Context, name string, kind thrift.TType, number int16) error {
+	if kind == thrift.STRING && strings.HasPrefix(name, "location") {
+		s.held = number
+		return nil
+	}
+	return s.TProtocol.WriteFieldBegin(ctx, name, kind, number)
+}
+
+func (s *sparse) WriteString(ctx context.Context, value string) error {
+	held := s.held
+	s.held = 0
+	if held != 0 && value == "" {
+		return nil
+	}
+	if held != 0 {
+		if err := s.TProtocol.WriteFieldBegin(ctx, "", thrift.STRING, held); err != nil {
+			return err
+		}
+	}
+	return s.TProtocol.WriteString(ctx, value)
 }
 
 // is reports whether an error is one of the metastore's exceptions.
