@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"strings"
 
 	hms "github.com/beltran/gohive/hive_metastore"
@@ -46,7 +47,7 @@ func (c *catalog) Swap(ctx context.Context, move tables.Move) error {
 	if move.From == "" {
 		err = c.create(ctx, t)
 	} else {
-		err = c.alter(ctx, t, move.From)
+		err = l.alter(ctx, t, move.From)
 	}
 	if errors.Is(err, errUnanswered) && !c.pointsAt(ctx, move) {
 		// The server may still be at work, and no other writer must start meanwhile.
@@ -136,13 +137,31 @@ func (c *catalog) create(ctx context.Context, t *hms.Table) error {
 
 // alter also names the pointer that it expects. From Hive 2.3.10 and 4.0 on, the metastore compares
 // that in its own transaction, which stops a writer that has lost its lock, or takes none.
-func (c *catalog) alter(ctx context.Context, t *hms.Table, expected string) error {
+func (l *lock) alter(ctx context.Context, t *hms.Table, expected string) error {
 	conditions := environment()
-	conditions.Properties["expected_parameter_key"] = pointerParameter
-	conditions.Properties["expected_parameter_value"] = expected
-	err := c.api().AlterTableWithEnvironmentContext(ctx, t.DbName, t.TableName, t, conditions)
-	if err != nil && strings.Contains(err.Error(), "The table has been modified") {
+	conditional := !l.locksOnly.Load()
+	if conditional {
+		conditions.Properties["expected_parameter_key"] = pointerParameter
+		conditions.Properties["expected_parameter_value"] = expected
+	}
+	err := l.api().AlterTableWithEnvironmentContext(ctx, t.DbName, t.TableName, t, conditions)
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), "The table has been modified"):
 		return tables.ErrRace
+	case conditional && incomparable.MatchString(err.Error()):
+		// The metastore takes some twenty seconds to give up, so the team is spared that from now on.
+		l.locksOnly.Store(true)
+		_, _ = l.setOnce(ctx, locksOnlyParameter, "true")
+		if err := l.confirm(ctx); err != nil {
+			return err
+		}
+		return l.alter(ctx, t, expected)
 	}
 	return err
 }
+
+// incomparable matches the failure of Hive 4.0 on a database that cannot compare long texts. It has
+// then changed nothing.
+var incomparable = regexp.MustCompile(`(?s)TABLE_PARAMS.*(CLOB|text and nvarchar)`)

@@ -10,15 +10,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os/user"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	hms "github.com/beltran/gohive/hive_metastore"
 
 	"portolan/backend"
-	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
@@ -30,6 +29,8 @@ type catalog struct {
 	*connections
 	user     string
 	patience patience
+	// locksOnly says that the metastore fails any change that is conditional.
+	locksOnly atomic.Bool
 }
 
 func init() { tables.RegisterService("hive", open) }
@@ -143,53 +144,4 @@ func (c *catalog) listIn(ctx context.Context, database string) (ids []backend.Co
 		}
 	}
 	return ids, nil
-}
-
-// database returns a database, and makes it if it is missing.
-func (c *catalog) database(ctx context.Context, name string) (*hms.Database, error) {
-	found, err := c.api().GetDatabase(ctx, name)
-	if !is[*hms.NoSuchObjectException](err) {
-		return found, err
-	}
-	failure := c.api().CreateDatabase(ctx, &hms.Database{Name: name, Description: "Collections of Portolan"})
-	found, err = c.api().GetDatabase(ctx, name)
-	if err != nil && failure != nil { // Otherwise it has failed only because another writer was first.
-		return nil, failure
-	}
-	return found, err
-}
-
-// identityParameter is on the database of the collections that are not nested.
-const identityParameter = tables.Name + ".id"
-
-// Identity implements tables.Server.
-func (c *catalog) Identity(ctx context.Context, create bool) (string, error) {
-	database, err := c.api().GetDatabase(ctx, tables.Name)
-	if err != nil && !is[*hms.NoSuchObjectException](err) {
-		return "", c.wrap(err)
-	}
-	if err == nil && database.Parameters[identityParameter] != "" {
-		return database.Parameters[identityParameter], nil
-	}
-	if !create {
-		return "", nil
-	}
-	id, err := c.makeIdentity(ctx)
-	return id, c.wrap(err)
-}
-
-func (c *catalog) makeIdentity(ctx context.Context) (string, error) {
-	l, err := c.lock(ctx, name{tables.Name, identityParameter})
-	if err != nil {
-		return "", err
-	}
-	defer l.release(ctx)
-	database, err := c.database(ctx, tables.Name)
-	if err != nil {
-		return "", err
-	}
-	parameters := map[string]string{identityParameter: durable.Token()}
-	maps.Copy(parameters, database.Parameters) // Another writer may have been first.
-	database.Parameters = parameters
-	return parameters[identityParameter], c.api().AlterDatabase(ctx, tables.Name, database)
 }

@@ -138,7 +138,7 @@ func TestHiveLeavesALivingWritersLock(t *testing.T) {
 
 func TestHiveStopsAWriterThatHasLostItsLock(t *testing.T) {
 	c := connect(t, metastore(t))
-	if os.Getenv("TEST_HIVE_VERSION") == "2" {
+	if os.Getenv("TEST_HIVE_CONDITIONAL") == "" {
 		t.Skip("this metastore cannot make a change conditional")
 	}
 	base := newTable(t, c)
@@ -146,7 +146,7 @@ func TestHiveStopsAWriterThatHasLostItsLock(t *testing.T) {
 	testenv.Must(t, err)
 	_, err = change(t, c, base)
 	testenv.Must(t, err)
-	testenv.Fails(t, c.alter(t.Context(), stale, base.MetadataLocation), tables.ErrRace, "")
+	testenv.Fails(t, (&lock{catalog: c}).alter(t.Context(), stale, base.MetadataLocation), tables.ErrRace, "")
 }
 
 // cutting returns the address of a proxy that hangs up on the first call of a method. It passes the
