@@ -26,10 +26,22 @@ func TestCleanUpReachesNoVersion(t *testing.T) {
 	}
 }
 
-func TestCatalogThatFixesLocationsStillTakesVersions(t *testing.T) {
-	var warnings strings.Builder
+func TestCatalogThatFixesLocationsGetsTablesThatAreFencedFromTheStart(t *testing.T) {
 	c := catalogtest.OpenWith(t, backend.Options{
 		Dir: t.TempDir(), Settings: catalogtest.Settings{"iceberg.uri": startREST(t, fixesLocations)},
+		Warn: func(message string) { testenv.Equal(t, "warned", strings.Contains(message, "location"), false) },
+	})
+	c.Put("notes.txt", []byte("one"))
+	c.Put("notes.txt", []byte("two"))
+	c.CleanUp("parks")
+	c.ExpectSound("parks")
+	testenv.Equal(t, "old notes", c.Contents("1.0.0")["notes.txt"], "one")
+}
+
+func TestCatalogThatChoosesLocationsStillTakesVersions(t *testing.T) {
+	var warnings strings.Builder
+	c := catalogtest.OpenWith(t, backend.Options{
+		Dir: t.TempDir(), Settings: catalogtest.Settings{"iceberg.uri": startREST(t, choosesLocations)},
 		Warn: func(message string) { warnings.WriteString(message) },
 	})
 	c.Put("notes.txt", []byte("one"))

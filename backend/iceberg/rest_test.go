@@ -20,7 +20,8 @@ const (
 	refusesTags
 	keepsNewestOnly
 	losesReplies
-	fixesLocations
+	fixesLocations   // once a table is made
+	choosesLocations // and fixes them
 )
 
 // restServer is the part of the Iceberg REST protocol that Portolan uses.
@@ -112,14 +113,17 @@ func (s *restServer) listTables(_ *http.Request, key [2]string) any {
 
 func (s *restServer) createTable(r *http.Request, key [2]string) any {
 	var body struct {
-		Name   string
-		Schema *iceberggo.Schema
+		Name, Location string
+		Schema         *iceberggo.Schema
 	}
 	_ = json.NewDecoder(r.Body).Decode(&body)
 	if key[1] = body.Name; s.tables[key] != nil {
 		return restError{409, "AlreadyExistsException", body.Name}
 	}
 	location := s.warehouse + "/" + strings.ReplaceAll(key[0], separator, "/") + "/" + body.Name
+	if body.Location != "" && s.behaviour != choosesLocations {
+		location = body.Location
+	}
 	s.tables[key], _ = table.NewMetadata(body.Schema, iceberggo.UnpartitionedSpec, table.UnsortedSortOrder, location, nil)
 	return s.load(key)
 }
@@ -152,7 +156,7 @@ func (s *restServer) commit(r *http.Request, key [2]string) any {
 	if err != nil || s.behaviour == refusesTags {
 		return restError{400, "BadRequestException", fmt.Sprint("refused: ", err)}
 	}
-	if s.behaviour == fixesLocations && next.Location() != base.Location() {
+	if s.behaviour >= fixesLocations && next.Location() != base.Location() {
 		return restError{400, "BadRequestException", "a table's location cannot change"}
 	}
 	s.tables[key] = next

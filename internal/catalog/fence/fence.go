@@ -86,7 +86,11 @@ func Updates(m table.Metadata) []table.Update {
 	if Predates(m.Properties()[FormatProperty]) {
 		properties[FormatProperty] = fencedFormat
 	}
-	return []table.Update{table.NewSetLocationUpdate(Location(folder)), table.NewSetPropertiesUpdate(properties)}
+	updates := []table.Update{table.NewSetPropertiesUpdate(properties)}
+	if m.Location() == Location(folder) { // It was made there, by a catalog that lets no location change.
+		return updates
+	}
+	return append([]table.Update{table.NewSetLocationUpdate(Location(folder))}, updates...)
 }
 
 // Apply returns a table's metadata as it is once it is fenced.

@@ -24,8 +24,9 @@ func (s *service) Commit(
 ) (*tables.Table, error) {
 	// A table that another tool wrote has not been through Draft. One snapshot and
 	// no tag is also all that a catalog without history would show of it.
-	if len(base.Metadata.Snapshots()) == 1 && len(maps.Collect(base.Metadata.Refs())) == 1 {
-		if err := s.checkKeepsHistory(ctx); err != nil {
+	if s.kind == "rest" && len(base.Metadata.Snapshots()) == 1 && len(maps.Collect(base.Metadata.Refs())) == 1 {
+		check := func(probe *tables.Table) error { return s.checkKeepsHistory(ctx, probe) }
+		if err := s.withProbe(ctx, anywhere, check); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +58,7 @@ func (s *service) commitToREST(
 	if err == nil {
 		return s.table(ctx, base.ID, metadata, at)
 	}
-	refused := errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden)
+	refused := isRefusal(err)
 	t, err := s.settle(ctx, base, e, updates, err)
 	if refused && err != nil && !errors.Is(err, tables.ErrRace) && slices.ContainsFunc(updates, setsLocation) {
 		return nil, fault.Errorf(tables.ErrFixedLocation, "%w", err)

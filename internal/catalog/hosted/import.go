@@ -38,7 +38,17 @@ func (s *service) Import(ctx context.Context, base *tables.Table, _ store.Store,
 	if errors.Is(err, tables.ErrFixedLocation) {
 		_, err = s.Commit(ctx, base, "", updates)
 	}
+	if errors.Is(err, tables.ErrRace) && s.isStill(ctx, base) {
+		// No other writer has won, so another attempt would fare no better.
+		return fault.Errorf(backend.ErrConflict, "the %s catalog sees a conflict in the remote's history of %s; "+
+			"try again, or if it is 'portolan serve' run sync in its folder", s.kind, base.ID)
+	}
 	return err
+}
+
+func (s *service) isStill(ctx context.Context, base *tables.Table) bool {
+	now, err := s.Load(ctx, base.ID)
+	return err == nil && now != nil && now.MetadataLocation == base.MetadataLocation
 }
 
 // updatesTo returns the updates after which a table has the snapshots, refs and properties of target.

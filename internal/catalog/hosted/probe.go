@@ -21,26 +21,34 @@ import (
 	"portolan/internal/remote/store"
 )
 
-// checkKeepsHistory refuses a REST catalog that keeps only a table's newest
-// snapshot, as a Nessie server does. Nothing in the protocol says so, and finding
-// out from a real table would cost a version, so it tries a scratch table.
-func (s *service) checkKeepsHistory(ctx context.Context) error {
-	if s.kind != "rest" {
-		return nil
-	}
+// This file tries a REST catalog with scratch tables. Nothing in the protocol says what they show,
+// and finding out from a real table would cost a version.
+
+// locator returns the location to ask for a table, or "" to leave it to the catalog.
+type locator func(backend.CollectionID) string
+
+// withProbe calls try with a scratch table, which is made where locate says.
+func (s *service) withProbe(ctx context.Context, locate locator, try func(*tables.Table) error) error {
 	id := backend.CollectionID(probePrefix + durable.Token())
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
-	t, err := s.create(ctx, id, schema)
+	t, err := s.create(ctx, id, schema, locate(id))
 	if err != nil {
 		return err
 	}
 	defer s.dropProbe(context.WithoutCancel(ctx), t)
+	return try(t)
+}
+
+func anywhere(backend.CollectionID) string { return "" }
+
+// checkKeepsHistory refuses a catalog that keeps only a table's newest snapshot, as a Nessie server does.
+func (s *service) checkKeepsHistory(ctx context.Context, probe *tables.Table) error {
 	for _, snapshot := range []int64{1, 2} {
-		if err := s.addEmptySnapshot(ctx, t, snapshot); err != nil {
+		if err := s.addEmptySnapshot(ctx, probe, snapshot); err != nil {
 			return err
 		}
 	}
-	loaded, err := s.Load(ctx, id)
+	loaded, err := s.Load(ctx, probe.ID)
 	if err != nil {
 		return err
 	}
@@ -48,6 +56,54 @@ func (s *service) checkKeepsHistory(ctx context.Context) error {
 		return s.errNoHistory("it dropped an earlier snapshot")
 	}
 	return nil
+}
+
+// locateOnREST checks a catalog, and returns the location to ask for a new table, or "" for none.
+//
+// A table is usually made where the catalog likes, and fenced by its first commit. If the catalog lets
+// no location change, the table is made with the fence's location, below the folder that it would have had.
+func (s *service) locateOnREST(ctx context.Context, id backend.CollectionID) (at string, err error) {
+	var locate locator
+	err = s.withProbe(ctx, anywhere, func(probe *tables.Table) error {
+		if err := s.checkKeepsHistory(ctx, probe); err != nil {
+			return err
+		}
+		fenced, err := s.tryFence(ctx, probe)
+		before, after, named := strings.Cut(probe.Metadata.Location(), string(probe.ID))
+		if !fenced && named {
+			folder := func(id backend.CollectionID) string { return before + string(id) + strings.TrimSuffix(after, "/") }
+			locate = func(id backend.CollectionID) string { return fence.Location(folder(id)) }
+		}
+		return err
+	})
+	if err != nil || locate == nil {
+		return "", err
+	}
+	// The catalog may also refuse that location, ignore it, or refuse the files outside it.
+	err = s.withProbe(ctx, locate, func(probe *tables.Table) error {
+		fenced, err := s.tryFence(ctx, probe)
+		if err != nil || !fenced {
+			return err
+		}
+		err = s.addEmptySnapshot(ctx, probe, 1)
+		if err == nil {
+			at = locate(id)
+		}
+		return err
+	})
+	if errors.Is(err, errRefused) || errors.Is(err, backend.ErrUnsupported) {
+		return "", nil
+	}
+	return at, err
+}
+
+// tryFence reports whether the catalog lets a scratch table be fenced.
+func (s *service) tryFence(ctx context.Context, probe *tables.Table) (bool, error) {
+	metadata, _, err := s.client.CommitTable(ctx, s.identifier(probe.ID), nil, fence.Updates(probe.Metadata))
+	if isRefusal(err) {
+		return false, nil
+	}
+	return err == nil && fence.Holds(metadata), s.wrap(err)
 }
 
 // dropProbe ignores a failure, because List passes over a scratch table that is left.

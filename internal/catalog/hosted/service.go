@@ -13,6 +13,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -85,8 +86,18 @@ func (s *service) wrap(err error) error {
 	case errors.Is(err, table.ErrCommitFailed), errors.Is(err, catalog.ErrTableAlreadyExists),
 		errors.Is(err, tables.ErrRace):
 		return tables.ErrRace
+	case isRefusal(err):
+		return fault.Errorf(errRefused, "%s", s.describe(err))
 	}
 	return errors.New(s.describe(err))
+}
+
+// errRefused marks a wrapped error for which isRefusal held.
+var errRefused = errors.New("refused")
+
+// isRefusal reports whether a REST catalog has answered that it will not do what was asked.
+func isRefusal(err error) bool {
+	return errors.Is(err, rest.ErrBadRequest) || errors.Is(err, rest.ErrForbidden)
 }
 
 func (s *service) describe(err error) string {
@@ -195,16 +206,22 @@ func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *ic
 			return nil, s.wrap(err)
 		}
 	}
-	if err := s.checkKeepsHistory(ctx); err != nil {
+	if s.kind == "glue" {
+		return s.create(ctx, id, schema, tables.Folder(s.warehouse, id))
+	}
+	at, err := s.locateOnREST(ctx, id)
+	if err != nil {
 		return nil, err
 	}
-	return s.create(ctx, id, schema)
+	return s.create(ctx, id, schema, at)
 }
 
-func (s *service) create(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
+// create makes an empty table at a location, or where the catalog likes if that is empty.
+func (s *service) create(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema, at string,
+) (*tables.Table, error) {
 	options := []catalog.CreateTableOpt{catalog.WithProperties(iceberg.Properties{"format-version": "2"})}
-	if s.warehouse != "" {
-		options = append(options, catalog.WithLocation(tables.Folder(s.warehouse, id)))
+	if at != "" {
+		options = append(options, catalog.WithLocation(at))
 	}
 	t, err := s.client.CreateTable(ctx, s.identifier(id), schema, options...)
 	if err != nil {

@@ -40,6 +40,8 @@ type Admission struct {
 	Versioned bool // the table has versions
 	Released  bool // they, or what is decided about them, are not as they were
 	Pruned    bool
+	// Renumbered has the versions that a colleague's rebase has made again under other numbers.
+	Renumbered ledger.Ledger
 
 	was, is *state.Head
 }
@@ -73,6 +75,9 @@ func Table(old, next *tables.Table, writer Writer) (a Admission, err error) {
 	a.Pruned = slices.ContainsFunc(was.Ledger.Kept(), func(e ledger.Entry) bool { return is.Snapshots[e.Snapshot] == nil })
 	a.Released = a.Pruned || len(is.Ledger) != len(was.Ledger) || len(is.Marks) != len(was.Marks) ||
 		is.CurrentID() != was.CurrentID()
+	if writer == Colleague {
+		a.Renumbered = renumbered(was, is)
+	}
 	if harm := a.harm(writer); harm != "" {
 		return a, graph.Errorf(graph.BadRequest,
 			"%s is a collection with released versions, and an engine may not %s", id, harm)
@@ -109,7 +114,7 @@ func (a Admission) harm(writer Writer) string {
 	case old != nil && next.Metadata.LastColumnID() < old.Metadata.LastColumnID():
 		return "give out a field ID a second time"
 	case writer == Colleague:
-		return cmp.Or(harmToVersions(a.was, a.is), harmToLedger(a.was, a.is))
+		return cmp.Or(harmToVersions(a.was, a.is), harmToLedger(a.was, a.is, a.Renumbered))
 	}
 	return cmp.Or(expiry(a.was, a.is), harmToVersions(a.was, a.is), harmByEngine(a.was, a.is))
 }
@@ -154,20 +159,39 @@ func harmToVersions(h, next *state.Head) string {
 	return ""
 }
 
-func harmToLedger(h, next *state.Head) string {
-	for i, entry := range h.Ledger {
+// renumbered returns the versions that have left the ledger, and that another names as its former self.
+func renumbered(h, next *state.Head) (entries ledger.Ledger) {
+	before, after := h.Ledger.BySnapshot(), next.Ledger.BySnapshot()
+	for _, entry := range next.Ledger {
+		_, stays := after[entry.Former]
+		if former, known := before[entry.Former]; known && !stays {
+			entries = append(entries, former)
+			delete(before, entry.Former)
+		}
+	}
+	return entries
+}
+
+func harmToLedger(h, next *state.Head, renumbered ledger.Ledger) string {
+	moved := renumbered.BySnapshot()
+	staying := slices.DeleteFunc(slices.Clone(h.Ledger), func(e ledger.Entry) bool { return moved[e.Snapshot] == e })
+	for i, entry := range staying {
 		if i >= len(next.Ledger) || !continues(entry, next.Ledger[i]) {
 			return "forget that version " + entry.Version + " was issued"
 		}
 	}
-	for i := len(h.Ledger); i < len(next.Ledger); i++ {
+	for i := len(staying); i < len(next.Ledger); i++ {
 		entry := next.Ledger[i]
 		_, issued := next.Ledger[:i].Find(entry.Version)
 		if _, err := backend.ParseNumber(entry.Version); err != nil || issued || entry.Branch != "" {
 			return fmt.Sprintf("issue the number %.100q", entry.Version)
 		}
 	}
-	if lost := h.Marks.Beyond(next.Marks); len(lost) > 0 {
+	// A decision about a renumbered version is made again on its successor.
+	lost := slices.DeleteFunc(h.Marks.Beyond(next.Marks), func(m ledger.Mark) bool {
+		return moved[m.Snapshot].Version != "" && m.Action != ledger.Purge
+	})
+	if len(lost) > 0 {
 		return fmt.Sprintf("forget a decision to %s", lost[0].Action)
 	}
 	return ""

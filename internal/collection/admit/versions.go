@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"portolan/backend"
 	"portolan/internal/base/parallel"
@@ -19,7 +20,8 @@ import (
 // PassGates judges the versions that the change adds by what only the server may know: its own
 // gates, and its remote's gates and history. The client has judged them by the table's marks.
 func (a Admission) PassGates(ctx context.Context, ws *workspace.Workspace) error {
-	if !a.Released || len(a.is.Ledger) <= len(a.was.Ledger) {
+	staying := len(a.was.Ledger) - len(a.Renumbered)
+	if !a.Released || len(a.is.Ledger) <= staying {
 		return nil
 	}
 	standing, err := upstream.Look(ctx, ws, a.was)
@@ -31,11 +33,15 @@ func (a Admission) PassGates(ctx context.Context, ws *workspace.Workspace) error
 	if err := standing.Refusal(); err != nil {
 		return graph.Errorf(graph.BadRequest, "in the server's catalog, %v", err)
 	}
+	if slices.ContainsFunc(a.Renumbered, standing.Knows) {
+		return graph.Errorf(graph.BadRequest,
+			"a version of %s that the server has uploaded cannot get another number", a.is.ID)
+	}
 	rules, err := standing.Rules(ctx, ws, false)
 	if err != nil {
 		return graph.Errorf(graph.BadRequest, "the server cannot tell its gates: %v", err)
 	}
-	for _, entry := range a.is.Ledger[len(a.was.Ledger):] {
+	for _, entry := range a.is.Ledger[staying:] {
 		if err := a.checkAssets(ctx, entry); err != nil {
 			return err
 		}

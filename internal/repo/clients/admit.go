@@ -100,7 +100,8 @@ func checkColleague(ctx context.Context, w *repo.Work, next *tables.Table, a adm
 	if err != nil {
 		return err
 	}
-	if !b.Fields.Agrees(standing.Fields) {
+	// A rebase also gives new field IDs, which is safe if no other ref has the collection.
+	if len(a.Renumbered) == 0 && !b.Fields.Agrees(standing.Fields) {
 		return graph.Refuse([]graph.Conflict{
 			{
 				Type: graph.ValueDiffers, Key: tables.KeyOf(next.ID),
@@ -112,11 +113,15 @@ func checkColleague(ctx context.Context, w *repo.Work, next *tables.Table, a adm
 		return nil
 	}
 	others, err := w.OthersOf(ctx, next.ID)
-	if err == nil && len(others.Tables) > 0 {
-		err = graph.Errorf(graph.BadRequest,
-			"branches or tags share the files of %s, so prune it in the catalog's folder", next.ID)
+	if err != nil || len(others.Tables) == 0 {
+		return err
 	}
-	return err
+	action := "prune"
+	if len(a.Renumbered) > 0 {
+		action = "rebase"
+	}
+	return graph.Errorf(graph.BadRequest,
+		"branches or tags share the files of %s, so %s it in the catalog's folder", next.ID, action)
 }
 
 // stageFromClient stages a collection's metadata that a client wrote. A Nessie client writes

@@ -159,6 +159,11 @@ func (r *request) applyChange(e *edit, key graph.Key, change tableChange) (reply
 	} else if err != nil {
 		return reply, err
 	}
+	// A colleague that takes in a remote's versions has had to give them new times.
+	metadata, err = hosted.WithOriginalSnapshots(metadata)
+	if err != nil {
+		return reply, badRequest("%v", err)
+	}
 	if err := r.checkTable(key, base, metadata); err != nil {
 		return reply, err
 	}
