@@ -121,6 +121,9 @@ def spark(tmp_path_factory):
     settings["sql.catalog.local.warehouse"] = scratch
     settings["sql.defaultCatalog"] = "local"
     settings["sql.extensions"] = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
+    if extensions := os.environ.get("TEST_NESSIE_SPARK_JAR"):
+        settings["jars"] += f",{extensions}"
+        settings["sql.extensions"] += ",org.projectnessie.spark.extensions.NessieSparkSessionExtensions"
     settings["sql.shuffle.partitions"] = 1
     builder = SparkSession.builder.master("local[1]")
     for key, value in settings.items():
