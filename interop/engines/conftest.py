@@ -77,6 +77,8 @@ def flink():
     for key in ("jobmanager.bind-host", "taskmanager.bind-host", "taskmanager.host", "rest.bind-address"):
         settings.setString(key, "127.0.0.1")
     settings.setString("parallelism.default", "1")
+    # Otherwise Flink drops the deletion of a row that the same job has not written.
+    settings.setString("table.exec.sink.upsert-materialize", "NONE")
     yield api.table.api.TableEnvironment.create(settings)
     gateway.shutdown()
     gateway.java_process.kill()

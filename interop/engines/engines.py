@@ -31,6 +31,8 @@ class Engine:
 
     # This makes a query read a version.
     at_version = "VERSION AS OF 'v{}'"
+    # This follows ALTER TABLE, and releases a collection with a message.
+    release = "SET TBLPROPERTIES ('portolake.release' = '{}')"
 
     def __init__(self, running: Any, api: str, server: Server, unguarded: Server) -> None:
         self.running, self.api, self.server, self.unguarded = running, api, server, unguarded
@@ -93,6 +95,7 @@ class Spark(Engine):
 
 class Trino(Engine):
     at_version = "FOR VERSION AS OF 'v{}'"
+    release = "SET PROPERTIES extra_properties = MAP(ARRAY['portolake.release'], ARRAY['{}'])"
 
     def attach(self, name: str, ref: str) -> None:
         # Trino's Nessie catalog takes no hash.
@@ -114,15 +117,14 @@ class Trino(Engine):
 
 class Flink(Engine):
     at_version = "/*+ OPTIONS('tag' = 'v{}') */"
+    release = "SET ('portolake.release' = '{}')"
 
-    def settings(self, ref: str) -> str:
+    def attach(self, name: str, ref: str) -> None:
         branch, _, commit = ref.partition("@")
         text = from_manual("Flink", *((0, self.server, ref) if self.api == "rest" else (1, self.server, branch)))
         more = {"cache-enabled": "false", **token_settings(self.api), **({"ref.hash": commit} if commit else {})}
-        return text[text.index("(") + 1 : text.index(")")] + "".join(f", '{k}' = '{v}'" for k, v in more.items())
-
-    def attach(self, name: str, ref: str) -> None:
-        self.run(f"CREATE CATALOG {name} WITH ({self.settings(ref)})")
+        listed = "".join(f", '{key}' = '{value}'" for key, value in more.items())
+        self.run(text.replace("CATALOG city", f"CATALOG {name}").replace(");", f"{listed})"))
 
     def run(self, statement: str) -> Rows:
         found = self.running.executeSql(statement).collect()
@@ -141,18 +143,15 @@ class Flink(Engine):
             {"op": "c", "after": {"id": rename, "name": "renamed", "geometry": shapes[rename]}},
             {"op": "d", "before": {"id": delete}},
         ]
-        columns = "id BIGINT, name STRING, geometry BYTES"
-        target = self.settings(ref).replace("'type'", "'connector'")
-        target += ", 'catalog-name' = 'c', 'catalog-database' = 'portolake', 'catalog-table' = 'parks'"
+        table = self.unguarded.rest(ref).load_table("portolake.parks")
+        if not table.schema().identifier_field_ids:
+            exec(from_manual("Flink", 3, self.server, ref), {"table": table})
         with tempfile.NamedTemporaryFile("w") as stream:
             print(*map(json.dumps, events), sep="\n", file=stream, flush=True)
             self.sql(
                 ref,
                 "DROP TABLE IF EXISTS events",
-                "DROP TABLE IF EXISTS keyed",
-                f"CREATE TABLE events ({columns}) WITH"
+                "CREATE TABLE events (id BIGINT NOT NULL, name STRING, geometry BYTES) WITH"
                 f" ('connector' = 'filesystem', 'path' = '{stream.name}', 'format' = 'debezium-json')",
-                f"CREATE TABLE keyed ({columns}, PRIMARY KEY (id) NOT ENFORCED)"
-                f" WITH ({target}, 'write.upsert.enabled' = 'true')",
-                "INSERT INTO keyed SELECT * FROM events",
+                "INSERT INTO city.portolake.parks /*+ OPTIONS('upsert-enabled' = 'true') */ SELECT * FROM events",
             )

@@ -58,7 +58,8 @@ def test_story(engine, incremental, branched, tmp_path):
 
     engine.merge("dev")
     assert (read(engine, "main"), read(engine, f"main@{earlier}")) == (second, first)
-    assert branched.run("release", "parks")["version"] == "1.1.0"
+    engine.sql("main", f"ALTER TABLE city.portolake.parks {engine.release.format('Survey')}")
+    assert [branched.run("info", "parks")[field] for field in ("version", "message")] == ["1.1.0", "Survey"]
 
     # These edits meet the rows that the release has stored, and in an incremental collection its own deletes.
     engine.edit("main", add=101, rename=4, delete=2)
