@@ -73,3 +73,10 @@ def test_commands(server):
     for line in ("branch dev before --force", "branch --delete picked", "tag --delete before"):
         nessie(line)
     assert [len(nessie(f"log {ref['name']}")) for ref in nessie("branch --list")] == [1, 2]
+
+
+def test_a_token_is_asked_for(branched, serve, tmp_path):
+    (tmp_path / "tokens").write_text("read reader\n")
+    endpoint = ["--endpoint", f"{serve(branched, '--token-file', str(tmp_path / 'tokens')).url}/api/v1"]
+    lines = ["branch --list", "--auth-token reader branch --list", "--auth-token reader branch dev main"]
+    assert [CliRunner().invoke(cli.cli, endpoint + line.split()).exit_code for line in lines] == [1, 0, 1]

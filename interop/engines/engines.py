@@ -118,6 +118,7 @@ class Trino(Engine):
 class Flink(Engine):
     at_version = "/*+ OPTIONS('tag' = 'v{}') */"
     release = "SET ('portolake.release' = '{}')"
+    keyed = False
 
     def attach(self, name: str, ref: str) -> None:
         branch, _, commit = ref.partition("@")
@@ -143,9 +144,11 @@ class Flink(Engine):
             {"op": "c", "after": {"id": rename, "name": "renamed", "geometry": shapes[rename]}},
             {"op": "d", "before": {"id": delete}},
         ]
-        table = self.unguarded.rest(ref).load_table("portolake.parks")
-        if not table.schema().identifier_field_ids:
+        # The key is set once, and must outlast merges and releases.
+        if not self.keyed:
+            table = self.unguarded.rest(ref).load_table("portolake.parks")
             exec(from_manual("Flink", 3, self.server, ref), {"table": table})
+            self.keyed = True
         with tempfile.NamedTemporaryFile("w") as stream:
             print(*map(json.dumps, events), sep="\n", file=stream, flush=True)
             self.sql(

@@ -92,7 +92,7 @@ def test_statements_of_the_extensions(engine, branched):
     assert [name for _, name, _ in sql("LIST REFERENCES IN city")] == ["main"]
 
 
-@through("flink-rest", "flink-v2")
+@through("spark-v1", "flink-rest", "flink-v2")
 def test_own_table(engine):
     assert engine.sql(
         "main",
@@ -101,6 +101,7 @@ def test_own_table(engine):
         "INSERT INTO city.shop.books VALUES (1, 'Atlas')",
         "SELECT * FROM city.shop.books",
     ) == [(1, "Atlas")]
+    assert engine.sql("main", "SHOW DATABASES IN city") == [("shop",)]
 
 
 def clean_up(engine, collection):

@@ -41,7 +41,7 @@ func (w *snapshotWriter) write(ctx context.Context) ([]table.Update, error) {
 	if err != nil {
 		return nil, err
 	}
-	updates = append(updates, w.chooseSpec()...)
+	specUpdates := w.chooseSpec()
 	binding := parquetfile.Bind(p.fields)
 	if err := p.job.Files.Seal(ctx, p.inputs(), w.Table.Files, binding); err != nil {
 		return nil, err
@@ -51,7 +51,6 @@ func (w *snapshotWriter) write(ctx context.Context) ([]table.Update, error) {
 		SnapshotID:     state.NewSnapshotID(),
 		SequenceNumber: w.Table.Metadata.LastSequenceNumber() + 1,
 		TimestampMs:    w.NextTimestamp(),
-		SchemaID:       &w.schema.ID,
 	}
 	if p.Writes != nil { // the engine's snapshots stay in the table's history
 		w.snapshot.ParentSnapshotID = &p.Writes.Snapshot.SnapshotID
@@ -65,6 +64,15 @@ func (w *snapshotWriter) write(ctx context.Context) ([]table.Update, error) {
 	if err := w.writeManifests(ctx, binding); err != nil {
 		return nil, err
 	}
+	keyed, err := w.withPrimaryKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if keyed != nil {
+		updates = w.useSchema(keyed)
+	}
+	w.snapshot.SchemaID = &w.schema.ID
+	updates = append(updates, specUpdates...)
 	data, err := w.record.Encode()
 	if err != nil {
 		return nil, err
@@ -86,9 +94,8 @@ func (w *snapshotWriter) put(ctx context.Context, key string, data []byte, conte
 	return store.Write(ctx, w.Table.Files, key, data, store.PutOptions{ContentType: contentType, Immutable: true})
 }
 
-// chooseSchema reuses an equal schema or takes the next ID, as every catalog does.
-func (w *snapshotWriter) chooseSchema() (_ []table.Update, err error) {
-	w.schema, err = columns.ToIceberg(w.plan.fields)
+func (w *snapshotWriter) chooseSchema() ([]table.Update, error) {
+	schema, err := columns.ToIceberg(w.plan.fields)
 	if err != nil {
 		return nil, err
 	}
@@ -99,14 +106,20 @@ func (w *snapshotWriter) chooseSchema() (_ []table.Update, err error) {
 	for _, existing := range schemas {
 		w.widened = append(w.widened, columns.Retyped(w.plan.fields, existing)...)
 	}
+	return w.useSchema(schema), nil
+}
+
+// useSchema reuses an equal schema or takes the next ID, as every catalog does.
+func (w *snapshotWriter) useSchema(schema *iceberg.Schema) []table.Update {
+	w.schema = schema
 	for _, existing := range w.Table.Metadata.Schemas() {
 		if existing.Equals(w.schema) {
 			w.schema = existing
-			return []table.Update{table.NewSetCurrentSchemaUpdate(existing.ID)}, nil
+			return []table.Update{table.NewSetCurrentSchemaUpdate(existing.ID)}
 		}
 		w.schema.ID = max(w.schema.ID, existing.ID+1)
 	}
-	return []table.Update{table.NewAddSchemaUpdate(w.schema), table.NewSetCurrentSchemaUpdate(lastAdded)}, nil
+	return []table.Update{table.NewAddSchemaUpdate(w.schema), table.NewSetCurrentSchemaUpdate(lastAdded)}
 }
 
 // lastAdded stands, in an update, for the ID of the schema or the spec that was added before it.
