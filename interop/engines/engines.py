@@ -81,7 +81,12 @@ class Spark(Engine):
         settings = dict(re.findall(r"^spark.sql.catalog.city(\S*) +(\S+)", text, re.MULTILINE))
         more = {"cache-enabled": "false", **token_settings(self.api), **({"ref.hash": commit} if commit else {})}
         for key, value in (settings | {f".{key}": value for key, value in more.items()}).items():
-            self.running.conf.set(f"spark.sql.catalog.{name}{key}", value)
+            # The extensions read the settings that Spark was started with, and not those of the session.
+            for conf in (self.running.conf, self.running.sparkContext._jsc.sc().conf()):
+                conf.set(f"spark.sql.catalog.{name}{key}", value)
+
+    def sql(self, ref: str, *statements: str) -> Rows:
+        return super().sql(ref, "USE city", *statements)
 
     def run(self, statement: str) -> Rows:
         return [tuple(row) for row in self.running.sql(statement).collect()]

@@ -154,7 +154,7 @@ def test_clean_ups_lose_no_version(engine, incremental, branched, tmp_path):
     engine.edit("dev", add=102, rename=6, delete=7)
     on_branch = edited(edited(second, add=101, rename=4, delete=5), add=102, rename=6, delete=7)
     engine.edit("main", add=103, rename=8, delete=9)
-    stray = branched.root / ".portolan/warehouse/portolake/parks/engine.d/stray"
+    stray = branched.root / ".portolan/warehouse/portolake/parks/engine.d/data/stray"
     stray.write_text("an orphan")
 
     engine.sql("main", "ALTER TABLE city.portolake.parks EXECUTE optimize")
