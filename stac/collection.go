@@ -49,6 +49,13 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
+	// A publisher may give the CRS of a collection whose files have none. That of an earlier version must go.
+	hadCRS := doc["table:primary_geometry"] != nil || hasField(doc["assets"], "proj:code")
+	if hadCRS || projectionFields(current.Table) != nil {
+		for _, key := range []string{"proj:code", "proj:projjson", "proj:wkt2"} {
+			delete(doc, key)
+		}
+	}
 	typed := c.typed(current, 0)
 	assets := c.dataAssets(current, 0)
 	c.addOwnAssets(assets, current)
@@ -69,12 +76,33 @@ func (c Collection) Document(current backend.Release, existing []byte) ([]byte, 
 	for _, key := range append([]string{stacdoc.WithdrawnField, stacdoc.RetiredField}, stacdoc.OwnedFields...) {
 		delete(doc, key)
 	}
-	if projectionFields(current.Table) != nil {
-		maps.DeleteFunc(doc, func(key string, _ any) bool { return key == "proj:projjson" || key == "proj:wkt2" })
-	}
 	maps.Copy(doc, generated)
 	linkTiles(doc, tiles)
+	dropIfUnused(doc, projectionExtension, "proj:")
+	dropIfUnused(doc, fileExtension, "file:")
 	return stacdoc.Encode(doc)
+}
+
+// dropIfUnused takes an extension off a document's list if none of its fields is left.
+func dropIfUnused(doc object, extension, prefix string) {
+	if !hasField(doc, prefix) {
+		isIt := func(uri any) bool { return uri == extension }
+		doc["stac_extensions"] = slices.DeleteFunc(stacdoc.List(doc, "stac_extensions"), isIt)
+	}
+}
+
+// hasField reports whether a name at any depth of a JSON value starts with prefix.
+func hasField(value any, prefix string) bool {
+	if items, isList := value.([]any); isList {
+		return slices.ContainsFunc(items, func(item any) bool { return hasField(item, prefix) })
+	}
+	members, _ := value.(object)
+	for name, member := range members {
+		if strings.HasPrefix(name, prefix) || hasField(member, prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 // VersionDocument returns versions/<number>.json. It takes its title and providers
