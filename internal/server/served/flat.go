@@ -21,7 +21,7 @@ func Flat(ws *workspace.Workspace) (*Catalog, error) {
 	directory, able := ws.Tables.(tables.Directory)
 	if !able {
 		return nil, fault.Errorf(backend.ErrUnsupported,
-			"this catalog's tables are in a REST or Glue catalog, which engines can use directly; point them at that")
+			"this catalog's tables are in a team catalog, which engines can use directly; point them at that")
 	}
 	c := &Catalog{Main: ws, Warehouse: directory.Warehouse()}
 	c.At = func(_ context.Context, ref string) (Line, error) {
