@@ -37,6 +37,7 @@ def letters(table, version=None):
     return "".join(table.scan(snapshot_id=snapshot).to_arrow().sort_by("id")["name"].to_pylist()).rstrip("z")
 
 
+@pytest.mark.skipif(os.environ.get("TEST_HIVE_VERSION") == "4", reason="PyIceberg makes a call that Hive 4.0.1 lacks")
 def test_pyiceberg_reads_and_writes_through_hive(tmp_path, name):
     member = join(tmp_path / "member", type="hive", uri=HIVE, warehouse=tmp_path / "warehouse")
     collection = f"green/{name}"

@@ -9,8 +9,9 @@ import org.apache.thrift.transport.TServerSocket;
 /** Serves the metastore of Hive 2.3 on a port of loopback. Hive's own launcher listens on every address. */
 public class Metastore {
   public static void main(String[] args) throws Exception {
-    var handler = HiveMetaStore.newRetryingHMSHandler("test", new HiveConf(), false);
-    TxnDbUtil.prepDb();
+    var settings = new HiveConf();
+    var handler = HiveMetaStore.newRetryingHMSHandler("test", settings, false);
+    TxnDbUtil.prepDb(settings);
     var socket = new TServerSocket(new InetSocketAddress("127.0.0.1", Integer.parseInt(args[0])));
     var processor = new TSetIpAddressProcessor<>(handler);
     new TThreadPoolServer(new TThreadPoolServer.Args(socket).processor(processor)).serve();
