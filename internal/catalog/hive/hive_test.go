@@ -178,8 +178,13 @@ func cutting(t *testing.T, method string, delivers bool) string {
 }
 
 func TestHiveSettlesALostReply(t *testing.T) {
+	// This finds out whether the metastore fails a conditional change, whose reply would else be the one that is lost.
+	direct := connect(t, metastore(t))
+	_, err := change(t, direct, newTable(t, direct))
+	testenv.Must(t, err)
 	for _, method := range []string{"create_table", "alter_table", "get_table", "heartbeat", "unlock"} {
 		c := connect(t, cutting(t, method, true))
+		c.locksOnly.Store(direct.locksOnly.Load())
 		next, err := change(t, c, newTable(t, c))
 		testenv.Must(t, err)
 		now, err := c.Load(t.Context(), next.ID)
