@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,7 +23,6 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/base/parallel"
-	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
@@ -101,7 +101,7 @@ func storedKey(s *ingest.Source) string {
 // rewritten here.
 func (s *Files) Read(ctx context.Context, inputs []*Input, into store.Store) error {
 	var extended sync.Map
-	err := parallel.Each(ctx, state.FilesAtOnce, filesOf(inputs), func(ctx context.Context, f *File) error {
+	err := eachFile(ctx, inputs, func(ctx context.Context, f *File) error {
 		err := s.read(ctx, f, into)
 		if errors.Is(err, parquetfile.ErrRewrite) {
 			extended.Store(f, err)
@@ -201,9 +201,22 @@ func (s *Files) rewrite(ctx context.Context, in *Input, into store.Store) error 
 
 // Seal makes the inputs durable files in the table's store, with the table's field IDs.
 func (s *Files) Seal(ctx context.Context, inputs []*Input, into store.Store, binding parquetfile.Binding) error {
-	return parallel.Each(ctx, state.FilesAtOnce, filesOf(inputs), func(ctx context.Context, f *File) error {
+	var folder atomic.Pointer[string] // All that are stored in place are in one.
+	err := eachFile(ctx, inputs, func(ctx context.Context, f *File) error {
+		if f.inPlace {
+			folder.Store(new(filepath.Dir(f.local)))
+		}
 		return s.seal(ctx, f, into, binding)
 	})
+	if err != nil || folder.Load() == nil {
+		return err
+	}
+	return durable.SyncDir(*folder.Load())
+}
+
+func eachFile(ctx context.Context, inputs []*Input, do func(context.Context, *File) error) error {
+	files := filesOf(inputs)
+	return parallel.Each(ctx, parallel.ForFiles(files, func(f *File) int64 { return f.Size }), files, do)
 }
 
 func (s *Files) seal(ctx context.Context, f *File, into store.Store, binding parquetfile.Binding) error {
@@ -218,13 +231,10 @@ func (s *Files) seal(ctx context.Context, f *File, into store.Store, binding par
 	if err != nil {
 		return err
 	}
-	if f.inPlace {
-		err = durable.SyncDir(filepath.Dir(f.local))
-	} else {
-		err = s.upload(ctx, f, into, size)
-	}
-	if err != nil {
-		return err
+	if !f.inPlace {
+		if err := s.upload(ctx, f, into, size); err != nil {
+			return err
+		}
 	}
 	f.Stored, f.sealedAs = backend.StoredFile{Path: f.key, SHA256: sum, Size: size}, ids
 	return nil

@@ -13,6 +13,7 @@ import (
 	"portolan/internal/base/blocksum"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
+	"portolan/internal/base/parallel"
 	"portolan/internal/format/parquetfile"
 )
 
@@ -43,7 +44,7 @@ func (s *Source) Read(ctx context.Context, progress func(done int64)) (*Copy, er
 	return s.read(ctx, nil, progress)
 }
 
-// CopyTo is Read, and also writes the bytes to a new, synced file at path. The
+// CopyTo is Read, and also writes the bytes to a new file at path, which is durable once it is sealed. The
 // caller removes that file if it has no use for it, after a failure too.
 func (s *Source) CopyTo(ctx context.Context, path string, progress func(done int64)) (*Copy, error) {
 	dst, err := durable.Create(path)
@@ -116,6 +117,9 @@ func (c *Copy) write(ctx context.Context, src io.Reader, dst *growingFile, progr
 	err = errors.Join(err, writeback.Wait())
 	if err != nil {
 		return fmt.Errorf("copy %s: %w", c.Path, err)
+	}
+	if c.Parquet != nil && c.Size < parallel.SmallBytes { // Seal syncs it, and has little more to wait for.
+		return nil
 	}
 	return durable.Sync(dst.file)
 }

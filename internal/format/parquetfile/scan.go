@@ -82,7 +82,9 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 
 func (f *File) pageReader(r io.ReaderAt) (*file.Reader, error) {
 	props := parquet.NewReaderProperties(nil)
-	props.BufferedStreamEnabled, props.PageStreamingEnabled = true, true
+	const leastStreamed = 64 << 10 // A stream's buffer would be larger than the chunks of a smaller file.
+	props.BufferedStreamEnabled = f.size >= leastStreamed
+	props.PageStreamingEnabled = props.BufferedStreamEnabled
 	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
 	return file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithMetadata(f.meta), file.WithReadProps(props))
 }
@@ -110,6 +112,7 @@ func (f *File) newTally(column int, firstRow int64) *tally {
 func (f *File) scanChunk(ctx context.Context, reader *chunkReader, ch *chunk) error {
 	rowGroup := f.meta.RowGroups[ch.group]
 	promised := rowGroup.Columns[ch.column].MetaData.NumValues
+	ch.batch = min(max(promised, 64), batchValues) // A small file needs no large buffers.
 	if promised != 0 {
 		err := reader.read(ctx, ch.group, ch.column, func(values file.ColumnChunkReader) error {
 			return ch.decode(ctx, values, f.leaves[ch.column])

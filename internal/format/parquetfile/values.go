@@ -19,6 +19,7 @@ const batchValues = 2048
 
 // tally is what decoding a column, or one chunk of it, found.
 type tally struct {
+	batch   int64 // how many values of a chunk to decode at a time
 	rows    int64
 	levels  int64 // values and nulls
 	values  int64
@@ -86,11 +87,11 @@ func (t *tally) decode(ctx context.Context, reader file.ColumnChunkReader, l lea
 func drain[T any](ctx context.Context, t *tally, r file.ColumnChunkReader,
 	read batchReader[T], inspect func([]T) (int, error),
 ) error {
-	values := make([]T, batchValues)
-	defined, repeated := make([]int16, batchValues), make([]int16, batchValues)
+	values := make([]T, t.batch)
+	defined, repeated := make([]int16, t.batch), make([]int16, t.batch)
 	present := r.Descriptor().MaxDefinitionLevel()
 	for r.HasNext() {
-		levels, count, err := read(batchValues, values, defined, repeated)
+		levels, count, err := read(t.batch, values, defined, repeated)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}

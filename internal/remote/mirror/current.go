@@ -63,7 +63,7 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 			return nil, err
 		}
 	}
-	atOnce := filesAtOnce
+	atOnce := parallel.ForFiles(outdated, func(a backend.Asset) int64 { return a.Size })
 	if u.source.Current.Incremental { // Putting one together takes every core, and much memory.
 		atOnce = 1
 	}

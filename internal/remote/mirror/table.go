@@ -23,8 +23,6 @@ import (
 )
 
 const (
-	filesAtOnce = 4
-
 	metadataSuffix = ".metadata.json"
 
 	// The tracker's sources for the table's files. One that is only claimed has the
@@ -226,7 +224,8 @@ func CopyFiles(ctx context.Context, from, to store.Store, needs map[string]Need,
 		files = append(files, file)
 		present[key] = file.Size
 	}
-	return parallel.Each(ctx, filesAtOnce, files, func(ctx context.Context, file store.File) error {
+	atOnce := parallel.ForFiles(files, func(file store.File) int64 { return file.Size })
+	return parallel.Each(ctx, atOnce, files, func(ctx context.Context, file store.File) error {
 		opts := store.PutOptions{ContentType: mediatype.Of(file.Key), Immutable: true}
 		report := func(done int64) { progress(backend.Progress{Name: path.Base(file.Key), Done: done, Total: file.Size}) }
 		return store.Copy(ctx, from, file, to, file.Key, opts, report)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
@@ -84,7 +83,7 @@ func (f Folder) Stat(ctx context.Context, key string) (Info, error) {
 	revision := fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 	// Two writes can share a time, and only documents are written conditionally.
 	if isDocument(key) {
-		revision, err = digest.File(ctx, path)
+		revision, err = hashOf(ctx, path, info)
 	}
 	return Info{Size: info.Size(), Revision: revision, Modified: info.ModTime()}, err
 }
