@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 // bench is one run.
@@ -43,7 +44,7 @@ func main() {
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of the file that is made")
 	flag.IntVar(&b.nights, "nights", 30, "how many exports the part nights publishes")
 	flag.StringVar(&b.only, "only", "",
-		"measure just one `part`: publish, convert, workbook, review, nights, scale, pruned, graph, serve, "+
+		"measure just one `part`: publish, convert, workbook, review, nights, scale, age, assets, pruned, graph, serve, "+
 			"bucket, nessie or sources")
 	flag.StringVar(&b.backend, "backend", "iceberg", "the backend of the part scale: iceberg or nessie")
 	parent := flag.String("dir", "", "where to put scratch files (default: the temporary folder)")
@@ -78,13 +79,15 @@ func (b *bench) run(parent string) (err error) {
 		"nights":   {b.build, b.nightly, b.incrementalPublish},
 		"scale":    {b.build, b.longHistory, b.manyCollections},
 		"pruned":   {b.build, b.leftAfterPrune},
+		"age":      {b.build, b.bytesSent, b.idleSync},
+		"assets":   {b.build, b.manyAssets},
 		"graph":    {b.graphAtScale},
 		"serve":    {b.build, b.serverUnderLoad},
 		"sources":  {b.build, b.sources},       // It needs servers, and so runs only when it is named.
 		"nessie":   {b.build, b.againstNessie}, // So does this.
 		"bucket":   {b.build, b.graphOnBucket}, // And this.
 	}
-	for _, name := range []string{"publish", "convert", "workbook", "review", "nights", "scale", "pruned", "graph", "serve"} {
+	for name := range strings.FieldsSeq("publish convert workbook review nights scale age assets pruned graph serve") {
 		parts[""] = append(parts[""], parts[name]...)
 	}
 	if parts[b.only] == nil {

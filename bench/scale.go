@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -22,8 +23,10 @@ type publication func(i int) (backend.CollectionID, map[string]string, error)
 // fill publishes through the library, which spares a start-up for each of a thousand versions.
 func (b *bench) fill(catalog string, count int, next publication) error {
 	ctx := context.Background()
-	if _, err := timeCommand(b.command("init", catalog, "--backend", b.backend)); err != nil {
-		return err
+	if _, missing := os.Stat(catalog); missing != nil {
+		if _, err := timeCommand(b.command("init", catalog, "--backend", b.backend)); err != nil {
+			return err
+		}
 	}
 	opened, err := backend.Open(ctx, b.backend, backend.Options{Dir: catalog})
 	if err != nil {
@@ -96,9 +99,22 @@ func (b *bench) longHistory() error {
 		}
 		b.report.ratio(what+", 1,000 versions of 1,000 assets", costs[0], costs[1], "at the start", "at most 5x")
 	}
-	all, err := timeCommand(b.command("rollback", "--catalog", old, "tiles", "1.0.0"))
-	b.report.add("rollback that withdraws 1,000 such versions", seconds(all), "", "", "")
-	return err
+	return b.farRollback(old)
+}
+
+// farRollback withdraws nearly every version of a long history, and reinstates them.
+func (b *bench) farRollback(catalog string) error {
+	to := func(minor int) func() (cost, error) {
+		number := fmt.Sprintf("1.%d.0", minor)
+		return func() (cost, error) { return timeCommand(b.command("rollback", "--catalog", catalog, "tiles", number)) }
+	}
+	costs, err := compare(b.rounds, to(0), to(many-1), to(many-2))
+	if err != nil {
+		return err
+	}
+	b.report.ratio("rollback that withdraws 1,000 such versions", costs[0], costs[2], "by one", "at most 5x")
+	b.report.ratio("rollback that reinstates them", costs[1], costs[2], "by one", "at most 5x")
+	return nil
 }
 
 func (b *bench) manyCollections() error {

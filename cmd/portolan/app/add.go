@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/replicate"
+	"portolan/internal/site/catalogs"
 )
 
 func addCommand() *command {
@@ -79,18 +82,34 @@ func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOp
 		}
 		ids = nil
 	}
-	for _, id := range ids {
-		done, failure := s.publish(id, changes[id])
+	publish := func(ctx context.Context, id backend.CollectionID) error {
+		done, failure := s.publish(ctx, id, changes[id])
 		if stands(failure) {
 			data.Collections = append(data.Collections, done)
 		}
-		if err = errors.Join(err, failure); s.ctx.Err() != nil {
-			break
-		}
+		err = errors.Join(err, failure)
+		return ctx.Err()
+	}
+	listing := s.changeEach(ids, publish, len(ids) > 0 && changes[ids[0]].DryRun)
+	if err == nil {
+		err = listing
 	}
 	return result{data, func(p *output.Printer) {
 		for _, done := range data.Collections {
 			done.print(p)
 		}
 	}}, err
+}
+
+// changeEach calls change for each collection until it fails.
+func (s *session) changeEach(ids []backend.CollectionID, change catalogs.Visit, dryRun bool) error {
+	if s.workspace != nil && !dryRun {
+		return replicate.Each(s.ctx, s.workspace, ids, change)
+	}
+	for _, id := range ids {
+		if err := change(s.ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }

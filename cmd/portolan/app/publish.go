@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -137,7 +138,7 @@ func runPublish(s *session) (result, error) {
 	if err := s.openBackend(); err != nil {
 		return result{}, err
 	}
-	done, err := s.publish(id, opts)
+	done, err := s.publish(s.ctx, id, opts)
 	if !stands(err) {
 		return result{}, err
 	}
@@ -176,8 +177,9 @@ func newPublication(id backend.CollectionID, r backend.PublishResult, dryRun boo
 	return p
 }
 
-func (s *session) publish(id backend.CollectionID, opts backend.PublishOptions) (publication, error) {
-	r, err := s.backend.Publish(s.ctx, id, opts)
+func (s *session) publish(ctx context.Context, id backend.CollectionID, opts backend.PublishOptions,
+) (publication, error) {
+	r, err := s.backend.Publish(ctx, id, opts)
 	if stands(err) {
 		s.warnOfWindows(id, opts.Assets)
 	}

@@ -98,7 +98,7 @@ func runVersionBump(s *session) (_ result, err error) {
 	if !s.confirm(fmt.Sprintf("Publish the folder of %s as %s?", id, opts.Version)) {
 		return result{}, errors.New("nothing was published")
 	}
-	done, err := s.publish(id, opts)
+	done, err := s.publish(s.ctx, id, opts)
 	if !stands(err) {
 		return result{}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
+	"portolan/internal/review/dataset"
 	"portolan/internal/review/featurediff"
 )
 
@@ -31,21 +32,27 @@ func (p *Plan) duplicates(ctx context.Context, next *contents.Version) (reasons 
 	}
 
 	var others []state.Asset
+	var rows []dataset.Set
 	for _, a := range added {
 		if old := byStem[state.Stem(a.Name)]; old != "" {
 			reasons = append(reasons, fmt.Sprintf("%s differs from the asset %s only in its extension, and the table "+
 				"would hold the rows of both; %s", a.Name, old, p.remedy(old, "--raw to store it without its rows")))
 		} else {
-			others = append(others, a)
+			others, rows = append(others, a), append(rows, next.Glance([]state.Asset{a}))
 		}
 	}
-	for _, a := range others {
-		overlap, err := featurediff.Repeats(ctx, next.Glance([]state.Asset{a}), next.Glance(beside), p.job.key())
-		if err != nil {
-			return nil, fmt.Errorf("compare %s with the other assets: %w", a.Name, err)
-		}
+	overlaps, err := featurediff.Repeats(ctx, rows, next.Glance(beside), p.job.key())
+	if err != nil {
+		return nil, fmt.Errorf("compare the new assets with the others: %w", err)
+	}
+	patterns := make([]string, len(beside))
+	for i, old := range beside {
+		patterns[i] = patternOf(old.Name)
+	}
+	for i, a := range others {
+		overlap := overlaps[i]
 		if 2*overlap.Rows <= overlap.Of {
-			p.adviseLookalike(a, beside)
+			p.adviseLookalike(a, beside, patterns)
 			continue
 		}
 		rename := ""
@@ -92,19 +99,21 @@ func (p *Plan) remedy(old, otherwise string) string {
 
 var digits = regexp.MustCompile(`\d+`)
 
+func patternOf(name string) string { return digits.ReplaceAllString(layout.Fold(name), "") }
+
 // adviseLookalike speaks up about a new asset with other rows, but a name like an old one's.
-func (p *Plan) adviseLookalike(a state.Asset, beside []state.Asset) {
+// patterns has what patternOf gives for each of those.
+func (p *Plan) adviseLookalike(a state.Asset, beside []state.Asset, patterns []string) {
 	const both = "so the table holds the rows of both"
-	pattern := func(name string) string { return digits.ReplaceAllString(layout.Fold(name), "") }
-	wanted := pattern(a.Name)
-	for _, old := range slices.Backward(beside) {
+	wanted := patternOf(a.Name)
+	for i, old := range slices.Backward(beside) {
 		switch {
 		case a.Source != "" && state.Stem(old.Name) == state.Stem(a.Source):
 			p.job.Notef("%s is added beside %s, %s; if it is an update, add --remove %[2]s", a.Name, old.Name, both)
 		case a.Source != "" && old.Source == a.Source:
 			p.job.Notef("%s is added beside %s, another layer of %s, %s; if it should not, add --remove %[2]s",
 				a.Name, old.Name, a.Source, both)
-		case p.Donor == nil && pattern(old.Name) == wanted:
+		case p.Donor == nil && patterns[i] == wanted:
 			p.job.Notef("%s is added beside %s, %s; if it is an update, publish it as NAME=FILE (%[2]s=%[4]s) or with --replace",
 				a.Name, old.Name, both, cmp.Or(p.Options.Assets[a.Source], p.Options.Assets[a.Name]))
 		default:

@@ -96,7 +96,7 @@ func AnnounceAll(ctx context.Context, s *merge.Stage) (err error) {
 	for _, note := range s.Withdrawn {
 		s.Warn(note)
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.Stage.Changed)) {
+	announce := func(ctx context.Context, id backend.CollectionID) error {
 		jobs := slices.DeleteFunc(slices.Clone(s.Jobs), func(j *publish.Job) bool { return j.ID != id })
 		batch := backend.Batch{Collection: id}
 		if len(jobs) > 0 {
@@ -105,6 +105,11 @@ func AnnounceAll(ctx context.Context, s *merge.Stage) (err error) {
 			batch.Version = h.Number()
 		}
 		err = errors.Join(err, Announce(ctx, s.Stage.Parent, batch, jobs...))
+		return nil
+	}
+	listing := Each(ctx, s.Stage.Parent, slices.Sorted(maps.Keys(s.Stage.Changed)), announce)
+	if err == nil { // Otherwise it has most likely failed for the same cause.
+		return listing
 	}
 	return err
 }

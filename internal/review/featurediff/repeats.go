@@ -2,7 +2,6 @@ package featurediff
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -27,31 +26,30 @@ type Overlap struct {
 // The count is exact up to 1,000 added rows. Beyond that it is estimated from a sample of 1,000,
 // and is within 3% of Of nineteen times in twenty. It is always zero if nothing repeats, and always
 // Of if everything does. Memory holds the sample and a bit for each row of one carried file.
-func Repeats(ctx context.Context, added, carried dataset.Set, key []string) (Overlap, error) {
-	var overlap Overlap
-	var repeated float64
-	inFile := make([]float64, len(carried.Files))
-	for _, files := range groupByColumns(added.Files) {
-		s := newSample(files)
-		overlap.Of += s.total
-		anywhere := map[*sampledRow]bool{}
-		for i, f := range carried.Files {
-			found, err := s.findIn(ctx, f, key)
-			if err != nil {
-				return Overlap{}, err
-			}
-			inFile[i] += s.standFor(len(found))
-			for _, row := range found {
-				anywhere[row] = true
-			}
+//
+// It answers for each of several added sets, and reads a carried file once for many of them.
+func Repeats(ctx context.Context, added []dataset.Set, carried dataset.Set, key []string) ([]Overlap, error) {
+	tallies := make([]repeatTally, len(added))
+	var pools []*sample
+	for i, set := range added {
+		tallies[i].inFile = map[int]float64{}
+		for _, files := range groupByColumns(set.Files) {
+			s := newSample(files)
+			s.tally = &tallies[i]
+			s.tally.of += s.total
+			pools = addToPool(pools, s)
 		}
-		repeated += s.standFor(len(anywhere))
 	}
-	overlap.Rows = int64(math.Round(repeated))
-	if overlap.Rows > 0 {
-		overlap.Asset = carried.Files[slices.Index(inFile, slices.Max(inFile))].Asset
+	for _, pool := range pools {
+		if err := pool.countIn(ctx, carried, key); err != nil {
+			return nil, err
+		}
 	}
-	return overlap, nil
+	overlaps := make([]Overlap, len(added))
+	for i, tally := range tallies {
+		overlaps[i] = tally.overlap(carried)
+	}
+	return overlaps, nil
 }
 
 // groupByColumns puts together the files that one sample can stand for. It leaves out empty ones.
@@ -106,7 +104,7 @@ func (s *sample) findIn(ctx context.Context, f dataset.File, key []string) ([]*s
 	if f.Rows == 0 || !bothHaveKey && !sameTable {
 		return nil, nil
 	}
-	if err := s.read(ctx); err != nil {
+	if err := s.readParts(ctx); err != nil {
 		return nil, err
 	}
 

@@ -34,7 +34,7 @@ func placesFrom(first, count int, name string) []string {
 
 func repeats(t *testing.T, key []string, added dataset.File, carried ...dataset.File) Overlap {
 	t.Helper()
-	overlap, err := Repeats(t.Context(), canontest.Set(t, added), dataset.Set{Files: carried}, key)
+	overlap, err := repeatsOfOne(t.Context(), canontest.Set(t, added), dataset.Set{Files: carried}, key)
 	testenv.Must(t, err)
 	return overlap
 }
@@ -91,7 +91,7 @@ func TestRepeatsOfSeveralAddedFiles(t *testing.T) {
 		asset(t, "a", places, placesFrom(0, 3, "a")...),
 		asset(t, "b", places[:2], `{"id": 4, "name": "a"}`, `{"id": 4, "name": "b"}`),
 		asset(t, "c", places, placesFrom(8, 4, "a")...))
-	got, err := Repeats(t.Context(), added, setOf(t, places, placesFrom(0, 10, "a")...), nil)
+	got, err := repeatsOfOne(t.Context(), added, setOf(t, places, placesFrom(0, 10, "a")...), nil)
 	testenv.Must(t, err)
 	testenv.Equal(t, "overlap", got, Overlap{6, 9, "a.parquet"})
 }
@@ -154,9 +154,9 @@ func TestRepeatsFailIfAFileCannotBeRead(t *testing.T) {
 	sound := setOf(t, places, place(1, "a", 1))
 	broken := setOf(t, places, place(1, "a", 1))
 	broken.Files[0].Open = func(context.Context) (dataset.Bytes, int64, error) { return nil, 0, gone }
-	_, err := Repeats(t.Context(), sound, broken, nil)
+	_, err := repeatsOfOne(t.Context(), sound, broken, nil)
 	testenv.Equal(t, "carried", errors.Is(err, gone), true)
-	_, err = Repeats(t.Context(), broken, sound, nil)
+	_, err = repeatsOfOne(t.Context(), broken, sound, nil)
 	testenv.Equal(t, "added", errors.Is(err, gone), true)
 	testenv.Equal(t, "hashes", errors.Is(RowHashes(t.Context(), broken, func(uint64) {}), gone), true)
 }
@@ -199,4 +199,35 @@ func TestRowHashesTellRowsApart(t *testing.T) {
 	hashes := hashesOf(t, fields, rows...)
 	slices.Sort(hashes)
 	testenv.Equal(t, "different hashes", len(slices.Compact(hashes)), len(rows))
+}
+
+func repeatsOfOne(ctx context.Context, added, carried dataset.Set, key []string) (Overlap, error) {
+	overlaps, err := Repeats(ctx, []dataset.Set{added}, carried, key)
+	if err != nil {
+		return Overlap{}, err
+	}
+	return overlaps[0], nil
+}
+
+func TestACarriedFileIsOpenedNoMoreOftenForManyAddedOnes(t *testing.T) {
+	carried := setOf(t, places, placesFrom(0, 10, "a")...)
+	opened, open := 0, carried.Files[0].Open
+	carried.Files[0].Open = func(ctx context.Context) (dataset.Bytes, int64, error) {
+		opened++
+		return open(ctx)
+	}
+	added := []dataset.Set{setOf(t, places, placesFrom(0, 10, "a")...)}
+	_, err := Repeats(t.Context(), added, carried, nil)
+	testenv.Must(t, err)
+	forOne := opened
+	for i := range 8 {
+		added = append(added, setOf(t, places, placesFrom(100*(i+1), 10, "b")...))
+	}
+	overlaps, err := Repeats(t.Context(), added, carried, nil)
+	testenv.Must(t, err)
+	testenv.Equal(t, "opens", opened-forOne, forOne)
+	testenv.Equal(t, "rows of the copy", overlaps[0].Rows, overlaps[0].Of)
+	for _, overlap := range overlaps[1:] {
+		testenv.Equal(t, "rows of another", overlap.Rows, int64(0))
+	}
 }

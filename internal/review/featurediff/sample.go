@@ -22,6 +22,10 @@ type sample struct {
 	files  []dataset.File
 	fields []columns.Field
 	total  int64 // This is how many rows the files have.
+	tally  *repeatTally
+
+	parts  []*sample // Only a pool has these two.
+	values int64
 
 	// The rest is filled in by read.
 	rows     []*sampledRow
@@ -31,6 +35,7 @@ type sample struct {
 
 // sampledRow has a hash and a value for each field of its sample.
 type sampledRow struct {
+	from   *sample
 	hashes []uint64
 	values []canon.Value // A value is nil if it is null, empty or long.
 	extent *geo.Extent   // This is the main geometry's, if it has one.
@@ -67,11 +72,8 @@ func (s *sample) choose() []int64 {
 	return chosen
 }
 
-// read takes the sample, unless it has been taken.
+// read takes the sample.
 func (s *sample) read(ctx context.Context) error {
-	if s.rows != nil {
-		return nil
-	}
 	hashers := make([]hasher, len(s.fields))
 	for i := range s.fields {
 		hashers[i] = newHasher(&s.fields[i], seedAt(i))
@@ -106,7 +108,7 @@ func (s *sample) read(ctx context.Context) error {
 }
 
 func (s *sample) add(hashers []hasher, values []canon.Value) error {
-	row := &sampledRow{hashes: make([]uint64, len(values)), values: make([]canon.Value, len(values))}
+	row := &sampledRow{from: s, hashes: make([]uint64, len(values)), values: make([]canon.Value, len(values))}
 	for i, v := range values {
 		row.hashes[i] = hashers[i](v)
 		s.bytes[i] += len(v)

@@ -82,9 +82,6 @@ func turnOf(ctx context.Context) turn {
 func (b *batch) settle(ctx context.Context, again Visit) error {
 	b.held = 0
 	for len(b.waiting) > 0 {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		dirs := slices.Sorted(maps.Keys(b.waiting))
 		depth := stacdoc.Depth(slices.MaxFunc(dirs, func(x, y string) int { return stacdoc.Depth(x) - stacdoc.Depth(y) }))
 		for _, dir := range slices.DeleteFunc(dirs, func(dir string) bool { return stacdoc.Depth(dir) != depth }) {
