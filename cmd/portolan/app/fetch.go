@@ -153,7 +153,7 @@ func (f *fetcher) publishFetched(id backend.CollectionID, opts backend.PublishOp
 	if err != nil {
 		return publication{}, err
 	}
-	done, err := f.publish(id, opts)
+	done, err := f.publish(f.ctx, id, opts)
 	if stands(err) && !opts.DryRun {
 		err = errors.Join(err, f.remember(done, opts, fetched))
 	}

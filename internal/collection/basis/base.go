@@ -24,6 +24,7 @@ type Base struct {
 
 	seen    *point           // nil until a head has been seen
 	units   map[string]*unit // the working files that the change has
+	past    *past            // nil until a conflict has been looked for
 	applies bool             // the change is a file of changes, and not an export
 }
 

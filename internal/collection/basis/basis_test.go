@@ -32,7 +32,7 @@ func assetOf(name, content string) state.Asset {
 // history returns a head whose versions each set the asset a, as in "alice:text". They are
 // pruned, so that the ledger alone says what they changed.
 func history(changes ...string) workspace.Start {
-	h := &state.Head{ID: "p"}
+	h, _ := state.Of("p", nil)
 	var current state.Asset
 	for i, change := range changes {
 		origin, content, _ := strings.Cut(change, ":")

@@ -56,12 +56,19 @@ func (b *Base) baseOf(a state.Asset, exists bool) (base *point, fromFolder bool)
 func (b *Base) culprit(ctx context.Context, h *state.Head, a state.Asset, base *point, fromFolder bool,
 ) (string, error) {
 	changedHere := false
-	for _, entry := range versionsSince(h, base.Snapshot) {
-		assets, err := h.Assets(ctx, h.Snapshots[entry.Snapshot])
+	if b.past == nil || b.past.head != h {
+		b.past = &past{head: h, line: h.Ledger.Line(h.CurrentID()), since: map[int64]int{}}
+	}
+	then := ""
+	for i, entry := range b.past.versionsSince(base.Snapshot) {
+		step, err := b.past.step(ctx, i, entry)
 		if err != nil {
 			return "", err
 		}
-		if then, had := assets.Find(a.Name); had && fingerprintOf(then) == base.Assets[a.Name] {
+		if fingerprint, differs := step[a.Name]; differs {
+			then = fingerprint
+		}
+		if then != "" && then == base.Assets[a.Name] {
 			break // This is the base, under the number that a merge or a rebase gave it.
 		}
 		touched, err := h.Touches(ctx, entry, a.MainName())

@@ -119,17 +119,49 @@ func (h *Head) Touches(ctx context.Context, entry ledger.Entry, name string) (bo
 		_, listed := entry.Files.Of(name)
 		return listed || !entry.Files.Whole(), nil
 	}
-	r, err := h.Record(ctx, h.Snapshots[entry.Snapshot])
+	known, found := h.touched.Load(entry.Snapshot)
+	if found {
+		return known.(map[string]bool)[name], nil
+	}
+	names, err := h.touchedBy(ctx, entry)
 	if err != nil {
 		return false, err
 	}
+	h.touched.Store(entry.Snapshot, names)
+	return names[name], nil
+}
+
+func (h *Head) touchedBy(ctx context.Context, entry ledger.Entry) (map[string]bool, error) {
+	r, err := h.Record(ctx, h.Snapshots[entry.Snapshot])
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
 	parent := h.Snapshots[entry.Parent]
 	if parent == nil {
-		_, touched := r.Touched()[name]
-		return touched, nil
+		for name := range r.Touched() {
+			names[name] = true
+		}
+		return names, nil
 	}
-	before, err := h.Assets(ctx, parent)
-	return before.Identities()[name] != r.Assets.Identities()[name], err
+	assets, err := h.Assets(ctx, parent)
+	for name := range Differences(assets.Identities(), r.Assets.Identities()) {
+		names[name] = true
+	}
+	return names, err
+}
+
+// Differences returns the values in after that are not those in before. A name that it lacks has "".
+func Differences(before, after map[string]string) map[string]string {
+	differences := map[string]string{}
+	for _, names := range []map[string]string{before, after} {
+		for name := range names {
+			if before[name] != after[name] {
+				differences[name] = after[name]
+			}
+		}
+	}
+	return differences
 }
 
 // NotesOf compares a version's record with base, that of the version before. At a first

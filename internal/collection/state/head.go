@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -28,6 +29,8 @@ type Head struct {
 	Current   *table.Snapshot // of the current version; nil if there is none
 	Shared    *tables.Shared  // nil unless the catalog has branches
 	History
+
+	touched *sync.Map // what Touches has read, by snapshot, since it is asked about many assets in turn
 }
 
 // Of reads a table apart from what other refs share with it. t may be nil.
@@ -36,6 +39,7 @@ func Of(id backend.CollectionID, t *tables.Table) (*Head, error) { return NewHea
 // NewHead reads a table. Either t or shared may be nil.
 func NewHead(id backend.CollectionID, t *tables.Table, shared *tables.Shared) (*Head, error) {
 	h := &Head{ID: id, Table: t, Shared: shared, Snapshots: map[int64]*table.Snapshot{}, History: emptyHistory()}
+	h.touched = new(sync.Map)
 	if t != nil {
 		if err := h.readProperties(); err != nil {
 			return nil, err
