@@ -1,8 +1,10 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +13,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/rights"
 )
 
 // Keep says how much of the history of engines' tables one ref keeps.
@@ -24,7 +27,7 @@ type Keep struct {
 type Policy []refRule
 
 type refRule struct {
-	refs *regexp.Regexp // It is nil in the default rule.
+	refs string // This is a pattern, or empty in the default rule.
 	keep Keep
 }
 
@@ -32,13 +35,60 @@ type refRule struct {
 func (p Policy) For(ref string) Keep {
 	keep := Keep{All: true}
 	for _, rule := range p {
-		if rule.refs == nil {
+		if rule.refs == "" {
 			keep = rule.keep
-		} else if rule.refs.MatchString(ref) {
+		} else if rights.Matches(rule.refs, ref) {
 			return rule.keep
 		}
 	}
 	return keep
+}
+
+// patternFor returns the first pattern that matches a ref, or "".
+func (p Policy) patternFor(ref string) string {
+	for _, rule := range p {
+		if rule.refs != "" && rights.Matches(rule.refs, ref) {
+			return rule.refs
+		}
+	}
+	return ""
+}
+
+// exceeds reports whether k may keep something that other does not.
+func (k Keep) exceeds(other Keep) bool {
+	return !other.All && (k.All || k.Count > other.Count || k.Age > other.Age)
+}
+
+// Unused returns the patterns that match none of some refs, and that keep more than one of those does.
+// If such a pattern is misspelt, history is lost for good. So one that is nearly a ref's name is an error.
+func (p Policy) Unused(refs []string) (patterns []string, err error) {
+	for _, rule := range p {
+		matches := func(ref string) bool { return rights.Matches(rule.refs, ref) }
+		if rule.refs == "" || slices.ContainsFunc(refs, matches) {
+			continue
+		}
+		atRisk := slices.DeleteFunc(slices.Clone(refs), func(ref string) bool { return !rule.keep.exceeds(p.For(ref)) })
+		meant := slices.IndexFunc(atRisk, func(ref string) bool { return misspells(rule.refs, ref) })
+		if meant >= 0 {
+			return nil, fault.Errorf(backend.ErrInvalid,
+				"nothing was deleted: the setting %s has a rule for %s, which matches no branch or tag; "+
+					"did you mean %s? Correct the rule or remove it", Retention, rule.refs, atRisk[meant])
+		}
+		if len(atRisk) > 0 {
+			patterns = append(patterns, rule.refs)
+		}
+	}
+	return patterns, nil
+}
+
+// misspells reports whether a pattern looks like a slip for a ref's name, or for its first part, as elt/* is for etl/a.
+func misspells(pattern, ref string) bool {
+	const shortest = 3 // Any two shorter names are alike.
+	if folder, found := strings.CutSuffix(pattern, "/*"); found {
+		pattern = folder
+		ref = ref[:max(0, strings.Index(ref, "/"))]
+	}
+	return min(len(pattern), len(ref)) >= shortest && isSlip(pattern, strings.ToLower(ref))
 }
 
 // Policy returns the policy for engines' tables.
@@ -82,11 +132,15 @@ func parsePolicy(text string) (policy Policy, err error) {
 				strings.TrimSpace(part))
 		}
 		given[pattern] = true
-		rule := refRule{keep: keep}
-		if patterned {
-			rule.refs = regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
+		// A pattern that matches the text of a later one matches all that one's refs.
+		if earlier := policy.patternFor(pattern); patterned && earlier != "" {
+			return nil, fmt.Errorf("the rule %.60q would never apply, because %s comes first; put it before that",
+				strings.TrimSpace(part), earlier)
 		}
-		policy = append(policy, rule)
+		policy = append(policy, refRule{pattern, keep})
+	}
+	if given[""] && given[rights.Everything] {
+		return nil, errors.New("the rule with no pattern would never apply, because * matches every ref; remove one")
 	}
 	return policy, nil
 }

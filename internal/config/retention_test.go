@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -31,7 +32,8 @@ func TestARefGetsItsFirstMatchingRule(t *testing.T) {
 }
 
 func TestADoubtfulPolicyIsRefused(t *testing.T) {
-	for _, text := range []string{"0", "-1", "6m", "7d, 10", "main=", "=3", "a b=3", "3+4", "7d,", "999999y", "all+3"} {
+	for _, text := range []string{"0", "-1", "6m", "7d, 10", "main=", "=3", "a b=3", "3+4", "7d,", "999999y", "all+3",
+		"*=3, main=all", "etl/*=3, etl/audit=all", "e*=3, etl/*=9", "30d, *=3"} {
 		testenv.Fails(t, config.Check(config.Retention, text), backend.ErrInvalid, "rule")
 	}
 	dir := t.TempDir()
@@ -40,4 +42,24 @@ func TestADoubtfulPolicyIsRefused(t *testing.T) {
 	testenv.Must(t, err)
 	_, err = settings.Policy()
 	testenv.Fails(t, err, backend.ErrInvalid, "must be one line")
+}
+
+func TestARuleThatMatchesNoRefIsReported(t *testing.T) {
+	for text, want := range map[string]string{
+		"3, elt/*=all": "did you mean etl/night?", "3, mian=1w": "did you mean main?",
+		"3, audit=all, v*=9": "[audit v*]",
+		"3, mian=2, tmp/*=1": "[]", "mian=3": "[]", "3, main=all, etl/*=9": "[]",
+	} {
+		settings, err := config.Load(t.TempDir(), map[string]string{config.Retention: text})
+		testenv.Must(t, err)
+		policy, err := settings.Policy()
+		testenv.Must(t, err)
+		unused, err := policy.Unused([]string{"main", "etl/night"})
+		if want[0] != '[' {
+			testenv.Fails(t, err, backend.ErrInvalid, want)
+			continue
+		}
+		testenv.Must(t, err)
+		testenv.Equal(t, text, fmt.Sprint(unused), want)
+	}
 }

@@ -75,3 +75,26 @@ func (r *Repo) Content(ctx context.Context, at graph.Ref, key graph.Key) (*graph
 	c.Metadata = r.Absolute(c.Metadata)
 	return c, nil
 }
+
+var _ tables.Hosting = (*OnRef)(nil)
+
+// EnginesTables implements tables.Hosting.
+func (r *Repo) EnginesTables(ctx context.Context) (map[string]graph.Key, error) {
+	refs, err := r.Graph.Refs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, last := map[string]graph.Key{}, graph.Origin
+	for _, ref := range refs {
+		for change, err := range r.Graph.Diff(ctx, last, ref.Hash, "") {
+			if err != nil {
+				return nil, err
+			}
+			if tables.IsEngines(change.Key, change.To) {
+				found[r.Absolute(change.To.Metadata)] = change.Key
+			}
+		}
+		last = ref.Hash
+	}
+	return found, nil
+}

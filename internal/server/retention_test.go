@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
+	"portolan/internal/backends/flat"
 	"portolan/internal/base/location"
 	"portolan/internal/server"
 	"portolan/internal/test/testenv"
@@ -313,4 +314,52 @@ func TestRefsAndWritesBesideGC(t *testing.T) {
 			t.Fatal(tag)
 		}
 	}
+}
+
+func TestAMisspeltRefInThePolicyDeletesNothing(t *testing.T) {
+	onEachLake(t, func(t *testing.T, e ownEngine) {
+		e.create("t")
+		e.put("t", 1, 2)
+		for _, policy := range []string{"1, mian=all", "1, Main=2", "man=90d, *=1"} {
+			_, err := e.tryCollect(policy, false)
+			testenv.Fails(t, err, backend.ErrInvalid, "did you mean main?")
+		}
+		e.expect("history", e.history("t"), "1,2")
+		e.collect("1, audit=all, etl/*=3, mail=1")
+		e.expect("with rules for refs that are yet to be made", e.history("t"), "2")
+	})
+}
+
+func TestPruneSparesAFileThatAnEnginesTableHas(t *testing.T) {
+	onEachLake(t, func(t *testing.T, e ownEngine) {
+		ctx := t.Context()
+		e.publish(3)
+		parks, err := e.rest.LoadTable(ctx, []string{"portolake", "parks"})
+		must(t, err)
+		tasks, err := parks.Scan().PlanFiles(ctx)
+		must(t, err)
+		file, user := tasks[0].File.FilePath(), e
+		e.publish(4)
+		if e.Repo != nil {
+			e.branch("dev")
+			user = e.lake("dev")
+		}
+		must(t, user.rest.CreateNamespace(ctx, []string{"lake"}, nil))
+		added, err := user.rest.CreateTable(ctx, []string{"lake", "added"}, parks.Schema())
+		must(t, err)
+		tx := added.NewTransaction()
+		must(t, tx.AddFiles(ctx, []string{file}, nil, false))
+		_, err = tx.Commit(ctx)
+		must(t, err)
+		rows := user.rows("added")
+
+		pruned, err := flat.New(e.Main).Prune(ctx, "parks", backend.PruneOptions{Keep: 1})
+		must(t, err)
+		e.expect("pruned", len(pruned.Pruned), 1)
+		e.collect("1")
+		e.expect("rows", user.rows("added"), rows)
+		user.drop("added")
+		e.collect("1")
+		e.expect("once nothing needs it", e.warehoused(filepath.Base(file)), []string{})
+	})
 }

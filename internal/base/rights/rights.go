@@ -29,10 +29,11 @@ type Caller struct {
 
 // MayChange reports whether the caller may make, move or delete a ref.
 func (c Caller) MayChange(ref string) bool {
-	return slices.ContainsFunc(c.Refs, func(pattern string) bool { return matches(pattern, ref) })
+	return slices.ContainsFunc(c.Refs, func(pattern string) bool { return Matches(pattern, ref) })
 }
 
-func matches(pattern, ref string) bool {
+// Matches reports whether a pattern stands for a ref's name.
+func Matches(pattern, ref string) bool {
 	parts := strings.Split(pattern, "*")
 	last := len(parts) - 1
 	if last == 0 {

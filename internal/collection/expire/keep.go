@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"portolan/backend"
+	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/sweep"
+	"portolan/internal/collection/workspace"
 )
 
 // This file finds what must stay.
@@ -117,4 +119,23 @@ func (p *Plan) Replace(file string) {
 	if p.sweep.Grace() == 0 && !p.past[sweep.Name(file)] {
 		p.sweep.Release(file)
 	}
+}
+
+// Needs returns the files of all the snapshots that the engines' tables list now, by their names in a sweep.
+func Needs(ctx context.Context, ws *workspace.Workspace, catalog tables.Hosting) (map[string]bool, error) {
+	keys, err := catalog.EnginesTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, err := sweep.New(ws.Config.Root, backend.CollectOptions{DryRun: true}, false)
+	if err != nil {
+		return nil, err
+	}
+	p := newPlan(ws, s, catalog.Warehouse(), nil)
+	for file, key := range keys {
+		if err := p.KeepPast(ctx, State{key.String(), file}, Rule{}); err != nil {
+			return nil, err
+		}
+	}
+	return p.needed, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
+	"portolan/internal/base/words"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
@@ -80,6 +81,10 @@ type item struct {
 // New starts a plan under the catalog's policy. Without one, a plan only keeps.
 func New(ws *workspace.Workspace, s *sweep.Sweep, warehouse string) (*Plan, error) {
 	policy, err := ws.Config.Policy()
+	return newPlan(ws, s, warehouse, policy), err
+}
+
+func newPlan(ws *workspace.Workspace, s *sweep.Sweep, warehouse string, policy config.Policy) *Plan {
 	p := &Plan{
 		ws: ws, sweep: s, warehouse: warehouse, policy: policy, started: time.Now(),
 		spared: map[string]bool{}, folders: map[string]*folder{}, present: map[string]string{},
@@ -88,11 +93,20 @@ func New(ws *workspace.Workspace, s *sweep.Sweep, warehouse string) (*Plan, erro
 		walked: map[string]error{}, live: map[string]bool{}, statistics: map[string]string{},
 	}
 	p.Spare(warehouse + "/" + tables.Name)
-	return p, err
+	return p
 }
 
 // IsSet reports whether there is a policy.
 func (p *Plan) IsSet() bool { return len(p.policy) > 0 }
+
+// CheckRefs is given the names of all refs. It refuses a policy that seems to misspell one.
+func (p *Plan) CheckRefs(names ...string) error {
+	unused, err := p.policy.Unused(names)
+	if len(unused) > 0 {
+		p.ws.Warnf("the setting %s has rules that match no branch or tag: %s", config.Retention, words.Few(unused))
+	}
+	return err
+}
 
 // Rule returns what a ref keeps. What was current within the sweep's grace stays in any case,
 // because an engine may still be reading it, or be writing on top of it.

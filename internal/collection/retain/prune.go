@@ -13,7 +13,9 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/expire"
 	"portolan/internal/collection/state"
+	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
 )
@@ -26,7 +28,7 @@ type Prune struct {
 	snapshots map[int64]bool
 	files     []string // keys
 	sizes     map[string]int64
-	spared    int // how many files stay for other refs
+	spared    int // how many files stay for other refs or tables
 }
 
 // PlanPrune works out a prune, and changes nothing.
@@ -76,7 +78,24 @@ func PlanPrune(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 	if err := p.findFiles(ctx, others.Tables); err != nil {
 		return nil, err
 	}
+	if err := p.spareUsedByEngines(ctx, ws); err != nil {
+		return nil, err
+	}
 	return p, p.spareUsedElsewhere(ctx, ws, h.Table)
+}
+
+// spareUsedByEngines leaves for gc the files that an engine has added to a table of its own.
+func (p *Prune) spareUsedByEngines(ctx context.Context, ws *workspace.Workspace) error {
+	catalog, hasTables := ws.Tables.(tables.Hosting)
+	if !hasTables {
+		return nil
+	}
+	needs, err := expire.Needs(ctx, ws, catalog)
+	if err != nil {
+		return err
+	}
+	p.spare(func(at string) bool { return needs[sweep.Name(at)] })
+	return nil
 }
 
 // spareUsedElsewhere leaves for gc the files that the other refs of a Nessie server use.
@@ -86,15 +105,19 @@ func (p *Prune) spareUsedElsewhere(ctx context.Context, ws *workspace.Workspace,
 	if err != nil {
 		return err
 	}
+	p.spare(func(at string) bool { return used[relocate.FirstName(at)] })
+	return nil
+}
+
+func (p *Prune) spare(isUsed func(location string) bool) {
 	p.files = slices.DeleteFunc(p.files, func(key string) bool {
-		spared := used[relocate.FirstName(t.Files.Location(key))]
+		spared := isUsed(p.head.Table.Files.Location(key))
 		if spared {
 			p.Result.BytesFreed -= p.sizes[key]
 			p.spared++
 		}
 		return spared
 	})
-	return nil
 }
 
 // addWrites adds the snapshots that engines wrote on top of a pruned version, which
@@ -197,7 +220,7 @@ func (p *Prune) Commit(ctx context.Context, ws *workspace.Workspace) (*state.Hea
 		p.files, p.Result.BytesFreed = nil, 0
 	}
 	if p.spared > 0 {
-		ws.Warnf("other refs of the Nessie server still use %s of %s; 'portolan gc' deletes those once none does",
+		ws.Warnf("other refs or tables still use %s of %s; 'portolan gc' deletes those once none does",
 			words.Count(p.spared, "file"), h.ID)
 	}
 	return next, nil

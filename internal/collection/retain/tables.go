@@ -73,6 +73,9 @@ func (o *ownTables) list(ctx context.Context) error {
 	if o.catalog == nil || !o.plan.IsSet() {
 		return nil
 	}
+	if err := o.plan.CheckRefs(backend.DefaultBranch); err != nil {
+		return err
+	}
 	current, err := o.current(ctx)
 	if err != nil {
 		return err

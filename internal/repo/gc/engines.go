@@ -83,6 +83,18 @@ func (c *collector) states() (states []expire.State) {
 	return states
 }
 
+func (c *collector) checkPolicy(ctx context.Context) error {
+	refs, err := c.Graph.Refs(ctx)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, ref := range refs {
+		names = append(names, ref.Name)
+	}
+	return c.plan.CheckRefs(names...)
+}
+
 func (c *collector) listEngines(ctx context.Context) (err error) {
 	c.plan.Earlier, err = c.Expired(ctx)
 	if err != nil {

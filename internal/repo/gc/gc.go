@@ -69,7 +69,8 @@ func Run(
 	if r.Frozen() != nil && !opts.DryRun {
 		return none, r.Frozen()
 	}
-	for _, step := range []func(context.Context) error{c.list, c.retire, c.forget, c.keep, c.expire, c.slim} {
+	steps := []func(context.Context) error{c.checkPolicy, c.list, c.retire, c.forget, c.keep, c.expire, c.slim}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return none, err
 		}
