@@ -15,7 +15,8 @@ import (
 	"portolan/internal/base/fault"
 )
 
-// Read returns a file of at most limit bytes, decoded as by Decode.
+// Read returns a file of at most limit bytes, decoded as by Decode. If it cannot be decoded, its bytes
+// come with the error.
 func Read(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -30,11 +31,11 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, fault.Errorf(backend.ErrInvalid,
 			"%s is larger than the limit of %d MiB; check that it is the right file", path, limit>>20)
 	}
-	data, err = Decode(data)
+	text, err := Decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return data, fmt.Errorf("%s: %w", path, err)
 	}
-	return data, nil
+	return text, nil
 }
 
 // Decode returns text as UTF-8 with "\n" line ends. The text must be UTF-8, or

@@ -65,6 +65,7 @@ func TestLines(t *testing.T) {
 		"write secret ref=dev", "write secret refs=a refs=b", "write secret refs=dev,", "write secret refs=a?", "read secret refs=dev",
 		"write name=secret refs=dev", "write secret name=etl\nrefs=dev", "secret refs=dev", "write secret name=a%0Ab", "write oidc",
 		"write oidc refs=dev", "read oidc sub=secret", "write a refs=dev\nwrite secret name=cut",
+		"[secret]\nread a\n", "secret:\nread a\n", "-----\nread a\n", "Analysts\nread a name=web\n",
 	} {
 		_, err := open(t, text, access.Options{})
 		testenv.Fails(t, err, backend.ErrInvalid, "tokens, line ")
@@ -83,6 +84,10 @@ func TestFileIsFollowed(t *testing.T) {
 	testenv.Fails(t, g.Broken(), backend.ErrInvalid, "line 1")
 	testenv.Equal(t, "errors logged", strings.Count(g.log.String(), "level=ERROR"), 1)
 	testenv.Must(t, g.Closed())
+
+	g.write("read kept\nwrite latin name=caf\xe9\n")
+	g.expect(map[string]string{"latin": "401", "kept": "{ []}"})
+	testenv.Fails(t, g.Broken(), backend.ErrInvalid, "line 2 is not UTF-8")
 
 	testenv.Must(t, os.Remove(g.file))
 	g.expect(map[string]string{"kept": "401"})

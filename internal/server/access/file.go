@@ -104,7 +104,8 @@ func (f *tokenFile) read() ([]rule, error) {
 		return nil, fault.Errorf(backend.ErrNotFound, "%s: there is no such token file; check the path", f.path)
 	}
 	if err != nil {
-		return nil, err
+		rules, _ := parseRules(strings.TrimPrefix(f.text, "\ufeff")) // Perhaps only one line is not UTF-8.
+		return rules, err
 	}
 	rules, err := parseRules(f.text)
 	if err == nil {

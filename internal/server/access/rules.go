@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,6 +38,7 @@ var errForm = errors.New("write 'read TOKEN' or 'write TOKEN', with a token of A
 // a line, since any word of it may be a secret.
 func parseRules(text string) (rules []rule, problem error) {
 	seen := map[[sha256.Size]byte]rights.Caller{}
+	hasNames := strings.Contains(text, "name=") || strings.Contains(text, "refs=")
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(" "+strings.ReplaceAll(line, "\t", " "), " #")
 		words := strings.Fields(line)
@@ -44,6 +46,10 @@ func parseRules(text string) (rules []rule, problem error) {
 			continue
 		}
 		r, err := parseRule(words)
+		if len(words) == 1 && err == nil && isHeading(words[0], hasNames) {
+			err = errors.New("a word alone is a token that may change every ref; put # before a comment, " +
+				"or 'write' before a token")
+		}
 		other, repeated := seen[r.digest]
 		if err == nil && repeated && (other.Name != r.caller.Name || !slices.Equal(other.Refs, r.caller.Refs)) {
 			err = errors.New("an earlier line has the same token; give each 'read TOKEN' and 'write TOKEN' its own")
@@ -63,6 +69,17 @@ func parseRules(text string) (rules []rule, problem error) {
 		rules = append(rules, r)
 	}
 	return rules, problem
+}
+
+var (
+	heading   = regexp.MustCompile(`^(\[.*\]|.*:|[^A-Za-z0-9]+)$`)
+	plainWord = regexp.MustCompile(`^[A-Z]?[a-z]{1,15}$`)
+)
+
+// isHeading reports whether a word that is alone on its line is more likely a note than a token. Anybody
+// could guess it. A file with no names may be a bare list of tokens, in which a plain word is one.
+func isHeading(word string, hasNames bool) bool {
+	return heading.MatchString(word) || (hasNames && plainWord.MatchString(word))
 }
 
 func parseRule(words []string) (r rule, err error) {
