@@ -27,7 +27,7 @@ import (
 
 // importFrom returns the new commits and each ref's outcome, and the warnings.
 func (s site) importFrom(address string, dryRun bool) (outcomes string, done migrate.Imported, warnings string, err error) {
-	client, err := nessiewire.Connect(s.t.Context(), address, "secret")
+	client, err := nessiewire.Connect(s.t.Context(), address, "secret\r\n")
 	if err != nil {
 		return "", done, "", err
 	}
@@ -299,4 +299,20 @@ func TestImportOfOddHistories(t *testing.T) {
 	for _, text := range []string{"left out delta", "left out relative", "can be read from here"} {
 		s.expect(text, strings.Contains(warnings, text), true)
 	}
+}
+
+func TestImportFromAWrongAddress(t *testing.T) {
+	s := serve(t, "nessie", nil, server.Options{})
+	s.commitAs("etl", "main", "%s", putNamespace("a"))
+	_, done, _, err := s.importFrom(s.url, false)
+	testenv.Fails(t, err, backend.ErrInvalid, "serves this catalog")
+	s.expect("commits", done.Commits, 0)
+
+	_, _, _, err = s.importFrom(s.url+"/nessie", false)
+	testenv.Fails(t, err, backend.ErrInvalid, "is not Nessie's API")
+
+	page := httptest.NewServer(http.NotFoundHandler())
+	defer page.Close()
+	_, _, _, err = s.importFrom(strings.Replace(page.URL, "//", "//sesame@", 1), false)
+	s.expect("the error", strings.HasPrefix(fmt.Sprint(err), page.URL+"/api/v2 answered 404"), true)
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"portolan/backend"
@@ -33,32 +34,53 @@ type Client struct {
 
 // ErrNoToken is the error of a call whose token is missing or not accepted.
 var ErrNoToken = fault.Errorf(fs.ErrPermission,
-	"the server needs one of its tokens; give it as USING token = '...', or in PORTOLAN_TOKEN")
+	"the server needs one of its tokens; put it in PORTOLAN_TOKEN, or give CONNECT the clause USING token = '...'")
 
 // historyPage is how many commits are asked for at once.
 const historyPage = 250
 
 var apiPath = regexp.MustCompile(`(/api(/v\d)?|/iceberg(/.*)?)?/*$`)
 
-// Connect reaches a server by its address, or by that of either of its APIs.
-func Connect(ctx context.Context, address, token string) (*Client, error) {
-	base, err := url.Parse(address)
-	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
+// Endpoint returns the address of a path on a server, which is given by its address or by that of any of its APIs.
+func Endpoint(address, path string) (*url.URL, error) {
+	at, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || (at.Scheme != "http" && at.Scheme != "https") || at.Host == "" {
 		return nil, fault.Errorf(backend.ErrInvalid, "the server's address must be like http://127.0.0.1:19120%s", Path)
 	}
-	root := apiPath.ReplaceAllString(base.Path, "")
-	base = &url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: root + Path}
+	root := apiPath.ReplaceAllString(at.Path, "")
+	return &url.URL{Scheme: at.Scheme, User: at.User, Host: at.Host, Path: root + path}, nil
+}
+
+// Authorize gives a request a token, if there is one. A token that was read from a file may still have its line end.
+func Authorize(request *http.Request, token string) {
+	token = strings.Trim(token, "\ufeff \t\r\n")
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+}
+
+// Connect reaches a server by its address, or by that of either of its APIs.
+func Connect(ctx context.Context, address, token string) (*Client, error) {
+	base, err := Endpoint(address, Path)
+	if err != nil {
+		return nil, err
+	}
 	c := &Client{base: base, token: token, http: &http.Client{Timeout: 15 * time.Minute}}
 	var config struct {
 		MaxSupportedAPIVersion int
 		DefaultBranch          string
 	}
 	header := http.Header{}
-	if err := c.call(ctx, http.MethodGet, "config", nil, &config, header); err != nil {
+	err = c.call(ctx, http.MethodGet, "config", nil, &config, header)
+	if _, refused := errors.AsType[*graph.Error](err); refused {
+		return nil, fmt.Errorf("%s is not Nessie's API (%w); check the address", c.Address(), err)
+	}
+	if err != nil {
 		return nil, err
-	} else if config.MaxSupportedAPIVersion < 2 {
+	}
+	if config.MaxSupportedAPIVersion < 2 {
 		return nil, fault.Errorf(backend.ErrUnsupported, "%s is not version 2 of Nessie's API; check the address",
-			base.Redacted())
+			c.Address())
 	}
 	c.DefaultBranch, c.IsPortolan = config.DefaultBranch, header.Get("Server") == "portolan"
 	return c, nil
@@ -88,13 +110,11 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any,
 		return err
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, SpecHeader: {"2"}}
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	}
+	Authorize(request, c.token)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return fmt.Errorf("%s cannot be reached (%w); check that the server is running there",
-			c.base.Redacted(), errors.Unwrap(err))
+			c.Address(), errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	maps.Copy(header, response.Header)
@@ -113,7 +133,7 @@ func (c *Client) call(ctx context.Context, method, path string, body, reply any,
 	}
 	if err != nil || response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s, and not as Nessie's API does; check the address",
-			c.base.Redacted(), response.Status)
+			c.Address(), response.Status)
 	}
 	return nil
 }
@@ -138,7 +158,7 @@ func Pages[T any](ctx context.Context, c *Client, path string, visit func(T) Pag
 		previous := next.Token
 		next = visit(reply)
 		if next.HasMore && next.Token == previous {
-			return fmt.Errorf("%s gives the same page over and over", c.base.Redacted())
+			return fmt.Errorf("%s gives the same page over and over", c.Address())
 		}
 	}
 	return nil

@@ -86,6 +86,9 @@ func From(ctx context.Context, settings *config.Config, opts backend.Options, se
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
 	i := &importer{Repo: r, server: server, dryRun: opts.DryRun, skipped: map[string][]string{}}
+	if err := i.checkNotOwn(ctx, refs); err != nil {
+		return done, err
+	}
 	if err := i.recall(ctx); err != nil {
 		return done, err
 	}
@@ -109,6 +112,30 @@ func From(ctx context.Context, settings *config.Config, opts backend.Options, se
 			words.Few(left))
 	}
 	return done, nil
+}
+
+// checkNotOwn refuses a server of this very catalog, as there is once serve has taken over the old server's address.
+// An import would double the history, and put every table out of the reach of gc for good.
+func (i *importer) checkNotOwn(ctx context.Context, refs []graph.Ref) error {
+	isOwn := false
+	for _, ref := range refs {
+		if !i.server.IsPortolan || ref.Hash == graph.Origin {
+			continue
+		}
+		_, err := i.Graph.Commit(ctx, ref.Hash)
+		if errors.Is(err, backend.ErrNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		isOwn = true
+	}
+	if isOwn {
+		return fault.Errorf(backend.ErrInvalid, "%s serves this catalog, or a copy of it that has nothing new; "+
+			"give the address of the server that you are moving from", i.server.Address())
+	}
+	return nil
 }
 
 func (i *importer) warn() {

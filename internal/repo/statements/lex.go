@@ -2,6 +2,8 @@ package statements
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -42,14 +44,32 @@ func (e *SyntaxError) Unwrap() error { return backend.ErrInvalid }
 // Error shows the line, with a mark under the place.
 func (e *SyntaxError) Error() string {
 	const shown = 60
-	before := e.script[:e.offset]
+	script := hideSecrets(e.script)
+	before := script[:e.offset]
 	line := []rune(before[strings.LastIndex(before, "\n")+1:])
-	after, _, _ := strings.Cut(e.script[e.offset:], "\n")
+	after, _, _ := strings.Cut(script[e.offset:], "\n")
 	left := string(line[max(0, len(line)-shown):])
 	text := strings.NewReplacer("\t", " ", "\r", "").Replace(left + fmt.Sprintf("%.*s", shown, after))
 	indent := strings.Repeat(" ", runewidth.StringWidth(strings.ReplaceAll(left, "\t", " ")))
 	return fmt.Sprintf("syntax error at line %d, column %d: %s\n  %s\n  %s^",
 		strings.Count(before, "\n")+1, len(line)+1, e.problem, text, indent)
+}
+
+// secrets matches the token or the password of a CONNECT, even of one that is mistyped. Either is one of its groups.
+var secrets = regexp.MustCompile(`(?i)(?:\bUSING\s+(?:[\w.-]+\s*=|[\w.]*token\b)?|token\s*=)\s*` +
+	`(?:'([^'\n]*)|"([^"\n]*)|([^\s;]+))|://(\S*)@`)
+
+// hideSecrets puts a star in place of each byte of a secret, so that offsets stay as they are.
+func hideSecrets(script string) string {
+	hidden := []byte(script)
+	for _, match := range secrets.FindAllStringSubmatchIndex(script, -1) {
+		for group := range slices.Chunk(match[2:], 2) {
+			for at := group[0]; at < group[1]; at++ {
+				hidden[at] = '*'
+			}
+		}
+	}
+	return string(hidden)
 }
 
 // lexer reads one token at a time.

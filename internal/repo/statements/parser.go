@@ -41,7 +41,12 @@ func (p *parser) failAt(t token, problem string) {
 
 // fail reports the token as none of those that were expected.
 func (p *parser) fail() {
-	found := fmt.Sprintf("%.40q", p.token.text)
+	if p.err != nil {
+		return
+	}
+	hidden := lexer{script: hideSecrets(p.script), at: p.token.offset}
+	shown, _ := hidden.next() // The same place has been read without an error.
+	found := fmt.Sprintf("%.40q", shown.text)
 	if p.token.isEnd() {
 		found = "the end"
 	}

@@ -9,14 +9,13 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"net/url"
-	"regexp"
 	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/secret"
+	"portolan/internal/graph/nessiewire"
 	"portolan/internal/repo/clients"
 )
 
@@ -25,8 +24,6 @@ type Client struct {
 	Address string // Address is that of the server, or of either of its catalog APIs.
 	Token   string
 }
-
-var apiPath = regexp.MustCompile(`(/api(/v\d)?|/iceberg(/.*)?)?/*$`)
 
 var families = map[int]error{
 	http.StatusBadRequest: backend.ErrInvalid, http.StatusNotFound: backend.ErrNotFound,
@@ -56,19 +53,16 @@ func (c Client) Release(ctx context.Context, asked clients.Release) (done client
 }
 
 func (c Client) call(ctx context.Context, method string, body []byte, reply any) error {
-	at, err := url.Parse(c.Address)
+	at, err := nessiewire.Endpoint(c.Address, Path)
 	if err != nil {
-		return fault.Errorf(backend.ErrInvalid, "the server's address is not a URL")
+		return err
 	}
-	at = &url.URL{Scheme: at.Scheme, User: at.User, Host: at.Host, Path: apiPath.ReplaceAllString(at.Path, "") + Path}
 	request, err := http.NewRequestWithContext(ctx, method, at.String(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if c.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.Token)
-	}
+	nessiewire.Authorize(request, c.Token)
 	response, err := (&http.Client{Timeout: 15 * time.Minute}).Do(request)
 	if err != nil {
 		return fmt.Errorf("no answer came (%s); run RELEASE again, which makes no second version", secret.Mask(err.Error()))
@@ -81,7 +75,7 @@ func (c Client) call(ctx context.Context, method string, body []byte, reply any)
 	var f failure
 	if decoder.Decode(&f) != nil || f.Message == "" {
 		return fault.Errorf(backend.ErrUnsupported,
-			"%s answered %s; only 'portolan serve' can release", at.Redacted(), response.Status)
+			"%s answered %s; only 'portolan serve' can release", secret.Mask(at.String()), response.Status)
 	}
 	if family := families[response.StatusCode]; family != nil {
 		return fault.Errorf(family, "the server refused: %s", f.Message)
