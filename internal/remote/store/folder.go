@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
@@ -104,26 +106,46 @@ func (f Folder) Put(ctx context.Context, key string, body io.Reader, opts PutOpt
 		return err
 	}
 	defer pending.Discard()
-	if _, err := io.Copy(pending.File, cancellable{ctx, body}); err != nil {
+	if _, inMemory := body.(*bytes.Reader); !inMemory || ctx.Err() != nil { // That one is written in one call.
+		body = cancellable{ctx, body}
+	}
+	if _, err := io.Copy(pending.File, body); err != nil {
 		return err
 	}
 	if err := pending.Finish(); err != nil {
 		return err
 	}
-	if opts.Expect != nil {
-		unlock, err := durable.Lock(ctx, filepath.Join(string(f), FolderLock))
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		if err := checkRevision(ctx, f, key, *opts.Expect); err != nil {
-			return err
-		}
-	}
-	if err := pending.Commit(); err != nil {
+	if err := f.commit(ctx, key, pending, opts.Expect); err != nil {
 		return err
 	}
 	return durable.SyncDir(filepath.Dir(path))
+}
+
+// turns has a channel for each folder. This process's writers queue there, and so do not poll for the lock.
+var turns sync.Map
+
+// commit moves a file into place, if its key has the revision that is expected or none is.
+func (f Folder) commit(ctx context.Context, key string, pending *durable.Pending, expected *string) error {
+	if expected == nil {
+		return pending.Commit()
+	}
+	shared, _ := turns.LoadOrStore(f, make(chan struct{}, 1))
+	turn := shared.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	unlock, err := durable.Lock(ctx, filepath.Join(string(f), FolderLock))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := checkRevision(ctx, f, key, *expected); err != nil {
+		return err
+	}
+	return pending.Commit()
 }
 
 func checkRevision(ctx context.Context, s Store, key, expected string) error {

@@ -86,8 +86,8 @@ func VersionLink(rel, number string, nested int) *gostac.Link {
 // topMember returns what starts a member of a document that Encode wrote. No JSON string has a line break.
 func topMember(key string) string { return "\n  \"" + key + `": ` }
 
-// Restate gives a version's document another state. The columns and the assets,
-// which may be thousands, are not parsed. It returns nil if the document is not as Encode wrote it.
+// Restate gives a version's document another state, in the same memory if it fits. The columns and the
+// assets, which may be thousands, are not parsed. It returns nil if the document is not as Encode wrote it.
 func (s State) Restate(document []byte) []byte {
 	start := bytes.Index(document, []byte(topMember("table:columns")))
 	end := bytes.LastIndex(document, []byte(topMember("links")))
@@ -112,5 +112,6 @@ func (s State) Restate(document []byte) []byte {
 		return nil
 	}
 	links := bytes.LastIndex(rest, []byte(topMember("links")))
-	return slices.Concat(rest[:links], document[start:end], rest[links:])
+	document = append(document[:end], rest[links:]...)
+	return slices.Replace(document, 0, start, rest[:links]...)
 }
