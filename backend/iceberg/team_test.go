@@ -3,6 +3,7 @@ package iceberg_test
 import (
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ import (
 
 // eachTeam runs a test on every kind of catalog that members can share.
 func eachTeam(t *testing.T, test func(*testing.T, catalogtest.Settings)) {
+	testenv.Slow(t)
 	kinds := maps.Clone(catalogKinds)
 	delete(kinds, "embedded")
 	kinds["sqlite"] = func(t *testing.T) catalogtest.Settings {
@@ -165,5 +167,26 @@ func TestTeamMembersRace(t *testing.T) {
 		slices.Sort(numbers)
 		testenv.Equal(t, "distinct numbers", len(slices.Compact(numbers)), len(errs))
 		testenv.Equal(t, "assets", len(catalogtest.New(t, s).Contents("")), len(errs))
+	})
+}
+
+func TestTeamOverrulesAndRepairsFromItsRemote(t *testing.T) {
+	eachTeam(t, func(t *testing.T, s catalogtest.Settings) {
+		laptop := catalogtest.NewRemote(t)
+		member := catalogtest.New(t, with(s, "remote", laptop.Address))
+		member.Put("a.parquet", catalogtest.Parquet(t, 2))
+		laptop.Mend()
+		laptop.Put("b.txt", []byte("theirs"))
+		catalogtest.New(t, s).Put("b.txt", []byte("ours"))
+		_, err := member.TrySync(backend.SyncOptions{Force: true})
+		testenv.Must(t, err)
+		testenv.Equal(t, "on the remote", member.Pulled(laptop.Address, "1.2.0")["b.txt"], "ours")
+
+		h, err := member.Workspace.Load(t.Context(), "parks")
+		testenv.Must(t, err)
+		testenv.Must(t, h.Table.Files.Delete(t.Context(), "metadata/"+path.Base(h.Current.ManifestList)))
+		_, err = member.Verify(t.Context(), "parks", backend.VerifyOptions{Repair: true})
+		testenv.Must(t, err)
+		member.ExpectSound("parks")
 	})
 }

@@ -75,7 +75,7 @@ func (c *catalog) wrap(err error) error {
 		return fault.Errorf(fs.ErrPermission, "the Nessie server %s needs one of its tokens; set iceberg.token", c.uri)
 	case refused && refusal.Code == graph.RefNotFound:
 		// It is no ErrNotFound, which would be taken for that of a collection.
-		return fmt.Errorf("the Nessie server %s: %v; make that branch, or correct iceberg.ref", c.uri, err)
+		return fmt.Errorf("the Nessie server %s: %s; make that branch, or correct iceberg.ref", c.uri, refusal.Message)
 	}
 	return fmt.Errorf("the Nessie server %s: %w", c.uri, err)
 }

@@ -180,8 +180,8 @@ func (c *Pointed) settle(ctx context.Context, move Move, failure error) error {
 		return failure
 	}
 	// The cause is not wrapped, because it must not pass for a commit that is known to have failed.
-	return fmt.Errorf("%v; the change may still be made, so look at 'portolan list %s' before you try again",
-		cmp.Or(err, failure), id)
+	return fmt.Errorf("%s; the change may still be made, so look at 'portolan list %s' before you try again",
+		cmp.Or(err, failure).Error(), id)
 }
 
 // follows reports whether a metadata file is the table's, or was before.
