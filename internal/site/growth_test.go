@@ -186,3 +186,16 @@ func TestALongTrackerIsSentOnceAndKeepsItsClaims(t *testing.T) {
 	slow.Claim("c", "claimed", -1)
 	testenv.Fails(t, slow.SaveClaims(ctx), store.ErrChanged, "")
 }
+
+func TestABatchIsListedEvenIfOneOfItsCollectionsCanNoLongerBeUploaded(t *testing.T) {
+	remote := store.Folder(t.TempDir())
+	p := newPublisher(t, remote, address)
+	again := func(ctx context.Context, id backend.CollectionID) error {
+		if id == "a" {
+			return nil
+		}
+		return p.publish(ctx, id)
+	}
+	testenv.Must(t, catalogs.Each(t.Context(), []backend.CollectionID{"a", "b"}, p.publish, again))
+	expectListed(t, remote, "a", "b")
+}

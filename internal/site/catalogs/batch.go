@@ -50,6 +50,7 @@ type batch struct {
 	waiting map[string]map[backend.CollectionID]links // It has what was put off, by the catalog's folder.
 	held    int                                       // This is the size of the documents that the links came from.
 	done    map[string]bool                           // It has the folders that Once has passed.
+	reached stage                                     // The last call of again has come this far with its catalog.
 }
 
 // links are those to one collection. Either may be nil.
@@ -60,6 +61,25 @@ func (l *links) in(local bool) **child {
 		return &l.local
 	}
 	return &l.remote
+}
+
+// stage is how far the work on a collection has come with a catalog above it.
+type stage int
+
+const (
+	compared stage = iota
+	linkedLocally
+	linkedRemotely
+)
+
+func (l links) stage() stage {
+	switch {
+	case l.remote != nil:
+		return linkedRemotely
+	case l.local != nil:
+		return linkedLocally
+	}
+	return compared
 }
 
 // turn is a visit's part in a batch. The zero value is that of a visit with no batch.
@@ -93,24 +113,23 @@ func (b *batch) settle(ctx context.Context, again Visit) error {
 	return nil
 }
 
-// settleCatalog chooses a collection that got as far as any did.
+// settleCatalog chooses a collection that got as far as any did. It tries another if that one does not get
+// as far again, as when a colleague has published to it meanwhile.
 func (b *batch) settleCatalog(ctx context.Context, dir string, again Visit) error {
+	const mostTries = 3
 	defer delete(b.waiting, dir)
 	ids := slices.Sorted(maps.Keys(b.waiting[dir]))
-	if len(ids) == 0 {
-		return nil
-	}
-	progress := func(id backend.CollectionID) int {
-		switch l := b.waiting[dir][id]; {
-		case l.remote != nil:
-			return 2
-		case l.local != nil:
-			return 1
+	progress := func(id backend.CollectionID) stage { return b.waiting[dir][id].stage() }
+	slices.SortStableFunc(ids, func(x, y backend.CollectionID) int { return cmp.Compare(progress(y), progress(x)) })
+	ctx = context.WithValue(ctx, turnKey{}, turn{b, stacdoc.Depth(dir)})
+	for _, id := range ids[:min(len(ids), mostTries)] {
+		wanted := progress(id)
+		b.reached = compared
+		if err := again(ctx, id); err != nil || b.reached >= wanted {
+			return err
 		}
-		return 0
 	}
-	id := slices.MaxFunc(ids, func(x, y backend.CollectionID) int { return cmp.Compare(progress(x), progress(y)) })
-	return again(context.WithValue(ctx, turnKey{}, turn{b, stacdoc.Depth(dir)}), id)
+	return nil
 }
 
 // PutOff reports whether the catalog in dir is to be left alone for now. If so, Each comes back to it.
@@ -152,6 +171,11 @@ func due(ctx context.Context, dir string, local bool, fresh []child) []child {
 			t.held += link.size
 		}
 		return nil
+	}
+	if stacdoc.Depth(dir) == t.depth {
+		var now links
+		*now.in(local) = &fresh[0]
+		t.reached = max(t.reached, now.stage())
 	}
 	var all []child
 	for _, id := range slices.Sorted(maps.Keys(waiting)) {

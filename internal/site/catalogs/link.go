@@ -95,11 +95,11 @@ func (s *Writer) stillTrue(ctx context.Context, links []child) ([]child, error) 
 func addLinks(c *stacdoc.Catalog, links []child) {
 	at := map[string]int{}
 	for _, link := range links {
-		if _, known := at[link.Child.Path]; !known {
-			at[link.Child.Path] = len(c.Children)
+		if _, known := at[link.Path]; !known {
+			at[link.Path] = len(c.Children)
 			c.Children = append(c.Children, link.Child)
 		}
-		c.Children[at[link.Child.Path]] = link.Child
+		c.Children[at[link.Path]] = link.Child
 		if link.newest().After(c.Updated) {
 			c.Updated = link.newest()
 		}
@@ -124,7 +124,7 @@ func catalogDocument(c stacdoc.Catalog, base []byte, links []child) ([]byte, err
 	archived := map[string]bool{}
 	hasArchives := bytes.Contains(document, []byte(stacdoc.Archives))
 	for _, link := range links {
-		archived[link.Child.Path] = link.withdrawn
+		archived[link.Path] = link.withdrawn
 		hasArchives = hasArchives || link.withdrawn
 	}
 	if !hasArchives {
