@@ -122,6 +122,14 @@ func folderHolds(outer, inner string) bool {
 	}
 }
 
+// FollowLinks returns where an address really is. A folder need not exist yet.
+func FollowLinks(at address.Address) (address.Address, error) {
+	if at.URL() != nil {
+		return at, nil
+	}
+	return address.Parse(filepath.Join(existingPart(at.Folder())), "")
+}
+
 // existingPart splits a path into a folder that exists and the rest, which is empty or ends in a slash.
 // It follows links, also to what does not exist yet.
 func existingPart(dir string) (existing, rest string) {

@@ -44,7 +44,7 @@ func printReview(p *output.Printer, r *diffpage.Review) {
 	}
 	addVerdict(r.Verdict)
 	for _, c := range r.Collections {
-		if c.Passes() {
+		if r.Ready {
 			t.Add(output.Plain, "", c.Name, *cmp.Or(c.Version, new("is gone")))
 		}
 		addVerdict(c.Verdict)

@@ -3,6 +3,7 @@ package branched
 import (
 	"cmp"
 	"context"
+	"strings"
 	"errors"
 
 	"portolan/backend"
@@ -19,6 +20,10 @@ func (c *Catalog) Merge(ctx context.Context, source string, opts backend.MergeOp
 	}
 	// BRANCH@HASH names the commit that was reviewed.
 	spec, _ := graph.ParseSpec(source) // What is no spec, such as HEAD, names no hash.
+	if spec.Hash == "" && strings.Contains(source, "@") {
+		return backend.MergeResult{}, fault.Errorf(backend.ErrInvalid,
+			"%q has no hash after the @; give the commit that was reviewed, or name the branch alone", source)
+	}
 	pinned := spec.Name != "" && spec.Hash != "" && spec.Steps == ""
 	into := cmp.Or(opts.Into, c.ref, backend.DefaultBranch)
 	if from.Type == backend.Branch && (into == source || (pinned && into == from.Name)) {

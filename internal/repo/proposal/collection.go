@@ -129,9 +129,12 @@ func (p *proposal) showUnplanned(ctx context.Context, c *diffpage.Collection, st
 		return err
 	}
 	current, err := p.repo.Contents(ctx, id, step.Onto)
+	if err != nil {
+		return err
+	}
 	defer current.Close()
 	c.Current = repo.DifferenceOf(id, current, nil).From
-	return err
+	return nil
 }
 
 // showStored compares the source's version with that of another commit.

@@ -161,18 +161,38 @@ func (c *Candidate) checkConditional(ctx context.Context) error {
 	return nil
 }
 
-// checkUnused refuses an address inside any catalog's remote, and one whose warehouse is not a team's.
-func (c *Candidate) checkUnused(ctx context.Context) error {
-	for at, more := c.At, true; more; at, more = at.Parent() {
+// checkAbove refuses an address in the folders of a catalog, a remote or another team.
+// The credentials may well not reach above the address, so a folder that cannot be read passes.
+func (c *Candidate) checkAbove(ctx context.Context) error {
+	start, err := config.FollowLinks(c.At)
+	if err != nil {
+		return err
+	}
+	for at, more := start, true; more; at, more = at.Parent() {
 		above, err := c.team.Main.Warehouse.Open(ctx, at)
 		if err != nil {
 			return err
 		}
-		// The credentials may well not reach above the address.
-		if _, err := above.Stat(ctx, tree.RemoteTracker); err == nil {
+		has := func(key string) bool {
+			_, err := above.Stat(ctx, key)
+			return err == nil
+		}
+		switch {
+		case at.String() != start.String() && (has(claimKey) || has(layout.Config)):
+			return fault.Errorf(backend.ErrInvalid,
+				"%s is inside %s, which is another team's or a catalog's; choose a folder or a prefix of its own", c.At, at)
+		case has(tree.RemoteTracker) || (has(layout.Catalog) && !has(layout.Config)):
 			return fault.Errorf(backend.ErrInvalid,
 				"%s is a catalog's remote, so a team at %s would be public; choose a private folder or bucket", at, c.At)
 		}
+	}
+	return nil
+}
+
+// checkUnused refuses an address that belongs to something else, and one whose warehouse is not a team's.
+func (c *Candidate) checkUnused(ctx context.Context) error {
+	if err := c.checkAbove(ctx); err != nil {
+		return err
 	}
 	files, err := c.files().List(ctx, workspace.TeamWarehouse)
 	if err != nil {
