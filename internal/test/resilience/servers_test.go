@@ -56,7 +56,9 @@ func (s *servers) useBucket(t *testing.T, commits func(key string) bool) (addres
 		return durable.Op(r.Method)
 	}
 	proxy.edit = func(reply *http.Response) {
-		if s.aged.Load() {
+		// A sweep writes that file to read the bucket's clock, so it must stay new.
+		isClock := strings.Contains(reply.Request.URL.Path, "/metadata/clock-")
+		if s.aged.Load() && !isClock {
 			reply.Header.Set("Last-Modified", longAgo.UTC().Format(http.TimeFormat))
 		}
 	}
