@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -79,14 +80,15 @@ func (s *session) publishAddresses(id backend.CollectionID, opts backend.Publish
 	if allLayers {
 		return f.publishEveryLayer(id, opts, sources[0])
 	}
-	done, err := f.publishNamed(id, opts, sources)
+	done, err := f.publishNamed(s.ctx, id, opts, sources)
 	if !stands(err) {
 		return result{}, err
 	}
 	return result{done, done.print}, err
 }
 
-func (f *fetcher) publishNamed(id backend.CollectionID, opts backend.PublishOptions, sources []*source.Source,
+func (f *fetcher) publishNamed(
+	ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, sources []*source.Source,
 ) (none publication, _ error) {
 	before, _, err := f.sourcesOf(id)
 	if err != nil {
@@ -104,7 +106,7 @@ func (f *fetcher) publishNamed(id backend.CollectionID, opts backend.PublishOpti
 		}
 		fetched = append(fetched, r)
 	}
-	done, err := f.publishFetched(id, opts, fetched)
+	done, err := f.publishFetched(ctx, id, opts, fetched)
 	if stands(err) && before == nil {
 		f.propose(id, fetched[0])
 	}
@@ -146,8 +148,8 @@ func (f *fetcher) publishEveryLayer(parent backend.CollectionID, opts backend.Pu
 		return result{}, f.explain(err)
 	}
 	ids := slices.Sorted(maps.Keys(steps))
-	done, err := f.eachInTurn(ids, func(id backend.CollectionID) (*publication, error) {
-		p, err := steps[id]()
+	done, err := f.eachInTurn(ids, opts.DryRun, func(ctx context.Context, id backend.CollectionID) (*publication, error) {
+		p, err := steps[id](ctx)
 		return &p, err
 	})
 	if !opts.DryRun {
@@ -156,10 +158,13 @@ func (f *fetcher) publishEveryLayer(parent backend.CollectionID, opts backend.Pu
 	return done, err
 }
 
-// layerSteps returns what publishes each layer of a source, by its collection.
+// layerStep publishes one layer of a source.
+type layerStep func(context.Context) (publication, error)
+
+// layerSteps returns the step for each layer of a source, by its collection.
 func (f *fetcher) layerSteps(parent backend.CollectionID, opts backend.PublishOptions, from *source.Source,
-) (map[backend.CollectionID]func() (publication, error), error) {
-	steps, names := map[backend.CollectionID]func() (publication, error){}, layerNames{}
+) (map[backend.CollectionID]layerStep, error) {
+	steps, names := map[backend.CollectionID]layerStep{}, layerNames{}
 	if from.Kind != source.File {
 		layers, err := from.Layers(f.ctx)
 		if err != nil {
@@ -172,7 +177,9 @@ func (f *fetcher) layerSteps(parent backend.CollectionID, opts backend.PublishOp
 			}
 			own := *from
 			own.Layer = layer.ID
-			steps[id] = func() (publication, error) { return f.publishNamed(id, opts, []*source.Source{&own}) }
+			steps[id] = func(ctx context.Context) (publication, error) {
+				return f.publishNamed(ctx, id, opts, []*source.Source{&own})
+			}
 		}
 		return steps, nil
 	}
@@ -185,14 +192,14 @@ func (f *fetcher) layerSteps(parent backend.CollectionID, opts backend.PublishOp
 	changes, err := f.layerChanges(parent, opts)
 	for id, own := range changes {
 		own.Assets = nil
-		steps[id] = func() (publication, error) {
+		steps[id] = func(ctx context.Context) (publication, error) {
 			before, _, err := f.sourcesOf(id)
 			if err != nil {
 				return publication{}, err
 			}
 			layer := *r
 			layer.Private = r.Private || f.given().StaysPrivate(r.Kind, before)
-			return f.publishFetched(id, own, []*source.Result{&layer})
+			return f.publishFetched(ctx, id, own, []*source.Result{&layer})
 		}
 	}
 	return steps, err

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -147,13 +148,14 @@ func withFetched(opts backend.PublishOptions, fetched []*source.Result) (backend
 }
 
 // publishFetched publishes what was fetched beside any files in opts, and remembers where it came from.
-func (f *fetcher) publishFetched(id backend.CollectionID, opts backend.PublishOptions, fetched []*source.Result,
+func (f *fetcher) publishFetched(
+	ctx context.Context, id backend.CollectionID, opts backend.PublishOptions, fetched []*source.Result,
 ) (publication, error) {
 	opts, err := withFetched(opts, fetched)
 	if err != nil {
 		return publication{}, err
 	}
-	done, err := f.publish(f.ctx, id, opts)
+	done, err := f.publish(ctx, id, opts)
 	if stands(err) && !opts.DryRun {
 		err = errors.Join(err, f.remember(done, opts, fetched))
 	}

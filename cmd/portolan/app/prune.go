@@ -1,6 +1,8 @@
 package app
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -132,7 +134,7 @@ func (s *session) prunePlan(dryRun backend.PruneOptions) ([]*pruneData, error) {
 // pruneEach prunes the named collection, or else all. One that fails does not hold up the others.
 func (s *session) pruneEach(opts backend.PruneOptions) ([]*pruneData, error) {
 	if len(s.args) > 0 {
-		done, err := s.prune(collectionOf(s.args[0]), opts)
+		done, err := s.prune(s.ctx, collectionOf(s.args[0]), opts)
 		if done == nil {
 			return nil, err
 		}
@@ -144,8 +146,8 @@ func (s *session) pruneEach(opts backend.PruneOptions) ([]*pruneData, error) {
 	}
 	var each []*pruneData
 	var failures []error
-	for _, id := range ids {
-		done, err := s.prune(id, opts)
+	prune := func(ctx context.Context, id backend.CollectionID) error {
+		done, err := s.prune(ctx, id, opts)
 		if done != nil {
 			each = append(each, done)
 		}
@@ -153,12 +155,14 @@ func (s *session) pruneEach(opts backend.PruneOptions) ([]*pruneData, error) {
 		if !errors.Is(err, backend.ErrNotFound) {
 			failures = append(failures, err)
 		}
+		return nil
 	}
-	return each, errors.Join(failures...)
+	listing := s.changeEach(ids, prune, opts.DryRun)
+	return each, cmp.Or(errors.Join(failures...), listing)
 }
 
-func (s *session) prune(id backend.CollectionID, opts backend.PruneOptions) (*pruneData, error) {
-	r, err := s.backend.Prune(s.ctx, id, opts)
+func (s *session) prune(ctx context.Context, id backend.CollectionID, opts backend.PruneOptions) (*pruneData, error) {
+	r, err := s.backend.Prune(ctx, id, opts)
 	if !stands(err) {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -51,12 +53,16 @@ func runRefresh(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return f.eachInTurn(ids, func(id backend.CollectionID) (*publication, error) { return f.refresh(id, opts) })
+	return f.eachInTurn(ids, opts.DryRun, func(ctx context.Context, id backend.CollectionID) (*publication, error) {
+		return f.refresh(ctx, id, opts)
+	})
 }
 
 // refresh makes one version of all of a collection's sources, or none. It returns nil for a collection that is
 // passed over.
-func (f *fetcher) refresh(id backend.CollectionID, opts backend.PublishOptions) (*publication, error) {
+func (f *fetcher) refresh(
+	ctx context.Context, id backend.CollectionID, opts backend.PublishOptions,
+) (*publication, error) {
 	if err := id.Validate(); err != nil {
 		return nil, err
 	}
@@ -93,7 +99,7 @@ func (f *fetcher) refresh(id backend.CollectionID, opts backend.PublishOptions) 
 		fetched = append(fetched, fresh)
 	}
 	// Even with nothing fetched, a publish finishes an upload that failed last time.
-	done, err := f.publishFetched(id, opts, fetched)
+	done, err := f.publishFetched(ctx, id, opts, fetched)
 	return &done, err
 }
 
@@ -105,13 +111,14 @@ type outcome struct {
 }
 
 // eachInTurn publishes to one collection after another, and goes on past one that fails.
-func (s *session) eachInTurn(ids []backend.CollectionID, publish func(backend.CollectionID) (*publication, error),
+func (s *session) eachInTurn(
+	ids []backend.CollectionID, dryRun bool, publish func(context.Context, backend.CollectionID) (*publication, error),
 ) (_ result, failures error) {
 	data := struct {
 		Collections []outcome `json:"collections"`
 	}{[]outcome{}}
-	for _, id := range ids {
-		done, err := publish(id)
+	visit := func(ctx context.Context, id backend.CollectionID) error {
+		done, err := publish(ctx, id)
 		o := outcome{Collection: id}
 		if stands(err) {
 			o.publication = done
@@ -122,10 +129,10 @@ func (s *session) eachInTurn(ids []backend.CollectionID, publish func(backend.Co
 		if o.publication != nil || err != nil {
 			data.Collections = append(data.Collections, o)
 		}
-		if s.ctx.Err() != nil {
-			break
-		}
+		return ctx.Err()
 	}
+	listing := s.changeEach(ids, visit, dryRun)
+	failures = cmp.Or(failures, listing)
 	return result{data, func(p *output.Printer) {
 		for _, o := range data.Collections {
 			if o.publication != nil {

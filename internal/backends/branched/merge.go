@@ -3,8 +3,8 @@ package branched
 import (
 	"cmp"
 	"context"
-	"strings"
 	"errors"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
