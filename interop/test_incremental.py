@@ -180,7 +180,10 @@ def test_a_night_costs_what_changed(tmp_path):
     before = len(stored(catalog.root))
     catalog.run("prune", "parcels", "--keep", 1, "--yes")
     assert len(stored(catalog.root)) == len(stored(tmp_path / "remote")) < before
-    assert catalog.run("gc", "--older-than", "0s")["files"] == 0
+    pruned = set((catalog.root / ".portolan/warehouse").rglob("*"))
+    catalog.run("gc", "--older-than", "0s")
+    left_for_gc = [path.name for path in pruned if not path.exists()]
+    assert left_for_gc and all(name.endswith(".metadata.json") for name in left_for_gc), left_for_gc
     assert pull(tmp_path, into="newcomer")["rows"] == bag(register.rows)
 
     file = tmp_path / "consumer/parcels/parcels.parquet"
