@@ -50,7 +50,7 @@ func (r *request) checkTable(at graph.Ref, key graph.Key, c *graph.Content) erro
 	if !c.Is(graph.Table) {
 		return nil
 	}
-	was, err := r.Content(r.ctx, at, key)
+	was, err := r.Previous(r.ctx, at, key)
 	if err != nil && !errors.Is(err, tables.ErrPruned) {
 		return err
 	}
