@@ -12,9 +12,9 @@ import (
 	"portolan/internal/catalog/tables"
 )
 
-// Identify returns the SQL database of the catalog in root. One that has no ID yet is given one
+// Identify returns the SQL database at a place. One that has no ID yet is given one
 // if create is set. Both backends get the same answer, so claims hold across a migration.
-func Identify(ctx context.Context, root string, place tables.Place, create bool) (Database, error) {
+func Identify(ctx context.Context, place tables.Place, create bool) (Database, error) {
 	if place.Postgres != "" {
 		id, err := tables.PostgresID(ctx, place, create)
 		return Database{ID: id, Address: place.Server()}, err
@@ -26,7 +26,7 @@ func Identify(ctx context.Context, root string, place tables.Place, create bool)
 	d := Database{Address: "in " + filepath.Dir(place.SQLite) + " on " + host, Host: host, IDFile: place.SQLite + ".id"}
 	id, err := os.ReadFile(d.IDFile)
 	if errors.Is(err, fs.ErrNotExist) && create {
-		id, err = makeID(ctx, root, d.IDFile)
+		id, err = makeID(ctx, d.IDFile)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Database{}, err
@@ -35,8 +35,9 @@ func Identify(ctx context.Context, root string, place tables.Place, create bool)
 	return d, nil
 }
 
-func makeID(ctx context.Context, root, file string) ([]byte, error) {
-	unlock, err := durable.Lock(ctx, filepath.Join(root, layout.Locks, "identity.lock"))
+func makeID(ctx context.Context, file string) ([]byte, error) {
+	// The lock is beside the database, which several catalogs may share.
+	unlock, err := durable.Lock(ctx, filepath.Join(filepath.Dir(file), filepath.Base(layout.Locks), "identity.lock"))
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (f *Folder) identify(ctx context.Context, place tables.Place, create bool) 
 	}
 	server, hosted := f.Main.Tables.(tables.Server)
 	if !hosted {
-		return owner.Identify(ctx, f.Config.Root, place, create)
+		return owner.Identify(ctx, place, create)
 	}
 	id, err := server.Identity(ctx, create)
 	_, uri := f.Main.Tables.Describe()

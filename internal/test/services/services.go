@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
@@ -58,7 +62,21 @@ func NewStore(t testing.TB, kind string) string {
 // NewDynamoDB returns the URI of a table that does not exist yet, and the endpoint of its server.
 func NewDynamoDB(t testing.TB) (uri, endpoint string) {
 	t.Helper()
-	return "dynamodb://test_" + durable.Token(), Address(t, "TEST_GLUE_ENDPOINT") // moto is both.
+	moto, err := url.Parse(Address(t, "TEST_DYNAMODB_ENDPOINT"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// DynamoDB checks a condition and writes in one step. moto takes no lock between the two, so it is
+	// given one request at a time.
+	var turn sync.Mutex
+	forward := httputil.NewSingleHostReverseProxy(moto)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		turn.Lock()
+		defer turn.Unlock()
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	return "dynamodb://test_" + durable.Token(), front.URL
 }
 
 // NewMongoDB returns the URI of an empty database.
