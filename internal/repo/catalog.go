@@ -11,7 +11,7 @@ import (
 	"portolan/internal/base/rights"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/merge"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/request"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
 	"portolan/internal/repo/sharednote"
@@ -123,7 +123,7 @@ func conclude(ctx context.Context, tx tables.Transaction, err error) error {
 	return err
 }
 
-// Together commits all that do stages on the branch, or nothing, as replicate.Together does.
+// Together commits all that do stages on the branch, or nothing, as request.Together does.
 func (c *OnRef) Together(ctx context.Context, rehearsal bool, do func(*Work, *merge.Stage) error) error {
 	// The graph would refuse the commit, but hooks run before that, and uploads run even without one.
 	if err := rights.Check(ctx, c.spec.Name); err != nil {
@@ -134,7 +134,7 @@ func (c *OnRef) Together(ctx context.Context, rehearsal bool, do func(*Work, *me
 		w, err = c.Start(ctx, rehearsal)
 		return w, err
 	}
-	return replicate.Together(ctx, c.Main.OnRef(c), begin, rehearsal, func(s *merge.Stage) error { return do(w, s) })
+	return request.Together(ctx, c.Main.OnRef(c), begin, rehearsal, func(s *merge.Stage) error { return do(w, s) })
 }
 
 // OnBranch returns the head of a branch.

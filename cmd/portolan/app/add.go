@@ -12,7 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/announce"
 	"portolan/internal/site/catalogs"
 )
 
@@ -104,7 +104,7 @@ func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOp
 // changeEach calls change for each collection until it fails.
 func (s *session) changeEach(ids []backend.CollectionID, change catalogs.Visit, dryRun bool) error {
 	if s.workspace != nil && !dryRun {
-		return replicate.Each(s.ctx, s.workspace, ids, change)
+		return announce.Each(s.ctx, s.workspace, ids, change)
 	}
 	for _, id := range ids {
 		if err := change(s.ctx, id); err != nil {

@@ -12,7 +12,7 @@ import (
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/syncer"
 	"portolan/internal/review/gates"
 	"portolan/internal/site/catalogs"
 )
@@ -105,7 +105,7 @@ func (s *session) shared() ([]backend.CollectionID, error) {
 	case s.flags.Bool("force"): // it replaces only what the catalog has
 		return s.workspace.Issued(s.ctx)
 	}
-	return replicate.Shared(s.ctx, s.workspace)
+	return syncer.Shared(s.ctx, s.workspace)
 }
 
 func isOfOneCollection(err error) bool {

@@ -15,8 +15,8 @@ import (
 	"portolan/internal/collection/browse"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/pull"
+	"portolan/internal/remote/reconcile"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/versionsfile"
 )
@@ -78,7 +78,7 @@ func (s *session) openRows(id backend.CollectionID) error {
 		return err
 	}
 	s.warnIfRetired(id)
-	return mirror.ImportGates(s.ctx, s.remote.Store, s.workspace.Config, id)
+	return reconcile.ImportGates(s.ctx, s.remote.Store, s.workspace.Config, id)
 }
 
 // warnIfRetired tells somebody who reads a remote what a pull would.

@@ -10,8 +10,8 @@ import (
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
 	"portolan/internal/config"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
+	"portolan/internal/remote/target"
 	"portolan/internal/site"
 	"portolan/internal/site/about"
 )
@@ -124,7 +124,7 @@ func (s *session) writeGiven(backendName, remote string, start about.Start) erro
 func (s *session) probeRemote() error {
 	opener := &store.Opener{Properties: s.config.S3()}
 	defer opener.Close()
-	remote, err := mirror.Open(s.ctx, s.config, opener, s.options())
+	remote, err := target.Open(s.ctx, s.config, opener, s.options())
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/backends/flat"
 	"portolan/internal/collection/derive"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/request"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/repo"
@@ -84,5 +84,5 @@ func (c *Catalog) Purge(ctx context.Context, id backend.CollectionID, opts backe
 func (c *Catalog) PublishAll(
 	ctx context.Context, changes map[backend.CollectionID]backend.PublishOptions,
 ) (map[backend.CollectionID]backend.PublishResult, error) {
-	return replicate.PublishAll(ctx, c.ws, changes)
+	return request.PublishAll(ctx, c.ws, changes)
 }

@@ -6,11 +6,12 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/catchup"
 	"portolan/internal/collection/derive"
 	"portolan/internal/collection/redact"
-	"portolan/internal/collection/replicate"
 	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
+	"portolan/internal/collection/upload"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/mirror"
 )
@@ -85,7 +86,7 @@ func (c *Catalog) toPurge(
 	if err != nil {
 		return nil, nil, err
 	}
-	h, standing, err := replicate.CatchUp(ctx, ws, h, dryRun)
+	h, standing, err := catchup.IfBehind(ctx, ws, h, dryRun)
 	if err == nil && standing.Diverged() {
 		err = standing.Refusal()
 	}
@@ -111,7 +112,7 @@ func finishPurge(ctx context.Context, ws *workspace.Workspace, id backend.Collec
 			return erased
 		}
 		refreshed := derive.Refresh(ctx, ws, id)
-		uploaded := replicate.Upload(ctx, ws, id, mirror.Options{Thorough: true})
+		uploaded := upload.AfterChange(ctx, ws, id, mirror.Options{Thorough: true})
 		return errors.Join(erased, refreshed, uploaded)
 	})
 	if err != nil {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"portolan/backend"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/announce"
+	"portolan/internal/collection/clone"
+	"portolan/internal/collection/syncer"
 	"portolan/internal/remote/pull"
 )
 
@@ -13,24 +15,24 @@ import (
 
 // OnPostAdd implements [backend.VersioningBackend].
 func (c *Catalog) OnPostAdd(ctx context.Context, batch backend.Batch) error {
-	return replicate.PostAdd(ctx, c.ws, batch)
+	return announce.PostAdd(ctx, c.ws, batch)
 }
 
 // CheckDrift implements [backend.VersioningBackend].
 func (c *Catalog) CheckDrift(ctx context.Context, id backend.CollectionID) (backend.Drift, error) {
-	return replicate.Drift(ctx, c.ws.Main, id)
+	return syncer.Drift(ctx, c.ws.Main, id)
 }
 
 // Sync implements [backend.Syncer].
 func (c *Catalog) Sync(
 	ctx context.Context, id backend.CollectionID, opts backend.SyncOptions,
 ) (backend.SyncResult, error) {
-	return replicate.Sync(ctx, c.ws.Main, id, opts)
+	return syncer.Sync(ctx, c.ws.Main, id, opts)
 }
 
 // Clone implements [backend.Cloner].
 func (c *Catalog) Clone(ctx context.Context, remote string) ([]backend.CollectionID, error) {
-	return replicate.Clone(ctx, c.ws.Main, remote)
+	return clone.From(ctx, c.ws.Main, remote)
 }
 
 // Pull implements [backend.VersioningBackend].

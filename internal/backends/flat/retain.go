@@ -8,8 +8,8 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/basis"
+	"portolan/internal/collection/catchup"
 	"portolan/internal/collection/publish"
-	"portolan/internal/collection/replicate"
 	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/upstream"
@@ -149,7 +149,7 @@ func (c *Catalog) caughtUp(ctx context.Context, id backend.CollectionID, excused
 	if err != nil {
 		return nil, err
 	}
-	h, standing, err := replicate.CatchUp(ctx, c.ws, local, false)
+	h, standing, err := catchup.IfBehind(ctx, c.ws, local, false)
 	if err == nil && standing.Diverged() {
 		err = standing.Refusal()
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
+	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
 )
 
@@ -24,12 +24,12 @@ func All(int64) bool { return true }
 func IsData(key string) bool { return strings.HasPrefix(key, "data/") }
 
 // Needs returns all the files that the chosen snapshots need, by key.
-func (h *Head) Needs(ctx context.Context, chosen Choice) (map[string]mirror.Need, error) {
+func (h *Head) Needs(ctx context.Context, chosen Choice) (map[string]relocate.Need, error) {
 	return h.walk(ctx, chosen, walk{excused: func(*table.Snapshot, error) bool { return false }})
 }
 
 // KnownNeeds is Needs, but it passes over a damaged file and what only that file names.
-func (h *Head) KnownNeeds(ctx context.Context, chosen Choice) (map[string]mirror.Need, error) {
+func (h *Head) KnownNeeds(ctx context.Context, chosen Choice) (map[string]relocate.Need, error) {
 	damaged := func(_ *table.Snapshot, err error) bool { return errors.Is(err, backend.ErrDamaged) }
 	return h.walk(ctx, chosen, walk{excused: damaged})
 }
@@ -68,13 +68,13 @@ type walk struct {
 	outside func(location string)             // is told of files outside the table's folder, unless it is nil
 
 	head  *Head
-	needs map[string]mirror.Need
+	needs map[string]relocate.Need
 }
 
 const unknownSize = -1
 
-func (h *Head) walk(ctx context.Context, chosen Choice, w walk) (map[string]mirror.Need, error) {
-	w.head, w.needs = h, map[string]mirror.Need{}
+func (h *Head) walk(ctx context.Context, chosen Choice, w walk) (map[string]relocate.Need, error) {
+	w.head, w.needs = h, map[string]relocate.Need{}
 	for _, at := range w.more {
 		w.add(at, unknownSize, false)
 	}
@@ -116,17 +116,17 @@ func (w walk) add(at string, size int64, manifest bool) (known bool) {
 	if _, known := w.needs[key]; known {
 		return true
 	}
-	w.needs[key] = mirror.Need{File: store.File{Key: key, Size: size}, Manifest: manifest}
+	w.needs[key] = relocate.Need{File: store.File{Key: key, Size: size}, Manifest: manifest}
 	return false
 }
 
 func (w walk) addAssets(s *table.Snapshot, assets Assets) {
 	if key := RecordKey(s); key != "" {
-		w.needs[key] = mirror.Need{File: store.File{Key: key, Size: unknownSize}}
+		w.needs[key] = relocate.Need{File: store.File{Key: key, Size: unknownSize}}
 	}
 	for _, a := range assets {
 		for _, f := range a.Files() {
-			w.needs[f.Key] = mirror.Need{File: f}
+			w.needs[f.Key] = relocate.Need{File: f}
 		}
 	}
 }

@@ -18,13 +18,15 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/mirror"
+	"portolan/internal/remote/reconcile"
 	"portolan/internal/remote/store"
+	"portolan/internal/remote/target"
 	"portolan/internal/site/versionsfile"
 )
 
 // Standing is a collection on the remote, beside a head of the catalog's own.
 type Standing struct {
-	Remote *mirror.Remote // nil if there is none, or it cannot be reached
+	Remote *target.Remote // nil if there is none, or it cannot be reached
 	mirror.Comparison
 	id     backend.CollectionID
 	issued ledger.Ledger // on the remote
@@ -133,7 +135,7 @@ func (s Standing) Rules(ctx context.Context, ws *workspace.Workspace, dryRun boo
 	if s.Remote == nil {
 		return contents.RulesOf(ws.Config, s.id)
 	}
-	changes, err := s.Remote.IncomingGates(ctx, s.id, backend.Normal)
+	changes, err := reconcile.With(s.Remote).IncomingGates(ctx, s.id, backend.Normal)
 	if err != nil {
 		return contents.Rules{}, err
 	}
@@ -151,11 +153,11 @@ func (s Standing) TakeDescriptions(ctx context.Context) error {
 	if s.Remote == nil {
 		return nil
 	}
-	return s.Remote.TakeDescriptions(ctx, s.id)
+	return reconcile.With(s.Remote).TakeDescriptions(ctx, s.id)
 }
 
 // RulesAfter returns a collection's rules after some changes, which it makes unless it is a dry run.
-func RulesAfter(ws *workspace.Workspace, id backend.CollectionID, changes mirror.GateChanges, dryRun bool,
+func RulesAfter(ws *workspace.Workspace, id backend.CollectionID, changes reconcile.GateChanges, dryRun bool,
 ) (none contents.Rules, err error) {
 	if !dryRun {
 		if err := changes.Take(); err != nil {

@@ -10,8 +10,9 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/catalog/relocate"
+	"portolan/internal/collection/catchup"
 	"portolan/internal/collection/derive"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/upload"
 	"portolan/internal/collection/upstream"
 	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
@@ -39,7 +40,7 @@ func (a *audit) repair(ctx context.Context) error {
 	}
 	if a.remote != nil {
 		err = errors.Join(err, a.repairRemote(ctx, stored))
-		return errors.Join(err, replicate.Upload(ctx, a.ws, a.id, mirror.Options{Thorough: true}))
+		return errors.Join(err, upload.AfterChange(ctx, a.ws, a.id, mirror.Options{Thorough: true}))
 	}
 	if len(stored) > 0 {
 		err = errors.Join(err, a.repairCatalog(ctx, stored))
@@ -121,5 +122,5 @@ func (a *audit) takeManifests(ctx context.Context, theirs *upstream.Table, findi
 			}
 		}
 	}
-	return replicate.Reimport(ctx, a.ws, ours, theirs)
+	return catchup.Reimport(ctx, a.ws, ours, theirs)
 }

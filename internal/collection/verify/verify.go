@@ -19,8 +19,8 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/upstream"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
+	"portolan/internal/remote/target"
 )
 
 // Collection checks a collection, as backend.Verifier describes. ws is on the default branch.
@@ -61,7 +61,7 @@ func Collection(ctx context.Context, ws *workspace.Workspace, id backend.Collect
 type audit struct {
 	ws     *workspace.Workspace
 	id     backend.CollectionID
-	remote *mirror.Remote // nil unless it is the remote's copy
+	remote *target.Remote // nil unless it is the remote's copy
 	head   *state.Head    // nil if the table cannot be read
 
 	stored map[string]*expected // by key in the table's store
@@ -86,7 +86,7 @@ type finding struct {
 func inspect(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, ofRemote bool,
 ) (a *audit, err error) {
 	const attempts = 3
-	var remote *mirror.Remote
+	var remote *target.Remote
 	if ofRemote {
 		remote, err = ws.NeedRemote(ctx)
 	}

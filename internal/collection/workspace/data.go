@@ -3,15 +3,14 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
+	"portolan/internal/catalog/relocate"
 	"portolan/internal/collection/state"
 	"portolan/internal/config"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/versionsfile"
 )
@@ -25,7 +24,7 @@ func (f *Folder) Data(h *state.Head) store.Store {
 	if !f.Lazy() {
 		return h.Table.Files
 	}
-	return &backed{Store: h.Table.Files, folder: f, id: h.ID}
+	return store.Backed(h.Table.Files, func(ctx context.Context) (store.Store, error) { return f.origin(ctx, h.ID) })
 }
 
 // DataOf is Data for a collection that must have a kept version. It loads the table only
@@ -73,39 +72,12 @@ func TableOn(remote store.Store, doc *versionsfile.Document) store.Store {
 	return store.Sub(remote, layout.TableFolder(doc.MetadataHref))
 }
 
-// backed is a table's store that reads from its origin what it lacks.
-type backed struct {
-	store.Store
-	folder *Folder
-	id     backend.CollectionID
-}
-
-func (b *backed) Open(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
-	return orOrigin(ctx, b, func(s store.Store) (io.ReadCloser, error) { return s.Open(ctx, key, offset, length) })
-}
-
-func (b *backed) Stat(ctx context.Context, key string) (store.Info, error) {
-	return orOrigin(ctx, b, func(s store.Store) (store.Info, error) { return s.Stat(ctx, key) })
-}
-
-func orOrigin[T any](ctx context.Context, b *backed, read func(store.Store) (T, error)) (T, error) {
-	found, err := read(b.Store)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return found, err
-	}
-	origin, err := b.folder.origin(ctx, b.id)
-	if err != nil {
-		return found, err
-	}
-	return read(origin)
-}
-
 // Fetch makes sure that a stored file is in the table's own store.
 func (f *Folder) Fetch(ctx context.Context, h *state.Head, file store.File) error {
 	_, err := h.Table.Files.Stat(ctx, file.Key)
 	if errors.Is(err, fs.ErrNotExist) && f.Lazy() {
-		needs := map[string]mirror.Need{file.Key: {File: file}}
-		err = mirror.CopyFiles(ctx, f.Data(h), h.Table.Files, needs, map[string]int64{}, f.Progress)
+		needs := map[string]relocate.Need{file.Key: {File: file}}
+		err = relocate.CopyFiles(ctx, f.Data(h), h.Table.Files, needs, map[string]int64{}, f.Progress)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Errorf(backend.ErrDamaged,

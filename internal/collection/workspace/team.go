@@ -4,7 +4,9 @@ import (
 	"context"
 	"strings"
 
+	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
+	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
 )
 
@@ -63,4 +65,10 @@ func (f *Folder) Agree(ctx context.Context) error {
 		return nil
 	}
 	return f.Team.Agree(ctx)
+}
+
+// InTeamCatalog reports whether the tables are listed outside the catalog's folder, where others see them.
+func (f *Folder) InTeamCatalog() bool {
+	place, err := tables.Locate(f.Config.Root, f.Config.Iceberg())
+	return err == nil && place.SQLite != f.Path(layout.Database)
 }

@@ -18,8 +18,8 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/config"
 	"portolan/internal/hook"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
+	"portolan/internal/remote/target"
 )
 
 // Workspace is safe for concurrent use, unless it is staged.
@@ -138,8 +138,8 @@ var ErrNoRemote = fault.Errorf(backend.ErrInvalid,
 	"this catalog has no remote; set one with 'portolan config set remote URL'")
 
 // Remote returns the catalog's remote, or nil if it has none. It sends no request.
-func (f *Folder) Remote(ctx context.Context) (*mirror.Remote, error) {
-	remote, err := mirror.Open(ctx, f.Config, f.Remotes, backend.Options{Warn: f.Warn, Progress: f.Progress})
+func (f *Folder) Remote(ctx context.Context) (*target.Remote, error) {
+	remote, err := target.Open(ctx, f.Config, f.Remotes, backend.Options{Warn: f.Warn, Progress: f.Progress})
 	if remote != nil && f.Mount != nil {
 		remote.Warehouse = f.Mount.Warehouse()
 	}
@@ -147,7 +147,7 @@ func (f *Folder) Remote(ctx context.Context) (*mirror.Remote, error) {
 }
 
 // NeedRemote is Remote, but returns ErrNoRemote if there is none.
-func (f *Folder) NeedRemote(ctx context.Context) (*mirror.Remote, error) {
+func (f *Folder) NeedRemote(ctx context.Context) (*target.Remote, error) {
 	remote, err := f.Remote(ctx)
 	if err == nil && remote == nil {
 		return nil, ErrNoRemote

@@ -60,7 +60,8 @@ func (h History) leadOver(other History) (l lead) {
 		kept[identity{e.Version, e.Snapshot}] = e.Kept()
 	}
 	for _, e := range h.Ledger {
-		if keptThere, known := kept[identity{e.Version, e.Snapshot}]; !known {
+		keptThere, known := kept[identity{e.Version, e.Snapshot}]
+		if !known {
 			l.versions = append(l.versions, e.Version)
 			l.issued = l.issued || e.Snapshot != 0
 		} else if keptThere && !e.Kept() {

@@ -25,7 +25,7 @@ func (u *upload) currentNames() map[string]bool {
 	names := map[string]bool{}
 	for _, a := range u.source.Current.Assets {
 		unstored := a.Stored.Path == "" && !a.Incremental
-		if !layout.Reserved(a.Name) && ((u.currentFiles && u.source.Current.Current) || unstored) {
+		if !layout.Reserved(a.Name) && ((u.CurrentFiles && u.source.Current.Current) || unstored) {
 			names[a.Name] = true
 		}
 	}
@@ -56,9 +56,9 @@ func (u *upload) putCurrentFiles(ctx context.Context) (map[string]bool, error) {
 	if err := u.tracker.SaveClaims(ctx); err != nil {
 		return nil, err
 	}
-	// A file of the last version may be where a folder must go, or the reverse.
 	if _, local := u.Store.(store.Folder); local {
-		inTheWay := func(key, source string) bool { return isCurrentFile(source) && !wanted[key] && collides(key, outdated) }
+		collides := collisionsWith(outdated)
+		inTheWay := func(key, source string) bool { return isCurrentFile(source) && !wanted[key] && collides(key) }
 		if err := u.tracker.Sweep(ctx, inTheWay); err != nil {
 			return nil, err
 		}
@@ -89,11 +89,21 @@ func (u *upload) isCurrent(a backend.Asset) bool {
 
 func isCurrentFile(source string) bool { return strings.HasPrefix(source, currentSource) }
 
-func collides(key string, assets []backend.Asset) bool {
-	return slices.ContainsFunc(assets, func(a backend.Asset) bool {
-		return strings.HasPrefix(key, a.Name+"/") || strings.HasPrefix(a.Name, key+"/") ||
-			layout.Fold(key) == layout.Fold(a.Name)
-	})
+// collisionsWith returns a test of whether a file on a disk keeps one of some assets from being written. It may be
+// where a folder must go, or the reverse, or its name may differ only by case.
+func collisionsWith(assets []backend.Asset) func(key string) bool {
+	files, folders := map[string]bool{}, map[string]bool{}
+	for _, a := range assets {
+		name := layout.Fold(a.Name)
+		files[name] = true
+		for _, dir := range layout.Folders(name) {
+			folders[dir] = true
+		}
+	}
+	return func(key string) bool {
+		key = layout.Fold(key)
+		return folders[key] || slices.ContainsFunc(layout.Folders(key), func(dir string) bool { return files[dir] })
+	}
 }
 
 // holds reports whether the object at an asset's href already has its bytes.
@@ -104,7 +114,7 @@ func (u *upload) holds(ctx context.Context, a backend.Asset) bool {
 }
 
 func (u *upload) hasWorkingFile(ctx context.Context, a backend.Asset) bool {
-	same, _ := digest.Matches(ctx, filepath.Join(u.config.Root, filepath.FromSlash(u.id.Href(a.Name))), a.SHA256, a.Size)
+	same, _ := digest.Matches(ctx, filepath.Join(u.Config.Root, filepath.FromSlash(u.id.Href(a.Name))), a.SHA256, a.Size)
 	return same
 }
 
@@ -114,14 +124,14 @@ func (u *upload) putCurrentFile(ctx context.Context, a backend.Asset) error {
 	}
 	from, file := u.source.Files, store.File{Key: a.Stored.Path, Size: a.Size, SHA256: a.SHA256}
 	if file.Key == "" {
-		from, file.Key = store.Folder(u.config.Root), u.id.Href(a.Name)
+		from, file.Key = store.Folder(u.Config.Root), u.id.Href(a.Name)
 	}
 	opts := store.PutOptions{ContentType: mediatype.Of(a.Name)}
 	if a.Tabular && a.Converted.Path == "" {
 		opts.ContentType = mediatype.Parquet
 	}
 	err := store.Copy(ctx, from, file, u.folder, a.Name, opts, func(done int64) {
-		u.progress(backend.Progress{Name: a.Name, Done: done, Total: a.Size})
+		u.Progress(backend.Progress{Name: a.Name, Done: done, Total: a.Size})
 	})
 	if err == nil {
 		u.tracker.Note(a.Name, sourceOf(a), a.Size)
@@ -140,7 +150,7 @@ func (u *upload) putWhole(ctx context.Context, a backend.Asset) error {
 		return err
 	}
 	defer whole.Close()
-	report := func(done int64) { u.progress(backend.Progress{Name: a.Name, Done: done, Total: size}) }
+	report := func(done int64) { u.Progress(backend.Progress{Name: a.Name, Done: done, Total: size}) }
 	opts.Size = size
 	return u.tracker.PutMade(ctx, a.Name, sourceOf(a), store.Counting(whole, report), opts)
 }

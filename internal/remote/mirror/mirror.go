@@ -1,4 +1,5 @@
-// Package mirror keeps a static copy of a catalog's collections on a remote.
+// Package mirror uploads one collection, so that a remote has a static copy of it. It first compares the two
+// histories, and leaves a remote alone that has moved on.
 package mirror
 
 import (
@@ -18,8 +19,11 @@ import (
 	"portolan/internal/base/retry"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/catalog/relocate"
 	"portolan/internal/config"
+	"portolan/internal/remote/reconcile"
 	"portolan/internal/remote/store"
+	"portolan/internal/remote/target"
 	"portolan/internal/site"
 	"portolan/internal/site/tree"
 	"portolan/internal/site/versionsfile"
@@ -42,10 +46,10 @@ type Source struct {
 }
 
 // Need is a file that a snapshot needs.
-type Need struct {
-	store.File      // Size is negative if it is not recorded
-	Manifest   bool // it names locations, so it is rewritten and not copied
-}
+type Need = relocate.Need
+
+// ErrEdited stops an upload during which a colleague has changed what the new versions were judged by.
+var ErrEdited = errors.New("another catalog has changed the description or the gates meanwhile")
 
 // Options says how to upload.
 type Options struct {
@@ -73,7 +77,7 @@ var racePolicy = retry.Policy{
 
 // Upload brings the remote's copy of a collection up to the state that load returns.
 // It changes nothing if the report's RemoteLeads is true.
-func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load Loader, opts Options,
+func Upload(ctx context.Context, r *target.Remote, id backend.CollectionID, load Loader, opts Options,
 ) (report Report, err error) {
 	if !opts.DryRun {
 		if err := r.CheckConditional(ctx); err != nil {
@@ -82,7 +86,10 @@ func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load Loade
 	}
 	g := &guard{Store: r.Store, index: id.Href(layout.Versions)}
 	recorder := &store.Recorder{Store: g, DryRun: opts.DryRun}
-	u := &upload{Remote: r, id: id, opts: opts, guard: g, site: r.site(recorder), folder: store.Sub(recorder, string(id))}
+	u := &upload{
+		Remote: r, id: id, opts: opts, guard: g, site: r.Site(recorder), folder: store.Sub(recorder, string(id)),
+		base: r.Base, warn: r.Warn, progress: r.Progress,
+	}
 	u.site.TakeOver = opts.Force
 	err = retry.Do(ctx, racePolicy, func() (err error) {
 		report.Comparison, err = u.attempt(ctx, load)
@@ -100,15 +107,19 @@ func (r *Remote) Upload(ctx context.Context, id backend.CollectionID, load Loade
 		return report, err
 	}
 	if len(report.prunedThere) > 0 {
-		r.warn(fmt.Sprintf("another catalog had pruned %s %s, which this one keeps and has uploaded again; "+
+		r.Warn(fmt.Sprintf("another catalog had pruned %s %s, which this one keeps and has uploaded again; "+
 			"prune here too if that is not wanted", id, words.Few(report.prunedThere)))
 	}
-	return report, r.NoteEdits(ctx, id)
+	return report, reconcile.With(r).NoteEdits(ctx, id)
 }
 
 // upload is one call of Upload.
 type upload struct {
-	*Remote
+	*target.Remote
+	base     string
+	warn     func(string)
+	progress func(backend.Progress)
+
 	id     backend.CollectionID
 	opts   Options
 	guard  *guard
@@ -178,7 +189,7 @@ func (u *upload) compare(ctx context.Context) (Comparison, error) {
 	}
 	ours := History{
 		Ledger: u.source.Ledger, Rollbacks: u.source.Rollbacks, Current: u.source.CurrentNumber(), Marks: u.source.Marks,
-		Hollow: u.config.Get(config.FetchFrom) != "" && !u.opts.Force,
+		Hollow: u.Config.Get(config.FetchFrom) != "" && !u.opts.Force,
 	}
 	c := Compare(ours, HistoryOf(u.theirs))
 	if !u.opts.Force {
@@ -218,11 +229,12 @@ func (u *upload) write(ctx context.Context, c Comparison) error {
 	if err := u.putInCatalog(ctx, table); err != nil {
 		return err
 	}
-	if err := u.putSettings(ctx); err != nil {
+	settings := reconcile.PutOptions{Through: u.site.Target, Force: u.opts.Force, DryRun: u.opts.DryRun}
+	if err := reconcile.With(u.Remote).Put(ctx, u.id, settings); err != nil {
 		return err
 	}
 
-	unmade, err := u.source.Downloads.Put(ctx, u.tracker, u.opts.DryRun, u.warn)
+	unmade, err := u.source.Downloads.Put(ctx, u.tracker, u.opts.DryRun, u.Warn)
 	if err != nil {
 		return err
 	}
@@ -246,11 +258,8 @@ func (u *upload) checkNotEdited(ctx context.Context) error {
 	if u.opts.Force || u.opts.DryRun {
 		return nil
 	}
-	if _, err := u.theirSettings(ctx, u.id); err != nil { // gates that cannot be read are not passed
-		return err
-	}
-	edits, err := u.IncomingEdits(ctx, u.id, backend.Drop)
-	if err == nil && !edits.Empty() {
+	edited, err := reconcile.With(u.Remote).HasEdits(ctx, u.id)
+	if edited {
 		return ErrEdited
 	}
 	return err

@@ -92,7 +92,8 @@ func (u *upload) scrub(ctx context.Context, all bool) error {
 func (u *upload) sweepUnfinished(ctx context.Context) {
 	cutoff := time.Now().Add(-10 * time.Minute)
 	for _, mark := range u.source.Marks {
-		if at := time.UnixMilli(mark.At + 1); mark.Action == ledger.Purge && at.After(cutoff) {
+		at := time.UnixMilli(mark.At + 1)
+		if mark.Action == ledger.Purge && at.After(cutoff) {
 			cutoff = at
 		}
 	}
@@ -101,7 +102,8 @@ func (u *upload) sweepUnfinished(ctx context.Context) {
 		if !local || !durable.IsTemporary(key) {
 			continue
 		}
-		if info, err := os.Stat(folder.Join(u.id.Href(key))); err == nil && info.ModTime().Before(cutoff) {
+		info, err := os.Stat(folder.Join(u.id.Href(key)))
+		if err == nil && info.ModTime().Before(cutoff) {
 			store.DeleteAll(ctx, u.folder, []string{key})
 		}
 	}

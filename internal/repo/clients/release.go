@@ -11,7 +11,7 @@ import (
 	"portolan/internal/base/rights"
 	"portolan/internal/base/secret"
 	"portolan/internal/collection/admit"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/request"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
@@ -61,7 +61,7 @@ func (r Releaser) Release(ctx context.Context, asked Release) (Released, error) 
 	if err != nil {
 		return Released{}, err
 	}
-	made, err := replicate.Release(ctx, ws, asked.Collection, backend.PublishOptions{
+	made, err := request.Release(ctx, ws, asked.Collection, backend.PublishOptions{
 		Message: asked.Message, Version: asked.Version, Bump: asked.Bump, Breaking: asked.Breaking,
 		Allow: asked.Allow, DryRun: asked.DryRun,
 	})

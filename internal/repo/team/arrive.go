@@ -8,6 +8,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/derive"
+	"portolan/internal/remote/reconcile"
 	"portolan/internal/site"
 )
 
@@ -52,7 +53,7 @@ func (m *Member) importPages(ctx context.Context, ids []backend.CollectionID) er
 		if err := site.Local(m.Main.Config.Root, m.Main.Warn).Import(ctx, remote.Store, id); err != nil {
 			return err
 		}
-		if err := remote.NoteEdits(ctx, id); err != nil {
+		if err := reconcile.With(remote).NoteEdits(ctx, id); err != nil {
 			return err
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
-	"portolan/internal/remote/mirror"
+	"portolan/internal/remote/reconcile"
 	"portolan/internal/site"
 	"portolan/internal/site/about"
 	"portolan/internal/site/stacdoc"
@@ -74,9 +74,9 @@ func sheetsOf(f *workspace.Folder, theirs map[string]values, was values) ([]shee
 	// What was agreed with one remote says nothing of another.
 	ours, _ := settings.read()
 	address := theirs[""].of(settings)[config.Remote]
-	var remote *mirror.Remote
+	var remote *reconcile.Sides
 	if ours[config.Remote] == address && f.Config.Lookup(config.Remote).Source == "config" {
-		remote, _ = mirror.Recall(f.Config) // Whoever uses it is told what is wrong.
+		remote, _ = reconcile.Recall(f.Config) // Whoever uses it is told what is wrong.
 	}
 	for _, scope := range slices.Sorted(maps.Keys(scopes)) {
 		id := backend.CollectionID(scope)
@@ -192,7 +192,7 @@ func identitySheet(f *workspace.Folder) sheet {
 
 // recordsSheet has the derived files that cannot be made again.
 func recordsSheet(f *workspace.Folder, id backend.CollectionID) sheet {
-	files := values{"gates": mirror.GatesFile(f.Config.Root, id), "terms": f.Path(site.RememberedTerms(id))}
+	files := values{"gates": reconcile.GatesFile(f.Config.Root, id), "terms": f.Path(site.RememberedTerms(id))}
 	s := sheet{scope: string(id), name: "record", label: "the record of %s", yields: true}
 	s.only = slices.Collect(maps.Keys(files))
 	s.read = func() (values, error) {
@@ -220,7 +220,7 @@ func recordsSheet(f *workspace.Folder, id backend.CollectionID) sheet {
 }
 
 // agreementSheet has what the team last agreed on with the remote at an address.
-func agreementSheet(remote *mirror.Remote, address string, id backend.CollectionID) sheet {
+func agreementSheet(remote *reconcile.Sides, address string, id backend.CollectionID) sheet {
 	name := digest.Bytes([]byte(address))[:16]
 	return sheet{
 		scope: string(id), name: "remote", label: "the record of the remote", only: []string{name}, yields: true,

@@ -14,7 +14,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/backends/branched"
 	"portolan/internal/collection/merge"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/request"
 	"portolan/internal/collection/state"
 	"portolan/internal/config"
 	"portolan/internal/remote/store"
@@ -69,10 +69,10 @@ func mustBeWhole(c branchtest.Catalog, id backend.CollectionID) {
 // publishPausing publishes, and calls pause once all its files are stored and only the commit is left.
 func publishPausing(c branchtest.Catalog, id backend.CollectionID, assets files, pause func()) (attempts int, _ error) {
 	ctx := c.T.Context()
-	r, err := replicate.Prepare(ctx, c.Repo.Main, id, branchtest.Options(c.T, assets))
+	r, err := request.Prepare(ctx, c.Repo.Main, id, branchtest.Options(c.T, assets))
 	testenv.Must(c.T, err)
 	defer r.Files.Tidy(ctx)
-	_, err = replicate.Commit(ctx, c.Repo.Main, c.Repo.Main.Ref.Begin, false, func(s *merge.Stage) error {
+	_, err = request.Commit(ctx, c.Repo.Main, c.Repo.Main.Ref.Begin, false, func(s *merge.Stage) error {
 		r.Files.Unuse()
 		err := s.Attempt(ctx, id, func(h *state.Head) error { return r.Attempt(ctx, s.Workspace, h) })
 		if attempts++; attempts == 1 {

@@ -10,7 +10,7 @@ import (
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
-	"portolan/internal/collection/replicate"
+	"portolan/internal/collection/announce"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/graph"
@@ -160,7 +160,7 @@ func (l *flatLine) Commit(ctx context.Context, _ graph.Meta, writer admit.Writer
 		if err == nil { // PostAdd reads the collection again, and reports a failure.
 			batch.Version = h.Number()
 		}
-		if err := replicate.PostAdd(ctx, l.ws, batch); err != nil {
+		if err := announce.PostAdd(ctx, l.ws, batch); err != nil {
 			return err
 		}
 	}
