@@ -22,7 +22,8 @@ func (c *Config) readIceberg() error {
 	home, _ := os.UserHomeDir()
 	for _, dir := range []string{os.Getenv("PYICEBERG_HOME"), home} {
 		path := filepath.Join(dir, ".pyiceberg.yaml")
-		if _, err := os.Stat(path); dir == "" || err != nil {
+		_, err := os.Stat(path)
+		if dir == "" || err != nil {
 			continue
 		}
 		file, err := yamlfile.Read(path)
@@ -81,10 +82,8 @@ func (c *Config) Iceberg() map[string]string {
 }
 
 // Keys returns the key of every setting, and of every Iceberg property that is set.
-func (c *Config) Keys() (keys []string) {
-	for _, s := range Settings {
-		keys = append(keys, s.Key)
-	}
+func (c *Config) Keys() []string {
+	keys := settingKeys()
 	for _, property := range slices.Sorted(maps.Keys(c.iceberg)) {
 		if !slices.Contains(keys, icebergPrefix+property) {
 			keys = append(keys, icebergPrefix+property)

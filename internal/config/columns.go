@@ -198,7 +198,8 @@ func (c *Config) Columns(id backend.CollectionID) (columns.Declarations, error) 
 			return columns.Declarations{},
 				fault.Errorf(backend.ErrInvalid, "%s: the column %.80q of %s: %w", s.file.Path, name, id, err)
 		}
-		s.columns.Columns[name], renamed[d.Was] = d, name
+		s.columns.Columns[name] = d
+		renamed[d.Was] = name
 	}
 	return s.columns, nil
 }

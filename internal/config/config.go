@@ -2,9 +2,7 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -38,7 +36,7 @@ type Config struct {
 	iceberg   map[string]Value // These are the Iceberg catalog's properties.
 
 	loaded  atomic.Pointer[yamlfile.File] // This is the file as it was loaded, or last written.
-	latest  atomic.Pointer[yamlfile.File] // This is the file as it was when gates were last read.
+	latest  atomic.Pointer[sections]      // This is the file as it was when gates were last read.
 	writing sync.Mutex
 }
 
@@ -84,12 +82,13 @@ func (c *Config) reload() error {
 			file.Path, formatKey, version, reads)
 	}
 	c.loaded.Store(file)
-	c.latest.Store(file)
+	c.remember(file)
 	return nil
 }
 
 func readDotenv(path string) (map[string]string, error) {
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() {
 		// A Python environment is often a folder with this name.
 		return nil, nil
 	}
@@ -122,24 +121,22 @@ type Value struct {
 
 // Lookup resolves a setting, strongest source first.
 func (c *Config) Lookup(key string) Value {
-	variable := "PORTOLAN_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
 	if property, ok := strings.CutPrefix(key, icebergPrefix); ok && c.iceberg[property].Value != "" {
 		return c.iceberg[property]
 	}
 	inFile, _ := c.file().Get(key)
-	if key == Team && inFile == "" {
-		return Value{Key: key}
-	}
-	if key == Team { // The environment cannot set it.
-		return Value{key, inFile, "config"}
-	}
-	for _, v := range []Value{
+	variable := "PORTOLAN_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(key))
+	candidates := []Value{
 		{key, c.overrides[key], "flag"},
 		{key, os.Getenv(variable), "environment"},
 		{key, c.dotenv[variable], ".env"},
 		{key, inFile, "config"},
 		{key, settingFor(key).Default, "default"},
-	} {
+	}
+	if key == Team { // The environment cannot set it.
+		candidates = []Value{{key, inFile, "config"}}
+	}
+	for _, v := range candidates {
 		v.Value = strings.TrimSpace(v.Value)
 		if v.Value != "" {
 			return v
@@ -151,8 +148,8 @@ func (c *Config) Lookup(key string) Value {
 // Show is Lookup for display: a list is on one line, and credentials are hidden.
 func (c *Config) Show(key string) Value {
 	v := c.Lookup(key)
-	var list []string
-	if node := c.file().Node(key); v.Value == "" && node != nil && node.Decode(&list) == nil && len(list) > 0 {
+	list, err := c.list(key)
+	if v.Value == "" && err == nil && len(list) > 0 {
 		v.Value, v.Source = strings.Join(list, "; "), "config"
 	}
 	v.Value = strings.TrimPrefix(secret.Mask(key+"="+v.Value), key+"=")
@@ -183,85 +180,34 @@ func (c *Config) Stored(key string) string {
 	return strings.TrimSpace(value)
 }
 
+// list returns the texts that the config file lists under a key. A single value is no list.
+func (c *Config) list(key string) (texts []string, err error) {
+	node := c.file().Node(key)
+	if node != nil && node.Value == "" {
+		err = node.Decode(&texts)
+	}
+	return texts, err
+}
+
 // Commands returns the command lines of a hook, of which the config file may list
 // several. It refuses a misspelt hook, which would otherwise never run.
 func (c *Config) Commands(key string) ([]string, error) {
-	if node := c.file().Node("hooks"); node != nil {
-		var hooks map[string]any
-		if err := node.Decode(&hooks); err != nil {
-			return nil, fault.Errorf(backend.ErrInvalid,
-				"%s: hooks must hold pre-publish and post-publish, each on its own line", c.file().Path)
-		}
-		for name := range hooks {
-			if err := Check("hooks."+name, ""); err != nil {
-				return nil, fmt.Errorf("%s: %w", c.file().Path, err)
-			}
+	path, hooks := c.file().Path, c.file().Node("hooks")
+	if hooks != nil && !isSection(hooks) {
+		return nil, fault.Errorf(backend.ErrInvalid,
+			"%s: hooks must hold pre-publish and post-publish, each on its own line", path)
+	}
+	for _, hook := range yamlfile.Entries(hooks) {
+		if err := Check("hooks."+hook.Key.Value, ""); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	if line := c.Get(key); line != "" {
 		return []string{line}, nil
 	}
-	var lines []string
-	if node := c.file().Node(key); node != nil && node.Value == "" && node.Decode(&lines) != nil {
-		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be a command line, or a list of them", c.file().Path, key)
+	lines, err := c.list(key)
+	if err != nil {
+		return nil, fault.Errorf(backend.ErrInvalid, "%s: %s must be a command line, or a list of them", path, key)
 	}
 	return lines, nil
-}
-
-// Ensure writes the config file unless there is one.
-func (c *Config) Ensure(backendName string) error {
-	if _, err := os.Stat(c.file().Path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	file := yamlfile.New(c.file().Path)
-	if err := errors.Join(file.Set(formatKey, format), file.Set(Backend, backendName)); err != nil {
-		return err
-	}
-	return file.Save()
-}
-
-// Set writes a setting to the config file, keeping its comments. An empty value
-// removes the setting.
-func (c *Config) Set(key, value string) error {
-	if isGateKey(key) {
-		return c.setGate(key, value)
-	}
-	if key == Team || (key == Backend && c.TeamAddress() != "" && value != c.Stored(Backend)) {
-		return fault.Errorf(backend.ErrInvalid, "%s says where a team's versions are kept, and cannot be set by itself; "+
-			"run 'portolan init --team ADDRESS', or for a catalog outside the team clone the remote", key)
-	}
-	if err := c.CheckValue(key, value); err != nil {
-		return err
-	}
-	if key == Remote && c.TeamAddress() != "" {
-		value = c.wholePath(value)
-	}
-	err := c.edit(func(file *yamlfile.File) error {
-		if value == "" {
-			file.Delete(key)
-			return nil
-		}
-		return file.Set(key, value)
-	})
-	if err != nil || !strings.HasPrefix(key, icebergPrefix) {
-		return err
-	}
-	return c.readIceberg()
-}
-
-// edit changes the config file as it is now on disk.
-func (c *Config) edit(change func(*yamlfile.File) error) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	file, err := yamlfile.Read(c.file().Path)
-	if err != nil {
-		return err
-	}
-	if err := change(file); err != nil {
-		return err
-	}
-	if err := file.Save(); err != nil {
-		return err
-	}
-	return c.reload()
 }

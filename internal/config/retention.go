@@ -14,6 +14,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/rights"
+	"portolan/internal/base/words"
 )
 
 // Keep says how much of the history of engines' tables one ref keeps.
@@ -88,7 +89,7 @@ func misspells(pattern, ref string) bool {
 		pattern = folder
 		ref = ref[:max(0, strings.Index(ref, "/"))]
 	}
-	return min(len(pattern), len(ref)) >= shortest && isSlip(pattern, strings.ToLower(ref))
+	return min(len(pattern), len(ref)) >= shortest && words.IsSlip(pattern, ref)
 }
 
 // Policy returns the policy for engines' tables.

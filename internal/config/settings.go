@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -66,21 +65,28 @@ var Settings = []Setting{
 	{Key: PostPublish},
 }
 
+// settingFor returns the zero Setting for an unknown key.
 func settingFor(key string) Setting {
-	if i := slices.IndexFunc(Settings, func(s Setting) bool { return s.Key == key }); i >= 0 {
-		return Settings[i]
+	for _, s := range Settings {
+		if s.Key == key {
+			return s
+		}
 	}
 	return Setting{}
+}
+
+func settingKeys() (keys []string) {
+	for _, s := range Settings {
+		keys = append(keys, s.Key)
+	}
+	return keys
 }
 
 // Check refuses an unknown key, and a value that the key cannot take.
 func Check(key, value string) error {
 	setting := settingFor(key)
 	if setting.Key == "" && (!strings.HasPrefix(key, icebergPrefix) || key == icebergPrefix) {
-		keys := make([]string, len(Settings))
-		for i, s := range Settings {
-			keys[i] = s.Key
-		}
+		keys := settingKeys()
 		for _, name := range append([]string{downloadsKey}, rules.Names...) {
 			keys = append(keys, pathOf("", name))
 		}
@@ -145,10 +151,9 @@ func checkCatalogType(text string) error {
 // Misspellings points out the keys in the config file that are nearly a setting's.
 // Other unknown keys may be the Python tool's, and are passed over.
 func (c *Config) Misspellings() (notes []string) {
-	var keys map[string]any
-	_ = c.file().Decode(&keys) // Load has decoded the file already.
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		for _, known := range c.Keys() {
+	for _, e := range c.file().Entries() {
+		key := e.Key.Value
+		for _, known := range settingKeys() {
 			known, _, _ = strings.Cut(known, ".")
 			if known != key && words.Close(key, known) {
 				notes = append(notes, fmt.Sprintf("%s has the key %q, which is ignored; did you mean %q?",
@@ -157,5 +162,6 @@ func (c *Config) Misspellings() (notes []string) {
 			}
 		}
 	}
+	slices.Sort(notes)
 	return notes
 }

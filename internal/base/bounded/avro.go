@@ -42,16 +42,19 @@ func excessOfAvro(data []byte) string {
 	return ""
 }
 
-// unpackedSize stops at most. Snappy cannot pack as tightly as the limit allows.
+// unpackedSize counts the bytes of a block, up to most. Snappy is not counted, because it cannot pack tightly
+// enough to pass the limit.
 func unpackedSize(codec string, block []byte, most int64) (size int64) {
 	switch codec {
 	case "deflate":
 		size, _ = io.CopyN(io.Discard, flate.NewReader(bytes.NewReader(block)), most)
 	case "zstandard":
-		if r, err := zstd.NewReader(bytes.NewReader(block), zstd.WithDecoderConcurrency(1)); err == nil {
-			size, _ = io.CopyN(io.Discard, r, most)
-			r.Close()
+		r, err := zstd.NewReader(bytes.NewReader(block), zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return 0
 		}
+		defer r.Close()
+		size, _ = io.CopyN(io.Discard, r, most)
 	}
 	return size
 }
@@ -84,7 +87,9 @@ func (a *avro) codec() (name string) {
 			a.long()
 		}
 		for ; count > 0 && len(a.rest) > 0; count-- {
-			if key, value := a.take(a.long()), a.take(a.long()); string(key) == "avro.codec" {
+			key := a.take(a.long())
+			value := a.take(a.long())
+			if string(key) == "avro.codec" {
 				name = string(value)
 			}
 		}

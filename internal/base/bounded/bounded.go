@@ -90,7 +90,8 @@ func excessOf(data []byte) string {
 	case bytes.HasPrefix(data, []byte(avroMagic)):
 		return excessOfAvro(data)
 	case len(data) > limits.DocumentContainers && isJSON(data):
-		if s := limits.MeasureJSON(data); s.Containers > limits.DocumentContainers || s.Values > limits.DocumentValues {
+		s := limits.MeasureJSON(data)
+		if s.Containers > limits.DocumentContainers || s.Values > limits.DocumentValues {
 			return fmt.Sprintf("past the limit of %d values in %d objects and lists",
 				limits.DocumentValues, limits.DocumentContainers)
 		}

@@ -24,7 +24,8 @@ func Create(path string) (*os.File, error) {
 		if !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
 			return f, err
 		}
-		if err := MkdirAll(filepath.Dir(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = MkdirAll(filepath.Dir(path))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
@@ -32,7 +33,7 @@ func Create(path string) (*os.File, error) {
 
 // MkdirAll is os.MkdirAll, and syncs the parent of each folder that it makes.
 func MkdirAll(dir string) error {
-	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+	if isDir(dir) {
 		return nil
 	}
 	parent := filepath.Dir(dir)
@@ -41,12 +42,16 @@ func MkdirAll(dir string) error {
 			return err
 		}
 	}
-	if err := System.Apply(OpMkdir, dir, func() error { return os.Mkdir(dir, 0o777) }); err != nil {
-		if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() {
-			return err
-		}
+	err := System.Apply(OpMkdir, dir, func() error { return os.Mkdir(dir, 0o777) })
+	if err != nil && !isDir(dir) { // Another process may have made it first.
+		return err
 	}
 	return SyncDir(parent)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // SyncDir makes the entries of a folder durable, where the system can.
@@ -58,7 +63,8 @@ func SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err = Sync(d); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+	err = Sync(d)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		err = nil // Some network file systems sync no folders.
 	}
 	return errors.Join(err, d.Close())
@@ -77,7 +83,8 @@ func Begin(target string) (*Pending, error) {
 	if err != nil {
 		return nil, err
 	}
-	if old, err := os.Stat(target); err == nil {
+	old, err := os.Stat(target)
+	if err == nil {
 		_ = f.Chmod(old.Mode().Perm()) // Not every file system has permissions.
 	}
 	return &Pending{File: f, target: target}, nil
@@ -134,8 +141,14 @@ func Replace(path string, data []byte) error {
 // but not including root.
 func RemoveEmptyDirs(dir, root string) {
 	for strings.HasPrefix(dir, root+string(filepath.Separator)) {
-		if info, err := os.Lstat(dir); err == nil && (!info.IsDir() || Remove(dir) != nil) {
+		info, err := os.Lstat(dir)
+		if err == nil && !info.IsDir() {
 			return
+		}
+		if err == nil {
+			if err := Remove(dir); err != nil {
+				return
+			}
 		}
 		dir = filepath.Dir(dir)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -25,8 +24,7 @@ func IsInUse(err error) bool { return isAny(err, inUseErrors) }
 // IsFolder reports whether an error comes from taking a folder for a file.
 func IsFolder(err error) bool {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "read" { // Windows has no code for it.
-		info, err := os.Stat(failed.Path)
-		return err == nil && info.IsDir()
+		return isDir(failed.Path)
 	}
 	return errors.Is(err, syscall.EISDIR)
 }

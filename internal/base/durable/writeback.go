@@ -15,8 +15,12 @@ type Writeback struct {
 // Grown is told the file's size as it grows.
 func (w *Writeback) Grown(size int64) {
 	const step = 8 << 20
-	if size-w.started < step || (w.running != nil && len(w.running) == 0) || w.Wait() != nil {
+	isSyncing := w.running != nil && len(w.running) == 0
+	if size-w.started < step || isSyncing {
 		return
+	}
+	if err := w.Wait(); err != nil {
+		return // The caller's own Wait reports it.
 	}
 	done := make(chan error, 1)
 	w.started, w.running = size, done

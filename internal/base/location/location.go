@@ -2,6 +2,9 @@
 package location
 
 import (
+	"io/fs"
+	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -49,11 +52,39 @@ func Path(location string) (string, bool) {
 func Within(location, root string) (string, bool) {
 	if path, local := Path(location); local {
 		rootPath, _ := Path(root)
-		location, root = filepath.ToSlash(path), strings.TrimSuffix(filepath.ToSlash(rootPath), "/")
-		if depth := strings.Count(root, "/") + 1; onWindows && strings.HasPrefix(Fold(location), Fold(root)+"/") {
+		location = filepath.ToSlash(path)
+		root = strings.TrimSuffix(filepath.ToSlash(rootPath), "/")
+		if onWindows && strings.HasPrefix(Fold(location), Fold(root)+"/") {
+			depth := strings.Count(root, "/") + 1
 			location = root + "/" + strings.SplitN(location, "/", depth+1)[depth]
 		}
 	}
 	rest, ok := strings.CutPrefix(location, strings.TrimSuffix(root, "/")+"/")
 	return rest, ok && filepath.IsLocal(filepath.FromSlash(rest))
+}
+
+// Spelling gives one form to the ways in which engines write a location.
+func Spelling(at string) string {
+	if local, ok := Path(at); ok {
+		return path.Clean(filepath.ToSlash(local))
+	}
+	return strings.TrimRight(AsS3(at), "/")
+}
+
+// AsS3 turns Hadoop's scheme for S3 into the usual one.
+func AsS3(at string) string {
+	if rest, found := strings.CutPrefix(at, "s3a://"); found {
+		return "s3://" + rest
+	}
+	return at
+}
+
+// Stat describes the file at a location. It returns nil if that is not local, or cannot be found.
+func Stat(at string) fs.FileInfo {
+	path, local := Path(at)
+	if !local {
+		return nil
+	}
+	info, _ := os.Stat(path)
+	return info
 }

@@ -24,7 +24,8 @@ func WindowsProblem(name string) string {
 	for part := range strings.SplitSeq(name, "/") {
 		if strings.HasSuffix(part, ".") || strings.HasSuffix(part, " ") {
 			return "a part of it ends in a dot or a space"
-		} else if found := device.FindStringSubmatch(part); found != nil {
+		}
+		if found := device.FindStringSubmatch(part); found != nil {
 			return fmt.Sprintf("%q is the name of a device", found[1])
 		}
 	}

@@ -58,3 +58,13 @@ func Do(ctx context.Context, policy Policy, attempt func() error) error {
 	}
 	return last
 }
+
+// Pause waits for some time. If ctx ends first, it returns ctx.Err().
+func Pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}

@@ -1,4 +1,4 @@
-package config_test
+package address_test
 
 import (
 	"os"
@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"portolan/internal/base/address"
-	"portolan/internal/config"
 	"portolan/internal/test/testenv"
 )
 
@@ -36,6 +35,6 @@ func TestOverlapIsFoundInAnySpelling(t *testing.T) {
 		testenv.Must(t, err)
 		b, err := address.Parse(c.b, dir)
 		testenv.Must(t, err)
-		testenv.Equal(t, c.a+" and "+c.b, [2]bool{config.Overlap(a, b), config.Overlap(b, a)}, [2]bool{c.want, c.want})
+		testenv.Equal(t, c.a+" and "+c.b, [2]bool{address.Overlap(a, b), address.Overlap(b, a)}, [2]bool{c.want, c.want})
 	}
 }
