@@ -1,7 +1,11 @@
 // Package geo measures geometry: where it is and of which types.
 package geo
 
-import "math"
+import (
+	"math"
+
+	"portolan/internal/geo/crs"
+)
 
 // Extent is a bounding box in the data's own coordinates. A nil *Extent is empty.
 type Extent struct {
@@ -71,4 +75,27 @@ func (e *Extent) Degrees() [4]float64 {
 	}
 	clamp := func(v, limit float64) float64 { return math.Max(-limit, math.Min(limit, v)) }
 	return [4]float64{clamp(west, 180), clamp(e.MinY, 90), clamp(east, 180), clamp(e.MaxY, 90)}
+}
+
+// OutsideArea reports whether a box in degrees lies more than a margin from where a CRS is used.
+func OutsideArea(system crs.CRS, box [4]float64, margin float64) bool {
+	area, known := system.Area()
+	if !known {
+		return false
+	}
+	if box[1] > area[3]+margin || box[3] < area[1]-margin {
+		return true
+	}
+	ours, ourHalf := middle(box)
+	theirs, theirHalf := middle(area)
+	return math.Abs(math.Remainder(ours-theirs, 360)) > ourHalf+theirHalf+margin
+}
+
+// middle returns the longitude of a box's centre, and half its width.
+func middle(box [4]float64) (centre, half float64) {
+	half = (box[2] - box[0]) / 2
+	if half < 0 { // It crosses the antimeridian.
+		half += 180
+	}
+	return box[0] + half, half
 }

@@ -21,7 +21,7 @@ func GeodesicOf(edges string, system crs.CRS) *Geodesic {
 	return &Geodesic{flattening: 1 / 298.257223563} // That of WGS 84 serves for every ellipsoid of the Earth.
 }
 
-const radians = math.Pi / 180
+const radians = math.Pi / 180 // This is one degree.
 
 // Boxes passes add boxes that together hold a path, and none of which crosses the antimeridian.
 // A ring around a pole is taken to enclose the smaller part of the globe.

@@ -52,7 +52,7 @@ func (s *Survey) LonLat() *Extent {
 	return new(*s.Extent)
 }
 
-// locate hands over to the locator.
+// locate starts the locator with the extent so far, once that can no longer be taken for WGS 84 as it is.
 func (s *Survey) locate() {
 	if s.asIs {
 		s.locator.include(s.Extent)
@@ -62,7 +62,8 @@ func (s *Survey) locate() {
 
 // Add measures one geometry.
 func (s *Survey) Add(geometry []byte) error {
-	if ring := wkb.OnlyRing(geometry); len(ring) > 0 && s.Edges == nil && s.covers(ring) {
+	ring := wkb.OnlyRing(geometry)
+	if len(ring) > 0 && s.Edges == nil && s.covers(ring) {
 		return nil
 	}
 	if s.walker.Visit == nil {
@@ -147,7 +148,12 @@ func (s *Survey) addBox(minX, minY, maxX, maxY float64) {
 
 // Merge adds what another survey of the same CRS found.
 func (s *Survey) Merge(other *Survey) {
-	s.mergeCounts(other)
+	s.NoData += other.NoData
+	for _, t := range other.types {
+		if !slices.Contains(s.types, t) {
+			s.types = append(s.types, t)
+		}
+	}
 	if other.Extent == nil {
 		return
 	}
@@ -158,15 +164,6 @@ func (s *Survey) Merge(other *Survey) {
 		s.locator.lost = s.locator.lost || found == nil
 	}
 	s.Extent = Union(s.Extent, new(*other.Extent)) // It takes a copy, because Add changes the extent.
-}
-
-func (s *Survey) mergeCounts(other *Survey) {
-	s.NoData += other.NoData
-	for _, t := range other.types {
-		if !slices.Contains(s.types, t) {
-			s.types = append(s.types, t)
-		}
-	}
 }
 
 // Types returns the names of the types seen, sorted.
@@ -193,8 +190,9 @@ func (s *Survey) names(as func(wkb.Type) wkb.Type) []string {
 // of one, or none if the name is not a type's.
 func SingleType(name string) []string {
 	for kind := wkb.Point; kind <= wkb.GeometryCollection; kind++ {
-		for dims := range 4 {
-			if t := (wkb.Type{Kind: kind, Z: dims&1 != 0, M: dims&2 != 0}); t.String() == name {
+		for dimensions := range uint32(4) {
+			t := wkb.TypeOf(1000*dimensions + uint32(kind))
+			if t.String() == name {
 				return []string{t.Single().String()}
 			}
 		}

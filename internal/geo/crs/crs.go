@@ -39,7 +39,7 @@ func Parse(text string) (CRS, error) {
 		return CRS{}, err
 	}
 	c := CRS{Code: doc.code(), Definition: text}
-	if c.IsProjJSON() {
+	if c.isProjJSON() {
 		if doc.Type == "" { // It has only an identifier, or nothing at all.
 			return CRS{Code: c.Code}, nil
 		}
@@ -84,8 +84,8 @@ func (c CRS) Check() error {
 	return c.resolve().err
 }
 
-// IsProjJSON reports whether the definition is PROJJSON.
-func (c CRS) IsProjJSON() bool { return strings.HasPrefix(c.Definition, "{") }
+// isProjJSON reports whether the definition is PROJJSON.
+func (c CRS) isProjJSON() bool { return strings.HasPrefix(c.Definition, "{") }
 
 // String names the CRS for a message.
 func (c CRS) String() string {
@@ -112,7 +112,7 @@ func (c CRS) spelling() string {
 	switch {
 	case c.Code == wgs84Code:
 		return Default.Code
-	case c.Code == "" && c.IsProjJSON():
+	case c.Code == "" && c.isProjJSON():
 		return essence(c.Definition)
 	}
 	return cmp.Or(c.Code, strings.Join(strings.Fields(c.Definition), ""))
@@ -146,7 +146,7 @@ func (c CRS) Area() (box [4]float64, ok bool) {
 func (c CRS) GeoParquet() json.RawMessage {
 	r := c.resolve()
 	switch {
-	case c.IsProjJSON():
+	case c.isProjJSON():
 		return json.RawMessage(c.Definition)
 	case c.Equal(Default) && len(r.flat.System.Axis) == 2:
 		return nil
@@ -162,4 +162,18 @@ func (c CRS) GeoParquet() json.RawMessage {
 	}
 	data, _ := json.Marshal(value) // Strings and numbers always encode.
 	return data
+}
+
+// NorthFirst reports whether the system's authority puts the latitude or the northing first, as
+// OGC's services then do.
+func (c CRS) NorthFirst() bool {
+	axes := c.resolve().flat.System.Axis
+	if len(axes) < 2 || strings.HasPrefix(c.Code, "OGC:") {
+		return false
+	}
+	first, second := axes[0], axes[1]
+	if first.Direction == second.Direction { // Both axes of a polar system run along meridians.
+		return strings.EqualFold(first.Name, "northing")
+	}
+	return first.Direction == "north" && second.Direction == "east"
 }

@@ -73,7 +73,8 @@ func readProjString(text string) (*document, error) {
 	for _, key := range projIgnored {
 		s.take(key)
 	}
-	method, shift := s.take("proj"), s.towgs84()
+	method := s.take("proj")
+	shift := s.towgs84()
 	doc := s.geographic()
 	if !slices.Contains([]string{"longlat", "latlong", "lonlat", "latlon"}, method) {
 		doc = s.projected(method, doc)
@@ -159,7 +160,8 @@ func (s *projString) geographic() *document {
 	if !named {
 		longitude = s.number("pm")
 	}
-	if name := cmp.Or(s.take("pm"), "unknown"); longitude != 0 {
+	name := cmp.Or(s.take("pm"), "unknown")
+	if longitude != 0 {
 		frame.Meridian = &meridian{name, measure{Value: longitude}}
 	}
 	system := newAxes("ellipsoidal", degree, "east", "north")
@@ -169,7 +171,8 @@ func (s *projString) geographic() *document {
 func (s *projString) ellipsoid() *ellipsoid {
 	name := cmp.Or(s.options["ellps"], "unknown")
 	size := choice(s, "ellps", projEllipsoids, [2]float64{})
-	major, inverse := cmp.Or(s.number("a"), size[0]), cmp.Or(s.number("rf"), size[1])
+	major := cmp.Or(s.number("a"), size[0])
+	inverse := cmp.Or(s.number("rf"), size[1])
 	if f := s.number("f"); f > 1e-9 {
 		inverse = 1 / f
 	}
@@ -272,7 +275,7 @@ func (s *projString) expand(method string, name *string) {
 			*name = "PROJ mill"
 		}
 	case "merc", "stere":
-		// It overrides the scale.
+		// A parallel that is true to scale overrides any scale factor.
 		if parallel, _ := finite(s.options["lat_ts"]); parallel != 0 && parallel*parallel != 90*90 {
 			s.take("k")
 			s.take("k_0")

@@ -109,7 +109,8 @@ func (s *system) readDatum(geographic *document) {
 	} else if s.datum == "" {
 		s.datum = frame.Name // The name is in a script that Fold drops.
 	}
-	if !s.adopt(frame.Name) && geographic.ownCode() != "" {
+	adopted := s.adopt(frame.Name)
+	if !adopted && geographic.ownCode() != "" {
 		if listed := lookUp(geographic.ownCode()); listed != nil {
 			s.adopt(listed.datum().Name)
 		}

@@ -107,7 +107,9 @@ func (s *wktScanner) item(parent *node, depth int) error {
 	for s.at < len(s.text) && s.text[s.at] > ' ' && strings.IndexByte(`,[]()"`, s.text[s.at]) < 0 {
 		s.at++
 	}
-	switch word, next := s.text[start:s.at], s.peek(); {
+	word := s.text[start:s.at]
+	next := s.peek()
+	switch {
 	case word == "":
 		return s.fail("a value is missing")
 	case next != '[' && next != '(':
@@ -140,13 +142,16 @@ func (s *wktScanner) contents(n *node, depth int) error {
 }
 
 func (s *wktScanner) checkNumbers(n *node) error {
-	if span, ok := numbersAt[n.keyword]; ok {
-		for i := span[0]; i < len(n.values); i++ {
-			if _, ok := finite(n.values[i]); !ok {
-				return s.fail(fmt.Sprintf("%s has %.30q for a number", n.keyword, n.values[i]))
-			} else if i > span[1] {
-				return s.fail(n.keyword + " has too many numbers, as decimal commas would give it")
-			}
+	span, hasNumbers := numbersAt[n.keyword]
+	if !hasNumbers {
+		return nil
+	}
+	for i := span[0]; i < len(n.values); i++ {
+		if _, ok := finite(n.values[i]); !ok {
+			return s.fail(fmt.Sprintf("%s has %.30q for a number", n.keyword, n.values[i]))
+		}
+		if i > span[1] {
+			return s.fail(n.keyword + " has too many numbers, as decimal commas would give it")
 		}
 	}
 	return nil

@@ -18,7 +18,7 @@ func (c CRS) WKT() string {
 	if !r.complete() && r.kind != engineeringType {
 		return ""
 	}
-	if c.IsProjJSON() {
+	if c.isProjJSON() {
 		return r.doc.wkt()
 	}
 	return cmp.Or(r.registered(), r.doc).wkt()

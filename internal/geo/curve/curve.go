@@ -106,9 +106,9 @@ func (t Tolerance) Sweep(out []Vertex, a, b Vertex, angle float64) []Vertex {
 
 // Ellipse is an ellipse or a circle.
 type Ellipse struct {
-	X, Y         float64 // of its centre
-	Major, Minor float64 // its half axes
-	Rotation     float64 // of the major axis, anticlockwise in radians
+	X, Y         float64 // These are its centre.
+	Major, Minor float64 // These are its half axes.
+	Rotation     float64 // The major axis is turned anticlockwise by so many radians.
 }
 
 // onCircle returns a vertex as it is when the ellipse is made a circle with a radius of one.

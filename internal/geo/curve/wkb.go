@@ -20,13 +20,13 @@ var plainKinds = map[wkb.Kind]wkb.Kind{
 // Straightener turns ISO WKB of any kind into the kinds that GeoParquet has.
 type Straightener struct {
 	Tolerance
-	Curved int // counts the geometries that had arcs, and not only a type that allows them
+	Curved int // Curved counts the geometries that had arcs, and not only a type that allows them.
 
 	rest, out  []byte
 	order      binary.ByteOrder
 	dimensions int
 	line       []Vertex
-	added      int // the vertices that stand for the arcs of one geometry
+	added      int // So many vertices stand for the arcs of the present geometry.
 }
 
 // Straighten returns a geometry that is valid until the next call.
@@ -56,8 +56,7 @@ func (s *Straightener) header() wkb.Type {
 		s.order = binary.BigEndian
 	}
 	s.rest = s.rest[1:]
-	code := s.word()
-	t := wkb.Type{Kind: wkb.Kind(code % 1000), Z: code/1000&1 != 0, M: code/1000&2 != 0}
+	t := wkb.TypeOf(uint32(s.word()))
 	s.dimensions = t.Dimensions()
 	return t
 }
@@ -160,7 +159,8 @@ func (s *Straightener) follow(t wkb.Type) error {
 		end := s.vertex()
 		before := len(s.line)
 		s.line = s.Through(s.line, last, middle, end)
-		last, s.added = end, s.added+len(s.line)-before
+		last = end
+		s.added += len(s.line) - before
 		if s.added > limits.CurveVertices {
 			return ErrLarge
 		}

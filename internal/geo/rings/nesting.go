@@ -14,11 +14,11 @@ import (
 // ring around it is a shell. The formats say that winding tells them apart, but many
 // programs ignore that, so it only settles doubtful cases.
 type Nesting struct {
-	Miswound int // holes that wind as their shells do, in all geometries so far
+	Miswound int // Miswound counts the holes that wind as their shells do, in all geometries so far.
 
 	rings  []ring
 	bySize []int
-	tree   []node // the root of each range is at its middle
+	tree   []node // This is a k-d tree, in which the root of each range is at its middle.
 	steps  int
 }
 
@@ -60,7 +60,8 @@ func (n *Nesting) assign(count int, xy func(ring int) []byte) (shells int, err e
 	*n = Nesting{Miswound: n.Miswound, rings: n.rings[:0], bySize: n.bySize[:0], tree: n.tree[:0]}
 	for i := range count {
 		n.rings = append(n.rings, newRing(xy(i)))
-		n.bySize, n.tree = append(n.bySize, i), append(n.tree, node{ring: i})
+		n.bySize = append(n.bySize, i)
+		n.tree = append(n.tree, node{ring: i})
 	}
 	slices.SortFunc(n.bySize, n.largerFirst)
 	for rank, i := range n.bySize {

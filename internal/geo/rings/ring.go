@@ -30,11 +30,11 @@ type ring struct {
 	box
 	area      float64
 	clockwise bool
-	edges     []box // a binary tree over runs of edges, built for long rings when first needed
+	edges     []box // This is a binary tree over runs of edges. It is built for a long ring when first needed.
 
-	rank        int // its place when the largest ring comes first
-	shell       int // the ring that it is a hole of, or none
-	holes, next int // a shell's holes are a list that starts at its next
+	rank        int // This is its place when the largest ring comes first.
+	shell       int // This is the ring that it is a hole of, or none.
+	holes, next int // A shell has so many holes, in a list that starts at its next.
 }
 
 const (
@@ -50,7 +50,8 @@ func newRing(xy []byte) ring {
 		v := vertexAt(xy, i)
 		r.box = r.union(v.box())
 		v = vertex{v.x - origin.x, v.y - origin.y}
-		r.area, last = r.area+last.x*v.y-v.x*last.y, v
+		r.area = r.area + last.x*v.y - v.x*last.y
+		last = v
 	}
 	r.area, r.clockwise = math.Abs(r.area), r.area < 0
 	return r

@@ -19,7 +19,8 @@ func AppendISO(out, geometry []byte) (_ []byte, srid int, err error) {
 		return append(out, geometry...), 0, nil
 	}
 	w := Walker{Curves: true, Visit: func(*Path) {}}
-	if _, err := w.Walk(geometry); !errors.Is(err, ErrExtended) {
+	_, err = w.Walk(geometry)
+	if !errors.Is(err, ErrExtended) {
 		return append(out, geometry...), 0, err
 	}
 	start, copied := len(out), 0
@@ -33,7 +34,7 @@ func AppendISO(out, geometry []byte) (_ []byte, srid int, err error) {
 		}
 		at := cap(geometry) - cap(header)
 		out = append(out, geometry[copied:at+1]...)
-		out = order.AppendUint32(out, binary.LittleEndian.Uint32(AppendHeader(nil, t)[1:]))
+		out = order.AppendUint32(out, t.code())
 		copied = at + len(header)
 	}
 	_, err = w.Walk(geometry)

@@ -68,7 +68,8 @@ func (p *parser) srid() (int, error) {
 		return 0, nil
 	}
 	if p.take('=') {
-		if srid, err := strconv.Atoi(string(p.token())); err == nil && p.take(';') {
+		srid, err := strconv.Atoi(string(p.token()))
+		if err == nil && p.take(';') {
 			return max(srid, 0), nil
 		}
 	}
@@ -172,7 +173,8 @@ func (p *parser) point() error {
 
 func (p *parser) ring() error {
 	first := len(p.out) + 4
-	if err := p.list(p.position); err != nil || len(p.out) == first {
+	err := p.list(p.position)
+	if err != nil || len(p.out) == first {
 		return err
 	}
 	last := len(p.out) - 8*p.dimensions()
