@@ -44,7 +44,8 @@ func open(
 	}
 	c := &catalog{connections: &connections{addresses: addresses}, user: agent, patience: usualPatience}
 	c.Pointed = tables.NewPointed(c, warehouse, openStore)
-	if me, err := user.Current(); err == nil {
+	me, err := user.Current()
+	if err == nil {
 		c.user = me.Username
 	}
 	return c, nil

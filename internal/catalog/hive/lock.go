@@ -8,6 +8,7 @@ import (
 
 	hms "github.com/beltran/gohive/hive_metastore"
 
+	"portolan/internal/base/retry"
 	"portolan/internal/catalog/tables"
 )
 
@@ -73,10 +74,8 @@ func (l *lock) await(ctx context.Context, state hms.LockState) error {
 					"lock %d removed", l.name, l.patience.longest, holder.User, holder.Hostname, holder.Lockid)
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := retry.Pause(ctx, pause); err != nil {
+			return err
 		}
 		reply, err := l.api().CheckLock(ctx, &hms.CheckLockRequest{Lockid: l.id})
 		if err != nil {
@@ -122,12 +121,10 @@ func (l *lock) removeDead(ctx context.Context) (first *hms.ShowLocksResponseElem
 
 func (l *lock) keepAlive(ctx context.Context) {
 	for {
-		select {
-		case <-ctx.Done():
+		if err := retry.Pause(ctx, l.patience.beat); err != nil {
 			return
-		case <-time.After(l.patience.beat):
-			_ = l.confirm(ctx) // The holder confirms it too, before it writes.
 		}
+		_ = l.confirm(ctx) // The holder confirms it too, before it writes.
 	}
 }
 

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,11 +51,7 @@ func parseURI(uri string) (addresses []string, err error) {
 		if err != nil || u.Scheme != "thrift" || u.Hostname() == "" {
 			return nil, fault.Errorf(backend.ErrInvalid, "iceberg.uri must be like thrift://HOST:9083 for a Hive metastore")
 		}
-		port := u.Port()
-		if port == "" {
-			port = defaultPort
-		}
-		addresses = append(addresses, net.JoinHostPort(u.Hostname(), port))
+		addresses = append(addresses, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort)))
 	}
 	return addresses, nil
 }

@@ -16,6 +16,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/mediatype"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
@@ -28,7 +29,7 @@ import (
 type locator func(backend.CollectionID) string
 
 // withProbe calls try with a scratch table, which is made where locate says.
-func (s *service) withProbe(ctx context.Context, locate locator, try func(*tables.Table) error) error {
+func (s restCatalog) withProbe(ctx context.Context, locate locator, try func(*tables.Table) error) error {
 	id := backend.CollectionID(probePrefix + durable.Token())
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
 	t, err := s.create(ctx, id, schema, locate(id))
@@ -42,7 +43,7 @@ func (s *service) withProbe(ctx context.Context, locate locator, try func(*table
 func anywhere(backend.CollectionID) string { return "" }
 
 // checkKeepsHistory refuses a catalog that keeps only a table's newest snapshot, as a Nessie server does.
-func (s *service) checkKeepsHistory(ctx context.Context, probe *tables.Table) error {
+func (s restCatalog) checkKeepsHistory(ctx context.Context, probe *tables.Table) error {
 	for _, snapshot := range []int64{1, 2} {
 		if err := s.addEmptySnapshot(ctx, probe, snapshot); err != nil {
 			return err
@@ -58,12 +59,12 @@ func (s *service) checkKeepsHistory(ctx context.Context, probe *tables.Table) er
 	return nil
 }
 
-// locateOnREST checks a catalog, and returns the location to ask for a new table, or "" for none.
+// locate checks a catalog, and returns the location to ask for a new table, or "" for none.
 //
 // A table is usually made where the catalog likes, and fenced by its first commit. If the catalog lets
 // no location change, the table is made with the fence's location, below the folder that it would have had.
-func (s *service) locateOnREST(ctx context.Context, id backend.CollectionID) (at string, err error) {
-	var locate locator
+func (s restCatalog) locate(ctx context.Context, id backend.CollectionID) (at string, err error) {
+	var fenceAt locator
 	err = s.withProbe(ctx, anywhere, func(probe *tables.Table) error {
 		if err := s.checkKeepsHistory(ctx, probe); err != nil {
 			return err
@@ -72,22 +73,22 @@ func (s *service) locateOnREST(ctx context.Context, id backend.CollectionID) (at
 		before, after, named := strings.Cut(probe.Metadata.Location(), string(probe.ID))
 		if !fenced && named {
 			folder := func(id backend.CollectionID) string { return before + string(id) + strings.TrimSuffix(after, "/") }
-			locate = func(id backend.CollectionID) string { return fence.Location(folder(id)) }
+			fenceAt = func(id backend.CollectionID) string { return fence.Location(folder(id)) }
 		}
 		return err
 	})
-	if err != nil || locate == nil {
+	if err != nil || fenceAt == nil {
 		return "", err
 	}
 	// The catalog may also refuse that location, ignore it, or refuse the files outside it.
-	err = s.withProbe(ctx, locate, func(probe *tables.Table) error {
+	err = s.withProbe(ctx, fenceAt, func(probe *tables.Table) error {
 		fenced, err := s.tryFence(ctx, probe)
 		if err != nil || !fenced {
 			return err
 		}
 		err = s.addEmptySnapshot(ctx, probe, 1)
 		if err == nil {
-			at = locate(id)
+			at = fenceAt(id)
 		}
 		return err
 	})
@@ -98,7 +99,7 @@ func (s *service) locateOnREST(ctx context.Context, id backend.CollectionID) (at
 }
 
 // tryFence reports whether the catalog lets a scratch table be fenced.
-func (s *service) tryFence(ctx context.Context, probe *tables.Table) (bool, error) {
+func (s restCatalog) tryFence(ctx context.Context, probe *tables.Table) (bool, error) {
 	metadata, _, err := s.client.CommitTable(ctx, s.identifier(probe.ID), nil, fence.Updates(probe.Metadata))
 	if isRefusal(err) {
 		return false, nil
@@ -107,7 +108,7 @@ func (s *service) tryFence(ctx context.Context, probe *tables.Table) (bool, erro
 }
 
 // dropProbe ignores a failure, because List passes over a scratch table that is left.
-func (s *service) dropProbe(ctx context.Context, t *tables.Table) {
+func (s restCatalog) dropProbe(ctx context.Context, t *tables.Table) {
 	err := s.client.DropTable(ctx, s.identifier(t.ID))
 	purger, able := s.client.(catalog.PurgeableTable)
 	if able && errors.Is(err, rest.ErrBadRequest) {
@@ -139,12 +140,12 @@ func isProbe(id backend.CollectionID) bool {
 
 func probeKey(snapshot int64) string { return fmt.Sprintf("metadata/probe-%d.avro", snapshot) }
 
-func (s *service) addEmptySnapshot(ctx context.Context, t *tables.Table, id int64) error {
+func (s restCatalog) addEmptySnapshot(ctx context.Context, t *tables.Table, id int64) error {
 	var list bytes.Buffer
 	if err := iceberg.WriteManifestList(2, &list, id, nil, &id, 0, nil); err != nil {
 		return err
 	}
-	avro := store.PutOptions{ContentType: "application/avro"}
+	avro := store.PutOptions{ContentType: mediatype.Avro}
 	if err := store.Write(ctx, t.Files, probeKey(id), list.Bytes(), avro); err != nil {
 		return err
 	}
@@ -167,7 +168,7 @@ func (s *service) addEmptySnapshot(ctx context.Context, t *tables.Table, id int6
 	return s.wrap(err)
 }
 
-func (s *service) errNoHistory(evidence string) error {
+func (s restCatalog) errNoHistory(evidence string) error {
 	return fault.Errorf(backend.ErrUnsupported,
 		"the catalog at %s keeps only a table's newest snapshot, as a Nessie server does (%s), "+
 			"so each release would erase the one before; use a catalog that keeps history, or for Nessie set "+

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,16 +14,13 @@ import (
 	"github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
-	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/layout"
 	"portolan/internal/base/secret"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/remote/store"
-	"portolan/internal/remote/store/clouds/awsaccount"
 )
 
 // ColleagueHeader tells a Portolan server that its client is Portolan too, and not an
@@ -35,47 +31,24 @@ const ColleagueHeader = "Portolan-Keeps-Ledger"
 // fails its gates.
 const GateException = "GateFailedException"
 
-// service is a catalog that iceberg-go is the client of: REST or Glue.
+// service is what REST and Glue have in common: iceberg-go is the client of both.
 type service struct {
 	client    catalog.Catalog
 	kind, uri string
 	openStore tables.OpenStore
-
-	// Only Glue has these. A REST server chooses locations and writes metadata itself.
-	warehouse        string
-	warehouseAccount aws.Config
-	turns            string // It is the path of a lock file.
+	dialect
 }
 
-func init() {
-	tables.RegisterService("rest", openREST)
-	tables.RegisterService("glue", openGlue)
-}
-
-func openREST(
-	ctx context.Context, _, _ string, properties map[string]string, openStore tables.OpenStore,
-) (tables.Catalog, error) {
-	s := &service{kind: "rest", uri: tables.PublicURI(properties["uri"]), openStore: openStore}
-	client, err := newRESTClient(ctx, properties)
-	if err != nil {
-		return nil, s.wrap(err)
-	}
-	s.client = client
-	return s, nil
-}
-
-func openGlue(
-	ctx context.Context, root, warehouse string, properties map[string]string, openStore tables.OpenStore,
-) (tables.Catalog, error) {
-	turns := filepath.Join(root, layout.Locks, "commit.lock")
-	s := &service{kind: "glue", warehouse: warehouse, openStore: openStore, turns: turns}
-	client, err := newGlueClient(ctx, properties)
-	if err != nil {
-		return nil, s.wrap(err)
-	}
-	s.client = client
-	s.warehouseAccount, err = awsaccount.Of(ctx, properties, "s3")
-	return s, s.wrap(err)
+// dialect is what differs between the two.
+type dialect interface {
+	// Commit is that of tables.Catalog.
+	Commit(ctx context.Context, base *tables.Table, note string, updates []table.Update) (*tables.Table, error)
+	// identifier returns the name of a collection's table.
+	identifier(id backend.CollectionID) table.Identifier
+	// locate returns the location to ask for a new table, or "" to leave that to the catalog.
+	locate(ctx context.Context, id backend.CollectionID) (string, error)
+	// below returns the namespaces that are one level below another.
+	below(ctx context.Context, namespace table.Identifier) ([]table.Identifier, error)
 }
 
 // wrap turns a lost race into ErrRace, and names the catalog in any other error.
@@ -113,16 +86,6 @@ func (s *service) Close() error {
 	return nil
 }
 
-// identifier gives Glue, whose databases do not nest, the namespace as one name.
-func (s *service) identifier(id backend.CollectionID) table.Identifier {
-	ident := tables.Identifier(id)
-	if s.kind != "glue" {
-		return ident
-	}
-	last := len(ident) - 1
-	return table.Identifier{strings.Join(ident[:last], "."), ident[last]}
-}
-
 func (s *service) Files(context.Context, backend.CollectionID) (store.Store, error) { return nil, nil }
 
 func (s *service) table(
@@ -141,10 +104,6 @@ func (s *service) table(
 }
 
 func (s *service) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
-	lower := strings.ToLower(string(id))
-	if s.kind == "glue" && lower != string(id) {
-		return nil, fault.Errorf(backend.ErrInvalid, "Glue keeps names in lower case; call the collection %q", lower)
-	}
 	t, err := s.client.LoadTable(ctx, s.identifier(id))
 	if errors.Is(err, catalog.ErrNoSuchTable) || errors.Is(err, catalog.ErrNoSuchNamespace) {
 		return nil, nil
@@ -178,18 +137,13 @@ func (s *service) namespaces(ctx context.Context) ([]table.Identifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	foreign := func(n table.Identifier) bool { return n[0] != tables.Name && !strings.HasPrefix(n[0], tables.Name+".") }
-	found = slices.DeleteFunc(found, foreign)
-	if s.kind == "glue" {
-		return found, nil
-	}
+	isForeign := func(n table.Identifier) bool { return !strings.HasPrefix(strings.Join(n, ".")+".", tables.Name+".") }
+	found = slices.DeleteFunc(found, isForeign)
 	for i := 0; i < len(found); i++ {
-		below, err := s.client.ListNamespaces(ctx, found[i])
+		below, err := s.below(ctx, found[i])
 		if err != nil {
 			return nil, err
 		}
-		// A server without nested namespaces may answer with the top level again.
-		below = slices.DeleteFunc(below, func(n table.Identifier) bool { return len(n) <= len(found[i]) })
 		found = append(found, below...)
 	}
 	return found, nil
@@ -198,7 +152,8 @@ func (s *service) namespaces(ctx context.Context) ([]table.Identifier, error) {
 func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
 	ident := s.identifier(id)
 	for depth := 1; depth < len(ident); depth++ {
-		if exists, _ := s.client.CheckNamespaceExists(ctx, ident[:depth]); exists {
+		exists, _ := s.client.CheckNamespaceExists(ctx, ident[:depth]) // If that is not known, creating it shows.
+		if exists {
 			continue
 		}
 		err := s.client.CreateNamespace(ctx, ident[:depth], nil)
@@ -206,10 +161,7 @@ func (s *service) Draft(ctx context.Context, id backend.CollectionID, schema *ic
 			return nil, s.wrap(err)
 		}
 	}
-	if s.kind == "glue" {
-		return s.create(ctx, id, schema, tables.Folder(s.warehouse, id))
-	}
-	at, err := s.locateOnREST(ctx, id)
+	at, err := s.locate(ctx, id)
 	if err != nil {
 		return nil, err
 	}

@@ -18,25 +18,25 @@ const (
 type Entry struct {
 	Version  string `json:"version"`
 	Snapshot int64  `json:"snapshot,string"`
-	Parent   int64  `json:"parent,string,omitempty"` // the snapshot of the version that it followed
+	Parent   int64  `json:"parent,string,omitempty"` // This is the snapshot of the version that it followed.
 	Created  int64  `json:"created_ms"`
 	State    State  `json:"state"`
-	Reason   string `json:"reason,omitempty"` // why it was withdrawn or purged
+	Reason   string `json:"reason,omitempty"` // This says why it was withdrawn or purged.
 
-	Content string `json:"content,omitempty"`       // stands for its assets' data
-	Shunned bool   `json:"shunned,omitempty"`       // it was withdrawn when it was pruned
-	Former  int64  `json:"former,string,omitempty"` // its snapshot before it was renumbered
-	Held    bool   `json:"-"`                       // as the marks say
+	Content string `json:"content,omitempty"`       // This is a digest of its assets' data.
+	Shunned bool   `json:"shunned,omitempty"`       // It was withdrawn when it was pruned.
+	Former  int64  `json:"former,string,omitempty"` // This was its snapshot before it was renumbered.
+	Held    bool   `json:"-"`                       // This is filled in from the marks.
 
-	Origin string `json:"origin,omitempty"` // stands for the catalog folder that made it
-	Gates  string `json:"gates,omitempty"`  // stands for the gates that it passed
+	Origin string `json:"origin,omitempty"` // This stands for the catalog folder that made it.
+	Gates  string `json:"gates,omitempty"`  // This stands for the gates that it passed.
 	// Files is filled in when the version is pruned, so that it can still be purged or rebased.
 	// A pre-release has it from the start, because it can also go with its branch.
 	Files Traces `json:"files,omitempty"`
 
-	Branch string `json:"branch,omitempty"`      // where it was published, if it is a branch's pre-release
-	Asked  Asked  `json:"asked,omitzero"`        // of such a pre-release
-	From   int64  `json:"from,string,omitempty"` // the snapshot of the version that was merged to make it
+	Branch string `json:"branch,omitempty"`      // A pre-release was published on this branch.
+	Asked  Asked  `json:"asked,omitzero"`        // Only a pre-release has this.
+	From   int64  `json:"from,string,omitempty"` // This snapshot was merged to make it.
 }
 
 // Asked is what the publisher of a pre-release said of the number that it should get.
@@ -57,7 +57,7 @@ func (e Entry) Rejected() bool { return e.State == Withdrawn || e.State == Purge
 type Rollback struct {
 	Version string `json:"version"`
 	At      int64  `json:"at_ms"`
-	Origin  string `json:"origin,omitempty"` // as in Entry
+	Origin  string `json:"origin,omitempty"` // It is as in Entry.
 	Author  string `json:"author,omitempty"`
 }
 
@@ -99,7 +99,7 @@ func (l Ledger) Line(snapshot int64) (line Ledger) {
 	for entries[snapshot].Version != "" {
 		entry := entries[snapshot]
 		line = append(line, entry)
-		delete(entries, snapshot) // a damaged ledger may hold a cycle
+		delete(entries, snapshot) // A damaged ledger may hold a cycle.
 		snapshot = entry.Parent
 	}
 	return line

@@ -20,10 +20,10 @@ const (
 	Retire    Action = "retire"
 	Unretire  Action = "unretire"
 	Purge     Action = "purge"
-	Redact    Action = "redact"     // features were purged from every version
-	Erase     Action = "erase"      // the pieces of incremental assets have nothing left of the purges before it
-	SkipGates Action = "skip_gates" // the version was uploaded without passing the remote's gates
-	FailGates Action = "fail_gates" // the version was uploaded as withdrawn, and does not pass them
+	Redact    Action = "redact"     // Features were purged from every version.
+	Erase     Action = "erase"      // The pieces of incremental assets have nothing left of the purges before it.
+	SkipGates Action = "skip_gates" // The version was uploaded without passing the remote's gates.
+	FailGates Action = "fail_gates" // The version was uploaded as withdrawn, and does not pass them.
 
 	CorrectTerms Action = "correct_terms"
 )

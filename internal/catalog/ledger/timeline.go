@@ -43,7 +43,8 @@ func (l Ledger) Timeline(rollbacks []Rollback, current int64) Timeline {
 		if !m.Rollback && known && parent.Snapshot != last.To.Snapshot {
 			moves = append(moves, Move{To: parent, At: m.At, Rollback: true})
 		}
-		moves, last = append(moves, m), m
+		moves = append(moves, m)
+		last = m
 	}
 	if last.To.Snapshot != current {
 		moves = append(moves, Move{To: entries[current], At: last.At, Rollback: true})

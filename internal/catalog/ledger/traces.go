@@ -16,8 +16,8 @@ type Traces string
 
 // The words that stand for no asset.
 const (
-	noTraces   = "-" // the version changed nothing
-	moreTraces = "+" // the version changed more assets than are listed
+	noTraces   = "-" // The version changed nothing.
+	moreTraces = "+" // The version changed more assets than are listed.
 )
 
 // NewTraces records assets, each by its name, with the hashes that it is known by. A removed

@@ -16,8 +16,7 @@ import (
 // This file lists the tables of this ref, and of the others.
 
 func (c *catalog) List(ctx context.Context) ([]backend.CollectionID, error) {
-	query := "prefix-key=" + tables.Name
-	pointers, err := c.pointers(ctx, graph.Ref{Name: c.ref}, query)
+	pointers, err := c.pointers(ctx, graph.Ref{Name: c.ref}, "prefix-key="+tables.Name)
 	var ids []backend.CollectionID
 	for key := range pointers {
 		if id, ours := tables.CollectionAt(key); ours {

@@ -47,9 +47,6 @@ func makeID(ctx context.Context, file string) ([]byte, error) {
 		// Another process was first, unless the read failed.
 		return id, err
 	}
-	if err := durable.MkdirAll(filepath.Dir(file)); err != nil {
-		return nil, err
-	}
 	id = []byte(durable.Token())
 	return id, durable.Replace(file, id)
 }

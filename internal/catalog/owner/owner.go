@@ -12,7 +12,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -62,17 +61,8 @@ func (d Database) key(files store.Store) string {
 
 // wasCopiedTo reports whether the claim is on another folder, of which this one is a copy.
 func (c claim) wasCopiedTo(files store.Store) bool {
-	there, errThere := statLocal(c.Folder)
-	here, errHere := statLocal(files.Location(""))
-	return errThere == nil && errHere == nil && !os.SameFile(here, there)
-}
-
-func statLocal(at string) (fs.FileInfo, error) {
-	path, local := location.Path(at)
-	if !local {
-		return nil, fs.ErrNotExist
-	}
-	return os.Stat(path)
+	there, here := location.Stat(c.Folder), location.Stat(files.Location(""))
+	return there != nil && here != nil && !os.SameFile(here, there)
 }
 
 // is reports whether another database is this one, perhaps before its folder was moved.

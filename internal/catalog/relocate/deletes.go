@@ -5,20 +5,16 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/mediatype"
+	"portolan/internal/catalog/avrofile"
 	"portolan/internal/catalog/deletes"
 	"portolan/internal/remote/store"
 )
 
-// These are the numbers that Iceberg gives a file or a manifest of position deletes, and an entry
-// whose file has left the table.
-const (
-	positionDeletes = int32(1)
-	statusDeleted   = int32(2)
-)
+// positionDeletes is the number that Iceberg gives a file or a manifest of position deletes.
+const positionDeletes = int32(1)
 
 // moveDeletes writes a file of position deletes again, because its rows name data files.
-func (j *Job) moveDeletes(ctx context.Context, status any, file record) error {
+func (j *Job) moveDeletes(ctx context.Context, status any, file avrofile.Record) error {
 	at, _ := file["file_path"].(string)
 	key, err := j.key(at)
 	if err != nil {
@@ -32,11 +28,11 @@ func (j *Job) moveDeletes(ctx context.Context, status any, file record) error {
 			file[field] = nil
 		}
 	}
-	if status == statusDeleted {
+	if status == avrofile.Deleted {
 		return nil
 	}
 	if _, present := j.Present[newKey]; !present {
-		if err := j.writeDeletes(ctx, key, newKey); err != nil {
+		if err := j.writeDeletes(ctx, key); err != nil {
 			return err
 		}
 	}
@@ -44,7 +40,7 @@ func (j *Job) moveDeletes(ctx context.Context, status any, file record) error {
 	return nil
 }
 
-func (j *Job) writeDeletes(ctx context.Context, key, newKey string) error {
+func (j *Job) writeDeletes(ctx context.Context, key string) error {
 	data, err := store.Read(ctx, j.From, key)
 	if err != nil {
 		return err
@@ -65,7 +61,5 @@ func (j *Job) writeDeletes(ctx context.Context, key, newKey string) error {
 	if err != nil {
 		return err
 	}
-	j.Present[newKey] = int64(len(data))
-	j.Read = append(j.Read, key)
-	return store.Write(ctx, j.To, newKey, data, store.PutOptions{ContentType: mediatype.Parquet, Immutable: true})
+	return j.write(ctx, key, data)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"portolan/internal/base/layout"
+	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
 )
 
@@ -54,7 +55,7 @@ func Spread(ctx context.Context, files store.Store, lists ...string) error {
 		if err != nil {
 			return err
 		}
-		err = store.Write(ctx, files, key, data, store.PutOptions{ContentType: "application/avro", Immutable: true})
+		err = store.Write(ctx, files, key, data, store.PutOptions{ContentType: mediatype.Avro, Immutable: true})
 		if err != nil {
 			return err
 		}

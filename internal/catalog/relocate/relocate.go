@@ -7,6 +7,7 @@ package relocate
 
 import (
 	"bytes"
+	"compress/flate"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/location"
+	"portolan/internal/base/mediatype"
+	"portolan/internal/catalog/avrofile"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/remote/store"
 )
@@ -129,10 +132,10 @@ func (j *Job) key(at string) (string, error) {
 	return key, nil
 }
 
-// rewrite passes each record of an Avro file through change, and returns the new
-// file's location and size.
+// rewrite passes each record of an Avro file through change, and returns the new file's location and size.
+// If that file is present, the old one is read only to recheck it.
 func (j *Job) rewrite(
-	ctx context.Context, at string, recheck bool, change func(context.Context, record) error,
+	ctx context.Context, at string, recheck bool, change func(context.Context, avrofile.Record) error,
 ) (string, int64, error) {
 	key, err := j.key(at)
 	if err != nil {
@@ -148,11 +151,11 @@ func (j *Job) rewrite(
 	if err != nil {
 		return "", 0, err
 	}
-	changing := func(r record) error { return change(ctx, r) }
+	edit := avrofile.Edit{Level: flate.BestSpeed, Record: func(r avrofile.Record) error { return change(ctx, r) }}
 	if present {
-		err = visitAvro(data, changing)
+		err = avrofile.Visit(data, edit.Record)
 	} else {
-		data, err = rewriteAvro(data, changing)
+		data, err = edit.Apply(data)
 	}
 	if err != nil {
 		return "", 0, fmt.Errorf("%s: %w", j.From.Location(key), err)
@@ -160,17 +163,25 @@ func (j *Job) rewrite(
 	if present {
 		return moved, size, nil
 	}
-	size = int64(len(data))
-	j.Present[newKey] = size
-	j.Read = append(j.Read, key)
-	err = store.Write(ctx, j.To, newKey, data, store.PutOptions{ContentType: "application/avro", Immutable: true})
-	return moved, size, err
+	return moved, int64(len(data)), j.write(ctx, key, data)
 }
 
-func (j *Job) moveManifest(ctx context.Context, entry record) error {
+// write stores the rewritten form of the file at a key.
+func (j *Job) write(ctx context.Context, key string, data []byte) error {
+	newKey := Key(key, j.NewLocation)
+	err := store.Write(ctx, j.To, newKey, data, store.PutOptions{ContentType: mediatype.Of(key), Immutable: true})
+	if err != nil {
+		return err
+	}
+	j.Present[newKey] = int64(len(data))
+	j.Read = append(j.Read, key)
+	return nil
+}
+
+func (j *Job) moveManifest(ctx context.Context, entry avrofile.Record) error {
 	at, _ := entry["manifest_path"].(string)
 	if j.Public && IsPrivate(at) {
-		return errOmit
+		return avrofile.ErrOmit
 	}
 	defer func(folder string) { j.oldFolder = folder }(j.oldFolder)
 	j.oldFolder = j.folderOf(at)
@@ -183,7 +194,7 @@ func (j *Job) moveManifest(ctx context.Context, entry record) error {
 	return nil
 }
 
-func (j *Job) moveDataFile(ctx context.Context, entry record) error {
+func (j *Job) moveDataFile(ctx context.Context, entry avrofile.Record) error {
 	file, _ := entry["data_file"].(map[string]any)
 	if file["content"] == positionDeletes {
 		return j.moveDeletes(ctx, entry["status"], file)

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"portolan/backend"
+	"portolan/internal/catalog/avrofile"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"
 )
@@ -60,8 +61,8 @@ func TestMovedTableNamesOnlyItsNewFolder(t *testing.T) {
 		manifest, err := store.Read(t.Context(), to, Key("metadata/m.avro", newFolder))
 		testenv.Must(t, err)
 		var named []any
-		_, err = rewriteAvro(manifest, func(r record) error {
-			named = append(named, r["data_file"].(record)["file_path"])
+		err = avrofile.Visit(manifest, func(r avrofile.Record) error {
+			named = append(named, r["data_file"].(avrofile.Record)["file_path"])
 			return nil
 		})
 		testenv.Must(t, err)

@@ -13,21 +13,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/twmb/avro/ocf"
-
+	"portolan/internal/base/gz"
 	"portolan/internal/base/mediatype"
+	"portolan/internal/catalog/avrofile"
 	"portolan/internal/remote/store"
 )
 
 // Table scrubs those files of a table's folder, by key, that are metadata.
 func Table(ctx context.Context, files store.Store, keys []string, purged map[int64]string) error {
-	cleanMetadata := func(data []byte) ([]byte, error) { return metadata(data, purged) }
+	cleanMetadata := func(data []byte) ([]byte, error) { return metadataFile(data, purged) }
 	for _, key := range keys {
 		var err error
 		switch {
@@ -63,6 +62,19 @@ func replace(ctx context.Context, files store.Store, key string, clean func([]by
 
 var summaryKeys = []string{
 	"portolake.message", "portolake.changes", "portolake.assets", "portolake.schema", "portolake.notes",
+}
+
+// metadataFile is metadata for a file that may be packed. Nothing records the length of a packed one.
+func metadataFile(file []byte, purged map[int64]string) ([]byte, error) {
+	data, err := gz.Unpack(file, "it")
+	if err != nil {
+		return nil, err
+	}
+	data, err = metadata(data, purged)
+	if data == nil || !gz.IsPacked(file) {
+		return data, err
+	}
+	return gz.Pack(data, flate.BestCompression), nil
 }
 
 // metadata returns nil if there is nothing to take out.
@@ -107,72 +119,42 @@ const paddingKey = "portolake.padding"
 
 // manifest drops the entries of deleted files, which no scan reads. It returns nil if there are none.
 func manifest(data []byte) ([]byte, error) {
-	const deleted = int32(2)
-	in, err := ocf.NewReader(bytes.NewReader(data))
-	if err != nil {
+	found := false
+	err := avrofile.Visit(data, func(entry avrofile.Record) error {
+		found = found || entry["status"] == avrofile.Deleted
+		return nil
+	})
+	if err != nil || !found {
 		return nil, err
 	}
-	defer in.Close()
-	var kept []map[string]any
-	found := false
-	for {
-		var entry map[string]any
-		err := in.Decode(&entry)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		if entry["status"] == deleted {
-			found = true
-		} else {
-			kept = append(kept, entry)
-		}
-	}
-	if !found {
-		return nil, nil
-	}
-	return padded(in, kept, len(data))
-}
-
-// padded writes entries under in's header, with a key that brings the file to that length.
-func padded(in *ocf.Reader, entries []map[string]any, length int) ([]byte, error) {
-	bare, err := write(in, entries, paddingKey, 0)
+	bare, err := liveEntries(data, paddingKey, 0)
 	if err != nil {
 		return nil, err
 	}
 	// The padding's own length takes up to four bytes, so some totals need a longer key.
-	missing := length - len(bare)
+	missing := len(data) - len(bare)
 	for _, key := range []string{paddingKey, paddingKey + "-"} {
 		for padding := missing; padding >= max(0, missing-5); padding-- {
-			data, err := write(in, entries, key, padding)
-			if err != nil || len(data) == length {
-				return data, err
+			padded, err := liveEntries(data, key, padding)
+			if err != nil || len(padded) == len(data) {
+				return padded, err
 			}
 		}
 	}
 	return nil, errors.New("it is no shorter without its deleted files; purge or prune the version that it belongs to")
 }
 
-// write returns a manifest that has in's header, and in it so many spaces under a key.
-func write(in *ocf.Reader, entries []map[string]any, key string, padding int) ([]byte, error) {
-	header := maps.Clone(in.Metadata())
-	maps.DeleteFunc(header, func(key string, _ []byte) bool {
-		return strings.HasPrefix(key, "avro.") || strings.HasPrefix(key, paddingKey)
-	})
-	header[key] = spaces(padding)
-	var buffer bytes.Buffer
-	codec := ocf.WithCodec(ocf.DeflateCodec(flate.BestCompression))
-	out, err := ocf.NewWriter(&buffer, in.Schema(), ocf.WithMetadata(header), codec)
-	if err != nil {
-		return nil, err
+// liveEntries returns a manifest without its deleted files, and with so many spaces under a key of its header.
+func liveEntries(data []byte, key string, padding int) ([]byte, error) {
+	pad := func(header map[string][]byte) {
+		maps.DeleteFunc(header, func(key string, _ []byte) bool { return strings.HasPrefix(key, paddingKey) })
+		header[key] = spaces(padding)
 	}
-	for _, entry := range entries {
-		if err := out.Encode(entry); err != nil {
-			return nil, err
+	omitDeleted := func(entry avrofile.Record) error {
+		if entry["status"] == avrofile.Deleted {
+			return avrofile.ErrOmit
 		}
+		return nil
 	}
-	err = out.Close()
-	return buffer.Bytes(), err
+	return avrofile.Edit{Level: flate.BestCompression, Header: pad, Record: omitDeleted}.Apply(data)
 }

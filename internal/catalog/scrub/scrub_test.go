@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"portolan/internal/base/digest"
+	"portolan/internal/base/gz"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"
 )
@@ -54,4 +55,17 @@ func TestDeletedFilesLeaveEveryManifest(t *testing.T) {
 		testenv.Equal(t, "file", entries[0].DataFile().FilePath(), "kept")
 	}
 	testenv.Equal(t, "an asset", scrubbed(t, "data/m.avro", before.String()), before.String())
+}
+
+func TestPackedMetadataStaysPacked(t *testing.T) {
+	const key = "metadata/1.gz.metadata.json"
+	const document = `{"snapshots": [{"snapshot-id": 1, "summary": {"operation": "append", "portolake.message": "secret"}}]}`
+	dir := t.TempDir()
+	testenv.WriteTree(t, dir, map[string]string{key: string(gz.Pack([]byte(document), 1))})
+	testenv.Must(t, Table(t.Context(), store.Folder(dir), []string{key}, map[int64]string{1: "private"}))
+	file := []byte(testenv.Tree(t, dir)[key])
+	after, err := gz.Unpack(file, key)
+	testenv.Must(t, err)
+	testenv.Equal(t, "is packed JSON", gz.IsPacked(file) && json.Valid(after), true)
+	testenv.Equal(t, "has the secret", bytes.Contains(after, []byte("secret")), false)
 }

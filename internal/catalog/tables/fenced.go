@@ -42,8 +42,7 @@ func (open OpenStore) FencedTwin(ctx context.Context, at string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	err = store.Write(ctx, files, name, data, store.PutOptions{ContentType: "application/json", Immutable: true})
-	if err != nil {
+	if err := store.Write(ctx, files, name, data, asMetadata); err != nil {
 		return "", fmt.Errorf("write a copy of %s that is safe for engines: %w", at, err)
 	}
 	return dir + name, nil

@@ -1,8 +1,6 @@
 package tables
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,9 +12,10 @@ import (
 	"github.com/google/uuid"
 
 	"portolan/backend"
-	"portolan/internal/base/bounded"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/gz"
 	"portolan/internal/base/location"
+	"portolan/internal/base/mediatype"
 	"portolan/internal/base/memo"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
@@ -33,21 +32,15 @@ func (open OpenStore) Read(ctx context.Context, at string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := store.Read(ctx, files, name)
-	if err != nil || !bytes.HasPrefix(data, gzipMagic) {
-		return data, err
+	if err != nil {
+		return nil, err
 	}
-	packed, err := gzip.NewReader(bytes.NewReader(data))
-	if err == nil {
-		data, err = bounded.Read(packed, at)
-	}
+	data, err = gz.Unpack(data, at) // An engine packs the metadata if the table's properties ask for that.
 	if err != nil {
 		return nil, fault.Errorf(backend.ErrDamaged, "%s cannot be unpacked (%w); restore that file from a backup", at, err)
 	}
 	return data, nil
 }
-
-// gzipMagic starts the metadata of a table that has the property write.metadata.compression-codec.
-var gzipMagic = []byte{0x1f, 0x8b}
 
 // parsed can be shared because metadata hands out only copies of its parts.
 var parsed = memo.Parser[table.Metadata]{Parse: table.ParseMetadataBytes}
@@ -84,8 +77,10 @@ func WriteMetadata(ctx context.Context, files store.Store, old string, data []by
 		count++
 	}
 	key := fmt.Sprintf("metadata/%05d-%s.metadata.json", count, uuid.New())
-	return key, store.Write(ctx, files, key, data, store.PutOptions{ContentType: "application/json", Immutable: true})
+	return key, store.Write(ctx, files, key, data, asMetadata)
 }
+
+var asMetadata = store.PutOptions{ContentType: mediatype.JSON, Immutable: true}
 
 // Folder returns the location of a collection's table in a warehouse.
 func Folder(warehouse string, id backend.CollectionID) string {

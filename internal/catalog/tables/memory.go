@@ -12,7 +12,7 @@ import (
 // Memory is a catalog of one table whose commits are not stored, so that several can be
 // made and then imported as one.
 type Memory struct {
-	Catalog // the one that it stands in for
+	Catalog // This is the one that it stands in for.
 	Table   *Table
 }
 

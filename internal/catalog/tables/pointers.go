@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
-	"fmt"
 	"strings"
 
 	"portolan/backend"
@@ -13,115 +11,52 @@ import (
 	"portolan/internal/graph/kv"
 )
 
-// pointers is the database of an Iceberg SQL catalog: one row per table, holding
-// the location of its current metadata. The layout is that of PyIceberg and of
-// Java's JdbcCatalog. Only views need iceberg_type, which older databases lack.
-type pointers struct {
-	db   *sql.DB
-	name string // Messages call the database by this name.
-}
-
-var createStatements = []string{
-	`CREATE TABLE IF NOT EXISTS iceberg_tables (
-		catalog_name VARCHAR(255) NOT NULL,
-		table_namespace VARCHAR(255) NOT NULL,
-		table_name VARCHAR(255) NOT NULL,
-		metadata_location VARCHAR(1000),
-		previous_metadata_location VARCHAR(1000),
-		iceberg_type VARCHAR(5) DEFAULT 'TABLE',
-		PRIMARY KEY (catalog_name, table_namespace, table_name))`,
-	`CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
-		catalog_name VARCHAR(255) NOT NULL,
-		namespace VARCHAR(255) NOT NULL,
-		property_key VARCHAR(255) NOT NULL,
-		property_value VARCHAR(1000) NOT NULL,
-		PRIMARY KEY (catalog_name, namespace, property_key))`,
-}
-
-func (p pointers) wrap(err error) error {
-	if err == nil || errors.Is(err, ErrRace) {
-		return err
-	}
-	return fmt.Errorf("the catalog database %s: %w", p.name, err)
-}
-
-// ensureTables creates the tables unless they are there, so that a reader needs
-// no right to write.
-func (p pointers) ensureTables(ctx context.Context) error {
-	probe := func() error {
-		_, err := p.db.ExecContext(ctx, `SELECT 1 FROM iceberg_tables, iceberg_namespace_properties WHERE 1 = 0`)
-		return err
-	}
-	if probe() == nil {
-		return nil
-	}
-	var failed error
-	for _, statement := range createStatements {
-		if _, err := p.db.ExecContext(ctx, statement); err != nil && failed == nil {
-			failed = err // It may have failed only because another process is creating the table too.
-		}
-	}
-	if failed != nil && probe() == nil {
-		return nil
-	}
-	return p.wrap(failed)
-}
+// This file reads and moves the pointers of a SQL catalog.
 
 // row returns the parameters that select a table or a view.
 func row(key graph.Key) []any { return []any{Name, key.Parent().String(), key.Name()} }
 
 const thatRow = `catalog_name = $1 AND table_namespace = $2 AND table_name = $3`
 
-// get returns "" for an unknown table.
-func (p pointers) get(ctx context.Context, key graph.Key) (string, error) {
-	var at sql.NullString
-	err := p.db.QueryRowContext(ctx, `SELECT metadata_location FROM iceberg_tables WHERE `+thatRow, row(key)...).Scan(&at)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", nil
-	}
-	return at.String, p.wrap(err)
+// Get implements Pointers.
+func (d *database) Get(ctx context.Context, key graph.Key) (string, error) {
+	return d.value(ctx, `SELECT metadata_location FROM iceberg_tables WHERE `+thatRow, row(key)...)
 }
 
-func (p pointers) all(ctx context.Context) (map[backend.CollectionID]string, error) {
-	rows, err := p.db.QueryContext(ctx,
+// collections returns the pointer of each collection.
+func (d *database) collections(ctx context.Context) (map[backend.CollectionID]string, error) {
+	rows, err := d.query(ctx,
 		`SELECT table_namespace, table_name, metadata_location FROM iceberg_tables WHERE catalog_name = $1`, Name)
-	if err != nil {
-		return nil, p.wrap(err)
-	}
-	defer rows.Close()
 	found := map[backend.CollectionID]string{}
-	for rows.Next() {
-		var namespace, name string
-		var at sql.NullString
-		if err := rows.Scan(&namespace, &name, &at); err != nil {
-			return nil, p.wrap(err)
-		}
-		if id, ours := CollectionOf(append(strings.Split(namespace, "."), name)); ours {
-			found[id] = at.String
+	for _, r := range rows {
+		if id, ours := CollectionOf(append(strings.Split(r[0], "."), r[1])); ours {
+			found[id] = r[2]
 		}
 	}
-	return found, p.wrap(rows.Err())
+	return found, err
 }
 
-// swap moves a table's pointer from old to next, or returns ErrRace. An empty old
-// creates the table and its namespaces.
-func (p pointers) swap(ctx context.Context, key graph.Key, old, next string) error {
-	change := graph.Change{Key: key, To: &graph.Content{Type: graph.Table, Metadata: next}}
-	if old != "" {
-		change.From = &graph.Content{Type: graph.Table, Metadata: old}
+// Swap implements Pointers. A new table's namespaces are made with it.
+func (d *database) Swap(ctx context.Context, move Move) error {
+	change := graph.Change{Key: move.Key, To: &graph.Content{Type: graph.Table, Metadata: move.To}}
+	if move.From != "" {
+		change.From = &graph.Content{Type: graph.Table, Metadata: move.From}
 	}
-	return p.apply(ctx, []graph.Change{change})
+	return d.apply(ctx, []graph.Change{change})
 }
 
 // apply makes all the changes, or returns ErrRace if a table or a view is not as one expects.
-func (p pointers) apply(ctx context.Context, changes []graph.Change) error {
+func (d *database) apply(ctx context.Context, changes []graph.Change) error {
+	if err := d.prepare(ctx); err != nil {
+		return err
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	// A transaction is not cancelled once it has begun, so that its outcome is known.
-	tx, err := p.db.BeginTx(context.WithoutCancel(ctx), nil)
+	tx, err := d.db.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
-		return p.wrap(err)
+		return d.wrap(err)
 	}
 	defer func() { _ = tx.Rollback() }()
 	for _, c := range changes {
@@ -130,13 +65,13 @@ func (p pointers) apply(ctx context.Context, changes []graph.Change) error {
 			change = changeNamespace
 		}
 		if err := change(tx, c); err != nil {
-			return p.wrap(err)
+			return d.wrap(err)
 		}
 	}
 	if err := noteDropped(tx, changes); err != nil {
-		return p.wrap(err)
+		return d.wrap(err)
 	}
-	return p.wrap(kv.Commit(p.name, tx))
+	return d.wrap(kv.Commit(d.name, tx))
 }
 
 func changeRow(tx *sql.Tx, c graph.Change) error {
@@ -175,10 +110,11 @@ func changeNamespace(tx *sql.Tx, c graph.Change) error {
 	old := cmp.Or(c.From, new(graph.Content)).Properties
 	next := c.To.WithProperties(map[string]string{existsProperty: "true"}, nil).Properties
 	for key := range old {
-		if _, kept := next[key]; !kept {
-			if _, err := tx.Exec(`DELETE FROM `+rows+` AND property_key = $3`, Name, c.Key.String(), key); err != nil {
-				return err
-			}
+		if _, kept := next[key]; kept {
+			continue
+		}
+		if _, err := tx.Exec(`DELETE FROM `+rows+` AND property_key = $3`, Name, c.Key.String(), key); err != nil {
+			return err
 		}
 	}
 	for key, value := range next {

@@ -57,11 +57,11 @@ type Transaction interface {
 
 // Shared is what belongs to a collection and to none of its refs.
 type Shared struct {
-	Branch string        // the branch of this ref, if its versions are pre-releases
-	Issued ledger.Ledger // every number, from any ref
+	Branch string        // This is the ref's branch, if its versions are pre-releases.
+	Issued ledger.Ledger // This has every number, from any ref.
 	Fields *columns.Registry
-	Frozen error // why Commit will fail, if that is known
-	Sweeps int   // how often a sweep has interrupted its writers
+	Frozen error // This says why Commit will fail, if that is known.
+	Sweeps int   // So often has a sweep interrupted its writers.
 
 	// Reader is the transaction that read all this, and so knows what a commit must assert.
 	Reader Transaction
@@ -69,6 +69,6 @@ type Shared struct {
 
 // Others is what other refs need of a collection.
 type Others struct {
-	Pins   map[int64]string // the versions that may not be pruned, and who holds each
-	Tables []*Table         // between them, they have every snapshot that is kept
+	Pins   map[int64]string // This says who holds each version that may not be pruned.
+	Tables []*Table         // Between them, they have every snapshot that is kept.
 }

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"portolan/backend"
+	"portolan/internal/base/fault"
+	"portolan/internal/base/retry"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
 )
@@ -66,11 +69,11 @@ type Catalog interface {
 type Table struct {
 	ID               backend.CollectionID
 	Metadata         table.Metadata
-	MetadataLocation string      // empty in a draft that is not stored
-	Files            store.Store // the table's folder, where it is now
-	UUID             uuid.UUID   // what a REST or Glue catalog knows it by; Metadata may have a remote's
-	Frozen           error       // why Commit will fail, if that is known
-	Shared           *Shared     // nil unless the catalog is a Ref
+	MetadataLocation string      // It is empty in a draft that is not stored.
+	Files            store.Store // This is the table's folder, where it is now.
+	UUID             uuid.UUID   // A REST or Glue catalog knows it by this. Metadata may have a remote's.
+	Frozen           error       // This says why Commit will fail, if that is known.
+	Shared           *Shared     // It is nil unless the catalog is a Ref.
 }
 
 // Identifier returns the table of a collection: "a/b" is b in namespace portolake.a.
@@ -94,4 +97,19 @@ func CollectionOf(ident table.Identifier) (backend.CollectionID, bool) {
 	}
 	id := backend.CollectionID(strings.Join(ident[1:], "/"))
 	return id, id.Validate() == nil
+}
+
+var racePolicy = retry.Policy{
+	Tries: 500, FirstPause: 5 * time.Millisecond, LongestPause: 250 * time.Millisecond,
+	Retryable: func(err error) bool { return errors.Is(err, ErrRace) },
+}
+
+// Retry calls attempt until its error is not ErrRace. what names the thing that writers race for.
+func Retry(ctx context.Context, what string, attempt func() error) error {
+	err := retry.Do(ctx, racePolicy, attempt)
+	if errors.Is(err, ErrRace) {
+		return fault.Errorf(backend.ErrConflict,
+			"other writers changed %s first, %d times over; nothing was changed, so try again later", what, racePolicy.Tries)
+	}
+	return err
 }
