@@ -2,6 +2,7 @@ package geoparquet
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 	"runtime"
 )
@@ -41,13 +42,19 @@ func (b block) at(offset int) row {
 	return row(b[offset : offset+int(binary.LittleEndian.Uint32(b[offset:]))])
 }
 
+func (b block) rows() iter.Seq[row] {
+	return func(yield func(row) bool) {
+		for offset := 0; offset < len(b) && yield(b.at(offset)); {
+			offset += len(b.at(offset))
+		}
+	}
+}
+
 func (b block) each(do func(row) error) error {
-	for offset := 0; offset < len(b); {
-		r := b.at(offset)
+	for r := range b.rows() {
 		if err := do(r); err != nil {
 			return err
 		}
-		offset += len(r)
 	}
 	return nil
 }

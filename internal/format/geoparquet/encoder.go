@@ -2,10 +2,8 @@ package geoparquet
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -20,25 +18,25 @@ import (
 type encoder struct {
 	table    *records.Table
 	covering string
+	boxed    int16 // At this definition level a side of the covering has a value.
 
 	rows  []row
 	bytes int // of those rows
 	out   bytes.Buffer
 	done  chan error
 
-	gathered          block
-	rest              [][]byte // of each record, after the leaves that have been written
-	values            [][]byte
-	defined, repeated []int16
-	words             []int32
-	longs             []int64
-	floats            []float32
-	doubles           []float64
-	arrays            []parquet.ByteArray
+	columns []column // These are the table's leaves, and then the sides of the covering.
+	batch   block
+	arrays  []parquet.ByteArray
 }
 
 func newEncoder(t *records.Table, covering string) *encoder {
-	return &encoder{table: t, covering: covering, done: make(chan error, 1)}
+	e := &encoder{table: t, covering: covering, columns: make([]column, len(t.Leaves)), done: make(chan error, 1)}
+	if covering != "" {
+		e.columns = append(e.columns, make([]column, len(boxSides))...)
+		e.boxed = 1 + int16(t.Leaves[t.FirstLeaf(t.Primary)].Defined)
+	}
+	return e
 }
 
 func (e *encoder) start() { go func() { e.done <- e.encode() }() }
@@ -49,9 +47,10 @@ func (e *encoder) encode() (err error) {
 			err = fmt.Errorf("write a row group: %v", p)
 		}
 	}()
-	e.gather()
+	e.split()
 	root := e.schema()
 	e.out.Reset()
+	e.out.Grow(e.bytes * 3 / 4)
 	w := parquetio.NewParquetWriter(&e.out, root, parquetio.WithWriterProps(e.properties(schema.NewSchema(root))))
 	if len(e.rows) == 0 {
 		return w.Close()
@@ -60,47 +59,51 @@ func (e *encoder) encode() (err error) {
 	if err != nil {
 		return err
 	}
-	e.rest = e.rest[:0]
-	for _, r := range e.rows {
-		e.rest = append(e.rest, r.record())
-	}
-	for i := range group.NumColumns() {
-		column, err := group.NextColumn()
+	for i := range e.columns {
+		writer, err := group.NextColumn()
 		if err != nil {
 			return err
 		}
-		if err := e.fill(column, i); err != nil {
+		if err := e.columns[i].write(writer, &e.arrays); err != nil {
 			return err
 		}
 	}
 	return errors.Join(group.Close(), w.Close())
 }
 
-// gather copies the rows to one place, since each column passes over them again.
-func (e *encoder) gather() {
-	e.gathered = slices.Grow(e.gathered[:0], e.bytes)
-	for i, r := range e.rows {
-		start := len(e.gathered)
-		e.gathered = append(e.gathered, r...)
-		e.rows[i] = row(e.gathered[start:])
+// split takes the rows apart into columns.
+func (e *encoder) split() {
+	const batchRows = 128
+	for i := range e.columns {
+		e.columns[i].clear()
+	}
+	first := min(batchRows, len(e.rows))
+	e.take(e.rows[:first])
+	for i := range e.columns {
+		e.columns[i].expect(len(e.rows)/batchRows, e.bytes)
+	}
+	for rows := range slices.Chunk(e.rows[first:], batchRows) {
+		e.take(rows)
 	}
 }
 
-// fill writes a leaf of every row, or a side of its box. Earlier leaves must have been written.
-func (e *encoder) fill(column parquetio.ColumnChunkWriter, leaf int) error {
-	const batchRows = 1024
-	for start := 0; start < len(e.rows); start += batchRows {
-		end := min(start+batchRows, len(e.rows))
-		if leaf < len(e.table.Leaves) {
-			e.takeLeaf(e.rest[start:end], &e.table.Leaves[leaf])
-		} else {
-			e.takeSide(e.rows[start:end], leaf-len(e.table.Leaves))
+func (e *encoder) take(rows []row) {
+	// Sorted rows lie far apart. A loop that only copies them waits for several at a time.
+	e.batch = e.batch[:0]
+	for _, r := range rows {
+		e.batch = append(e.batch, r...)
+	}
+	leaves := e.table.Leaves
+	sides := e.columns[len(leaves):]
+	for r := range e.batch.rows() {
+		rest := r.record()
+		for i := range leaves {
+			rest = e.columns[i].take(&leaves[i], rest)
 		}
-		if err := e.writeColumn(column); err != nil {
-			return err
+		for side := range sides {
+			sides[side].takeSide(r, side, e.boxed)
 		}
 	}
-	return nil
 }
 
 // schema returns new nodes, because arrow-go changes those that it is given.
@@ -169,89 +172,4 @@ func (e *encoder) properties(columns *schema.Schema) *parquet.WriterProperties {
 		}
 	}
 	return parquet.NewWriterProperties(options...)
-}
-
-func (e *encoder) clearColumn() {
-	e.values = e.values[:0]
-	e.defined, e.repeated = e.defined[:0], e.repeated[:0]
-}
-
-// takeLeaf takes the next leaf off the front of each of those records.
-func (e *encoder) takeLeaf(rests [][]byte, leaf *records.Leaf) {
-	e.clearColumn()
-	take := func(data []byte) []byte {
-		level, value, rest := leaf.Next(data)
-		e.defined = append(e.defined, int16(level))
-		if value != nil {
-			e.values = append(e.values, value)
-		}
-		return rest
-	}
-	for i, rest := range rests {
-		if !leaf.Repeated {
-			rests[i] = take(rest)
-			continue
-		}
-		for rest[0] != 0 {
-			e.repeated = append(e.repeated, int16(rest[0]-1))
-			rest = take(rest[1:])
-		}
-		rests[i] = rest[1:]
-	}
-}
-
-// takeSide takes one side of every row's box. GeoParquet wants a box in exactly those rows that have a geometry.
-func (e *encoder) takeSide(rows []row, side int) {
-	var inStruct int16 = 2
-	if e.coveringRepetition() == parquet.Repetitions.Required {
-		inStruct = 1
-	}
-	e.clearColumn()
-	for _, r := range rows {
-		if r.hasGeometry() {
-			e.values = append(e.values, r[4+4*side:])
-			e.defined = append(e.defined, inStruct)
-		} else {
-			e.defined = append(e.defined, 0)
-		}
-	}
-}
-
-func (e *encoder) writeColumn(column parquetio.ColumnChunkWriter) error {
-	order := binary.LittleEndian
-	switch w := column.(type) {
-	case *parquetio.BooleanColumnChunkWriter:
-		return write(e, w.WriteBatch, new([]bool), func(v []byte) bool { return v[0] != 0 })
-	case *parquetio.Int32ColumnChunkWriter:
-		return write(e, w.WriteBatch, &e.words, func(v []byte) int32 { return int32(order.Uint32(v)) })
-	case *parquetio.Int64ColumnChunkWriter:
-		return write(e, w.WriteBatch, &e.longs, func(v []byte) int64 { return int64(order.Uint64(v)) })
-	case *parquetio.Float32ColumnChunkWriter:
-		return write(e, w.WriteBatch, &e.floats, func(v []byte) float32 { return math.Float32frombits(order.Uint32(v)) })
-	case *parquetio.Float64ColumnChunkWriter:
-		return write(e, w.WriteBatch, &e.doubles, func(v []byte) float64 { return math.Float64frombits(order.Uint64(v)) })
-	case *parquetio.ByteArrayColumnChunkWriter:
-		return write(e, w.WriteBatch, &e.arrays, func(v []byte) parquet.ByteArray { return v })
-	case *parquetio.FixedLenByteArrayColumnChunkWriter:
-		return write(e, w.WriteBatch, new([]parquet.FixedLenByteArray), func(v []byte) parquet.FixedLenByteArray { return v })
-	}
-	return fmt.Errorf("a record cannot hold %s", column.Type())
-}
-
-// batchWriter is a column's WriteBatch.
-type batchWriter[T any] func(values []T, defined, repeated []int16) (int64, error)
-
-func write[T any](e *encoder, batch batchWriter[T], buffer *[]T, decode func([]byte) T) error {
-	// The slice must not be nil, even if every value is null.
-	values := slices.Grow((*buffer)[:0], len(e.values)+1)[:len(e.values)]
-	for i, v := range e.values {
-		values[i] = decode(v)
-	}
-	*buffer = values
-	repeated := e.repeated
-	if len(repeated) == 0 {
-		repeated = nil
-	}
-	_, err := batch(values, e.defined, repeated)
-	return err
 }

@@ -58,10 +58,10 @@ func (f *file) add(r row) error {
 	if len(e.rows) < f.groupRows && e.bytes < mostGroupBytes {
 		return nil
 	}
-	f.litter.count(e.bytes)
 	e.start()
+	f.litter.count(e.bytes)
 	f.pending = append(f.pending, e)
-	if len(f.pending) <= min(runtime.GOMAXPROCS(0), 4) {
+	if len(f.pending) < min(runtime.GOMAXPROCS(0), 4) {
 		f.next = newEncoder(f.table, f.covering)
 		return nil
 	}
@@ -137,7 +137,7 @@ func (f *file) appendGroup(from *metadata.FileMetaData, shift int64) {
 }
 
 func (f *file) finish(geo string) error {
-	if len(f.next.rows) > 0 || len(f.pending) == 0 {
+	if len(f.next.rows) > 0 || (len(f.pending) == 0 && f.footer == nil) {
 		f.next.start()
 		f.pending = append(f.pending, f.next)
 	}

@@ -48,22 +48,28 @@ func Write(ctx context.Context, out io.Writer, t *records.Table, opts Options) (
 	m := newMeasurer(t, opts.Digest)
 	m.numbered = opts.Numbered
 	file := newFile(ctx, out, t, covering)
-	defer file.abandon()
+	s := &sorter{scratch: opts.Scratch, memory: cmp.Or(opts.Memory, defaultMemory)}
+	defer s.close()
+	defer file.abandon() // It lets go of the sorter's rows first.
+
 	var err error
 	if opts.Optimize || (opts.Sort && t.Primary != "") {
-		s := &sorter{scratch: opts.Scratch, memory: cmp.Or(opts.Memory, defaultMemory)}
-		defer s.close()
-		if err = m.read(ctx, s.add); err == nil {
-			file.groupRows = rowsPerGroup(m.rows, m.bytes, len(t.Leaves))
-			err = s.drain(ctx, newCurve(m.centres), file.add)
-		}
+		err = addSorted(ctx, file, m, s)
 	} else {
 		err = m.read(ctx, func(b block) error { return b.each(file.add) })
 	}
-	if err == nil {
-		err = file.finish(m.geoKey(covering))
+	if err != nil {
+		return Result{}, err
 	}
-	return Result{Rows: m.rows, Digest: m.digest()}, err
+	return Result{Rows: m.rows, Digest: m.digest()}, file.finish(m.geoKey(covering))
+}
+
+func addSorted(ctx context.Context, f *file, m *measurer, s *sorter) error {
+	if err := m.read(ctx, s.add); err != nil {
+		return err
+	}
+	f.groupRows = rowsPerGroup(m.rows, m.bytes, len(m.table.Leaves))
+	return s.drain(ctx, newCurve(m.centres), f.add)
 }
 
 func coveringName(t *records.Table, taken []string) string {
@@ -118,7 +124,7 @@ func (m *measurer) read(ctx context.Context, take func(block) error) error {
 			if err := take(b); err != nil {
 				return err
 			}
-			litter.count(len(b) / 2) // Reading makes less garbage than writing.
+			litter.count(len(b) / 4) // Reading makes less garbage than writing.
 		}
 		return nil
 	})

@@ -12,42 +12,49 @@ const (
 	indexBytes = 24               // Sorting takes this much for each row.
 )
 
-// place is where a row starts.
-type place struct{ block, offset uint32 }
+// place is a row's block, and its start and its end in that. The end is zero if the row is the block's
+// last, as one that is larger than blockBytes always is.
+type place uint64
+
+const offsetBits = 21 // They hold any offset below blockBytes.
+
+func placeOf(number, start, end int) place {
+	return place(number)<<(2*offsetBits) | place(start)<<offsetBits | place(end)
+}
+
+func (p place) in(blocks []block) row {
+	b, start, end := blocks[p>>(2*offsetBits)], p>>offsetBits%blockBytes, p%blockBytes
+	if end == 0 {
+		return row(b[start:])
+	}
+	return row(b[start:end])
+}
 
 // inOrder emits the rows that are in memory along the curve. It does not look into them as it does,
 // so that the waiting for their memory is left to the encoders, which share it between the cores.
 func (s *sorter) inOrder(ctx context.Context, c curve, emit func(row) error) error {
-	keys, places, err := s.index(ctx, c)
+	ordered, err := s.order(ctx, c)
 	if err != nil {
 		return err
 	}
-	keys = sortKeys(keys)
 	if s.held > litterBytes {
 		runtime.GC() // The encoders can use the room that sorting took.
 	}
-	for _, key := range keys {
-		number := key & (1<<indexBits - 1)
-		start, next := places[number], places[number+1]
-		b := s.blocks[start.block]
-		if next.block == start.block {
-			b = b[:next.offset]
-		}
-		if err := emit(row(b[start.offset:])); err != nil {
+	for _, at := range ordered {
+		if err := emit(place(at).in(s.blocks)); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// index returns the key and the place of each row, and one more place that is in no block.
-func (s *sorter) index(ctx context.Context, c curve) ([]uint64, []place, error) {
+// order returns the places of the rows along the curve.
+func (s *sorter) order(ctx context.Context, c curve) ([]uint64, error) {
 	total := 0
 	for _, count := range s.counts {
 		total += count
 	}
-	keys, places := make([]uint64, total), make([]place, total+1)
-	places[total].block = uint32(len(s.blocks))
+	keys, places := make([]uint64, total), make([]place, total)
 
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -56,16 +63,24 @@ func (s *sorter) index(ctx context.Context, c curve) ([]uint64, []place, error) 
 		number := first
 		first += s.counts[i]
 		group.Go(func() error {
-			for offset := 0; offset < len(b); number++ {
-				r := b.at(offset)
+			start := 0
+			for r := range b.rows() {
+				end := start + len(r)
 				keys[number] = c.key(r)<<indexBits | uint64(number)
-				places[number] = place{uint32(i), uint32(offset)}
-				offset += len(r)
+				places[number] = placeOf(i, start, end%len(b))
+				number, start = number+1, end
 			}
 			return ctx.Err()
 		})
 	}
-	return keys, places, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	keys = sortKeys(keys)
+	for i, key := range keys {
+		keys[i] = uint64(places[key%(1<<indexBits)])
+	}
+	return keys, nil
 }
 
 // sortKeys is a radix sort, which on millions of rows is several times quicker than comparing them.

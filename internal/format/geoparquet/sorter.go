@@ -38,7 +38,9 @@ type run struct {
 
 func (s *sorter) add(b block) error {
 	count := 0
-	_ = b.each(func(row) error { count++; return nil })
+	for range b.rows() {
+		count++
+	}
 	size := cap(b) + count*indexBytes
 	if s.rows > 0 && (s.held+size > s.memory || s.rows+count >= 1<<indexBits) {
 		if err := s.spillRun(); err != nil {
