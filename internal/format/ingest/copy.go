@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/parallel"
 	"portolan/internal/format/parquetfile"
+	"portolan/internal/format/parquetfile/unpack"
 )
 
 // Copy is a source that has been read in full.
@@ -68,8 +70,7 @@ func (s *Source) CopyTo(ctx context.Context, path string, progress func(done int
 	return c, nil
 }
 
-// read copies on one core while the others decode what has been written so far.
-// The check is thus of the very bytes that are kept.
+// read checks the very bytes that it writes to dst, which may be nil.
 func (s *Source) read(ctx context.Context, dst *os.File, progress func(int64)) (*Copy, error) {
 	src, err := os.Open(s.Path)
 	if err != nil {
@@ -77,11 +78,51 @@ func (s *Source) read(ctx context.Context, dst *os.File, progress func(int64)) (
 	}
 	defer src.Close()
 	c := &Copy{Source: s, hash: blocksum.New(s.Size)}
+	if s.Parquet != nil && s.Size < unpack.SmallBytes {
+		err = c.readAtOnce(ctx, src, dst, progress)
+	} else {
+		err = c.readAsStream(ctx, src, dst, progress)
+	}
+	if changed := s.checkUnchanged(src); changed != nil {
+		return nil, changed // The change, and not damage, is then the cause of any error.
+	}
+	c.SHA256 = digest.Hex(c.hash)
+	return c, err
+}
+
+// readAtOnce hashes, copies and decodes a small Parquet file from memory. Seal syncs the copy.
+func (c *Copy) readAtOnce(ctx context.Context, src, dst *os.File, progress func(int64)) error {
+	data := make([]byte, c.Size)
+	if _, err := io.ReadFull(src, data); err != nil {
+		return fmt.Errorf("read %s: %w", c.Path, err)
+	}
+	_, _ = c.hash.Write(data) // A hash takes every write.
+	if dst != nil {
+		if _, err := dst.Write(data); err != nil {
+			return fmt.Errorf("copy %s: %w", c.Path, err)
+		}
+	}
+	if progress != nil {
+		progress(c.Size)
+	}
+	return c.scan(ctx, bytes.NewReader(data))
+}
+
+func (c *Copy) scan(ctx context.Context, pages io.ReaderAt) (err error) {
+	c.Scan, err = c.Parquet.Scan(ctx, pages)
+	if err != nil {
+		return c.name(err)
+	}
+	return nil
+}
+
+// readAsStream copies on one core while the others decode what has been written so far.
+func (c *Copy) readAsStream(ctx context.Context, src, dst *os.File, progress func(int64)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var pages io.ReaderAt = src
 	if dst == nil {
 		group.Go(func() error {
-			_, err := digest.Copy(ctx, io.Discard, c.hash, io.LimitReader(src, s.Size), progress)
+			_, err := digest.Copy(ctx, io.Discard, c.hash, io.LimitReader(src, c.Size), progress)
 			return err
 		})
 	} else {
@@ -89,21 +130,10 @@ func (s *Source) read(ctx context.Context, dst *os.File, progress func(int64)) (
 		pages = written
 		group.Go(func() error { return c.write(ctx, src, written, progress) })
 	}
-	if s.Parquet != nil {
-		group.Go(func() (err error) {
-			c.Scan, err = s.Parquet.Scan(ctx, pages)
-			if err != nil {
-				return s.name(err)
-			}
-			return nil
-		})
+	if c.Parquet != nil {
+		group.Go(func() error { return c.scan(ctx, pages) })
 	}
-	err = group.Wait()
-	if changed := s.checkUnchanged(src); changed != nil {
-		return nil, changed // The change, and not damage, is then the cause of any error.
-	}
-	c.SHA256 = digest.Hex(c.hash)
-	return c, err
+	return group.Wait()
 }
 
 func (c *Copy) write(ctx context.Context, src io.Reader, dst *growingFile, progress func(int64)) error {

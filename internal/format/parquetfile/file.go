@@ -19,6 +19,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile/unpack"
 )
 
 const (
@@ -128,7 +129,7 @@ func readTail(r io.ReaderAt, size int64) ([]byte, error) {
 	}
 	length := int64(binary.LittleEndian.Uint32(word[:]))
 	if length > size-4-trailerBytes {
-		return nil, damaged("its footer claims %d bytes of the file's %d", length, size)
+		return nil, unpack.Damaged("its footer claims %d bytes of the file's %d", length, size)
 	}
 	if length > limits.FooterBytes {
 		return nil, fault.Errorf(backend.ErrInvalid,
@@ -141,18 +142,13 @@ func readTail(r io.ReaderAt, size int64) ([]byte, error) {
 }
 
 func (f *File) parseFooter() (*metadata.FileMetaData, error) {
-	footer := f.tail[:len(f.tail)-trailerBytes]
-	if err := checkSchemaSize(footer); err != nil {
-		return nil, err
-	}
-	meta, err := metadata.NewFileMetaData(footer, nil)
+	meta, err := unpack.Footer(f.tail[:len(f.tail)-trailerBytes], f.size)
 	if err != nil {
-		return nil, damaged("its footer cannot be read (%v)", err)
+		return nil, err
 	}
 	if meta.IsSetEncryptionAlgorithm() {
 		return nil, errEncrypted
 	}
-	meta.SetSourceFileSize(f.size)
 	return meta, nil
 }
 
@@ -160,7 +156,7 @@ func (f *File) checkRowGroups() error {
 	var rows int64
 	for g, group := range f.meta.RowGroups {
 		if group.NumRows < 0 || len(group.Columns) != len(f.leaves) {
-			return damaged(
+			return unpack.Damaged(
 				"row group %d has %d rows and %d of %d columns", g+1, group.NumRows, len(group.Columns), len(f.leaves))
 		}
 		rows += group.NumRows
@@ -171,7 +167,7 @@ func (f *File) checkRowGroups() error {
 		}
 	}
 	if rows != f.meta.NumRows {
-		return damaged("its footer counts %d rows but its row groups hold %d", f.meta.NumRows, rows)
+		return unpack.Damaged("its footer counts %d rows but its row groups hold %d", f.meta.NumRows, rows)
 	}
 	return nil
 }
@@ -200,9 +196,10 @@ func (f *File) checkChunk(g, c int) error {
 			"it only indexes other Parquet files, such as %q; publish those", stored.GetFilePath())
 	}
 	if m == nil || parquet.Type(m.Type) != column.PhysicalType() || !slices.Equal(m.PathInSchema, column.ColumnPath()) {
-		return damaged("column %q of row group %d does not match the schema", name, g+1)
+		return unpack.Damaged("column %q of row group %d does not match the schema", name, g+1)
 	}
-	if codec := compress.Compression(m.Codec); codec == compress.Codecs.Brotli || codec == compress.Codecs.Lz4 {
+	codec := compress.Compression(m.Codec)
+	if codec == compress.Codecs.Brotli || codec == compress.Codecs.Lz4 {
 		f.needRewrite(name, "is compressed with "+codec.String())
 	} else if !slices.Contains(readableCodecs, codec) {
 		return unsupported(name, "is compressed with "+codec.String(), "write the file with zstd or snappy")
@@ -212,20 +209,23 @@ func (f *File) checkChunk(g, c int) error {
 			f.needRewrite(name, "uses the encoding "+e.String())
 		}
 	}
-	if start, length := f.chunkRange(g, c); m.NumValues != 0 && (start < 4 || length <= 0 || length > f.dataEnd()-start) {
-		return damaged("column %q of row group %d lies outside the file", name, g+1)
+	start, length := unpack.Range(f.meta, g, c)
+	if m.NumValues != 0 && (start < 4 || length <= 0 || length > f.dataEnd()-start) {
+		return unpack.Damaged("column %q of row group %d lies outside the file", name, g+1)
 	}
 	return nil
 }
 
-// chunkRange returns where the pages of a column chunk lie.
-func (f *File) chunkRange(g, c int) (start, length int64) {
-	m := f.meta.RowGroups[g].Columns[c].MetaData
-	start = m.DataPageOffset
-	if dictionary := m.GetDictionaryPageOffset(); dictionary > 0 && (dictionary < start || start == 0) {
-		start = dictionary
+// Chunks returns a reader of the column chunks in r, which is this file.
+func (f *File) Chunks(r io.ReaderAt) (*unpack.Reader, error) { return unpack.NewReader(r, f.meta) }
+
+// FirstLeaves returns the number of each top-level column's first leaf, by its name.
+func (f *File) FirstLeaves() map[string]int {
+	first := map[string]int{}
+	for i, l := range slices.Backward(f.leaves) {
+		first[l.path[0]] = i
 	}
-	return start, m.TotalCompressedSize
+	return first
 }
 
 // SplitOffsets returns where the row groups start, or nil if they are not in order.
@@ -233,7 +233,7 @@ func (f *File) SplitOffsets() []int64 {
 	var offsets []int64
 	for g, group := range f.meta.RowGroups {
 		if group.NumRows > 0 {
-			start, _ := f.chunkRange(g, 0)
+			start, _ := unpack.Range(f.meta, g, 0)
 			offsets = append(offsets, start)
 		}
 	}
@@ -244,11 +244,6 @@ func (f *File) SplitOffsets() []int64 {
 }
 
 var errEncrypted = fault.Errorf(backend.ErrUnsupported, "the Parquet file is encrypted; export it without encryption")
-
-func damaged(format string, args ...any) error {
-	return fault.Errorf(backend.ErrInvalid,
-		"the Parquet file is damaged: %s; export or copy it again", fmt.Sprintf(format, args...))
-}
 
 func mustRewrite(column, cause string) error {
 	return fault.Errorf(ErrRewrite, "column %q %s, which Iceberg engines cannot read in place", column, cause)
@@ -262,6 +257,6 @@ func unsupported(column, cause, remedy string) error {
 // recoverDamage turns a panic into an error: arrow-go panics on some malformed input.
 func recoverDamage(err *error) {
 	if p := recover(); p != nil {
-		*err = damaged("it cannot be decoded (%v)", p)
+		*err = unpack.Damaged("it cannot be decoded (%v)", p)
 	}
 }

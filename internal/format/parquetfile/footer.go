@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile/unpack"
 	"portolan/internal/format/records"
 	"portolan/internal/geo"
 )
@@ -89,7 +90,7 @@ func (f *File) Footer(b Binding, scan *Scan) ([]byte, error) {
 func serialize(meta *metadata.FileMetaData) ([]byte, error) {
 	footer, err := meta.Serialize(context.Background())
 	if err != nil {
-		return nil, damaged("its footer cannot be written again (%v)", err)
+		return nil, unpack.Damaged("its footer cannot be written again (%v)", err)
 	}
 	return append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...), nil
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"portolan/internal/format/parquetfile/unpack"
 	"portolan/internal/geo"
 )
 
@@ -34,7 +35,7 @@ func (f *File) RowGroups() []Group {
 	for g := range groups {
 		group := Group{Start: f.size, Box: cmp.Or(f.groupBox(g, sides), f.nativeBox(g, primary), whole)}
 		for c := range f.leaves {
-			if start, length := f.chunkRange(g, c); length > 0 {
+			if start, length := unpack.Range(f.meta, g, c); length > 0 {
 				group.Start = min(group.Start, start)
 				group.End = max(group.End, start+length)
 			}

@@ -14,6 +14,7 @@ import (
 
 	"portolan/internal/base/limits"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile/unpack"
 	"portolan/internal/format/records"
 	"portolan/internal/geo/curve"
 )
@@ -101,7 +102,7 @@ func (f *File) NullColumns() (names []string) {
 }
 
 func (c *conversion) read(ctx context.Context, emit func([]byte) error) error {
-	reader, err := c.pageReader(c.source)
+	reader, err := c.Chunks(c.source)
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ var errLargeRow = fmt.Errorf("makes its row larger than the limit of %d MiB", li
 
 // readGroup emits the records of a row group. It sets at.column to the column that it is reading.
 func (c *conversion) readGroup(
-	ctx context.Context, reader *file.Reader, at *chunk, emit func([]byte) error,
+	ctx context.Context, reader *unpack.Reader, at *chunk, emit func([]byte) error,
 ) (err error) {
 	defer func() {
 		if p := recover(); p != nil { // arrow-go panics on some malformed pages.
@@ -156,7 +157,7 @@ func (c *conversion) readGroup(
 	}
 	var record []byte
 	for row := range c.meta.RowGroups[at.group].NumRows {
-		if row%batchValues == 0 && ctx.Err() != nil {
+		if row%unpack.BatchValues == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		record = record[:0]
@@ -186,7 +187,7 @@ func (c *conversion) readGroup(
 	return nil
 }
 
-func (c *conversion) openGroup(reader *file.Reader, at *chunk) ([]source, []file.ColumnChunkReader, error) {
+func (c *conversion) openGroup(reader *unpack.Reader, at *chunk) ([]source, []file.ColumnChunkReader, error) {
 	var sources []source
 	var chunks []file.ColumnChunkReader
 	for i, l := range c.leaves {
@@ -194,17 +195,12 @@ func (c *conversion) openGroup(reader *file.Reader, at *chunk) ([]source, []file
 		if !c.wanted[l.field] {
 			continue
 		}
-		start, length := c.chunkRange(at.group, i)
-		pages, err := checkPages(c.source, start, length)
+		chunk, err := reader.Open(at.group, i)
 		if err != nil {
 			return nil, chunks, err
 		}
-		chunk, err := pages.open(reader, at.group, i)
-		if err != nil {
-			return nil, chunks, err
-		}
-		chunks = append(chunks, chunk)
-		r, err := c.cursorOf(chunk, l)
+		chunks = append(chunks, chunk.Values)
+		r, err := c.cursorOf(chunk.Values, l)
 		if err != nil {
 			return nil, chunks, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -85,4 +86,15 @@ func FuzzRewrite(f *testing.F) {
 			testenv.Must(t, err)
 		}
 	})
+}
+
+func TestAFileInHadoopsLZ4IsRewritten(t *testing.T) {
+	data := bytesOf(t, fixture.Table{Rows: 500, Properties: []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Lz4)}})
+	_, err := parquetfile.Open(bytes.NewReader(data), int64(len(data)))
+	testenv.Fails(t, err, parquetfile.ErrRewrite, "LZ4")
+	got, err := rewritten(data)
+	testenv.Must(t, err)
+	want, err := rewritten(bytesOf(t, fixture.Table{Rows: 500}))
+	testenv.Must(t, err)
+	testenv.Equal(t, "the same rows", bytes.Equal(got, want), true)
 }

@@ -9,14 +9,13 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/limits"
+	"portolan/internal/format/parquetfile/unpack"
 	"portolan/internal/geo"
 	"portolan/internal/geo/sketch"
 	"portolan/internal/geo/wkb"
@@ -47,7 +46,7 @@ var decoders = semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0), 4)))
 // All geometries are measured, not a sample: a stale bbox or one stray type would
 // otherwise give a wrong extent or hide a break.
 func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
-	readers := sync.Pool{New: func() any { return &chunkReader{file: f, source: r} }}
+	readers := sync.Pool{New: func() any { return unpack.NewFollower(r, f.meta) }}
 	group, groupCtx := errgroup.WithContext(ctx)
 	var chunks []*chunk
 	var firstRow int64
@@ -60,12 +59,17 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 			ch := &chunk{group: g, column: c, firstRow: firstRow, tally: f.newTally(c, firstRow)}
 			ch.picker = excerpt.picker(c, firstRow, rowGroup.NumRows)
 			chunks = append(chunks, ch)
-			group.Go(func() error {
+			scan := func() error {
 				defer decoders.Release(1)
-				reader := readers.Get().(*chunkReader)
+				reader := readers.Get().(*unpack.Follower)
 				defer readers.Put(reader)
 				return f.explain(ch, f.scanChunk(groupCtx, reader, ch))
-			})
+			}
+			if f.size >= unpack.SmallBytes {
+				group.Go(scan)
+			} else if err := scan(); err != nil {
+				return nil, err
+			}
 		}
 		firstRow += rowGroup.NumRows
 	}
@@ -78,15 +82,6 @@ func (f *File) Scan(ctx context.Context, r io.ReaderAt) (*Scan, error) {
 	scan := f.summarize(chunks)
 	scan.Sketch = excerpt.appendTo(scan.Sketch)
 	return scan, nil
-}
-
-func (f *File) pageReader(r io.ReaderAt) (*file.Reader, error) {
-	props := parquet.NewReaderProperties(nil)
-	const leastStreamed = 64 << 10 // A stream's buffer would be larger than the chunks of a smaller file.
-	props.BufferedStreamEnabled = f.size >= leastStreamed
-	props.PageStreamingEnabled = props.BufferedStreamEnabled
-	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
-	return file.NewParquetReader(io.NewSectionReader(r, 0, f.size), file.WithMetadata(f.meta), file.WithReadProps(props))
 }
 
 // chunk is one column of one row group.
@@ -109,12 +104,12 @@ func (f *File) newTally(column int, firstRow int64) *tally {
 	return t
 }
 
-func (f *File) scanChunk(ctx context.Context, reader *chunkReader, ch *chunk) error {
+func (f *File) scanChunk(ctx context.Context, reader *unpack.Follower, ch *chunk) error {
 	rowGroup := f.meta.RowGroups[ch.group]
 	promised := rowGroup.Columns[ch.column].MetaData.NumValues
-	ch.batch = min(max(promised, 64), batchValues) // A small file needs no large buffers.
+	ch.batch = min(max(promised, 64), unpack.BatchValues) // A small file needs no large buffers.
 	if promised != 0 {
-		err := reader.read(ctx, ch.group, ch.column, func(values file.ColumnChunkReader) error {
+		err := reader.Read(ctx, ch.group, ch.column, func(values file.ColumnChunkReader) error {
 			return ch.decode(ctx, values, f.leaves[ch.column])
 		})
 		if err != nil {
@@ -137,7 +132,7 @@ func (f *File) explain(ch *chunk, err error) error {
 	case err == nil || inSystem || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		return err
 	case !inValue:
-		return damaged("in column %q of row group %d, %v", name, ch.group+1, err)
+		return unpack.Damaged("in column %q of row group %d, %v", name, ch.group+1, err)
 	case errors.Is(value.err, wkb.ErrExtended), errors.Is(value.err, wkb.ErrCurved):
 		return mustRewrite(name, "holds "+err.Error())
 	case errors.Is(value.err, errNotText):

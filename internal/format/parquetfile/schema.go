@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile/unpack"
 	"portolan/internal/format/records"
 )
 
@@ -46,7 +47,7 @@ func (f *File) readSchema() (err error) {
 		return err
 	}
 	if f.rewrite == nil && len(f.elements) != f.meta.NumSchemaElements()-1 {
-		return damaged("its schema has fields that belong to no column")
+		return unpack.Damaged("its schema has fields that belong to no column")
 	}
 	for i, l := range records.NewLayout(f.upgraded).Leaves {
 		f.leaves[i].field, f.leaves[i].change = l.Field, u.changes[i]
@@ -110,7 +111,7 @@ func (f *File) readRepeated(outer *schema.GroupNode, path []string, parts ...str
 		repeated, _ = outer.Field(0).(*schema.GroupNode)
 	}
 	if repeated == nil || repeated.RepetitionType() != parquet.Repetitions.Repeated || repeated.NumFields() != len(parts) {
-		return nil, damaged("column %q is not laid out as a list or a map", strings.Join(path, "."))
+		return nil, unpack.Damaged("column %q is not laid out as a list or a map", strings.Join(path, "."))
 	}
 	f.elements = append(f.elements, element{node: repeated})
 	children := make([]columns.Field, len(parts))

@@ -171,7 +171,11 @@ func primitiveOf(kind string) primitive {
 		}
 	}
 	var precision, scale int32
-	switch _, notDecimal := fmt.Sscanf(kind, "decimal(%d, %d)", &precision, &scale); {
+	_, notDecimal := fmt.Sscanf(kind, "decimal(%d, %d)", &precision, &scale)
+	_, notFixed := fmt.Sscanf(kind, "fixed[%d]", &p.length)
+	switch {
+	case notFixed == nil:
+		p.physical = parquet.Types.FixedLenByteArray
 	case notDecimal == nil:
 		p.logical = schema.NewDecimalLogicalType(precision, scale)
 		p.physical, p.length = parquet.Types.FixedLenByteArray, decimalBytes(precision)

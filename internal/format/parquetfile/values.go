@@ -15,8 +15,6 @@ import (
 	"portolan/internal/geo/sketch"
 )
 
-const batchValues = 2048
-
 // tally is what decoding a column, or one chunk of it, found.
 type tally struct {
 	batch   int64 // how many values of a chunk to decode at a time

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile/unpack"
 	"portolan/internal/format/records"
 	"portolan/internal/geo/wkb"
 )
@@ -29,7 +30,7 @@ type flatChunk struct {
 	ahead  []Value // These values are loaded, and have not been passed yet.
 	direct int     // This is a copy of its column's direct field.
 	loaded int64   // This counts the rows loaded since the start of the group.
-	pager  *pager
+	pages  *unpack.Chunk
 }
 
 // skip passes so many rows, and has at least one more ready. It loads up to batch.
@@ -40,14 +41,8 @@ func (c *flatChunk) skip(rows int64, batch int) (ok bool) {
 		return true
 	}
 	target := c.loaded + rows - int64(len(c.ahead))
-	if target-c.loaded > batchRows {
-		// The first page is always read, for the dictionary before it.
-		if boundary := c.pager.passTo(target, max(c.loaded, 1)); boundary >= 0 && boundary < c.pager.firstRow {
-			if !c.dropUntil(boundary) || !c.pager.jump() {
-				return false
-			}
-			c.loaded = c.pager.firstRow
-		}
+	if target-c.loaded > batchRows && !c.passPages(target) {
+		return false
 	}
 	if !c.dropUntil(target) {
 		return false
@@ -55,6 +50,19 @@ func (c *flatChunk) skip(rows int64, batch int) (ok bool) {
 	_, c.ahead, ok = c.load(batch, true)
 	c.loaded += int64(len(c.ahead))
 	return ok
+}
+
+// passPages passes the whole pages before a row without unpacking them.
+func (c *flatChunk) passPages(row int64) bool {
+	leave, resume := c.pages.Between(c.loaded, row)
+	if resume <= leave {
+		return true
+	}
+	if !c.dropUntil(leave) || c.pages.Jump(resume) != nil {
+		return false
+	}
+	c.loaded = resume
+	return true
 }
 
 func (c *flatChunk) dropUntil(row int64) bool {
@@ -69,11 +77,8 @@ func (c *flatChunk) dropUntil(row int64) bool {
 }
 
 // flatLeaves returns the leaf of each column that is read, or nil if any needs converting.
-func (r *reader) flatLeaves(pages *file.Reader) (leaves []int) {
-	byName := map[string]int{}
-	for i, c := range pages.MetaData().Schema.Columns() {
-		byName[c.ColumnPath()[0]] = i
-	}
+func (r *reader) flatLeaves() (leaves []int) {
+	byName := r.footer.FirstLeaves()
 	for _, c := range r.stored {
 		if r.footer.NeedsRewrite() != nil || c.assembler != nil {
 			return nil
@@ -84,15 +89,15 @@ func (r *reader) flatLeaves(pages *file.Reader) (leaves []int) {
 }
 
 // readFlat reads the wanted rows of the group that runs from one row up to another.
-func (r *reader) readFlat(ctx context.Context, pages *file.Reader, group int, leaves []int, row, end int64) error {
+func (r *reader) readFlat(ctx context.Context, pages *unpack.Reader, group int, leaves []int, row, end int64) error {
 	chunks := make([]flatChunk, len(leaves))
 	for i, leaf := range leaves {
-		chunk, pager, err := openChunk(pages, r.data, group, leaf)
+		chunk, err := openChunk(pages, group, leaf)
 		if err != nil {
 			return errUnusual
 		}
-		defer chunk.Close()
-		chunks[i] = flatChunk{load: loaderOf(chunk, &r.stored[i]), direct: r.stored[i].direct, pager: pager}
+		defer chunk.Values.Close()
+		chunks[i] = flatChunk{load: loaderOf(chunk.Values, &r.stored[i]), direct: r.stored[i].direct, pages: chunk}
 	}
 	for batch := 1; r.wants(end); {
 		if r.wanted-row > batchRows { // Few rows are wanted, so do not prepare many.
@@ -116,6 +121,15 @@ func (r *reader) readFlat(ctx context.Context, pages *file.Reader, group int, le
 		}
 	}
 	return nil
+}
+
+func openChunk(pages *unpack.Reader, group, leaf int) (_ *unpack.Chunk, err error) {
+	defer func() {
+		if recover() != nil { // arrow-go panics on some malformed pages.
+			err = errUnusual
+		}
+	}()
+	return pages.Open(group, leaf)
 }
 
 func (r *reader) emitFlat(chunks []flatChunk, ahead int) error {

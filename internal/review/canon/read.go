@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
@@ -44,16 +43,10 @@ func ReadSome(ctx context.Context, f dataset.File, fields []columns.Field, next 
 		next = among(live, next)
 	}
 	var stopped error
-	var size int64
-	open := f.Open
-	f.Open = func(ctx context.Context) (data dataset.Bytes, _ int64, err error) {
-		data, size, err = open(ctx)
-		return data, size, err
-	}
 	err := f.With(ctx, func(footer *parquetfile.File, data io.ReaderAt) error {
 		r := newReader(footer, data, fields)
 		r.next, r.visit = next, visit
-		err := r.read(ctx, size)
+		err := r.read(ctx)
 		stopped = r.stopped
 		return err
 	})
@@ -166,22 +159,22 @@ func (r *reader) emit() error {
 	return nil
 }
 
-func (r *reader) read(ctx context.Context, size int64) error {
-	pages, err := file.NewParquetReader(io.NewSectionReader(r.data, 0, size), file.WithReadProps(readerProperties()))
+func (r *reader) read(ctx context.Context) error {
+	pages, err := r.footer.Chunks(r.data)
 	if err != nil {
 		return err
 	}
 	var end int64
-	leaves := r.flatLeaves(pages)
+	leaves := r.flatLeaves()
 	r.wanted, r.more = r.next(0)
-	for g, group := range pages.MetaData().RowGroups {
+	for g, group := range r.footer.RowGroups() {
 		start := end
-		end += group.NumRows
+		end += group.Rows
 		if !r.wants(end) {
 			continue
 		}
 		err := errUnusual
-		if leaves != nil && r.soundPages(ctx, g) {
+		if leaves != nil {
 			err = r.readFlat(ctx, pages, g, leaves, start, end)
 		}
 		if errors.Is(err, errUnusual) {
@@ -192,14 +185,6 @@ func (r *reader) read(ctx context.Context, size int64) error {
 		}
 	}
 	return nil
-}
-
-// soundPages has a group's page headers and checksums checked, which a reading of its
-// records does before it looks at its context.
-func (r *reader) soundPages(ctx context.Context, group int) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	return errors.Is(r.table([]int{group}).Read(ctx, func([]byte) error { return errEnough }), ctx.Err())
 }
 
 var errEnough = errors.New("no more rows are wanted")

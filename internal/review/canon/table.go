@@ -13,6 +13,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/parquetfile"
 	"portolan/internal/format/records"
 )
 
@@ -56,8 +57,7 @@ func Table(fields []columns.Field, meanings map[string]records.Geometry, rows Ro
 
 func nodeOf(f *columns.Field, repetition parquet.Repetition) schema.Node {
 	if len(f.Children) == 0 {
-		logical, physical, length := primitiveOf(f.Type)
-		return schema.MustPrimitive(schema.NewPrimitiveNodeLogical(f.Name, repetition, logical, physical, length, -1))
+		return leafOf(f, repetition)
 	}
 	children := make(schema.FieldList, len(f.Children))
 	for i := range children {
@@ -80,32 +80,14 @@ func nodeOf(f *columns.Field, repetition parquet.Repetition) schema.Node {
 	return schema.MustGroup(schema.NewGroupNode(f.Name, repetition, children, -1))
 }
 
-var plainTypes = map[string]parquet.Type{
-	"boolean": parquet.Types.Boolean, "int": parquet.Types.Int32, "long": parquet.Types.Int64,
-	"float": parquet.Types.Float, "double": parquet.Types.Double, "binary": parquet.Types.ByteArray,
-}
-
-func primitiveOf(kind string) (_ schema.LogicalType, _ parquet.Type, length int) {
-	if physical, plain := plainTypes[kind]; plain {
-		return schema.NoLogicalType{}, physical, -1
+func leafOf(f *columns.Field, repetition parquet.Repetition) schema.Node {
+	usual := parquetfile.Node(f.Name, f.Type).(*schema.PrimitiveNode)
+	length := usual.TypeLength()
+	if _, decimal := scaleOf(f.Type); decimal {
+		length = decimalBytes // A value is written as it is.
 	}
-	if precision, scale := DecimalOf(kind); precision > 0 {
-		return schema.NewDecimalLogicalType(precision, scale), parquet.Types.FixedLenByteArray, 16
-	}
-	if _, err := fmt.Sscanf(kind, "fixed[%d]", &length); err == nil {
-		return schema.NoLogicalType{}, parquet.Types.FixedLenByteArray, length
-	}
-	switch kind {
-	case "date":
-		return schema.DateLogicalType{}, parquet.Types.Int32, -1
-	case "time":
-		return schema.NewTimeLogicalType(false, schema.TimeUnitMicros), parquet.Types.Int64, -1
-	case "timestamp", "timestamptz":
-		return schema.NewTimestampLogicalType(kind == "timestamptz", schema.TimeUnitMicros), parquet.Types.Int64, -1
-	case "uuid":
-		return schema.UUIDLogicalType{}, parquet.Types.FixedLenByteArray, 16
-	}
-	return schema.StringLogicalType{}, parquet.Types.ByteArray, -1
+	return schema.MustPrimitive(
+		schema.NewPrimitiveNodeLogical(f.Name, repetition, usual.LogicalType(), usual.PhysicalType(), length, -1))
 }
 
 // shredder takes values apart into the leaves of a record.

@@ -1,4 +1,4 @@
-package parquetfile
+package unpack
 
 import (
 	"encoding/binary"

@@ -1,15 +1,12 @@
-package parquetfile_test
+package unpack
 
 import (
 	"bytes"
 	"encoding/binary"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
-	"portolan/internal/format/parquetfile"
-	"portolan/internal/test/fixture"
 	"portolan/internal/test/rowstest"
 	"portolan/internal/test/testenv"
 )
@@ -30,15 +27,6 @@ func TestHadoopsLZ4(t *testing.T) {
 		_, err = compress.Decode(codec, make([]byte, len(page)-1), packed)
 		testenv.Equal(t, name+" stops at the size that is declared", err != nil, true)
 	}
-
-	data := bytesOf(t, fixture.Table{Rows: 500, Properties: []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Lz4)}})
-	_, err = parquetfile.Open(bytes.NewReader(data), int64(len(data)))
-	testenv.Fails(t, err, parquetfile.ErrRewrite, "LZ4")
-	got, err := rewritten(data)
-	testenv.Must(t, err)
-	want, err := rewritten(bytesOf(t, fixture.Table{Rows: 500}))
-	testenv.Must(t, err)
-	testenv.Equal(t, "the same rows", bytes.Equal(got, want), true)
 }
 
 func FuzzHadoopsLZ4(f *testing.F) {

@@ -1,4 +1,4 @@
-package parquetfile
+package unpack
 
 import (
 	"encoding/binary"
@@ -126,8 +126,8 @@ func (s *deltaStream) skipPrefixes(most int32) error {
 			}
 			packed := s.take(each * uint64(width) / 8)
 			for i := uint64(0); i < each && done < s.count; i, done = i+1, done+1 {
-				s.value += least + unpack(packed, i*uint64(width), width)
-				if done%batchValues == 0 {
+				s.value += least + bitsAt(packed, i*uint64(width), width)
+				if done%BatchValues == 0 {
 					repeated = 0
 				}
 				repeated += int64(max(0, int32(s.value)))
@@ -140,8 +140,8 @@ func (s *deltaStream) skipPrefixes(most int32) error {
 	return nil
 }
 
-// unpack returns a number of up to 32 bits, from a position in bits.
-func unpack(packed []byte, at uint64, width byte) int64 {
+// bitsAt returns a number of up to 32 bits, from a position in bits.
+func bitsAt(packed []byte, at uint64, width byte) int64 {
 	var word [8]byte
 	copy(word[:], packed[min(at/8, uint64(len(packed))):])
 	return int64(binary.LittleEndian.Uint64(word[:]) >> (at % 8) & (1<<min(width, 32) - 1))

@@ -1,4 +1,4 @@
-package parquetfile
+package unpack
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -19,30 +20,36 @@ const (
 
 var pageMemory = semaphore.NewWeighted(pageBudget)
 
-// chunkReader decodes one column chunk at a time. It checks each page just before
-// arrow-go reads it, and not all of them first, so that it can keep pace with a copy.
-type chunkReader struct {
-	file   *File
+// Follower decodes one column chunk at a time. It checks each page just before arrow-go reads it,
+// and not all of them first, so that it can keep pace with a file that is being copied.
+type Follower struct {
 	source io.ReaderAt
-	arrow  *file.Reader // reads through ReadAt, and keeps its buffers from chunk to chunk
+	footer *metadata.FileMetaData
+	arrow  *file.Reader // It reads through ReadAt, and keeps its buffers from chunk to chunk.
 
 	walk  pageWalk
-	admit func() error // for the chunk's first large or delta-encoded page; nil after that
+	admit func() error // It is called at the chunk's first large or delta-encoded page, and is nil after that.
 	err   error
 }
 
-// chunkDecoder reads the values of a column chunk.
-type chunkDecoder func(file.ColumnChunkReader) error
+// NewFollower returns a follower of the file that has a footer from [Footer].
+func NewFollower(source io.ReaderAt, footer *metadata.FileMetaData) *Follower {
+	return &Follower{source: source, footer: footer}
+}
 
-func (c *chunkReader) read(ctx context.Context, group, column int, decode chunkDecoder) (err error) {
+// Decoder reads the values of a column chunk.
+type Decoder func(file.ColumnChunkReader) error
+
+// Read passes a chunk to decode, and turns a panic there into an error.
+func (c *Follower) Read(ctx context.Context, group, column int, decode Decoder) (err error) {
 	if c.arrow == nil {
-		c.arrow, err = c.file.pageReader(c)
+		reader, err := NewReader(c, c.footer)
 		if err != nil {
 			return err
 		}
+		c.arrow = reader.arrow
 	}
-	start, length := c.file.chunkRange(group, column)
-	c.walk, c.err = pageWalk{r: c.source, offset: start, end: start + length}, nil
+	c.walk, c.err = newPageWalk(c.source, c.footer, group, column), nil
 	var held int64
 	defer func() {
 		if held > pageBudget/4 {
@@ -54,12 +61,12 @@ func (c *chunkReader) read(ctx context.Context, group, column int, decode chunkD
 		if err := c.walk.to(c.walk.end); err != nil {
 			return err
 		}
-		need := min(c.walk.found.largest, pageBudget)
+		need := min(c.walk.largest, pageBudget)
 		if err := pageMemory.Acquire(ctx, need); err != nil {
 			return err
 		}
 		held = need
-		if c.walk.found.delta {
+		if c.walk.delta {
 			return checkDeltas(c.arrow, group, column)
 		}
 		return nil
@@ -74,7 +81,7 @@ func (c *chunkReader) read(ctx context.Context, group, column int, decode chunkD
 	return err
 }
 
-func (c *chunkReader) decode(group, column int, decode chunkDecoder) (err error) {
+func (c *Follower) decode(group, column int, decode Decoder) (err error) {
 	defer func() {
 		if p := recover(); p != nil { // arrow-go panics on some malformed pages.
 			err = fmt.Errorf("a page cannot be decoded (%v)", p)
@@ -89,11 +96,11 @@ func (c *chunkReader) decode(group, column int, decode chunkDecoder) (err error)
 }
 
 // ReadAt gives no byte of a page that has not passed its checks.
-func (c *chunkReader) ReadAt(p []byte, offset int64) (int, error) {
+func (c *Follower) ReadAt(p []byte, offset int64) (int, error) {
 	if c.err == nil {
 		c.err = c.walk.to(offset + int64(len(p)))
 	}
-	if admit := c.admit; c.err == nil && admit != nil && (c.walk.found.delta || c.walk.found.largest > usualPage) {
+	if admit := c.admit; c.err == nil && admit != nil && (c.walk.delta || c.walk.largest > usualPage) {
 		c.admit = nil
 		c.err = admit()
 	}
