@@ -4,15 +4,16 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/geo/crs/registry"
 )
 
 // scripts/release sets these at link time.
@@ -45,8 +46,21 @@ func (s *session) runLine(words []string) error {
 		return nil
 	case len(line.path) == 0 && s.json:
 		return s.usagef("name a command")
+	case line.wantsHelp():
+		s.result = helpResult(line.command, line.name())
+		return nil
 	}
-	return s.cliApp().RunContext(s.ctx, line.arranged())
+	// The line has found the command already, so urfave/cli has only its flags to read.
+	reader := &cli.App{
+		Name:                      "portolan",
+		Flags:                     slices.Concat(line.command.flags, globalFlags()),
+		Action:                    func(flags *cli.Context) error { return s.run(line.command, flags) },
+		HideHelp:                  true,
+		DisableSliceFlagSeparator: true, // Asset names may hold commas.
+		OnUsageError:              s.usageError,
+		ExitErrHandler:            func(*cli.Context, error) {}, // The default would exit the process.
+	}
+	return reader.RunContext(s.ctx, slices.Concat([]string{"portolan"}, line.flags, []string{"--"}, line.args))
 }
 
 // task is a heading of the help, with the commands that are listed under it.
@@ -58,11 +72,12 @@ type task struct {
 func tasks() []task {
 	return []task{
 		{"Every day", []*command{
-			publishCommand(), refreshCommand(), statusCommand(), diffCommand(), listCommand(), pullCommand(),
-			syncCommand(),
+			publishCommand(), statusCommand(), diffCommand(), listCommand(), pullCommand(), syncCommand(),
 		}},
 		{"Set up a catalog", []*command{initCommand(), cloneCommand(), configCommand(), completionCommand()}},
-		{"Work with files", []*command{addCommand(), rmCommand(), checkCommand(), restoreCommand()}},
+		{"Work with files and sources", []*command{
+			addCommand(), rmCommand(), refreshCommand(), checkCommand(), restoreCommand(),
+		}},
 		{"Look at what is published", []*command{
 			infoCommand(), historyCommand(), stacCommand(), outdatedCommand(), driftCommand(),
 		}},
@@ -77,79 +92,14 @@ func tasks() []task {
 	}
 }
 
-func commands() []*command {
-	var all []*command
+// rootCommand returns the program itself, whose subcommands are the commands.
+func rootCommand() *command {
+	root := &command{}
+	root.run = func(*session) (result, error) { return helpResult(root, ""), nil }
 	for _, t := range tasks() {
-		all = append(all, t.commands...)
+		root.subcommands = append(root.subcommands, t.commands...)
 	}
-	return all
-}
-
-// helpTemplate lays out "portolan --help". urfave/cli's own layout would sort the tasks by name.
-const helpTemplate = `NAME:
-   portolan - release geospatial datasets the way software is released
-
-USAGE:
-   portolan COMMAND [ARGUMENTS] [OPTIONS]
-
-START WITH:
-   portolan publish --catalog demo parks parks.parquet
-   portolan list --catalog demo parks
-
-COMMANDS:
-{{.Description}}   Learn more:
-     help, h      Explain a command, as 'portolan COMMAND --help' does
-
-GLOBAL OPTIONS:{{range .VisibleFlags}}
-   {{.}}{{end}}
-
-'portolan --version' prints the program's version.
-`
-
-// taskList returns the part of the help that lists the commands.
-func taskList() string {
-	var list strings.Builder
-	for _, t := range tasks() {
-		fmt.Fprintf(&list, "   %s:\n", t.heading)
-		for _, c := range t.commands {
-			fmt.Fprintf(&list, "     %-12s %s\n", c.name, c.summary)
-		}
-		list.WriteString("\n")
-	}
-	return list.String()
-}
-
-func globalFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringFlag{
-			Name:    "catalog",
-			Usage:   "use the catalog in `DIR` (default: the nearest one upward)",
-			EnvVars: []string{"PORTOLAN_CATALOG"},
-		},
-		stringFlag("ref", "work at `REF`: NAME, NAME@HASH, NAME~N or NAME*TIME (default: the one chosen with 'switch')"),
-		boolFlag("json", "print the result as one JSON object"),
-		stringFlag("format", "print the result as `FORMAT`: text or json"),
-		boolFlag("quiet", "print no notes, progress or colour", "q"),
-	}
-}
-
-func (s *session) cliApp() *cli.App {
-	app := &cli.App{
-		Name:                      "portolan",
-		HelpName:                  "portolan",
-		Description:               taskList(),
-		CustomAppHelpTemplate:     helpTemplate,
-		Flags:                     globalFlags(),
-		Writer:                    s.printer.Out,
-		ErrWriter:                 s.printer.Err,
-		DisableSliceFlagSeparator: true, // Asset names may hold commas.
-		OnUsageError:              s.usageError,
-		ExitErrHandler:            func(*cli.Context, error) {}, // The default would exit the process.
-	}
-	for _, c := range commands() {
-		app.Commands = append(app.Commands, s.cliCommand(c, "portolan"))
-	}
-	return app
+	return root
 }
 
 func versionResult() result {
@@ -170,9 +120,7 @@ func versionResult() result {
 		} else {
 			p.Linef("portolan version %s (commit %s)", version, data.Commit)
 		}
-		p.Linef("")
-		for line := range strings.Lines(notices()) {
-			p.Linef("%s", strings.TrimSuffix(line, "\n"))
-		}
+		// The terms of the EPSG data must reach everyone who receives a copy of the program.
+		p.Linef("\n%s", strings.TrimSuffix(registry.Notice, "\n"))
 	}}
 }

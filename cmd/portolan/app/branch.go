@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -51,20 +50,30 @@ type references struct {
 
 func short(hash string) string { return graph.Hash(hash).Short() }
 
-func runRef(s *session, t backend.RefType) (result, error) {
+// checkRefFlags allows at most one of the flags of branch and tag, and only with a name.
+func (s *session) checkRefFlags() error {
 	var given []string
 	for _, flag := range []string{"from", "delete", "reset"} {
-		if s.flags.IsSet(flag) {
-			given = append(given, "--"+flag)
-			if s.flags.String(flag) == "" {
-				return result{}, s.usagef("--%s is empty", flag)
-			}
+		if !s.flags.IsSet(flag) {
+			continue
 		}
+		if s.flags.String(flag) == "" {
+			return s.usagef("--%s is empty", flag)
+		}
+		given = append(given, "--"+flag)
 	}
-	if len(given) > 1 {
-		return result{}, s.usagef("%s cannot be given together", strings.Join(given, " and "))
-	} else if len(given) > 0 && len(s.args) == 0 {
-		return result{}, s.usagef("%s needs the %s's NAME", given[0], s.name)
+	switch {
+	case len(given) > 1:
+		return s.usagef("%s cannot be given together", strings.Join(given, " and "))
+	case len(given) > 0 && len(s.args) == 0:
+		return s.usagef("%s needs the %s's NAME", given[0], s.name)
+	}
+	return nil
+}
+
+func runRef(s *session, t backend.RefType) (result, error) {
+	if err := s.checkRefFlags(); err != nil {
+		return result{}, err
 	}
 	b, err := opened[backend.Brancher](s)
 	if err != nil {
@@ -83,7 +92,7 @@ func runRef(s *session, t backend.RefType) (result, error) {
 		}
 		said = "Deleted the %s %s, which was at %s."
 	case s.flags.IsSet("reset"):
-		before, _ := b.Resolve(s.ctx, name) // if it fails, so does the reset
+		before, _ := b.Resolve(s.ctx, name) // If it fails, so does the reset.
 		ref, err = b.ResetReference(s.ctx, t, name, s.flags.String("reset"))
 		said = "Moved the %s %s from " + short(before.Hash) + " to %s."
 	default:
@@ -111,17 +120,13 @@ func (s *session) leaveDeleted(b backend.Brancher) error {
 	return s.config.Set(config.Ref, "")
 }
 
-func (s *session) refInUse() string {
-	return cmp.Or(s.ref, s.config.Get(config.Ref), backend.DefaultBranch)
-}
-
 func listRefs(s *session, b backend.Brancher, t backend.RefType) (result, error) {
 	all, err := b.References(s.ctx)
 	if err != nil {
 		return result{}, err
 	}
 	data := references{[]reference{}}
-	table := output.NewTable(strings.ToUpper(s.name), "COMMIT", "TIME (UTC)", "STATE", "MESSAGE")
+	table := output.NewTable(s.name, "COMMIT", "TIME (UTC)", "STATE", "MESSAGE")
 	for _, ref := range all {
 		if ref.Type != t {
 			continue
@@ -131,9 +136,11 @@ func listRefs(s *session, b backend.Brancher, t backend.RefType) (result, error)
 		if ref.Name == s.refInUse() {
 			row[3] = "in use"
 		}
-		if head, err := b.Log(s.ctx, ref.Hash, 1); err != nil {
+		head, err := b.Log(s.ctx, ref.Hash, 1)
+		if err != nil {
 			return result{}, err
-		} else if len(head) > 0 {
+		}
+		if len(head) > 0 {
 			row[2], row[4] = showTime(head[0].Time), subjectOf(head[0])
 		}
 		table.Add(output.Plain, row...)
@@ -157,7 +164,7 @@ func switchCommand() *command {
 func runSwitch(s *session) (result, error) {
 	s.ref = s.args[0]
 	if strings.HasPrefix(s.ref, "HEAD") || strings.HasPrefix(s.ref, "~") {
-		s.ref = "" // it starts from the ref in use
+		s.ref = "" // It starts from the ref in use.
 	}
 	b, err := opened[backend.Brancher](s)
 	if err != nil {
@@ -168,7 +175,8 @@ func runSwitch(s *session) (result, error) {
 		return result{}, err
 	}
 	chosen, note := ref.Name, ""
-	if spec, err := graph.ParseSpec(s.args[0]); err != nil || !spec.IsHead() { // "main~1" must not move with main
+	spec, err := graph.ParseSpec(s.args[0])
+	if err != nil || !spec.IsHead() { // "main~1" must not move with main.
 		chosen = ref.Name + "@" + ref.Hash
 	}
 	if chosen != ref.Name || ref.Type != backend.Branch {

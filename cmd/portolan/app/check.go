@@ -11,7 +11,6 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
 	"portolan/internal/collection/contents"
-	"portolan/internal/collection/publish"
 	"portolan/internal/review/gates"
 )
 
@@ -31,6 +30,11 @@ type checkFailure struct {
 	gates.Failure
 }
 
+type checkData struct {
+	Checked  []backend.CollectionID `json:"checked"`
+	Failures []checkFailure         `json:"failures"`
+}
+
 func runCheck(s *session) (result, error) {
 	input, err := s.inputOptions()
 	if err != nil {
@@ -39,96 +43,92 @@ func runCheck(s *session) (result, error) {
 	if err := s.openWorkspace(); err != nil {
 		return result{}, err
 	}
-	ids, err := s.collections()
-	if len(s.args) > 0 {
-		ids = []backend.CollectionID{collectionOf(s.args[0])}
-	} else {
-		for _, id := range s.config.Configured() {
-			if !slices.Contains(ids, id) {
-				s.printer.Warn("the config has gates or a key that apply to nothing: " + words.UnknownCollection(id, ids))
-			}
-		}
-	}
-	data := struct {
-		Checked  []backend.CollectionID `json:"checked"`
-		Failures []checkFailure         `json:"failures"`
-	}{[]backend.CollectionID{}, []checkFailure{}}
-	for _, id := range ids {
-		check := func(c *contents.Version) error {
-			if c.Unreleased {
-				s.printer.Warn(fmt.Sprintf("an engine has written to %s, and those rows are not checked; "+
-					"'portolan release %[1]s --dry-run' checks them", id))
-			}
-			rules, err := contents.RulesOf(s.config, id)
-			if err != nil {
-				return err
-			}
-			failures, err := c.Failures(s.ctx, rules)
-			if c.Applies(rules) {
-				data.Checked = append(data.Checked, id)
-			}
-			for _, f := range failures {
-				data.Failures = append(data.Failures, checkFailure{id, f})
-			}
-			return err
-		}
-		if len(s.args) > 1 {
-			err = s.withDraft(id, s.args[1:], input, check)
-		} else if c, failure := contents.Read(s.ctx, s.workspace, id, ""); failure == nil {
-			err = errors.Join(err, check(c))
-			c.Close()
-		} else if len(s.args) > 0 || !errors.Is(failure, backend.ErrNotFound) {
-			err = errors.Join(err, failure)
-		}
+	data := &checkData{[]backend.CollectionID{}, []checkFailure{}}
+	switch len(s.args) {
+	case 0:
+		err = s.checkAll(data)
+	case 1:
+		err = s.checkCurrent(data, collectionOf(s.args[0]))
+	default:
+		id := collectionOf(s.args[0])
+		err = s.withDraft(id, s.args[1:], input, func(draft *contents.Version) error { return s.check(data, id, draft) })
 	}
 	if err != nil {
 		return result{}, err
-	} else if len(data.Failures) > 0 {
+	}
+	if len(data.Failures) > 0 {
 		err = fault.Errorf(gates.ErrFailed, "%s failed", words.Count(len(data.Failures), "gate"))
 	}
-	return result{data, func(p *output.Printer) { printChecks(p, data.Checked, data.Failures) }}, err
+	return result{data, data.print}, err
 }
 
-func printChecks(p *output.Printer, checked []backend.CollectionID, failures []checkFailure) {
-	if len(checked) == 0 {
+func (s *session) checkAll(data *checkData) error {
+	ids, err := s.collections()
+	if err != nil {
+		return err
+	}
+	for _, id := range s.config.Configured() {
+		if !slices.Contains(ids, id) {
+			s.printer.Warn("the config has gates or a key that apply to nothing: " + words.UnknownCollection(id, ids))
+		}
+	}
+	var failures []error
+	for _, id := range ids {
+		version, err := contents.Read(s.ctx, s.workspace, id, "")
+		if errors.Is(err, backend.ErrNotFound) {
+			continue // The table has no version.
+		}
+		if err == nil {
+			err = s.check(data, id, version)
+			version.Close()
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func (s *session) checkCurrent(data *checkData, id backend.CollectionID) error {
+	version, err := contents.Read(s.ctx, s.workspace, id, "")
+	if err != nil {
+		return err
+	}
+	defer version.Close()
+	return s.check(data, id, version)
+}
+
+// check runs a collection's gates on a version, and adds the outcome to data.
+func (s *session) check(data *checkData, id backend.CollectionID, version *contents.Version) error {
+	if version.Unreleased {
+		s.printer.Warn(fmt.Sprintf("an engine has written to %s, and those rows are not checked; "+
+			"'portolan release %[1]s --dry-run' checks them", id))
+	}
+	rules, err := contents.RulesOf(s.config, id)
+	if err != nil {
+		return err
+	}
+	failures, err := version.Failures(s.ctx, rules)
+	if version.Applies(rules) {
+		data.Checked = append(data.Checked, id)
+	}
+	for _, f := range failures {
+		data.Failures = append(data.Failures, checkFailure{id, f})
+	}
+	return err
+}
+
+func (d *checkData) print(p *output.Printer) {
+	if len(d.Checked) == 0 {
 		p.Linef("No gates apply; declare some, as with 'portolan config set gates.min_rows 1'.")
 	}
-	for _, id := range checked {
-		var lines []string
-		for _, f := range failures {
-			if f.Collection == id {
-				lines = append(lines, f.Lines()...)
-			}
-		}
-		if lines == nil {
+	lines := map[backend.CollectionID][]string{}
+	for _, f := range d.Failures {
+		lines[f.Collection] = append(lines[f.Collection], f.Lines()...)
+	}
+	for _, id := range d.Checked {
+		if lines[id] == nil {
 			p.Linef("%s passes its gates.", id)
 		} else {
-			p.Linef("%s fails:", id)
-		}
-		for _, line := range lines {
-			p.Linef("%s", line)
+			p.Linef("%s fails:\n%s", id, strings.Join(lines[id], "\n"))
 		}
 	}
-}
-
-// withDraft calls do with the version that the files in args would make.
-func (s *session) withDraft(
-	id backend.CollectionID, args []string, input backend.InputOptions, do func(*contents.Version) error,
-) error {
-	assets, err := s.chooser().Assets(args)
-	if err != nil {
-		return err
-	}
-	named := slices.ContainsFunc(args, func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return name != arg && assets[name] != ""
-	})
-	opts := backend.PublishOptions{Assets: assets, Input: input}
-	if !named {
-		opts, err = publish.StandIn(s.ctx, s.workspace, id, opts)
-	}
-	if err != nil {
-		return err
-	}
-	return publish.Draft(s.ctx, s.workspace, id, opts, do)
 }

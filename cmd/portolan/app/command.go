@@ -43,15 +43,6 @@ func (c *command) arity() (least, most int) {
 	return least, most
 }
 
-func find(commands []*command, name string) *command {
-	for _, c := range commands {
-		if c.name == name {
-			return c
-		}
-	}
-	return nil
-}
-
 func names(commands []*command) (names []string) {
 	for _, c := range commands {
 		names = append(names, c.name)
@@ -59,25 +50,8 @@ func names(commands []*command) (names []string) {
 	return names
 }
 
-func (s *session) cliCommand(c *command, parent string) *cli.Command {
-	path := parent + " " + c.name
-	built := &cli.Command{
-		Name:            c.name,
-		Usage:           c.summary,
-		UsageText:       strings.Join(strings.Fields(path+" "+c.args+" [OPTIONS]"), " "),
-		Description:     strings.TrimSpace(c.details + "\n\nExample:\n  " + strings.ReplaceAll(c.example, "\n", "\n  ")),
-		Flags:           append(c.flags, globalFlags()...),
-		HideHelpCommand: true,
-		OnUsageError:    s.usageError,
-		Action:          func(flags *cli.Context) error { return s.runCommand(c, flags) },
-	}
-	for _, sub := range c.subcommands {
-		built.Subcommands = append(built.Subcommands, s.cliCommand(sub, path))
-	}
-	return built
-}
-
-func (s *session) runCommand(c *command, flags *cli.Context) error {
+// run checks what every command's line must be like, and then runs the command.
+func (s *session) run(c *command, flags *cli.Context) error {
 	s.flags = flags
 	s.args = flags.Args().Slice()
 	s.ref = flags.String("ref")
@@ -100,13 +74,3 @@ func (s *session) runCommand(c *command, flags *cli.Context) error {
 	s.result, err = c.run(s)
 	return err
 }
-
-func boolFlag(name, usage string, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
-}
-
-func stringFlag(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}
-}
-
-func dryRunFlag() cli.Flag { return boolFlag("dry-run", "say what would happen, and change nothing") }

@@ -71,8 +71,8 @@ func (s *session) complete(words []string) {
 	switch {
 	case option:
 		choices = optionsOf(l)
-	case len(l.choices()) > 0:
-		choices = names(l.choices())
+	case len(l.command.subcommands) > 0:
+		choices = names(l.command.subcommands)
 	default:
 		choices = s.argumentsOf(l)
 	}
@@ -82,24 +82,20 @@ func (s *session) complete(words []string) {
 }
 
 func optionsOf(l line) (options []string) {
-	flags := globalFlags()
-	if len(l.path) > 0 {
-		flags = slices.Concat(l.path[len(l.path)-1].flags, flags)
-	}
-	for _, flag := range flags {
+	for _, flag := range slices.Concat(l.command.flags, globalFlags()) {
 		options = append(options, "--"+flag.Names()[0])
 	}
 	return append(options, "--help")
 }
 
 func (s *session) argumentsOf(l line) []string {
-	expected := strings.Fields(l.path[len(l.path)-1].args)
+	expected := strings.Fields(l.command.args)
 	if len(l.args) >= len(expected) {
 		return nil
 	}
-	next := strings.TrimLeft(expected[len(l.args)], "[")
+	next := strings.Trim(expected[len(l.args)], "[].")
 	switch {
-	case next == "KEY":
+	case next == "KEY" && l.path[0] == "config":
 		var keys []string
 		for _, setting := range config.Settings {
 			keys = append(keys, setting.Key)

@@ -13,14 +13,14 @@ import (
 func configCommand() *command {
 	return &command{
 		name: "config", args: "get|set|unset|list|sync", summary: "Read and change the catalog's settings",
-		details: "Settings come from the environment (PORTOLAN_<KEY>), then .env in the catalog, " +
-			"then .portolan/config.yaml.\n" +
-			"Gates and keys come from that file alone: gates.RULE, collections.NAME.gates.RULE and collections.NAME.key.\n" +
-			"So do declared columns: collections.NAME.missing, and collections.NAME.columns.COLUMN.type\n" +
-			"(or .format, .missing, .description, .unit, .was).\n" +
-			"So do downloads and collections.NAME.downloads: any of gpkg, geojson, csv, parquet and pmtiles, or none.\n" +
-			"A relative path in remote starts at the catalog.",
-		example: "portolan config list",
+		details: "A setting comes from the environment, as PORTOLAN_<KEY>, then from .env in the catalog, and then\n" +
+			"from .portolan/config.yaml. A relative path in remote starts at the catalog.\n" +
+			"These come from that file alone, and 'config list' shows them once they are set:\n" +
+			"  gates.RULE, collections.NAME.gates.RULE\n" +
+			"  downloads, collections.NAME.downloads: any of gpkg, geojson, csv, parquet and pmtiles, or none\n" +
+			"  collections.NAME.key, collections.NAME.missing\n" +
+			"  collections.NAME.columns.COLUMN.PART: type, format, missing, description, unit or was",
+		example: "portolan config list\nportolan config set gates.max_row_change 10%",
 		subcommands: []*command{
 			{
 				name: "get", args: "KEY", summary: "Print a setting",
@@ -42,7 +42,7 @@ func configCommand() *command {
 				name: "sync", summary: "Exchange the shared settings with the team, as every command does",
 				example: "portolan config sync --behavior drop", run: runConfigSync,
 				flags: []cli.Flag{
-					stringFlag("behavior", "where a colleague changed the same value: `force` keeps yours, drop takes theirs"),
+					stringFlag("behavior", "where a colleague changed the same value, `DO`: force keeps yours, drop takes theirs"),
 				},
 			},
 		},
@@ -50,7 +50,7 @@ func configCommand() *command {
 }
 
 func runConfigGet(s *session) (result, error) {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return result{}, err
 	}
 	s.askTeam(config.IsShared(s.args[0]))
@@ -70,7 +70,7 @@ func (s *session) setting(key string) (config.Value, error) {
 }
 
 func runConfigSet(s *session) (result, error) {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return result{}, err
 	}
 	key := s.args[0]
@@ -91,7 +91,13 @@ func runConfigSet(s *session) (result, error) {
 		s.printer.Warn(err.Error())
 	}
 	s.warnIfOverridden(key)
-	return result{value, func(p *output.Printer) { p.Linef("%s = %s", key, value.Value) }}, nil
+	return result{value, func(p *output.Printer) {
+		if value.Value == "" {
+			p.Linef("%s is not set.", key)
+		} else {
+			p.Linef("%s = %s", key, value.Value)
+		}
+	}}, nil
 }
 
 func (s *session) warnIfOverridden(key string) {
@@ -102,7 +108,7 @@ func (s *session) warnIfOverridden(key string) {
 }
 
 func runConfigList(s *session) (result, error) {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return result{}, err
 	}
 	s.askTeam(true)

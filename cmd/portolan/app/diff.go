@@ -21,15 +21,14 @@ func diffCommand() *command {
 	return &command{
 		name: "diff", args: "[COLLECTION] FROM TO",
 		summary: "Show what changed between two versions, two refs, or a version and a file",
-		details: "With no collection, FROM and TO are refs. With one, each is a version or a ref, TO may be\n" +
-			"a file, and features are compared too. Their order never counts as a change.\n" +
-			"For two refs, --html writes a review: what merging TO into FROM would change, with the gates'\n" +
-			"results and the versions that it would issue.",
-		example: "portolan diff main dev\nportolan diff main dev --html review.html\n" +
-			"portolan diff parks 1.0.0 1.1.0 --key id --html changes.html\n" +
-			"portolan diff parks 1.1.0 export.gpkg\nportolan diff parks 1.0.0 1.1.0 --from https://data.example.org/city",
+		details: "With a collection, FROM and TO are versions, dates or refs, and TO may be a file.\n" +
+			"Features are then compared too, in whatever order they are.\n" +
+			"With no collection, FROM and TO are refs, and --html writes a review of merging TO into FROM.",
+		example: "portolan diff parks 1.1.0 export.gpkg --key id --html changes.html\n" +
+			"portolan diff parks 1.0.0 1.1.0 --from https://data.example.org/city\n" +
+			"portolan diff main dev --html review.html",
 		flags: append([]cli.Flag{
-			&cli.StringSliceFlag{Name: "key", Usage: "match features by `COLUMN`, or several, and remember that"},
+			listFlag("key", "match features by `COLUMN`, or several, and remember that"),
 			stringFlag("html", "write a page with a map to `FILE`"),
 			stringFlag("output", "write the features that differ to `FILE`, a .parquet or a .geojson", "o"),
 			fromFlag(),
@@ -50,24 +49,17 @@ func diffRefs(s *session) (result, error) {
 	if s.flags.IsSet("from") {
 		return result{}, s.usagef("a remote has no refs; name a collection before the two versions")
 	}
-	b, err := s.openRepo()
+	from, to, err := s.resolveSides()
 	if err != nil {
-		return result{}, err
+		return result{}, s.explainSides(err)
 	}
-	var refs [2]backend.Reference
-	for i := range refs {
-		refs[i], err = b.Resolve(s.ctx, s.args[i])
-		if err != nil {
-			return result{}, err
-		}
-	}
-	d, err := s.repo.Diff(s.ctx, graph.Hash(refs[0].Hash), graph.Hash(refs[1].Hash))
+	d, err := s.repo.Diff(s.ctx, graph.Hash(from.Hash), graph.Hash(to.Hash))
 	if err != nil {
 		return result{}, err
 	}
 	var merge *diffpage.Review
 	if s.flags.String("html") != "" {
-		merge, err = s.review(refs)
+		merge, err = s.review(from, to)
 		if err != nil {
 			return result{}, err
 		}
@@ -77,7 +69,7 @@ func diffRefs(s *session) (result, error) {
 		To   reference `json:"to"`
 		repo.Difference
 		Merge *diffpage.Review `json:"merge,omitempty"`
-	}{reference(refs[0]), reference(refs[1]), d, merge}
+	}{reference(from), reference(to), d, merge}
 	return result{data, func(p *output.Printer) {
 		for _, c := range d.Collections {
 			printDifference(p, c, nil)
@@ -85,13 +77,55 @@ func diffRefs(s *session) (result, error) {
 		for _, k := range d.Keys {
 			p.Linef("%s (%s): %s", k.Key, k.Type, k.Change)
 		}
-		if len(d.Collections)+len(d.Keys) == 0 {
+		differ := len(d.Collections)+len(d.Keys) > 0
+		if !differ {
 			p.Linef("%s and %s hold the same.", s.args[0], s.args[1])
 		}
 		if merge != nil {
 			printReview(p, merge)
+		} else if differ {
+			printCompared(p, s.args, from, to)
 		}
 	}}, nil
+}
+
+func (s *session) resolveSides() (from, to backend.Reference, err error) {
+	b, err := s.openRepo()
+	if err != nil {
+		return from, to, err
+	}
+	from, err = b.Resolve(s.ctx, s.args[0])
+	if err != nil {
+		return from, to, err
+	}
+	to, err = b.Resolve(s.ctx, s.args[1])
+	return from, to, err
+}
+
+// explainSides replaces the error for two arguments that are not refs, if they are two of the three
+// that compare a collection.
+func (s *session) explainSides(err error) error {
+	if s.backend == nil {
+		return err
+	}
+	if isNumber(s.args[0]) {
+		return s.usagef("the collection's name comes first: portolan diff COLLECTION %s %s", s.args[0], s.args[1])
+	}
+	id := collectionOf(s.args[0])
+	current, unknown := s.backend.CurrentVersion(s.ctx, id)
+	if unknown != nil {
+		return err
+	}
+	return s.usagef("name two versions of %s after it, or a version and a file; it is at %s", id, current.Number)
+}
+
+// printCompared names the commits that were compared, and for two branches the merge of just that commit.
+func printCompared(p *output.Printer, labels []string, from, to backend.Reference) {
+	p.Linef("Compared %s at %s with %s at %s.", labels[0], short(from.Hash), labels[1], short(to.Hash))
+	areBranches := from.Type == backend.Branch && to.Type == backend.Branch
+	if areBranches && labels[0] == from.Name && labels[1] == to.Name && to.Name != backend.DefaultBranch {
+		p.Linef("To merge that commit, run: portolan merge %s@%s --into %s", to.Name, short(to.Hash), from.Name)
+	}
 }
 
 // contents returns a version by its number or a date, or the current one at a ref. It is nil
@@ -100,7 +134,7 @@ func (s *session) contents(id backend.CollectionID, name string) (*contents.Vers
 	if s.repo == nil || ledger.IsDate(name) {
 		return contents.Read(s.ctx, s.workspace, id, name)
 	}
-	if _, err := backend.ParseNumber(name); err == nil {
+	if isNumber(name) {
 		// A tag may be spelt like a version, and the version comes first.
 		v, err := contents.Read(s.ctx, s.workspace, id, name)
 		if !errors.Is(err, backend.ErrNotFound) || graph.CheckName(name) != nil {
@@ -116,6 +150,11 @@ func (s *session) contents(id backend.CollectionID, name string) (*contents.Vers
 		return nil, err
 	}
 	return s.repo.Contents(s.ctx, id, graph.Hash(ref.Hash))
+}
+
+func isNumber(arg string) bool {
+	_, err := backend.ParseNumber(arg)
+	return err == nil
 }
 
 func printDifference(p *output.Printer, d repo.CollectionDifference, features *changes.Report) {

@@ -19,11 +19,9 @@ import (
 	"portolan/internal/collection/browse"
 	"portolan/internal/collection/contents"
 	"portolan/internal/config"
-	"portolan/internal/format/columns"
 	"portolan/internal/format/convert"
 	"portolan/internal/repo"
 	"portolan/internal/review/changes"
-	"portolan/internal/review/dataset"
 	"portolan/internal/review/featurediff/changefile"
 	"portolan/internal/workdir"
 )
@@ -40,16 +38,15 @@ func diffCollection(s *session) (done result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	if path := s.flags.String("output"); path != "" {
-		if _, err := changefile.FormatOf(path); err != nil {
-			return result{}, s.usagef("%v", err)
-		}
+	path := s.flags.String("output")
+	if _, err := changefile.FormatOf(path); err != nil && path != "" {
+		return result{}, s.usagef("%v", err)
 	}
 	id := collectionOf(s.args[0])
 	if err := s.openRows(id); err != nil {
 		return result{}, err
 	}
-	if err := s.checkOutputs(); err != nil {
+	if err := s.checkOutputs(s.args[2]); err != nil {
 		return result{}, err
 	}
 	from, err := s.contents(id, s.args[1])
@@ -74,32 +71,35 @@ func diffCollection(s *session) (done result, err error) {
 	return done, err
 }
 
-// checkOutputs refuses to write over the file that is compared, or over a catalog's own.
-func (s *session) checkOutputs() error {
-	var compared string
-	if len(s.args) > 2 {
-		compared = s.args[2]
-	}
+// checkOutputs refuses to write over the file that is compared, over a catalog's own, or to one file twice.
+func (s *session) checkOutputs(compared string) error {
 	_, named, _ := strings.Cut(compared, "=")
-	paths := []string{s.flags.String("output"), s.flags.String("html")}
-	for i, path := range paths {
-		if path == "" || s.config == nil {
+	taken := []string{compared, named}
+	for _, path := range []string{s.flags.String("output"), s.flags.String("html")} {
+		if path == "" {
 			continue
 		}
-		same := func(other string) bool {
-			a, _ := config.Resolve(path)
-			b, _ := config.Resolve(other)
-			return other != "" && a == b
-		}
-		place, outside := workdir.Locate(s.config.Root, path)
-		_, missing := os.Stat(path)
-		owned := outside == nil && missing == nil &&
-			(layout.Generated(filepath.Base(place)) || strings.HasPrefix(place, layout.Home+"/"))
-		if owned || same(compared) || same(named) || same(paths[1-i]) {
+		if s.isCatalogsOwn(path) || slices.ContainsFunc(taken, func(other string) bool { return samePath(path, other) }) {
 			return s.usagef("%s is already in use; choose another file to write", path)
 		}
+		taken = append(taken, path)
 	}
 	return nil
+}
+
+// isCatalogsOwn reports whether a file exists, and is one that Portolan keeps in the catalog's folder.
+func (s *session) isCatalogsOwn(path string) bool {
+	place, outside := workdir.Locate(s.config.Root, path)
+	_, missing := os.Stat(path)
+	return outside == nil && missing == nil &&
+		(layout.Generated(filepath.Base(place)) || strings.HasPrefix(place, layout.Home+"/"))
+}
+
+// samePath reports whether two paths lead to one place. An empty one leads nowhere.
+func samePath(a, b string) bool {
+	resolvedA, _ := config.Resolve(a)
+	resolvedB, _ := config.Resolve(b)
+	return a != "" && b != "" && resolvedA == resolvedB
 }
 
 // isFile tells a file from a version or a ref that is not there.
@@ -127,19 +127,10 @@ func (s *session) compare(id backend.CollectionID, from, to *contents.Version) (
 		HTML: s.flags.String("html"),
 	}
 	if s.flags.IsSet("key") {
-		request.Key = keyOf(s.flags.StringSlice("key"), request.To, request.From)
+		request.Key = s.key(request.To, request.From)
 	}
 	request.Summary = d.Summary()
-	err = from.Unreadable()
-	if err == nil {
-		err = to.Unreadable()
-	}
-	if err == nil && s.remote != nil {
-		request.From, request.To, err = browse.Narrow(s.ctx, from, to, request.Key, request.HTML != "")
-	}
-	if err == nil {
-		d.Report, err = request.Run(s.ctx)
-	}
+	d.Report, err = s.compareRows(request, from, to)
 	switch {
 	case errors.Is(err, contents.ErrNoRows) && request.Output+request.HTML == "":
 		s.printer.Warn("features are not compared: " + err.Error())
@@ -154,28 +145,27 @@ func (s *session) compare(id backend.CollectionID, from, to *contents.Version) (
 	return result{d, func(p *output.Printer) { printDifference(p, d.CollectionDifference, d.Report) }}, nil
 }
 
-// keyOf splits each value at its commas, unless a column has that very name.
-func keyOf(values []string, sides ...dataset.Set) (key []string) {
-	for _, value := range values {
-		if slices.ContainsFunc(sides, func(s dataset.Set) bool { return columns.Find(s.Fields, value) != nil }) {
-			key = append(key, value)
-			continue
-		}
-		for name := range strings.SplitSeq(value, ",") {
-			name = strings.TrimSpace(name)
-			if name != "" {
-				key = append(key, name)
-			}
+func (s *session) compareRows(request changes.Request, from, to *contents.Version) (_ *changes.Report, err error) {
+	for _, side := range []*contents.Version{from, to} {
+		if err := side.Unreadable(); err != nil {
+			return nil, err
 		}
 	}
-	return key
+	if s.remote != nil {
+		request.From, request.To, err = browse.Narrow(s.ctx, from, to, request.Key, request.HTML != "")
+		if err != nil {
+			return nil, err
+		}
+	}
+	return request.Run(s.ctx)
 }
 
 func (s *session) rememberKey(id backend.CollectionID, was, key []string) {
 	if slices.Equal(was, key) || s.remote != nil {
 		return
 	}
-	if rules, _ := s.config.Gates(id); rules.UniqueKey && was != nil {
+	rules, _ := s.config.Gates(id)
+	if rules.UniqueKey && was != nil {
 		s.printer.Warn(fmt.Sprintf("the key of %s stays %s, because its gate 'unique' uses that; "+
 			"'portolan config set' changes it", id, strings.Join(was, ", ")))
 	} else if err := s.config.SetKey(id, key); err != nil {

@@ -13,7 +13,7 @@ import (
 
 func gcCommand() *command {
 	return &command{
-		name: "gc", summary: "Delete the files that deleted branches and failed writes have left",
+		name: "gc", summary: "Delete the files that prunes, deleted branches and failed writes have left",
 		details: "It never deletes a version that a branch or a tag has, and it can run beside a publish.\n" +
 			"Afterwards a deleted branch cannot be made again from its hash.\n" +
 			"It leaves engines' own tables alone, unless the setting retention says how much of their history to keep.",

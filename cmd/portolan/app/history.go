@@ -25,7 +25,7 @@ func historyCommand() *command {
 		example: "portolan history parcels 10442\nportolan history parcels --key section,lot B,17\n" +
 			"portolan history parcels 10442 --from https://data.example.org/city",
 		flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "key", Usage: "find the feature by `COLUMN`, or several, and not by the usual key"},
+			listFlag("key", "find the feature by `COLUMN`, or several, and not by the usual key"),
 			fromFlag(),
 		},
 		run: runHistory,
@@ -42,7 +42,7 @@ func runHistory(s *session) (result, error) {
 		return result{}, err
 	}
 	if s.flags.IsSet("key") {
-		key = keyOf(s.flags.StringSlice("key"))
+		key = s.key()
 	}
 	if len(key) == 0 && s.remote != nil {
 		return result{}, fault.Errorf(backend.ErrInvalid, "%s has no key, which says what a feature is; add --key COLUMN", id)

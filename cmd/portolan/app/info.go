@@ -29,8 +29,7 @@ func infoCommand() *command {
 }
 
 type info struct {
-	Collection backend.CollectionID `json:"collection"`
-	versionObject
+	collectionVersion
 	Reasons          []string            `json:"reasons"`
 	MetadataLocation *string             `json:"metadata_location"`
 	Columns          []backend.Column    `json:"columns"`
@@ -49,9 +48,9 @@ type infoFile struct {
 	Fetched backend.Fetch `json:"fetched,omitzero"`
 }
 
-// pinnedRelease is release, but a version that is named gets Iceberg metadata of its own.
+// pinnedRelease is namedVersion, but a version that is named gets Iceberg metadata of its own.
 func (s *session) pinnedRelease() (backend.CollectionID, backend.Release, error) {
-	id, r, err := s.release()
+	id, r, err := s.namedVersion()
 	if err != nil || s.workspace == nil || r.Table == nil || !strings.Contains(s.args[0], "@") {
 		return id, r, err
 	}
@@ -78,7 +77,7 @@ func runInfo(s *session) (result, error) {
 	s.warnIfRetired(id)
 	t := cmp.Or(r.Table, new(backend.Table))
 	data := info{
-		Collection: id, versionObject: newVersionObject(r.Version), Reasons: orEmpty(r.Reasons),
+		collectionVersion: collectionVersion{id, newVersionObject(r.Version)}, Reasons: orEmpty(r.Reasons),
 		Columns: orEmpty(t.Columns), GeometryColumn: orNull(t.GeometryColumn), GeometryTypes: orEmpty(t.GeometryTypes),
 		CRS: orNull(cmp.Or(t.CRS, t.CRSDefinition)), BBox: t.BBox, Files: map[string]infoFile{},
 	}
@@ -113,9 +112,9 @@ func factsOf(r backend.Release, t *backend.Table) *output.Table {
 		add("gates", "skipped")
 	}
 	for _, a := range r.Assets {
-		if f := a.Fetched; !f.IsZero() {
-			from := cmp.Or(f.Address, "a private source")
-			add("fetched", fmt.Sprintf("%s at %s UTC, from %s", a.Name, showTime(f.Time), from))
+		if !a.Fetched.IsZero() {
+			from := cmp.Or(a.Fetched.Address, "a private source")
+			add("fetched", fmt.Sprintf("%s at %s UTC, from %s", a.Name, showTime(a.Fetched.Time), from))
 		}
 	}
 	add("rows", showRows(r.Version))
@@ -143,7 +142,7 @@ func showBox(b backend.BBox) string {
 func printContents(p *output.Printer, r backend.Release, t *backend.Table) {
 	if len(t.Columns) > 0 {
 		header, rows := pages.ColumnTable(t.Columns)
-		columns := output.NewTable(strings.Fields(strings.ToUpper(strings.Join(header, " ")))...)
+		columns := output.NewTable(header...)
 		for _, row := range rows {
 			columns.Add(output.Plain, row...)
 		}

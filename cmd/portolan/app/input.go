@@ -2,12 +2,18 @@ package app
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/textfile"
+	"portolan/internal/collection/contents"
+	"portolan/internal/collection/publish"
+	"portolan/internal/workdir"
 )
 
 // inputFlags are the flags of every command that reads a publisher's files.
@@ -27,29 +33,61 @@ func inputFlags() []cli.Flag {
 	}
 }
 
-func (s *session) inputOptions() (opts backend.InputOptions, err error) {
-	for name, into := range map[string]**string{
-		"crs": &opts.CRS, "layer": &opts.Layer, "encoding": &opts.Encoding,
-		"delimiter": &opts.Delimiter, "x": &opts.X, "y": &opts.Y, "geometry": &opts.Geometry,
-	} {
-		if s.flags.IsSet(name) {
-			*into = new(s.flags.String(name))
-		}
-	}
-	for name, into := range map[string]**bool{
-		"optimize": &opts.Optimize, "truncate-nanos": &opts.TruncateNanos, "keep-source": &opts.KeepSource, "raw": &opts.Raw,
-	} {
-		if s.flags.IsSet(name) {
-			*into = new(s.flags.Bool(name))
-		}
+func (s *session) inputOptions() (backend.InputOptions, error) {
+	text := func(name string) *string { return ifSet(s, name, s.flags.String) }
+	truth := func(name string) *bool { return ifSet(s, name, s.flags.Bool) }
+	opts := backend.InputOptions{
+		CRS: text("crs"), Layer: text("layer"), Encoding: text("encoding"), Delimiter: text("delimiter"),
+		X: text("x"), Y: text("y"), Geometry: text("geometry"),
+		Optimize: truth("optimize"), TruncateNanos: truth("truncate-nanos"),
+		KeepSource: truth("keep-source"), Raw: truth("raw"),
 	}
 	if err := (backend.PublishOptions{Input: opts}).Validate(); err != nil {
 		return opts, s.usagef("%v", err)
 	}
-	if info, missing := os.Stat(s.flags.String("crs")); missing == nil && info.Mode().IsRegular() {
-		text, err := textfile.Read(*opts.CRS, limits.CRSBytes)
-		opts.CRS = new(string(text))
-		return opts, err
+	info, err := os.Stat(s.flags.String("crs"))
+	if err != nil || !info.Mode().IsRegular() {
+		return opts, nil // --crs is a definition, and not the name of a file that holds one.
 	}
-	return opts, nil
+	definition, err := textfile.Read(*opts.CRS, limits.CRSBytes)
+	opts.CRS = new(string(definition))
+	return opts, err
+}
+
+// chooser picks files from folders, and tells the user which it leaves out.
+func (s *session) chooser() workdir.Chooser {
+	return workdir.Chooser{Root: s.config.Root, Warn: s.printer.Warn}
+}
+
+// found returns the names of those assets whose files no argument names by itself.
+func (s *session) found(assets map[string]string, args []string) []string {
+	return s.chooser().Found(assets, args)
+}
+
+// folderOf returns the working files of a collection, by the names of their assets.
+func (s *session) folderOf(id backend.CollectionID) (map[string]string, error) {
+	return s.chooser().FilesIfAny(filepath.Join(s.config.Root, filepath.FromSlash(string(id))))
+}
+
+// withDraft calls do with the version that the files in args would make. Unless an argument is
+// NAME=FILE, a file that has no asset's name stands for all the rows.
+func (s *session) withDraft(
+	id backend.CollectionID, args []string, input backend.InputOptions, do func(*contents.Version) error,
+) error {
+	assets, err := s.chooser().Assets(args)
+	if err != nil {
+		return err
+	}
+	named := slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name != arg && assets[name] != ""
+	})
+	opts := backend.PublishOptions{Assets: assets, Input: input}
+	if !named {
+		opts, err = publish.StandIn(s.ctx, s.workspace, id, opts)
+	}
+	if err != nil {
+		return err
+	}
+	return publish.Draft(s.ctx, s.workspace, id, opts, do)
 }

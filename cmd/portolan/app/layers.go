@@ -1,29 +1,30 @@
 package app
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"portolan/backend"
-	"portolan/internal/base/fault"
-	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
+	"portolan/internal/collection/fetch"
 	"portolan/internal/collection/intake"
+	"portolan/internal/source"
 )
 
-const allLayersFlag = "all-layers"
+// This file is publish with --all-layers.
 
-var notInCollectionName = regexp.MustCompile(`[^\p{L}\p{M}\p{Nd}_-]+`)
+const allLayersFlag = "all-layers"
 
 // publishLayers publishes each layer of the files in opts as a collection below parent.
 func (s *session) publishLayers(parent backend.CollectionID, opts backend.PublishOptions) (result, error) {
 	if len(s.args) < 2 || opts.Input.Layer != nil || opts.Input.Raw != nil || len(opts.Removed) > 0 {
 		return result{}, s.usagef("--all-layers needs a file, and does not go with --layer, --raw or --remove")
 	}
-	changes, err := s.layerChanges(parent, opts)
+	changes, err := intake.ByLayer(s.ctx, parent, opts)
 	if err != nil {
 		return result{}, err
 	}
@@ -31,55 +32,37 @@ func (s *session) publishLayers(parent backend.CollectionID, opts backend.Publis
 		return result{}, err
 	}
 	done, err := s.publishEach(changes)
-	if err == nil && !opts.DryRun {
-		err = s.warnOfOtherLayers(parent, slices.Collect(maps.Keys(changes)))
-	}
-	return done, err
-}
-
-// layerChanges returns the options that publish each layer of the files in opts, by its collection.
-func (s *session) layerChanges(parent backend.CollectionID, opts backend.PublishOptions,
-) (map[backend.CollectionID]backend.PublishOptions, error) {
-	layers, err := intake.Layers(s.ctx, opts.Assets)
 	if err != nil {
-		return nil, err
+		return done, err
 	}
-	changes, names := map[backend.CollectionID]backend.PublishOptions{}, layerNames{}
-	for _, layer := range layers {
-		id, err := names.take(parent, layer.Name)
-		if err != nil {
-			return nil, err
-		}
-		own := opts
-		own.Input.Layer, own.Assets = &layer.Name, map[string]string{layer.Asset: opts.Assets[layer.Asset]}
-		changes[id] = own
-	}
-	return changes, nil
+	return done, s.warnOfOtherLayers(parent, slices.Sorted(maps.Keys(changes)))
 }
 
-// layerNames has the layers that have been given a collection, by its folded name.
-type layerNames map[string]string
-
-func (taken layerNames) take(parent backend.CollectionID, layer string) (backend.CollectionID, error) {
-	name := collectionNameOf(layer)
-	id := parent + "/" + backend.CollectionID(name)
-	if err := id.Validate(); err != nil {
-		return id, fmt.Errorf("the layer %q: %w", layer, err)
+// publishLayersOf does the same for the layers of a source.
+func (s *session) publishLayersOf(
+	f *fetch.Fetcher, parent backend.CollectionID, opts backend.PublishOptions, from *source.Source,
+) (result, error) {
+	steps, err := f.Layers(s.ctx, parent, opts, from)
+	if err != nil {
+		return result{}, err
 	}
-	if other, found := taken[layout.Fold(name)]; found {
-		return id, fault.Errorf(backend.ErrInvalid,
-			"the layers %q and %q would both be %s; rename one, or publish each with --layer", other, layer, id)
-	}
-	taken[layout.Fold(name)] = layer
-	return id, nil
+	ids := slices.Sorted(maps.Keys(steps))
+	done, err := s.publishInTurn(ids, func(ctx context.Context, id backend.CollectionID) (backend.PublishResult, error) {
+		return steps[id](ctx)
+	})
+	return done, errors.Join(err, s.warnOfOtherLayers(parent, ids))
 }
 
-// warnOfOtherLayers names the collections below parent for which there was no layer.
+// warnOfOtherLayers names the collections below parent that are not among the published, which are sorted.
 func (s *session) warnOfOtherLayers(parent backend.CollectionID, published []backend.CollectionID) error {
+	if s.flags.Bool("dry-run") {
+		return nil
+	}
 	known, err := s.collections()
 	var others []string
 	for _, id := range known {
-		if strings.HasPrefix(string(id), string(parent)+"/") && !slices.Contains(published, id) {
+		_, hasLayer := slices.BinarySearch(published, id)
+		if !hasLayer && strings.HasPrefix(string(id), string(parent)+"/") {
 			others = append(others, string(id))
 		}
 	}
@@ -88,10 +71,4 @@ func (s *session) warnOfOtherLayers(parent backend.CollectionID, published []bac
 			"'portolan retire' closes one that has gone", words.Few(others)))
 	}
 	return err
-}
-
-// collectionNameOf returns a layer's name with an underscore for whatever a collection's name cannot have.
-func collectionNameOf(layer string) string {
-	parts := slices.DeleteFunc(notInCollectionName.Split(layer, -1), func(part string) bool { return part == "" })
-	return strings.TrimLeft(strings.Join(parts, "_"), "-")
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -10,22 +11,23 @@ import (
 	"portolan/internal/base/words"
 )
 
-// line is a command line taken apart. urfave/cli reads flags only between a command
-// and its first argument, so the parts are handed to it in that order.
+// line is a command line taken apart. Flags may be anywhere in it, and urfave/cli
+// reads them only before the first argument.
 type line struct {
-	path        []*command
+	command     *command
+	path        []string // These are the words that name the command.
 	flags       []string // Each flag is joined to its value, as one word.
 	args        []string
-	help        bool // help is true if the line began with the word "help".
+	help        bool // The word "help" stood before the command.
 	showVersion bool
 }
 
 // parseLine reads on past a mistake, so that a --json after it is still seen, and
 // returns the first.
 func parseLine(words []string) (line, error) {
-	var l line
+	l := line{command: rootCommand()}
 	var mistake error
-	valued := valuedFlags(commands())
+	valued := valuedFlags(l.command)
 	flagsEnded := false
 	for i := 0; i < len(words); i++ {
 		word, rest := words[i], words[i+1:]
@@ -60,62 +62,57 @@ func isFlag(word string) bool {
 	return name != word && name != "" && (name[0] < '0' || name[0] > '9')
 }
 
-// isSwitch reports whether a flag takes no value here, though it does in another command.
+// isSwitch reports whether a flag takes no value here, though it does in another command. There
+// are two such flags: -y means --yes or names a column, and --remote is verify's or init's.
 func (l *line) isSwitch(word string, rest []string) bool {
 	if len(l.path) == 0 {
 		return word == "-y" || (word == "--remote" && slices.Contains(rest, "verify") && !slices.Contains(rest, "init"))
 	}
-	takesValue, known := valuedFlags(l.path[len(l.path)-1:])[strings.TrimLeft(word, "-")]
+	takesValue, known := valuedFlags(l.command)[strings.TrimLeft(word, "-")]
 	if !known {
 		return word == "-y"
 	}
 	return !takesValue
 }
 
-// choices returns the commands that may come next.
-func (l *line) choices() []*command {
-	if len(l.path) == 0 {
-		return commands()
-	}
-	return l.path[len(l.path)-1].subcommands
-}
-
 func (l *line) addWord(word string) error {
-	choices := l.choices()
+	choices := names(l.command.subcommands)
+	chosen := slices.Index(choices, word)
 	switch {
 	case len(choices) == 0:
 		l.args = append(l.args, word)
 	case word == "help" || word == "h":
 		l.help = true
-	case find(choices, word) != nil:
-		l.path = append(l.path, find(choices, word))
+	case chosen >= 0:
+		l.command = l.command.subcommands[chosen]
+		l.path = append(l.path, word)
 	default:
-		message := fmt.Sprintf("there is no command %q; the nearest are: %s", word, words.Nearest(word, names(choices)))
+		message := fmt.Sprintf("there is no command %q; the nearest are: %s", word, words.Nearest(word, choices))
 		return &usageError{message: message, command: l.name()}
 	}
 	return nil
 }
 
-// valuedFlags returns the names of the flags that take a value. A name should mean
-// the same in every command, because it may come before the command does.
-func valuedFlags(commands []*command) map[string]bool {
+// valuedFlags says of each flag of a command, and of those below it, whether it takes a value. A name
+// should mean the same in every command, because it may come before the command does.
+func valuedFlags(c *command) map[string]bool {
 	valued := map[string]bool{}
-	var add func(flags []cli.Flag, commands []*command)
-	add = func(flags []cli.Flag, commands []*command) {
-		for _, flag := range flags {
+	var add func(*command)
+	add = func(c *command) {
+		for _, flag := range c.flags {
 			for _, name := range flag.Names() {
 				valued[name] = valued[name] || flag.(cli.DocGenerationFlag).TakesValue()
 			}
 		}
-		for _, c := range commands {
-			add(c.flags, c.subcommands)
+		for _, sub := range c.subcommands {
+			add(sub)
 		}
 	}
-	add(globalFlags(), commands)
+	add(&command{flags: globalFlags(), subcommands: []*command{c}})
 	return valued
 }
 
-func (l *line) name() string { return strings.Join(names(l.path), " ") }
+func (l *line) name() string { return strings.Join(l.path, " ") }
 
 // value returns the last value that a flag was given, or "true" for a bare one.
 func (l *line) value(name string) string {
@@ -133,16 +130,9 @@ func (l *line) value(name string) string {
 }
 
 // wantsJSON is known before the flags are checked, so that wrong usage is JSON too.
-func (l *line) wantsJSON() bool { return l.value("json") == "true" || l.value("format") == "json" }
-
-// arranged returns the words in the order that urfave/cli needs.
-func (l *line) arranged() []string {
-	words := append([]string{"portolan"}, names(l.path)...)
-	if l.help || l.value("help") != "" || l.value("h") != "" {
-		return append(words, "--help")
-	}
-	if len(l.args) == 0 {
-		return append(words, l.flags...)
-	}
-	return slices.Concat(words, l.flags, []string{"--"}, l.args)
+func (l *line) wantsJSON() bool {
+	asked, _ := strconv.ParseBool(l.value("json")) // A wrong value is reported with the other flags.
+	return asked || l.value("format") == "json"
 }
+
+func (l *line) wantsHelp() bool { return l.help || l.value("help") != "" || l.value("h") != "" }

@@ -10,7 +10,6 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/words"
-	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/browse"
 )
 
@@ -72,8 +71,11 @@ func listCollections(s *session) (result, error) {
 		}
 		s.warnOfRetirement(id, standing.Retired)
 		data.Collections = append(data.Collections, entry{id, v.Number, v.Rows, unreleased, standing.Retired != nil})
-		t.Add(output.Plain, string(id), v.Number+unreleasedMark(unreleased), showRows(v),
-			strconv.Itoa(v.AssetCount), showTime(v.Created))
+		number := v.Number
+		if unreleased {
+			number += " + unreleased"
+		}
+		t.Add(output.Plain, string(id), number, showRows(v), strconv.Itoa(v.AssetCount), showTime(v.Created))
 	}
 	if len(data.Collections)+len(failures) == 0 {
 		s.printer.Warn("the catalog has no collections yet; make one with 'portolan publish COLLECTION FILE'")
@@ -90,7 +92,7 @@ func (s *session) standings(ids []backend.CollectionID) (func(backend.Collection
 	}
 	return func(id backend.CollectionID) browse.Standing {
 		r, err := s.backend.CurrentVersion(s.ctx, id)
-		if errors.Is(err, backend.ErrNotFound) && !errors.Is(err, tables.ErrPruned) {
+		if hasNoVersion(err) {
 			return browse.Standing{} // A table with no version is not a collection.
 		}
 		if err != nil {

@@ -2,8 +2,8 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -28,17 +28,14 @@ func mergeFlags() []cli.Flag {
 func mergeCommand() *command {
 	return &command{
 		name: "merge", args: "SOURCE", summary: "Bring a branch's changes into another, in one commit",
-		details: "Changes to different assets merge, and with a key so do those to different features of an\n" +
-			"incremental one. On main each collection gets its real number, and STAC and the remote follow.\n" +
-			"At a conflict nothing changes. BRANCH@HASH names the commit that was reviewed, and is refused\n" +
-			"if the branch has moved since.",
+		details: "Changes to different assets merge. So do those to different features of an incremental\n" +
+			"collection with a key. At a conflict nothing changes.\n" +
+			"On main each collection gets its real number, and STAC and the remote follow.\n" +
+			"BRANCH@HASH, as 'portolan diff main BRANCH' prints it, is refused if the branch has moved since.",
 		example: "portolan merge dev --into main --dry-run\nportolan merge dev@3f9c1a7be042 --into main",
 		flags:   mergeFlags(),
 		run: func(s *session) (result, error) {
-			do := func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
-				return m.Merge(s.ctx, s.args[0], opts)
-			}
-			return s.replay("Merged", "Would merge", do)
+			return replay(s, backend.Merger.Merge, s.args[0], "Merged", "Would merge")
 		},
 	}
 }
@@ -49,10 +46,7 @@ func cherryPickCommand() *command {
 		details: "Give them oldest first. Each becomes a commit of its own, and either all are made or none.",
 		example: "portolan cherry-pick 3f9c1a7be042 --into main", flags: mergeFlags(),
 		run: func(s *session) (result, error) {
-			do := func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
-				return m.CherryPick(s.ctx, s.args, opts)
-			}
-			return s.replay("Picked", "Would pick", do)
+			return replay(s, backend.Merger.CherryPick, s.args, "Picked", "Would pick")
 		},
 	}
 }
@@ -64,10 +58,7 @@ func revertCommand() *command {
 			"withdrawn. One that has changed gets a new version without that commit's changes.",
 		example: `portolan revert main -m "The new roads are offset by 40 m"`, flags: mergeFlags(),
 		run: func(s *session) (result, error) {
-			do := func(m backend.Merger, opts backend.MergeOptions) (backend.MergeResult, error) {
-				return m.Revert(s.ctx, s.args[0], opts)
-			}
-			return s.replay("Reverted", "Would revert", do)
+			return replay(s, backend.Merger.Revert, s.args[0], "Reverted", "Would revert")
 		},
 	}
 }
@@ -112,37 +103,28 @@ func newConflicts(conflicts []backend.MergeConflict) []mergeConflict {
 	return shown
 }
 
-// withConflicts returns a failure's data, to which it adds any features that conflict.
-func withConflicts(data any, err error) any {
-	failure, ok := errors.AsType[*backend.ConflictError](err)
-	if !ok {
-		return data
-	}
-	fields := map[string]any{}
-	if data != nil {
-		text, _ := json.Marshal(data) // It is an object, which was about to be printed.
-		_ = json.Unmarshal(text, &fields)
-	}
-	fields["conflicts"] = newConflicts(failure.Conflicts)
-	return fields
-}
-
-func (s *session) replay(
-	did, would string, do func(backend.Merger, backend.MergeOptions) (backend.MergeResult, error),
-) (result, error) {
-	opts := backend.MergeOptions{
+func (s *session) mergeOptions() (opts backend.MergeOptions, err error) {
+	opts = backend.MergeOptions{
 		Into: s.flags.String("into"), Message: s.flags.String("message"),
 		DryRun: s.flags.Bool("dry-run"), SkipGates: s.flags.Bool("skip-gates"),
 	}
 	if slices.Contains(s.args, "") || (s.flags.IsSet("into") && opts.Into == "") {
-		return result{}, s.usagef("a branch's name or a commit's hash is empty")
+		return opts, s.usagef("a branch's name or a commit's hash is empty")
 	}
-	var err error
 	opts.Behavior, err = s.behavior()
 	if err != nil {
-		return result{}, err
+		return opts, err
 	}
 	opts.Allow, err = s.allowed()
+	return opts, err
+}
+
+// replay calls one of the three methods of a Merger with its source. did and would are the verbs for the result.
+func replay[T any](
+	s *session, method func(backend.Merger, context.Context, T, backend.MergeOptions) (backend.MergeResult, error),
+	source T, did, would string,
+) (result, error) {
+	opts, err := s.mergeOptions()
 	if err != nil {
 		return result{}, err
 	}
@@ -150,7 +132,7 @@ func (s *session) replay(
 	if err != nil {
 		return result{}, err
 	}
-	r, err := do(merger, opts)
+	r, err := method(merger, s.ctx, source, opts)
 	if !stands(err) && len(r.Conflicts) == 0 {
 		return result{}, err
 	}
@@ -164,9 +146,8 @@ func (s *session) replay(
 	for _, c := range r.Conflicts {
 		t.Add(output.Bold, "conflict:", c.Message)
 	}
-	if slices.ContainsFunc(r.Conflicts, func(c backend.MergeConflict) bool {
-		return c.Asset != "" || c.Type == "VALUE_DIFFERS"
-	}) {
+	hasSides := func(c backend.MergeConflict) bool { return c.Asset != "" || c.Type == "VALUE_DIFFERS" }
+	if slices.ContainsFunc(r.Conflicts, hasSides) {
 		err = fmt.Errorf("%w; --behavior force makes the change anyway, and --behavior drop keeps what %s has", err, r.Into)
 	}
 	return result{data, func(p *output.Printer) {

@@ -30,8 +30,14 @@ func migrateCommand() *command {
 	}
 }
 
+type migrateData struct {
+	Backend     string                 `json:"backend"`
+	Collections []backend.CollectionID `json:"collections"`
+	DryRun      bool                   `json:"dry_run"`
+}
+
 func runMigrate(s *session) (result, error) {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return result{}, err
 	}
 	from, dryRun := s.config.Get(config.Backend), s.flags.Bool("dry-run")
@@ -47,18 +53,13 @@ func runMigrate(s *session) (result, error) {
 		return result{}, err
 	}
 	s.warnIfOverridden(config.Backend)
-	data := struct {
-		Backend     string                 `json:"backend"`
-		Collections []backend.CollectionID `json:"collections"`
-		DryRun      bool                   `json:"dry_run"`
-	}{repo.Name, orEmpty(ids), dryRun}
-	return result{data, func(p *output.Printer) {
+	return result{migrateData{repo.Name, orEmpty(ids), dryRun}, func(p *output.Printer) {
 		if from == repo.Name && len(ids) == 0 {
 			p.Linef("The catalog already has the nessie backend.")
 			return
 		}
-		p.Linef("%s %s to the nessie backend, on the branch %s.", tense(dryRun,
-			"Moved", "Would move"), words.Count(len(ids), "collection"), backend.DefaultBranch)
+		p.Linef("%s %s to the nessie backend, on the branch %s.",
+			tense(dryRun, "Moved", "Would move"), words.Count(len(ids), "collection"), backend.DefaultBranch)
 	}}, nil
 }
 
@@ -89,11 +90,9 @@ func (s *session) importServer(backendName string) (result, error) {
 	}
 	done.Refs = orEmpty(done.Refs)
 	data := struct {
-		Backend     string                 `json:"backend"`
-		Collections []backend.CollectionID `json:"collections"`
-		DryRun      bool                   `json:"dry_run"`
+		migrateData
 		migrate.Imported
-	}{repo.Name, orEmpty(ids), opts.DryRun, done}
+	}{migrateData{repo.Name, orEmpty(ids), opts.DryRun}, done}
 	return result{data, func(p *output.Printer) {
 		if backendName != repo.Name {
 			p.Linef("%s the catalog to the nessie backend.", tense(opts.DryRun, "Moved", "Would move"))

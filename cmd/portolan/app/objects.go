@@ -28,6 +28,12 @@ type versionObject struct {
 	SnapshotID      *string   `json:"snapshot_id"`
 }
 
+// collectionVersion is a version in the JSON of a command that shows only one.
+type collectionVersion struct {
+	Collection backend.CollectionID `json:"collection"`
+	versionObject
+}
+
 func newVersionObject(v backend.Version) versionObject {
 	o := versionObject{
 		Version: v.Number, Created: v.Created.UTC(), Breaking: v.Breaking, Message: orNull(v.Message),

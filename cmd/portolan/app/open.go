@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"os"
 
 	"portolan/backend"
@@ -35,7 +34,7 @@ func (s *session) openWith(opts backend.Options) (err error) {
 			return err
 		}
 		s.repo = s.member.Repo
-		catalog, ws, err := branched.New(s.repo, cmp.Or(s.ref, s.config.Get(config.Ref)))
+		catalog, ws, err := branched.New(s.repo, s.refInUse())
 		if err != nil {
 			return err
 		}
@@ -51,7 +50,7 @@ func (s *session) openWith(opts backend.Options) (err error) {
 
 // open opens the catalog, which must exist.
 func (s *session) open() error {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return err
 	}
 	return s.openBackend()

@@ -56,9 +56,4 @@ func runOutdated(s *session) (result, error) {
 	}}, err
 }
 
-func numberOrDash(number *string) string {
-	if number == nil {
-		return "-"
-	}
-	return *number
-}
+func numberOrDash(number *string) string { return *cmp.Or(number, new("-")) }

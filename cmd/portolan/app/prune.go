@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/words"
-	"portolan/internal/config"
 )
 
 func pruneCommand() *command {
@@ -30,7 +28,7 @@ func pruneCommand() *command {
 				Name: "keep", Aliases: []string{"k"}, Usage: "keep the `N` newest versions", Value: limits.KeptVersions,
 			},
 			stringFlag("older-than", "also keep versions younger than `AGE`, such as 36h, 90d, 8w or 1y"),
-			boolFlag("yes", "do not ask first", "y"),
+			yesFlag(),
 			dryRunFlag(),
 		},
 		run: runPrune,
@@ -60,7 +58,7 @@ func runPrune(s *session) (result, error) {
 	if err := s.open(); err != nil {
 		return result{}, err
 	}
-	if !opts.DryRun && !s.flags.Bool("yes") && s.canAsk() {
+	if !opts.DryRun && s.shouldAsk() {
 		if err := s.confirmPrune(opts); err != nil {
 			return result{}, err
 		}
@@ -133,44 +131,36 @@ func (s *session) prunePlan(dryRun backend.PruneOptions) ([]*pruneData, error) {
 
 // pruneEach prunes the named collection, or else all. One that fails does not hold up the others.
 func (s *session) pruneEach(opts backend.PruneOptions) ([]*pruneData, error) {
-	if len(s.args) > 0 {
-		done, err := s.prune(s.ctx, collectionOf(s.args[0]), opts)
-		if done == nil {
-			return nil, err
-		}
-		return []*pruneData{done}, err
-	}
-	ids, err := s.collections()
+	ids, err := s.namedOrAll()
 	if err != nil {
 		return nil, err
 	}
 	var each []*pruneData
 	var failures []error
 	prune := func(ctx context.Context, id backend.CollectionID) error {
-		done, err := s.prune(ctx, id, opts)
-		if done != nil {
-			each = append(each, done)
+		r, err := s.backend.Prune(ctx, id, opts)
+		if stands(err) {
+			each = append(each, newPruneData(id, r, opts.DryRun))
 		}
-		// A table that has no version is not found, and has nothing to prune.
-		if !errors.Is(err, backend.ErrNotFound) {
+		// A table that has no version is not found. That is no failure unless it was named.
+		if err != nil && (len(s.args) > 0 || !errors.Is(err, backend.ErrNotFound)) {
 			failures = append(failures, err)
 		}
-		return nil
+		return ctx.Err()
 	}
-	listing := s.changeEach(ids, prune, opts.DryRun)
-	return each, cmp.Or(errors.Join(failures...), listing)
+	err = s.changeEach(ids, prune, opts.DryRun)
+	if failures != nil {
+		err = errors.Join(failures...)
+	}
+	return each, err
 }
 
-func (s *session) prune(ctx context.Context, id backend.CollectionID, opts backend.PruneOptions) (*pruneData, error) {
-	r, err := s.backend.Prune(ctx, id, opts)
-	if !stands(err) {
-		return nil, err
-	}
-	data := &pruneData{id, []prunedVersion{}, r.Kept, opts.DryRun, r.BytesFreed, r.Kept}
+func newPruneData(id backend.CollectionID, r backend.PruneResult, dryRun bool) *pruneData {
+	data := &pruneData{id, []prunedVersion{}, r.Kept, dryRun, r.BytesFreed, r.Kept}
 	for _, v := range r.Pruned {
 		data.Pruned = append(data.Pruned, prunedVersion{v.Number, v.Created.UTC()})
 	}
-	return data, err
+	return data
 }
 
 func (d *pruneData) numbers() []string {
@@ -193,17 +183,4 @@ func (d *pruneData) print(p *output.Printer) {
 	p.Linef("%s %s of %s (%s), freeing %s and keeping %d.", tense(d.DryRun, "Pruned", "Would prune"),
 		words.Count(len(d.Pruned), "version"), d.Collection, words.Few(d.numbers()),
 		humanize.Bytes(uint64(d.BytesFreed)), d.remaining)
-}
-
-// olderThan returns nil if the flag is not given.
-func (s *session) olderThan() (*time.Duration, error) {
-	if !s.flags.IsSet("older-than") {
-		return nil, nil
-	}
-	text := s.flags.String("older-than")
-	age, ok := config.ParseAge(text)
-	if !ok {
-		return nil, s.usagef("--older-than is %q; write an age such as 36h, 90d, 8w or 1y", text)
-	}
-	return &age, nil
 }

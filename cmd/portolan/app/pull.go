@@ -20,12 +20,12 @@ func pullCommand() *command {
 		summary: "Download a version from a remote, checked by SHA-256",
 		details: "It needs no catalog. It writes DIR/<collection>/ and records the choice in DIR/portolan.lock.\n" +
 			"With no arguments it upgrades within the recorded ranges. A range skips withdrawn versions.",
-		example: "portolan pull https://data.example.org/city parks@^1.2\n" +
+		example: "portolan pull https://data.example.org/city 'parks@^1.2'\n" +
 			"portolan pull https://data.example.org/city parks --bbox 5.1,52.0,5.2,52.1\n" +
 			"portolan pull https://data.example.org/city parks@1.0.0 --as gpkg\n" +
 			"portolan pull --locked",
 		flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "collection", Aliases: []string{"c"}, Usage: "also pull `COLLECTION`"},
+			listFlag("collection", "also pull `COLLECTION`", "c"),
 			stringFlag("output", "write to `DIR` (default: the working folder)", "o"),
 			stringFlag("bbox", "take only the features that meet `W,S,E,N`, in degrees"),
 			asFlag(),

@@ -17,7 +17,7 @@ import (
 func purgeCommand() *command {
 	return &command{
 		name: "purge", args: "COLLECTION [VERSION]...",
-		summary: "Delete versions that must not exist, here and on the remote",
+		summary: "Delete versions or features that must not exist, here and on the remote",
 		details: "Their data goes from every ref, with all that was derived from it and any copies in the collection's\n" +
 			"folder. Versions that share their files must be named too. It cannot be undone.\n" +
 			"With --feature, the arguments after the collection are more keys.",
@@ -25,11 +25,9 @@ func purgeCommand() *command {
 			`portolan purge parcels --feature 40213 -m "Erasure request"`,
 		flags: []cli.Flag{
 			reasonFlag(), boolFlag("all", "purge every version"),
-			&cli.StringSliceFlag{
-				Name: "asset", Usage: "only the asset `NAME` must go; other files stay where other versions share them",
-			},
-			&cli.StringSliceFlag{Name: "feature", Usage: "take the feature with `KEY` out of every version, which all stay"},
-			boolFlag("yes", "do not ask first", "y"), dryRunFlag(),
+			listFlag("asset", "only the asset `NAME` must go; other files stay where other versions share them"),
+			listFlag("feature", "take the feature with `KEY` out of every version, which all stay"),
+			yesFlag(), dryRunFlag(),
 		},
 		run: runPurge,
 	}
@@ -63,6 +61,11 @@ func runPurge(s *session) (result, error) {
 	if len(opts.Features) > 0 {
 		return purgeFeatures(s, curator, id, opts)
 	}
+	return purgeVersions(s, curator, id, opts)
+}
+
+func purgeVersions(s *session, curator backend.Curator, id backend.CollectionID, opts backend.PurgeOptions,
+) (result, error) {
 	purge := func(dryRun bool) (purgeData, error) {
 		opts.DryRun = dryRun
 		r, err := curator.Purge(s.ctx, id, opts)
@@ -81,7 +84,7 @@ func runPurge(s *session) (result, error) {
 		data, err = purge(false)
 	}
 	switch {
-	case len(data.SharedWith) > 0 && s.flags.Bool("dry-run"): // to see them is what a dry run is for
+	case len(data.SharedWith) > 0 && s.flags.Bool("dry-run"): // To see them is what a dry run is for.
 		return result{data, func(p *output.Printer) { p.Linef("%v", err) }}, nil
 	case len(data.SharedWith) > 0:
 		return result{data: data}, err

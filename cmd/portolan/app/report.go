@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,7 +29,10 @@ func (s *session) usagef(format string, args ...any) error {
 
 func (s *session) usageError(_ *cli.Context, err error, _ bool) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		return s.usagef("there is no option --%s here", name)
+		if len(name) > 1 {
+			name = "-" + name
+		}
+		return s.usagef("there is no option -%s here", name)
 	}
 	return s.usagef("%v", err)
 }
@@ -77,7 +81,8 @@ func classify(err error) (f failure, code int) {
 		}
 	}
 	_, inRename := errors.AsType[*os.LinkError](err)
-	switch _, inFile := errors.AsType[*fs.PathError](err); {
+	_, inFile := errors.AsType[*fs.PathError](err)
+	switch {
 	case f.Type == "interrupted":
 		f.Message = "interrupted; nothing was left half done, so the command can be run again"
 	case errors.Is(err, context.Canceled):
@@ -112,33 +117,45 @@ func (s *session) report(err error) (code int) {
 		var f failure
 		f, code = classify(err)
 		out.Errors = []failure{f}
-		if refusal, ok := errors.AsType[*gates.Refusal](err); ok && out.Data == nil {
-			out.Data = map[string]any{"failures": refusal.Failures}
-		}
-		if refusal, ok := errors.AsType[*backend.Refusal](err); ok && out.Data == nil {
-			out.Data = map[string]any{"guards": refusal.Objections}
-		}
-		out.Data = withConflicts(out.Data, err)
+		out.Data = dataOfFailure(out.Data, err)
 	}
-	switch {
-	case s.json && (err != nil || out.Data != nil): // help has neither
-		if out.Data == nil {
-			out.Data = struct{}{}
-		}
+	if s.json && out.Data != nil { // Help has no data, and is always text.
 		s.printer.JSON(out)
 		out.Errors = nil
-	case s.result.text != nil:
+	} else if s.result.text != nil {
 		s.result.text(s.printer)
-	}
-	if err := s.printer.Failure(); err != nil {
-		out.Errors, code = append(out.Errors, failure{
-			Message: "the result could not be printed: " + err.Error(),
-		}), max(code, 1)
 	}
 	for _, f := range out.Errors {
 		s.printer.Error(f.Message)
 	}
+	if err := s.printer.Failure(); err != nil {
+		s.printer.Error("the result could not be printed: " + err.Error())
+		return max(code, 1)
+	}
 	return code
+}
+
+// dataOfFailure returns a failed command's data, or else the gates or the guards that refused it.
+// It adds any features that conflict.
+func dataOfFailure(data any, err error) any {
+	if refusal, ok := errors.AsType[*gates.Refusal](err); ok && data == nil {
+		data = map[string]any{"failures": refusal.Failures}
+	}
+	if refusal, ok := errors.AsType[*backend.Refusal](err); ok && data == nil {
+		data = map[string]any{"guards": refusal.Objections}
+	}
+	if data == nil {
+		data = struct{}{}
+	}
+	conflict, ok := errors.AsType[*backend.ConflictError](err)
+	if !ok {
+		return data
+	}
+	fields := map[string]any{}
+	text, _ := json.Marshal(data) // It is an object, which was about to be printed.
+	_ = json.Unmarshal(text, &fields)
+	fields["conflicts"] = newConflicts(conflict.Conflicts)
+	return fields
 }
 
 // stands reports whether a change was made, though its hook may have failed.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,16 +13,14 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/contents"
-	"portolan/internal/config"
 	"portolan/internal/remote/store"
-	"portolan/internal/review/export"
 	"portolan/internal/workdir"
 )
 
 func restoreCommand() *command {
 	return &command{
 		name: "restore", args: "COLLECTION[@VERSION]", summary: "Write a version's files as they were published",
-		details: "Each file is checked by SHA-256. One whose content is in no kept version is not replaced.",
+		details: "Each file is checked by SHA-256. A file that you have edited is replaced only with --force.",
 		example: "portolan restore parks@1.0.0 --output old\n" +
 			"portolan restore parks@1.0.0 --as gpkg --output old",
 		flags: []cli.Flag{
@@ -40,7 +37,7 @@ func runRestore(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	id, r, err := s.release()
+	id, r, err := s.namedVersion()
 	if err != nil {
 		return result{}, err
 	}
@@ -56,6 +53,11 @@ func runRestore(s *session) (result, error) {
 	if format != "" {
 		return s.restoreAs(workdir.Export{Restore: restore, Version: r.Number, Format: format})
 	}
+	return s.restoreAssets(restore, r)
+}
+
+func (s *session) restoreAssets(restore workdir.Restore, r backend.Release) (_ result, err error) {
+	id := restore.Collection
 	if s.workspace != nil {
 		restore.Published, err = basis.MergedFiles(s.workspace.Folder, id)
 	}
@@ -71,7 +73,7 @@ func runRestore(s *session) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if inFolder, _ := config.Resolve(restore.Output); inFolder == s.config.Root && s.workspace != nil {
+	if samePath(restore.Output, s.config.Root) && s.workspace != nil {
 		if err := basis.Restored(s.ctx, s.workspace, id, r.Number); err != nil {
 			return result{}, err
 		}
@@ -95,19 +97,6 @@ func restored(r workdir.Restore, number string, paths []string, written int) res
 	}}
 }
 
-func asFlag() cli.Flag {
-	return stringFlag("as", "write the rows as one file in `FORMAT`: gpkg, geojson, csv or parquet")
-}
-
-// format returns what --as names, or "".
-func (s *session) format() (string, error) {
-	format := strings.ToLower(s.flags.String("as"))
-	if err := export.CheckFormat(format); err != nil && s.flags.IsSet("as") {
-		return "", s.usagef("%v", err)
-	}
-	return format, nil
-}
-
 func (s *session) restoreAs(e workdir.Export) (result, error) {
 	if s.workspace == nil {
 		return result{}, fault.Errorf(backend.ErrUnsupported, "this backend keeps no table of rows; leave out --as")
@@ -122,7 +111,7 @@ func (s *session) restoreAs(e workdir.Export) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if inFolder, _ := config.Resolve(e.Output); inFolder == s.config.Root && written > 0 {
+	if samePath(e.Output, s.config.Root) && written > 0 {
 		s.printer.Warn(fmt.Sprintf("%s is among the working files, and a publish of its folder would take it; "+
 			"move it away, or use --output", paths[0]))
 	}

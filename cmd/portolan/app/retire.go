@@ -1,8 +1,6 @@
 package app
 
 import (
-	"cmp"
-
 	"github.com/urfave/cli/v2"
 
 	"portolan/backend"
@@ -14,21 +12,22 @@ func retireCommand() *command {
 		name: "retire", args: "COLLECTION", summary: "Deprecate a collection, and name its successor",
 		details: "Its versions can still be pulled, with a warning. It takes no new ones.",
 		example: `portolan retire parks -m "Merged into green space" --successor green-space`,
-		flags: []cli.Flag{reasonFlag(), stringFlag("successor",
-			"send consumers to `COLLECTION`"), boolFlag("undo", "reopen the collection")},
+		flags: []cli.Flag{
+			reasonFlag(), stringFlag("successor", "send consumers to `COLLECTION`"), boolFlag("undo", "reopen the collection"),
+		},
 		run: runRetire,
 	}
 }
 
 func runRetire(s *session) (result, error) {
+	successor := collectionOf(s.flags.String("successor"))
 	var retirement *backend.Retirement
 	if !s.flags.Bool("undo") {
-		if err := s.needReason(); err != nil {
+		reason, err := s.reason()
+		if err != nil {
 			return result{}, err
 		}
-		retirement = &backend.Retirement{
-			Reason: s.flags.String("message"), Successor: collectionOf(s.flags.String("successor")),
-		}
+		retirement = &backend.Retirement{Reason: reason, Successor: successor}
 	} else if s.flags.IsSet("successor") {
 		return result{}, s.usagef("--undo takes no successor")
 	}
@@ -37,14 +36,15 @@ func runRetire(s *session) (result, error) {
 		return result{}, err
 	}
 	id := collectionOf(s.args[0])
-	if err = curator.Retire(s.ctx, id, retirement); !stands(err) {
+	err = curator.Retire(s.ctx, id, retirement)
+	if !stands(err) {
 		return result{}, err
 	}
 	data := struct {
 		Collection backend.CollectionID `json:"collection"`
 		Retired    bool                 `json:"retired"`
 		Successor  *string              `json:"successor"`
-	}{id, retirement != nil, orNull(string(cmp.Or(retirement, new(backend.Retirement)).Successor))}
+	}{id, retirement != nil, orNull(string(successor))}
 	return result{data, func(p *output.Printer) {
 		if data.Retired {
 			p.Linef("Retired %s. Its versions can still be pulled.", id)

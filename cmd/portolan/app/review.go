@@ -14,15 +14,14 @@ import (
 // This file is the part of diff that writes the review of a branch.
 
 // review writes the page, and returns the merge that it shows. That is nil if there is none.
-func (s *session) review(refs [2]backend.Reference) (*diffpage.Review, error) {
-	if err := s.checkOutputs(); err != nil {
+func (s *session) review(from, to backend.Reference) (*diffpage.Review, error) {
+	if err := s.checkOutputs(""); err != nil {
 		return nil, err
 	}
-	var sides [2]proposal.Side
-	for i, ref := range refs {
-		sides[i] = proposal.Side{Label: s.args[i], Ref: graph.Ref{Type: ref.Type, Name: ref.Name, Hash: graph.Hash(ref.Hash)}}
+	side := func(label string, ref backend.Reference) proposal.Side {
+		return proposal.Side{Label: label, Ref: graph.Ref{Type: ref.Type, Name: ref.Name, Hash: graph.Hash(ref.Hash)}}
 	}
-	review, err := proposal.Review(s.ctx, s.repo, sides[0], sides[1])
+	review, err := proposal.Review(s.ctx, s.repo, side(s.args[0], from), side(s.args[1], to))
 	if err != nil {
 		return nil, err
 	}
@@ -54,11 +53,10 @@ func printReview(p *output.Printer, r *diffpage.Review) {
 			}
 		}
 	}
-	if !r.Ready {
+	if r.Ready {
+		p.Linef("To merge what the page shows, run: %s", r.Command)
+	} else {
 		p.Linef("A merge would be refused.")
-		p.Table(t)
-		return
 	}
-	p.Linef("To merge what the page shows, run: %s", r.Command)
 	p.Table(t)
 }

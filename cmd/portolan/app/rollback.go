@@ -16,7 +16,7 @@ func rollbackCommand() *command {
 		details: "The versions that it leaves behind are withdrawn but kept, so it can go forward again.\n" +
 			"It copies nothing and leaves your working files alone.",
 		example: `portolan rollback parks 1.0.0 -m "1.1.0 lost the northern parks"`,
-		flags:   []cli.Flag{stringFlag("message", "tell consumers the `REASON`", "m")},
+		flags:   []cli.Flag{reasonFlag()},
 		run:     runRollback,
 	}
 }

@@ -1,13 +1,10 @@
 package app
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -16,12 +13,9 @@ import (
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
 	"portolan/internal/config"
-	"portolan/internal/graph"
-	"portolan/internal/repo/statements"
 	"portolan/internal/server"
 	"portolan/internal/server/access"
 	"portolan/internal/server/nessieapi"
-	"portolan/internal/server/releaseapi"
 	"portolan/internal/server/restapi"
 	"portolan/internal/server/served"
 )
@@ -32,8 +26,8 @@ func serveCommand() *command {
 		details: "It has the Iceberg REST API at /iceberg, Nessie's at /api/v2, and STAC at /. Other commands\n" +
 			"work on the catalog meanwhile. It logs to stderr, and stops at Ctrl-C. It follows changes to the\n" +
 			"file of tokens, and reads its certificate again at SIGHUP.",
-		example: "portolan serve\nportolan serve --listen :19120 --token-file tokens.txt --tls-cert cert.pem --tls-key " +
-			"key.pem",
+		example: "portolan serve\n" +
+			"portolan serve --listen :19120 --token-file tokens.txt --tls-cert cert.pem --tls-key key.pem",
 		flags: []cli.Flag{
 			&cli.StringFlag{
 				Name: "listen", Usage: "listen on `HOST:PORT`; port 0 takes a free one", Value: server.DefaultAddress,
@@ -85,11 +79,11 @@ func runServe(s *session) (_ result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	if os.Getenv("GOGC") == "" { // most of a server's heap is its cache, which need not be doubled
+	if os.Getenv("GOGC") == "" { // Most of a server's heap is its cache, which need not be doubled.
 		defer debug.SetGCPercent(debug.SetGCPercent(50))
 	}
 	s.result = servingResult(listening.URL, catalog)
-	s.report(nil) // now, so that a script can wait for it
+	s.report(nil) // It is printed now, so that a script can wait for it.
 	return result{}, listening.Run(s.ctx)
 }
 
@@ -110,7 +104,7 @@ func (s *session) gate(log *slog.Logger) (*access.Gate, error) {
 }
 
 func (s *session) served(log *slog.Logger) (_ *served.Catalog, err error) {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return nil, err
 	}
 	opts := s.options()
@@ -145,28 +139,4 @@ func servingResult(url string, catalog *served.Catalog) result {
 		p.Linef("Serving at %s", url)
 		p.Table(t)
 	}}
-}
-
-// connect is CONNECT TO. The token may be given as Nessie's own command line takes it.
-func connect(ctx context.Context, address string, options map[string]string) (none statements.Target, _ error) {
-	token := os.Getenv("PORTOLAN_TOKEN")
-	for name, value := range options {
-		switch strings.TrimPrefix(name, "nessie.") {
-		case "token", "authentication.token":
-			token = value
-		case "authentication.type":
-		default:
-			return none, fault.Errorf(backend.ErrInvalid,
-				"CONNECT has no option %.80q; it takes token, or nessie.authentication.token", name)
-		}
-	}
-	releaser := releaseapi.Client{Address: address, Token: token}
-	client, err := nessieapi.Connect(ctx, address, token)
-	if err == nil {
-		return statements.Target{Catalog: client, Releaser: releaser}, nil
-	}
-	if _, answered := errors.AsType[*graph.Error](err); answered && releaser.HasNoBranches(ctx) {
-		return statements.Target{Releaser: releaser, NoCatalog: err}, nil
-	}
-	return none, err
 }

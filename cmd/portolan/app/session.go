@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -34,34 +35,44 @@ type session struct {
 	backend backend.VersioningBackend
 	result  result
 
-	workspace *workspace.Workspace // nil unless the backend is built in
-	repo      *repo.Repo           // nil unless it is the nessie backend
-	member    *team.Member         // the same
+	// Every built-in backend has a workspace. Only the nessie backend has the other two.
+	workspace *workspace.Workspace
+	repo      *repo.Repo
+	member    *team.Member
 
-	remote  *browse.Remote // nil unless --from names one, in place of the catalog
-	scratch string         // a temporary folder that then stands in for the catalog's
+	// With --from, a remote takes the catalog's place, and a temporary folder that of its folder.
+	remote  *browse.Remote
+	scratch string
 }
 
-// findCatalog loads the settings of the catalog that --catalog names, or else of
-// the nearest one. If mayBeNew, the named folder need not hold one yet.
-func (s *session) findCatalog(dir string, mayBeNew bool) (err error) {
-	if dir == "" {
-		here, err := os.Getwd()
-		if err != nil {
-			return err
-		}
-		var found bool
-		dir, found = config.Find(here)
-		if !found {
-			return fault.Errorf(backend.ErrNotFound,
-				"there is no catalog in %s or above it; run 'portolan init', or name one with --catalog DIR", here)
-		}
-	} else if config.IsCollection(dir) {
+// loadCatalog loads the settings of the catalog that the command works on, which must exist.
+func (s *session) loadCatalog() error { return s.findCatalog(s.flags.String("catalog"), false) }
+
+// findCatalog loads the settings of the catalog in dir, or of the nearest one if dir is empty.
+// If mayBeNew, dir need not hold one yet.
+func (s *session) findCatalog(dir string, mayBeNew bool) error {
+	switch {
+	case dir == "":
+		return s.findNearestCatalog()
+	case config.IsCollection(dir):
 		return fault.Errorf(backend.ErrInvalid,
 			"%s is a collection's folder; give --catalog the folder of the catalog above it", dir)
-	} else if !mayBeNew && !config.Exists(dir) {
+	case !mayBeNew && !config.Exists(dir):
 		return fault.Errorf(backend.ErrNotFound,
 			"there is no catalog in %s; check the path, or run 'portolan init %s'", dir, dir)
+	}
+	return s.loadConfig(dir, nil)
+}
+
+func (s *session) findNearestCatalog() error {
+	here, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	dir, found := config.Find(here)
+	if !found {
+		return fault.Errorf(backend.ErrNotFound,
+			"there is no catalog in %s or above it; run 'portolan init', or name one with --catalog DIR", here)
 	}
 	return s.loadConfig(dir, nil)
 }
@@ -95,6 +106,11 @@ func (s *session) overrides() map[string]string {
 	return overrides
 }
 
+// refInUse returns the ref that --ref names, or else the one that was switched to.
+func (s *session) refInUse() string {
+	return cmp.Or(s.ref, s.config.Get(config.Ref), backend.DefaultBranch)
+}
+
 // onDefault is for the commands that concern the remote, which has only the default branch.
 func (s *session) onDefault() error {
 	if s.ref != "" && s.ref != backend.DefaultBranch {
@@ -116,15 +132,23 @@ func (s *session) collections() ([]backend.CollectionID, error) {
 	return nil, nil
 }
 
+// namedOrAll returns the collection that the first argument names, or else all of them.
+func (s *session) namedOrAll() ([]backend.CollectionID, error) {
+	if len(s.args) > 0 {
+		return []backend.CollectionID{collectionOf(s.args[0])}, nil
+	}
+	return s.collections()
+}
+
 // collectionOf reads a collection's name, less the slash that a shell adds when it
 // completes the folder's.
 func collectionOf(arg string) backend.CollectionID {
 	return backend.CollectionID(strings.TrimSuffix(arg, "/"))
 }
 
-// release opens the catalog and returns the version that the first argument names,
+// namedVersion opens the catalog and returns the version that the first argument names,
 // as COLLECTION or COLLECTION@VERSION.
-func (s *session) release() (id backend.CollectionID, r backend.Release, err error) {
+func (s *session) namedVersion() (id backend.CollectionID, r backend.Release, err error) {
 	name, number, pinned := strings.Cut(s.args[0], "@")
 	id = collectionOf(name)
 	if pinned && number == "" {
@@ -138,8 +162,9 @@ func (s *session) release() (id backend.CollectionID, r backend.Release, err err
 		return id, r, err
 	}
 	browser, err := ability[backend.Browser](s)
-	if err == nil {
-		r, err = browser.Release(s.ctx, id, number)
+	if err != nil {
+		return id, r, err
 	}
+	r, err = browser.Release(s.ctx, id, number)
 	return id, r, err
 }

@@ -3,12 +3,13 @@ package app
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"strings"
+	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -20,6 +21,7 @@ import (
 	"portolan/internal/base/textfile"
 	"portolan/internal/repo/clients"
 	"portolan/internal/repo/statements"
+	"portolan/internal/server"
 )
 
 func sqlCommand() *command {
@@ -41,13 +43,17 @@ func runSQL(s *session) (result, error) {
 	if len(s.args) > 0 && s.flags.IsSet("file") {
 		return result{}, s.usagef("give statements or --file, and not both")
 	}
-	run := &statements.Session{Connect: connect}
+	run := &statements.Session{
+		Connect: func(ctx context.Context, address string, options map[string]string) (statements.Target, error) {
+			return server.Connect(ctx, address, os.Getenv("PORTOLAN_TOKEN"), options)
+		},
+	}
 	b, err := s.openRepo()
 	run.NoCatalog = err
 	if s.workspace != nil {
 		run.Releaser = clients.Releaser{Main: s.workspace.Main, Repo: s.repo}
 	}
-	if err == nil { // without one, CONNECT still works
+	if err == nil { // Without a catalog, CONNECT still works.
 		run.Catalog, run.Ref = statements.Local{Repo: s.repo}, s.refInUse()
 		defer func() { _ = s.leaveDeleted(b) }()
 	}
@@ -111,7 +117,7 @@ func (s *session) runStatements(run *statements.Session, parsed []statements.Sta
 // prompt runs each statement as soon as it is whole, and goes on after an error.
 func (s *session) prompt(run *statements.Session) error {
 	lines := make(chan string)
-	go func() { // reading cannot be interrupted, but waiting for it can
+	go func() { // Reading cannot be interrupted, but waiting for it can.
 		defer close(lines)
 		for scanner := bufio.NewScanner(s.stdin); scanner.Scan(); {
 			lines <- scanner.Text()
@@ -156,7 +162,7 @@ func printResults(p *output.Printer, results []*statements.Result) {
 			p.Linef("%s", r.Message)
 			continue
 		}
-		t := output.NewTable(strings.Fields(strings.ToUpper(strings.Join(r.Columns, " ")))...)
+		t := output.NewTable(r.Columns...)
 		for _, row := range r.Rows {
 			cells := make([]string, len(r.Columns))
 			for i, column := range r.Columns {
@@ -175,7 +181,7 @@ func cellOf(value any) string {
 	case time.Time:
 		return value.UTC().Format(time.RFC3339Nano)
 	case map[string]string:
-		data, _ := json.Marshal(value) // only strings
+		data, _ := json.Marshal(value) // A map of strings cannot fail.
 		return string(data)
 	}
 	return fmt.Sprint(value)

@@ -43,9 +43,9 @@ func runStatus(s *session) (result, error) {
 		Clean       bool           `json:"clean"`
 		Collections []folderStatus `json:"collections"`
 	}{true, []folderStatus{}}
-	comparer := &folderComparer{session: s, askRemote: true}
+	comparer := &upstream.Comparer{Workspace: s.workspace}
 	for _, id := range ids {
-		status, err := comparer.compare(id)
+		status, err := s.statusOf(id, comparer)
 		if err != nil {
 			return result{}, err
 		}
@@ -62,68 +62,42 @@ func runStatus(s *session) (result, error) {
 	}}, nil
 }
 
-type folderComparer struct {
-	*session
-	askRemote bool // it is false once the remote has failed to answer
-}
-
-func (c *folderComparer) compare(id backend.CollectionID) (folderStatus, error) {
-	current, unknown := c.backend.CurrentVersion(c.ctx, id)
-	if unknown != nil && (!errors.Is(unknown, backend.ErrNotFound) || errors.Is(unknown, tables.ErrPruned)) {
+// statusOf compares a collection's folder with its current version.
+func (s *session) statusOf(id backend.CollectionID, comparer *upstream.Comparer) (folderStatus, error) {
+	current, unknown := s.backend.CurrentVersion(s.ctx, id)
+	if unknown != nil && !hasNoVersion(unknown) {
 		return folderStatus{}, unknown
 	}
-	status := folderStatus{Collection: id, Version: orNull(current.Number), Unreleased: c.unreleased(id)}
-	if c.workspace == nil {
-		plain, err := workdir.Compare(c.ctx, c.config.Root, id, current.Assets)
-		if err != nil {
-			return status, err
-		}
+	status := folderStatus{Collection: id, Version: orNull(current.Number), Unreleased: s.unreleased(id)}
+	var err error
+	if s.workspace != nil {
+		status.Status, status.RemoteVersion, err = comparer.Compare(s.ctx, id)
+	} else {
+		var plain workdir.Status
+		plain, err = workdir.Compare(s.ctx, s.config.Root, id, current.Assets)
 		status.Status = basis.Unbased(plain)
-	} else if err := c.compareWithBases(&status); err != nil {
+	}
+	if err != nil {
 		return status, err
 	}
 	nothing := status.Clean() && len(status.LeftOut) == 0 && !status.Unreleased && status.RemoteVersion == ""
-	if nothing && len(c.args) > 0 {
-		return status, unknown
+	if nothing && len(s.args) > 0 {
+		return status, unknown // A name with no version and no files is probably mistyped.
 	}
 	return status, nil
 }
 
-func (c *folderComparer) compareWithBases(status *folderStatus) error {
-	local, err := c.workspace.Load(c.ctx, status.Collection)
-	if err != nil {
-		return err
-	}
-	newest := local
-	if c.askRemote {
-		standing, err := upstream.Look(c.ctx, c.workspace, local)
-		if err != nil {
-			return err
-		}
-		c.askRemote = standing.Remote != nil
-		if standing.Behind() {
-			theirs, err := upstream.Read(c.ctx, standing.Remote.Store, local.ID)
-			if err != nil && !errors.Is(err, backend.ErrUnsupported) { // a remote of the Python tool has no table
-				return err
-			}
-			if err == nil {
-				newest, status.RemoteVersion = theirs.Head, standing.RemoteVersion
-			}
-		}
-	}
-	status.Status, err = basis.StatusOf(c.ctx, c.workspace, local, newest)
-	return err
+// hasNoVersion reports whether the error of CurrentVersion says that there is none.
+func hasNoVersion(err error) bool {
+	return errors.Is(err, backend.ErrNotFound) && !errors.Is(err, tables.ErrPruned)
 }
 
 // foldersToCompare returns the named collection, or else all of them and the
 // folders that 'add' would make into new ones.
 func (s *session) foldersToCompare() ([]backend.CollectionID, error) {
-	if len(s.args) > 0 {
-		return []backend.CollectionID{collectionOf(s.args[0])}, nil
-	}
-	ids, err := s.collections()
-	if err != nil {
-		return nil, err
+	ids, err := s.namedOrAll()
+	if err != nil || len(s.args) > 0 {
+		return ids, err
 	}
 	groups, err := workdir.Chooser{Root: s.config.Root}.Group([]string{s.config.Root}, ids)
 	ids = slices.DeleteFunc(slices.AppendSeq(ids, maps.Keys(groups)), func(id backend.CollectionID) bool {
@@ -142,7 +116,7 @@ func (c folderStatus) print(p *output.Printer) {
 	case c.Version == nil:
 		p.Linef("%s (not published)", c.Collection)
 	case c.Clean():
-		p.Linef("%s %s: the folder matches", c.Collection, *c.Version)
+		p.Linef("%s %s: no working file has changed", c.Collection, *c.Version)
 	default:
 		p.Linef("%s %s", c.Collection, *c.Version)
 	}

@@ -19,7 +19,7 @@ func runCorrectTerms(s *session) (result, error) {
 	}
 	numbers := s.args[1:]
 	for _, number := range numbers {
-		if _, err := backend.ParseNumber(number); err != nil && !ledger.IsDate(number) {
+		if !isNumber(number) && !ledger.IsDate(number) {
 			return result{}, s.usagef("--correct-terms takes versions, and %q is none; publish files by themselves", number)
 		}
 	}

@@ -49,7 +49,8 @@ func runVerify(s *session) (result, error) {
 	}{Problems: []problem{}, Repaired: []problem{}}
 	for _, id := range ids {
 		r, failure := verifier.Verify(s.ctx, id, opts)
-		err, data.Checked = errors.Join(err, failure), data.Checked+r.Checked
+		err = errors.Join(err, failure)
+		data.Checked += r.Checked
 		for _, p := range r.Problems {
 			data.Problems = append(data.Problems, problem{id, p})
 		}
@@ -74,8 +75,8 @@ func runVerify(s *session) (result, error) {
 				found.File, found.Message, found.Collection, cmp.Or(strings.Join(found.Versions, ", "), "as a whole"))
 		}
 		if err == nil {
-			p.Linef("Checked %s of %s, and found no problem.", words.Count(data.Checked,
-				"file"), words.Count(len(ids), "collection"))
+			p.Linef("Checked %s of %s, and found no problem.",
+				words.Count(data.Checked, "file"), words.Count(len(ids), "collection"))
 		}
 	}}, err
 }

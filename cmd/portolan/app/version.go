@@ -1,10 +1,8 @@
 package app
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -42,7 +40,7 @@ func versionCommand() *command {
 					allowFlag(),
 					forceFlag(),
 					skipGatesFlag(),
-					boolFlag("yes", "do not ask first", "y"),
+					yesFlag(),
 				},
 				run: runVersionBump,
 			},
@@ -51,15 +49,11 @@ func versionCommand() *command {
 }
 
 func runVersionCurrent(s *session) (result, error) {
-	id, r, err := s.release()
+	id, r, err := s.namedVersion()
 	if err != nil {
 		return result{}, err
 	}
-	data := struct {
-		Collection backend.CollectionID `json:"collection"`
-		versionObject
-	}{id, newVersionObject(r.Version)}
-	return result{data, func(p *output.Printer) {
+	return result{collectionVersion{id, newVersionObject(r.Version)}, func(p *output.Printer) {
 		p.Linef("%s %s, released %s UTC, with %s", id, r.Number, showTime(r.Created), words.Count(r.Rows, "row"))
 	}}, nil
 }
@@ -83,7 +77,10 @@ func runVersionBump(s *session) (_ result, err error) {
 	if _, err := backend.ParseNumber(opts.Version); err != nil {
 		return result{}, err
 	}
-	if err := errors.Join(id.Validate(), s.open()); err != nil {
+	if err := id.Validate(); err != nil {
+		return result{}, err
+	}
+	if err := s.open(); err != nil {
 		return result{}, err
 	}
 	opts.Assets, err = s.folderOf(id)
@@ -95,7 +92,7 @@ func runVersionBump(s *session) (_ result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	if !s.confirm(fmt.Sprintf("Publish the folder of %s as %s?", id, opts.Version)) {
+	if s.shouldAsk() && !s.confirm(fmt.Sprintf("Publish the folder of %s as %s?", id, opts.Version)) {
 		return result{}, errors.New("nothing was published")
 	}
 	done, err := s.publish(s.ctx, id, opts)
@@ -108,27 +105,4 @@ func runVersionBump(s *session) (_ result, err error) {
 		Deleted  []string `json:"deleted_files"`
 	}{done, done.Changes, done.Removed}
 	return result{data, done.print}, err
-}
-
-// confirm asks a question if there is somebody to answer it, and --yes has not.
-func (s *session) confirm(question string) bool {
-	if s.flags.Bool("yes") || !s.canAsk() {
-		return true
-	}
-	fmt.Fprintf(s.printer.Err, "%s [y/N] ", question)
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(s.stdin).ReadString('\n') // no answer is a no
-		answers <- answer
-	}()
-	select {
-	case answer := <-answers:
-		return strings.HasPrefix(strings.ToLower(answer), "y")
-	case <-s.ctx.Done():
-		return false
-	}
-}
-
-func (s *session) canAsk() bool {
-	return !s.json && output.IsTerminal(s.stdin) && output.IsTerminal(s.printer.Err)
 }

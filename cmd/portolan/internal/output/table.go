@@ -17,15 +17,16 @@ type row struct {
 	cells []string
 }
 
-// NewTable starts a table. A heading that ends in '>' is of a right-aligned column.
-// With no headings there is no header row.
+// NewTable starts a table, with its headings in capitals. One that ends in '>' is of a
+// right-aligned column. With no headings there is no header row.
 func NewTable(headings ...string) *Table {
 	t := &Table{right: map[int]bool{}}
+	cells := make([]string, len(headings))
 	for i, heading := range headings {
-		headings[i], t.right[i] = strings.CutSuffix(heading, ">")
+		cells[i], t.right[i] = strings.CutSuffix(strings.ToUpper(heading), ">")
 	}
-	if len(headings) > 0 {
-		t.Add(Bold, headings...)
+	if len(cells) > 0 {
+		t.Add(Bold, cells...)
 	}
 	return t
 }
