@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"math/bits"
 	"slices"
@@ -52,8 +53,8 @@ func (v *View) AsOf(ctx context.Context, from Hash, t time.Time) (Hash, error) {
 	return c.Hash, nil
 }
 
-// Precedes reports whether older is newer, or its ancestor along first parents.
-func (v *View) Precedes(ctx context.Context, older, newer Hash) (bool, error) {
+// precedes reports whether older is newer, or its ancestor along first parents.
+func (v *View) precedes(ctx context.Context, older, newer Hash) (bool, error) {
 	a, err := v.Commit(ctx, older)
 	if err != nil {
 		return false, err
@@ -86,10 +87,7 @@ func (v *View) Diverge(ctx context.Context, first, second Hash) (d Divergence, e
 				return err
 			}
 			at, _ := slices.BinarySearchFunc(queue, c, func(a, b *Commit) int {
-				if a.Generation != b.Generation {
-					return a.Generation - b.Generation
-				}
-				return a.Time.Compare(b.Time)
+				return cmp.Or(a.Generation-b.Generation, a.Time.Compare(b.Time))
 			})
 			queue = slices.Insert(queue, at, c)
 		}
@@ -140,34 +138,14 @@ func (v *View) Mark(ctx context.Context, seen map[Hash]bool, heads []Hash, visit
 			continue
 		}
 		c, err := v.Commit(ctx, h)
-		if err == nil {
-			err = visit(c)
-		}
 		if err != nil {
 			return err
 		}
-		seen[h], stack = true, append(stack, c.Parents()...)
+		if err := visit(c); err != nil {
+			return err
+		}
+		seen[h] = true
+		stack = append(stack, c.Parents()...)
 	}
 	return nil
-}
-
-// Hashes returns every stored commit whose hash starts with prefix.
-func (v *View) Hashes(ctx context.Context, prefix string) (hashes []Hash, err error) {
-	found, err := v.scan(ctx, commitPrefix, prefix)
-	for name := range found {
-		hashes = append(hashes, Hash(name))
-	}
-	return hashes, err
-}
-
-// Forget deletes a commit that nothing reaches, so that no ref can name it again.
-func (t *Tx) Forget(h Hash) {
-	t.set(commitPrefix+string(h), nil)
-	t.cache.Remove(h)
-}
-
-// Require fails if a commit has been forgotten.
-func (t *Tx) Require(ctx context.Context, h Hash) error {
-	_, err := t.stored(ctx, h)
-	return err
 }

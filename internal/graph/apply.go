@@ -42,7 +42,7 @@ func (t *Tx) Append(ctx context.Context, branch string, d Draft) (*Commit, error
 	if err != nil {
 		return nil, err
 	}
-	descends, err := t.Precedes(ctx, cmp.Or(d.Onto, ref.Hash), ref.Hash)
+	descends, err := t.precedes(ctx, cmp.Or(d.Onto, ref.Hash), ref.Hash)
 	if err != nil {
 		return nil, err
 	}
@@ -58,21 +58,20 @@ func (t *Tx) Append(ctx context.Context, branch string, d Draft) (*Commit, error
 		return nil, err
 	}
 	root, err := t.edit(ctx, head.Root, edits)
-	if err == nil {
-		root, err = t.enforceNamespaces(ctx, root, d)
-	}
 	if err != nil {
 		return nil, err
 	}
-	c, err := t.addCommit(ctx, head, d.Merged, root, d.Meta)
+	root, err = t.enforceNamespaces(ctx, root, d)
 	if err != nil {
+		return nil, err
+	}
+	c := &Commit{Meta: d.Meta, Merged: d.Merged, Root: root, Time: now()}
+	if err := t.link(ctx, head, c); err != nil {
 		return nil, err
 	}
 	ref.Hash = c.Hash
 	return c, t.write(refPrefix+branch, ref)
 }
-
-func byKey(a, b item) int { return cmp.Compare(a.key, b.key) }
 
 // check compares each change with the head, and returns the edits to make.
 func (t *Tx) check(ctx context.Context, root Hash, changes []Change) (edits []item, err error) {
@@ -130,7 +129,10 @@ func (t *Tx) enforceNamespaces(ctx context.Context, root Hash, d Draft) (Hash, e
 		}
 	}
 	for _, c := range d.Changes {
-		for parent := c.Key.Parent(); c.From == nil && c.To != nil && !seen[parent]; parent = parent.Parent() {
+		if c.From != nil || c.To == nil {
+			continue
+		}
+		for parent := c.Key.Parent(); !seen[parent]; parent = parent.Parent() {
 			found, err := t.lookup(ctx, root, parent)
 			seen[parent] = true
 			if err != nil {

@@ -95,11 +95,8 @@ func (v *View) rememberCommit(c *Commit, size int) {
 	}
 }
 
-// addCommit stores a child of parent. merged may be empty.
-func (t *Tx) addCommit(ctx context.Context, parent *Commit, merged, root Hash, meta Meta) (*Commit, error) {
-	c := &Commit{Meta: meta, Merged: merged, Root: root, Time: time.Now().UTC().Truncate(time.Microsecond)}
-	return c, t.link(ctx, parent, c)
-}
+// now returns the time as precisely as it is stored.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
 // link fills in what a commit has from its parents, and stores it.
 func (t *Tx) link(ctx context.Context, parent, c *Commit) error {
@@ -124,7 +121,8 @@ func (t *Tx) link(ctx context.Context, parent, c *Commit) error {
 		c.AuthorTime = c.Time
 	}
 	// Two jumps of equal length in a row make one, as in a skew-binary number.
-	if jump := jumpHeight(parent.Height); parent.Height-jump == jump-jumpHeight(jump) {
+	jump := jumpHeight(parent.Height)
+	if parent.Height-jump == jump-jumpHeight(jump) {
 		over, err := t.Commit(ctx, parent.Jump)
 		if err != nil {
 			return err
@@ -157,4 +155,25 @@ func (v *View) Log(ctx context.Context, from Hash) iter.Seq2[*Commit, error] {
 			at = c.Parent
 		}
 	}
+}
+
+// Hashes returns every stored commit whose hash starts with prefix.
+func (v *View) Hashes(ctx context.Context, prefix string) (hashes []Hash, err error) {
+	found, err := v.scan(ctx, commitPrefix, prefix)
+	for name := range found {
+		hashes = append(hashes, Hash(name))
+	}
+	return hashes, err
+}
+
+// Forget deletes a commit that nothing reaches, so that no ref can name it again.
+func (t *Tx) Forget(h Hash) {
+	t.set(commitPrefix+string(h), nil)
+	t.cache.Remove(h)
+}
+
+// Require fails if a commit has been forgotten.
+func (t *Tx) Require(ctx context.Context, h Hash) error {
+	_, err := t.stored(ctx, h)
+	return err
 }

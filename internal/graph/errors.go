@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -20,6 +21,10 @@ const (
 	RefExists       Code = "REFERENCE_ALREADY_EXISTS"
 )
 
+// ErrMoved means that a branch no longer descends from the head that a change was
+// planned against. The change must be planned again.
+var ErrMoved = errors.New("the branch was reset")
+
 // Error is a refusal. It matches the family of package backend that fits its code.
 type Error struct {
 	Code      Code
@@ -31,6 +36,15 @@ type Error struct {
 // Errorf returns a refusal.
 func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalidf returns a refusal with the code BadRequest.
+func Invalidf(format string, args ...any) error { return Errorf(BadRequest, format, args...) }
+
+// HasCode reports whether an error is a refusal with that code.
+func HasCode(err error, code Code) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Code == code
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -123,4 +137,17 @@ func Refuse(conflicts []Conflict) error {
 // no merge behavior overrules.
 func (c Conflict) OfNamespace() bool {
 	return c.Type == NamespaceAbsent || c.Type == NotANamespace || c.Type == NamespaceNotEmpty
+}
+
+// FirstConflict returns the first conflict that an error reports. Its type is empty if there is none.
+func FirstConflict(err error) Conflict {
+	if refusal, ok := errors.AsType[*Error](err); ok && len(refusal.Conflicts) > 0 {
+		return refusal.Conflicts[0]
+	}
+	return Conflict{}
+}
+
+// IsOutdated reports whether a commit was refused because another has changed its keys, or reset its branch.
+func IsOutdated(err error) bool {
+	return errors.Is(err, ErrMoved) || (HasCode(err, RefConflict) && !FirstConflict(err).OfNamespace())
 }

@@ -9,14 +9,13 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"portolan/backend"
-	"portolan/internal/base/fault"
 	"portolan/internal/graph/kv"
 )
 
@@ -69,8 +68,7 @@ func Open(ctx context.Context, store kv.Store) (*Graph, error) {
 	g := &Graph{View: View{store: store, cache: cache}, turn: make(chan struct{}, 1)}
 	about, err := g.About(ctx)
 	if about.Format > extendedFormat {
-		return nil, fault.Errorf(backend.ErrNewerFormat,
-			"%s is in format %d, and this release reads up to %d; upgrade portolan", store, about.Format, extendedFormat)
+		return nil, kv.NewerFormat(store, about.Format, extendedFormat)
 	}
 	g.stamped = about.Format != 0
 	return g, err
@@ -122,8 +120,8 @@ func (v *View) scan(ctx context.Context, kind, prefix string) (map[string][]byte
 	if err != nil {
 		return nil, err
 	}
-	for i := range v.pending {
-		maps.Copy(all, v.pending[len(v.pending)-1-i])
+	for _, layer := range slices.Backward(v.pending) {
+		maps.Copy(all, layer)
 	}
 	found := map[string][]byte{}
 	for name, value := range all {
@@ -149,26 +147,15 @@ func (v *View) decode(name string, data []byte, into any) error {
 	return nil
 }
 
-func (v *View) damaged(name string) error {
-	return fault.Errorf(backend.ErrDamaged,
-		"the catalog database %s has lost or damaged %s; restore it from a backup, or clone the remote", v.store, name)
-}
+func (v *View) damaged(name string) error { return kv.Damaged(v.store, name) }
 
-// Note reads a note, and leaves into alone if there is none.
-func (v *View) Note(ctx context.Context, name string, into any) error {
-	_, err := v.read(ctx, notePrefix+name, into)
-	return err
-}
-
-// Notes returns the notes whose names start with prefix, by the rest of the name.
-func Notes[T any](ctx context.Context, v *View, prefix string) (map[string]*T, error) {
-	stored, err := v.scan(ctx, notePrefix+prefix, "")
-	notes := make(map[string]*T, len(stored))
-	for name, data := range stored {
-		notes[name] = new(T)
-		if err := v.decode(notePrefix+prefix+name, data, notes[name]); err != nil {
-			return nil, err
-		}
+// Extend raises the graph's format to the one that has imported commits and expired tables.
+// An earlier release would delete the files of the first, and offer the second.
+func (t *Tx) Extend(ctx context.Context) error {
+	about, err := t.About(ctx)
+	if err != nil || about.Format == extendedFormat {
+		return err
 	}
-	return notes, err
+	about.Format = extendedFormat
+	return t.write(aboutName, about)
 }

@@ -50,14 +50,3 @@ func (t *Tx) Import(ctx context.Context, f Foreign, parents []Hash) (*Commit, er
 	}
 	return c, t.link(ctx, parent, c)
 }
-
-// Extend raises the graph's format to the one that has imported commits and expired tables.
-// An earlier release would delete the files of the first, and offer the second.
-func (t *Tx) Extend(ctx context.Context) error {
-	about, err := t.About(ctx)
-	if err != nil || about.Format == extendedFormat {
-		return err
-	}
-	about.Format = extendedFormat
-	return t.write(aboutName, about)
-}

@@ -119,8 +119,11 @@ func (v *View) Plan(ctx context.Context, onto Hash, replays []Replay, rules Rule
 	}
 	p := planner{View: v, Rules: rules, onto: onto, planned: map[Key]*Content{}}
 	for _, r := range replays {
-		if err := p.replay(ctx, r); err != nil || len(p.Conflicts()) > 0 {
-			return &p.Plan, err
+		if err := p.replay(ctx, r); err != nil {
+			return nil, err
+		}
+		if p.conflicted {
+			return &p.Plan, nil
 		}
 	}
 	for key := range rules.Keys {
@@ -154,6 +157,8 @@ type planner struct {
 	Plan
 	onto    Hash
 	planned map[Key]*Content // This is what the replays so far leave at each key that they touch.
+
+	conflicted bool
 }
 
 func (p *planner) replay(ctx context.Context, r Replay) error {
@@ -182,6 +187,7 @@ func (p *planner) replay(ctx context.Context, r Replay) error {
 			return err
 		}
 		p.planned[s.Key] = outcome.Content
+		p.conflicted = p.conflicted || len(outcome.Conflicts) > 0
 		p.Details = append(p.Details, Detail{s.Key, s.Behavior, outcome.Conflicts})
 		d.Changes = append(d.Changes, Change{s.Key, s.Target, outcome.Content})
 		changed = changed || !s.Target.Equal(outcome.Content) || (outcome.Settled && r.Kind == Merge)
@@ -197,13 +203,15 @@ func (p *planner) decide(ctx context.Context, s Sides, mode KeyMode) (*Outcome, 
 		return &Outcome{Content: s.Target}, nil
 	}
 	if mode.Expected != nil {
-		if conflicts := Compare(s.Key, mode.Expected, s.Target); conflicts != nil {
+		conflicts := Compare(s.Key, mode.Expected, s.Target)
+		if conflicts != nil {
 			return &Outcome{Content: s.Target, Conflicts: conflicts}, nil
 		}
 		s.Base, s.Source = mode.Expected, cmp.Or(mode.Resolved, s.Source)
 	}
 	if p.Refine != nil {
-		if outcome, err := p.Refine(ctx, s); outcome != nil || err != nil {
+		outcome, err := p.Refine(ctx, s)
+		if outcome != nil || err != nil {
 			return outcome, err
 		}
 	}

@@ -39,7 +39,9 @@ func (v *View) Prepare(ctx context.Context, seen Hash, operations []Operation) (
 	positions, deleted := map[Key]int{}, map[string]*Content{}
 	for _, op := range operations {
 		if at, repeated := positions[op.Key]; repeated {
-			if c := &changes[at]; op.Action == Put && op.Content != nil && op.Content.ID == "" && c.From != nil && c.To == nil {
+			c := &changes[at]
+			putsNew := op.Action == Put && op.Content != nil && op.Content.ID == ""
+			if putsNew && c.From != nil && c.To == nil {
 				c.To = withNewID(op.Content)
 				continue
 			}
@@ -63,10 +65,13 @@ func (v *View) Prepare(ctx context.Context, seen Hash, operations []Operation) (
 		default:
 			deleted[current.ID] = current
 		}
-		positions[op.Key], changes = len(changes), append(changes, c)
+		positions[op.Key] = len(changes)
+		changes = append(changes, c)
 	}
+	// IDs are checked last, because a rename may have its Put before its Delete.
 	for _, op := range operations {
-		if c := &changes[positions[op.Key]]; op.Action == Put && c.To == op.Content {
+		c := &changes[positions[op.Key]]
+		if op.Action == Put && c.To == op.Content {
 			found, err := identify(c, deleted)
 			if err != nil {
 				return nil, err
@@ -111,8 +116,8 @@ func (v *View) Seen(ctx context.Context, branch string, seen Hash) (Ref, error) 
 	if err != nil || seen == "" {
 		return ref, err
 	}
-	precedes, err := v.Precedes(ctx, seen, ref.Hash)
-	if err == nil && !precedes {
+	inHistory, err := v.precedes(ctx, seen, ref.Hash)
+	if err == nil && !inHistory {
 		err = Errorf(RefNotFound, "commit %s is not in the history of the %s; read its head again", seen, ref)
 	}
 	return ref, err

@@ -114,9 +114,11 @@ func (t *Tx) Create(ctx context.Context, ref Ref) error {
 	if ref.Type != backend.Branch && ref.Type != backend.Tag {
 		return Errorf(BadRequest, "a reference is a BRANCH or a TAG, and not %.20q", ref.Type)
 	}
-	if other, taken, err := t.findRef(ctx, ref.Name); err != nil {
+	other, taken, err := t.findRef(ctx, ref.Name)
+	if err != nil {
 		return err
-	} else if taken {
+	}
+	if taken {
 		return Errorf(RefExists, "the %s already exists; choose another name, or move it with --reset", other)
 	}
 	if err := t.Require(ctx, ref.Hash); err != nil {
@@ -142,10 +144,10 @@ func (v *View) Expect(ctx context.Context, expected Ref) (Ref, error) {
 // Assign moves a ref to any commit, if the ref is as expected.
 func (t *Tx) Assign(ctx context.Context, expected Ref, to Hash) (Ref, error) {
 	ref, err := t.Expect(ctx, expected)
-	if err == nil {
-		err = t.Require(ctx, to)
-	}
 	if err != nil {
+		return ref, err
+	}
+	if err := t.Require(ctx, to); err != nil {
 		return ref, err
 	}
 	ref.Hash = to

@@ -152,12 +152,14 @@ var timeLayouts = []string{
 func ParseTime(text string) (time.Time, error) {
 	// A year or a date without dashes must not be read as a moment in 1970.
 	isDate := len(text) == len("2026") || len(text) == len("20260115")
-	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && !isDate {
+	ms, err := strconv.ParseInt(text, 10, 64)
+	if err == nil && !isDate {
 		// The whole millisecond counts, because commits are timed more finely.
 		return time.UnixMilli(ms).Add(time.Millisecond - 1), nil
 	}
 	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+		t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
+		if err == nil {
 			return t, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -35,9 +36,11 @@ type item struct {
 	value []byte // The value is nil in an edit that deletes.
 }
 
+func byKey(a, b item) int { return cmp.Compare(a.key, b.key) }
+
 func (i item) child() Hash { return Hash(hex.EncodeToString(i.value)) }
 
-// Small nodes keep a commit small: it rewrites one of each level.
+// widthAt returns the most items in a node. Small nodes keep a commit small: it rewrites one of each level.
 func widthAt(level int) int {
 	if level == 0 {
 		return 16
@@ -104,51 +107,6 @@ func (n *node) floor(key Key) int {
 	return max(0, sort.Search(len(n.items), func(i int) bool { return n.items[i].key > key })-1)
 }
 
-func (v *View) lookup(ctx context.Context, root Hash, key Key) (*Content, error) {
-	for {
-		n, err := v.node(ctx, root)
-		if err != nil || len(n.items) == 0 {
-			return nil, err
-		}
-		found := n.items[n.floor(key)]
-		if n.level > 0 {
-			root = found.child()
-		} else if found.key == key {
-			return v.content(found)
-		} else {
-			return nil, nil
-		}
-	}
-}
-
-func (v *View) content(i item) (*Content, error) {
-	if i.value == nil {
-		return nil, nil
-	}
-	c := new(Content)
-	return c, v.decode(i.key.String(), i.value, c)
-}
-
-// walk visits the items from a key on, until visit returns false.
-func (v *View) walk(ctx context.Context, root Hash, from Key, visit func(item) bool) (more bool, err error) {
-	n, err := v.node(ctx, root)
-	if err != nil {
-		return false, err
-	}
-	more = true
-	for _, i := range n.items[n.floor(from):] {
-		if n.level > 0 {
-			more, err = v.walk(ctx, i.child(), from, visit)
-		} else if i.key >= from {
-			more = visit(i)
-		}
-		if !more {
-			break
-		}
-	}
-	return more, err
-}
-
 // edit returns the root of a tree after edits, which are sorted and distinct.
 func (t *Tx) edit(ctx context.Context, root Hash, edits []item) (Hash, error) {
 	n, err := t.node(ctx, root)
@@ -170,7 +128,7 @@ func (t *Tx) edit(ctx context.Context, root Hash, edits []item) (Hash, error) {
 func (t *Tx) edited(ctx context.Context, n *node, edits []item) (items []item, err error) {
 	if n.level == 0 {
 		items = slices.Concat(edits, n.items)
-		sort.SliceStable(items, func(a, b int) bool { return items[a].key < items[b].key })
+		slices.SortStableFunc(items, byKey) // An edit stays before the item that it replaces.
 		items = slices.CompactFunc(items, func(a, b item) bool { return a.key == b.key })
 		return slices.DeleteFunc(items, func(i item) bool { return i.value == nil }), nil
 	}
@@ -191,7 +149,8 @@ func (t *Tx) edited(ctx context.Context, n *node, edits []item) (items []item, e
 		if err != nil {
 			return nil, err
 		}
-		items, edits = append(items, t.pack(child.level, below)...), edits[count:]
+		items = append(items, t.pack(child.level, below)...)
+		edits = edits[count:]
 	}
 	return items, nil
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
+	"strings"
 
+	"portolan/backend"
+	"portolan/internal/base/rights"
 	"portolan/internal/graph/kv"
 )
 
@@ -22,12 +24,7 @@ func (t *Tx) write(name string, value any) error {
 	return err
 }
 
-// SetNote stores a value as JSON.
-func (t *Tx) SetNote(name string, value any) error { return t.write(notePrefix+name, value) }
-
-// DeleteNote removes a note, if there is one.
-func (t *Tx) DeleteNote(name string) { t.set(notePrefix+name, nil) }
-
+// request is a call of Update that waits for its turn.
 type request struct {
 	ctx  context.Context
 	do   func(*Tx) error
@@ -60,6 +57,7 @@ func (g *Graph) Update(ctx context.Context, do func(*Tx) error) error {
 	}
 }
 
+// take removes the chosen requests from the queue, and returns them.
 func (g *Graph) take(chosen func(*request) bool) (group []*request) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -72,6 +70,7 @@ func (g *Graph) take(chosen func(*request) bool) (group []*request) {
 	return group
 }
 
+// writeGroup stores the changes of all waiting requests in one write. leader is the one that has the turn.
 func (g *Graph) writeGroup(leader *request) {
 	var group []*request
 	err := g.store.Write(leader.ctx, func() (map[string][]byte, error) {
@@ -96,33 +95,57 @@ func (g *Graph) writeGroup(leader *request) {
 	}
 	for _, r := range group {
 		if r.err == nil {
-			r.err, g.stamped = err, g.stamped || err == nil
+			r.err = err
+			g.stamped = g.stamped || err == nil
 		}
 		close(r.done)
 	}
 }
 
+// run makes the request's change. With stamp, it first gives a graph that is still empty its About.
 func (r *request) run(tx *Tx, stamp bool) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
 	if stamp {
-		about, err := tx.About(r.ctx)
-		if err == nil && about.Format == 0 {
-			err = tx.write(aboutName, About{format, time.Now().UTC().Truncate(time.Microsecond)})
-		}
-		if err != nil {
+		if err := tx.stamp(r.ctx); err != nil {
 			return err
 		}
 	}
-	return tx.asCaller(r.ctx, r.do)
+	if err := r.do(tx); err != nil {
+		return err
+	}
+	return tx.checkRights(r.ctx)
+}
+
+func (t *Tx) stamp(ctx context.Context) error {
+	about, err := t.About(ctx)
+	if err != nil || about.Format != 0 {
+		return err
+	}
+	return t.write(aboutName, About{format, now()})
+}
+
+// checkRights refuses what a transaction has changed, unless the context's caller may change it.
+// Every write to the graph passes here, so no route to a ref can miss the check.
+func (t *Tx) checkRights(ctx context.Context) error {
+	changesRef := false
+	for name := range t.pending[0] {
+		if ref, isRef := strings.CutPrefix(name, refPrefix); isRef {
+			changesRef = true
+			if err := rights.Check(ctx, ref); err != nil {
+				return err
+			}
+		}
+	}
+	if changesRef {
+		return nil
+	}
+	// A change that belongs to no ref concerns the whole catalog.
+	return rights.Check(ctx, backend.DefaultBranch)
 }
 
 // Rehearse runs do as Update would, and stores nothing.
 func (g *Graph) Rehearse(do func(*Tx) error) error {
 	return do(&Tx{View{g.store, g.cache, []map[string][]byte{{}}}})
 }
-
-// ErrMoved means that a branch no longer descends from the head that a change was
-// planned against. The change must be planned again.
-var ErrMoved = errors.New("the branch was reset")

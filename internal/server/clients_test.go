@@ -13,6 +13,7 @@ import (
 	"portolan/internal/repo/statements"
 	"portolan/internal/server"
 	"portolan/internal/server/nessieapi"
+	"portolan/internal/server/releaseapi"
 	"portolan/internal/test/testenv"
 )
 
@@ -87,4 +88,42 @@ func TestNoRouteResetsPastTheFirstCommit(t *testing.T) {
 
 	_, err = local.ResetReference(t.Context(), backend.Branch, "main", "main~1")
 	must(t, err)
+}
+
+// runOn runs a statement as it would run after CONNECT TO an address.
+func (s site) runOn(address, script string) (*statements.Result, error) {
+	client, err := nessieapi.Connect(s.t.Context(), address, "")
+	must(s.t, err)
+	parsed, err := statements.Parse(script)
+	must(s.t, err)
+	session := statements.Session{Target: statements.Target{Catalog: client, Releaser: releaseapi.Client{Address: address}}}
+	return session.Run(s.t.Context(), parsed[0])
+}
+
+// A proxy that sends http on to https does so with a 301, after which a client would only read.
+func TestARedirectedChangeIsNotTakenForMade(t *testing.T) {
+	s := serve(t, "nessie", nil, server.Options{})
+	s.publish(1)
+	redirecting := func(status int) string {
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, s.url+r.URL.RequestURI(), status)
+		}))
+		t.Cleanup(proxy.Close)
+		return proxy.URL
+	}
+	for _, script := range []string{"CREATE BRANCH dev", "RELEASE parks"} {
+		_, err := s.runOn(redirecting(http.StatusMovedPermanently), script)
+		testenv.Fails(t, err, backend.ErrInvalid, s.url)
+		_, err = s.runOn(redirecting(http.StatusPermanentRedirect), script)
+		must(t, err)
+	}
+}
+
+func TestAStatementReportsTheServersFailedUpload(t *testing.T) {
+	s := serve(t, "nessie", settings{"hooks.post-publish": "exit 1"}, server.Options{})
+	s.branch("dev")
+	_, _ = openBackend(t, "nessie", s.dir, settings{"ref": "dev"}).Publish(t.Context(), "parks", points(t, 1))
+	result, err := s.runOn(s.url, "MERGE BRANCH dev INTO main")
+	testenv.Fails(t, err, backend.ErrPostAdd, "portolan sync")
+	s.expect("the merge stands", strings.HasPrefix(result.Message, "Merged the branch dev into main"), true)
 }

@@ -108,3 +108,20 @@ func TestNessieCommitNeedsItsFiles(t *testing.T) {
 	}
 	s.expect("rows", s.engine("").Count(), int64(2))
 }
+
+// Under another name, nothing would keep an engine from expiring the versions.
+func TestNessieCommitGivesACollectionNoSecondName(t *testing.T) {
+	s := serve(t, "nessie", nil, server.Options{})
+	s.publish(1)
+	s.branch("dev")
+	parks := s.ok("GET "+trees+"dev/contents/portolake.parks", "")
+	put := func(id string) string {
+		return fmt.Sprintf(`{"type": "PUT", "key": {"elements": ["copy"]},
+			"content": {"type": "ICEBERG_TABLE", "id": %q, "metadataLocation": %q}}`, id, parks.at("content/metadataLocation"))
+	}
+	const drop = `{"type": "DELETE", "key": {"elements": ["portolake", "parks"]}}`
+	head := s.head("dev")
+	s.expect("registered", s.commitAt("dev@"+head, put("")).refusal(), "400 BAD_REQUEST")
+	s.expect("renamed", s.commitAt("dev@"+head, drop, put(parks.at("content/id"))).refusal(), "400 BAD_REQUEST")
+	s.expect("the head", s.head("dev"), head)
+}

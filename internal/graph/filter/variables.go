@@ -1,6 +1,9 @@
 package filter
 
-import "portolan/internal/graph"
+import (
+	"portolan/internal/graph"
+	wire "portolan/internal/graph/nessiewire"
+)
 
 // Key returns what an expression sees of a key.
 func Key(k graph.Key) Variables {
@@ -27,31 +30,38 @@ func Ref(r graph.Ref) Variables {
 
 // Commit returns what an expression sees of a commit.
 func Commit(c *graph.Commit) Variables {
-	first := func(values []string) string {
-		if len(values) == 0 {
-			return ""
-		}
-		return values[0]
-	}
-	properties := map[string]string{}
-	for key, values := range c.Properties {
-		properties[key] = first(values)
-	}
 	var parents []string
 	for _, parent := range c.Parents() {
 		parents = append(parents, string(parent))
 	}
 	return Variables{
-		"hash":           string(c.Hash),
-		"message":        c.Message,
-		"committer":      c.Committer,
-		"commitTime":     c.Time,
-		"authorTime":     c.AuthorTime,
-		"author":         first(c.Authors),
-		"authors":        c.Authors,
-		"allAuthors":     c.Authors,
-		"signedOffBy":    first(c.SignedOffBy),
-		"allSignedOffBy": c.SignedOffBy,
-		"properties":     properties, "allProperties": c.Properties, "parentCommitHashes": parents,
+		"hash":               string(c.Hash),
+		"message":            c.Message,
+		"committer":          c.Committer,
+		"commitTime":         c.Time,
+		"authorTime":         c.AuthorTime,
+		"author":             wire.First(c.Authors),
+		"authors":            c.Authors,
+		"allAuthors":         c.Authors,
+		"signedOffBy":        wire.First(c.SignedOffBy),
+		"allSignedOffBy":     c.SignedOffBy,
+		"properties":         wire.FirstOfEach(c.Properties),
+		"allProperties":      c.Properties,
+		"parentCommitHashes": parents,
 	}
+}
+
+// Operation returns what an expression sees of one of a commit's operations.
+func Operation(op wire.Operation) Variables {
+	c := wire.ValueOf(op.Content)
+	variables := Key(graph.KeyOf(op.Key.Elements...))
+	variables["type"] = string(op.Type)
+	variables["content"] = Variables{
+		"type":             string(c.Type),
+		"id":               c.ID,
+		"metadataLocation": c.Location,
+		"snapshotId":       wire.ValueOf(c.Snapshot),
+		"properties":       c.Properties,
+	}
+	return variables
 }

@@ -20,13 +20,6 @@ const (
 	guessedBytes = 256 << 10
 )
 
-type buildingKey struct{}
-
-// Building returns the context for the reads of Write's build, which must still hold when it is stored.
-func Building(ctx context.Context) context.Context {
-	return context.WithValue(Recent(ctx), buildingKey{}, true)
-}
-
 // guesser writes to PostgreSQL in one round trip, if nobody else has changed what it last saw.
 //
 // It builds a change on remembered values. Then it sends the lock, a comparison of those values and
@@ -39,8 +32,8 @@ type guesser struct {
 	mu       sync.Mutex
 	known    map[string][]byte // These are values as earlier writes read or left them.
 	read     map[string][]byte // This is what the running build has read. It is nil between builds.
-	guessing bool
-	scanned  bool
+	guessing bool              // The running build may be given values from known.
+	scanned  bool              // It has read a range of names, which no comparison can cover.
 }
 
 func (g *guesser) Get(ctx context.Context, name string) (value []byte, err error) {
@@ -84,7 +77,8 @@ func (g *guesser) run(build func() (map[string][]byte, error), guessing bool) (a
 	a.changes, err = build()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	a.read, g.read, g.guessing = g.read, nil, false
+	a.read = g.read
+	g.read, g.guessing = nil, false
 	a.small = !g.scanned && len(a.read)+len(a.changes) <= guessedNames && size(a.read)+size(a.changes) <= guessedBytes
 	return a, err
 }

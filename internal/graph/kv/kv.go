@@ -8,6 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+
+	"portolan/backend"
+	"portolan/internal/base/fault"
 )
 
 // Store is safe for concurrent use, by several processes too.
@@ -42,7 +45,22 @@ var ErrUnsettled = errors.New("the change may or may not have been stored, so ch
 // ErrNotEmpty means that a copy would replace another graph.
 var ErrNotEmpty = errors.New("it already holds other commits")
 
-type recentKey struct{}
+// Damaged returns the error for a value or an object that a database no longer has as it was stored.
+func Damaged(database fmt.Stringer, name string) error {
+	return fault.Errorf(backend.ErrDamaged,
+		"the catalog database %s has lost or damaged %s; restore it from a backup, or clone the remote", database, name)
+}
+
+// NewerFormat returns the error for a database that a later release has written.
+func NewerFormat(database fmt.Stringer, found, newest int) error {
+	return fault.Errorf(backend.ErrNewerFormat,
+		"%s is in format %d, and this release reads up to %d; upgrade portolan", database, found, newest)
+}
+
+type (
+	recentKey   struct{}
+	buildingKey struct{}
+)
 
 // Recent returns a context whose reads may be answered from the last state that the
 // store has seen, which spares a request. Within Write's build that loses nothing.
@@ -50,6 +68,11 @@ func Recent(ctx context.Context) context.Context { return context.WithValue(ctx,
 
 // IsRecent reports whether a context came from Recent.
 func IsRecent(ctx context.Context) bool { return ctx.Value(recentKey{}) != nil }
+
+// Building returns the context for the reads of Write's build, which must still hold when it is stored.
+func Building(ctx context.Context) context.Context {
+	return context.WithValue(Recent(ctx), buildingKey{}, true)
+}
 
 // Copy copies all that a store holds at one moment to an empty one, in one write. It
 // does nothing if that has the same values already, so it can be run again.

@@ -48,7 +48,8 @@ func (p *postgres) reader(ctx context.Context) (_ *reader, err error) {
 		return p.read, nil
 	}
 	var made bool
-	if err := p.reads.QueryRowContext(ctx, `SELECT to_regclass($1) IS NOT NULL`, table).Scan(&made); err != nil || !made {
+	err = p.reads.QueryRowContext(ctx, `SELECT to_regclass($1) IS NOT NULL`, table).Scan(&made)
+	if err != nil || !made {
 		return nil, err
 	}
 	p.read, err = newReader(ctx, p.reads)

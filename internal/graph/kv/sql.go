@@ -8,11 +8,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"portolan/internal/base/durable"
 )
 
 const table = "portolan_graph"
+
+// patience is how long a writer waits for the others.
+const patience = time.Minute
 
 // dialect is what differs between the databases.
 type dialect interface {
@@ -35,11 +39,12 @@ func newReader(ctx context.Context, db *sql.DB) (*reader, error) {
 	db.SetMaxIdleConns(connections)
 	get, err := db.PrepareContext(ctx, `SELECT value FROM `+table+` WHERE name = $1`)
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, err
 	}
 	return &reader{db, get}, nil
 }
 
+// sqlStore is a Store in one table of a SQL database.
 type sqlStore struct{ dialect }
 
 func (s sqlStore) wrap(err error) error {
@@ -115,7 +120,8 @@ func apply(tx *sql.Tx, changes map[string][]byte) error {
 		var puts, deletes []string
 		var putArgs, deleteArgs []any
 		for _, name := range names {
-			if value := changes[name]; value == nil {
+			value := changes[name]
+			if value == nil {
 				deleteArgs = append(deleteArgs, []byte(name))
 				deletes = append(deletes, fmt.Sprintf("$%d", len(deleteArgs)))
 			} else {
@@ -124,8 +130,9 @@ func apply(tx *sql.Tx, changes map[string][]byte) error {
 			}
 		}
 		if len(puts) > 0 {
-			if _, err := tx.Exec(`INSERT INTO `+table+` (name, value) VALUES `+strings.Join(puts, ", ")+
-				` ON CONFLICT (name) DO UPDATE SET value = excluded.value`, putArgs...); err != nil {
+			statement := `INSERT INTO ` + table + ` (name, value) VALUES ` + strings.Join(puts, ", ") +
+				` ON CONFLICT (name) DO UPDATE SET value = excluded.value`
+			if _, err := tx.Exec(statement, putArgs...); err != nil {
 				return err
 			}
 		}

@@ -80,7 +80,11 @@ func (f *sqliteFile) openReader(ctx context.Context, options string) (*reader, e
 	if err != nil || !made {
 		return nil, errors.Join(err, db.Close())
 	}
-	return newReader(ctx, db)
+	r, err := newReader(ctx, db)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return r, nil
 }
 
 func (f *sqliteFile) writer(ctx context.Context) (*sql.DB, error) {
@@ -138,9 +142,6 @@ func whileBusy(ctx context.Context, try func() error) error {
 		Retryable:    func(err error) bool { return hasCode(err, sqlite3.SQLITE_BUSY) && time.Now().Before(deadline) },
 	}, try)
 }
-
-// patience is how long a writer waits for the others.
-const patience = time.Minute
 
 func (f *sqliteFile) Close() (err error) {
 	f.readMu.Lock()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"portolan/internal/base/limits"
 	"portolan/internal/base/words"
@@ -12,13 +11,6 @@ import (
 )
 
 // This file reads a server's commits whole, for an import.
-
-// Address returns the address of the server's API, without credentials.
-func (c *Client) Address() string {
-	base := *c.base
-	base.User = nil
-	return base.String()
-}
 
 // Commits returns a commit and some of its ancestors along first parents, at most so many in all.
 // A content that a graph cannot hold counts as absent, and skipped is told why.
@@ -53,7 +45,7 @@ func (c *Client) Commits(ctx context.Context, at graph.Ref, most int, skipped fu
 
 func (c *Client) foreign(e LogEntry) (graph.Foreign, error) {
 	m := ValueOf(e.Meta)
-	f := graph.Foreign{Hash: m.Hash, Parents: []graph.Hash{e.Parent}, Time: m.CommitTime}
+	f := graph.Foreign{Hash: m.Hash, Parents: []graph.Hash{e.Parent}, Meta: m.meta(), Time: m.CommitTime}
 	if len(m.Parents) > 0 {
 		f.Parents = m.Parents[:min(len(m.Parents), 2)]
 	}
@@ -62,12 +54,8 @@ func (c *Client) foreign(e LogEntry) (graph.Foreign, error) {
 			return f, fmt.Errorf("%s gives %.80q as a commit's hash, which is none; check the address", c.Address(), h)
 		}
 	}
-	said := m
-	said.Hash, said.Committer, said.CommitTime, said.Parents = "", "", time.Time{}, nil
-	meta, err := said.Given()
-	meta.Committer, meta.Message = m.Committer, words.Clip(m.Message, limits.CommitBytes/8)
-	f.Meta = meta
-	return f, err
+	f.Meta.Message = words.Clip(m.Message, limits.CommitBytes/8)
+	return f, nil
 }
 
 // asPuts returns the operations that would make all of a commit's keys.

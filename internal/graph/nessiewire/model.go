@@ -2,9 +2,6 @@
 package nessiewire
 
 import (
-	"maps"
-	"time"
-
 	"portolan/backend"
 	"portolan/internal/graph"
 )
@@ -50,69 +47,6 @@ type Page struct {
 type References struct {
 	References []Reference `json:"references"`
 	Page
-}
-
-type CommitMeta struct {
-	Hash        graph.Hash          `json:"hash,omitempty"`
-	Committer   string              `json:"committer,omitempty"`
-	Authors     []string            `json:"authors"`
-	SignedOffBy []string            `json:"allSignedOffBy"`
-	Message     string              `json:"message"`
-	CommitTime  time.Time           `json:"commitTime,omitzero"`
-	AuthorTime  time.Time           `json:"authorTime,omitzero"`
-	Properties  map[string][]string `json:"allProperties,omitempty"`
-	Parents     []graph.Hash        `json:"parentCommitHashes,omitempty"`
-
-	// A request may give single values instead.
-	Author        string            `json:"author,omitempty"`
-	OneSignOff    string            `json:"signedOffBy,omitempty"`
-	OneProperties map[string]string `json:"properties,omitempty"`
-}
-
-func MetaOf(c *graph.Commit) *CommitMeta {
-	m := &CommitMeta{
-		Hash:        c.Hash,
-		Committer:   c.Committer,
-		Authors:     append([]string{}, c.Authors...),
-		SignedOffBy: append([]string{}, c.SignedOffBy...),
-		Message:     c.Message,
-		CommitTime:  c.Time,
-		AuthorTime:  c.AuthorTime.UTC(),
-		Properties:  c.Properties,
-	}
-	if c.Hash != "" {
-		m.Parents = c.Parents()
-	}
-	return m
-}
-
-// Given returns what a client says of a commit that is yet to be made. m may be nil.
-func (m *CommitMeta) Given() (graph.Meta, error) {
-	if m == nil {
-		return graph.Meta{}, nil
-	}
-	if m.Hash != "" || m.Committer != "" || !m.CommitTime.IsZero() || len(m.Parents) > 0 {
-		return graph.Meta{}, graph.Errorf(graph.BadRequest,
-			"the server sets a commit's hash, committer, time and parents; leave those out")
-	}
-	meta := graph.Meta{
-		Message:     m.Message,
-		Authors:     m.Authors,
-		SignedOffBy: m.SignedOffBy,
-		AuthorTime:  m.AuthorTime.UTC(),
-		Properties:  map[string][]string{},
-	}
-	if m.Author != "" && len(m.Authors) == 0 {
-		meta.Authors = []string{m.Author}
-	}
-	if m.OneSignOff != "" && len(m.SignedOffBy) == 0 {
-		meta.SignedOffBy = []string{m.OneSignOff}
-	}
-	for key, value := range m.OneProperties {
-		meta.Properties[key] = []string{value}
-	}
-	maps.Copy(meta.Properties, m.Properties)
-	return meta, nil
 }
 
 type ContentKey struct {
@@ -168,6 +102,14 @@ type Operation struct {
 	Type    graph.Action `json:"type"`
 	Key     ContentKey   `json:"key"`
 	Content *Content     `json:"content,omitempty"`
+}
+
+// PutOrDelete returns the operation that leaves a key with a content, which may be nil.
+func PutOrDelete(key graph.Key, c *Content) Operation {
+	if c == nil {
+		return Operation{Type: graph.Delete, Key: KeyOf(key)}
+	}
+	return Operation{graph.Put, KeyOf(key), c}
 }
 
 type LogEntry struct {

@@ -12,6 +12,7 @@ import (
 
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
+	"portolan/internal/graph/kv"
 )
 
 // cache is a folder of expanded packs, or empty for none. Any process may add or delete
@@ -19,6 +20,13 @@ import (
 type cache string
 
 func (c cache) path(name string) string { return filepath.Join(string(c), name) }
+
+func (c cache) open(name string) (*os.File, error) {
+	if c == "" {
+		return nil, os.ErrNotExist
+	}
+	return os.Open(c.path(name))
+}
 
 // put reports whether it could keep a pack.
 func (c cache) put(name string, data []byte) bool {
@@ -73,6 +81,12 @@ type goneError struct{ packInfo }
 
 func (g goneError) Error() string { return "pack " + g.Name + " is gone" }
 
+func (p *pack) isRead() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.entries != nil
+}
+
 // index returns the pack's entries, and fetches the pack if need be.
 func (p *pack) index(ctx context.Context) (index, error) {
 	p.mu.Lock()
@@ -80,22 +94,15 @@ func (p *pack) index(ctx context.Context) (index, error) {
 	if p.entries != nil {
 		return p.entries, nil
 	}
-	if file, err := p.open(); err == nil {
-		p.entries, _ = readIndex(file, p.Size)
+	file, err := p.cache.open(p.Name)
+	if err == nil {
+		p.entries, err = readIndex(file, p.Size)
 		_ = file.Close()
 	}
-	if p.entries != nil {
-		return p.entries, nil
+	if err != nil {
+		_, err = p.fetch(ctx)
 	}
-	_, err := p.fetch(ctx)
 	return p.entries, err
-}
-
-func (p *pack) open() (*os.File, error) {
-	if p.cache == "" {
-		return nil, os.ErrNotExist
-	}
-	return os.Open(p.cache.path(p.Name))
 }
 
 // read returns the values that are chosen.
@@ -110,7 +117,8 @@ func (p *pack) read(ctx context.Context, choose selection) (values, error) {
 	if p.held != nil {
 		return chosen.read(bytes.NewReader(p.held))
 	}
-	if file, err := p.open(); err == nil {
+	file, err := p.cache.open(p.Name)
+	if err == nil {
 		found, err := chosen.read(file)
 		_ = file.Close()
 		if err == nil {
@@ -138,14 +146,14 @@ func (p *pack) fetch(ctx context.Context) ([]byte, error) {
 		stored = append(stored, part...)
 	}
 	if digest.Bytes(stored) != p.SHA256 {
-		return nil, damaged(p.medium, packFolder+"/"+p.Name)
+		return nil, kv.Damaged(p.medium, packFolder+"/"+p.Name)
 	}
 	data, err := expand(stored)
 	if err == nil {
 		err = p.keep(data)
 	}
 	if err != nil {
-		return nil, damaged(p.medium, packFolder+"/"+p.Name)
+		return nil, kv.Damaged(p.medium, packFolder+"/"+p.Name)
 	}
 	return data, nil
 }

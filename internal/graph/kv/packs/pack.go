@@ -123,7 +123,8 @@ func (x index) from(first string, matches func(string) bool) index {
 func (x index) read(pack io.ReaderAt) (values, error) {
 	first := x[0].start
 	data := make([]byte, x[len(x)-1].end-first)
-	if n, _ := pack.ReadAt(data, first); n < len(data) {
+	n, _ := pack.ReadAt(data, first)
+	if n < len(data) {
 		return nil, errCorrupt
 	}
 	found := make(values, len(x))

@@ -129,18 +129,12 @@ func (at *state) load(ctx context.Context) error {
 	})
 }
 
-func (p *pack) isRead() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.entries != nil
-}
-
 // after returns a state that does without the pack that a goneError names.
 func (s *Store) after(ctx context.Context, failure error) (*state, error) {
 	gone, _ := errors.AsType[goneError](failure)
 	at, err := s.refresh(ctx)
 	if err == nil && slices.Contains(at.Packs, gone.packInfo) {
-		return nil, damaged(s.medium, packFolder+"/"+gone.Name)
+		return nil, kv.Damaged(s.medium, packFolder+"/"+gone.Name)
 	}
 	return at, err
 }
@@ -188,7 +182,7 @@ func (s *Store) readRoot(ctx context.Context) (data []byte, revision string, err
 	// The first roots may have been written between those two requests.
 	data, revision, err = s.medium.Read(ctx, rootName)
 	if data == nil && err == nil {
-		err = damaged(s.medium, rootName)
+		err = kv.Damaged(s.medium, rootName)
 	}
 	return data, revision, err
 }

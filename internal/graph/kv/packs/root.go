@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
-	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
+	"portolan/internal/graph/kv"
 )
 
 // These are the names in a medium.
@@ -119,18 +118,18 @@ func decodeRoot(m Medium, data []byte) (r root, newest values, err error) {
 	var e envelope
 	err = json.Unmarshal(data, &e)
 	if e.Format > format {
-		return r, nil, fault.Errorf(backend.ErrNewerFormat,
-			"%s is in format %d, and this release reads up to %d; upgrade portolan", m, e.Format, format)
+		return r, nil, kv.NewerFormat(m, e.Format, format)
 	}
 	if err != nil || digest.Bytes(e.Root) != e.SHA256 {
-		return r, nil, damaged(m, rootName)
+		return r, nil, kv.Damaged(m, rootName)
 	}
-	if err := json.Unmarshal(e.Root, &r); err != nil || !r.wellFormed() {
-		return r, nil, damaged(m, rootName)
+	err = json.Unmarshal(e.Root, &r)
+	if err != nil || !r.wellFormed() {
+		return r, nil, kv.Damaged(m, rootName)
 	}
 	newest, err = r.newestValues()
 	if err != nil {
-		return r, nil, damaged(m, rootName)
+		return r, nil, kv.Damaged(m, rootName)
 	}
 	return r, newest, nil
 }
@@ -156,9 +155,4 @@ func (r *root) newestValues() (values, error) {
 		return nil, err
 	}
 	return entries.read(bytes.NewReader(data))
-}
-
-func damaged(m Medium, object string) error {
-	return fault.Errorf(backend.ErrDamaged,
-		"the catalog database %s has lost or damaged %s; restore it from a backup, or clone the remote", m, object)
 }

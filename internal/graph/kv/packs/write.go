@@ -76,12 +76,14 @@ func (s *Store) attempt(ctx context.Context, base *state, fresh bool, e edit) er
 	changed, err := e(d)
 	switch {
 	case isGone(err):
-		if _, err = s.after(ctx, err); err == nil {
+		_, err = s.after(ctx, err)
+		if err == nil {
 			err = errLost
 		}
 	case err != nil || !changed:
 		// A refusal, or having nothing to do, stands only if it came of one state that was the present one.
-		if stale := s.confirm(ctx, base, fresh); stale != nil {
+		stale := s.confirm(ctx, base, fresh)
+		if stale != nil {
 			err = stale
 		}
 	default:

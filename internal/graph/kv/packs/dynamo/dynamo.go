@@ -44,9 +44,11 @@ const (
 	partition = "portolan"
 )
 
+var tableName = regexp.MustCompile(`^[\w.-]{3,255}$`)
+
 func connect(ctx context.Context, uri string, properties map[string]string) (packs.Medium, error) {
 	name := strings.TrimSuffix(strings.TrimPrefix(uri, "dynamodb://"), "/")
-	if valid, _ := regexp.MatchString(`^[\w.-]{3,255}$`, name); !valid {
+	if !tableName.MatchString(name) {
 		return nil, fault.Errorf(backend.ErrInvalid, "iceberg.uri must be dynamodb://TABLE, with 3 to 255 letters, digits, "+
 			"'_', '-' and '.' for TABLE; the rest goes in settings such as iceberg.dynamodb.region")
 	}
@@ -127,10 +129,11 @@ func (t table) Prepare(ctx context.Context) error {
 		_, err := t.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: keyOf("probe")})
 		return err
 	}
-	if err := probe(); codeOf(err) != noTable {
+	err := probe()
+	if codeOf(err) != noTable {
 		return t.explain(ctx, err)
 	}
-	_, err := t.client.CreateTable(ctx, &dynamodb.CreateTableInput{
+	_, err = t.client.CreateTable(ctx, &dynamodb.CreateTableInput{
 		TableName: &t.name, BillingMode: types.BillingModePayPerRequest,
 		AttributeDefinitions: []types.AttributeDefinition{
 			{AttributeName: aws.String(partitionKey), AttributeType: types.ScalarAttributeTypeS},
