@@ -39,14 +39,14 @@ func withLedger(m table.Metadata, format string, entries ledger.Ledger) (table.M
 
 // Releases returns the ledger of the default branch. If its table cannot be read just now, the note has
 // the same entries with fewer details.
-func (r *Repo) Releases(ctx context.Context, b *sharednote.Note) ledger.Ledger {
-	trunk, err := r.openStore().Metadata(ctx, r.Absolute(b.Trunk))
+func (r *Repo) Releases(ctx context.Context, note *sharednote.Note) ledger.Ledger {
+	trunk, err := r.openStore().Metadata(ctx, r.Absolute(note.Trunk))
 	if err == nil {
 		if entries, whole := ledgerIn(trunk); whole {
 			return entries
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(b.Issued), func(e ledger.Entry) bool { return e.Branch != "" })
+	return slices.DeleteFunc(slices.Clone(note.Issued), func(e ledger.Entry) bool { return e.Branch != "" })
 }
 
 // Abridge returns metadata without the entries that releases can supply. It returns it as it is if
@@ -91,10 +91,10 @@ func (r *Repo) unabridge(ctx context.Context, t *tables.Table) error {
 	if json.Unmarshal([]byte(t.Metadata.Properties()[ledger.Property]), &short) != nil {
 		return nil // Its format is then refused.
 	}
-	b, err := sharednote.Read(kv.Recent(ctx), &r.Graph.View, t.ID)
+	note, err := sharednote.Read(kv.Recent(ctx), &r.Graph.View, t.ID)
 	if err != nil {
 		return err
 	}
-	t.Metadata, err = withLedger(t.Metadata, format, filledIn(short, r.Releases(ctx, b)))
+	t.Metadata, err = withLedger(t.Metadata, format, filledIn(short, r.Releases(ctx, note)))
 	return err
 }

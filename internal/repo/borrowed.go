@@ -51,8 +51,9 @@ func (r *Repo) BorrowedFolder(ctx context.Context, at string) (string, error) {
 		return "", nil
 	}
 	at = location.Spelling(at)
-	if known := r.borrowed.Load(); known != nil && holder(*known, at) != "" {
-		return holder(*known, at), nil
+	last := r.borrowed.Load()
+	if last != nil && holder(*last, at) != "" {
+		return holder(*last, at), nil
 	}
 	// Folders are only ever added, so only a miss needs a fresh look.
 	folders, err := r.Borrowed(ctx, &r.Graph.View)
@@ -67,6 +68,7 @@ func (r *Repo) BorrowedFolder(ctx context.Context, at string) (string, error) {
 	return holder(known, at), nil
 }
 
+// holder returns the folder that is at a location or holds it, or "".
 func holder(folders map[string]bool, at string) string {
 	for above := at; strings.Contains(above, "/"); above = above[:strings.LastIndex(above, "/")] {
 		if folders[above] && (above == at || tables.Confine(at, above) == nil) {

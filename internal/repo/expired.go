@@ -10,7 +10,6 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/mediatype"
@@ -20,7 +19,6 @@ import (
 	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
 	"portolan/internal/remote/store"
-	"portolan/internal/repo/sharednote"
 )
 
 // When gc expires the history of an engine's table it makes no commit, because a merge would take
@@ -164,20 +162,4 @@ func (r *Repo) hideExpired(ctx context.Context, t *tables.Table, e *expiry) erro
 		t.MetadataLocation = dir + name
 	}
 	return nil
-}
-
-// ownTable reads one of the engines' own tables.
-func (r *Repo) ownTable(ctx context.Context, key graph.Key, c *graph.Content) (*tables.Table, error) {
-	e, err := r.expiryOf(ctx, &r.Graph.View, c)
-	if e != nil && err == nil {
-		err = r.unexpired(ctx, e, key, c)
-	}
-	if err != nil {
-		return nil, err
-	}
-	t, err := r.fenced(ctx, backend.CollectionID(key.String()), c.Metadata, new(sharednote.Note))
-	if err != nil || e == nil {
-		return t, err
-	}
-	return t, r.hideExpired(ctx, t, e)
 }

@@ -10,7 +10,6 @@ import (
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/upgrade"
-	"portolan/internal/graph"
 	"portolan/internal/repo/sharednote"
 )
 
@@ -19,13 +18,13 @@ import (
 
 // fenced is ReadTable for a table that an engine will see.
 func (r *Repo) fenced(
-	ctx context.Context, id backend.CollectionID, stored string, b *sharednote.Note,
+	ctx context.Context, id backend.CollectionID, stored string, note *sharednote.Note,
 ) (*tables.Table, error) {
-	t, err := r.ReadTable(ctx, id, stored, b)
+	t, err := r.ReadTable(ctx, id, stored, note)
 	if err != nil || r.frozen != nil {
 		return t, err
 	}
-	if len(b.Issued) == 0 {
+	if len(note.Issued) == 0 {
 		// A table without versions may still lie in a collection's folder, under another name.
 		folderID, inCollections := strings.CutPrefix(r.Relative(t.Files.Location("")), tables.Name+"/")
 		if !inCollections {
@@ -67,7 +66,7 @@ func (r *Repo) fenceTables(ctx context.Context) {
 		if now == nil || now.MetadataLocation != t.MetadataLocation {
 			return tables.ErrRace
 		}
-		w.Record = func(*graph.Tx) error { return nil }
+		w.RecordNoCommit()
 		_, err = w.Commit(ctx, now, "", updates)
 		return conclude(ctx, w, err)
 	})

@@ -19,6 +19,7 @@ import (
 
 // This file turns a piece of work into one transaction of the graph.
 
+// notCommitted marks an error as one after which nothing has changed, unless that is unknown.
 func notCommitted(err error) error {
 	if err == nil || errors.Is(err, kv.ErrUnsettled) {
 		return err
@@ -26,15 +27,27 @@ func notCommitted(err error) error {
 	return fault.Errorf(tables.ErrNotCommitted, "%w", err)
 }
 
+// RecordCommit has Finish make one commit of some changes, if there are any.
+func (w *Work) RecordCommit(ctx context.Context, message string, changes []graph.Change) {
+	if len(changes) == 0 {
+		return
+	}
+	w.Record = func(tx *graph.Tx) error {
+		_, err := w.Append(ctx, tx, graph.Draft{Meta: graph.Meta{Message: message}, Changes: changes})
+		return err
+	}
+}
+
+// RecordNoCommit has Finish store only the notes of the staged collections.
+func (w *Work) RecordNoCommit() { w.Record = func(*graph.Tx) error { return nil } }
+
+// Finish implements tables.Transaction.
 func (w *Work) Finish(ctx context.Context) error {
-	changes := w.Changes()
-	if w.Record == nil && len(changes) == 0 {
+	if w.Record == nil {
+		w.RecordCommit(ctx, w.message(), w.Changes())
+	}
+	if w.Record == nil {
 		return nil
-	} else if w.Record == nil {
-		w.Record = func(tx *graph.Tx) error {
-			_, err := w.Append(ctx, tx, graph.Draft{Meta: graph.Meta{Message: w.message()}, Changes: changes})
-			return err
-		}
 	}
 	do := func(tx *graph.Tx) error {
 		if err := w.checkIn(ctx, tx); err != nil {
@@ -46,25 +59,6 @@ func (w *Work) Finish(ctx context.Context) error {
 		return notCommitted(w.Graph.Rehearse(do))
 	}
 	return notCommitted(w.Update(ctx, do))
-}
-
-// Update is the one way in which the graph is written.
-func (r *Repo) Update(ctx context.Context, do func(*graph.Tx) error) error {
-	err := r.Graph.Update(ctx, func(tx *graph.Tx) error {
-		if err := r.checkNotMoved(ctx, tx); err != nil {
-			return err
-		}
-		if !r.housed.Load() {
-			if err := tx.SetNote(homeNote, r.warehouse); err != nil {
-				return err
-			}
-		}
-		return do(tx)
-	})
-	if err == nil {
-		r.housed.Store(true)
-	}
-	return err
 }
 
 // Changes returns what is staged, as changes to keys.
@@ -93,14 +87,13 @@ func (w *Work) Append(ctx context.Context, tx *graph.Tx, d graph.Draft) (*graph.
 	}
 	d.Meta, d.Implied = w.Signed(ctx, d.Meta), Top
 	c, err := tx.Append(ctx, w.Head.Name, d)
-	if refusal, ok := errors.AsType[*graph.Error](err); errors.Is(err, graph.ErrMoved) ||
-		(ok && refusal.Code == graph.RefConflict && !refusal.Conflicts[0].OfNamespace()) {
+	if graph.IsOutdated(err) {
 		return nil, tables.ErrRace
 	}
 	return c, err
 }
 
-// checkIn stores the changed note, if nothing that the work rests on has changed.
+// checkIn stores the changed notes, if nothing that the work rests on has changed.
 func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 	if w.moves != nil {
 		now, err := countMoves(ctx, &tx.View)
@@ -111,6 +104,7 @@ func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 			return tables.ErrRace
 		}
 	}
+	var added []backend.CollectionID
 	for id, s := range w.States {
 		if !s.Changed {
 			continue
@@ -126,10 +120,7 @@ func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 			return err
 		}
 		if w.IsShared() && s.unused && len(s.Note.Issued.Kept()) > 0 {
-			err = w.admitNew(ctx, tx, id)
-		}
-		if err != nil {
-			return err
+			added = append(added, id)
 		}
 		if err := s.Note.Store(tx, id); err != nil {
 			return err
@@ -138,7 +129,7 @@ func (w *Work) checkIn(ctx context.Context, tx *graph.Tx) error {
 			return err
 		}
 	}
-	return nil
+	return w.admitNew(ctx, tx, added)
 }
 
 func (s *Staged) stale(ctx context.Context, v *graph.View, id backend.CollectionID) (bool, error) {
@@ -151,6 +142,7 @@ func countMoves(ctx context.Context, v *graph.View) (count int, err error) {
 	return count, err
 }
 
+// Stale implements tables.Transaction.
 func (w *Work) Stale(ctx context.Context, id backend.CollectionID) bool {
 	s, err := w.Peek(ctx, id)
 	if err != nil {
@@ -160,6 +152,7 @@ func (w *Work) Stale(ctx context.Context, id backend.CollectionID) bool {
 	return stale
 }
 
+// Abandon implements tables.Transaction.
 func (w *Work) Abandon(ctx context.Context) {
 	for _, remove := range w.written {
 		remove(ctx)
@@ -168,9 +161,5 @@ func (w *Work) Abandon(ctx context.Context) {
 
 // NoteMove records that a ref was made or reset, so that a prune that is under way looks at the refs again.
 func NoteMove(ctx context.Context, tx *graph.Tx) error {
-	moves, err := countMoves(ctx, &tx.View)
-	if err != nil {
-		return err
-	}
-	return tx.SetNote(movesNote, moves+1)
+	return graph.EditNote(ctx, tx, movesNote, func(moves int) int { return moves + 1 })
 }

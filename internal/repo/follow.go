@@ -21,7 +21,7 @@ func (w *Work) Follow(ctx context.Context, s *merge.Stage, change graph.Change, 
 	if err != nil {
 		return err
 	}
-	w.States[id].Changed = true // it is checked even if the table stays as it is
+	w.States[id].Changed = true // Its note is checked even if the table stays as it is.
 	return s.Restore(ctx, id, source, reason)
 }
 
@@ -38,7 +38,7 @@ func (w *Work) Versioned(
 	if err != nil {
 		return id, false, err
 	}
-	released := func(c *graph.Content) bool { return c != nil && c.Release != 0 }
+	released := func(c *graph.Content) bool { return ReleaseOf(c) != 0 }
 	return id, slices.ContainsFunc(contents, released) || (w.IsDefault() && s.Note.Trunk != ""), nil
 }
 

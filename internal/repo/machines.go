@@ -2,12 +2,14 @@ package repo
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	"portolan/backend"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/workspace"
 	"portolan/internal/graph"
 	"portolan/internal/repo/sharednote"
 )
@@ -25,7 +27,9 @@ func (r *Repo) Interrupt(ctx context.Context, folders []string) (interrupted map
 		if err != nil {
 			return err
 		}
+		swept := map[string]bool{}
 		for _, folder := range folders {
+			swept[folder] = true
 			name, ours := strings.CutPrefix(r.Relative(folder), tables.Name+"/")
 			id := backend.CollectionID(name)
 			if ours && all[id] == nil && id.Validate() == nil { // Its first publish may be under way.
@@ -38,7 +42,7 @@ func (r *Repo) Interrupt(ctx context.Context, folders []string) (interrupted map
 		interrupted = map[string]bool{}
 		for id, note := range all {
 			folder := r.Folder(id, note)
-			if !slices.Contains(folders, folder) {
+			if !swept[folder] {
 				continue
 			}
 			interrupted[folder] = note.Turn == ""
@@ -107,4 +111,38 @@ func notePurges(ctx context.Context, tx *graph.Tx, id backend.CollectionID, mark
 		return nil
 	}
 	return tx.SetNote(purgesNote+string(id), known)
+}
+
+// admitNew checks the names of new collections against those that other machines may have just taken.
+// It also tells a team's members to look for their descriptions.
+func (r *Repo) admitNew(ctx context.Context, tx *graph.Tx, ids []backend.CollectionID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	all, err := sharednote.All(ctx, &tx.View)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(all, func(_ backend.CollectionID, note *sharednote.Note) bool { return len(note.Issued.Kept()) == 0 })
+	for _, id := range ids {
+		for other := range all {
+			if other == id {
+				continue
+			}
+			if err := workspace.CheckApart(id, other); err != nil {
+				return err
+			}
+		}
+		if r.Team.ID == "" {
+			continue
+		}
+		shared := map[string]string{}
+		if err := tx.Note(ctx, MembersNote+string(id), &shared); err != nil {
+			return err
+		}
+		if err := tx.SetNote(MembersNote+string(id), shared); err != nil {
+			return err
+		}
+	}
+	return nil
 }

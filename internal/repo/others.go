@@ -12,6 +12,7 @@ import (
 	"portolan/internal/repo/sharednote"
 )
 
+// Others implements tables.Ref.
 func (w *Work) Others(ctx context.Context, t *tables.Table) (*tables.Others, error) {
 	return w.OthersOf(ctx, t.ID)
 }
@@ -23,7 +24,7 @@ func (w *Work) OthersOf(ctx context.Context, id backend.CollectionID) (*tables.O
 	if err != nil {
 		return nil, err
 	}
-	moves, err := countMoves(ctx, &w.Graph.View) // before the refs, so that no move is missed
+	moves, err := countMoves(ctx, &w.Graph.View) // These are read before the refs, so that no move is missed.
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ type Holdings struct {
 	Repo *Repo
 	ID   backend.CollectionID
 	Note *sharednote.Note
-	Read map[string]*tables.Table // by metadata file
+	Read map[string]*tables.Table // The keys are metadata files.
 }
 
 func (h Holdings) table(ctx context.Context, stored string) (t *tables.Table, err error) {
@@ -79,9 +80,11 @@ func (h holders) add(ctx context.Context, ref, main graph.Ref) error {
 		if err != nil {
 			return err
 		}
-		if base, err := h.Repo.Graph.Get(ctx, d.Base, tables.KeyOf(h.ID)); err != nil {
+		base, err := h.Repo.Graph.Get(ctx, d.Base, tables.KeyOf(h.ID))
+		if err != nil {
 			return err
-		} else if base != nil {
+		}
+		if base != nil {
 			h.pins[base.Release] = "the " + ref.String()
 		}
 	}
@@ -106,7 +109,7 @@ func (h holders) add(ctx context.Context, ref, main graph.Ref) error {
 			h.pins[e.Snapshot] = "the " + ref.String()
 		}
 	}
-	return err
+	return nil
 }
 
 // AddOrigins reads tables until every kept pre-release is in one of them.

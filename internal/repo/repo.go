@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -45,13 +44,13 @@ type Repo struct {
 	Team Team
 
 	store     kv.Store
-	server    string // the shared database without its credentials, or empty
+	server    string // This is the shared database without its credentials, or empty.
 	warehouse string
 	author    string
 
-	moved  bool        // metadata files may name another place
-	housed atomic.Bool // the graph records where the warehouse is
-	frozen error       // why a moved warehouse cannot be written
+	moved  bool        // It is set if metadata files may name another warehouse.
+	housed atomic.Bool // It is set once the graph records where the warehouse is.
+	frozen error       // This is why a warehouse that has moved cannot be written.
 
 	expiring atomic.Bool                     // It is set once an engine's table is seen to have expired.
 	borrowed atomic.Pointer[map[string]bool] // These are the folders of imported tables, as they were last read.
@@ -63,19 +62,25 @@ func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*
 	if err != nil {
 		return nil, err
 	}
-	about, err := r.Graph.About(kv.Recent(ctx))
-	if _, missing := os.Stat(r.path(layout.Database)); err == nil && missing == nil && about.Format == 0 {
-		err = fault.Errorf(backend.ErrInvalid,
-			"%s keeps its versions with the iceberg backend; 'portolan migrate' moves them to the nessie backend",
-			r.Main.Config.Root)
+	if err := r.checkMigrated(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
 	}
-	if err == nil {
-		err = r.SettleIn(ctx, opts.DryRun)
-	}
-	if err != nil {
+	if err := r.SettleIn(ctx, opts.DryRun); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+// checkMigrated refuses an empty graph beside the database of the iceberg backend.
+func (r *Repo) checkMigrated(ctx context.Context) error {
+	about, err := r.Graph.About(kv.Recent(ctx))
+	_, missing := os.Stat(r.Main.Path(layout.Database))
+	if err != nil || about.Format != 0 || missing != nil {
+		return err
+	}
+	return fault.Errorf(backend.ErrInvalid,
+		"%s keeps its versions with the iceberg backend; 'portolan migrate' moves them to the nessie backend",
+		r.Main.Config.Root)
 }
 
 // Connect is Open without its checks, for a migration. SettleIn must follow it.
@@ -89,32 +94,17 @@ func Connect(ctx context.Context, settings *config.Config, opts backend.Options)
 	folder.Main = folder.OnRef(r.OnMain())
 	folder.Upgrade = func() { r.fenceTables(ctx) }
 	r.Main, r.author = folder.Main, folder.Committer()
-	switch {
-	case settings.TeamAddress() != "":
-		err = r.connectTeam(ctx)
-	case place.Kind != "sql":
-		return nil, fault.Errorf(backend.ErrUnsupported,
-			"the nessie backend keeps its commits in a database of its own, and not in a %s catalog; "+
-				"unset iceberg.type and iceberg.uri, or clone the remote with --backend nessie", place.Kind)
-	case place.Postgres != "":
-		r.server = place.Server()
-		r.store, err = kv.Postgres(place.Postgres, r.server)
-	case place.Documents != "":
-		err = r.connectPacks(ctx, place.Documents)
-	default:
-		r.store = kv.SQLite(r.path(layout.Graph))
-	}
-	if err != nil {
+	if err := r.connectStore(ctx, place); err != nil {
 		return nil, err
 	}
 	if r.IsShared() {
 		folder.Machines = r
 	}
 	r.Graph, err = graph.Open(ctx, r.store)
-	if err == nil {
-		err = r.findTeam(ctx)
-	}
 	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	if err := r.findTeam(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -122,10 +112,6 @@ func Connect(ctx context.Context, settings *config.Config, opts backend.Options)
 
 // Close closes the database, and the connections of every workspace.
 func (r *Repo) Close() error { return r.Main.Close() }
-
-func (r *Repo) path(relative string) string {
-	return filepath.Join(r.Main.Config.Root, filepath.FromSlash(relative))
-}
 
 // At returns the workspace on a ref. If that is a branch, it follows the branch as it moves.
 func (r *Repo) At(ref string) (*workspace.Workspace, error) {
@@ -143,6 +129,25 @@ func (r *Repo) onRef(ref string) (*OnRef, error) {
 
 // OnMain returns the head of the default branch.
 func (r *Repo) OnMain() *OnRef { return &OnRef{r, graph.Spec{Name: backend.DefaultBranch}} }
+
+// Update is the one way in which the graph is written.
+func (r *Repo) Update(ctx context.Context, do func(*graph.Tx) error) error {
+	err := r.Graph.Update(ctx, func(tx *graph.Tx) error {
+		if err := r.checkNotMoved(ctx, tx); err != nil {
+			return err
+		}
+		if !r.housed.Load() {
+			if err := tx.SetNote(homeNote, r.warehouse); err != nil {
+				return err
+			}
+		}
+		return do(tx)
+	})
+	if err == nil {
+		r.housed.Store(true)
+	}
+	return err
+}
 
 // Signed makes the context's caller a commit's committer, or else this catalog's author. That is also
 // the commit's author, unless it has one.

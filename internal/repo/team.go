@@ -11,7 +11,6 @@ import (
 	"portolan/internal/graph/kv"
 	"portolan/internal/graph/kv/packs"
 	"portolan/internal/remote/store"
-	"portolan/internal/repo/sharednote"
 )
 
 // This file opens the graph and the warehouse at a team's address. Package team does the rest.
@@ -94,29 +93,4 @@ func (r *Repo) checkNotMoved(ctx context.Context, tx *graph.Tx) error {
 			"run 'portolan init --team' with that address to finish the move", t.Location)
 	}
 	return err
-}
-
-// admitNew checks the name of a new collection against those that other machines may have just taken.
-// It also tells a team's members to look for its description.
-func (r *Repo) admitNew(ctx context.Context, tx *graph.Tx, id backend.CollectionID) error {
-	all, err := sharednote.All(ctx, &tx.View)
-	if err != nil {
-		return err
-	}
-	for other, note := range all {
-		if other == id || len(note.Issued.Kept()) == 0 {
-			continue
-		}
-		if err := workspace.CheckApart(id, other); err != nil {
-			return err
-		}
-	}
-	if r.Team.ID == "" {
-		return nil
-	}
-	shared := map[string]string{}
-	if err := tx.Note(ctx, MembersNote+string(id), &shared); err != nil {
-		return err
-	}
-	return tx.SetNote(MembersNote+string(id), shared)
 }

@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
-	"github.com/google/uuid"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/state"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
 	"portolan/internal/repo/sharednote"
@@ -28,14 +22,13 @@ type Work struct {
 	Head      graph.Ref
 	Rehearsal bool
 
-	States  map[backend.CollectionID]*Staged
-	moves   *int         // the count of ref moves that must still hold, if any
-	Sources []graph.Hash // the commits whose contents it takes
-	notes   []string
-	written []func(context.Context) // each deletes a metadata file
-
+	States map[backend.CollectionID]*Staged
 	// Record changes the graph. If it is nil, the staged collections are one commit.
 	Record func(*graph.Tx) error
+
+	moves   *int                    // If it is set, the count of the refs' moves must still be this.
+	notes   []string                // These are the lines of the commit's message.
+	written []func(context.Context) // Each deletes a metadata file that the work has written.
 }
 
 var _ tables.Transaction = (*Work)(nil)
@@ -44,20 +37,14 @@ var _ tables.Transaction = (*Work)(nil)
 type Staged struct {
 	Read     *graph.Content
 	revision int
-	unused   bool // no ref kept a version of it
+	unused   bool // No ref kept a version of it.
 
 	Content *graph.Content
 	Note    *sharednote.Note
-	Table   *tables.Table // nil if there is none
-	files   store.Store   // nil until it is needed
-	purges  ledger.Marks  // those of the staged table
+	Table   *tables.Table // It is nil if there is none.
+	files   store.Store   // This holds a rehearsal's writes, and is nil until it is needed.
+	purges  ledger.Marks  // These are the purges of the staged table.
 	Changed bool
-}
-
-// PointAt stages a content as it is, without reading its table.
-func (s *Staged) PointAt(c *graph.Content) {
-	s.Content, s.Table = c, nil
-	s.Changed = true
 }
 
 // Peek returns a collection's state without reading its table.
@@ -96,7 +83,8 @@ func (w *Work) State(ctx context.Context, id backend.CollectionID) (*Staged, err
 	// The note is read after the ref, so the version may have been replaced and
 	// pruned in between.
 	if errors.Is(err, tables.ErrPruned) && w.spec.IsHead() {
-		if now, _ := w.Graph.Ref(ctx, w.Head.Name); now != w.Head {
+		now, _ := w.Graph.Ref(ctx, w.Head.Name)
+		if now != w.Head {
 			return nil, tables.ErrRace
 		}
 	}
@@ -124,12 +112,14 @@ func (w *Work) TableOf(
 func (w *Work) guarded(s *Staged, files store.Store) store.Store {
 	if !w.Rehearsal {
 		return files
-	} else if s.files == nil {
+	}
+	if s.files == nil {
 		s.files = &store.Overlay{Store: files}
 	}
 	return s.files
 }
 
+// Look implements tables.Transaction.
 func (w *Work) Look(ctx context.Context, id backend.CollectionID) (*tables.Table, *tables.Shared, error) {
 	s, err := w.State(ctx, id)
 	if err != nil {
@@ -158,6 +148,7 @@ func (w *Work) Look(ctx context.Context, id backend.CollectionID) (*tables.Table
 	return &t, shared, nil
 }
 
+// Load implements tables.Transaction.
 func (w *Work) Load(ctx context.Context, id backend.CollectionID) (*tables.Table, error) {
 	t, _, err := w.Look(ctx, id)
 	return t, err
@@ -169,7 +160,8 @@ func (w *Work) List(ctx context.Context) ([]backend.CollectionID, error) {
 	for entry, err := range w.Graph.Entries(ctx, w.Head.Hash, Top) {
 		if err != nil {
 			return nil, err
-		} else if !entry.Key.Within(Top) {
+		}
+		if !entry.Key.Within(Top) {
 			break
 		}
 		if id, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
@@ -181,8 +173,8 @@ func (w *Work) List(ctx context.Context) ([]backend.CollectionID, error) {
 		if err != nil {
 			return nil, err
 		}
-		for id, b := range all {
-			found[id] = found[id] || b.Trunk != ""
+		for id, note := range all {
+			found[id] = found[id] || note.Trunk != ""
 		}
 	}
 	for id, s := range w.States {
@@ -193,6 +185,7 @@ func (w *Work) List(ctx context.Context) ([]backend.CollectionID, error) {
 	return slices.Collect(maps.Keys(found)), nil
 }
 
+// Files implements tables.Transaction.
 func (w *Work) Files(ctx context.Context, id backend.CollectionID) (store.Store, error) {
 	s, err := w.Peek(ctx, id)
 	if err != nil {
@@ -200,136 +193,4 @@ func (w *Work) Files(ctx context.Context, id backend.CollectionID) (store.Store,
 	}
 	files, err := w.Main.OpenStore(ctx, w.Folder(id, s.Note))
 	return w.guarded(s, files), err
-}
-
-// Folder returns the location of a collection's table, which is the same on every ref.
-func (r *Repo) Folder(id backend.CollectionID, b *sharednote.Note) string {
-	if b.Folder != "" {
-		return r.Absolute(b.Folder)
-	}
-	return tables.Folder(r.warehouse, id)
-}
-
-func (w *Work) Draft(ctx context.Context, id backend.CollectionID, schema *iceberg.Schema) (*tables.Table, error) {
-	files, err := w.Files(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	t := &tables.Table{ID: id, Files: files}
-	t.Metadata, err = table.NewMetadata(schema, iceberg.UnpartitionedSpec,
-		table.UnsortedSortOrder, w.Folder(id, w.States[id].Note), nil)
-	if err != nil {
-		return nil, err
-	}
-	// iceberg-go numbers a new table's columns from 1, but another branch may have
-	// used those IDs.
-	t.Metadata, err = tables.WithOnlySchema(t.Metadata, schema)
-	return t, err
-}
-
-func (w *Work) Commit(
-	ctx context.Context, base *tables.Table, note string, updates []table.Update,
-) (*tables.Table, error) {
-	metadata, err := table.UpdateTableMetadata(base.Metadata, updates, base.MetadataLocation)
-	if err != nil {
-		return nil, notCommitted(fmt.Errorf("update the metadata of %s: %w", base.ID, err))
-	}
-	data, err := tables.Encode(metadata)
-	if err == nil {
-		err = w.Write(ctx, &tables.Table{
-			ID: base.ID, Metadata: metadata, MetadataLocation: base.MetadataLocation, Files: base.Files,
-		}, data)
-	}
-	if err != nil {
-		return nil, notCommitted(err)
-	}
-	w.notes = append(w.notes, note)
-	return w.Load(ctx, base.ID)
-}
-
-func (w *Work) Import(ctx context.Context, base *tables.Table, files store.Store, metadata []byte) error {
-	w.notes = append(w.notes, "Took in the remote's history of "+string(base.ID))
-	return w.ImportTable(ctx, base.ID, files, metadata)
-}
-
-// ImportTable stages a whole metadata document, whose files are in place, as a collection's table.
-func (w *Work) ImportTable(ctx context.Context, id backend.CollectionID, files store.Store, data []byte) (err error) {
-	t := &tables.Table{ID: id, Files: files}
-	t.Metadata, err = table.ParseMetadataBytes(data)
-	if err != nil {
-		return err
-	}
-	if err := w.Write(ctx, t, data); err != nil {
-		return err
-	}
-	// A release that the new history lacks has been renumbered, and is gone from every ref.
-	s, replaced := w.States[id], map[int64]bool{}
-	for _, e := range s.Note.Issued {
-		replaced[e.Snapshot] = e.Branch == "" && t.Metadata.SnapshotByID(e.Snapshot) == nil
-	}
-	maps.DeleteFunc(replaced, func(_ int64, gone bool) bool { return !gone })
-	s.Note = s.Note.Without(replaced)
-
-	// A version that was pruned here is back if another catalog held it.
-	for i, e := range s.Note.Issued {
-		if e.State == ledger.Pruned && t.Metadata.SnapshotByID(e.Snapshot) != nil {
-			s.Note.Issued[i].State, s.Note.Issued[i].Shunned = ledger.Live, false
-		}
-	}
-	return nil
-}
-
-// Write stores the metadata that follows the file at t.MetadataLocation, and stages it.
-func (w *Work) Write(ctx context.Context, t *tables.Table, data []byte) error {
-	key, err := tables.WriteMetadata(ctx, t.Files, t.MetadataLocation, data)
-	if err != nil {
-		return err
-	}
-	w.written = append(w.written, func(ctx context.Context) { store.DeleteAll(ctx, t.Files, []string{key}) })
-	t.MetadataLocation = t.Files.Location(key)
-	return w.Stage(ctx, t)
-}
-
-// Stage makes a stored table the collection's.
-func (w *Work) Stage(ctx context.Context, t *tables.Table) error {
-	s, err := w.Peek(ctx, t.ID)
-	if err != nil {
-		return err
-	}
-	standing, err := state.NewHead(t.ID, t, t.Shared)
-	if err != nil {
-		return err
-	}
-	folder := t.Files.Location("")
-	if len(standing.Ledger) > 0 && len(s.Note.Issued.Kept()) > 0 && w.Relative(folder) != s.Note.Folder {
-		return graph.Errorf(graph.BadRequest,
-			"the versions of %s are in %s, so a table in %s cannot have any; "+
-				"drop it, and write its rows to the collection's own table",
-			t.ID, w.Absolute(s.Note.Folder), folder)
-	}
-	t.Shared = nil
-	content := tables.ContentOf(t.Metadata, w.Relative(t.MetadataLocation))
-	content.Release, content.ID = standing.CurrentID(), uuid.NewString()
-	if s.Content != nil {
-		content.ID = s.Content.ID
-	}
-	s.Table = t
-	s.Content = content
-	s.purges = standing.Marks.Purges()
-	s.Note = s.Note.After(standing.Ledger, standing.Fields, standing.Marks.Purged(), content.Metadata)
-	s.Changed = true
-	if len(standing.Ledger) == 0 {
-		return nil
-	}
-	s.Note.Folder = w.Relative(t.Files.Location(""))
-	if w.IsDefault() {
-		s.Note.Trunk = content.Metadata
-	}
-	if t.Metadata.CurrentSnapshot() == nil { // all its versions are withdrawn
-		s.Content = nil
-		if !w.IsDefault() {
-			s.Table = nil
-		}
-	}
-	return nil
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"portolan/backend"
+	"portolan/internal/base/fault"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/merge"
 	"portolan/internal/collection/publish"
@@ -18,17 +18,17 @@ import (
 // Request asks for changes to be made again on a branch.
 type Request struct {
 	Into string
-	Seen graph.Hash // if set, it must be in the branch's history
+	Seen graph.Hash // If it is set, it must be in the branch's history.
 
 	Kind    graph.ReplayKind
-	Source  graph.Ref    // of a merge
-	Pinned  bool         // the merge is refused if the source's ref is no longer at its hash
-	Commits []graph.Hash // to transplant or revert, in order
+	Source  graph.Ref    // This is what a merge takes.
+	Pinned  bool         // The merge is refused if the source's ref is no longer at its hash.
+	Commits []graph.Hash // These are transplanted or reverted, in order.
 
-	Meta      graph.Meta // replaces the parts of a single commit's that it has
+	Meta      graph.Meta // If one commit is made, the parts that are set here replace its own.
 	Behavior  backend.Behavior
 	Keys      map[graph.Key]graph.KeyMode
-	ByAsset   bool // force and drop decide only what conflicts
+	ByAsset   bool // Force and drop decide only what conflicts.
 	DryRun    bool
 	SkipGates bool
 	Allow     []backend.Guard
@@ -40,81 +40,101 @@ type Request struct {
 // Step is the merge of one key.
 type Step struct {
 	graph.Sides
-	Onto graph.Hash // the head of the branch
+	Onto graph.Hash // This is the head of the branch.
 	// Run merges the key. It returns nil for one that has no versions, which merges as a whole.
 	Run func(publish.Inspector) (*graph.Outcome, error)
 }
 
 // Merged is what came of a Merge.
 type Merged struct {
-	Before, After graph.Hash // After is Before unless a commit was made
-	Base          graph.Hash // of a merge
+	Before, After graph.Hash // After is Before unless a commit was made.
+	Base          graph.Hash // Only a merge has a base.
 	Details       []graph.Detail
-	Keys          []graph.Key // those that change
+	Keys          []graph.Key // These are the keys that change.
 	Versions      []backend.CurrentVersion
 }
 
 // Merge merges, transplants or reverts. If keys conflict, its result has the details
 // and its error is a graph.Error.
-func Merge(ctx context.Context, r *repo.Repo, m Request) (result Merged, err error) {
+func Merge(ctx context.Context, r *repo.Repo, m Request) (Merged, error) {
 	into, err := r.OnBranch(ctx, m.Into)
 	if err != nil {
-		return result, err
+		return Merged{}, err
 	}
-	var stage *merge.Stage
+	a := new(attempt)
 	err = into.Together(ctx, m.DryRun, func(w *repo.Work, s *merge.Stage) error {
-		stage = s
-		result = Merged{Before: w.Head.Hash, After: w.Head.Hash}
-		if _, err := r.Graph.Seen(ctx, m.Into, m.Seen); err != nil {
-			return err
-		}
-		if err := m.checkPin(ctx, &r.Graph.View); err != nil {
-			return err
-		}
-		replays, err := m.replays(ctx, w)
-		if err != nil {
-			return err
-		}
-		if m.Kind == graph.Merge {
-			result.Base = replays[0].Base
-		}
-		rules := graph.Rules{Behavior: m.Behavior, Keys: m.Keys, OnlyConflicts: m.ByAsset}
-		rules.Refine = func(ctx context.Context, sides graph.Sides) (*graph.Outcome, error) {
-			run := func(inspect publish.Inspector) (*graph.Outcome, error) {
-				return m.collection(ctx, w, s, sides, inspect)
-			}
-			if m.Around != nil {
-				return m.Around(ctx, Step{sides, w.Head.Hash, run})
-			}
-			return run(nil)
-		}
-		plan, err := r.Graph.Plan(ctx, w.Head.Hash, replays, rules)
-		if err != nil {
-			return err
-		}
-		result.Details = plan.Details
-		if len(plan.Conflicts()) > 0 {
-			return refuse(ctx, w, plan.Conflicts())
-		}
-		m.commitAll(ctx, w, plan.Drafts, &result)
-		if len(plan.Drafts) == 0 {
-			return repairAll(ctx, w, s)
-		}
-		return nil
+		a = newAttempt(m, w, s)
+		return a.merge(ctx)
 	})
-	if !errors.Is(err, backend.ErrPostAdd) && err != nil {
-		result.After = result.Before
-		result.Keys = nil
-		result.Versions = nil
+	if err != nil && !errors.Is(err, backend.ErrPostAdd) {
+		before := a.result.Before
+		return Merged{Before: before, After: before, Base: a.result.Base, Details: a.result.Details}, err
 	}
-	for i, v := range result.Versions {
-		for _, job := range stage.Jobs {
-			if job.ID == v.Collection && job.Renumbered { // another publisher took its number first
-				result.Versions[i].Version = job.Result.Number
+	a.noteRenumbered()
+	return a.result, err
+}
+
+// attempt is one try at a request, on the head that the branch then has.
+type attempt struct {
+	Request
+	work   *repo.Work
+	stage  *merge.Stage
+	result Merged
+}
+
+func newAttempt(m Request, w *repo.Work, s *merge.Stage) *attempt {
+	return &attempt{m, w, s, Merged{Before: w.Head.Hash, After: w.Head.Hash}}
+}
+
+// merge plans the commits, and stages them.
+func (a *attempt) merge(ctx context.Context) error {
+	g := a.work.Graph
+	if _, err := g.Seen(ctx, a.Into, a.Seen); err != nil {
+		return err
+	}
+	if err := a.checkPin(ctx, &g.View); err != nil {
+		return err
+	}
+	replays, err := a.replays(ctx)
+	if err != nil {
+		return err
+	}
+	if a.Kind == graph.Merge {
+		a.result.Base = replays[0].Base
+	}
+	rules := graph.Rules{Behavior: a.Behavior, Keys: a.Keys, OnlyConflicts: a.ByAsset, Refine: a.refine}
+	plan, err := g.Plan(ctx, a.work.Head.Hash, replays, rules)
+	if err != nil {
+		return err
+	}
+	a.result.Details = plan.Details
+	switch {
+	case len(plan.Conflicts()) > 0:
+		return refuse(ctx, a.work, plan.Conflicts())
+	case len(plan.Drafts) == 0:
+		return repairAll(ctx, a.work, a.stage)
+	}
+	a.commitAll(ctx, plan.Drafts, replays)
+	return nil
+}
+
+func (a *attempt) refine(ctx context.Context, sides graph.Sides) (*graph.Outcome, error) {
+	run := func(inspect publish.Inspector) (*graph.Outcome, error) { return a.collection(ctx, sides, inspect) }
+	if a.Around != nil {
+		return a.Around(ctx, Step{sides, a.work.Head.Hash, run})
+	}
+	return run(nil)
+}
+
+// noteRenumbered corrects the result where another publisher took a version's number first.
+func (a *attempt) noteRenumbered() {
+	for i, v := range a.result.Versions {
+		for _, job := range a.stage.Jobs {
+			if job.Renumbered && job.ID == v.Collection {
+				a.result.Versions[i].Version = job.Result.Number
 			}
 		}
 	}
-	return result, err
 }
 
 // repairAll has STAC and the remote brought up to date though nothing changes, so
@@ -124,8 +144,8 @@ func repairAll(ctx context.Context, w *repo.Work, s *merge.Stage) error {
 		return nil
 	}
 	all, err := sharednote.All(ctx, &w.Graph.View)
-	for id, b := range all {
-		if b.Trunk != "" {
+	for id, note := range all {
+		if note.Trunk != "" {
 			s.Stage.Changed[id] = true
 		}
 	}
@@ -151,24 +171,23 @@ func refuse(ctx context.Context, w *repo.Work, conflicts []graph.Conflict) error
 	return graph.Refuse(conflicts)
 }
 
-// commitAll makes the drafts what the work finishes with, and notes them in result.
-func (m Request) commitAll(ctx context.Context, w *repo.Work, drafts []graph.Draft, result *Merged) {
+// commitAll has the work finish with the drafts that came of some replays, and notes them in the result.
+func (a *attempt) commitAll(ctx context.Context, drafts []graph.Draft, replays []graph.Replay) {
+	w, result := a.work, &a.result
 	for _, d := range drafts {
 		for _, c := range d.Changes {
 			if !c.From.Equal(c.To) && !c.IsImplied() {
 				result.Keys = append(result.Keys, c.Key)
 			}
-			if id, _ := tables.CollectionAt(c.Key); repo.ReleaseOf(c.From) != repo.ReleaseOf(c.To) {
+			if repo.ReleaseOf(c.From) != repo.ReleaseOf(c.To) {
+				id, _ := tables.CollectionAt(c.Key)
 				number := w.States[id].Note.Issued.BySnapshot()[repo.ReleaseOf(c.To)].Version
 				result.Versions = append(result.Versions, backend.CurrentVersion{Collection: id, Version: number})
 			}
 		}
 	}
-	if len(drafts) == 0 {
-		return
-	}
 	w.Record = func(tx *graph.Tx) error {
-		if err := m.checkPin(ctx, &tx.View); err != nil {
+		if err := a.checkPin(ctx, &tx.View); err != nil {
 			return err
 		}
 		for i, d := range drafts {
@@ -185,8 +204,8 @@ func (m Request) commitAll(ctx context.Context, w *repo.Work, drafts []graph.Dra
 			}
 		}
 		// The files of a commit that gc has forgotten may be going.
-		for _, source := range w.Sources {
-			if err := tx.Require(ctx, source); err != nil {
+		for _, replay := range replays {
+			if err := tx.Require(ctx, replay.Source); err != nil {
 				return err
 			}
 		}
@@ -194,96 +213,45 @@ func (m Request) commitAll(ctx context.Context, w *repo.Work, drafts []graph.Dra
 	}
 }
 
-func (m Request) replays(ctx context.Context, w *repo.Work) (replays []graph.Replay, err error) {
-	if m.Kind == graph.Merge {
-		replay, err := w.Graph.MergeOf(ctx, m.Source, w.Head)
+func (a *attempt) replays(ctx context.Context) (replays []graph.Replay, err error) {
+	if a.Kind == graph.Merge {
+		replay, err := a.work.Graph.MergeOf(ctx, a.Source, a.work.Head)
 		if err != nil {
 			return nil, err
 		}
 		replays = append(replays, replay)
 	}
-	for _, h := range m.Commits {
-		replay, err := w.Graph.ReplayOf(ctx, h, m.Kind)
+	for _, h := range a.Commits {
+		replay, err := a.work.Graph.ReplayOf(ctx, h, a.Kind)
 		if err != nil {
 			return nil, err
 		}
 		replays = append(replays, replay)
-	}
-	for _, replay := range replays {
-		w.Sources = append(w.Sources, replay.Source)
 	}
 	if len(replays) == 1 {
 		meta := &replays[0].Meta
-		meta.Message = cmp.Or(m.Meta.Message, meta.Message)
-		if m.Kind != graph.Transplant {
-			meta.Authors = m.Meta.Authors
-			meta.SignedOffBy = m.Meta.SignedOffBy
-			meta.AuthorTime = m.Meta.AuthorTime
-			meta.Properties = m.Meta.Properties
+		meta.Message = cmp.Or(a.Meta.Message, meta.Message)
+		if a.Kind != graph.Transplant {
+			meta.Authors = a.Meta.Authors
+			meta.SignedOffBy = a.Meta.SignedOffBy
+			meta.AuthorTime = a.Meta.AuthorTime
+			meta.Properties = a.Meta.Properties
 		}
 	}
 	return replays, nil
 }
 
-// collection merges a key by its assets. It returns nil for one that has no versions.
-func (m Request) collection(
-	ctx context.Context, w *repo.Work, stage *merge.Stage, sides graph.Sides, inspect publish.Inspector,
-) (*graph.Outcome, error) {
-	// Even a table without versions takes none, because that content could claim to have some.
-	if _, ours := tables.CollectionAt(sides.Key); ours && m.Keys[sides.Key].Resolved.Is(graph.Table) {
-		return nil, graph.Errorf(graph.BadRequest,
-			"%s is a collection, so it is merged by its assets and takes no resolved content", sides.Key)
+// checkPin refuses to merge a commit that was reviewed, if its ref has moved since.
+func (m Request) checkPin(ctx context.Context, v *graph.View) error {
+	if !m.Pinned {
+		return nil
 	}
-	id, versioned, err := w.Versioned(ctx, sides.Key, sides.Base, sides.Source, sides.Target)
-	if err != nil || !versioned {
-		if s := w.States[id]; s != nil && (sides.Source.Is(graph.Table) || sides.Target.Is(graph.Table)) {
-			s.PointAt(sides.ByPointer().Content)
-		}
-		return nil, err
+	now, err := v.Ref(ctx, m.Source.Name)
+	if err != nil || now.Hash == m.Source.Hash {
+		return err
 	}
-	outcome := &graph.Outcome{Content: sides.Target}
-	for _, c := range []*graph.Content{sides.Source, sides.Target} {
-		if c != nil && !c.Is(graph.Table) {
-			outcome.Conflicts = []graph.Conflict{
-				{Type: graph.PayloadDiffers, Key: sides.Key, Message: fmt.Sprintf("%s is a collection on one side only",
-					sides.Key)},
-			}
-			return outcome, nil
-		}
-	}
-	merging := merge.Request{
-		Kind: sides.Replay.Kind, Behavior: sides.Behavior, ByAsset: m.ByAsset,
-		Untouched: sides.Base.Equal(sides.Target), Message: m.Meta.Message, SkipGates: m.SkipGates, Allow: m.Allow,
-		Inspect: inspect,
-	}
-	if merging.Kind == graph.Revert {
-		merging.Message = sides.Replay.Meta.Message
-	}
-	merging.Source, err = w.TableOf(ctx, id, sides.Source, sides.Replay.Source)
-	if err != nil {
-		return nil, err
-	}
-	if sides.Base.Is(graph.Table) {
-		merging.Base, err = w.AsStored(ctx, id, sides.Base.Metadata)
-		if err == nil {
-			err = repo.DropPurged(merging.Base, w.States[id].Note) // it falls back as the branches did
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	merged, err := stage.Merge(ctx, id, merging)
-	if err != nil {
-		return nil, err
-	}
-	s := w.States[id]
-	if merged.AsSource {
-		s.PointAt(sides.Source)
-	}
-	for _, c := range merged.Conflicts {
-		c.Key = sides.Key
-		outcome.Conflicts = append(outcome.Conflicts, c)
-	}
-	outcome.Content, outcome.Settled = s.Content, merged.Settled
-	return outcome, nil
+	return fault.Errorf(backend.ErrConflict,
+		"the %s has moved: it is at %s, and not at %s, so nothing was merged; review it again with "+
+			"'portolan diff %[4]s %[5]s --html FILE', or take only that commit with 'portolan merge %[3]s --into %[4]s'",
+		now, now.Hash.Short(), m.Source.Hash.Short(), m.Into, now.Name)
 }

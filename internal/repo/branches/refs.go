@@ -40,18 +40,18 @@ func checkMove(ctx context.Context, r *repo.Repo, tx *graph.Tx, to graph.Ref) er
 		return err
 	}
 	for change, err := range tx.Diff(ctx, whole.Hash, to.Hash, "") {
-		if err == nil {
-			err = r.CheckUnexpired(ctx, &tx.View, change)
-		}
 		if err != nil {
 			return err
 		}
+		if err := r.CheckUnexpired(ctx, &tx.View, change); err != nil {
+			return err
+		}
 		if id, ours := tables.CollectionAt(change.Key); ours && change.To != nil {
-			b, err := sharednote.Read(ctx, &tx.View, id)
+			note, err := sharednote.Read(ctx, &tx.View, id)
 			if err != nil {
 				return err
 			}
-			if err := repo.CheckKept(b, id, change.To, to.Hash); err != nil {
+			if err := repo.CheckKept(note, id, change.To, to.Hash); err != nil {
 				return err
 			}
 		}
@@ -61,7 +61,8 @@ func checkMove(ctx context.Context, r *repo.Repo, tx *graph.Tx, to graph.Ref) er
 
 // Delete removes a branch or a tag, if it is as expected. Its files stay until gc.
 func Delete(ctx context.Context, r *repo.Repo, expected graph.Ref) (ref graph.Ref, err error) {
-	if _, err := r.Graph.Expect(ctx, expected); err != nil { // without making a database
+	// A refusal must not make a database, as a transaction would.
+	if _, err := r.Graph.Expect(ctx, expected); err != nil {
 		return ref, err
 	}
 	err = r.Update(ctx, func(tx *graph.Tx) (err error) {
@@ -74,9 +75,10 @@ func Delete(ctx context.Context, r *repo.Repo, expected graph.Ref) (ref graph.Re
 // Assign moves a branch or a tag to the commit of to, if it is as expected.
 func Assign(ctx context.Context, r *repo.Repo, expected, to graph.Ref) (ref graph.Ref, err error) {
 	move := func(tx *graph.Tx) (err error) {
-		if err = checkMove(ctx, r, tx, to); err == nil {
-			ref, err = tx.Assign(ctx, expected, to.Hash)
+		if err := checkMove(ctx, r, tx, to); err != nil {
+			return err
 		}
+		ref, err = tx.Assign(ctx, expected, to.Hash)
 		return err
 	}
 	if !expected.IsDefault() {
@@ -104,13 +106,16 @@ func Assign(ctx context.Context, r *repo.Repo, expected, to graph.Ref) (ref grap
 		if w.Head.Hash == to.Hash {
 			return repairAll(ctx, w, s)
 		}
-		changes, err := r.Graph.Changes(ctx, w.Head.Hash, to.Hash)
-		for _, change := range changes {
-			if err == nil {
-				err = w.Follow(ctx, s, change, to.Hash, fmt.Sprintf("%s was reset to commit %s", expected.Name, to.Hash.Short()))
+		reason := fmt.Sprintf("%s was reset to commit %s", expected.Name, to.Hash.Short())
+		for change, err := range r.Graph.Diff(ctx, w.Head.Hash, to.Hash, "") {
+			if err != nil {
+				return err
+			}
+			if err := w.Follow(ctx, s, change, to.Hash, reason); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 	return ref, err
 }

@@ -13,46 +13,51 @@ import (
 // commit. A collection goes back to the version that it had there.
 func RestoreKeys(
 	ctx context.Context, r *repo.Repo, branch string, keys []graph.Key, from graph.Hash, message string, dryRun bool,
-) (result Merged, err error) {
-	e, err := r.OnBranch(ctx, branch)
+) (Merged, error) {
+	into, err := r.OnBranch(ctx, branch)
 	if err != nil {
-		return result, err
+		return Merged{}, err
 	}
-	err = e.Together(ctx, dryRun, func(w *repo.Work, s *merge.Stage) (err error) {
+	a := new(attempt)
+	err = into.Together(ctx, dryRun, func(w *repo.Work, s *merge.Stage) error {
+		a = newAttempt(Request{}, w, s)
 		d := graph.Draft{Meta: graph.Meta{Message: message}}
-		result, w.Sources = Merged{Before: w.Head.Hash, After: w.Head.Hash}, []graph.Hash{from}
+		replay := graph.Replay{Base: w.Head.Hash, Source: from, Meta: d.Meta, Kind: graph.Revert}
 		for _, key := range keys {
-			sides := graph.Sides{
-				Key: key, Behavior: backend.Force,
-				Replay: graph.Replay{Base: w.Head.Hash, Source: from, Meta: d.Meta, Kind: graph.Revert},
-			}
-			sides.Source, err = r.Graph.Get(ctx, from, key)
+			change, err := a.restore(ctx, key, replay)
 			if err != nil {
 				return err
 			}
-			sides.Target, err = r.Graph.Get(ctx, w.Head.Hash, key)
-			if err != nil {
-				return err
-			}
-			sides.Base = sides.Target
-			outcome, err := Request{}.collection(ctx, w, s, sides, nil)
-			if err != nil {
-				return err
-			}
-			if outcome == nil {
-				outcome = sides.ByPointer()
-			}
-			if outcome.Conflicts != nil {
-				return graph.Refuse(outcome.Conflicts)
-			}
-			if !outcome.Content.Equal(sides.Target) {
-				d.Changes = append(d.Changes, graph.Change{Key: key, From: sides.Target, To: outcome.Content})
+			if !change.From.Equal(change.To) {
+				d.Changes = append(d.Changes, change)
 			}
 		}
 		if len(d.Changes) > 0 {
-			Request{}.commitAll(ctx, w, []graph.Draft{d}, &result)
+			a.commitAll(ctx, []graph.Draft{d}, []graph.Replay{replay})
 		}
 		return nil
 	})
-	return result, err
+	a.noteRenumbered()
+	return a.result, err
+}
+
+// restore returns the change that takes a key from a replay's base to its source.
+func (a *attempt) restore(ctx context.Context, key graph.Key, replay graph.Replay) (graph.Change, error) {
+	was, err := a.work.Graph.Get(ctx, replay.Source, key)
+	if err != nil {
+		return graph.Change{}, err
+	}
+	is, err := a.work.Graph.Get(ctx, replay.Base, key)
+	if err != nil {
+		return graph.Change{}, err
+	}
+	sides := graph.Sides{Key: key, Base: is, Source: was, Target: is, Behavior: backend.Force, Replay: replay}
+	outcome, err := a.collection(ctx, sides, nil)
+	if err != nil {
+		return graph.Change{}, err
+	}
+	if outcome == nil {
+		outcome = sides.ByPointer()
+	}
+	return graph.Change{Key: key, From: is, To: outcome.Content}, graph.Refuse(outcome.Conflicts)
 }

@@ -45,34 +45,28 @@ func admitChange(
 	var next *tables.Table
 	if change.To.Is(graph.Table) {
 		next, err = w.ReadTable(ctx, id, change.To.Metadata, s.Note)
-		if errors.Is(err, backend.ErrDamaged) {
-			return nil, graph.Errorf(graph.BadRequest,
-				"%s must name a table's metadata file, and %s is none", change.Key, w.Absolute(change.To.Metadata))
-		} else if err != nil {
-			return nil, err
-		}
 	}
-	var a admit.Admission
-	if next != nil || (s.Table != nil && w.IsDefault()) { // a branch may drop what it likes
-		a, err = admit.Table(s.Table, next, writer)
-		if err == nil && writer == admit.Colleague && !a.Released && !w.IsDefault() {
-			// Any client can claim to be a colleague, and a branch's ledger reaches all refs.
-			a, err = admit.Table(s.Table, next, admit.Foreign)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if errors.Is(err, backend.ErrDamaged) {
+		return nil, graph.Errorf(graph.BadRequest,
+			"%s must name a table's metadata file, and %s is none", change.Key, w.Absolute(change.To.Metadata))
+	}
+	if err != nil {
+		return nil, err
+	}
+	a, err := judge(w, s.Table, next, writer)
+	if err != nil {
+		return nil, err
 	}
 	if !a.Versioned {
 		s.PointAt(change.To)
 		return change.To, nil
 	}
-	next.Shared = (&tables.Shared{Fields: s.Note.Fields})
+	next.Shared = &tables.Shared{Fields: s.Note.Fields}
 	if a.Released {
 		if err := checkColleague(ctx, w, next, a); err != nil {
 			return nil, err
 		}
-		next.Shared = nil // its own field IDs count
+		next.Shared = nil // Its own field IDs count.
 		if err := a.PassGates(ctx, stage.Workspace); err != nil {
 			return nil, err
 		}
@@ -81,11 +75,25 @@ func admitChange(
 	if err := a.Claim(ctx, stage.Workspace); err != nil {
 		return nil, err
 	}
-	if err := stageFromClient(ctx, w, next); err != nil || s.Content == nil {
+	err = stageFromClient(ctx, w, next)
+	if err != nil || s.Content == nil {
 		return nil, err
 	}
 	s.Content.ID = change.To.ID
 	return s.Content, nil
+}
+
+// judge is admit.Table on the work's branch. Either table may be nil.
+func judge(w *repo.Work, old, next *tables.Table, writer admit.Writer) (admit.Admission, error) {
+	if next == nil && (old == nil || !w.IsDefault()) { // A branch may drop what it likes.
+		return admit.Admission{}, nil
+	}
+	a, err := admit.Table(old, next, writer)
+	if err == nil && writer == admit.Colleague && !a.Released && !w.IsDefault() {
+		// Any client can claim to be a colleague, and a branch's ledger reaches all refs.
+		return admit.Table(old, next, admit.Foreign)
+	}
+	return a, err
 }
 
 // checkColleague refuses what Portolan on the iceberg backend does not know to be
@@ -95,19 +103,15 @@ func checkColleague(ctx context.Context, w *repo.Work, next *tables.Table, a adm
 		return graph.Errorf(graph.BadRequest,
 			"a client can make versions only on %s; on %s, publish in the catalog's folder", backend.DefaultBranch, w.Head.Name)
 	}
-	b := w.States[next.ID].Note
+	note := w.States[next.ID].Note
 	standing, err := state.Of(next.ID, next)
 	if err != nil {
 		return err
 	}
 	// A rebase also gives new field IDs, which is safe if no other ref has the collection.
-	if len(a.Renumbered) == 0 && !b.Fields.Agrees(standing.Fields) {
-		return graph.Refuse([]graph.Conflict{
-			{
-				Type: graph.ValueDiffers, Key: tables.KeyOf(next.ID),
-				Message: "another branch has since used the field ID of a new column",
-			},
-		})
+	if len(a.Renumbered) == 0 && !note.Fields.Agrees(standing.Fields) {
+		const message = "another branch has since used the field ID of a new column"
+		return graph.Refuse([]graph.Conflict{{Type: graph.ValueDiffers, Key: tables.KeyOf(next.ID), Message: message}})
 	}
 	if !a.Pruned {
 		return nil

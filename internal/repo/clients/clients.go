@@ -15,7 +15,7 @@ import (
 // Request asks for operations on keys, as a Nessie client does.
 type Request struct {
 	Branch     string
-	Seen       graph.Hash // the commit that the operations were made against
+	Seen       graph.Hash // This is the commit that the operations were made against.
 	Meta       graph.Meta
 	Operations []graph.Operation
 	Writer     admit.Writer
@@ -58,10 +58,10 @@ func Record(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, chang
 	checkUnexpired := r.Vet(ctx, changes)
 	finish := func(tx *graph.Tx, changes []graph.Change) (err error) {
 		head, err = tx.Seen(ctx, c.Branch, c.Seen)
-		if err == nil {
-			err = checkUnexpired(&tx.View)
-		}
 		if err != nil {
+			return err
+		}
+		if err := checkUnexpired(&tx.View); err != nil {
 			return err
 		}
 		made, err := tx.Append(ctx, c.Branch, graph.Draft{Meta: r.Signed(ctx, c.Meta), Changes: changes})
@@ -74,11 +74,11 @@ func Record(ctx context.Context, r *repo.Repo, c Request) (head graph.Ref, chang
 		err = r.Update(ctx, func(tx *graph.Tx) error { return finish(tx, changes) })
 		return head, changes, err
 	}
-	e, err := r.OnBranch(ctx, c.Branch)
+	branch, err := r.OnBranch(ctx, c.Branch)
 	if err != nil {
 		return head, nil, err
 	}
-	err = e.Together(ctx, false, func(w *repo.Work, s *merge.Stage) error {
+	err = branch.Together(ctx, false, func(w *repo.Work, s *merge.Stage) error {
 		admitted := slices.Clone(changes)
 		for i, change := range changes {
 			if touchesCollection(change) {

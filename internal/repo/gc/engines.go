@@ -56,10 +56,7 @@ type keptByRule struct {
 
 // isEngines reports whether a content is a table or a view that the policy is for.
 func (c *collector) isEngines(content *graph.Content) bool {
-	if !content.Is(graph.Table) && !content.Is(graph.SQLView) {
-		return false
-	}
-	return !c.amongCollections(content)
+	return (content.Is(graph.Table) || content.Is(graph.SQLView)) && !c.amongCollections(content)
 }
 
 func (c *collector) stateOf(key graph.Key, content *graph.Content) expire.State {

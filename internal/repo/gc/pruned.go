@@ -3,7 +3,6 @@ package gc
 import (
 	"context"
 
-	"portolan/backend"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
@@ -18,10 +17,10 @@ import (
 // goneVersions has the versions that are no longer kept, by collection and snapshot.
 type goneVersions map[graph.Key]map[int64]ledger.Entry
 
-func goneOf(all map[backend.CollectionID]*sharednote.Note) goneVersions {
+func goneOf(all notes) goneVersions {
 	gone := goneVersions{}
-	for id, b := range all {
-		if versions := b.Gone(); len(versions) > 0 {
+	for id, note := range all {
+		if versions := note.Gone(); len(versions) > 0 {
 			gone[tables.KeyOf(id)] = versions
 		}
 	}
@@ -34,8 +33,8 @@ func (g goneVersions) has(key graph.Key, content *graph.Content) bool {
 }
 
 // outnumber reports whether most of a collection's versions are gone.
-func (g goneVersions) outnumber(key graph.Key, b *sharednote.Note) bool {
-	return len(g[key]) > 0 && 2*len(g[key]) > len(b.Issued)
+func (g goneVersions) outnumber(key graph.Key, note *sharednote.Note) bool {
+	return len(g[key]) > 0 && 2*len(g[key]) > len(note.Issued)
 }
 
 // bases returns the metadata files that a merge, a cherry-pick or a revert may still compare with.

@@ -73,10 +73,10 @@ func (c *collector) keepRef(ctx context.Context, v *graph.View, head graph.Hash,
 		return nil
 	}
 	for change, err := range v.Diff(ctx, done.first, head, "") {
-		if err == nil {
-			err = c.keepHead(ctx, change.Key, change.To, rule)
-		}
 		if err != nil {
+			return err
+		}
+		if err := c.keepHead(ctx, change.Key, change.To, rule); err != nil {
 			return err
 		}
 	}

@@ -28,9 +28,12 @@ type staying struct {
 }
 
 func (c *collector) slim(ctx context.Context) error {
+	if c.dryRun {
+		return nil
+	}
 	releases := map[*sharednote.Note]ledger.Ledger{}
 	for file, s := range c.staying {
-		if c.dryRun || c.sweep.Skips(c.Absolute(file)) {
+		if c.sweep.Skips(c.Absolute(file)) {
 			continue
 		}
 		if releases[s.note] == nil {

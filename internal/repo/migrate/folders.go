@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -56,10 +57,7 @@ func (i *importer) borrowHead(ctx context.Context, head graph.Hash) error {
 	if head == "" || i.dryRun || i.tables.stuck {
 		return nil
 	}
-	if i.tables.last == "" {
-		i.tables.last = graph.Origin
-	}
-	changes, err := i.Graph.Changes(ctx, i.tables.last, head)
+	changes, err := i.Graph.Changes(ctx, cmp.Or(i.tables.last, graph.Origin), head)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func handOver(
 	}
 
 	restored := iceberg.Properties{state.GCProperty: "false"}
-	if before := t.Metadata.Properties()[formatBefore]; before != "" { // the Python tool writes none
+	if before := t.Metadata.Properties()[formatBefore]; before != "" { // The Python tool writes none.
 		restored[state.FormatProperty] = before
 	}
 	updates := []table.Update{

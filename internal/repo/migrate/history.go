@@ -78,7 +78,8 @@ func (i *importer) fetch(ctx context.Context, ref graph.Ref) (ordered []*graph.F
 		waiting[h] = true
 		next := slices.IndexFunc(fetched[h].Parents, isNew)
 		if next < 0 {
-			ordered, stack = append(ordered, fetched[h]), stack[:len(stack)-1]
+			ordered = append(ordered, fetched[h])
+			stack = stack[:len(stack)-1]
 			placed[h], page = true, firstPage
 			continue
 		}

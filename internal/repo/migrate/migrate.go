@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/apache/iceberg-go/table"
-
 	"portolan/backend"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
@@ -28,9 +26,7 @@ import (
 // Run makes the collections of an Iceberg-backend catalog the first commit of a
 // graph, and returns them. No data is copied. If it is cut short, calling it again
 // finishes the job.
-func Run(
-	ctx context.Context, settings *config.Config, opts backend.Options,
-) (ids []backend.CollectionID, err error) {
+func Run(ctx context.Context, settings *config.Config, opts backend.Options) (ids []backend.CollectionID, err error) {
 	r, err := repo.Connect(ctx, settings, opts)
 	if err != nil {
 		return nil, err
@@ -39,7 +35,7 @@ func Run(
 	if err := r.SettleIn(ctx, opts.DryRun); err != nil {
 		return nil, err
 	}
-	if !opts.DryRun { // a collection that was made meanwhile would be left behind
+	if !opts.DryRun { // A collection that was made meanwhile would be left behind.
 		unlock, err := durable.Lock(ctx, filepath.Join(settings.Root, layout.Creating))
 		if err != nil {
 			return nil, err
@@ -55,7 +51,8 @@ func Run(
 		err = takeOver(ctx, r, old, ids)
 	}
 	slices.Sort(ids)
-	if err := errors.Join(err, old.Close()); err != nil || opts.DryRun {
+	err = errors.Join(err, old.Close())
+	if err != nil || opts.DryRun {
 		return ids, err
 	}
 	if err := settings.Ensure(repo.Name); err != nil {
@@ -87,22 +84,20 @@ func takeOver(ctx context.Context, r *repo.Repo, old tables.Catalog, ids []backe
 		}
 		for _, id := range open {
 			t, metadata, err := handOver(ctx, old, id)
-			if err == nil && t != nil {
-				err = w.ImportTable(ctx, id, t.Files, metadata)
-			}
 			if err != nil {
 				return err
-			} else if t != nil {
-				w.States[id].Note.Closed = r.Relative(t.MetadataLocation)
 			}
-		}
-		if changes := append(w.Changes(), others...); len(changes) > 0 {
-			message := fmt.Sprintf("Took over %s from the iceberg backend", words.Count(len(w.Changes()), "collection"))
-			w.Record = func(tx *graph.Tx) error {
-				_, err := w.Append(ctx, tx, graph.Draft{Meta: graph.Meta{Message: message}, Changes: changes})
+			if t == nil {
+				continue
+			}
+			if err := w.ImportTable(ctx, id, t.Files, metadata); err != nil {
 				return err
 			}
+			w.States[id].Note.Closed = r.Relative(t.MetadataLocation)
 		}
+		changes := w.Changes()
+		message := fmt.Sprintf("Took over %s from the iceberg backend", words.Count(len(changes), "collection"))
+		w.RecordCommit(ctx, message, append(changes, others...))
 		return nil
 	})
 }
@@ -113,21 +108,26 @@ func toTakeOver(
 ) (open []backend.CollectionID, err error) {
 	for _, id := range ids {
 		s, err := w.State(ctx, id)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if s.Note.Closed != "" {
+		case s.Note.Closed != "":
 			continue
-		} else if s.Table != nil || len(s.Note.Issued) > 0 {
+		case s.Table != nil || len(s.Note.Issued) > 0:
 			return nil, fault.Errorf(backend.ErrConflict,
 				"both backends have a collection %q, so nothing was moved; give one of them a folder of its own", id)
 		}
 		t, err := old.Load(ctx, id)
-		if t != nil && err == nil {
-			open, err = append(open, id), checkHandOver(t)
-		}
 		if err != nil {
 			return nil, err
 		}
+		if t == nil {
+			continue
+		}
+		if err := checkHandOver(t); err != nil {
+			return nil, err
+		}
+		open = append(open, id)
 	}
 	return open, nil
 }
@@ -135,8 +135,12 @@ func toTakeOver(
 // otherEntries returns what engines have put beside the collections, for a graph
 // that has no commits yet.
 func otherEntries(ctx context.Context, w *repo.Work, old tables.Directory) (changes []graph.Change, err error) {
+	about, err := w.Graph.About(ctx)
+	if err != nil || about.Format != 0 {
+		return nil, err
+	}
 	entries, err := old.Entries(ctx, "")
-	if about, _ := w.Graph.About(ctx); err != nil || about.Format != 0 {
+	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
@@ -144,16 +148,17 @@ func otherEntries(ctx context.Context, w *repo.Work, old tables.Directory) (chan
 			continue
 		}
 		c, err := old.Content(ctx, entry.Key)
-		if c.Is(graph.Table) {
-			var metadata table.Metadata
-			metadata, err = tables.OpenStore(w.Main.OpenStore).Metadata(ctx, c.Metadata)
-			if err == nil {
-				c = tables.ContentOf(metadata, c.Metadata)
-			}
-		}
 		if err != nil {
 			return nil, err
-		} else if c != nil {
+		}
+		if c.Is(graph.Table) {
+			metadata, err := tables.OpenStore(w.Main.OpenStore).Metadata(ctx, c.Metadata)
+			if err != nil {
+				return nil, err
+			}
+			c = tables.ContentOf(metadata, c.Metadata)
+		}
+		if c != nil {
 			c.ID, c.Metadata = graph.ImpliedNamespace(entry.Key).ID, w.Relative(c.Metadata)
 			changes = append(changes, graph.Change{Key: entry.Key, To: c})
 		}

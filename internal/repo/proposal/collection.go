@@ -47,7 +47,10 @@ func (p *proposal) watch(ctx context.Context, step branches.Step) (*graph.Outcom
 			c.Refusals = append(c.Refusals, err.Error())
 		}
 	case outcome == nil:
-		p.noteOther(graph.Change{Key: step.Key, From: step.Base, To: step.Source})
+		change := graph.Change{Key: step.Key, From: step.Base, To: step.Source}
+		if !change.IsImplied() {
+			p.others[step.Key] = otherOf(repo.KeyDifferenceOf(change))
+		}
 		return nil, nil
 	}
 	c.Conflicts = messagesOf(outcome.Conflicts)

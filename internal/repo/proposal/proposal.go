@@ -14,7 +14,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/limits"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/state"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
 	"portolan/internal/repo/branches"
@@ -63,10 +62,14 @@ func Review(ctx context.Context, r *repo.Repo, target, source Side) (*diffpage.R
 	if !targetIsHead || parted.Base == source.Hash {
 		return p.review, p.compareCommits(ctx)
 	}
-	for _, step := range []func(context.Context, graph.Hash) error{p.rehearse, p.listLeftAlone, p.listCommits} {
-		if err := step(ctx, parted.Base); err != nil {
-			return nil, err
-		}
+	if err := p.rehearse(ctx, parted.Base); err != nil {
+		return nil, err
+	}
+	if err := p.listLeftAlone(ctx, parted.Base); err != nil {
+		return nil, err
+	}
+	if err := p.listCommits(ctx); err != nil {
+		return nil, err
 	}
 	return p.review, p.nameCommand(ctx)
 }
@@ -98,7 +101,7 @@ func (p *proposal) compareCommits(ctx context.Context) error {
 		p.review.Collections = append(p.review.Collections, c)
 	}
 	for _, k := range d.Keys {
-		p.review.Others = append(p.review.Others, diffpage.Other{Key: k.Key, Type: string(k.Type), Change: k.Change})
+		p.review.Others = append(p.review.Others, otherOf(k))
 	}
 	return nil
 }
@@ -172,13 +175,8 @@ func messagesOf(conflicts []graph.Conflict) []string {
 	return messages
 }
 
-func (p *proposal) noteOther(change graph.Change) {
-	if !change.IsImplied() {
-		p.others[change.Key] = diffpage.Other{
-			Key: change.Key.String(), Type: string(cmp.Or(change.To, change.From).Type),
-			Change: state.ChangeOf(change.From != nil, change.To != nil),
-		}
-	}
+func otherOf(k repo.KeyDifference) diffpage.Other {
+	return diffpage.Other{Key: k.Key, Type: string(k.Type), Change: k.Change}
 }
 
 // listLeftAlone names the collections that differ only because the target has moved on.
@@ -194,7 +192,7 @@ func (p *proposal) listLeftAlone(ctx context.Context, base graph.Hash) error {
 }
 
 // listCommits lists the source's commits, down to the first that the target has.
-func (p *proposal) listCommits(ctx context.Context, _ graph.Hash) error {
+func (p *proposal) listCommits(ctx context.Context) error {
 	for c, err := range p.repo.Graph.Log(ctx, p.source.Hash) {
 		if err != nil {
 			return err

@@ -25,15 +25,15 @@ type Note struct {
 	Trunk string `json:"trunk,omitempty"`
 
 	Issued    ledger.Ledger     `json:"issued,omitempty"`
-	Origins   map[int64]string  `json:"origins,omitempty"` // the metadata in which each kept pre-release first was
+	Origins   map[int64]string  `json:"origins,omitempty"` // Each kept pre-release was first in this metadata file.
 	Fields    *columns.Registry `json:"fields"`
 	LastField int               `json:"last_field"`
 
 	// These keep machines that share the graph from committing files that another has deleted.
-	Sweeps int    `json:"sweeps,omitempty"` // how often a sweep has interrupted the writers
-	Turn   string `json:"turn,omitempty"`   // who is at work that cannot be interrupted
+	Sweeps int    `json:"sweeps,omitempty"` // This is how often a sweep has interrupted the writers.
+	Turn   string `json:"turn,omitempty"`   // This names who is at work that cannot be interrupted.
 
-	Closed string `json:"closed,omitempty"` // the metadata that the Iceberg backend's database still names
+	Closed string `json:"closed,omitempty"` // The iceberg backend's database still names this metadata file.
 }
 
 // prefix, with a collection after it, is the note's name in the graph.
