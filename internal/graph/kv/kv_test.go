@@ -199,3 +199,34 @@ func TestMessagesHaveNoCredentials(t *testing.T) {
 		}
 	}
 }
+
+// leaving is the context of a client that hangs up after it has been asked about so many times.
+type leaving struct {
+	context.Context
+	cancel func()
+	left   atomic.Int32
+}
+
+func (c *leaving) Done() <-chan struct{} {
+	if c.left.Add(-1) < 0 {
+		c.cancel()
+	}
+	return c.Context.Done()
+}
+
+func TestPostgresOutlivesAClientThatLeavesDuringTheFirstRead(t *testing.T) {
+	connect := newPlace(t, "postgres", new(line))
+	for asked := range int32(24) {
+		s, err := connect()
+		testenv.Must(t, err)
+		if asked == 0 {
+			write(t, s, values{"a": []byte("1")})
+		}
+		ctx := new(leaving)
+		ctx.Context, ctx.cancel = context.WithCancel(t.Context())
+		ctx.left.Store(asked)
+		_, _ = s.Get(ctx, "a") // Whether this read is still answered does not matter.
+		expect(t, s, "", values{"a": []byte("1")})
+		testenv.Must(t, s.Close())
+	}
+}
