@@ -84,7 +84,7 @@ func (t *Tx) check(ctx context.Context, root Hash, changes []Change) (edits []it
 		conflicts = append(conflicts, Compare(c.Key, c.From, found)...)
 		edit := item{c.Key, c.To.encode()}
 		if len(edit.value) > limits.ContentBytes {
-			return nil, Errorf(BadRequest, "%s takes %d bytes to describe, and the limit is %d",
+			return nil, Invalidf("%s takes %d bytes to describe, and the limit is %d",
 				c.Key, len(edit.value), limits.ContentBytes)
 		}
 		if !c.From.Equal(c.To) {

@@ -131,10 +131,10 @@ func (t *Tx) link(ctx context.Context, parent, c *Commit) error {
 	}
 	data, err := json.Marshal(c)
 	if err != nil {
-		return Errorf(BadRequest, "the commit cannot be stored: %v", err)
+		return Invalidf("the commit cannot be stored: %v", err)
 	}
 	if len(data) > limits.CommitBytes {
-		return Errorf(BadRequest,
+		return Invalidf(
 			"the commit's message, authors and properties take %d bytes, and the limit is %d; shorten them",
 			len(data), limits.CommitBytes)
 	}

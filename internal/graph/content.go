@@ -23,12 +23,12 @@ func NewKey(elements ...string) (Key, error) {
 	text := strings.Join(elements, "")
 	switch {
 	case len(elements) > limits.KeyElements || utf8.RuneCountInString(text) > limits.KeyCharacters:
-		return "", Errorf(BadRequest, "the key %.80q is past the limit of %d characters in %d parts",
+		return "", Invalidf("the key %.80q is past the limit of %d characters in %d parts",
 			strings.Join(elements, "."), limits.KeyCharacters, limits.KeyElements)
 	case len(elements) == 0 || slices.Contains(elements, ""):
-		return "", Errorf(BadRequest, "the key %q is empty or has an empty part", strings.Join(elements, "."))
+		return "", Invalidf("the key %q is empty or has an empty part", strings.Join(elements, "."))
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
-		return "", Errorf(BadRequest, "the key %q has a control character, or is not UTF-8", strings.Join(elements, "."))
+		return "", Invalidf("the key %q has a control character, or is not UTF-8", strings.Join(elements, "."))
 	}
 	return KeyOf(elements...), nil
 }

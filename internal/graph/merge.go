@@ -42,7 +42,7 @@ func (v *View) ReplayOf(ctx context.Context, h Hash, kind ReplayKind) (Replay, e
 	case err != nil:
 		return Replay{}, err
 	case h == Origin:
-		return Replay{}, Errorf(BadRequest,
+		return Replay{}, Invalidf(
 			"%s is the start of history, and not a commit; 'portolan log' lists a branch's commits", h.Short())
 	case kind == Revert:
 		message := fmt.Sprintf("Reverted %s: %.200s", h.Short(), c.Message)
@@ -128,7 +128,7 @@ func (v *View) Plan(ctx context.Context, onto Hash, replays []Replay, rules Rule
 	}
 	for key := range rules.Keys {
 		if _, touched := p.planned[key]; !touched && len(p.planned) > 0 {
-			return nil, Errorf(BadRequest, "a behavior is given for %s, which the source has not changed", key)
+			return nil, Invalidf("a behavior is given for %s, which the source has not changed", key)
 		}
 	}
 	return &p.Plan, nil
@@ -139,13 +139,13 @@ func (r Rules) check() error {
 	for key, mode := range r.Keys {
 		behavior := cmp.Or(mode.Behavior, r.Behavior, backend.Normal)
 		if mode.Resolved != nil && (mode.Expected == nil || behavior != backend.Normal) {
-			return Errorf(BadRequest, "a resolved content for %s needs the behavior NORMAL and an expected target content", key)
+			return Invalidf("a resolved content for %s needs the behavior NORMAL and an expected target content", key)
 		}
 		behaviors = append(behaviors, mode.Behavior)
 	}
 	for _, b := range behaviors {
 		if !slices.Contains([]backend.Behavior{"", backend.Normal, backend.Force, backend.Drop}, b) {
-			return Errorf(BadRequest, "%.20q is not a merge behavior; use normal, force or drop", b)
+			return Invalidf("%.20q is not a merge behavior; use normal, force or drop", b)
 		}
 	}
 	return nil

@@ -31,7 +31,7 @@ type Operation struct {
 // client has seen, and gives new contents their IDs.
 func (v *View) Prepare(ctx context.Context, seen Hash, operations []Operation) ([]Change, error) {
 	if len(operations) == 0 || len(operations) > limits.Operations {
-		return nil, Errorf(BadRequest, "a commit has 1 to %d operations, and this one has %d",
+		return nil, Invalidf("a commit has 1 to %d operations, and this one has %d",
 			limits.Operations, len(operations))
 	}
 	var changes []Change
@@ -45,7 +45,7 @@ func (v *View) Prepare(ctx context.Context, seen Hash, operations []Operation) (
 				c.To = withNewID(op.Content)
 				continue
 			}
-			return nil, Errorf(BadRequest,
+			return nil, Invalidf(
 				"%s is in two operations; only a DELETE may be followed by a PUT, which has no content ID", op.Key)
 		}
 		current, err := v.Get(ctx, seen, op.Key)
@@ -59,7 +59,7 @@ func (v *View) Prepare(ctx context.Context, seen Hash, operations []Operation) (
 		case op.Action == Unchanged:
 			c.To = current
 		case op.Action != Delete:
-			return nil, Errorf(BadRequest, "the operation on %s must be a PUT with a content, a DELETE or an UNCHANGED", op.Key)
+			return nil, Invalidf("the operation on %s must be a PUT with a content, a DELETE or an UNCHANGED", op.Key)
 		case current == nil:
 			conflicts = append(conflicts, ConflictOf(KeyDoesNotExist, op.Key))
 		default:
@@ -96,13 +96,13 @@ func identify(c *Change, deleted map[string]*Content) ([]Conflict, error) {
 		c.To = withNewID(c.To)
 		return nil, nil
 	case was == nil && deleted[c.To.ID] == nil:
-		return nil, Errorf(BadRequest,
+		return nil, Invalidf(
 			"%s is new, so it must have no content ID, unless the same commit deletes the key that has that ID", c.Key)
 	case was == nil:
 		was = deleted[c.To.ID]
 		delete(deleted, c.To.ID)
 	case c.To.ID != was.ID:
-		return nil, Errorf(BadRequest, "%s exists, so an update must have its content ID, %s", c.Key, was.ID)
+		return nil, Invalidf("%s exists, so an update must have its content ID, %s", c.Key, was.ID)
 	}
 	if was.Type != c.To.Type {
 		return []Conflict{ConflictOf(PayloadDiffers, c.Key)}, nil

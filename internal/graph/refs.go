@@ -36,8 +36,7 @@ func (r Ref) CheckType(t backend.RefType) error {
 	if r.Type == t {
 		return nil
 	}
-	return Errorf(BadRequest, "%s is a %s, and not a %s",
-		r.Name, strings.ToLower(string(r.Type)), strings.ToLower(string(t)))
+	return Invalidf("%s is a %s, and not a %s", r.Name, strings.ToLower(string(r.Type)), strings.ToLower(string(t)))
 }
 
 var (
@@ -60,7 +59,7 @@ func CheckName(name string) error {
 	default:
 		return nil
 	}
-	return Errorf(BadRequest, "%.80q cannot name a branch or a tag: %s", name, problem)
+	return Invalidf("%.80q cannot name a branch or a tag: %s", name, problem)
 }
 
 func (v *View) findRef(ctx context.Context, name string) (Ref, bool, error) {
@@ -112,7 +111,7 @@ func (t *Tx) Create(ctx context.Context, ref Ref) error {
 		return err
 	}
 	if ref.Type != backend.Branch && ref.Type != backend.Tag {
-		return Errorf(BadRequest, "a reference is a BRANCH or a TAG, and not %.20q", ref.Type)
+		return Invalidf("a reference is a BRANCH or a TAG, and not %.20q", ref.Type)
 	}
 	other, taken, err := t.findRef(ctx, ref.Name)
 	if err != nil {
@@ -157,7 +156,7 @@ func (t *Tx) Assign(ctx context.Context, expected Ref, to Hash) (Ref, error) {
 // Delete removes a ref, if it is as expected, and returns it.
 func (t *Tx) Delete(ctx context.Context, expected Ref) (Ref, error) {
 	if expected.IsDefault() {
-		return expected, Errorf(BadRequest, "%s is the default branch, which cannot be deleted", expected.Name)
+		return expected, Invalidf("%s is the default branch, which cannot be deleted", expected.Name)
 	}
 	ref, err := t.Expect(ctx, expected)
 	if err == nil {
@@ -177,6 +176,6 @@ func (v *View) Branch(ctx context.Context, name string) (Ref, error) {
 
 // ReadOnly returns the error for a write to what is not the head of a branch.
 func ReadOnly(what string) error {
-	return Errorf(BadRequest,
+	return Invalidf(
 		"only a branch can be changed, and not %s; make one from it with 'portolan branch NAME --from REF'", what)
 }

@@ -28,7 +28,7 @@ var (
 func ParseSpec(text string) (Spec, error) {
 	parts := specForm.FindStringSubmatch(text)
 	if parts == nil || len(text) > limits.RefSpecBytes {
-		return Spec{}, Errorf(BadRequest, "%.80q is not a ref; write NAME, NAME@HASH, NAME~N or NAME*TIME", text)
+		return Spec{}, Invalidf("%.80q is not a ref; write NAME, NAME@HASH, NAME~N or NAME*TIME", text)
 	}
 	s := Spec{Name: parts[1], Hash: Hash(strings.ToLower(parts[2])), Steps: parts[3]}
 	switch {
@@ -44,7 +44,7 @@ func ParseSpec(text string) (Spec, error) {
 		}
 	}
 	if s.Hash != "" && !hashLike.MatchString(string(s.Hash)) {
-		return s, Errorf(BadRequest, "%.80q is not a commit's hash, which has 8 to 64 hex digits", s.Hash)
+		return s, Invalidf("%.80q is not a commit's hash, which has 8 to 64 hex digits", s.Hash)
 	}
 	return s, nil
 }
@@ -108,7 +108,7 @@ func (v *View) expand(ctx context.Context, start Hash) (Hash, error) {
 		case err != nil:
 			return "", err
 		case len(found) > 1:
-			return "", Errorf(BadRequest, "%d commits have a hash that starts with %s; give more of it", len(found), start)
+			return "", Invalidf("%d commits have a hash that starts with %s; give more of it", len(found), start)
 		case len(found) == 1:
 			return found[0], nil
 		}
@@ -140,7 +140,7 @@ func (v *View) step(ctx context.Context, from Hash, step string) (Hash, error) {
 		}
 		return v.AsOf(ctx, from, t)
 	}
-	return "", Errorf(BadRequest, "%.80q is not a step back; write ~N, ^1, ^2 or *TIME", step)
+	return "", Invalidf("%.80q is not a step back; write ~N, ^1, ^2 or *TIME", step)
 }
 
 var timeLayouts = []string{
@@ -163,6 +163,6 @@ func ParseTime(text string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, Errorf(BadRequest,
+	return time.Time{}, Invalidf(
 		"%.80q is not a time; write it as 2026-01-15T10:30:00Z, or as milliseconds since 1970", text)
 }

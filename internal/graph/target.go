@@ -24,7 +24,7 @@ func ResolveTarget(ctx context.Context, resolve Resolver, spec string) (Ref, err
 		return Ref{}, err
 	}
 	if past {
-		return Ref{}, Errorf(BadRequest,
+		return Ref{}, Invalidf(
 			"%.80q goes back past the first commit, so nothing was moved; choose a commit from 'portolan log'", spec)
 	}
 	return target, nil

@@ -101,7 +101,7 @@ func (r *Repo) CheckNotBorrowed(ctx context.Context, key graph.Key, c *graph.Con
 	if err != nil || folder == "" {
 		return err
 	}
-	return graph.Errorf(graph.BadRequest,
+	return graph.Invalidf(
 		"%s cannot be a collection while its files are in %s, which another server may use; copy its rows to a new table",
 		key, folder)
 }

@@ -119,9 +119,8 @@ func (w *Work) Stage(ctx context.Context, t *tables.Table) error {
 	}
 	folder := t.Files.Location("")
 	if len(standing.Ledger) > 0 && len(s.Note.Issued.Kept()) > 0 && w.Relative(folder) != s.Note.Folder {
-		return graph.Errorf(graph.BadRequest,
-			"the versions of %s are in %s, so a table in %s cannot have any; "+
-				"drop it, and write its rows to the collection's own table",
+		return graph.Invalidf("the versions of %s are in %s, so a table in %s cannot have any; "+
+			"drop it, and write its rows to the collection's own table",
 			t.ID, w.Absolute(s.Note.Folder), folder)
 	}
 	t.Shared = nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,6 +16,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/base/rights"
 	"portolan/internal/base/secret"
+	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/server/httpjson"
 	"portolan/internal/server/nessieapi"
 	"portolan/internal/server/releaseapi"
@@ -35,6 +35,13 @@ type handler struct {
 	working chan struct{} // It holds a token for each API request that is being worked on.
 }
 
+func newHandler(catalog *served.Catalog, opts Options, certificate *certificate) *handler {
+	return &handler{
+		Options: opts, catalog: catalog, apis: mounts(catalog), metrics: newMetrics(opts, certificate),
+		working: make(chan struct{}, limits.Requests),
+	}
+}
+
 // mount is an API, and the paths that lead to it. All other paths are those of the static tree.
 type mount struct {
 	httpjson.API
@@ -51,23 +58,10 @@ func mounts(catalog *served.Catalog) []mount {
 	nessie := nessieapi.API{Repo: catalog.Repo}
 	return []mount{
 		{nessie, "nessie_v2", below(nessieapi.Path)},
-		{nessie, "nessie_v1", below("/api/v1")},
+		{nessie, "nessie_v1", below(nessieapi.PathV1)},
 		{restapi.API{Catalog: catalog}, "iceberg", isREST},
 		{releaseapi.API{Releaser: catalog.Releaser()}, "release", func(path string) bool { return path == releaseapi.Path }},
 	}
-}
-
-// Routes returns the pattern of every route that a server of the catalog has.
-func Routes(catalog *served.Catalog) []string {
-	patterns := []string{"GET " + metricsPath, "GET /{file}"}
-	for path := range maps.Keys(openRoutes) {
-		patterns = append(patterns, "GET "+path)
-	}
-	for _, m := range mounts(catalog) {
-		patterns = append(patterns, m.Patterns()...)
-	}
-	slices.Sort(patterns)
-	return slices.Compact(patterns)
 }
 
 // exchange is the reply to one request, and what the log and the metrics say of it.
@@ -188,23 +182,26 @@ func (h *handler) answerAPI(w *exchange, r *http.Request, api mount) error {
 	default:
 		defer time.AfterFunc(readingTime, cancel).Stop()
 	}
-	select {
-	case h.working <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	value, err := func() (any, error) {
-		defer func() { <-h.working }()
-		return call.Run()
-	}()
+	value, err := h.run(ctx, call)
 	if errors.Is(err, backend.ErrPostAdd) {
 		// The change stands, and the client must not make it again.
-		w.Header().Set("Portolan-Warning", "STAC or the remote could not be brought up to date; run 'portolan sync'")
+		w.Header().Set(wire.WarningHeader, "STAC or the remote could not be brought up to date; run 'portolan sync'")
 	} else if err != nil {
 		return err
 	}
 	httpjson.Write(w, http.StatusOK, value)
 	return err
+}
+
+// run makes a call once few enough others are being worked on.
+func (h *handler) run(ctx context.Context, call httpjson.Call) (any, error) {
+	select {
+	case h.working <- struct{}{}:
+		defer func() { <-h.working }()
+		return call.Run()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // admit returns who has sent a request, if they are let in.
@@ -234,11 +231,4 @@ func (h *handler) admit(w *exchange, r *http.Request) (caller rights.Caller, err
 		caller.Refs = nil
 	}
 	return caller, nil
-}
-
-func newHandler(catalog *served.Catalog, opts Options, certificate *certificate) *handler {
-	return &handler{
-		Options: opts, catalog: catalog, apis: mounts(catalog), metrics: newMetrics(opts, certificate),
-		working: make(chan struct{}, limits.Requests),
-	}
 }

@@ -68,7 +68,8 @@ func Listen(catalog *served.Catalog, opts Options) (*Server, error) {
 		return nil, fault.Errorf(backend.ErrInvalid,
 			"other machines can reach %s, so it needs --token-file; to let anybody in, add --no-auth", opts.Address)
 	}
-	scheme, s := "http", &Server{http: &http.Server{
+	scheme := "http"
+	s := &Server{http: &http.Server{
 		ReadHeaderTimeout: headerTime,
 		IdleTimeout:       idleTime,
 		MaxHeaderBytes:    limits.HeaderBytes,

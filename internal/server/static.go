@@ -16,6 +16,7 @@ import (
 	"portolan/internal/server/httpjson"
 )
 
+// static answers with a file of the static tree.
 func (h *handler) static(w http.ResponseWriter, r *http.Request) error {
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	if name == "" {
@@ -40,7 +41,7 @@ func (h *handler) static(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// object reads the start of a stored file, from wherever it is asked to.
+// object reads a stored file as an io.ReadSeeker, and opens it only where it is read.
 type object struct {
 	ctx    context.Context
 	files  store.Store
@@ -63,8 +64,14 @@ func (o *object) Read(p []byte) (n int, err error) {
 
 func (o *object) Seek(offset int64, whence int) (int64, error) {
 	o.close()
-	o.offset = offset + map[int]int64{io.SeekCurrent: o.offset, io.SeekEnd: o.file.Size}[whence]
-	return o.offset, nil
+	switch whence {
+	case io.SeekCurrent:
+		offset += o.offset
+	case io.SeekEnd:
+		offset += o.file.Size
+	}
+	o.offset = offset
+	return offset, nil
 }
 
 func (o *object) close() {

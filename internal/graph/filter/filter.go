@@ -49,12 +49,12 @@ func Compile(expression string, subject Subject) (*Filter, error) {
 	tree, issues := env.Compile(expression)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, graph.Errorf(graph.BadRequest, "the filter is not CEL over the variables %v: at character %d, %.300s",
+		return nil, graph.Invalidf("the filter is not CEL over the variables %v: at character %d, %.300s",
 			subject, max(0, first.Location.Column())+1, first.Message)
 	}
 	program, err := env.Program(tree, cel.CostLimit(limits.FilterCost), cel.InterruptCheckFrequency(100))
 	if err != nil {
-		return nil, graph.Errorf(graph.BadRequest, "the filter cannot be used: %.300v", err)
+		return nil, graph.Invalidf("the filter cannot be used: %.300v", err)
 	}
 	return &Filter{program}, nil
 }
@@ -69,11 +69,11 @@ func (f *Filter) Match(ctx context.Context, variables func() Variables) (bool, e
 		return false, ctx.Err()
 	}
 	if err != nil {
-		return false, graph.Errorf(graph.BadRequest, "the filter failed: %.300v", err)
+		return false, graph.Invalidf("the filter failed: %.300v", err)
 	}
 	matches, isBool := value.Value().(bool)
 	if !isBool {
-		return false, graph.Errorf(graph.BadRequest, "the filter gives a %s, and not true or false", value.Type().TypeName())
+		return false, graph.Invalidf("the filter gives a %s, and not true or false", value.Type().TypeName())
 	}
 	return matches, nil
 }

@@ -95,7 +95,7 @@ func (c *Content) Content() (*graph.Content, error) {
 		kept.Properties = map[string]string{versionProperty: version, signatureProperty: c.Signature}
 		maps.DeleteFunc(kept.Properties, func(_, value string) bool { return value == "" })
 	default:
-		err = graph.Errorf(graph.BadRequest, "a content's type must be %s, %s, %s or %s, and not %.40q",
+		err = graph.Invalidf("a content's type must be %s, %s, %s or %s, and not %.40q",
 			graph.Table, graph.SQLView, graph.Function, graph.Namespace, c.Type)
 	}
 	if err != nil {
@@ -106,7 +106,7 @@ func (c *Content) Content() (*graph.Content, error) {
 
 func (c *Content) readVersion(into any) error {
 	if c.Version != nil && json.Unmarshal(c.Version, into) != nil {
-		return graph.Errorf(graph.BadRequest,
+		return graph.Invalidf(
 			"a view's versionId is a whole number and a function's is a string, so %.40s will not do", c.Version)
 	}
 	return nil

@@ -49,7 +49,7 @@ func (m *CommitMeta) Given() (graph.Meta, error) {
 		return graph.Meta{}, nil
 	}
 	if m.Hash != "" || m.Committer != "" || !m.CommitTime.IsZero() || len(m.Parents) > 0 {
-		return graph.Meta{}, graph.Errorf(graph.BadRequest,
+		return graph.Meta{}, graph.Invalidf(
 			"the server sets a commit's hash, committer, time and parents; leave those out")
 	}
 	return m.meta(), nil

@@ -18,7 +18,7 @@ func (a *attempt) collection(
 	w := a.work
 	// Even a table without versions takes none, because that content could claim to have some.
 	if _, ours := tables.CollectionAt(sides.Key); ours && a.Keys[sides.Key].Resolved.Is(graph.Table) {
-		return nil, graph.Errorf(graph.BadRequest,
+		return nil, graph.Invalidf(
 			"%s is a collection, so it is merged by its assets and takes no resolved content", sides.Key)
 	}
 	id, versioned, err := w.Versioned(ctx, sides.Key, sides.Base, sides.Source, sides.Target)

@@ -27,7 +27,7 @@ func admitChange(
 ) (*graph.Content, error) {
 	id, ours := tables.CollectionAt(change.Key)
 	if !ours {
-		return nil, graph.Errorf(graph.BadRequest, "a collection with released versions cannot be renamed to %s", change.Key)
+		return nil, graph.Invalidf("a collection with released versions cannot be renamed to %s", change.Key)
 	}
 	if err := w.CheckNotBorrowed(ctx, change.Key, change.To); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func admitChange(
 		next, err = w.ReadTable(ctx, id, change.To.Metadata, s.Note)
 	}
 	if errors.Is(err, backend.ErrDamaged) {
-		return nil, graph.Errorf(graph.BadRequest,
+		return nil, graph.Invalidf(
 			"%s must name a table's metadata file, and %s is none", change.Key, w.Absolute(change.To.Metadata))
 	}
 	if err != nil {
@@ -100,7 +100,7 @@ func judge(w *repo.Work, old, next *tables.Table, writer admit.Writer) (admit.Ad
 // wrong, because it sees one line of history.
 func checkColleague(ctx context.Context, w *repo.Work, next *tables.Table, a admit.Admission) error {
 	if !w.IsDefault() {
-		return graph.Errorf(graph.BadRequest,
+		return graph.Invalidf(
 			"a client can make versions only on %s; on %s, publish in the catalog's folder", backend.DefaultBranch, w.Head.Name)
 	}
 	note := w.States[next.ID].Note
@@ -124,8 +124,7 @@ func checkColleague(ctx context.Context, w *repo.Work, next *tables.Table, a adm
 	if len(a.Renumbered) > 0 {
 		action = "rebase"
 	}
-	return graph.Errorf(graph.BadRequest,
-		"branches or tags share the files of %s, so %s it in the catalog's folder", next.ID, action)
+	return graph.Invalidf("branches or tags share the files of %s, so %s it in the catalog's folder", next.ID, action)
 }
 
 // stageFromClient stages a collection's metadata that a client wrote. A Nessie client writes

@@ -53,7 +53,7 @@ func (s *Session) existing(ctx context.Context, at graph.Ref, t graph.Type, key 
 	case err != nil || c.Is(t):
 		return c, err
 	case c != nil:
-		return nil, graph.Errorf(graph.BadRequest, "%s is a %s, and not a %s", key, nounOf(c.Type), nounOf(t))
+		return nil, graph.Invalidf("%s is a %s, and not a %s", key, nounOf(c.Type), nounOf(t))
 	}
 	entries, err := s.Catalog.Entries(ctx, at)
 	if err != nil {
@@ -169,9 +169,11 @@ func (r reversion) run(ctx context.Context, s *Session) (*Result, error) {
 	keys := slices.Compact(slices.Sorted(slices.Values(r.keys)))
 	var names []string
 	for _, key := range keys {
-		if c, err := s.Catalog.Content(ctx, from, key); err != nil {
+		c, err := s.Catalog.Content(ctx, from, key)
+		if err != nil {
 			return nil, err
-		} else if c == nil && !r.allowDeletes {
+		}
+		if c == nil && !r.allowDeletes {
 			return nil, graph.Errorf(graph.ContentNotFound, "%s was not found in commit %s; to delete it, add ALLOW DELETES",
 				key, from.Hash.Short())
 		}

@@ -227,7 +227,8 @@ var forms = []string{
 	"CREATE NAMESPACE key [ON branch] [SET name = value {AND ...}]",
 	"ALTER NAMESPACE key [ON branch] [SET name = value {AND ...}] [REMOVE name {AND ...}]",
 	"REVERT CONTENT [DRY] OF key {AND ...} [ON branch] TO STATE [ON ref] [AT hash|time] [ALLOW DELETES]",
-	releaseForm,
+	"RELEASE [DRY] collection [ON branch] [MESSAGE text] [VERSION number] [BUMP PATCH|MINOR|MAJOR] " +
+		"[BREAKING] [ALLOW guard {AND ...}]",
 	"CONNECT TO url [ON ref] [USING name = value {AND ...}]",
 	"HELP [word]",
 	"EXIT",

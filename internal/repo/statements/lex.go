@@ -121,7 +121,8 @@ func (l *lexer) next() (t token, err error) {
 	var text strings.Builder
 	for l.at < len(l.script) {
 		rest := l.script[l.at:]
-		if first, _ := utf8.DecodeRuneInString(rest); ends(first) {
+		first, _ := utf8.DecodeRuneInString(rest)
+		if ends(first) {
 			break
 		}
 		p := part{quoted: strings.ContainsAny(rest[:1], quotes)}

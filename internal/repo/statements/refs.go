@@ -23,11 +23,6 @@ func refTable(refs ...graph.Ref) *Result {
 	return result
 }
 
-func hasCode(err error, code graph.Code) bool {
-	refusal, ok := errors.AsType[*graph.Error](err)
-	return ok && refusal.Code == code
-}
-
 func createRef(ref graph.Ref, from place, ifAbsent bool) action {
 	return func(ctx context.Context, s *Session) (*Result, error) {
 		source, err := s.resolve(ctx, from)
@@ -35,7 +30,7 @@ func createRef(ref graph.Ref, from place, ifAbsent bool) action {
 			return nil, err
 		}
 		made, err := s.Catalog.Create(ctx, ref.Type, ref.Name, source)
-		if ifAbsent && hasCode(err, graph.RefExists) {
+		if ifAbsent && graph.HasCode(err, graph.RefExists) {
 			made, err = s.resolve(ctx, place{Type: ref.Type, Name: ref.Name})
 			if err == nil {
 				return refTable(made).say("The %s already exists, at %s.", made, made.Hash.Short()), nil
@@ -51,13 +46,13 @@ func createRef(ref graph.Ref, from place, ifAbsent bool) action {
 func dropRef(ref graph.Ref, ifExists bool) action {
 	return func(ctx context.Context, s *Session) (*Result, error) {
 		dropped, err := s.Catalog.Delete(ctx, ref)
-		if ifExists && hasCode(err, graph.RefNotFound) {
+		if ifExists && graph.HasCode(err, graph.RefNotFound) {
 			return refTable().say("There is no %s.", ref), nil
 		}
 		if err != nil {
 			return nil, err
 		}
-		if inUse, _ := graph.ParseSpec(s.Ref); inUse.Name == ref.Name {
+		if s.nameInUse() == ref.Name {
 			s.Ref = backend.DefaultBranch
 		}
 		return refTable(dropped).say("Deleted the %s, which was at %s.", dropped, dropped.Hash.Short()), nil
@@ -66,8 +61,7 @@ func dropRef(ref graph.Ref, ifExists bool) action {
 
 func assignRef(ref graph.Ref, to place) action {
 	return func(ctx context.Context, s *Session) (*Result, error) {
-		inUse, _ := graph.ParseSpec(s.Ref)
-		ref.Name = cmp.Or(ref.Name, inUse.Name)
+		ref.Name = cmp.Or(ref.Name, s.nameInUse())
 		target, err := graph.ResolveTarget(ctx, s.Catalog.Resolve, s.spec(to))
 		if err != nil {
 			return nil, err
@@ -89,7 +83,7 @@ func use(p place) action {
 		if err != nil {
 			return nil, err
 		}
-		if spec, _ := graph.ParseSpec(s.spec(p)); spec.IsHead() {
+		if parsed(s.spec(p)).IsHead() {
 			s.Ref = ref.Name
 		} else {
 			s.Ref = ref.Name + "@" + string(ref.Hash)
@@ -165,7 +159,7 @@ func merge(source place, m branches.Request) action {
 			return nil, err
 		}
 		into := place{Name: m.Into}
-		if inUse, _ := graph.ParseSpec(s.Ref); m.Into == "" && inUse.Name == m.Source.Name {
+		if m.Into == "" && s.nameInUse() == m.Source.Name {
 			into.Name = backend.DefaultBranch
 		}
 		target, err := s.branch(ctx, into)
@@ -174,21 +168,22 @@ func merge(source place, m branches.Request) action {
 		}
 		m.Into, m.Seen = target.Name, target.Hash
 		merged, err := s.Catalog.Merge(ctx, m)
-		if err != nil && !errors.Is(err, backend.ErrPostAdd) && !hasCode(err, graph.RefConflict) {
+		if err != nil && !errors.Is(err, backend.ErrPostAdd) && !graph.HasCode(err, graph.RefConflict) {
 			return nil, err
 		}
 		result := table("key", "behavior", "conflict", "version", "hash")
+		versions := map[graph.Key]any{}
+		for _, v := range merged.Versions {
+			if v.Version != "" {
+				versions[tables.KeyOf(v.Collection)] = v.Version
+			}
+		}
 		for _, d := range merged.Details {
-			var conflict, version any
+			var conflict any
 			if len(d.Conflicts) > 0 {
 				conflict = d.Conflicts[0].Type
 			}
-			for _, v := range merged.Versions {
-				if tables.KeyOf(v.Collection) == d.Key && v.Version != "" {
-					version = v.Version
-				}
-			}
-			result.add(d.Key.String(), d.Behavior, conflict, version, merged.After)
+			result.add(d.Key.String(), d.Behavior, conflict, versions[d.Key], merged.After)
 		}
 		switch {
 		case merged.After != merged.Before:

@@ -17,9 +17,6 @@ type Releaser interface {
 	Release(ctx context.Context, asked clients.Release) (clients.Released, error)
 }
 
-const releaseForm = "RELEASE [DRY] collection [ON branch] [MESSAGE text] [VERSION number] [BUMP PATCH|MINOR|MAJOR] " +
-	"[BREAKING] [ALLOW guard {AND ...}]"
-
 func (p *parser) release() action {
 	asked := clients.Release{DryRun: p.has("DRY")}
 	asked.Collection = p.collection()
@@ -67,7 +64,7 @@ func (p *parser) guard() backend.Guard {
 func release(on place, asked clients.Release) action {
 	return func(ctx context.Context, s *Session) (*Result, error) {
 		asked.Ref = s.spec(on)
-		if spec, _ := graph.ParseSpec(asked.Ref); !spec.IsHead() {
+		if !parsed(asked.Ref).IsHead() {
 			return nil, graph.ReadOnly(asked.Ref)
 		}
 		done, err := s.Releaser.Release(ctx, asked)

@@ -97,13 +97,20 @@ func (s *Session) Run(ctx context.Context, statement Statement) (*Result, error)
 	return result, err
 }
 
+// parsed returns the parts of a spec. If the spec is wrong, resolving it says so.
+func parsed(text string) graph.Spec {
+	spec, _ := graph.ParseSpec(text)
+	return spec
+}
+
+// nameInUse returns the name of the ref in use, which is empty for a detached commit.
+func (s *Session) nameInUse() string { return parsed(s.Ref).Name }
+
 // spec returns the way in which a place names its commit.
 func (s *Session) spec(p place) string {
 	spec := cmp.Or(p.Name, s.Ref, backend.DefaultBranch)
 	if strings.HasPrefix(p.At, "@") {
-		// If the spec is wrong, resolving it says so.
-		parsed, _ := graph.ParseSpec(spec)
-		return parsed.Name + p.At
+		return parsed(spec).Name + p.At
 	}
 	return spec + p.At
 }
@@ -127,10 +134,10 @@ func (p place) checkType(ref graph.Ref) error {
 // branch resolves a place that is to be changed.
 func (s *Session) branch(ctx context.Context, p place) (graph.Ref, error) {
 	ref, err := s.resolve(ctx, p)
-	if spec, _ := graph.ParseSpec(s.spec(p)); err == nil {
-		err = spec.CheckWritable(ref)
+	if err != nil {
+		return ref, err
 	}
-	return ref, err
+	return ref, parsed(s.spec(p)).CheckWritable(ref)
 }
 
 func (s selection) matches(ctx context.Context, name string, variables func() filter.Variables) (bool, error) {
@@ -173,7 +180,7 @@ func help(topic string) action {
 			}
 		}
 		if result.Rows == nil {
-			return nil, graph.Errorf(graph.BadRequest, "no statement has the words %.80q; HELP alone lists them all", topic)
+			return nil, graph.Invalidf("no statement has the words %.80q; HELP alone lists them all", topic)
 		}
 		return result, nil
 	}

@@ -192,3 +192,14 @@ func TestIssuerMustBeSound(t *testing.T) {
 		testenv.Fails(t, err, backend.ErrInvalid, words)
 	}
 }
+
+func TestTheLogNamesAClaimThatTokensLack(t *testing.T) {
+	issuer := issuertest.Start(t)
+	const misspelt = "read oidc gruops=gis\nwrite oidc sub=robot\n"
+	g, err := open(t, misspelt, access.Options{Issuer: issuer.URL, Audience: issuertest.Audience})
+	testenv.Must(t, err)
+	g.expect(map[string]string{issuer.Token(claims{"groups": "gis"}): "403"})
+	for _, text := range []string{"claims_lacking=[gruops]", " groups "} {
+		testenv.Equal(t, g.log.String(), strings.Contains(g.log.String(), text), true)
+	}
+}

@@ -122,7 +122,8 @@ func (f *tokenFile) check(rules []rule) error {
 	if len(rules) == 0 {
 		return errors.New("line 1: it has no tokens; add a line 'write TOKEN'")
 	}
-	if at := slices.IndexFunc(rules, func(r rule) bool { return r.claims != nil }); at >= 0 && !f.hasIssuer {
+	at := slices.IndexFunc(rules, func(r rule) bool { return r.claims != nil })
+	if at >= 0 && !f.hasIssuer {
 		return fmt.Errorf("line %d: a rule for OIDC needs --oidc-issuer and --oidc-audience", rules[at].number)
 	}
 	// The start of a line is a shorter token, or one that may change more refs. A file of plain

@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -141,6 +140,9 @@ func (i *issuer) identify(ctx context.Context, raw string, rules []rule) (caller
 		caller.Name = held.name(i.NameClaim)
 	}
 	if !matched {
+		// The claims that the rules ask for are for the server's keeper to know, so only the log has them.
+		i.Log.Warn("no rule for OIDC applies to a valid token", "caller", caller.Name,
+			"claims_lacking", held.lacking(rules), "claims_held", slices.Sorted(maps.Keys(held)))
 		return rights.Caller{Name: caller.Name}, httpjson.Errorf(http.StatusForbidden,
 			"the token is valid, but no rule gives %q any rights; ask for a line in the server's file of tokens", caller.Name)
 	}
@@ -148,56 +150,6 @@ func (i *issuer) identify(ctx context.Context, raw string, rules []rule) (caller
 		return rights.Caller{}, httpjson.Errorf(http.StatusForbidden, "the token has no claim that can name its bearer")
 	}
 	return caller, nil
-}
-
-// claims are what a token says of its bearer.
-type claims map[string]any
-
-// at returns a claim. A name with dots may lead into one, as "realm_access.roles" does.
-func (c claims) at(name string) any {
-	if value, found := c[name]; found {
-		return value
-	}
-	first, rest, _ := strings.Cut(name, ".")
-	inner, nested := c[first].(map[string]any)
-	if !nested {
-		return nil
-	}
-	return claims(inner).at(rest)
-}
-
-// meet reports whether the token has each wanted value.
-func (c claims) meet(wanted map[string]string) bool {
-	for name, want := range wanted {
-		if !c.has(name, want) {
-			return false
-		}
-	}
-	return true
-}
-
-// has reports whether a claim is that value, or a list with it.
-func (c claims) has(name, want string) bool {
-	switch value := c.at(name).(type) {
-	case []any:
-		return slices.Contains(value, any(want))
-	case bool:
-		return strconv.FormatBool(value) == want
-	case string:
-		isScopes := name == "scope" || name == "scp" // OAuth lists those with spaces between them.
-		return value == want || (isScopes && slices.Contains(strings.Fields(value), want))
-	}
-	return false
-}
-
-// name returns the first usable name among a claim, the email and the subject.
-func (c claims) name(claim string) string {
-	for _, from := range []string{claim, "email", "sub"} {
-		if name, _ := c.at(from).(string); isName(name) {
-			return name
-		}
-	}
-	return ""
 }
 
 // documents reads from the issuer within limits, and repeats each answer for a moment.

@@ -84,7 +84,8 @@ func isHeading(word string, hasNames bool) bool {
 
 func parseRule(words []string) (r rule, err error) {
 	// A token alone may write, but "read:TOKEN" must not pass for one.
-	if first := keyword(words[0]); len(words) == 1 && first != "read" && first != "write" {
+	first := keyword(words[0])
+	if len(words) == 1 && first != "read" && first != "write" {
 		words = []string{"write", words[0]}
 	}
 	level := strings.ToLower(words[0])

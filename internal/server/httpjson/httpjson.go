@@ -1,4 +1,4 @@
-// Package httpjson holds what the server's two APIs share: routes, bodies with
+// Package httpjson holds what the server's APIs share: routes, bodies with
 // limits, paging tokens, and the status of an error.
 package httpjson
 
@@ -71,7 +71,8 @@ func Read(r *http.Request, into any) error {
 		return tooLarge
 	}
 	body := io.LimitReader(r.Body, limits.RequestBytes+1)
-	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	encoding := strings.ToLower(r.Header.Get("Content-Encoding"))
+	switch encoding {
 	case "", "identity":
 	case "gzip":
 		unzipped, err := gzip.NewReader(body)
@@ -154,28 +155,32 @@ func (p Page) Full(items int) bool { return p.Size > 0 && items >= p.Size }
 // HeaderMeta adds what the headers Nessie-Commit-* say of a commit.
 func HeaderMeta(r *http.Request, meta graph.Meta) graph.Meta {
 	for name, values := range r.Header {
-		list := func() (items []string) {
-			for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
-				items = append(items, strings.TrimSpace(item))
-			}
-			return items
-		}
-		switch part, _ := strings.CutPrefix(strings.ToLower(name), "nessie-commit-"); {
-		case len(part) == len(name):
+		part, ours := strings.CutPrefix(strings.ToLower(name), "nessie-commit-")
+		property, isProperty := strings.CutPrefix(part, "property-")
+		switch {
+		case !ours:
 		case part == "message":
 			meta.Message = values[0]
 		case part == "authors":
-			meta.Authors = append(meta.Authors, list()...)
+			meta.Authors = append(meta.Authors, listed(values)...)
 		case part == "signedoffby":
-			meta.SignedOffBy = append(meta.SignedOffBy, list()...)
-		case strings.HasPrefix(part, "property-"):
+			meta.SignedOffBy = append(meta.SignedOffBy, listed(values)...)
+		case isProperty:
 			if meta.Properties == nil {
 				meta.Properties = map[string][]string{}
 			}
-			meta.Properties[strings.TrimPrefix(part, "property-")] = values
+			meta.Properties[property] = values
 		}
 	}
 	return meta
+}
+
+// listed returns the items of a header that lists them with commas.
+func listed(values []string) (items []string) {
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
 }
 
 // Base returns the address at which the client reached the server.

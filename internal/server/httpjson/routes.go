@@ -20,7 +20,8 @@ type Route[R any] struct {
 func Segments(r *http.Request, prefix string) (segments []string) {
 	// URL.EscapedPath would forget an escaped slash if the client left another character bare.
 	for segment := range strings.SplitSeq(cmp.Or(r.URL.RawPath, r.URL.EscapedPath()), "/") {
-		if text, _ := url.PathUnescape(segment); text != "" {
+		text, _ := url.PathUnescape(segment)
+		if text != "" {
 			segments = append(segments, text)
 		}
 	}

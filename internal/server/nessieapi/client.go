@@ -3,6 +3,7 @@ package nessieapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"portolan/backend"
@@ -42,20 +43,24 @@ func (c *Client) Merge(ctx context.Context, m branches.Request) (branches.Merged
 	}
 	var reply wire.Merged
 	path := wire.Tree(graph.Ref{Name: m.Into, Hash: m.Seen}) + "/history/merge"
-	if err := c.Call(ctx, http.MethodPost, path, body, &reply); err != nil {
+	err := c.Call(ctx, http.MethodPost, path, body, &reply)
+	if err != nil && !errors.Is(err, backend.ErrPostAdd) {
 		return branches.Merged{}, err
 	}
 	result := branches.Merged{Before: reply.Before, After: cmp.Or(reply.After, reply.Before), Base: reply.Ancestor}
-	var plan graph.Plan
+	var conflicts []graph.Conflict
 	for _, d := range reply.Details {
 		detail := graph.Detail{Key: graph.KeyOf(d.Key.Elements...), Behavior: d.Behavior}
 		if d.Conflict != nil {
 			detail.Conflicts = []graph.Conflict{{Type: d.Conflict.Type, Key: detail.Key, Message: d.Conflict.Message}}
 		}
-		plan.Details = append(plan.Details, detail)
+		result.Details = append(result.Details, detail)
+		conflicts = append(conflicts, detail.Conflicts...)
 	}
-	result.Details = plan.Details
-	return result, graph.Refuse(plan.Conflicts())
+	if conflicts != nil {
+		return result, graph.Refuse(conflicts)
+	}
+	return result, err
 }
 
 // RestoreKeys gives keys the contents that they have at a commit.

@@ -1,17 +1,22 @@
 package nessieapi
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"slices"
+
+	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/base/durable"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
+	"portolan/internal/collection/state"
 	"portolan/internal/graph"
 )
 
-// This file keeps a client from pointing a table at files that are not there.
+// This file keeps a client from pointing a table at files that are not there, or are a collection's.
 
 // checkPuts checks the tables that operations put, against the commit that the client has seen.
 func (r *request) checkPuts(seen graph.Ref, operations []graph.Operation) error {
@@ -33,24 +38,20 @@ func (r *request) checkPuts(seen graph.Ref, operations []graph.Operation) error 
 		if !op.Content.Is(graph.Table) {
 			continue
 		}
-		key, renamed := keys[op.Content.ID]
-		if !renamed {
-			key = op.Key
-		}
-		if err := r.checkTable(seen, key, op.Content); err != nil {
+		if err := r.checkTable(seen, cmp.Or(keys[op.Content.ID], op.Key), op.Key, op.Content); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkTable checks a content that is to follow what a key holds at a commit. Nessie's API lets a
-// content name any file, so one that is not metadata is refused only in place of one that is.
-func (r *request) checkTable(at graph.Ref, key graph.Key, c *graph.Content) error {
+// checkTable checks a content that is to be put at key, and to follow what from holds at a commit. Nessie's
+// API lets a content name any file, so one that is not metadata is refused only in place of one that is.
+func (r *request) checkTable(at graph.Ref, from, key graph.Key, c *graph.Content) error {
 	if !c.Is(graph.Table) {
 		return nil
 	}
-	was, err := r.Previous(r.ctx, at, key)
+	was, err := r.Content(r.ctx, at, from)
 	if err != nil && !errors.Is(err, tables.ErrPruned) {
 		return err
 	}
@@ -59,16 +60,25 @@ func (r *request) checkTable(at graph.Ref, key graph.Key, c *graph.Content) erro
 		return err
 	}
 	next, err := r.readTable(c)
+	_, isCollection := tables.CollectionAt(key)
 	switch {
-	case err != nil:
+	case err != nil || (next == nil && old == nil):
 		return err
-	case next != nil:
-		storage := admit.Storage{Open: r.Main.OpenStore, Warehouse: r.Warehouse(), Borrowed: r.BorrowedFolder}
-		return storage.CheckFiles(r.ctx, old, next.Metadata)
-	case old != nil:
-		return badRequest("%s must name a table's metadata file, and %.500q is none", key, r.Absolute(c.Metadata))
+	case next == nil:
+		return graph.Invalidf("%s must name a table's metadata file, and %.500q is none", from, r.Absolute(c.Metadata))
+	case !isCollection && hasVersions(next) && (from != key || !hasVersions(old)):
+		// Nothing guards a table under another key, so an engine could expire the versions there.
+		return graph.Invalidf("a collection with released versions cannot be renamed to %s, or registered as that; "+
+			"copy its rows to a new table", key)
 	}
-	return nil
+	storage := admit.Storage{Open: r.Main.OpenStore, Warehouse: r.Warehouse(), Borrowed: r.BorrowedFolder}
+	return storage.CheckFiles(r.ctx, old, next.Metadata)
+}
+
+// hasVersions reports whether a table, which may be nil, lists a released version.
+func hasVersions(t *tables.Table) bool {
+	isVersion := func(s table.Snapshot) bool { return state.IsVersion(&s) }
+	return t != nil && slices.ContainsFunc(t.Metadata.Snapshots(), isVersion)
 }
 
 // readTable returns nil unless a content names a table's metadata.

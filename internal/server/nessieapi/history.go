@@ -51,39 +51,20 @@ func (r *request) history() (any, error) {
 	return reply, nil
 }
 
+// logEntry returns a commit as a log has it, and whether the filter chooses it. It reads the
+// commit's operations only if the filter or the reply needs them.
 func (r *request) logEntry(c *graph.Commit, l listing) (listed wire.LogEntry, matches bool, err error) {
 	var unread error
 	operations := sync.OnceValue(func() []wire.Operation {
 		var changes []graph.Change
 		changes, unread = r.Graph.Changes(r.ctx, c.Parent, c.Hash)
-		operations := make([]wire.Operation, len(changes))
-		for i, change := range changes {
-			operations[i] = wire.Operation{
-				Type: graph.Put, Key: wire.KeyOf(change.Key), Content: wire.ContentOf(change.Key, change.To, r.Absolute),
-			}
-			if change.To == nil {
-				operations[i].Type = graph.Delete
-			}
-		}
-		return operations
+		return each(changes, func(c graph.Change) wire.Operation { return wire.PutOrDelete(c.Key, r.shown(c.Key, c.To)) })
 	})
 	matches, err = l.filter.Match(r.ctx, func() filter.Variables {
-		return filter.Variables{"commit": filter.Commit(c), "operations": func() any {
-			seen := []filter.Variables{}
-			for _, op := range operations() {
-				variables := filter.Key(graph.KeyOf(op.Key.Elements...))
-				c := wire.ValueOf(op.Content)
-				variables["type"], variables["content"] = string(op.Type), filter.Variables{
-					"type":             string(c.Type),
-					"id":               c.ID,
-					"metadataLocation": c.Location,
-					"snapshotId":       wire.ValueOf(c.Snapshot),
-					"properties":       c.Properties,
-				}
-				seen = append(seen, variables)
-			}
-			return seen
-		}}
+		return filter.Variables{
+			"commit":     filter.Commit(c),
+			"operations": func() any { return each(operations(), filter.Operation) },
+		}
 	})
 	listed = wire.LogEntry{Meta: wire.MetaOf(c), Parent: c.Parent}
 	if matches && l.all {

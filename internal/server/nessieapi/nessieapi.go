@@ -13,7 +13,6 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/graph"
-	"portolan/internal/graph/filter"
 	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/repo"
 	"portolan/internal/server/httpjson"
@@ -78,7 +77,7 @@ func (a API) Match(r *http.Request) (httpjson.Call, error) {
 	query, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
 	if err != nil {
 		// Otherwise a filter might be left out unnoticed.
-		return httpjson.Call{}, badRequest("the query cannot be read: %v", err)
+		return httpjson.Call{}, graph.Invalidf("the query cannot be read: %v", err)
 	}
 	call.query = query
 	return route.Bind(r, call), nil
@@ -96,12 +95,10 @@ func joinRefs(segments []string) []string {
 	return segments
 }
 
-func badRequest(format string, args ...any) error {
-	return graph.Errorf(graph.BadRequest, format, args...)
-}
-
 var codes = map[int]graph.Code{
-	http.StatusBadRequest: graph.BadRequest, http.StatusForbidden: "FORBIDDEN", http.StatusConflict: graph.RefConflict,
+	http.StatusBadRequest:            graph.BadRequest,
+	http.StatusForbidden:             "FORBIDDEN",
+	http.StatusConflict:              graph.RefConflict,
 	http.StatusRequestEntityTooLarge: graph.BadRequest,
 	http.StatusUnsupportedMediaType:  "UNSUPPORTED_MEDIA_TYPE",
 	http.StatusServiceUnavailable:    "SERVICE_UNAVAILABLE",
@@ -155,6 +152,12 @@ func (r *request) config() (any, error) {
 // repositoryConfig lists the settings that Nessie's own tools store, of which there are none.
 func (*request) repositoryConfig() (any, error) { return struct{}{}, nil }
 
+// shown returns a content as the API has it. c may be nil.
+func (r *request) shown(key graph.Key, c *graph.Content) *wire.Content {
+	return wire.ContentOf(key, c, r.Absolute)
+}
+
+// at resolves the ref that a part of the path names.
 func (r *request) at(parameter string) (graph.Ref, error) {
 	return r.Graph.Resolve(r.ctx, r.http.PathValue(parameter))
 }
@@ -167,52 +170,20 @@ func (r *request) expected() (graph.Ref, error) {
 		return graph.Ref{}, err
 	}
 	if spec.Hash == "" || spec.Name == "" {
-		return graph.Ref{}, badRequest("a change needs the ref and the hash at which you saw it, as in main@HASH")
+		return graph.Ref{}, graph.Invalidf("a change needs the ref and the hash at which you saw it, as in main@HASH")
 	}
 	ref := graph.Ref{Name: spec.Name, Hash: spec.Hash}
 	if spec.Steps != "" || len(spec.Hash) < len(graph.Origin) {
 		ref, err = r.at("ref")
 	}
-	ref.Type = backend.RefType(strings.ToUpper(r.query.Get("type")))
+	ref.Type = r.refType()
 	return ref, err
 }
 
 // commitAt resolves the source of a change, which a body gives by a hash and perhaps a name.
 func (r *request) commitAt(name, hash string) (graph.Ref, error) {
 	if hash == "" || strings.ContainsAny(hash[:1], "~^*") {
-		return graph.Ref{}, badRequest("the source needs a hash, as in HASH or HASH~1")
+		return graph.Ref{}, graph.Invalidf("the source needs a hash, as in HASH or HASH~1")
 	}
 	return graph.ResolveTarget(r.ctx, r.Graph.Resolve, name+"@"+hash)
-}
-
-func (r *request) fetchesAll() (bool, error) {
-	fetch := strings.ToUpper(r.query.Get("fetch"))
-	if fetch != "" && fetch != "ALL" && fetch != "MINIMAL" {
-		return false, badRequest("fetch must be ALL or MINIMAL")
-	}
-	return fetch == "ALL", nil
-}
-
-// listing is what every list takes.
-type listing struct {
-	httpjson.Page
-	filter *filter.Filter
-	all    bool
-}
-
-func (r *request) listing(subject filter.Subject) (l listing, err error) {
-	l.Page, err = httpjson.ReadPage(r.http, r.pageSize, r.pageToken)
-	if err != nil {
-		return l, err
-	}
-	l.all, err = r.fetchesAll()
-	if err != nil {
-		return l, err
-	}
-	l.filter, err = filter.Compile(r.query.Get("filter"), subject)
-	return l, err
-}
-
-func pageFrom[T ~string](next T) wire.Page {
-	return wire.Page{HasMore: true, Token: httpjson.Token(next)}
 }

@@ -1,6 +1,7 @@
 package nessieapi
 
 import (
+	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -11,8 +12,16 @@ import (
 	"portolan/internal/server/httpjson"
 )
 
-// described returns a ref with its metadata, and what a filter sees of that.
-func (r *request) described(ref graph.Ref) (wire.Reference, filter.Variables, error) {
+func oneReference(ref graph.Ref, err error) (any, error) {
+	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
+}
+
+func (r *request) refType() backend.RefType {
+	return backend.RefType(strings.ToUpper(r.query.Get("type")))
+}
+
+// described returns a ref with its metadata, and what a filter sees of that. main is the default branch.
+func (r *request) described(ref, main graph.Ref) (wire.Reference, filter.Variables, error) {
 	reply, variables := wire.ReferenceOf(ref), filter.Ref(ref)
 	head, err := r.Graph.Commit(r.ctx, ref.Hash)
 	if err != nil {
@@ -24,20 +33,14 @@ func (r *request) described(ref graph.Ref) (wire.Reference, filter.Variables, er
 	}
 	var d graph.Divergence
 	if ref.Type == backend.Branch && !ref.IsDefault() {
-		main, err := r.Graph.Ref(r.ctx, backend.DefaultBranch)
-		if err == nil {
-			d, err = r.Graph.Diverge(r.ctx, ref.Hash, main.Hash)
-		}
-		if err != nil {
-			return reply, nil, err
-		}
+		d, err = r.Graph.Diverge(r.ctx, ref.Hash, main.Hash)
 		metadata.Ahead, metadata.Behind, metadata.Ancestor = &d.Ahead, &d.Behind, d.Base
 	}
 	variables["refMeta"] = filter.Variables{
 		"numCommitsAhead": d.Ahead, "numCommitsBehind": d.Behind, "commonAncestorHash": string(d.Base),
 		"numTotalCommits": head.Height, "commitMetaOfHEAD": variables["commit"],
 	}
-	return reply, variables, nil
+	return reply, variables, err
 }
 
 func (r *request) listRefs() (any, error) {
@@ -46,6 +49,10 @@ func (r *request) listRefs() (any, error) {
 		return nil, err
 	}
 	refs, err := r.Graph.Refs(r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	main := refs[slices.IndexFunc(refs, graph.Ref.IsDefault)]
 	reply := wire.References{References: []wire.Reference{}}
 	for _, ref := range refs {
 		if ref.Name < l.From {
@@ -53,12 +60,13 @@ func (r *request) listRefs() (any, error) {
 		}
 		listed, variables := wire.ReferenceOf(ref), filter.Variables(nil)
 		if l.all || l.filter != nil {
-			listed, variables, err = r.described(ref)
+			listed, variables, err = r.described(ref, main)
 			if err != nil {
 				return nil, err
 			}
 		}
-		switch matches, err := l.filter.Match(r.ctx, func() filter.Variables { return variables }); {
+		matches, err := l.filter.Match(r.ctx, func() filter.Variables { return variables })
+		switch {
 		case err != nil:
 			return nil, err
 		case matches && l.Full(len(reply.References)):
@@ -70,7 +78,7 @@ func (r *request) listRefs() (any, error) {
 			reply.References = append(reply.References, wire.ReferenceOf(ref))
 		}
 	}
-	return reply, err
+	return reply, nil
 }
 
 func (r *request) getRef() (any, error) {
@@ -83,13 +91,17 @@ func (r *request) getRef() (any, error) {
 		return nil, err
 	}
 	if !spec.IsHead() {
-		return nil, badRequest("this route takes a ref's name, without a hash")
+		return nil, graph.Invalidf("this route takes a ref's name, without a hash")
 	}
 	ref, err := r.at("ref")
-	reply := wire.ReferenceOf(ref)
-	if err == nil && all {
-		reply, _, err = r.described(ref)
+	if err != nil || !all {
+		return oneReference(ref, err)
 	}
+	main, err := r.Graph.Ref(r.ctx, backend.DefaultBranch)
+	if err != nil {
+		return nil, err
+	}
+	reply, _, err := r.described(ref, main)
 	return wire.OneReference{Reference: reply}, err
 }
 
@@ -108,12 +120,7 @@ func (r *request) createRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.create(backend.RefType(strings.ToUpper(r.query.Get("type"))), r.query.Get("name"), from)
-}
-
-func (r *request) create(kind backend.RefType, name string, from graph.Ref) (any, error) {
-	ref, err := branches.Create(r.ctx, r.Repo, kind, name, from)
-	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
+	return oneReference(branches.Create(r.ctx, r.Repo, r.refType(), r.query.Get("name"), from))
 }
 
 func (r *request) assignRef() (any, error) {
@@ -125,8 +132,7 @@ func (r *request) assignRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, err := branches.Assign(r.ctx, r.Repo, expected, to)
-	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
+	return oneReference(branches.Assign(r.ctx, r.Repo, expected, to))
 }
 
 func (r *request) deleteRef() (any, error) {
@@ -134,6 +140,5 @@ func (r *request) deleteRef() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, err := branches.Delete(r.ctx, r.Repo, expected)
-	return wire.OneReference{Reference: wire.ReferenceOf(ref)}, err
+	return oneReference(branches.Delete(r.ctx, r.Repo, expected))
 }

@@ -8,6 +8,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/graph"
 	wire "portolan/internal/graph/nessiewire"
+	"portolan/internal/repo/branches"
 	"portolan/internal/server/httpjson"
 )
 
@@ -56,7 +57,7 @@ func v1(hashParameter string, handle handler) handler {
 		name := cmp.Or(r.http.PathValue("ref"), r.query.Get("ref"), backend.DefaultBranch)
 		hash := r.query.Get(hashParameter)
 		if hashParameter == expectedHash && hash == "" {
-			return nil, badRequest("a change needs the hash at which you saw the ref, in the parameter %s", expectedHash)
+			return nil, graph.Invalidf("a change needs the hash at which you saw the ref, in the parameter %s", expectedHash)
 		}
 		if err := r.setRef("ref", name, hash); err != nil {
 			return nil, err
@@ -70,7 +71,7 @@ func v1(hashParameter string, handle handler) handler {
 // setRef gives a name, and a hash that may be empty, to the handlers of version 2 as a part of the path.
 func (r *request) setRef(part, name, hash string) error {
 	if hash != "" && !graph.IsHash(hash) {
-		return badRequest("%.80q is not a commit's hash, which has 8 to 64 hex digits", hash)
+		return graph.Invalidf("%.80q is not a commit's hash, which has 8 to 64 hex digits", hash)
 	}
 	r.http.SetPathValue(part, name+"@"+hash)
 	if hash != "" && (name == "" || name == string(backend.Detached)) {
@@ -92,7 +93,7 @@ func (r *request) createRefV1() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.create(created.Type, created.Name, from)
+	return oneReference(branches.Create(r.ctx, r.Repo, created.Type, created.Name, from))
 }
 
 // refChangeV1 returns a route that assigns or deletes a ref, and has no reply.
@@ -162,7 +163,7 @@ func replayerV1(kind graph.ReplayKind) handler {
 		}
 		keeps := kind == graph.Transplant
 		if body.KeepIndividualCommits != nil && *body.KeepIndividualCommits != keeps {
-			return nil, badRequest("a merge makes one commit, and a transplant keeps each; leave out keepIndividualCommits")
+			return nil, graph.Invalidf("a merge makes one commit, and a transplant keeps each; leave out keepIndividualCommits")
 		}
 		body.Message = cmp.Or(r.query.Get("message"), body.Message)
 		return r.replay(kind, body.MergeRequest)

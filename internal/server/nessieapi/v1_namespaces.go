@@ -1,7 +1,6 @@
 package nessieapi
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -30,12 +29,9 @@ func (r *request) listNamespaces() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var top graph.Key
-	if name := r.query.Get("name"); name != "" {
-		top, err = graph.ParseKey(name)
-		if err != nil {
-			return nil, err
-		}
+	top, err := r.queryKey("name")
+	if err != nil {
+		return nil, err
 	}
 	found := []*wire.Content{}
 	for e, err := range r.Graph.Entries(r.ctx, at.Hash, top) {
@@ -46,7 +42,7 @@ func (r *request) listNamespaces() (any, error) {
 			break
 		}
 		if e.Content.Is(graph.Namespace) {
-			found = append(found, wire.ContentOf(e.Key, e.Content, r.Absolute))
+			found = append(found, r.shown(e.Key, e.Content))
 		}
 	}
 	return object{"namespaces": found}, nil
@@ -83,7 +79,7 @@ func (r *request) namespace() (place, error) {
 
 func (r *request) getNamespace() (any, error) {
 	p, err := r.namespace()
-	return wire.ContentOf(p.key, p.content, r.Absolute), err
+	return r.shown(p.key, p.content), err
 }
 
 func (r *request) createNamespace() (any, error) {
@@ -104,7 +100,7 @@ func (r *request) createNamespace() (any, error) {
 	if len(committed.Added) > 0 {
 		created.ID = committed.Added[0].ID
 	}
-	return wire.ContentOf(p.key, created, r.Absolute), err
+	return r.shown(p.key, created), err
 }
 
 func (r *request) updateNamespace() (any, error) {
@@ -135,18 +131,14 @@ func (r *request) deleteNamespace() (any, error) {
 
 // commitNamespace puts a namespace in a place, or deletes the one there if next is nil.
 func (r *request) commitNamespace(p place, verb string, next *graph.Content) (wire.Committed, error) {
-	op := wire.Operation{Type: graph.Put, Key: wire.KeyOf(p.key), Content: wire.ContentOf(p.key, next, r.Absolute)}
-	if next == nil {
-		op.Type = graph.Delete
-	}
+	op := wire.PutOrDelete(p.key, r.shown(p.key, next))
 	meta := &wire.CommitMeta{Message: fmt.Sprintf("%s namespace '%s'", verb, p.key)}
 	committed, err := r.apply(p.at, wire.CommitRequest{Meta: meta, Operations: []wire.Operation{op}})
-	refusal, refused := errors.AsType[*graph.Error](err)
-	switch {
-	case !refused || len(refusal.Conflicts) == 0:
-	case refusal.Conflicts[0].Type == graph.NamespaceAbsent:
-		err = namespaceAbsent(refusal.Conflicts[0].Key)
-	case refusal.Conflicts[0].Type == graph.NamespaceNotEmpty:
+	conflict := graph.FirstConflict(err)
+	switch conflict.Type {
+	case graph.NamespaceAbsent:
+		err = namespaceAbsent(conflict.Key)
+	case graph.NamespaceNotEmpty:
 		err = &namespaceError{httpjson.Errorf(http.StatusConflict, "%v", err), "NAMESPACE_NOT_EMPTY"}
 	}
 	return committed, err

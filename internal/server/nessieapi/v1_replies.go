@@ -35,26 +35,11 @@ func replyV1(reply any) any {
 	return reply
 }
 
-func each[T any](items []T, translate func(T) object) []object {
-	translated := make([]object, len(items))
-	for i, item := range items {
-		translated[i] = translate(item)
-	}
-	return translated
-}
-
 func orNull[T ~string](text T) any {
 	if text == "" {
 		return nil
 	}
 	return text
-}
-
-func first(values []string) string {
-	if len(values) == 0 {
-		return ""
-	}
-	return values[0]
 }
 
 func pageV1(page wire.Page, name string, items any) object {
@@ -77,19 +62,15 @@ func referenceV1(ref wire.Reference) object {
 
 // metaV1 has room for one author, one sign-off and one value of each property.
 func metaV1(m *wire.CommitMeta) object {
-	properties := map[string]string{}
-	for name, values := range m.Properties {
-		properties[name] = first(values)
-	}
 	return object{
 		"hash":        m.Hash,
 		"message":     m.Message,
 		"committer":   m.Committer,
 		"commitTime":  m.CommitTime,
-		"author":      first(m.Authors),
+		"author":      wire.First(m.Authors),
 		"authorTime":  m.AuthorTime,
-		"signedOffBy": orNull(first(m.SignedOffBy)),
-		"properties":  properties,
+		"signedOffBy": orNull(wire.First(m.SignedOffBy)),
+		"properties":  wire.FirstOfEach(m.Properties),
 	}
 }
 

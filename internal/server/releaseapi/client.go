@@ -1,7 +1,6 @@
 package releaseapi
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
@@ -39,11 +37,7 @@ func (c Client) HasNoBranches(ctx context.Context) bool {
 
 // Release is clients.Releaser's.
 func (c Client) Release(ctx context.Context, asked clients.Release) (done clients.Released, err error) {
-	body, err := json.Marshal(asked)
-	if err != nil {
-		return done, err
-	}
-	if err := c.call(ctx, http.MethodPost, body, &done); err != nil {
+	if err := c.call(ctx, http.MethodPost, asked, &done); err != nil {
 		return done, err
 	}
 	if done.Warning != "" {
@@ -52,18 +46,15 @@ func (c Client) Release(ctx context.Context, asked clients.Release) (done client
 	return done, nil
 }
 
-func (c Client) call(ctx context.Context, method string, body []byte, reply any) error {
+func (c Client) call(ctx context.Context, method string, body, reply any) error {
 	at, err := nessiewire.Endpoint(c.Address, Path)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, method, at.String(), bytes.NewReader(body))
-	if err != nil {
-		return err
+	response, err := nessiewire.Send(ctx, method, at.String(), c.Token, body)
+	if errors.Is(err, backend.ErrInvalid) {
+		return fmt.Errorf("%s: %w", at.Host, errors.Unwrap(err))
 	}
-	request.Header.Set("Content-Type", "application/json")
-	nessiewire.Authorize(request, c.Token)
-	response, err := (&http.Client{Timeout: 15 * time.Minute}).Do(request)
 	if err != nil {
 		return fmt.Errorf("no answer came (%s); run RELEASE again, which makes no second version", secret.Mask(err.Error()))
 	}

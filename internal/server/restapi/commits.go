@@ -14,7 +14,6 @@ import (
 	"github.com/google/uuid"
 
 	"portolan/backend"
-	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/hosted"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
@@ -32,27 +31,23 @@ type tableChange struct {
 
 func (r *request) updateTable() (any, error) {
 	var body tableChange
-	t, err := r.inPath()
-	if err != nil {
-		return nil, err
-	}
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return nil, err
 	}
 	var reply loaded
-	err = r.change(t.ref, func(e *edit) (err error) {
-		reply, err = r.applyChange(e, t.key, body)
+	err := r.change(r.path.ref, func(e *edit) (err error) {
+		reply, err = r.applyChange(e, r.path.key, body)
 		return err
 	})
 	if asked, ok := errors.AsType[*admit.ReleaseAsked](err); ok {
-		reply, err = r.release(t, asked)
+		reply, err = r.release(asked)
 	}
 	return map[string]any{"metadata-location": reply.Location, "metadata": reply.Metadata}, err
 }
 
 // release makes the release that a commit has asked for, and returns the table as it then is.
-func (r *request) release(t target, asked *admit.ReleaseAsked) (loaded, error) {
-	line, err := r.At(r.ctx, t.ref)
+func (r *request) release(asked *admit.ReleaseAsked) (loaded, error) {
+	line, err := r.At(r.ctx, r.path.ref)
 	if err != nil {
 		return loaded{}, err
 	}
@@ -60,14 +55,11 @@ func (r *request) release(t target, asked *admit.ReleaseAsked) (loaded, error) {
 	if unfinished != nil && !errors.Is(unfinished, backend.ErrPostAdd) {
 		return loaded{}, unfinished
 	}
-	line, err = r.At(r.ctx, t.ref)
+	line, _, err = r.found(graph.Table)
 	if err != nil {
 		return loaded{}, err
 	}
-	if _, err := r.find(line, graph.Table, t.key); err != nil {
-		return loaded{}, err
-	}
-	now, err := r.readTable(line, t.key)
+	now, err := r.readTable(line, r.path.key)
 	if err != nil {
 		return loaded{}, err
 	}
@@ -100,8 +92,10 @@ func (r *request) transaction() (any, error) {
 		for i, change := range body.Changes {
 			if _, err := r.applyChange(e, keys[i], change); err != nil {
 				return err
-			} else if e.message != "" {
-				messages, e.message = append(messages, e.message), ""
+			}
+			if e.message != "" {
+				messages = append(messages, e.message)
+				e.message = ""
 			}
 		}
 		e.message = strings.Join(messages, "\n* ")
@@ -156,7 +150,8 @@ func (r *request) applyChange(e *edit, key graph.Key, change tableChange) (reply
 	if err != nil && strings.Contains(err.Error(), "last sequence number") {
 		// Another writer has taken the sequence number, so the client can try again.
 		return reply, commitFailed(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return reply, err
 	}
 	// A colleague that takes in a remote's versions has had to give them new times.
@@ -167,9 +162,7 @@ func (r *request) applyChange(e *edit, key graph.Key, change tableChange) (reply
 	if err := r.checkTable(key, base, metadata); err != nil {
 		return reply, err
 	}
-	e.message, reply.Metadata = fmt.Sprintf("Update %s %s", graph.Table, key), metadata
-	reply.Location, err = r.put(e, key, tables.ContentOf(metadata, ""), old, fence.Folder(metadata), metadata)
-	return reply, err
+	return r.putTable(e, key, old, "Update", metadata)
 }
 
 // commitStaged makes the table that a staged create described.
@@ -205,15 +198,13 @@ func (r *request) commitStaged(
 		}
 		return builder.Build()
 	})
-	if err == nil {
-		err = r.checkTable(key, nil, metadata)
-	}
 	if err != nil {
 		return reply, err
 	}
-	e.message, reply.Metadata = fmt.Sprintf("Create %s %s", graph.Table, key), metadata
-	reply.Location, err = r.put(e, key, tables.ContentOf(metadata, ""), nil, fence.Folder(metadata), metadata)
-	return reply, err
+	if err := r.checkTable(key, nil, metadata); err != nil {
+		return reply, err
+	}
+	return r.putTable(e, key, nil, "Create", metadata)
 }
 
 // inOrder puts a new table's schema before what refers to it, and adds the defaults
@@ -231,8 +222,10 @@ func inOrder(updates table.Updates) table.Updates {
 		{table.UpdateAddSortOrder, table.NewAddSortOrderUpdate(new(table.UnsortedSortOrder))},
 		{table.UpdateSetDefaultSortOrder, table.NewSetDefaultSortOrderUpdate(-1)},
 	} {
-		if at := slices.IndexFunc(updates, func(u table.Update) bool { return u.Action() == step.action }); at >= 0 {
-			ordered, updates = append(ordered, updates[at]), slices.Delete(updates, at, at+1)
+		at := slices.IndexFunc(updates, func(u table.Update) bool { return u.Action() == step.action })
+		if at >= 0 {
+			ordered = append(ordered, updates[at])
+			updates = slices.Delete(updates, at, at+1)
 		} else if step.otherwise != nil {
 			ordered = append(ordered, step.otherwise)
 		}

@@ -2,12 +2,10 @@ package restapi
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
-	"portolan/backend"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
 	"portolan/internal/server/httpjson"
@@ -56,6 +54,10 @@ func (r *request) inPath() (target, error) {
 	if name := r.http.PathValue("table") + r.http.PathValue("view"); name != "" {
 		return r.named(identifier{r.namespaceParts(), name})
 	}
+	return r.namespaceInPath()
+}
+
+func (r *request) namespaceInPath() (target, error) {
 	key, err := graph.NewKey(r.namespaceParts()...)
 	return target{key, r.ref}, err
 }
@@ -90,73 +92,18 @@ func (r *request) checkFree(line served.Line, kind graph.Type, key graph.Key) er
 }
 
 // found returns what the request's path names, which must be there.
-func (r *request) found(kind graph.Type) (line served.Line, key graph.Key, c *graph.Content, err error) {
-	t, err := r.inPath()
-	if err == nil {
-		line, err = r.At(r.ctx, t.ref)
-	}
-	if err == nil {
-		c, err = r.find(line, kind, t.key)
-	}
-	return line, t.key, c, err
-}
-
-// edit is one attempt at a commit.
-type edit struct {
-	served.Line
-	message    string
-	operations []graph.Operation
-	undo       []func() // Each of them deletes a metadata file.
-}
-
-func (e *edit) add(action graph.Action, key graph.Key, c *graph.Content) {
-	e.operations = append(e.operations, graph.Operation{Action: action, Key: key, Content: c})
-}
-
-// change commits what plan adds to an edit. If another writer changes one of those
-// keys first, it plans again, so that requirements are judged against the new state.
-func (r *request) change(ref string, plan func(*edit) error) error {
-	done, err := r.Main.Writing(r.ctx)
+func (r *request) found(kind graph.Type) (served.Line, *graph.Content, error) {
+	line, err := r.At(r.ctx, r.path.ref)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer done()
-	err = tables.Retry(r.ctx, "the table", func() (err error) {
-		e := new(edit)
-		e.Line, err = r.At(r.ctx, ref)
-		if err != nil {
-			return err
-		}
-		err = e.Writable(r.ctx)
-		if err == nil {
-			err = plan(e)
-		}
-		unsure := false
-		if err == nil && e.message != "" {
-			err = e.Commit(r.ctx, httpjson.HeaderMeta(r.http, graph.Meta{Message: e.message}), r.writer(), e.operations)
-			failed := !errors.Is(err, tables.ErrRace) && httpjson.Status(err) >= http.StatusInternalServerError
-			unsure = failed || errors.Is(err, backend.ErrPostAdd)
-		}
-		for _, undo := range e.undo {
-			if err != nil && !unsure {
-				undo()
-			}
-		}
-		return err
-	})
-	refused, ok := errors.AsType[*graph.Error](err)
-	if ok && len(refused.Conflicts) > 0 && refused.Conflicts[0].OfNamespace() {
-		if c := refused.Conflicts[0]; c.Type == graph.NamespaceNotEmpty {
-			return refusal(http.StatusConflict, "NamespaceNotEmptyException", "Namespace %s is not empty", c.Key)
-		}
-		return refusal(http.StatusNotFound, "NoSuchNamespaceException", "%v", err)
-	}
-	return err
+	c, err := r.find(line, kind, r.path.key)
+	return line, c, err
 }
 
 func exists(kind graph.Type) func(*request) (any, error) {
 	return func(r *request) (any, error) {
-		_, _, _, err := r.found(kind)
+		_, _, err := r.found(kind)
 		return nil, err
 	}
 }
@@ -189,14 +136,10 @@ func (r *request) children(namespace graph.Key, kind graph.Type) (keys []graph.K
 
 func list(kind graph.Type) func(*request) (any, error) {
 	return func(r *request) (any, error) {
-		t, err := r.inPath()
-		if err != nil {
-			return nil, err
-		}
-		keys, next, err := r.children(t.key, kind)
+		keys, next, err := r.children(r.path.key, kind)
 		identifiers := make([]identifier, len(keys))
 		for i, key := range keys {
-			identifiers[i] = identifier{t.key.Elements(), key.Name()}
+			identifiers[i] = identifier{r.path.key.Elements(), key.Name()}
 		}
 		return map[string]any{"identifiers": identifiers, "next-page-token": next}, err
 	}
@@ -205,17 +148,13 @@ func list(kind graph.Type) func(*request) (any, error) {
 // drop deletes no files, because other commits have them. That is for gc.
 func drop(kind graph.Type) func(*request) (any, error) {
 	return func(r *request) (any, error) {
-		t, err := r.inPath()
-		if err != nil {
-			return nil, err
-		}
-		return nil, r.change(t.ref, func(e *edit) error {
-			e.message = fmt.Sprintf("Drop %s %s", kind, t.key)
+		return nil, r.change(r.path.ref, func(e *edit) error {
+			e.message = fmt.Sprintf("Drop %s %s", kind, r.path.key)
 			if kind == graph.Namespace {
-				e.message = "delete namespace " + t.key.String()
+				e.message = "delete namespace " + r.path.key.String()
 			}
-			e.add(graph.Delete, t.key, nil)
-			_, err := r.find(e, kind, t.key)
+			e.add(graph.Delete, r.path.key, nil)
+			_, err := r.find(e, kind, r.path.key)
 			return err
 		})
 	}
@@ -240,10 +179,8 @@ func rename(kind graph.Type) func(*request) (any, error) {
 		}
 		// gc would take the files of the renamed table for a later collection's leftovers.
 		if _, ours := tables.CollectionAt(from.key); ours && r.Repo == nil {
-			return nil, badRequest(
-				"%s is in a collection's folder, which is for released versions, so it cannot be renamed; "+
-					"copy its rows to a new table",
-				from.key)
+			return nil, badRequest("%s is in a collection's folder, which is for released versions, so it cannot be "+
+				"renamed; copy its rows to a new table", from.key)
 		}
 		return nil, r.change(from.ref, func(e *edit) error {
 			c, err := r.find(e, kind, from.key)

@@ -1,7 +1,6 @@
 package restapi
 
 import (
-	"encoding/json"
 	"path/filepath"
 	"strings"
 
@@ -13,10 +12,9 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
-	"portolan/internal/remote/store"
 )
 
-// This file checks where a client's files are, and writes its metadata.
+// This file checks where a client's files are.
 
 // makeFolders prepares a new table on a local disk, because DuckDB makes no folders.
 func makeFolders(folder string) error {
@@ -100,30 +98,4 @@ func locationsIn(m table.Metadata) map[string]bool {
 		found[file.StatisticsPath] = true
 	}
 	return found
-}
-
-// put writes the metadata that follows old, which is nil for a new key, and adds the
-// operation that makes it the key's. It returns the file's location.
-func (r *request) put(e *edit, key graph.Key, next, old *graph.Content, folder string, metadata any) (string, error) {
-	if old == nil {
-		old = new(graph.Content)
-	} else if !strings.HasPrefix(old.Metadata, folder+"/metadata/") {
-		// A file in the warehouse can name any location.
-		if err := r.Repo.Confine(r.ctx, folder, r.Warehouse); err != nil {
-			return "", err
-		}
-	}
-	data, err := json.Marshal(metadata)
-	if err != nil {
-		return "", badRequest("the metadata cannot be written: %.300v", err)
-	}
-	files, err := r.Main.OpenStore(r.ctx, folder)
-	if err != nil {
-		return "", err
-	}
-	name, err := tables.WriteMetadata(r.ctx, files, old.Metadata, data)
-	e.undo = append(e.undo, func() { store.DeleteAll(r.ctx, files, []string{name}) })
-	next.ID, next.Metadata = old.ID, files.Location(name)
-	e.add(graph.Put, key, next)
-	return next.Metadata, err
 }

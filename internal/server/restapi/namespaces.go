@@ -40,11 +40,11 @@ func (r *request) listNamespaces() (_ any, err error) {
 }
 
 func (r *request) loadNamespace() (any, error) {
-	_, key, c, err := r.found(graph.Namespace)
+	_, c, err := r.found(graph.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	return r.namespaceOf(key, c), nil
+	return r.namespaceOf(r.path.key, c), nil
 }
 
 func (r *request) createNamespace() (any, error) {
@@ -69,10 +69,6 @@ func (r *request) updateNamespace() (any, error) {
 		Removals []string
 		Updates  map[string]string
 	}
-	t, err := r.inPath()
-	if err != nil {
-		return nil, err
-	}
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return nil, err
 	}
@@ -83,8 +79,8 @@ func (r *request) updateNamespace() (any, error) {
 		}
 	}
 	var reply map[string][]string
-	err = r.change(t.ref, func(e *edit) error {
-		c, err := r.find(e, graph.Namespace, t.key)
+	err := r.change(r.path.ref, func(e *edit) error {
+		c, err := r.find(e, graph.Namespace, r.path.key)
 		if err != nil {
 			return err
 		}
@@ -98,8 +94,8 @@ func (r *request) updateNamespace() (any, error) {
 			}
 			reply[list] = append(reply[list], name)
 		}
-		e.message = "update namespace " + t.key.String()
-		e.add(graph.Put, t.key, c.WithProperties(body.Updates, body.Removals))
+		e.message = "update namespace " + r.path.key.String()
+		e.add(graph.Put, r.path.key, c.WithProperties(body.Updates, body.Removals))
 		return nil
 	})
 	return reply, err

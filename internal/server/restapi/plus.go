@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"strings"
-
-	"portolan/internal/graph"
 )
 
 // readPluses decides what a bare "+" means in the names of a request's path.
@@ -20,10 +18,7 @@ func (r *request) readPluses() error {
 	}
 	// The segments are NAMESPACE, and perhaps "tables" or "views" and then NAME.
 	segments := strings.Split(path, "/")
-	err := r.readPlusesOf("namespace", segments[0], func() (target, error) {
-		key, err := graph.NewKey(r.namespaceParts()...)
-		return target{key, r.ref}, err
-	})
+	err := r.readPlusesOf("namespace", segments[0], r.namespaceInPath)
 	if err != nil || len(segments) < 3 {
 		return err
 	}

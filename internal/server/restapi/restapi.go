@@ -34,6 +34,7 @@ type request struct {
 	http *http.Request
 	ctx  context.Context
 	ref  string // It is a spec, and is empty for the default branch.
+	path target // It is what the path names, if that has a namespace.
 }
 
 type route = httpjson.Route[*request]
@@ -112,17 +113,28 @@ func (a API) Match(r *http.Request) (httpjson.Call, error) {
 	return httpjson.Call{}, httpjson.NoRoute(r, known)
 }
 
+// bind returns the call of a route, which first reads the names in the path.
 func (a API) bind(found *route, r *http.Request, ref string) httpjson.Call {
-	request := &request{a.Catalog, r, r.Context(), ref}
+	request := &request{Catalog: a.Catalog, http: r, ctx: r.Context(), ref: ref}
 	call := found.Bind(r, request)
-	handle := call.Run
 	call.Run = func() (any, error) {
-		if err := request.readPluses(); err != nil {
+		if err := request.readPath(); err != nil {
 			return nil, err
 		}
-		return handle()
+		return found.Handle(request)
 	}
 	return call
+}
+
+func (r *request) readPath() (err error) {
+	if r.http.PathValue("namespace") == "" {
+		return nil
+	}
+	if err := r.readPluses(); err != nil {
+		return err
+	}
+	r.path, err = r.inPath()
+	return err
 }
 
 // refOf reads "ref" or "ref|warehouse", which some clients escape a second time.
@@ -161,14 +173,12 @@ func (r *request) config() (any, error) {
 			"nessie.default-branch.name": backend.DefaultBranch,
 		})
 	}
-	var endpoints []string
-	for _, route := range routes {
-		endpoints = append(endpoints, strings.Replace(route.Pattern, " ", " /v1/{prefix}/", 1))
-	}
-	return map[string]any{"overrides": overrides, "endpoints": endpoints, "defaults": map[string]string{
+	defaults := map[string]string{
 		"prefix":    url.PathEscape(strings.ReplaceAll(cmp.Or(r.ref, backend.DefaultBranch), "/", "\x1f")),
 		"warehouse": r.Warehouse, "rest-page-size": "200", "rest-metrics-reporting-enabled": "false",
-	}}, nil
+	}
+	endpoints := httpjson.Patterns("/v1/{prefix}", routes)
+	return map[string]any{"overrides": overrides, "endpoints": endpoints, "defaults": defaults}, nil
 }
 
 func (r *request) writer() admit.Writer {
@@ -187,12 +197,13 @@ func badRequest(format string, args ...any) error {
 }
 
 var exceptions = map[int]string{
-	http.StatusUnauthorized: "NotAuthorizedException",
-	http.StatusForbidden:    "ForbiddenException",
-	http.StatusNotFound:     "NotFoundException",
-	http.StatusConflict:     "CommitFailedException", http.StatusInternalServerError: "InternalServerError",
-	http.StatusNotImplemented:     "UnsupportedOperationException",
-	http.StatusServiceUnavailable: "ServiceUnavailableException",
+	http.StatusUnauthorized:        "NotAuthorizedException",
+	http.StatusForbidden:           "ForbiddenException",
+	http.StatusNotFound:            "NotFoundException",
+	http.StatusConflict:            "CommitFailedException",
+	http.StatusInternalServerError: "InternalServerError",
+	http.StatusNotImplemented:      "UnsupportedOperationException",
+	http.StatusServiceUnavailable:  "ServiceUnavailableException",
 }
 
 var exceptionsByCode = map[graph.Code]string{

@@ -12,7 +12,6 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/durable"
-	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
@@ -40,11 +39,11 @@ const (
 )
 
 func (r *request) loadTable() (any, error) {
-	line, key, c, err := r.found(graph.Table)
+	line, c, err := r.found(graph.Table)
 	if err != nil {
 		return nil, err
 	}
-	t, err := r.readTable(line, key)
+	t, err := r.readTable(line, r.path.key)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +74,7 @@ func (r *request) readTable(line served.Line, key graph.Key) (*tables.Table, err
 }
 
 func (r *request) credentials() (any, error) {
-	_, _, _, err := r.found(graph.Table)
+	_, _, err := r.found(graph.Table)
 	return map[string]any{"storage-credentials": []any{}}, err
 }
 
@@ -137,11 +136,11 @@ func (r *request) createTable() (any, error) {
 		if err := r.checkTable(t.key, nil, metadata); err != nil {
 			return err
 		}
-		if err := makeFolders(metadata.Location()); err != nil || body.Staged {
+		err = makeFolders(metadata.Location())
+		if err != nil || body.Staged {
 			return err
 		}
-		e.message = fmt.Sprintf("Create %s %s", graph.Table, t.key)
-		reply.Location, err = r.put(e, t.key, tables.ContentOf(metadata, ""), nil, fence.Folder(metadata), metadata)
+		reply, err = r.putTable(e, t.key, nil, "Create", metadata)
 		return err
 	})
 	return reply, err
@@ -193,7 +192,8 @@ func (r *request) registerTable() (any, error) {
 		c := tables.ContentOf(metadata, body.Location)
 		e.message = fmt.Sprintf("Register Iceberg table '%s' from '%s'", t.key, body.Location)
 		e.add(graph.Put, t.key, c)
-		if old, _ := e.Content(r.ctx, t.key); body.Overwrite && old.Is(graph.Table) {
+		old, _ := e.Content(r.ctx, t.key) // checkFree meets any failure again.
+		if body.Overwrite && old.Is(graph.Table) {
 			c.ID = old.ID
 			return nil
 		}

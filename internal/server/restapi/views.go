@@ -30,7 +30,7 @@ func (r *request) readView(c *graph.Content) (view.Metadata, error) {
 }
 
 func (r *request) loadView() (any, error) {
-	_, _, c, err := r.found(graph.SQLView)
+	_, c, err := r.found(graph.SQLView)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +79,10 @@ func (r *request) createView() (any, error) {
 	}
 	var reply loaded
 	err = r.change(t.ref, func(e *edit) (err error) {
-		err = r.checkFree(e, graph.SQLView, t.key)
-		if err == nil {
-			reply, err = r.putView(e, t.key, nil, "Create", metadata)
+		if err := r.checkFree(e, graph.SQLView, t.key); err != nil {
+			return err
 		}
+		reply, err = r.putView(e, t.key, nil, "Create", metadata)
 		return err
 	})
 	return reply, err
@@ -93,16 +93,12 @@ func (r *request) updateView() (any, error) {
 		Requirements view.Requirements
 		Updates      json.RawMessage
 	}
-	t, err := r.inPath()
-	if err != nil {
-		return nil, err
-	}
 	if err := httpjson.Read(r.http, &body); err != nil {
 		return nil, err
 	}
 	var reply loaded
-	err = r.change(t.ref, func(e *edit) error {
-		old, err := r.find(e, graph.SQLView, t.key)
+	err := r.change(r.path.ref, func(e *edit) error {
+		old, err := r.find(e, graph.SQLView, r.path.key)
 		if err != nil {
 			return err
 		}
@@ -119,11 +115,12 @@ func (r *request) updateView() (any, error) {
 		folder := strings.TrimSuffix(old.Metadata, "/metadata/"+path.Base(old.Metadata))
 		metadata, err := guarded(func() (view.Metadata, error) { return updatedView(base, folder, body.Updates) })
 		if err == nil && metadata.Location() != folder {
-			err = r.checkFolder(t.key, graph.SQLView, metadata.Location())
+			err = r.checkFolder(r.path.key, graph.SQLView, metadata.Location())
 		}
-		if err == nil {
-			reply, err = r.putView(e, t.key, old, "Update", metadata)
+		if err != nil {
+			return err
 		}
+		reply, err = r.putView(e, r.path.key, old, "Update", metadata)
 		return err
 	})
 	return reply, err

@@ -40,6 +40,7 @@ func Branched(r *repo.Repo) *Catalog {
 	return c
 }
 
+// commitLine is a Line of the nessie backend.
 type commitLine struct {
 	repo *repo.Repo
 	at   graph.Ref
@@ -84,11 +85,14 @@ func (l *commitLine) Children(ctx context.Context, namespace, from graph.Key) it
 			start := next
 			next = ""
 			for entry, err := range l.repo.Graph.Entries(ctx, l.at.Hash, start) {
-				if err == nil && entry.Key.Within(namespace) && entry.Key.Parent() != namespace {
-					next = entry.Key.Parent().Past() // and so past all that is deeper
+				if err == nil && !entry.Key.Within(namespace) {
+					return
+				}
+				if err == nil && entry.Key.Parent() != namespace {
+					next = entry.Key.Parent().Past() // That skips all that lies deeper.
 					break
 				}
-				if (err == nil && !entry.Key.Within(namespace)) || !yield(entry, err) {
+				if !yield(entry, err) {
 					return
 				}
 			}
@@ -105,8 +109,8 @@ func (l *commitLine) Commit(
 	_, _, err := clients.Record(ctx, l.repo, clients.Request{
 		Branch: l.at.Name, Seen: l.at.Hash, Meta: meta, Operations: operations, Writer: writer,
 	})
-	if refusal, ok := errors.AsType[*graph.Error](err); ok && !errors.Is(err, backend.ErrPostAdd) &&
-		(refusal.Code == graph.RefNotFound || (refusal.Code == graph.RefConflict && !refusal.Conflicts[0].OfNamespace())) {
+	// A commit that is no longer in the branch's history is reported as not found.
+	if !errors.Is(err, backend.ErrPostAdd) && (graph.IsOutdated(err) || graph.HasCode(err, graph.RefNotFound)) {
 		return tables.ErrRace
 	}
 	return err

@@ -119,7 +119,8 @@ func (c *Catalog) writeEach(ctx context.Context, behind map[backend.CollectionID
 ) error {
 	visit := func(ctx context.Context, id backend.CollectionID) error {
 		// One damaged collection must not take the others with it.
-		if err := write(ctx, c.Main, id); err != nil && ctx.Err() == nil {
+		err := write(ctx, c.Main, id)
+		if err != nil && ctx.Err() == nil {
 			c.Main.Warnf("the static files of %s could not be brought up to date: %v", id, err)
 			delete(behind, id)
 		}
@@ -143,7 +144,8 @@ func (c *Catalog) Follow(ctx context.Context) {
 			return
 		case <-time.After(followTime):
 		}
-		if err := c.Refresh(ctx); err != nil && ctx.Err() == nil {
+		err := c.Refresh(ctx)
+		if err != nil && ctx.Err() == nil {
 			c.Main.Warnf("the static files could not be brought up to date: %v", err)
 		}
 	}

@@ -16,9 +16,9 @@ import (
 
 // Catalog is what a server offers.
 type Catalog struct {
-	Main      *workspace.Workspace // on the default branch
+	Main      *workspace.Workspace // Main is on the default branch.
 	Warehouse string
-	Repo      *repo.Repo // nil on the iceberg backend
+	Repo      *repo.Repo // Repo is nil on the iceberg backend.
 
 	// At returns a ref as it is now.
 	At func(ctx context.Context, ref string) (Line, error)

@@ -3,7 +3,7 @@
 //
 // Values are in immutable packs, which are cached on this machine. One small object, the
 // root, lists the packs and holds the latest changes. A write ends with one
-// compare-and-swap of the root. docs/stores.md has the stored format.
+// compare-and-swap of the root. docs/storage.md has the stored format.
 package packs
 
 import (

@@ -4,83 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
-	"slices"
 
 	"portolan/backend"
 	"portolan/internal/graph"
 	wire "portolan/internal/graph/nessiewire"
 	"portolan/internal/repo/branches"
-	"portolan/internal/repo/clients"
 	"portolan/internal/server/httpjson"
 )
 
-// accepted returns a content that a client offers for a key, as a commit stores it.
-func (r *request) accepted(key graph.Key, offered *wire.Content) (*graph.Content, error) {
-	c, err := offered.Content()
-	switch {
-	case c == nil:
-		return nil, err
-	case c.Type == graph.Function && c.Metadata == "":
-		// Its text is in the content itself.
-	case c.Type != graph.Namespace:
-		err = r.Confine(r.ctx, c.Metadata, r.Warehouse())
-		c.Metadata = r.Relative(c.Metadata)
-	case offered.Elements != nil && !slices.Equal(offered.Elements, key.Elements()):
-		err = badRequest("the namespace at %s has other elements than its key", key)
-	}
-	return c, err
-}
+// This file has merges and transplants.
 
-func (r *request) commit() (any, error) {
-	var body wire.CommitRequest
-	branch, err := r.expected()
-	if err != nil {
-		return nil, err
-	}
-	if err := httpjson.Read(r.http, &body); err != nil {
-		return nil, err
-	}
-	return r.apply(branch, body)
-}
-
-// apply commits operations that were made against a hash of a branch.
-func (r *request) apply(branch graph.Ref, body wire.CommitRequest) (reply wire.Committed, err error) {
-	c := clients.Request{Branch: branch.Name, Seen: branch.Hash}
-	c.Meta, err = body.Meta.Given()
-	if err != nil {
-		return reply, err
-	}
-	c.Meta = httpjson.HeaderMeta(r.http, c.Meta)
-	isNew := map[graph.Key]bool{}
-	for _, op := range body.Operations {
-		key, err := op.Key.Key()
-		if err != nil {
-			return reply, err
-		}
-		operation := graph.Operation{Action: op.Type, Key: key}
-		if op.Type == graph.Put {
-			operation.Content, err = r.accepted(key, op.Content)
-			if err != nil {
-				return reply, err
-			}
-			isNew[key] = op.Content != nil && op.Content.ID == ""
-		}
-		c.Operations = append(c.Operations, operation)
-	}
-	if err := r.checkPuts(branch, c.Operations); err != nil {
-		return reply, err
-	}
-	head, changes, err := clients.Commit(r.ctx, r.Repo, c)
-	reply.Target = wire.ReferenceOf(head)
-	for _, change := range changes {
-		if isNew[change.Key] {
-			reply.Added = append(reply.Added, wire.AddedContent{Key: wire.KeyOf(change.Key), ID: change.To.ID})
-		}
-	}
-	return reply, err
-}
-
-func replayer(kind graph.ReplayKind) func(*request) (any, error) {
+func replayer(kind graph.ReplayKind) handler {
 	return func(r *request) (any, error) {
 		var body wire.MergeRequest
 		if err := httpjson.Read(r.http, &body); err != nil {
@@ -133,12 +67,14 @@ func (r *request) readMerge(m *branches.Request, body wire.MergeRequest) (err er
 		return err
 	}
 	m.Meta.Message = cmp.Or(m.Meta.Message, body.Message)
-	m.Meta, m.Keys = httpjson.HeaderMeta(r.http, m.Meta), map[graph.Key]graph.KeyMode{}
+	m.Meta = httpjson.HeaderMeta(r.http, m.Meta)
+	m.Keys = map[graph.Key]graph.KeyMode{}
 	for _, mode := range body.Modes {
 		key, err := mode.Key.Key()
-		if err == nil {
-			m.Keys[key], err = r.keyMode(m.Into, key, mode)
+		if err != nil {
+			return err
 		}
+		m.Keys[key], err = r.keyMode(m.Into, key, mode)
 		if err != nil {
 			return err
 		}
@@ -146,18 +82,21 @@ func (r *request) readMerge(m *branches.Request, body wire.MergeRequest) (err er
 	if m.Kind == graph.Merge {
 		m.Source, err = r.commitAt(body.FromRef, body.FromHash)
 		return err
-	} else if len(body.Hashes) == 0 {
-		return badRequest("a transplant needs hashesToTransplant")
+	}
+	if len(body.Hashes) == 0 {
+		return graph.Invalidf("a transplant needs hashesToTransplant")
 	}
 	for i, hash := range body.Hashes {
 		at, err := r.commitAt(body.FromRef, hash)
 		if err != nil {
 			return err
 		}
-		if c, err := r.Graph.Commit(r.ctx, at.Hash); err != nil {
+		c, err := r.Graph.Commit(r.ctx, at.Hash)
+		if err != nil {
 			return err
-		} else if i > 0 && c.Parent != m.Commits[i-1] {
-			return badRequest("the commits to transplant go oldest first, each the child of the one before, and %s is not",
+		}
+		if i > 0 && c.Parent != m.Commits[i-1] {
+			return graph.Invalidf("the commits to transplant go oldest first, each the child of the one before, and %s is not",
 				at.Hash.Short())
 		}
 		m.Commits = append(m.Commits, at.Hash)
@@ -175,7 +114,7 @@ func (r *request) keyMode(into string, key graph.Key, given wire.KeyMode) (mode 
 	if err != nil {
 		return mode, err
 	}
-	if err := r.checkTable(head, key, mode.Resolved); err != nil {
+	if err := r.checkTable(head, key, key, mode.Resolved); err != nil {
 		return mode, err
 	}
 	mode.Expected, err = given.Expected.Content()
@@ -187,7 +126,7 @@ func (r *request) keyMode(into string, key graph.Key, given wire.KeyMode) (mode 
 	}
 	// What clients are shown of a content is not quite what its commit has.
 	shown, err := r.Content(r.ctx, head, key)
-	same := reflect.DeepEqual(wire.ContentOf(key, shown, r.Absolute), wire.ContentOf(key, mode.Expected, r.Absolute))
+	same := reflect.DeepEqual(r.shown(key, shown), r.shown(key, mode.Expected))
 	if err == nil && same {
 		mode.Expected, err = r.Graph.Get(r.ctx, head.Hash, key)
 	}

@@ -1,0 +1,20 @@
+package server
+
+import (
+	"slices"
+
+	"portolan/internal/server/served"
+)
+
+// Routes returns the pattern of every route that a server of the catalog has.
+func Routes(catalog *served.Catalog) []string {
+	patterns := []string{"GET " + metricsPath, "GET /{file}"}
+	for path := range openRoutes {
+		patterns = append(patterns, "GET "+path)
+	}
+	for _, m := range mounts(catalog) {
+		patterns = append(patterns, m.Patterns()...)
+	}
+	slices.Sort(patterns)
+	return slices.Compact(patterns)
+}
