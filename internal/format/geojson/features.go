@@ -59,6 +59,10 @@ func (f *features) enclose(text []byte) {
 // parse reads a feature or a bare geometry, and changes nothing that a second try would not.
 func (f *features) parse() error {
 	f.start, f.leftOut = f.at, false
+	// A feature may leave out any of these members, and must not get those of the one before.
+	f.id = value{}
+	f.properties = f.properties[:0]
+	f.shape = f.shape[:0]
 	var kind value
 	var seen members
 	err := f.object(func(key []byte) (err error) {

@@ -41,6 +41,9 @@ func reply(members string) string {
 
 var readable = []struct{ content, want, note string }{
 	{collection(feature, feature), two, ""},
+	{collection(`{"type":"Feature","id":7,"properties":{"a":1},"geometry":`+point+`}`, `{"type":"Feature","properties":{"a":2}}`, `{"type":"Feature","geometry":`+point+`}`),
+		"id int64: 7|(null)|(null); a int64: 1|2|(null); geometry binary: Point 1,2|(null)|Point 1,2", ""},
+	{feature + point, "a int64: 1|(null); geometry binary: Point 1,2|Point 1,2", ""},
 	{collection(), "geometry binary: ", ""},
 	{`{"features":[{"geometry":{"coordinates":[1,2],"type":"Point"},"properties":{"a":1},"type":"Feature"}],"more":[{}],"type":"FeatureCollection"}`, one, `"more"`},
 	{feature, one, ""},

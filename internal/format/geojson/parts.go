@@ -17,7 +17,6 @@ type Parts struct {
 // Feature returns a feature's id, its properties, and its geometry as WKB.
 func (p *Parts) Feature(text []byte) (id spool.Value, properties []spool.Value, shape []byte, _ error) {
 	f := p.reset(text)
-	f.id, f.shape = value{}, f.shape[:0]
 	err := f.parse()
 	return f.id.named(""), p.values(), bytes.Clone(f.shape), err
 }
@@ -34,7 +33,6 @@ func CRS(member []byte) crs.CRS { return parseCRS(member) }
 func (p *Parts) reset(text []byte) *features {
 	f := &p.features
 	f.data, f.at = text, 0
-	f.properties = f.properties[:0]
 	return f
 }
 
