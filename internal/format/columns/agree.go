@@ -31,13 +31,17 @@ func Compromise(shapes [][]Field, asText bool) (clashes []Field) {
 		if !known {
 			first[f.Name] = f
 			continue
-		} else if _, ok := wider(have, f); ok || f.Geometry != nil || have.Geometry != nil {
+		}
+		_, agrees := wider(have, f)
+		if agrees || f.Geometry != nil || have.Geometry != nil {
 			continue
 		}
 		if _, listed := at[f.Name]; !listed {
-			at[f.Name], clashes = len(clashes), append(clashes, have)
+			at[f.Name] = len(clashes)
+			clashes = append(clashes, have)
 		}
-		if chosen := &clashes[at[f.Name]]; asText {
+		chosen := &clashes[at[f.Name]]
+		if asText {
 			*chosen = Field{Name: f.Name, Type: "string"}
 		} else if likeliest(f.Type) > likeliest(chosen.Type) {
 			*chosen = f

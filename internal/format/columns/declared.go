@@ -131,12 +131,3 @@ func (d Declarations) Fingerprint(shape []Field) string {
 	}
 	return digest.Bytes(text)[:16]
 }
-
-// Names returns the names of some columns, in order.
-func Names(fields []Field) []string {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.Name
-	}
-	return names
-}

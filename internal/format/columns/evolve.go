@@ -14,7 +14,8 @@ func Evolve(previous, next []Field) []string {
 	breaks := evolve(previous, next, "")
 	was, is := Primary(previous), Primary(next)
 	if was != nil && is != nil && was.Name != is.Name {
-		if still := Find(next, was.Name); still != nil && still.Geometry != nil {
+		still := Find(next, was.Name)
+		if still != nil && still.Geometry != nil {
 			breaks = append(breaks, fmt.Sprintf("the primary geometry changed from column %q to %q", was.Name, is.Name))
 		}
 	}
@@ -39,7 +40,8 @@ func evolve(previous, next []Field, prefix string) (breaks []string) {
 			breaks = append(breaks, fmt.Sprintf("column %q was renamed to %q", path, next[at].Name))
 			path = prefix + next[at].Name
 		}
-		if found := evolveField(was, &next[at], path); !was.Covering {
+		found := evolveField(was, &next[at], path)
+		if !was.Covering {
 			breaks = append(breaks, found...)
 		}
 	}

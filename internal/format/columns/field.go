@@ -5,7 +5,9 @@ package columns
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"portolan/internal/geo/crs"
@@ -85,21 +87,38 @@ func index(fields []Field) map[string]int {
 	return positions
 }
 
+// namesakes yields each of fields for which others has a field of the same name, with that one.
+func namesakes(fields, others []Field) iter.Seq2[*Field, Field] {
+	return func(yield func(*Field, Field) bool) {
+		positions := index(others)
+		for i := range fields {
+			at, found := positions[fields[i].Name]
+			if found && !yield(&fields[i], others[at]) {
+				return
+			}
+		}
+	}
+}
+
 // Decimal returns the type of a decimal.
 func Decimal(precision, scale int) string { return fmt.Sprintf("decimal(%d, %d)", precision, scale) }
 
-func parseDecimal(t string) (precision, scale int, ok bool) {
-	if !strings.HasPrefix(t, "decimal") {
+// ParseDecimal returns the digits of a type, if it is a decimal.
+func ParseDecimal(t string) (precision, scale int, ok bool) {
+	digits, isDecimal := strings.CutPrefix(t, "decimal(")
+	if !isDecimal || !strings.HasSuffix(digits, ")") {
 		return 0, 0, false
 	}
-	_, err := fmt.Sscanf(t, "decimal(%d, %d)", &precision, &scale)
-	return precision, scale, err == nil
+	first, second, _ := strings.Cut(digits[:len(digits)-1], ",")
+	precision, badPrecision := strconv.Atoi(first)
+	scale, badScale := strconv.Atoi(strings.TrimSpace(second))
+	return precision, scale, badPrecision == nil && badScale == nil
 }
 
 // family names the set of types that Iceberg can widen into one another, and
 // ranks t within it.
 func family(t string) (name string, width int) {
-	if precision, scale, ok := parseDecimal(t); ok {
+	if precision, scale, ok := ParseDecimal(t); ok {
 		return fmt.Sprintf("decimal(%d)", scale), precision
 	}
 	switch t {
@@ -159,7 +178,7 @@ func ParseType(name string) (string, error) {
 	if declarable[plain] != "" {
 		return declarable[plain], nil
 	}
-	precision, scale, ok := parseDecimal(strings.Replace(plain, ",", ", ", 1))
+	precision, scale, ok := ParseDecimal(plain)
 	if ok && precision >= 1 && precision <= mostDigits && scale >= 0 && scale <= precision {
 		return Decimal(precision, scale), nil
 	}
@@ -178,10 +197,8 @@ func (f Field) describe() string {
 		return "datetime without a zone"
 	case f.Type == "timestamptz":
 		return "datetime with a zone"
-	case plainNames[f.Type] != "":
-		return plainNames[f.Type]
 	}
-	return f.Type
+	return f.ExactType()
 }
 
 // Types returns, by path, the type of every field as a message would give it.
@@ -197,4 +214,20 @@ func Types(fields []Field) map[string]string {
 		}
 	}
 	return types
+}
+
+// Names returns the names of some columns, in order.
+func Names(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// Holds reports whether a table's column has the type of a file's, or a wider one.
+func Holds(table, file Field) bool {
+	file.Unit = table.Unit
+	merged, ok := wider(table, file)
+	return ok && merged == table.Type
 }

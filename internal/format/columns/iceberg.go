@@ -66,7 +66,8 @@ func FromIceberg(nested []iceberg.NestedField) []Field {
 // Retyped returns the IDs of the fields that have another primitive type in schema.
 func Retyped(fields []Field, schema *iceberg.Schema) (ids []int) {
 	for _, f := range fields {
-		if other, found := schema.FindTypeByID(f.ID); found && len(f.Children) == 0 && other.String() != f.Type {
+		other, found := schema.FindTypeByID(f.ID)
+		if found && len(f.Children) == 0 && other.String() != f.Type {
 			ids = append(ids, f.ID)
 		}
 		ids = append(ids, Retyped(f.Children, schema)...)

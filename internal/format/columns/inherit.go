@@ -11,30 +11,33 @@ func Inherit(fields, was, known []Field) {
 	for _, f := range was {
 		nameOf[f.ID] = f.Name
 	}
+	inWas, inKnown := index(was), index(known)
 	for i := range fields {
 		f := &fields[i]
 		name, kept := nameOf[f.ID]
 		if !kept {
 			name = f.Name
 		}
-		old, oldIDs := Find(known, name), Find(was, name)
-		if old == nil || oldIDs == nil || !Holds(*f, Field{Type: old.Type}) {
+		wasAt, wasThere := inWas[name]
+		knownAt, isKnown := inKnown[name]
+		if !wasThere || !isKnown || !Holds(*f, known[knownAt]) {
 			continue
 		}
+		old := known[knownAt]
 		f.Unit = old.Unit
 		if old.Geometry != nil {
 			f.Geometry = &Geometry{Primary: old.Geometry.Primary, CRS: old.Geometry.CRS}
 		}
-		Inherit(f.Children, oldIDs.Children, old.Children)
+		Inherit(f.Children, was[wasAt].Children, old.Children)
 	}
 }
 
 // Replaced returns a break for each column that has the name and the type of one in
 // was, but another ID, and so other values.
 func Replaced(fields, was []Field) (breaks []string) {
-	for _, f := range fields {
-		switch old := Find(was, f.Name); {
-		case old == nil || !Holds(f, *old):
+	for f, old := range namesakes(fields, was) {
+		switch {
+		case !Holds(*f, old):
 		case old.ID != f.ID:
 			breaks = append(breaks, fmt.Sprintf("column %q was replaced by another of that name", f.Name))
 		default:
@@ -46,17 +49,23 @@ func Replaced(fields, was []Field) (breaks []string) {
 
 // InheritUnits marks as durations the columns of a file that are durations in its table.
 func InheritUnits(fields, table []Field) {
-	for i := range fields {
-		if same := Find(table, fields[i].Name); same != nil {
-			fields[i].Unit = same.Unit
-			InheritUnits(fields[i].Children, same.Children)
-		}
+	for f, same := range namesakes(fields, table) {
+		f.Unit = same.Unit
+		InheritUnits(f.Children, same.Children)
 	}
 }
 
-// Holds reports whether a table's column has the type of a file's, or a wider one.
-func Holds(table, file Field) bool {
-	file.Unit = table.Unit
-	merged, ok := wider(table, file)
-	return ok && merged == table.Type
+// InheritSettled gives fields all that a shape says of the columns of their names, beyond their types.
+func InheritSettled(fields, shape []Field) {
+	for f, same := range namesakes(fields, shape) {
+		f.Settled, f.Meaning = same.Settled, same.Meaning
+		f.FirstName, f.InFile = same.FirstName, same.InFile
+	}
+}
+
+// InheritMeanings gives fields the descriptions and units of the columns of their names in a table.
+func InheritMeanings(fields, table []Field) {
+	for f, same := range namesakes(fields, table) {
+		f.Meaning = same.Meaning
+	}
 }

@@ -51,7 +51,8 @@ func (r *Registry) adopt(parent int, fields []Field, used map[int]bool) {
 	for _, f := range fields {
 		s := slotOf(parent, f)
 		// An engine can rename a column, and its ID must not then serve both names.
-		if _, known := r.ids[s]; !known && !used[f.ID] {
+		_, known := r.ids[s]
+		if !known && !used[f.ID] {
 			r.put(s, f.ID)
 			used[f.ID] = true
 		}
@@ -95,7 +96,8 @@ func (r *Registry) Agrees(other *Registry) bool {
 	}
 	for s, id := range other.ids {
 		_, known := r.ids[s]
-		if ours, used := slots[id]; (known || used) && ours != s {
+		ours, used := slots[id]
+		if (known || used) && ours != s {
 			return false
 		}
 	}

@@ -30,7 +30,8 @@ func Predecessors(previous, next []Field) []int {
 		}
 	}
 	for i, f := range next {
-		if at, found := byName[f.Name]; found && places[i] < 0 {
+		at, found := byName[f.Name]
+		if found && places[i] < 0 {
 			places[i] = at
 		}
 	}
@@ -42,7 +43,8 @@ func Predecessors(previous, next []Field) []int {
 func (d Declarations) Renames(names []string) map[string]string {
 	renames := map[string]string{}
 	for name, declared := range d.Columns {
-		if declared.Was != "" && !d.isCircular(name) && d.isVacant(name, names) && d.hasOldNames(name, names) {
+		if declared.Was != "" && slices.Contains(names, declared.Was) &&
+			!d.isCircular(name) && d.isVacant(name, names) && d.hasOldNames(name, names) {
 			renames[declared.Was] = name
 		}
 	}
@@ -61,8 +63,8 @@ func (d Declarations) isCircular(name string) bool {
 	former := name
 	for range len(d.Columns) {
 		former = d.Columns[former].Was
-		if former == name {
-			return true
+		if former == "" || former == name {
+			return former != ""
 		}
 	}
 	return false
@@ -119,7 +121,8 @@ func (d Declarations) Rename(fields []Field) []Field {
 	renames := d.Renames(Names(fields))
 	fields = Clone(fields)
 	for i, f := range fields {
-		if name := renames[f.Name]; name != "" {
+		name := renames[f.Name]
+		if name != "" {
 			fields[i].Name, fields[i].InFile = name, f.Name
 		}
 	}
@@ -137,7 +140,8 @@ func (d Declarations) WithAliases(table []Field) []Field {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Columns)) {
-		if was := d.Columns[name].Was; was != "" {
+		was := d.Columns[name].Was
+		if was != "" {
 			alias(name, was)
 			alias(was, name)
 		}
@@ -169,7 +173,8 @@ func (d Declarations) Identify(fresh, carried [][]Field, previous []Field) error
 		return err
 	}
 	for _, f := range previous {
-		if name := cmp.Or(renames[f.Name], f.Name); present[name] {
+		name := cmp.Or(renames[f.Name], f.Name)
+		if present[name] {
 			give(name, f.Key())
 		}
 	}
@@ -191,7 +196,7 @@ func (d Declarations) Identify(fresh, carried [][]Field, previous []Field) error
 
 // renamesBetween returns the new names of previous columns, in a version that has the present ones.
 func (d Declarations) renamesBetween(previous []Field, present map[string]bool) (map[string]string, error) {
-	had := index(previous)
+	had, oldNames := index(previous), Names(previous)
 	renames := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(d.Columns)) {
 		was := d.Columns[name].Was
@@ -206,7 +211,7 @@ func (d Declarations) renamesBetween(previous []Field, present map[string]bool) 
 				"columns to a third name in a version of its own", name, was)
 		}
 		isLeft := !present[was] || d.Columns[was].Was != ""
-		if isLeft && (d.isCircular(name) && !hadNew || !d.isCircular(name) && d.isVacant(name, Names(previous))) {
+		if isLeft && (d.isCircular(name) && !hadNew || !d.isCircular(name) && d.isVacant(name, oldNames)) {
 			renames[was] = name
 		}
 	}

@@ -38,24 +38,3 @@ func (s Settled) After(earlier Settled) Settled {
 	s.Uneven = s.Uneven || earlier.Uneven
 	return s
 }
-
-// InheritSettled gives fields all that a shape says of the columns of their names, beyond their types.
-func InheritSettled(fields, shape []Field) {
-	positions := index(shape)
-	for i, f := range fields {
-		if at, found := positions[f.Name]; found {
-			fields[i].Settled, fields[i].Meaning = shape[at].Settled, shape[at].Meaning
-			fields[i].FirstName, fields[i].InFile = shape[at].FirstName, shape[at].InFile
-		}
-	}
-}
-
-// InheritMeanings gives fields the descriptions and units of the columns of their names in a table.
-func InheritMeanings(fields, table []Field) {
-	positions := index(table)
-	for i, f := range fields {
-		if at, found := positions[f.Name]; found {
-			fields[i].Meaning = table[at].Meaning
-		}
-	}
-}

@@ -24,7 +24,8 @@ func Union(sources []Source) ([]Field, error) {
 			return nil, err
 		}
 		added := Clone(source.Fields)
-		if p := Primary(added); p != nil && Primary(fields) != nil {
+		p := Primary(added)
+		if p != nil && Primary(fields) != nil {
 			p.Geometry.Primary = false
 		}
 		var err error

@@ -6,18 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"portolan/internal/base/durable"
 	"portolan/internal/format/columns"
-	"portolan/internal/format/declare"
 	"portolan/internal/format/geoparquet"
 	"portolan/internal/format/ingest"
-	"portolan/internal/format/parquetfile"
 	"portolan/internal/format/records"
 	"portolan/internal/format/rows"
 	"portolan/internal/format/sides"
@@ -69,7 +64,8 @@ func named(path string, err error) error {
 
 // explain returns the error for a failure to read the file. If the file changed meanwhile, that is the cause.
 func (j *Job) explain(err error) error {
-	if changed := j.Unchanged(); changed != nil {
+	changed := j.Unchanged()
+	if changed != nil {
 		return changed
 	}
 	return named(j.Path, err)
@@ -94,59 +90,6 @@ func (j *Job) system(declared crs.CRS) (crs.CRS, error) {
 	return given, err
 }
 
-// Inspect returns a Parquet source with its footer, as the flags amend it.
-func (j *Job) Inspect() (*ingest.Source, error) {
-	s, err := j.Source.Inspect()
-	if err != nil {
-		return nil, err
-	}
-	places, err := j.placeColumns(s.Parquet)
-	if places != nil {
-		s.Parquet.AwaitGeometry(places[0].Name)
-	}
-	if places != nil || err != nil {
-		return s, named(j.Path, err)
-	}
-	j.Flags.X, j.Flags.Y = "", "" // It has a geometry of its own.
-	if j.Flags.Geometry != "" && j.Flags.Geometry != rows.NoGeometry {
-		if err := s.Parquet.SetGeometry(j.Flags.Geometry); err != nil {
-			return nil, named(j.Path, err)
-		}
-	}
-	primary := columns.Primary(s.Parquet.Fields)
-	if primary == nil {
-		j.Flags.CRS, j.Flags.Optimize = "", false
-		return s, nil
-	}
-	system, err := j.system(primary.Geometry.CRS)
-	if err == nil && j.Flags.CRS != "" {
-		s.Parquet.SetCRS(system)
-	}
-	return s, named(j.Path, err)
-}
-
-// Rewrite writes a Parquet file again, in scratch. footer is what Inspect returned.
-func (j *Job) Rewrite(ctx context.Context, footer *parquetfile.File, scratch string) (*Result, error) {
-	f, err := os.Open(j.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	t := footer.Records(f, parquetfile.Reading{TruncateNanos: j.Flags.TruncateNanos, Previous: j.Previous, Note: j.Note})
-	t, err = j.located(ctx, t, footer, f)
-	if err != nil {
-		return nil, j.explain(err)
-	}
-	known := columns.Clone(footer.Fields)
-	for _, name := range footer.NullColumns() {
-		node := t.Fields[t.Leaves[t.FirstLeaf(name)].Field]
-		columns.Find(known, name).Settled.Untyped = parquetfile.TypeOf(node) == "string"
-	}
-	opts := geoparquet.Options{Optimize: j.Flags.Optimize, Scratch: scratch}
-	opts.Digest = declare.Affects(j.Declarations, known)
-	return j.write(ctx, t, known, opts)
-}
-
 // HasOtherLayers reports whether the file has more than the layer that would be read.
 func (j *Job) HasOtherLayers(ctx context.Context, scratch string) (bool, error) {
 	quiet := *j
@@ -154,21 +97,27 @@ func (j *Job) HasOtherLayers(ctx context.Context, scratch string) (bool, error) 
 	source, err := quiet.open(ctx, scratch)
 	if errors.Is(err, rows.ErrNotData) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	defer source.Close()
 	return len(source.Describe().OtherLayers) > 0, nil
 }
 
-func (j *Job) open(ctx context.Context, scratch string) (rows.Table, error) {
-	opts := rows.Options{
+// options returns what a reader is told of the job.
+func (j *Job) options(scratch string) rows.Options {
+	system, _ := crs.Parse(j.Flags.CRS) // It is unknown if there is none.
+	return rows.Options{
 		Layer: j.Flags.Layer, Encoding: j.Flags.Encoding, Delimiter: j.Flags.Delimiter,
-		X: j.Flags.X, Y: j.Flags.Y, Geometry: j.Flags.Geometry,
+		X: j.Flags.X, Y: j.Flags.Y, Geometry: j.Flags.Geometry, CRS: system,
 		TruncateNanos: j.Flags.TruncateNanos, Previous: j.Previous, Declared: j.Declarations,
 		Scratch: scratch, Note: j.Note,
 	}
-	opts.CRS, _ = crs.Parse(j.Flags.CRS) // It is unknown if there is none.
+}
+
+func (j *Job) open(ctx context.Context, scratch string) (rows.Table, error) {
+	opts := j.options(scratch)
 	system, err := j.readCSVSides(&opts)
 	if err != nil {
 		return nil, err
@@ -270,52 +219,4 @@ func (j *Job) keepGeometryName(d rows.Description) rows.Description {
 		d.Schema, d.Geometry = arrow.NewSchema(fields, nil), was.Name
 	}
 	return d
-}
-
-// write writes a table as it is declared. known is what its reader knows of its columns.
-func (j *Job) write(ctx context.Context, t *records.Table, known []columns.Field, opts geoparquet.Options,
-) (*Result, error) {
-	t, known, err := declare.Apply(j.Declarations, withPartitions(t, j.Partitions), known)
-	if err != nil {
-		return nil, named(j.Path, err)
-	}
-	for _, f := range j.Previous {
-		if !f.Covering {
-			opts.Taken = append(opts.Taken, f.Name)
-		}
-	}
-	path := filepath.Join(opts.Scratch, durable.Token()+".parquet")
-	f, err := durable.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	out := &writingBack{Writeback: durable.Writeback{File: f}}
-	written, err := geoparquet.Write(ctx, out, t, opts)
-	err = errors.Join(err, out.Wait(), f.Close())
-	if err != nil {
-		return nil, j.explain(err)
-	}
-	if err := j.Unchanged(); err != nil {
-		return nil, err
-	}
-	s, err := ingest.OpenMade(j.Name, path, j.Path)
-	if err != nil {
-		return nil, err
-	}
-	columns.InheritUnits(s.Parquet.Fields, known)
-	columns.InheritSettled(s.Parquet.Fields, known)
-	return &Result{Source: s, Digest: written.Digest}, nil
-}
-
-// writingBack has the disk start on what is written, so that little is left to sync.
-type writingBack struct {
-	durable.Writeback
-	size int64
-}
-
-func (w *writingBack) Write(p []byte) (int, error) {
-	n, err := w.File.Write(p)
-	w.size += int64(n)
-	w.Grown(w.size)
-	return n, err
 }

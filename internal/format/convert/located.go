@@ -2,15 +2,9 @@ package convert
 
 import (
 	"context"
-	"encoding/binary"
-	"fmt"
 	"io"
 	"maps"
-	"math"
-	"math/big"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -25,10 +19,11 @@ import (
 
 // This file gives geometry to a Parquet file that has it in two coordinate columns, or as text in one.
 
-// placeColumns returns the columns that the flags name for that, or nil if they name none.
+// placeColumns returns the coordinate columns or the column of text that the flags name, or nil if they name none.
 func (j *Job) placeColumns(footer *parquetfile.File) ([]columns.Field, error) {
-	if f := columns.Find(footer.Fields, j.Flags.Geometry); f != nil && f.Type == "string" {
-		return []columns.Field{*f}, nil
+	shapes := columns.Find(footer.Fields, j.Flags.Geometry)
+	if shapes != nil && shapes.Type == "string" {
+		return []columns.Field{*shapes}, nil
 	}
 	if j.Flags.X+j.Flags.Y == "" || columns.Primary(footer.Fields) != nil {
 		return nil, nil
@@ -38,18 +33,15 @@ func (j *Job) placeColumns(footer *parquetfile.File) ([]columns.Field, error) {
 	}
 	var found []columns.Field
 	for _, name := range []string{j.Flags.X, j.Flags.Y} {
-		f := columns.Find(footer.Fields, name)
-		i := slices.IndexFunc(footer.Fields, func(f columns.Field) bool { return strings.EqualFold(f.Name, name) })
-		if f == nil && i < 0 {
+		i := rows.IndexOf(columns.Names(footer.Fields), name)
+		if i < 0 {
 			return nil, rows.Invalidf("it has no column %.40q; check --x and --y", name)
 		}
-		if f == nil {
-			f = &footer.Fields[i]
-		}
+		f := footer.Fields[i]
 		if !slices.Contains([]string{"float64", "float32", "int64", "int32", "decimal", "string"}, f.PlainType()) {
 			return nil, rows.Invalidf("column %q is %s, which is no coordinate; check --x and --y", f.Name, f.PlainType())
 		}
-		found = append(found, *f)
+		found = append(found, f)
 	}
 	return found, nil
 }
@@ -96,10 +88,7 @@ func (j *Job) located(ctx context.Context, t *records.Table, footer *parquetfile
 // surveyPlaces reads only the columns of the place, and returns the CRS that they declare or suggest.
 func (j *Job) surveyPlaces(ctx context.Context, fields []columns.Field, footer *parquetfile.File, r io.ReaderAt,
 ) (*csv.Placer, crs.CRS, error) {
-	opts := rows.Options{X: j.Flags.X, Y: j.Flags.Y, Geometry: j.Flags.Geometry, Previous: j.Previous, Note: j.Note}
-	opts.Declared = j.Declarations
-	opts.CRS, _ = crs.Parse(j.Flags.CRS) // It is unknown if there is none.
-	placer, err := csv.NewPlacer(opts)
+	placer, err := csv.NewPlacer(j.options(""))
 	if err != nil {
 		return nil, crs.CRS{}, err
 	}
@@ -121,7 +110,8 @@ func (j *Job) withGeometry(t *records.Table, fields []columns.Field, system crs.
 	for _, node := range nodes {
 		names.Reserve(node.Name())
 	}
-	switch was := columns.Primary(j.Previous); {
+	was := columns.Primary(j.Previous)
+	switch {
 	case len(fields) == 1:
 		wider.Primary = fields[0].Name
 	case was != nil:
@@ -137,10 +127,7 @@ func (j *Job) withGeometry(t *records.Table, fields []columns.Field, system crs.
 	}
 	wider.Layout = records.NewLayout(nodes)
 	wider.Geometries = maps.Clone(t.Geometries)
-	wider.Geometries[wider.Primary] = records.Geometry{}
-	if value := system.GeoParquet(); value != nil {
-		wider.Geometries[wider.Primary]["crs"] = value
-	}
+	wider.Geometries[wider.Primary] = records.GeometryIn(system)
 	return &wider
 }
 
@@ -166,6 +153,7 @@ func appendWithShape(out []byte, layout *records.Layout, record []byte, leaf int
 type cellReader struct {
 	*records.Layout
 	leaves []int
+	types  []string
 	row    csv.Row
 }
 
@@ -173,6 +161,7 @@ func newCellReader(t *records.Table, fields []columns.Field) *cellReader {
 	c := &cellReader{Layout: t.Layout, row: csv.Row{Cells: make([][]byte, len(fields))}}
 	for _, f := range fields {
 		c.leaves = append(c.leaves, t.FirstLeaf(f.Name))
+		c.types = append(c.types, parquetfile.TypeOf(t.Fields[t.Leaves[t.FirstLeaf(f.Name)].Field]))
 		c.row.Numeric = append(c.row.Numeric, f.Type != "string")
 	}
 	return c
@@ -183,36 +172,10 @@ func (c *cellReader) read(record []byte) csv.Row {
 	c.row.Number++
 	for i, leaf := range c.leaves {
 		c.row.Cells[i] = c.row.Cells[i][:0]
-		if value := c.Value(record, leaf); len(value) > 0 {
-			c.row.Cells[i] = c.spell(c.row.Cells[i], &c.Leaves[leaf], value)
+		value := c.Value(record, leaf)
+		if len(value) > 0 {
+			c.row.Cells[i] = records.AppendText(c.row.Cells[i], value, c.types[i], c.Leaves[leaf].Type)
 		}
 	}
 	return c.row
-}
-
-func (c *cellReader) spell(out []byte, leaf *records.Leaf, value []byte) []byte {
-	decimal, isDecimal := c.Fields[leaf.Field].LogicalType().(schema.DecimalLogicalType)
-	little := binary.LittleEndian
-	switch {
-	case leaf.Type == parquet.Types.Double:
-		return strconv.AppendFloat(out, math.Float64frombits(little.Uint64(value)), 'f', -1, 64)
-	case leaf.Type == parquet.Types.Float:
-		return strconv.AppendFloat(out, float64(math.Float32frombits(little.Uint32(value))), 'f', -1, 32)
-	case leaf.Type == parquet.Types.Int32:
-		out = strconv.AppendInt(out, int64(int32(little.Uint32(value))), 10)
-	case leaf.Type == parquet.Types.Int64:
-		out = strconv.AppendInt(out, int64(little.Uint64(value)), 10)
-	case !isDecimal:
-		return append(out, value...)
-	default: // It is big-endian, in two's complement.
-		n := new(big.Int).SetBytes(value)
-		if value[0] >= 0x80 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
-		}
-		out = n.Append(out, 10)
-	}
-	if isDecimal {
-		out = fmt.Appendf(out, "e-%d", decimal.Scale())
-	}
-	return out
 }

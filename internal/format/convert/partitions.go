@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -41,7 +43,7 @@ func Partitions(asset string) []Partition {
 
 func unescape(text string) string {
 	plain, err := url.PathUnescape(text)
-	if err != nil || strings.ToValidUTF8(plain, "") != plain {
+	if err != nil || !utf8.ValidString(plain) {
 		return text
 	}
 	return plain
@@ -53,7 +55,7 @@ func withPartitions(t *records.Table, partitions []Partition) *records.Table {
 	for _, node := range t.Fields {
 		names.Reserve(node.Name())
 	}
-	fields := append(schema.FieldList{}, t.Fields...)
+	fields := slices.Clone(t.Fields)
 	var values []byte
 	for _, p := range partitions {
 		if !names.Has(p.Name) {

@@ -40,7 +40,8 @@ func (j *Job) newMender(system crs.CRS) *mender {
 	m := &mender{system: system, degrees: system.IsLonLat(), note: rows.Options{Note: j.Note}}
 	m.curves.Tolerance = curve.ToleranceIn(system)
 	m.walker.Visit = func(*wkb.Path) {}
-	if toLonLat, err := system.ToLonLat(); err == nil {
+	toLonLat, err := system.ToLonLat()
+	if err == nil {
 		m.toLonLat, m.walker.Visit = toLonLat, m.inspect
 	}
 	return m
@@ -153,7 +154,7 @@ func (m *mender) isAstray(x, y float64) bool {
 	return math.IsNaN(lon) || geo.OutsideArea(m.system, [4]float64{lon, lat, lon, lat}, 1)
 }
 
-// isPlaceholder is for a vertex that is astray.
+// isPlaceholder reports whether a vertex that is astray stands for "unknown".
 func (m *mender) isPlaceholder(x, y float64) bool {
 	if m.degrees {
 		return !onGlobe(x, 0) && rows.IsPlaceholder(x) || !onGlobe(0, y) && rows.IsPlaceholder(y)
@@ -213,13 +214,6 @@ func (p *placed) Read(ctx context.Context, emit func(arrow.RecordBatch) error) e
 func (p *placed) check(batch arrow.RecordBatch, emit func(arrow.RecordBatch) error) error {
 	shapes := batch.Column(p.column).(*array.Binary)
 	builder := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)
-	add := func(shape []byte) {
-		if len(shape) == 0 {
-			builder.AppendNull()
-		} else {
-			builder.Append(shape)
-		}
-	}
 	start := 0 // The rows before it have been emitted.
 	for i := range shapes.Len() {
 		shape, changed, err := p.mend(shapes.Value(i))
@@ -230,9 +224,9 @@ func (p *placed) check(batch arrow.RecordBatch, emit func(arrow.RecordBatch) err
 			continue
 		}
 		for start+builder.Len() < i {
-			add(shapes.Value(start + builder.Len()))
+			rows.AppendBinary(builder, shapes.Value(start+builder.Len()))
 		}
-		add(shape)
+		rows.AppendBinary(builder, shape)
 		if i+1 < shapes.Len() && builder.DataLen() < rows.BatchBytes {
 			continue
 		}

@@ -57,7 +57,8 @@ const (
 // match returns how well a squashed name fits an axis, and what its partner must share with it.
 func (f family) match(name string, axis int) (fit int, stem string, ok bool) {
 	for _, word := range f.words[axis] {
-		switch before, after, found := strings.Cut(name, word); {
+		before, after, found := strings.Cut(name, word)
+		switch {
 		case !found:
 		case name == word:
 			return exact, "", true
@@ -102,7 +103,8 @@ func pairs(header *record, sample []*record, opts rows.Options) (found []pair) {
 	for k, group := range groups {
 		for _, x := range group[0][:min(len(group[0]), 2)] { // Two are enough to show a tie.
 			for _, y := range group[1][:min(len(group[1]), 2)] {
-				if p, ok := families[k.family].weigh(x, y, k.fit, sample, opts); ok && x != y {
+				p, ok := families[k.family].weigh(x, y, k.fit, sample, opts)
+				if ok && x != y {
 					found = append(found, p)
 				}
 			}
@@ -148,4 +150,11 @@ func (f family) weigh(x, y, fit int, sample []*record, opts rows.Options) (p pai
 	return p, !f.vague && fit != qualified || numeric*2 >= given
 }
 
-func projected(opts rows.Options) bool { return opts.CRS.Known() && !opts.CRS.IsLonLat() }
+// FindCoordinates returns the two columns whose names are the likeliest to be those of coordinates.
+func FindCoordinates(names []string) (x, y string, found bool) {
+	all := pairs(headerOf(names), nil, rows.Options{})
+	if len(all) == 0 {
+		return "", "", false
+	}
+	return names[all[0].axes[0]], names[all[0].axes[1]], true
+}

@@ -3,9 +3,7 @@
 package csv
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
@@ -81,9 +79,9 @@ type textCursor struct {
 func newTable(ctx context.Context, l *layout, opts rows.Options, open func(context.Context) (cursor, error),
 ) (rows.Table, error) {
 	t := &table{open: open, survey: newSurvey(l, opts)}
-	var taken rows.Names
 	previous := infer.NewPrevious(opts.Previous).Declaring(opts.Declared)
-	names := t.names(previous, &taken)
+	names := new(rows.Names).TakeAll(l.header.texts())
+	previous.Respell(names)
 	for _, name := range names {
 		t.columns = append(t.columns, previous.Column(name))
 	}
@@ -94,7 +92,7 @@ func newTable(ctx context.Context, l *layout, opts rows.Options, open func(conte
 		return nil, err
 	}
 	t.description.Enclosures = t.enclosures
-	if err := t.describe(ctx, names, &taken); err != nil {
+	if err := t.describe(ctx, names, previous); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -110,26 +108,7 @@ func (t *table) pass(ctx context.Context, read func(cursor) error) error {
 	return read(all)
 }
 
-// names returns a different name for each cell of the header.
-func (t *table) names(previous infer.Previous, taken *rows.Names) []string {
-	names := make([]string, len(t.header.cells))
-	var later []int
-	for i := range names {
-		names[i] = string(t.header.cell(i))
-		if names[i] == "" || taken.Has(names[i]) {
-			later = append(later, i)
-		} else {
-			taken.Reserve(names[i])
-		}
-	}
-	for _, i := range later {
-		names[i] = taken.Take(cmp.Or(names[i], fmt.Sprintf("column_%d", i+1)))
-	}
-	previous.Respell(names)
-	return names
-}
-
-func (t *table) describe(ctx context.Context, names []string, taken *rows.Names) error {
+func (t *table) describe(ctx context.Context, names []string, previous infer.Previous) error {
 	habits, err := t.habits()
 	if err == nil {
 		err = t.findTwins(ctx)
@@ -138,17 +117,6 @@ func (t *table) describe(ctx context.Context, names []string, taken *rows.Names)
 		return err
 	}
 	var fields []arrow.Field
-	add := func(name string, f field) {
-		typ := arrow.DataType(arrow.BinaryTypes.Binary)
-		if f.typ != nil {
-			typ = f.typ.Arrow
-			t.description.Settle(name, f.typ.Settled)
-		} else {
-			t.description.Geometry = name
-		}
-		t.fields, fields = append(t.fields, f), append(fields, arrow.Field{Name: name, Type: typ, Nullable: true})
-	}
-	previous := infer.NewPrevious(t.opts.Previous)
 	for i, c := range t.columns {
 		written := string(t.header.cell(i))
 		if written == "" && c != nil && c.Empty() && !previous.Has(names[i]) {
@@ -158,15 +126,20 @@ func (t *table) describe(ctx context.Context, names []string, taken *rows.Names)
 			t.opts.Notef("column %d has no name of its own, and was named %q", i+1, names[i])
 		}
 		if c == nil {
-			add(names[i], field{})
-		} else {
-			add(names[i], field{i, c.Decide(names[i], habits, t.opts)})
+			t.description.Geometry = names[i]
+			fields = append(fields, rows.Field(names[i], "binary"))
+			t.fields = append(t.fields, field{})
+			continue
 		}
-	}
-	if t.place.isPair() {
-		add(taken.Geometry(), field{})
+		typ := c.Decide(names[i], habits, t.opts)
+		fields = append(fields, typ.Field(names[i], &t.description))
+		t.fields = append(t.fields, field{i, typ})
 	}
 	t.description.Schema = arrow.NewSchema(fields, nil)
+	if t.place.isPair() {
+		t.description.SetColumns(fields)
+		t.fields = append(t.fields, field{})
+	}
 	if t.place.found() {
 		t.description.CRS, err = t.positions.crs(t.opts)
 	}
@@ -197,18 +170,14 @@ func (t *table) Describe() rows.Description { return t.description }
 func (t *table) Close() error { return nil }
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batcher := rows.NewBatcher(t.description.Schema, emit)
-	defer batcher.Release()
-	err := t.eachRow(ctx, func(r *record) error {
-		if err := t.appendRow(batcher.Fields(), r); err != nil {
-			return err
-		}
-		return batcher.EndRow(ctx, r.size)
+	return rows.Gather(ctx, t.description.Schema, emit, func(batch *rows.Batcher) error {
+		return t.eachRow(ctx, func(r *record) error {
+			if err := t.appendRow(batch.Fields(), r); err != nil {
+				return err
+			}
+			return batch.EndRow(r.size)
+		})
 	})
-	if err != nil {
-		return err
-	}
-	return batcher.Flush(ctx)
 }
 
 // eachRow visits the records that the survey found to be rows.
@@ -261,9 +230,9 @@ func (t *table) appendRow(builders []array.Builder, r *record) error {
 	}
 	for i, f := range t.fields {
 		switch {
-		case f.typ == nil && len(shape) > 0:
-			builders[i].(*array.BinaryBuilder).Append(shape)
-		case f.typ == nil, f.cell >= len(r.cells):
+		case f.typ == nil:
+			rows.AppendBinary(builders[i], shape)
+		case f.cell >= len(r.cells):
 			builders[i].AppendNull()
 		case !f.typ.Append(builders[i], infer.Cell, r.cells[f.cell]):
 			return changed(r)

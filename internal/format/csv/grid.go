@@ -11,9 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
-	"portolan/internal/format/infer"
 	"portolan/internal/format/rows"
-	"portolan/internal/geo/crs"
 )
 
 // This file reads cells that another format has already split, by the same rules as delimited text.
@@ -94,7 +92,7 @@ func sniffGrid(ctx context.Context, grid Grid, opts rows.Options) (*layout, erro
 	}
 	l := &layout{delimiter: gridDelimiter}
 	all := gridCursor{ctx: ctx, grid: grid}
-	for size := 0; len(l.sample) < sampleRows && (size < sampleBytes || len(l.sample) < 3); {
+	for size := 0; l.needsSample(size); {
 		r, err := all.next()
 		if err != nil {
 			return nil, err
@@ -102,7 +100,8 @@ func sniffGrid(ctx context.Context, grid Grid, opts rows.Options) (*layout, erro
 		if r == nil {
 			break
 		}
-		l.sample, l.width = append(l.sample, r.clone()), len(r.cells)
+		l.sample = append(l.sample, r.clone())
+		l.width = len(r.cells)
 		size += r.size + len(r.cells)
 	}
 	l.findHeader(opts)
@@ -139,62 +138,4 @@ func noteInRows(opts rows.Options) rows.Options {
 	worded := opts
 	worded.Note = func(note string) { opts.Notef("%s", inRows(note)) }
 	return worded
-}
-
-// NamesShape reports whether a column is named as one of geometries would be.
-func NamesShape(name string) bool { return slices.Contains(shapeNames, squash([]byte(name))) }
-
-// FindCoordinates returns the two columns whose names are the likeliest to be those of coordinates.
-func FindCoordinates(names []string) (x, y string, found bool) {
-	header := new(record)
-	for _, name := range names {
-		header.cells = append(header.cells, []byte(name))
-	}
-	all := pairs(header, nil, rows.Options{})
-	if len(all) == 0 {
-		return "", "", false
-	}
-	return names[all[0].axes[0]], names[all[0].axes[1]], true
-}
-
-// Placer makes geometries of the cells that the options name: x and y, or the one of --geometry.
-// Give it every row with Observe, then call Settle, and then give it every row again with Shape.
-type Placer struct {
-	positions *positions
-	opts      rows.Options
-}
-
-// NewPlacer returns a Placer for rows that have only those cells.
-func NewPlacer(opts rows.Options) (*Placer, error) {
-	header := new(record)
-	for _, name := range asked(opts) {
-		header.cells = append(header.cells, []byte(name))
-	}
-	place, err := locate(header, nil, opts)
-	s := newSurvey(&layout{place: place, header: header}, opts)
-	return &Placer{positions: s.positions, opts: noteInRows(opts)}, errorInRows(err)
-}
-
-// Observe checks a row.
-func (p *Placer) Observe(row Row) error {
-	r := row.record()
-	return errorInRows(p.positions.observe(&r))
-}
-
-// Settle returns the CRS that the rows declare or suggest.
-func (p *Placer) Settle() (crs.CRS, error) {
-	if p.positions.isPair() {
-		if err := p.positions.settle(&infer.Habits{Delimiter: gridDelimiter}, p.opts); err != nil {
-			return crs.CRS{}, err
-		}
-	}
-	system, err := p.positions.crs(p.opts)
-	return system, errorInRows(err)
-}
-
-// Shape returns a row's geometry, or nothing. It is valid until the next call.
-func (p *Placer) Shape(row Row) ([]byte, error) {
-	r := row.record()
-	shape, err := p.positions.shape(&r)
-	return shape, errorInRows(err)
 }

@@ -102,6 +102,12 @@ func delimiters(ctx context.Context, path string, opts rows.Options) (_ []string
 	return []string{",", ";", "\t", "|"}, false, nil
 }
 
+// needsSample reports whether a sample of so many bytes should have another row.
+func (l *layout) needsSample(size int) bool {
+	return len(l.sample) < sampleRows && (size < sampleBytes || len(l.sample) < 3)
+}
+
+// read takes the sample, and finds its usual width.
 func (l *layout) read(ctx context.Context, path string, opts rows.Options) error {
 	source, err := text.Open(ctx, path, opts.Encoding)
 	if err != nil {
@@ -109,7 +115,7 @@ func (l *layout) read(ctx context.Context, path string, opts rows.Options) error
 	}
 	defer source.Close()
 	all, widths := newRecords(source, l.delimiter), map[int]int{}
-	for size := 0; len(l.sample) < sampleRows && (size < sampleBytes || len(l.sample) < 3); {
+	for size := 0; l.needsSample(size); {
 		r, err := all.next()
 		if r == nil {
 			l.broken = err
@@ -118,8 +124,10 @@ func (l *layout) read(ctx context.Context, path string, opts rows.Options) error
 			}
 			break
 		}
-		l.sample, size = append(l.sample, r.clone()), size+r.size
-		if n := len(r.cells); !r.commented() || len(l.sample) == 1 {
+		l.sample = append(l.sample, r.clone())
+		size += r.size
+		n := len(r.cells)
+		if !r.commented() || len(l.sample) == 1 {
 			widths[n]++
 			if widths[n] > widths[l.width] || widths[n] == widths[l.width] && n > l.width {
 				l.width = n

@@ -32,11 +32,7 @@ var shapeNames = []string{
 
 // column returns the index of the header's cell with a name, spelled exactly or else loosely, or -1.
 func column(header *record, name string) int {
-	name = strings.TrimSpace(name)
-	if i := slices.IndexFunc(header.cells, func(c []byte) bool { return string(bytes.TrimSpace(c)) == name }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(header.cells, func(c []byte) bool { return bytes.EqualFold(bytes.TrimSpace(c), []byte(name)) })
+	return rows.IndexOf(header.texts(), strings.TrimSpace(name))
 }
 
 // asked returns the names that the publisher gave.
@@ -72,7 +68,8 @@ func locate(header *record, sample []*record, opts rows.Options) (place, error) 
 	if len(shapes) == 0 && len(found) == 0 {
 		shapes = blank
 	}
-	switch name := header.cell; {
+	name := header.cell
+	switch {
 	case len(shapes) > 1:
 		return place{}, rows.Invalidf("columns %.40q and %.40q both hold geometries; choose one with --geometry",
 			name(shapes[0]), name(shapes[1]))
@@ -89,7 +86,8 @@ func locate(header *record, sample []*record, opts rows.Options) (place, error) 
 	case len(found) > 0:
 		return found[0].place, nil
 	}
-	if p := locateInOneCell(header, sample); p.found() {
+	p := locateInOneCell(header, sample)
+	if p.found() {
 		return p, nil
 	}
 	return place{}, rows.NotDataf("it has no coordinate or geometry columns that were recognised; " +
@@ -125,7 +123,8 @@ func shapeColumns(header *record, sample []*record, opts rows.Options) (best, bl
 	for i := range header.cells {
 		given, shapes := 0, 0
 		for _, r := range sample {
-			if cell := r.cell(i); len(cell) > 0 && !infer.Missing(cell) {
+			cell := r.cell(i)
+			if len(cell) > 0 && !infer.Missing(cell) {
 				given++
 				if resemblesShape(cell) {
 					shapes++
@@ -135,7 +134,7 @@ func shapeColumns(header *record, sample []*record, opts rows.Options) (best, bl
 		rank := 1
 		if previous != nil && bytes.EqualFold(header.cell(i), []byte(previous.Name)) {
 			rank = 3
-		} else if slices.Contains(shapeNames, squash(header.cell(i))) {
+		} else if NamesShape(string(header.cell(i))) {
 			rank = 2
 		}
 		switch {
@@ -182,3 +181,6 @@ func locateInOneCell(header *record, sample []*record) place {
 	}
 	return place{}
 }
+
+// NamesShape reports whether a column is named as one of geometries would be.
+func NamesShape(name string) bool { return slices.Contains(shapeNames, squash([]byte(name))) }

@@ -40,6 +40,24 @@ func (r *record) cell(i int) []byte {
 	return bytes.TrimSpace(r.cells[i])
 }
 
+// texts returns every cell without its surrounding spaces.
+func (r *record) texts() []string {
+	texts := make([]string, len(r.cells))
+	for i := range texts {
+		texts[i] = string(r.cell(i))
+	}
+	return texts
+}
+
+// headerOf returns a record that has those names.
+func headerOf(names []string) *record {
+	header := new(record)
+	for _, name := range names {
+		header.cells = append(header.cells, []byte(name))
+	}
+	return header
+}
+
 // filled returns the number of cells that are not blank.
 func (r *record) filled() int {
 	count := 0
@@ -54,7 +72,8 @@ func (r *record) filled() int {
 // label returns the first cell that is not blank.
 func (r *record) label() []byte {
 	for i := range r.cells {
-		if cell := r.cell(i); len(cell) > 0 {
+		cell := r.cell(i)
+		if len(cell) > 0 {
 			return cell
 		}
 	}
@@ -98,7 +117,8 @@ func (s *records) next() (*record, error) {
 		s.raw, s.text = s.raw[:0], s.text[:0]
 		s.ends = s.ends[:0]
 		r.line = s.lines + 1
-		if more, err := s.readLine(); !more {
+		more, err := s.readLine()
+		if !more {
 			return nil, err
 		}
 		if err := s.split(); err != nil {
@@ -108,7 +128,8 @@ func (s *records) next() (*record, error) {
 		r.raw = s.raw
 		start := 0
 		for _, end := range s.ends {
-			r.cells, start = append(r.cells, s.text[start:end]), end
+			r.cells = append(r.cells, s.text[start:end])
+			start = end
 		}
 		if r.label() != nil {
 			return r, nil
@@ -128,7 +149,8 @@ func (s *records) readLine() (more bool, err error) {
 		s.current.ended = err == nil
 		switch {
 		case err == nil:
-			s.raw, s.lines = s.raw[:len(s.raw)-1], s.lines+1
+			s.raw = s.raw[:len(s.raw)-1]
+			s.lines++
 			return true, nil
 		case errors.Is(err, io.EOF):
 			return len(s.raw) > start, nil
@@ -140,7 +162,8 @@ func (s *records) readLine() (more bool, err error) {
 
 // extend is append with fewer steps, which for a row near the limit saves a gigabyte.
 func extend(text, more []byte) []byte {
-	if needed := len(text) + len(more); needed > cap(text) {
+	needed := len(text) + len(more)
+	if needed > cap(text) {
 		text = append(make([]byte, 0, max(needed, min(4*needed, limits.FeatureBytes+1))), text...)
 	}
 	return append(text, more...)
@@ -174,7 +197,8 @@ func (s *records) split() error {
 }
 
 func (s *records) cellEnd(at int) int {
-	if i := bytes.Index(s.raw[at:], s.delimiter); i >= 0 {
+	i := bytes.Index(s.raw[at:], s.delimiter)
+	if i >= 0 {
 		return at + i
 	}
 	return len(s.raw)
@@ -216,7 +240,8 @@ func (s *records) unquote(at int) (int, error) {
 		i := bytes.IndexByte(s.raw[at:], '"')
 		if i < 0 {
 			s.raw = append(s.raw, '\n')
-			s.text, at = extend(s.text, s.raw[at:]), len(s.raw)
+			s.text = extend(s.text, s.raw[at:])
+			at = len(s.raw)
 			more, err := s.readLine()
 			if err != nil {
 				return 0, err
@@ -227,10 +252,12 @@ func (s *records) unquote(at int) (int, error) {
 			}
 			continue
 		}
-		s.text, at = append(s.text, s.raw[at:at+i]...), at+i+1
+		s.text = append(s.text, s.raw[at:at+i]...)
+		at += i + 1
 		if at == len(s.raw) || s.raw[at] != '"' {
 			return at, nil
 		}
-		s.text, at = append(s.text, '"'), at+1
+		s.text = append(s.text, '"')
+		at++
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"math"
 
 	"portolan/internal/format/geojson"
 	"portolan/internal/format/infer"
@@ -63,9 +62,4 @@ func (s *shapes) parse(cell []byte) (_ []byte, err error) {
 		s.srid = srid
 	}
 	return s.out, err
-}
-
-func fitsDegrees(x, y float64) bool {
-	const slack = 1e-6 // This allows for rounding at the edge of the world.
-	return math.Abs(x) <= 180+slack && math.Abs(y) <= 90+slack
 }

@@ -12,8 +12,9 @@ import (
 // This file reads a .csvt, in which GDAL and QGIS list the types of a CSV file's columns.
 
 var (
-	typeName = regexp.MustCompile(`[A-Za-z]\w*(\s*\([^)]*\))?`)
-	typeSize = regexp.MustCompile(`\s*\([\d.,\s]*\)`)
+	typeName  = regexp.MustCompile(`[A-Za-z]\w*(\s*\([^)]*\))?`)
+	typeSize  = regexp.MustCompile(`\s*\([\d.,\s]*\)`)
+	axisTypes = strings.NewReplacer("point(x)", "coordx", "point(y)", "coordy")
 
 	// typeNames has Iceberg's name for each type that says more than a column's values do.
 	typeNames = map[string]string{
@@ -36,12 +37,15 @@ func (l *layout) useTypes(opts rows.Options) (rows.Options, error) {
 		return opts, rows.Invalidf("its .csvt lists %d types, but line %d has %d columns; correct that file, or remove it",
 			len(types), l.header.line, named)
 	}
+	earlier := map[string]columns.Field{}
+	for _, f := range slices.Backward(opts.Previous) {
+		earlier[strings.ToLower(f.Name)] = f
+	}
 	var typed []columns.Field
 	for i := range types {
-		types[i] = strings.NewReplacer("point(x)", "coordx", "point(y)", "coordy").Replace(types[i])
-		types[i] = typeSize.ReplaceAllString(types[i], "")
+		types[i] = typeSize.ReplaceAllString(axisTypes.Replace(types[i]), "")
 		if typeNames[types[i]] != "" {
-			typed = append(typed, typedField(string(l.header.cell(i)), typeNames[types[i]], opts.Previous))
+			typed = append(typed, typedField(string(l.header.cell(i)), typeNames[types[i]], earlier))
 		}
 	}
 	opts.Previous = columns.Overlay(opts.Previous, typed)
@@ -58,12 +62,13 @@ func (l *layout) useTypes(opts rows.Options) (rows.Options, error) {
 	return opts, nil
 }
 
-// typedField returns a column of a type, with what earlier versions have settled of it.
-func typedField(name, kind string, previous []columns.Field) columns.Field {
+// typedField returns a column of a type, with what earlier versions have settled of it. Their
+// columns are given by their names in lower case.
+func typedField(name, kind string, earlier map[string]columns.Field) columns.Field {
 	f := columns.Field{Name: name, Type: kind}
-	at := slices.IndexFunc(previous, func(was columns.Field) bool { return strings.EqualFold(was.Name, name) })
-	if at >= 0 && previous[at].Geometry == nil {
-		f.Name, f.Settled.Spelling = previous[at].Name, previous[at].Settled.Spelling
+	was, found := earlier[strings.ToLower(name)]
+	if found && was.Geometry == nil {
+		f.Name, f.Settled.Spelling = was.Name, was.Settled.Spelling
 	}
 	f.Settled.Uneven = kind == "double" // They are numbers, however they are spelled.
 	return f

@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
-	"math/big"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/google/uuid"
 
 	"portolan/internal/format/columns"
 	"portolan/internal/format/infer"
@@ -28,7 +23,6 @@ type cast struct {
 	from     columns.Field
 	to       string
 	declared columns.Declaration
-	scale    int // of the decimals that the file has
 
 	parser  *infer.Parser // nil if the result is text
 	marks   infer.Marks
@@ -47,7 +41,6 @@ func newCast(f columns.Field, declared columns.Declaration) (*cast, error) {
 			"remove that declaration", f.Name)
 	}
 	c := &cast{from: f, to: targetOf(f, declared), declared: declared, marks: declared.Missing}
-	_, _ = fmt.Sscanf(f.Type, "decimal(%d, %d)", new(int), &c.scale) // Any other type has no scale.
 	if c.to == "string" {
 		settles := f.Settled.Untyped && declared.Type != ""
 		if f.Type == "string" && len(c.marks) == 0 && !settles {
@@ -76,7 +69,7 @@ func targetOf(f columns.Field, declared columns.Declaration) string {
 // whole numbers such as 20240131, and not about values that the file has typed as the result.
 func (c *cast) prepare() (err error) {
 	format, settled := c.declared.Format, c.from.Settled
-	isSpelled := c.from.Type == "string" || !infer.IsNumberFormat(format) && !isTemporal(c.from.Type)
+	isSpelled := c.from.Type == "string" || !infer.IsNumberFormat(format) && !infer.IsMoment(c.from.Type)
 	if !isSpelled {
 		format = ""
 	}
@@ -102,8 +95,6 @@ func (c *cast) prepare() (err error) {
 	}
 	return nil
 }
-
-func isTemporal(kind string) bool { return kind == "date" || strings.HasPrefix(kind, "time") }
 
 // comparable returns a value that equals every other of the same meaning.
 func (c *cast) comparable(v infer.Value) infer.Value {
@@ -132,7 +123,11 @@ func (c *cast) appendValue(record, value []byte, physical parquet.Type, width in
 	if value == nil {
 		return append(record, 0), nil
 	}
-	c.text = c.appendText(c.text[:0], value, physical)
+	kind := c.from.Type
+	if kind == "boolean" && c.parser != nil { // As 0 and 1, its values fit the types of numbers too.
+		kind = "int"
+	}
+	c.text = records.AppendText(c.text[:0], value, kind, physical)
 	switch {
 	case c.marks.Has(c.text):
 		return append(record, 0), nil
@@ -168,62 +163,7 @@ func (c *cast) appendParsed(record []byte, v infer.Value, width int) []byte {
 	case "double":
 		return order.AppendUint64(record, math.Float64bits(v.Float))
 	}
-	var whole [16]byte
-	binary.BigEndian.PutUint64(whole[:], uint64(v.Decimal.HighBits()))
-	binary.BigEndian.PutUint64(whole[8:], v.Decimal.LowBits())
-	return append(record, whole[len(whole)-width:]...)
-}
-
-// appendText appends a value as people write it.
-func (c *cast) appendText(text, value []byte, physical parquet.Type) []byte {
-	var n int64
-	switch physical {
-	case parquet.Types.Boolean:
-		n = int64(value[0])
-	case parquet.Types.Int32, parquet.Types.Float:
-		n = int64(int32(binary.LittleEndian.Uint32(value)))
-	case parquet.Types.Int64, parquet.Types.Double:
-		n = int64(binary.LittleEndian.Uint64(value))
-	}
-	switch kind, _, _ := strings.Cut(c.from.Type, "("); kind {
-	case "boolean":
-		if c.parser == nil {
-			return strconv.AppendBool(text, n != 0)
-		}
-		return strconv.AppendInt(text, n, 10)
-	case "int", "long":
-		return strconv.AppendInt(text, n, 10)
-	case "float":
-		return strconv.AppendFloat(text, float64(math.Float32frombits(uint32(n))), 'f', -1, 32)
-	case "double":
-		return strconv.AppendFloat(text, math.Float64frombits(uint64(n)), 'f', -1, 64)
-	case "date":
-		return time.Unix(n*24*60*60, 0).UTC().AppendFormat(text, time.DateOnly)
-	case "time":
-		return time.UnixMicro(n).UTC().AppendFormat(text, "15:04:05.999999")
-	case "timestamp":
-		return time.UnixMicro(n).UTC().AppendFormat(text, "2006-01-02T15:04:05.999999")
-	case "timestamptz":
-		return time.UnixMicro(n).UTC().AppendFormat(text, time.RFC3339Nano)
-	case "uuid":
-		return append(text, uuid.UUID(value).String()...)
-	case "decimal":
-		return append(text, decimalText(value, n, physical, c.scale)...)
-	}
-	return append(text, value...)
-}
-
-// decimalText spells out a decimal, which is n or else big-endian bytes in two's complement.
-func decimalText(value []byte, n int64, physical parquet.Type, scale int) string {
-	unscaled := big.NewInt(n)
-	if physical == parquet.Types.ByteArray || physical == parquet.Types.FixedLenByteArray {
-		unscaled.SetBytes(value)
-		if len(value) > 0 && value[0] >= 0x80 {
-			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
-		}
-	}
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	return new(big.Rat).SetFrac(unscaled, power).FloatString(scale)
+	return records.AppendDecimal(record, v.Decimal, width)
 }
 
 // refuse returns the error for the last value, which is in that row.

@@ -20,7 +20,7 @@ func Affects(d columns.Declarations, fields []columns.Field) bool {
 	if len(d.Renames(columns.Names(fields))) > 0 {
 		return true
 	}
-	return slices.ContainsFunc(fields, func(f columns.Field) bool {
+	return len(d.Columns)+len(d.Missing) > 0 && slices.ContainsFunc(fields, func(f columns.Field) bool {
 		c, err := newCast(f, d.Of(f.Name))
 		return c != nil || err != nil
 	})

@@ -6,19 +6,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"portolan/internal/base/limits"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/infer"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/spool"
 	"portolan/internal/format/text"
 	"portolan/internal/geo/curve"
 )
@@ -32,26 +29,33 @@ var types = map[string]string{
 	"esriFieldTypeDateOnly": "date", "esriFieldTypeTimeOnly": "time",
 }
 
+// column is an attribute, and what its values have shown.
 type column struct {
 	*infer.Column
 	field
-	typ *infer.Type
+	number int
 }
 
+// table is a file that has been surveyed. Its geometries are kept as JSON until it is read, since
+// what says how to read them may follow the features.
 type table struct {
-	path        string
-	opts        rows.Options
-	previous    infer.Previous
-	description rows.Description
+	*spool.Table
+	path     string
+	opts     rows.Options
+	previous infer.Previous
+	set      featureSet
+	shapes   converter
 
-	set       featureSet
-	columns   []*column
-	byName    map[string]*column
-	count     int
-	hasShapes bool
+	// These fields are made anew by each survey.
+	kept       *spool.File
+	columns    []*column
+	byName     map[string]*column
+	count      int
+	hasShapes  bool
+	enclosures rows.Enclosures
 }
 
-// Open reads the whole file, to check it and to type its columns.
+// Open parses the whole file, and keeps its features in the scratch folder until Close.
 func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, error) {
 	encoding, err := text.Current(ctx, path, opts)
 	if err != nil {
@@ -59,37 +63,50 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 	}
 	opts.Encoding = encoding
 	t := &table{path: path, opts: opts, previous: infer.NewPrevious(opts.Previous).Declaring(opts.Declared)}
-	err = t.survey(ctx)
-	if err == nil && t.set.fieldsAreLate {
-		err = t.survey(ctx)
-	}
-	if err == nil {
-		err = t.set.check(t.count)
-	}
-	if err != nil {
+	if err := t.survey(ctx); err != nil {
 		return nil, err
+	}
+	if t.set.fieldsAreLate {
+		_ = t.kept.Close() // What it holds is not needed.
+		if err := t.survey(ctx); err != nil {
+			return nil, err
+		}
 	}
 	t.describe()
 	return t, nil
 }
 
-func (t *table) survey(ctx context.Context) error {
+// survey reads the file into t.kept, which it removes again if it fails.
+func (t *table) survey(ctx context.Context) (err error) {
 	t.columns, t.byName = nil, map[string]*column{}
-	t.count, t.description.Enclosures = 0, rows.Enclosures{}
-	member := func(key string, value json.RawMessage) error {
-		t.enclose(key, value)
-		return t.set.read(key, value, t.count)
-	}
-	if err := t.walk(ctx, member, t.observe); err != nil {
+	t.count, t.enclosures = 0, rows.Enclosures{}
+	t.kept, err = spool.Temporary(t.opts.Scratch)
+	if err != nil {
 		return err
 	}
-	return t.declare()
+	err = t.walk(ctx)
+	if err == nil {
+		err = t.declare()
+	}
+	if err == nil {
+		err = t.set.check(t.count)
+	}
+	if err != nil {
+		_ = t.kept.Close() // The first error says more.
+	}
+	return err
+}
+
+// observeMember takes account of what a feature set has beside its features. The key is empty where a set starts.
+func (t *table) observeMember(key string, value json.RawMessage) error {
+	t.enclose(key, value)
+	return t.set.read(key, value, t.count)
 }
 
 func (t *table) enclose(kind string, value json.RawMessage) {
 	var compact bytes.Buffer
 	_ = json.Compact(&compact, value) // It has been parsed.
-	t.description.Enclosures.Add(kind, compact.Bytes())
+	t.enclosures.Add(kind, compact.Bytes())
 }
 
 // declare starts the columns that the feature set lists.
@@ -109,11 +126,13 @@ func (t *table) add(f field) error {
 		return fmt.Errorf("there are more attributes than the limit of %d columns", limits.Columns)
 	}
 	previous := t.previous
-	if declared := types[f.Type]; declared != "" {
+	declared := types[f.Type]
+	if declared != "" {
 		previous = infer.NewPrevious([]columns.Field{{Name: f.Name, Type: declared}})
 	}
-	c := &column{Column: previous.Column(f.Name), field: f}
-	t.columns, t.byName[f.Name] = append(t.columns, c), c
+	c := &column{Column: previous.Column(f.Name), field: f, number: len(t.columns)}
+	t.columns = append(t.columns, c)
+	t.byName[f.Name] = c
 	return nil
 }
 
@@ -133,9 +152,14 @@ func (t *table) observe(f feature) error {
 	}
 	for name, value := range attributes {
 		c := t.byName[name]
-		if kind, text := c.spell(value); kind != infer.Cell {
+		kind, text := c.spell(value)
+		if kind != infer.Cell {
 			c.Observe(kind, text, t.count)
+			t.kept.Put(c.number, kind, text)
 		}
+	}
+	if err := t.kept.EndRow(f["geometry"]); err != nil {
+		return err
 	}
 	for key, value := range f {
 		if key != "attributes" && key != "geometry" {
@@ -163,7 +187,10 @@ func (t *table) addUndeclared(attributes map[string]json.RawMessage, written []b
 		return nil
 	}
 	d := json.NewDecoder(bytes.NewReader(written))
-	return eachMember(d, func(name string) error {
+	if _, err := d.Token(); err != nil {
+		return err
+	}
+	return restOfObject(d, func(name string) error {
 		if t.byName[name] == nil {
 			if err := t.add(field{Name: name}); err != nil {
 				return err
@@ -193,98 +220,47 @@ func (c *column) spell(value json.RawMessage) (infer.Kind, []byte) {
 	case c.Type != "esriFieldTypeDate":
 		return infer.Number, value
 	}
-	const farthest = 1e15 // The years 1 to 9999 lie within so many milliseconds of 1970.
-	millis, err := strconv.ParseFloat(string(value), 64)
-	if err != nil || max(millis, -millis) > farthest {
-		return infer.String, value
-	}
-	return infer.String, time.UnixMilli(int64(millis)).UTC().AppendFormat(nil, time.RFC3339Nano)
+	return Date(value)
 }
 
 func (t *table) describe() {
 	var habits infer.Habits
-	spellings := make([]string, len(t.columns))
+	attributes := make([]spool.Attribute, len(t.columns))
 	for i, c := range t.columns {
 		habits.Learn(c.Column)
-		spellings[i] = c.Name
-	}
-	t.previous.Respell(spellings)
-	var names rows.Names
-	var fields []arrow.Field
-	for i, c := range t.columns {
-		name := names.Take(cmp.Or(spellings[i], "unnamed"))
-		if name != spellings[i] {
-			t.opts.Notef("the attribute %q is in column %q, as each needs a name of its own", c.Name, name)
-		}
-		c.typ = c.Decide(name, habits, t.opts)
-		fields = append(fields, arrow.Field{Name: name, Type: c.typ.Arrow, Nullable: true})
-		t.description.Settle(name, c.typ.Settled)
+		attributes[i] = spool.Attribute{Column: spool.Column{Name: c.Name}, Values: c.Column}
 		if !strings.EqualFold(c.Alias, c.Name) {
-			t.description.Explain(name, columns.Meaning{Description: c.Alias})
+			attributes[i].Description = c.Alias
 		}
 	}
-	t.description.Schema = arrow.NewSchema(fields, nil)
-	if t.hasShapes || t.set.isSpatial || len(fields) == 0 {
-		t.description.SetColumns(fields, &names)
-		t.description.CRS = t.set.system
-	}
+	t.Table = spool.NewTable(t.kept, len(attributes))
+	t.AddAll(attributes, t.hasShapes || t.set.isSpatial, t.set.system, habits, t.opts)
+	t.shapes = converter{Tolerance: curve.ToleranceIn(cmp.Or(t.opts.CRS, t.set.system)), set: t.set.dimensions}
 }
 
-func (t *table) Describe() rows.Description { return t.description }
-
-func (t *table) Close() error { return nil }
+func (t *table) Describe() rows.Description {
+	d := t.Description
+	d.Enclosures = t.enclosures
+	return d
+}
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batcher := rows.NewBatcher(t.description.Schema, emit)
-	defer batcher.Release()
-	shapes := converter{Tolerance: curve.ToleranceIn(cmp.Or(t.opts.CRS, t.set.system)), set: t.set.dimensions}
-	var failed error // It is no fault of the file's.
-	err := t.walk(ctx, func(string, json.RawMessage) error { return nil }, func(f feature) error {
-		size, err := t.appendRow(batcher.Fields(), f, &shapes)
+	number := 0
+	t.Shape = func(geometry []byte) ([]byte, error) {
+		number++
+		before := t.shapes.curved
+		shape, err := t.shapes.convert(geometry)
 		if err != nil {
-			return err
+			return nil, invalidAt(fmt.Sprint("feature ", number), fmt.Errorf("its geometry cannot be read: %w", err))
 		}
-		failed = batcher.EndRow(ctx, size)
-		return failed
-	})
-	if failed != nil {
-		return failed
-	}
-	if err != nil {
-		return err
-	}
-	if shapes.curved > 0 {
-		t.opts.Notef(curve.Note, shapes.curved)
-	}
-	return batcher.Flush(ctx)
-}
-
-func (t *table) appendRow(builders []array.Builder, f feature, shapes *converter) (size int, err error) {
-	attributes, err := f.attributes()
-	if err != nil {
-		return 0, err
-	}
-	for i, c := range t.columns {
-		kind, text := c.spell(attributes[c.Name])
-		if !c.typ.Append(builders[i], kind, text) {
-			return 0, errors.New("it changed while the file was being read")
+		if t.shapes.curved > before {
+			t.enclose("curve", geometry)
 		}
+		return shape, nil
 	}
-	if t.description.Geometry == "" {
-		return len(f["attributes"]), nil
+	err := t.Table.Read(ctx, emit)
+	if err == nil && t.shapes.curved > 0 {
+		t.opts.Notef(curve.Note, t.shapes.curved)
 	}
-	before := shapes.curved
-	shape, err := shapes.convert(f["geometry"])
-	if err != nil {
-		return 0, fmt.Errorf("its geometry cannot be read: %w", err)
-	}
-	if shapes.curved > before {
-		t.enclose("curve", f["geometry"])
-	}
-	if builder := builders[len(t.columns)].(*array.BinaryBuilder); len(shape) > 0 {
-		builder.Append(shape)
-	} else {
-		builder.AppendNull()
-	}
-	return len(f["attributes"]) + len(shape), nil
+	return err
 }

@@ -111,7 +111,7 @@ type converter struct {
 
 // convert returns nothing for a geometry that is null or empty.
 func (c *converter) convert(text json.RawMessage) ([]byte, error) {
-	if text == nil {
+	if len(text) == 0 {
 		return nil, nil
 	}
 	var g geometry
@@ -224,7 +224,8 @@ func (c *converter) straighten(all [][]step) (paths [][]curve.Vertex, numbers in
 			if err != nil {
 				return nil, 0, err
 			}
-			added, hasCurve = added+len(path)-before, true
+			added += len(path) - before
+			hasCurve = true
 			if added > limits.CurveVertices {
 				return nil, 0, curve.ErrLarge
 			}

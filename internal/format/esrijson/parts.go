@@ -2,6 +2,8 @@ package esrijson
 
 import (
 	"encoding/json"
+	"strconv"
+	"time"
 
 	"portolan/internal/format/infer"
 	"portolan/internal/geo/crs"
@@ -15,7 +17,12 @@ func TypeOf(esri string) string { return types[esri] }
 
 // Date returns a number in a field of the type esriFieldTypeDate as a time.
 func Date(number []byte) (infer.Kind, []byte) {
-	return (&column{field: field{Type: "esriFieldTypeDate"}}).spell(number)
+	const farthest = 1e15 // The years 1 to 9999 lie within so many milliseconds of 1970.
+	millis, err := strconv.ParseFloat(string(number), 64)
+	if err != nil || max(millis, -millis) > farthest {
+		return infer.String, number
+	}
+	return infer.String, time.UnixMilli(int64(millis)).UTC().AppendFormat(nil, time.RFC3339Nano)
 }
 
 // System returns the CRS of a spatial reference, which may be absent.

@@ -75,7 +75,8 @@ func (s *featureSet) readSystem(value json.RawMessage) error {
 		return err
 	}
 	system := cmp.Or(registered(reference.LatestWKID), registered(reference.WKID))
-	if definition := cmp.Or(reference.WKT2, reference.WKT); !system.Known() && definition != "" {
+	definition := cmp.Or(reference.WKT2, reference.WKT)
+	if !system.Known() && definition != "" {
 		system, _ = crs.Parse(definition) // One that cannot be read is unknown, of which the publisher is told.
 	}
 	if s.system.Known() && system.Known() && !system.Equal(s.system) {

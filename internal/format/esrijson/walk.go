@@ -27,23 +27,20 @@ func (f feature) attributes() (attributes map[string]json.RawMessage, err error)
 // walker streams a file, and holds one feature at a time.
 type walker struct {
 	*json.Decoder
-	member  func(key string, value json.RawMessage) error
-	feature func(feature) error
-
+	table  *table
 	source *io.LimitedReader
 	count  int
 	inside bool // a feature is being read
 }
 
-// walk reads feature sets, arrays of features or single features, one after another. member is
-// given what a set has beside its features, and an empty key where each starts.
-func (t *table) walk(ctx context.Context, member func(string, json.RawMessage) error, each func(feature) error) error {
+// walk has the table observe feature sets, arrays of features or single features, one after another.
+func (t *table) walk(ctx context.Context) error {
 	file, err := text.Open(ctx, t.path, t.opts.Encoding)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	w := walker{member: member, feature: each, source: &io.LimitedReader{R: file, N: limits.FeatureBytes}}
+	w := walker{table: t, source: &io.LimitedReader{R: file, N: limits.FeatureBytes}}
 	w.Decoder = json.NewDecoder(w.source)
 	for {
 		start, err := w.Token()
@@ -72,7 +69,7 @@ func (w *walker) object() error {
 		isFeatures := key == "attributes" || key == "geometry"
 		if !started && !isFeatures {
 			started = true
-			if err := w.member("", nil); err != nil {
+			if err := w.table.observeMember("", nil); err != nil {
 				return err
 			}
 		}
@@ -87,7 +84,7 @@ func (w *walker) object() error {
 			lone[key] = value
 			return nil
 		}
-		return w.member(key, value)
+		return w.table.observeMember(key, value)
 	})
 	if err != nil || len(lone) == 0 {
 		return err
@@ -126,7 +123,7 @@ func (w *walker) visit(next func() (feature, error)) error {
 	w.inside = true
 	f, err := next()
 	if err == nil {
-		err = w.feature(f)
+		err = w.table.observe(f)
 	}
 	if err != nil {
 		return err
@@ -135,14 +132,7 @@ func (w *walker) visit(next func() (feature, error)) error {
 	return nil
 }
 
-// eachMember calls read with each key of the next object, for it to decode the value.
-func eachMember(d *json.Decoder, read func(key string) error) error {
-	if _, err := d.Token(); err != nil {
-		return err
-	}
-	return restOfObject(d, read)
-}
-
+// restOfObject calls read with each key of an object that has been opened, for it to decode the value.
 func restOfObject(d *json.Decoder, read func(key string) error) error {
 	for d.More() {
 		key, err := d.Token()
@@ -170,15 +160,19 @@ func (w *walker) explain(ctx context.Context, err error) error {
 	} else if w.count == 0 {
 		place = "before its features"
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("a JSON %s is where Esri JSON has none", wrong.Value)
-	}
 	switch {
 	case w.source.N <= 0:
 		return rows.Invalidf("%s: a value is larger than the limit of %d MiB; split it, or store the file with --raw",
 			place, limits.FeatureBytes>>20)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return rows.Invalidf("%s: the file is cut short; copy or export it again", place)
+	}
+	return invalidAt(place, err)
+}
+
+func invalidAt(place string, err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("a JSON %s is where Esri JSON has none", wrong.Value)
 	}
 	return rows.Invalidf("%s: %w; correct the file, or export it again", place, err)
 }

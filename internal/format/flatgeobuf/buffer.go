@@ -84,14 +84,16 @@ func (o object) field(slot int) int64 {
 }
 
 func (o object) scalar(slot int, size int64, absent uint64) uint64 {
-	if at := o.field(slot); at != 0 {
+	at := o.field(slot)
+	if at != 0 {
 		return o.number(at, size)
 	}
 	return absent
 }
 
 func (o object) child(slot int) (object, bool) {
-	if at := o.field(slot); at != 0 {
+	at := o.field(slot)
+	if at != 0 {
 		return o.objectAt(at), true
 	}
 	return object{}, false
@@ -121,7 +123,8 @@ type list struct {
 }
 
 func (o object) list(slot int) list {
-	if n := len(o.vector(slot, 4)) / 4; n > 0 {
+	n := len(o.vector(slot, 4)) / 4
+	if n > 0 {
 		return list{buffer: o.buffer, start: o.follow(o.field(slot)) + 4, len: n}
 	}
 	return list{}

@@ -2,13 +2,10 @@
 package flatgeobuf
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -27,13 +24,12 @@ const (
 )
 
 type table struct {
-	io.Closer
-	source      io.ReaderAt
-	size        int64
+	file        *rows.File
 	description rows.Description
 
 	start    int64  // of the first feature
 	count    uint64 // zero if the header does not say
+	buffer   buffer
 	schema   schema
 	geometry converter
 	timed    bool // its vertices have times, which WKB has no place for
@@ -42,17 +38,12 @@ type table struct {
 // Open opens a FlatGeobuf file. It reads the features once, as they may add columns and
 // decide the type of those with dates.
 func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, error) {
-	f, err := os.Open(path)
+	f, err := rows.OpenFile(path)
 	if err != nil {
 		return nil, err
 	}
-	t := &table{Closer: f, source: f}
-	info, err := f.Stat()
-	if err == nil {
-		t.size = info.Size()
-		err = t.open(ctx, opts)
-	}
-	if err != nil {
+	t := &table{file: f}
+	if err := t.open(ctx, opts); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return t, nil
@@ -76,32 +67,29 @@ func (t *table) open(ctx context.Context, opts rows.Options) error {
 	if err != nil {
 		return err
 	}
-	var names rows.Names
-	fields := t.schema.fields(&names)
-	t.description.SetColumns(fields, &names)
+	t.description.SetColumns(t.schema.fields())
 	return nil
 }
 
 func (t *table) Describe() rows.Description { return t.description }
 
+func (t *table) Close() error { return t.file.Close() }
+
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batch := rows.NewShapeBatcher(t.description.Schema, emit)
-	defer batch.Release()
-	err := t.each(ctx, func(n uint64, feature object) error {
-		geometry, err := t.geometry.convert(feature)
-		if err == nil {
-			err = t.schema.appendRow(batch.Fields(), feature)
-		}
-		if err := badFeature(n, feature, err); err != nil {
-			return err
-		}
-		batch.AppendShape(geometry)
-		return batch.EndRow(ctx, len(feature.data))
+	return rows.Gather(ctx, t.description.Schema, emit, func(batch *rows.Batcher) error {
+		return t.each(ctx, func(n uint64, feature object) error {
+			geometry, err := t.geometry.convert(feature)
+			if err == nil {
+				err = t.schema.appendRow(batch, feature)
+			}
+			if err := badFeature(n, feature, err); err != nil {
+				return err
+			}
+			rows.AppendBinary(batch.Field(len(t.schema.columns)), geometry)
+			batch.FillWithNulls()
+			return batch.EndRow(len(feature.data))
+		})
 	})
-	if err != nil {
-		return err
-	}
-	return batch.Flush(ctx)
 }
 
 func badFeature(n uint64, feature object, cause error) error {
@@ -111,7 +99,7 @@ func badFeature(n uint64, feature object, cause error) error {
 	return badMessage(fmt.Sprintf("feature %d", n), feature, cause)
 }
 
-// badMessage puts a fault in the buffer first, as it makes sound data look absent.
+// badMessage reports a fault in the buffer rather than the cause, as such a fault makes sound data look absent.
 func badMessage(what string, o object, cause error) error {
 	switch {
 	case o.err != nil:
@@ -122,51 +110,34 @@ func badMessage(what string, o object, cause error) error {
 	return nil
 }
 
-// messages reads size-prefixed messages in sequence.
-type messages struct {
-	r     *bufio.Reader
-	left  int64
-	large []byte // for a message that r cannot hold
-	buffer
-}
-
-func (t *table) messagesFrom(offset int64) *messages {
-	left := t.size - offset
-	section := io.NewSectionReader(t.source, offset, left)
-	return &messages{r: bufio.NewReaderSize(section, int(min(left, 256<<10))), left: left}
-}
-
 var errLarge = errors.New("too large")
 
-// next returns the root of a message that is valid until the next call.
-func (m *messages) next() (object, error) {
-	prefix, err := m.r.Peek(4)
-	if err != nil {
-		return object{}, err
+// message returns the root of the message at an offset, which is valid until the next call, and where it ends.
+func (t *table) message(at int64) (root object, end int64, _ error) {
+	const prefixBytes = 4 // These give the size of the rest.
+	if at+prefixBytes > t.file.Size() {
+		return object{}, 0, io.EOF
 	}
-	size := 4 + int64(little.Uint32(prefix))
-	if size > m.left {
-		return object{}, io.EOF
+	prefix, err := t.file.At(at, prefixBytes)
+	if err != nil {
+		return object{}, 0, err
+	}
+	size := prefixBytes + int64(little.Uint32(prefix))
+	if at+size > t.file.Size() {
+		return object{}, 0, io.EOF
 	}
 	if size > limits.FeatureBytes {
-		return object{}, errLarge
+		return object{}, 0, errLarge
 	}
-	m.left -= size
-	_, _ = m.r.Discard(4) // They have been peeked at.
-	n := int(size - 4)
-	if data, err := m.r.Peek(n); err == nil {
-		_, err = m.r.Discard(n)
-		return m.root(data), err
-	}
-	m.large = slices.Grow(m.large[:0], n)[:n]
-	_, err = io.ReadFull(m.r, m.large)
-	return m.root(m.large), err
+	data, err := t.file.At(at+prefixBytes, size-prefixBytes)
+	return t.buffer.root(data), at + size, err
 }
 
+// unread explains why a part of the file could not be read.
 func (t *table) unread(what string, cause error) error {
 	switch {
-	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF):
-		return rows.Invalidf("it is cut short at byte %d, in %s; %s", t.size, what, damaged)
+	case errors.Is(cause, io.EOF):
+		return rows.Invalidf("it is cut short at byte %d, in %s; %s", t.file.Size(), what, damaged)
 	case errors.Is(cause, errLarge):
 		return rows.Invalidf("%s is larger than the limit of %d MiB; split it, or store the file as it is with --raw",
 			what, limits.FeatureBytes>>20)
@@ -177,21 +148,22 @@ func (t *table) unread(what string, cause error) error {
 // each calls visit with every feature and its number, from 1.
 func (t *table) each(ctx context.Context, visit func(n uint64, feature object) error) error {
 	const checkEvery = 1 << 10
-	m := t.messagesFrom(t.start)
-	for n := uint64(1); n <= t.count || t.count == 0 && m.left > 0; n++ {
+	at, size := t.start, t.file.Size()
+	for n := uint64(1); n <= t.count || t.count == 0 && at < size; n++ {
 		if n%checkEvery == 1 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		feature, err := m.next()
+		feature, end, err := t.message(at)
 		if err != nil {
 			return t.unread(fmt.Sprintf("feature %d", n), err)
 		}
 		if err := visit(n, feature); err != nil {
 			return err
 		}
+		at = end
 	}
-	if m.left > 0 {
-		return rows.Invalidf("%d bytes follow feature %d, which its header says is the last; %s", m.left, t.count, damaged)
+	if at < size {
+		return rows.Invalidf("%d bytes follow feature %d, which its header says is the last; %s", size-at, t.count, damaged)
 	}
 	return nil
 }

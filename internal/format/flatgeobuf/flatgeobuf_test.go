@@ -275,7 +275,7 @@ func FuzzOpen(f *testing.F) {
 	f.Add(ownColumns())
 	f.Fuzz(func(t *testing.T, content string) {
 		r, err := rowstest.Read(t, func(ctx context.Context, _ string, opts rows.Options) (rows.Table, error) {
-			inMemory := &table{Closer: io.NopCloser(nil), source: strings.NewReader(content), size: int64(len(content))}
+			inMemory := &table{file: &rows.File{Closer: io.NopCloser(nil), SectionReader: io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))}}
 			return inMemory, inMemory.open(ctx, opts)
 		}, "", rows.Options{})
 		rowstest.CheckSound(t, r, err)

@@ -184,7 +184,8 @@ func (c *converter) parts(kind wkb.Kind, parts list, depth int) error {
 		if wkb.IsKind(code) && !kind.Holds(wkb.Kind(code)) {
 			return malformed("a %s holds a %s", wkb.Type{Kind: kind}, wkb.Type{Kind: wkb.Kind(code)})
 		}
-		if err := c.geometry(part, code, depth+1); err != nil || part.err != nil {
+		err := c.geometry(part, code, depth+1)
+		if err != nil || part.err != nil {
 			return err
 		}
 	}

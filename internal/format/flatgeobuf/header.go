@@ -45,7 +45,7 @@ const (
 
 func (t *table) readHeader(opts rows.Options) error {
 	var magic [magicBytes]byte
-	if _, err := t.source.ReadAt(magic[:], 0); err != nil {
+	if _, err := t.file.ReadAt(magic[:], 0); err != nil {
 		return t.unread("its header", err)
 	}
 	if string(magic[:3]) != "fgb" || string(magic[4:7]) != "fgb" {
@@ -56,8 +56,7 @@ func (t *table) readHeader(opts rows.Options) error {
 		return rows.Invalidf("it is version %d of FlatGeobuf, and only version %d is read; "+
 			"export it again with a current program", magic[3], version)
 	}
-	m := t.messagesFrom(magicBytes)
-	header, err := m.next()
+	header, end, err := t.message(magicBytes)
 	if err != nil {
 		return t.unread("its header", err)
 	}
@@ -80,7 +79,7 @@ func (t *table) readHeader(opts rows.Options) error {
 	if err := badMessage("its header", header, err); err != nil {
 		return err
 	}
-	t.start = t.size - m.left
+	t.start = end
 	return t.skipIndex(nodeSize)
 }
 
@@ -93,7 +92,7 @@ func (t *table) skipIndex(nodeSize uint64) error {
 	if nodeSize == 1 {
 		return rows.Invalidf("its header gives an index with one entry to a node; %s", damaged)
 	}
-	room := uint64(t.size-t.start) / nodeBytes
+	room := uint64(t.file.Size()-t.start) / nodeBytes
 	level := min(t.count, room+1)
 	nodes := level
 	for more := true; more; more = level > 1 {
@@ -118,7 +117,8 @@ func (t *table) readCRS(header object, opts rows.Options) error {
 	}
 	t.description.Enclosures.AddText("CRS", o.vector(crsDescription, 1))
 	wkt := string(o.vector(crsWKT, 1))
-	if parts := withEpoch.FindStringSubmatch(wkt); parts != nil {
+	parts := withEpoch.FindStringSubmatch(wkt)
+	if parts != nil {
 		epoch, err := strconv.ParseFloat(parts[2], 64)
 		if err != nil {
 			return malformed("%.40q is not an epoch", parts[2])
@@ -126,7 +126,8 @@ func (t *table) readCRS(header object, opts rows.Options) error {
 		wkt, t.description.Epoch = parts[1], epoch
 	}
 	code := string(o.vector(crsCodeText, 1))
-	if number := int32(o.scalar(crsCode, 4, 0)); number > 0 {
+	number := int32(o.scalar(crsCode, 4, 0))
+	if number > 0 {
 		code = strconv.Itoa(int(number))
 	}
 	if code != "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"portolan/internal/base/limits"
-	"portolan/internal/format/columns"
+	"portolan/internal/format/moment"
 	"portolan/internal/format/rows"
 	"portolan/internal/format/text"
 )
@@ -47,23 +47,23 @@ var kinds = [...]struct {
 	name   string
 	size   int // zero where each value has its own
 	signed bool
-	arrow  arrow.DataType
+	typ    string // as Iceberg spells it
 }{
-	byteKind:     {"Byte", 1, true, arrow.PrimitiveTypes.Int32},
-	ubyteKind:    {"UByte", 1, false, arrow.PrimitiveTypes.Int32},
-	boolKind:     {"Bool", 1, false, arrow.FixedWidthTypes.Boolean},
-	shortKind:    {"Short", 2, true, arrow.PrimitiveTypes.Int32},
-	ushortKind:   {"UShort", 2, false, arrow.PrimitiveTypes.Int32},
-	intKind:      {"Int", 4, true, arrow.PrimitiveTypes.Int32},
-	uintKind:     {"UInt", 4, false, arrow.PrimitiveTypes.Int64},
-	longKind:     {"Long", 8, true, arrow.PrimitiveTypes.Int64},
-	ulongKind:    {"ULong", 8, false, &arrow.Decimal128Type{Precision: 20}},
-	floatKind:    {"Float", 4, true, arrow.PrimitiveTypes.Float32},
-	doubleKind:   {"Double", 8, true, arrow.PrimitiveTypes.Float64},
-	stringKind:   {"String", 0, false, arrow.BinaryTypes.String},
-	jsonKind:     {"Json", 0, false, arrow.BinaryTypes.String},
-	dateTimeKind: {"DateTime", 0, false, arrow.BinaryTypes.String},
-	binaryKind:   {"Binary", 0, false, arrow.BinaryTypes.Binary},
+	byteKind:     {"Byte", 1, true, "int"},
+	ubyteKind:    {"UByte", 1, false, "int"},
+	boolKind:     {"Bool", 1, false, "boolean"},
+	shortKind:    {"Short", 2, true, "int"},
+	ushortKind:   {"UShort", 2, false, "int"},
+	intKind:      {"Int", 4, true, "int"},
+	uintKind:     {"UInt", 4, false, "long"},
+	longKind:     {"Long", 8, true, "long"},
+	ulongKind:    {"ULong", 8, false, "decimal(20, 0)"},
+	floatKind:    {"Float", 4, true, "float"},
+	doubleKind:   {"Double", 8, true, "double"},
+	stringKind:   {"String", 0, false, "string"},
+	jsonKind:     {"Json", 0, false, "string"},
+	dateTimeKind: {"DateTime", 0, false, "string"},
+	binaryKind:   {"Binary", 0, false, "binary"},
 }
 
 func (k kind) isWhole() bool { return k <= ulongKind && k != boolKind }
@@ -87,7 +87,7 @@ func wider(a, b kind) (kind, bool) {
 type column struct {
 	name  string
 	kind  kind
-	times forms
+	times moment.Form
 	index int
 
 	repeat *column // the next one with the same name
@@ -124,7 +124,8 @@ func (s *schema) bind(out []binding, l list) ([]binding, error) {
 			return nil, err
 		}
 		for _, slot := range [...]int{columnTitle, columnDescription, columnMetadata} {
-			if said := o.vector(slot, 1); len(said) > 0 {
+			said := o.vector(slot, 1)
+			if len(said) > 0 {
 				s.enclosures.Add(fmt.Sprintf("column %d %s", slot, name), said)
 			}
 		}
@@ -183,33 +184,29 @@ func (s *schema) survey(feature object) error {
 		return err
 	}
 	return eachValue(feature, bindings, func(b binding, value []byte) error {
-		if b.kind == dateTimeKind && len(value) > 0 && b.times&otherForm == 0 {
-			b.times |= formOf(value, s.opts.TruncateNanos)
+		if b.kind == dateTimeKind && len(value) > 0 && b.times&moment.OtherForm == 0 {
+			b.times |= moment.FormOf(value)
 		}
 		return nil
 	})
 }
 
-// fields names repeats last, so that they take no name that another column has.
-func (s *schema) fields(names *rows.Names) []arrow.Field {
-	var repeats []*column
+// fields names and types the columns.
+func (s *schema) fields() []arrow.Field {
+	written := make([]string, len(s.columns))
 	for i, c := range s.columns {
-		c.name = cmp.Or(c.name, "field_"+strconv.Itoa(i+1))
-		if names.Has(c.name) {
-			repeats = append(repeats, c)
-		}
-		names.Reserve(c.name)
-	}
-	for _, c := range repeats {
-		name := names.Take(c.name)
-		s.opts.Notef("the column name %q is repeated, so one column is named %q", c.name, name)
-		c.name = name
+		written[i] = cmp.Or(c.name, "field_"+strconv.Itoa(i+1))
 	}
 	fields := make([]arrow.Field, len(s.columns))
-	for i, c := range s.columns {
-		fields[i] = arrow.Field{Name: c.name, Type: kinds[c.kind].arrow, Nullable: true}
+	for i, name := range new(rows.Names).TakeAll(written) {
+		if name != written[i] {
+			s.opts.Notef("the column name %q is repeated, so one column is named %q", written[i], name)
+		}
+		c := s.columns[i]
+		c.name = name
+		fields[i] = rows.Field(name, kinds[c.kind].typ)
 		if c.kind == dateTimeKind {
-			fields[i].Type = s.timeType(c, columns.Find(s.opts.Previous, c.name))
+			fields[i] = rows.Field(name, s.timeType(c))
 		}
 	}
 	return fields

@@ -1,65 +1,37 @@
 package flatgeobuf
 
 import (
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"portolan/internal/format/columns"
 	"portolan/internal/format/moment"
 )
 
-// forms is a set of the ways in which DateTime values are written.
-type forms uint8
+// heldForms has the forms that each type of column can hold, by Iceberg's name for it.
+var heldForms = map[string]moment.Form{
+	"date":        moment.DateForm | moment.MidnightForm,
+	"timestamp":   moment.DateForm | moment.MidnightForm | moment.LocalForm,
+	"timestamptz": moment.ZonedForm,
+	"string":      ^moment.Form(0),
+}
 
-const (
-	dateForm     forms = 1 << iota
-	midnightForm       // a local time that a date can hold
-	localForm
-	zonedForm
-	otherForm
-)
-
-func formOf(value []byte, truncateNanos bool) forms {
-	m, ok := moment.ParseYearFirst(value)
+// timeType returns the type of a DateTime column. That is its previous one, if that holds its values.
+func (s *schema) timeType(c *column) string {
+	forms := c.times
+	if s.opts.TruncateNanos {
+		forms &^= moment.TooFineForm
+	}
+	fits := func(kind string) bool { return heldForms[kind] != 0 && forms&^heldForms[kind] == 0 }
+	previous := columns.Find(s.opts.Previous, c.name)
 	switch {
-	case !ok, m.TooFine && !truncateNanos:
-		return otherForm
-	case m.Zoned:
-		return zonedForm
-	case !m.Timed:
-		return dateForm
-	case m.IsMidnight():
-		return midnightForm
-	}
-	return localForm
-}
-
-// timeTypes are in order of preference, each with the forms that it can hold.
-var timeTypes = []struct {
-	name  string // as Iceberg spells it
-	holds forms
-	arrow arrow.DataType
-}{
-	{"date", dateForm | midnightForm, arrow.FixedWidthTypes.Date32},
-	{"timestamp", dateForm | midnightForm | localForm, &arrow.TimestampType{Unit: arrow.Microsecond}},
-	{"timestamptz", zonedForm, arrow.FixedWidthTypes.Timestamp_us},
-	{"string", ^forms(0), arrow.BinaryTypes.String},
-}
-
-func (s *schema) timeType(c *column, previous *columns.Field) arrow.DataType {
-	for _, t := range timeTypes {
-		if previous != nil && previous.Type == t.name && c.times&^t.holds == 0 {
-			return t.arrow
-		}
-	}
-	if c.times == dateForm {
-		return timeTypes[0].arrow
-	}
-	for _, t := range timeTypes[1:3] {
-		if c.times&^t.holds == 0 {
-			return t.arrow
-		}
+	case previous != nil && fits(previous.Type):
+		return previous.Type
+	case forms == moment.DateForm:
+		return "date"
+	case fits("timestamp"):
+		return "timestamp"
+	case fits("timestamptz"):
+		return "timestamptz"
 	}
 	s.opts.Notef("the DateTime column %q was read as text, "+
 		"as its values are not all ISO 8601 times to the microsecond, all with a zone or all without", c.name)
-	return arrow.BinaryTypes.String
+	return "string"
 }

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"portolan/internal/format/moment"
+	"portolan/internal/format/rows"
 )
 
 // eachValue visits a feature's properties. Each is a column's number and then its value.
@@ -38,28 +37,21 @@ func eachValue(feature object, bindings []binding, visit func(binding, []byte) e
 	return nil
 }
 
-// appendRow appends to every builder but the last, which is the geometry's.
-func (s *schema) appendRow(builders []array.Builder, feature object) error {
+// appendRow appends the values that a feature has.
+func (s *schema) appendRow(batch *rows.Batcher, feature object) error {
 	bindings, err := s.bindings(feature)
 	if err != nil {
 		return err
 	}
-	if len(s.columns) >= len(builders) {
+	if len(s.columns) >= len(batch.Fields()) {
 		return malformed("the file changed while it was read")
 	}
-	row := builders[len(s.columns)].Len()
-	err = eachValue(feature, bindings, func(b binding, value []byte) error {
-		if builders[b.index].Len() > row {
+	return eachValue(feature, bindings, func(b binding, value []byte) error {
+		if batch.Has(b.index) {
 			return malformed("it has two values")
 		}
-		return s.appendValue(builders[b.index], b.stored, value)
+		return s.appendValue(batch.Field(b.index), b.stored, value)
 	})
-	for _, b := range builders[:len(s.columns)] {
-		if b.Len() == row {
-			b.AppendNull()
-		}
-	}
-	return err
 }
 
 func (s *schema) appendValue(builder array.Builder, k kind, value []byte) error {
@@ -89,13 +81,14 @@ func (s *schema) appendValue(builder array.Builder, k kind, value []byte) error 
 		b.Append(v)
 		return err
 	default:
-		s.appendTime(builder, value)
+		rows.AppendMoment(builder, value)
 	}
 	return nil
 }
 
 func whole(k kind, value []byte) int64 {
-	if spare := 64 - 8*len(value); kinds[k].signed {
+	spare := 64 - 8*len(value)
+	if kinds[k].signed {
 		return int64(unsigned(value)) << spare >> spare
 	}
 	return int64(unsigned(value))
@@ -114,17 +107,4 @@ func double(k kind, value []byte) (float64, error) {
 		return 0, fmt.Errorf("other features make it a Double, which cannot hold this %s; give it one type", kinds[k].name)
 	}
 	return float64(v), nil
-}
-
-func (s *schema) appendTime(builder array.Builder, value []byte) {
-	if len(value) == 0 {
-		builder.AppendNull()
-		return
-	}
-	m, _ := moment.ParseYearFirst(value) // The survey has checked it.
-	if b, ok := builder.(*array.Date32Builder); ok {
-		b.Append(arrow.Date32(m.Days()))
-	} else {
-		builder.(*array.TimestampBuilder).Append(arrow.Timestamp(m.Micros))
-	}
 }

@@ -43,6 +43,9 @@ var (
 		"GML_FIELDTYPES=ALWAYS_STRING", "GML_ATTRIBUTES_TO_OGR_FIELDS=YES", "GML_SKIP_RESOLVE_ELEMS=ALL",
 		"GML_DOWNLOAD_SCHEMA=NO", "GML_DOWNLOAD_WFS_SCHEMA=NO",
 	}}
+
+	// GMLAsText is GML for a caller that knows the types of its values, and so takes them all as text.
+	GMLAsText = &Format{name: GML.name, driver: GML.driver, stage: GML.stage, settings: GML.settings}
 )
 
 // layer is one that ogrinfo lists.
@@ -78,11 +81,13 @@ func (f *Format) Open(ctx context.Context, path string, opts rows.Options) (rows
 // session is the work on one file, in a folder of its own.
 type session struct {
 	*Format
-	*programs
 	opts   rows.Options
 	folder string
 	input  input
 	layers []layer
+
+	ogr2ogr, ogrinfo string
+	drivers          []string // all that this installation of GDAL has
 }
 
 func (f *Format) start(ctx context.Context, path string, opts rows.Options) (_ *session, err error) {
@@ -106,8 +111,7 @@ func (s *session) prepare(ctx context.Context, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	s.programs, err = s.find(ctx)
-	if err != nil {
+	if err := s.findPrograms(ctx); err != nil {
 		return err
 	}
 	s.input, err = s.stage(ctx, path, s.folder)
@@ -125,7 +129,8 @@ func (s *session) prepare(ctx context.Context, path string) (err error) {
 func (s *session) readLayers(said string) error {
 	found := 0
 	for _, line := range listed.FindAllStringSubmatch(said, -1) {
-		switch last := len(s.layers) - 1; {
+		last := len(s.layers) - 1
+		switch {
 		case line[1] == "Layer name: ":
 			s.layers = append(s.layers, layer{name: line[2]})
 		case last < 0:
@@ -138,7 +143,8 @@ func (s *session) readLayers(said string) error {
 	}
 	s.layers = slices.DeleteFunc(s.layers, func(l layer) bool { return l.features == 0 && !s.database })
 	for i, l := range s.layers {
-		if kind, isPoints := strings.CutSuffix(l.name, "_points"); isPoints && s.Format == GPX {
+		kind, isPoints := strings.CutSuffix(l.name, "_points")
+		if isPoints && s.Format == GPX {
 			s.layers[i].partOf = kind + "s"
 		}
 	}
@@ -164,19 +170,14 @@ func (s *session) choose() (layer, error) {
 	name, main := s.opts.Layer, s.names(func(l layer) bool { return l.partOf == "" })
 	all := s.names(func(layer) bool { return true })
 	if name == "" && len(main) != 1 {
-		return layer{}, rows.Invalidf("it has %d layers: %s; "+
-			"choose one with --layer, or publish each with --all-layers or the whole file with --raw",
-			len(all), rows.List(all))
+		return layer{}, rows.SeveralLayers(all)
 	}
 	if name == "" {
 		name = main[0]
 	}
-	i := slices.Index(all, name)
+	i := rows.IndexOf(all, name)
 	if i < 0 {
-		i = slices.IndexFunc(all, func(other string) bool { return strings.EqualFold(other, name) })
-	}
-	if i < 0 {
-		return layer{}, rows.Invalidf("it has no layer %q; give --layer one of %s", name, rows.List(all))
+		return layer{}, rows.NoSuchLayer(name, all)
 	}
 	return s.layers[i], nil
 }

@@ -11,30 +11,29 @@ import (
 
 	"portolan/internal/base/limits"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/sides"
 )
 
 // sideExtensions has those of the side files that GDAL reads, by that of the main file.
 var sideExtensions = map[string][]string{".tab": {".dat", ".dbf", ".map", ".id", ".ind"}, ".mif": {".mid"}}
 
-// SideFiles returns the paths of the files that belong with a MapInfo .tab or .mif.
-func SideFiles(main string) (sides []string, err error) {
+// SideFiles returns, sorted, the paths of the files that belong with a MapInfo .tab or .mif.
+func SideFiles(main string) (found []string, err error) {
 	folder, name := filepath.Split(main)
-	entries, err := os.ReadDir(filepath.Clean(folder))
-	for _, entry := range entries {
-		stem, extension := split(entry.Name())
-		mainStem, mainExtension := split(name)
-		if stem == mainStem && slices.Contains(sideExtensions[mainExtension], extension) && !entry.IsDir() {
-			sides = append(sides, folder+entry.Name())
+	listed, err := sides.List(folder)
+	stem := sides.Stem(name)
+	for _, extension := range sideExtensions[extensionOf(name)] {
+		for _, side := range listed[strings.ToLower(stem)+extension] {
+			if sides.Stem(side) == stem {
+				found = append(found, folder+side)
+			}
 		}
 	}
-	return sides, err
+	slices.Sort(found)
+	return found, err
 }
 
-// split returns a name's stem, and its extension in lower case.
-func split(name string) (stem, extension string) {
-	extension = filepath.Ext(name)
-	return strings.TrimSuffix(name, extension), strings.ToLower(extension)
-}
+func extensionOf(name string) string { return strings.ToLower(filepath.Ext(name)) }
 
 var (
 	tableStart = regexp.MustCompile(`(?i)^\W*!table\b`)
@@ -54,25 +53,23 @@ func IsTable(file io.ReaderAt) bool {
 
 func stageMapInfo(ctx context.Context, source, folder string) (input, error) {
 	in := input{folder: folder}
-	_, extension := split(source)
-	if sideExtensions[extension] == nil {
+	if sideExtensions[extensionOf(source)] == nil {
 		return in, rows.Invalidf("a MapInfo file's name must end in .tab or .mif; rename it")
 	}
-	sides, err := SideFiles(source)
+	beside, err := SideFiles(source)
 	if err != nil {
 		return in, err
 	}
-	for _, path := range append([]string{source}, sides...) {
-		_, own := split(path)
-		if err := in.addFile(ctx, stagedName(source, own), path); err != nil {
+	for _, path := range append([]string{source}, beside...) {
+		if err := in.addFile(ctx, stagedName(source, extensionOf(path)), path); err != nil {
 			return in, err
 		}
 	}
-	return in, checkTable(filepath.Join(folder, in.name), sides)
+	return in, checkTable(filepath.Join(folder, in.name), beside)
 }
 
 // checkTable refuses what GDAL would read in part without a word.
-func checkTable(path string, sides []string) error {
+func checkTable(path string, beside []string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -80,7 +77,7 @@ func checkTable(path string, sides []string) error {
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, limits.SettingsBytes+1))
 	has := func(extension string) bool {
-		return slices.ContainsFunc(sides, func(side string) bool { return strings.EqualFold(filepath.Ext(side), extension) })
+		return slices.ContainsFunc(beside, func(side string) bool { return extensionOf(side) == extension })
 	}
 	isText := filepath.Ext(path) == ".mif"
 	switch {

@@ -40,10 +40,12 @@ func eachElement(ctx context.Context, document io.Reader, visit func(xml.StartEl
 		if err != nil {
 			return rows.Invalidf("it is damaged: %v; export it again", err)
 		}
-		if declaration, ok := token.(xml.Directive); ok && bytes.Contains(declaration, []byte("ENTITY")) {
+		declaration, _ := token.(xml.Directive)
+		if bytes.Contains(declaration, []byte("ENTITY")) {
 			return rows.Invalidf("its XML declares entities, which may stand for other files; export it without them")
 		}
-		if element, ok := token.(xml.StartElement); ok && !visit(element) {
+		element, isElement := token.(xml.StartElement)
+		if isElement && !visit(element) {
 			return nil
 		}
 	}
@@ -91,7 +93,8 @@ func (in *input) seeKML(element xml.StartElement) bool {
 			if a.Name.Local != "name" || ownFields[name] == "" {
 				continue
 			}
-			if setting := ownFields[name] + "=placemark_" + name; !slices.Contains(in.settings, setting) {
+			setting := ownFields[name] + "=placemark_" + name
+			if !slices.Contains(in.settings, setting) {
 				in.settings = append(in.settings, setting)
 			}
 		}

@@ -17,20 +17,16 @@ import (
 	"portolan/internal/format/rows"
 )
 
-// programs is an installation of GDAL.
-type programs struct {
-	ogr2ogr, ogrinfo string
-	drivers          []string
-}
-
-const install = `install GDAL with "apt install gdal-bin", "brew install gdal" or "conda install -c conda-forge gdal"`
+// Install tells a publisher how to get GDAL.
+const Install = `install GDAL with "apt install gdal-bin", "brew install gdal" or "conda install -c conda-forge gdal"`
 
 var driverLine = regexp.MustCompile(`(?m)^ +(.+?) -[a-z, ]+- \(`)
 
-func (s *session) find(ctx context.Context) (*programs, error) {
+// findPrograms looks for GDAL, and checks that it has the drivers that the format needs.
+func (s *session) findPrograms(ctx context.Context) error {
 	ogr2ogr, err := exec.LookPath("ogr2ogr")
 	if err != nil {
-		return nil, rows.Unreadf("it is %s, which is read with GDAL, and ogr2ogr is not on the PATH; %s", s.name, install)
+		return rows.Unreadf("it is %s, which is read with GDAL, and ogr2ogr is not on the PATH; %s", s.name, Install)
 	}
 	ogrinfo, err := exec.LookPath("ogrinfo")
 	if err != nil { // Only ogr2ogr may have been linked to from the PATH.
@@ -38,22 +34,22 @@ func (s *session) find(ctx context.Context) (*programs, error) {
 		ogrinfo, err = exec.LookPath(filepath.Join(filepath.Dir(cmp.Or(real, ogr2ogr)), "ogrinfo"))
 	}
 	if err != nil {
-		return nil, rows.Unreadf("it is %s, which is read with GDAL, and ogrinfo is not on the PATH; %s", s.name, install)
+		return rows.Unreadf("it is %s, which is read with GDAL, and ogrinfo is not on the PATH; %s", s.name, Install)
 	}
-	s.programs = &programs{ogr2ogr: ogr2ogr, ogrinfo: ogrinfo}
+	s.ogr2ogr, s.ogrinfo = ogr2ogr, ogrinfo
 	said, err := s.run(ctx, ogr2ogr, nil, "--formats")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, line := range driverLine.FindAllStringSubmatch(said, -1) {
 		s.drivers = append(s.drivers, line[1])
 	}
 	for _, needed := range []string{s.driver, "GPKG"} {
 		if !slices.Contains(s.drivers, needed) {
-			return nil, rows.Unreadf("it is %s, and %s lacks the driver %s; %s", s.name, ogr2ogr, needed, install)
+			return rows.Unreadf("it is %s, and %s lacks the driver %s; %s", s.name, ogr2ogr, needed, Install)
 		}
 	}
-	return s.programs, nil
+	return nil
 }
 
 // inherited is all of the environment that GDAL gets: what it needs to start, and no credentials or settings.

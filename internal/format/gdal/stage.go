@@ -14,6 +14,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/sides"
 )
 
 // input is what GDAL is given to read.
@@ -64,24 +65,19 @@ func (in *input) addFile(ctx context.Context, name, source string) error {
 
 // stagedName keeps a file's stem, after which GDAL may name a layer, as far as it is plain.
 func stagedName(source, extension string) string {
-	stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
-	return notPlain.ReplaceAllString(stem, "_") + extension
+	return notPlain.ReplaceAllString(sides.Stem(filepath.Base(source)), "_") + extension
 }
 
 var notPlain = regexp.MustCompile(`[^\p{L}\p{N}_ -]`)
 
 // eachEntry passes visit the files in a zip.
 func eachEntry(ctx context.Context, source string, visit func(name string, content io.Reader) error) error {
-	file, err := os.Open(source)
+	file, err := rows.OpenFile(source)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	archive, err := rows.OpenZip(io.NewSectionReader(file, 0, info.Size()))
+	archive, err := rows.OpenZip(file)
 	if err != nil {
 		return err
 	}
@@ -94,7 +90,8 @@ func eachEntry(ctx context.Context, source string, visit func(name string, conte
 		if err == nil {
 			err = errors.Join(visit(entry.Name, content), content.Close(), ctx.Err())
 		}
-		if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk || ctx.Err() != nil {
+		_, ofDisk := errors.AsType[*fs.PathError](err)
+		if ofDisk || ctx.Err() != nil {
 			return err
 		}
 		if errors.Is(err, backend.ErrInvalid) {

@@ -35,22 +35,21 @@ func newTable(ctx context.Context, s *session, open func() (rows.Table, error)) 
 	if err != nil {
 		return nil, errors.Join(err, t.Table.Close())
 	}
-	var names rows.Names
 	var fields []arrow.Field
 	for i, f := range d.Schema.Fields() {
 		if f.Name == addedID || f.Name == addedGeometry {
 			continue
 		}
-		if typ := t.types[i]; typ != nil {
-			f.Type = typ.Arrow
-			d.Settle(f.Name, typ.Settled)
+		typ := t.types[i]
+		if typ != nil {
+			f = typ.Field(f.Name, &d)
 		}
-		names.Reserve(f.Name)
-		fields, t.sources = append(fields, f), append(t.sources, i)
+		fields = append(fields, f)
+		t.sources = append(t.sources, i)
 	}
 	if d.Geometry == addedGeometry {
 		t.sources = append(t.sources, d.Schema.FieldIndices(addedGeometry)[0])
-		d.SetColumns(fields, &names)
+		d.SetColumns(fields)
 	} else {
 		d.Schema = arrow.NewSchema(fields, nil)
 	}
@@ -96,13 +95,10 @@ func inferTypes(ctx context.Context, schema *arrow.Schema, open func() (rows.Tab
 			}
 		})
 	}
-	// XML writes numbers with a decimal point, so none with a comma is taken for one.
-	habits := infer.Habits{Delimiter: ";"}
-	habits.Show(infer.Point)
 	types := map[int]*infer.Type{}
 	for i, c := range columns {
 		if schema.Field(i).Type.ID() == arrow.STRING {
-			types[i] = c.Decide(schema.Field(i).Name, habits, opts)
+			types[i] = c.Decide(schema.Field(i).Name, infer.PointHabits(), opts)
 		}
 	}
 	return types, err
@@ -117,7 +113,8 @@ func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) er
 		columns := make([]arrow.Array, len(t.sources))
 		for i, source := range t.sources {
 			columns[i] = batch.Column(source)
-			if typ := t.types[source]; typ != nil {
+			typ := t.types[source]
+			if typ != nil {
 				columns[i] = typed(columns[i].(*array.String), typ)
 			}
 		}

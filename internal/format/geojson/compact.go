@@ -8,7 +8,8 @@ func compact(out, text []byte) []byte {
 	s := scanner{data: text}
 	for c := s.peek(); s.at < len(text); c = s.peek() {
 		if c != '"' {
-			out, s.at = append(out, c), s.at+1
+			out = append(out, c)
+			s.at++
 			continue
 		}
 		s.arena = s.arena[:0]

@@ -38,7 +38,7 @@ func (d *declaredCRS) set(text []byte) error {
 	if len(text) > limits.CRSBytes {
 		return fmt.Errorf("the CRS is longer than the limit of %d MiB", limits.CRSBytes>>20)
 	}
-	next := parseCRS(text)
+	next := CRS(text)
 	if d.text != "" && !next.Equal(d.crs) {
 		return fmt.Errorf("it declares %s, after %s", next, d.crs)
 	}
@@ -60,8 +60,8 @@ type crsMember struct {
 // compoundURN matches GDAL's name for a horizontal and a vertical system, and captures the first.
 var compoundURN = regexp.MustCompile(`urn:ogc:def:crs,crs:([^,]+),crs:`)
 
-// parseCRS returns an unknown CRS for a member that it cannot read.
-func parseCRS(text []byte) crs.CRS {
+// CRS returns the system that a "crs" member names, or an unknown one if the member cannot be read.
+func CRS(text []byte) crs.CRS {
 	var member crsMember
 	name := string(text)
 	if json.Unmarshal(text, &member) == nil {
@@ -71,7 +71,8 @@ func parseCRS(text []byte) crs.CRS {
 			name = member.Type + ":" + p.Code.String()
 		}
 	}
-	if match := compoundURN.FindStringSubmatch(name); match != nil {
+	match := compoundURN.FindStringSubmatch(name)
+	if match != nil {
 		name = match[1]
 	}
 	parsed, err := crs.Parse(name)

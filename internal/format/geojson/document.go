@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/limits"
@@ -16,9 +15,6 @@ const recordSeparator = 0x1e // RFC 8142 puts it before each text
 
 // errSequence means that the file starts with a feature or a geometry, not a collection.
 var errSequence = errors.New("a sequence of features")
-
-// ErrEsri marks a file that is Esri JSON.
-var ErrEsri = rows.Unreadf("it is Esri JSON")
 
 // document finds the features of a file, and tells GeoJSON from other JSON.
 type document struct {
@@ -33,54 +29,7 @@ type document struct {
 	member hash.Hash // of the keys and values in the collection's member that is being passed over
 }
 
-// outline is what the members of an object show it to be.
-type outline struct {
-	kind                       string // its "type"
-	content, stac, esri, style bool
-	listed                     bool // it has features, or is one of them
-	shaped, layered            bool // it has a "geometry"; one of its layers has an Esri feature set
-}
-
-func (o *outline) see(key string) {
-	switch key {
-	case "geometry":
-		o.content, o.shaped = true, true
-	case "properties", "coordinates", "geometries":
-		o.content = true
-	case "stac_version":
-		o.stac = true
-	case "attributes", "spatialReference", "geometryType", "objectIdFieldName", "displayFieldName":
-		o.esri = true
-	case "features":
-		o.listed = true
-	case "layers":
-		o.style = true
-	}
-}
-
-func (o *outline) isFeature() bool {
-	return strings.EqualFold(o.kind, "Feature") || kindOf([]byte(o.kind)) != 0
-}
-
-func (o *outline) isCollection() bool { return strings.EqualFold(o.kind, "FeatureCollection") }
-
-func (o *outline) notData() error {
-	switch {
-	case o.stac:
-		return rows.NotDataf("it is a STAC document")
-	case o.kind == "Topology":
-		return rows.Unreadf("it is TopoJSON, which is not read; convert it to GeoJSON")
-	case o.esri && (o.listed || o.shaped):
-		return ErrEsri
-	case o.layered:
-		return rows.Unreadf("it is an Esri feature collection, which is not read; save each featureSet as a file")
-	case o.style:
-		return rows.NotDataf("it is a map style or other settings, not GeoJSON")
-	}
-	return rows.NotDataf("it is JSON, but not GeoJSON")
-}
-
-// read reads every text in the file. If sequence is set, they are features.
+// read reads every JSON text in the file: features if it is a sequence, and else collections or arrays.
 func (d *document) read(sequence bool) error {
 	for texts := 0; ; {
 		c, err := d.next()
@@ -101,7 +50,8 @@ func (d *document) read(sequence bool) error {
 		case c == '{':
 			err = d.collection()
 		case c == '[':
-			if err = d.list(true); err == nil && !d.sure {
+			err = d.list(true)
+			if err == nil && !d.sure {
 				err = new(outline).notData()
 			}
 		default:
@@ -254,7 +204,8 @@ func (d *document) recognise(bare bool) error {
 	o := outline{listed: !bare, esri: d.esri}
 	start := d.at
 	if d.peek() != '{' {
-		if _, err := d.scalar(); err != nil && d.peek() != '[' {
+		_, err := d.scalar()
+		if err != nil && d.peek() != '[' {
 			return err
 		}
 		return o.notData()
@@ -283,8 +234,7 @@ func (d *document) recognise(bare bool) error {
 
 // explain gives an error its place and its family.
 func (d *document) explain(err error) error {
-	var failed sourceError
-	isSource := errors.As(err, &failed)
+	failed, isSource := errors.AsType[sourceError](err)
 	switch {
 	case err == nil, errors.Is(err, rows.ErrNotData), errors.Is(err, errSequence):
 		return err

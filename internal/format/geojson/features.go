@@ -9,6 +9,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/format/infer"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/spool"
 )
 
 // column is a property, or the features' own ids.
@@ -26,11 +27,11 @@ type property struct {
 	value value
 }
 
-// features parses features, learns their columns, and writes them to a spill.
+// features parses features, learns their columns, and keeps them on disk.
 type features struct {
 	Geometries
 	previous infer.Previous
-	spill    *spill
+	kept     *spool.File
 	count    int
 
 	columns []*column // the first is for ids
@@ -173,11 +174,11 @@ func (f *features) keep(line int) error {
 	for _, c := range f.present {
 		if !c.value.null() {
 			c.Observe(c.value.kind, c.value.text, line)
-			f.spill.add(c.index, c.value)
+			f.kept.Put(c.index, c.value.kind, c.value.text)
 		}
 	}
 	f.count++
-	if err := f.spill.endRow(f.shape); err != nil {
+	if err := f.kept.EndRow(f.shape); err != nil {
 		return sourceError{err}
 	}
 	return nil

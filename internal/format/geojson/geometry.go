@@ -8,7 +8,6 @@ import (
 	"math"
 
 	"portolan/internal/base/limits"
-	"portolan/internal/format/infer"
 	"portolan/internal/format/rows"
 	"portolan/internal/geo/crs"
 	"portolan/internal/geo/wkb"
@@ -110,7 +109,8 @@ func (g *Geometries) read(out []byte) ([]byte, error) {
 		if err := g.geometry(0); err != nil {
 			return out, err
 		}
-		if needed := min(g.most, 4); needed != g.dimensions {
+		needed := min(g.most, 4)
+		if needed != g.dimensions {
 			g.dimensions = needed
 			continue
 		}
@@ -188,9 +188,11 @@ func (g *Geometries) geometry(depth int) error {
 	case coordinates < 0:
 		return fmt.Errorf(`a %s has no "coordinates"`, wkb.Type{Kind: kind})
 	}
+	// The coordinates came before the type, and so can be read only now.
 	end := g.at
 	g.at, g.out = coordinates, g.out[:start]
-	if err = g.coordinates(kind); err == nil {
+	err = g.coordinates(kind)
+	if err == nil {
 		g.at = end
 	}
 	return err
@@ -229,106 +231,17 @@ func (g *Geometries) line() error { return g.list(func() error { return g.positi
 
 func (g *Geometries) ring() error {
 	at := len(g.out)
-	if err := g.line(); err != nil || len(g.out) == at+4 {
+	err := g.line()
+	if err != nil || len(g.out) == at+4 {
 		return err
 	}
 	float := func(at int) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(g.out[at:])) }
 	size := 8 * g.dimensions
-	if first, last := at+4, len(g.out)-size; float(first) != float(last) || float(first+8) != float(last+8) {
-		g.out, g.repairs = append(g.out, g.out[first:first+size]...), g.repairs|closedRing
+	first, last := at+4, len(g.out)-size
+	if float(first) != float(last) || float(first+8) != float(last+8) {
+		g.out = append(g.out, g.out[first:first+size]...)
+		g.repairs |= closedRing
 		binary.LittleEndian.PutUint32(g.out[at:], uint32((len(g.out)-first)/size))
 	}
 	return nil
-}
-
-// position reads one position. That of a point may be empty, or all null or NaN.
-func (g *Geometries) position(isPoint bool) (err error) {
-	nan, count := math.NaN(), 0
-	v := [4]float64{nan, nan, nan, nan}
-	more := false
-	if isPoint && g.peek() == 'n' {
-		err = g.skip(0)
-	} else if err = g.expect('[', "a position"); err == nil {
-		more, err = g.more(true, ']')
-	}
-	for ; more; count++ {
-		ordinate, err := g.ordinate()
-		if err != nil {
-			return err
-		}
-		if count < len(v) {
-			v[count] = ordinate
-		}
-		more, err = g.more(false, ']')
-		if err != nil {
-			return err
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if !math.IsNaN(v[0]*0 + v[1]*0) {
-		g.fewest, g.most = min(g.fewest, count), max(g.most, count)
-	} else if !isPoint || !math.IsNaN(v[0]) || !math.IsNaN(v[1]) {
-		return errors.New("a position does not start with two finite numbers")
-	}
-	for _, ordinate := range v[:g.dimensions] {
-		g.out = wkb.AppendFloat(g.out, ordinate)
-	}
-	return nil
-}
-
-var powersOfTen = [...]float64{
-	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
-}
-
-// ordinate reads a number. Most have digits and a power of ten that a float64 holds exactly,
-// so that one division rounds correctly.
-func (g *Geometries) ordinate() (float64, error) {
-	sign := 1.0
-	negative := g.peek() == '-'
-	data, at := g.data, g.at
-	if negative {
-		sign, at = -1, at+1
-	}
-	first, point := at, -1
-	var mantissa uint64
-	for ; at < len(data); at++ {
-		if digit := data[at] - '0'; digit <= 9 {
-			mantissa = mantissa*10 + uint64(digit)
-		} else if data[at] == '.' && point < 0 {
-			point = at
-		} else {
-			break
-		}
-	}
-	if at == first || at == len(data) || point == first || point == at-1 || data[at]|0x20 == 'e' {
-		return g.unusualOrdinate()
-	}
-	text := data[g.at:at]
-	g.at = at
-	if at-first > len(powersOfTen) || mantissa > 1<<53 {
-		return infer.Float(text), nil
-	}
-	if point < 0 {
-		point = at - 1
-	}
-	return sign * float64(mantissa) / powersOfTen[at-point-1], nil
-}
-
-// unusualOrdinate reads an exponent, NaN, null or a number in quotes.
-func (g *Geometries) unusualOrdinate() (float64, error) {
-	start := g.at
-	v, err := g.value()
-	size, complete := numberSize(v.text)
-	switch {
-	case err != nil:
-		return 0, err
-	case v.null():
-		return math.NaN(), nil
-	case v.kind == infer.Number, complete && size == len(v.text):
-		return infer.Float(v.text), nil
-	}
-	g.at = start
-	return 0, g.expected("a coordinate")
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"portolan/internal/format/spool"
-	"portolan/internal/geo/crs"
 )
 
 // Parts reads the pieces of a service's reply, one at a time. What it returns stays valid for as long as
@@ -26,9 +25,6 @@ func (p *Parts) Members(text []byte) ([]spool.Value, error) {
 	err := p.reset(text).parseProperties()
 	return p.values(), err
 }
-
-// CRS returns the system that a "crs" member names, or an unknown one.
-func CRS(member []byte) crs.CRS { return parseCRS(member) }
 
 func (p *Parts) reset(text []byte) *features {
 	f := &p.features

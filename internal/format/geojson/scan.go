@@ -38,7 +38,8 @@ func (v value) null() bool { return v.kind == infer.Cell }
 // peek returns the next byte that is not white space, or zero at the end.
 func (s *scanner) peek() byte {
 	for data, at := s.data, s.at; at < len(data); at++ {
-		if c := data[at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+		c := data[at]
+		if c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			s.at = at
 			return c
 		}
@@ -73,7 +74,8 @@ func (s *scanner) expected(what string) error {
 
 // more reports whether an array or an object has another item, and consumes what precedes it.
 func (s *scanner) more(first bool, closer byte) (bool, error) {
-	switch c := s.peek(); {
+	c := s.peek()
+	switch {
 	case c == closer:
 		s.at++
 		return false, nil
@@ -103,7 +105,8 @@ func (s *scanner) object(member func(key []byte) error) error {
 		return err
 	}
 	for first := true; ; first = false {
-		if more, err := s.more(first, '}'); !more {
+		more, err := s.more(first, '}')
+		if !more {
 			return err
 		}
 		key, err := s.key()
@@ -121,7 +124,8 @@ func (s *scanner) array(item func() error) error {
 		return err
 	}
 	for first := true; ; first = false {
-		if more, err := s.more(first, ']'); !more {
+		more, err := s.more(first, ']')
+		if !more {
 			return err
 		}
 		if err := item(); err != nil {
@@ -165,7 +169,8 @@ func (s *scanner) escape() error {
 	if len(rest) < 2 || rest[1] == 'u' && len(rest) < 6 {
 		return errShort
 	}
-	if i := bytes.IndexByte([]byte(`"\/bfnrt`), rest[1]); i >= 0 {
+	i := bytes.IndexByte([]byte(`"\/bfnrt`), rest[1])
+	if i >= 0 {
 		s.arena, s.at = append(s.arena, "\"\\/\b\f\n\r\t"[i]), s.at+2
 		return nil
 	}
@@ -189,7 +194,8 @@ func (s *scanner) escape() error {
 // codeUnit reads an escape such as \u00e9, or returns -1.
 func codeUnit(text []byte) rune {
 	if len(text) >= 6 && text[0] == '\\' && text[1] == 'u' {
-		if unit, err := strconv.ParseUint(string(text[2:6]), 16, 16); err == nil {
+		unit, err := strconv.ParseUint(string(text[2:6]), 16, 16)
+		if err == nil {
 			return rune(unit)
 		}
 	}
@@ -280,7 +286,8 @@ func (s *scanner) skip(depth int) error {
 
 // value reads any value. An object or an array comes as compact JSON.
 func (s *scanner) value() (value, error) {
-	if c := s.peek(); c != '{' && c != '[' {
+	c := s.peek()
+	if c != '{' && c != '[' {
 		return s.scalar()
 	}
 	start := s.at

@@ -55,7 +55,8 @@ func (s *stream) try(step func() error) error {
 func (s *stream) refill() {
 	s.line()
 	rest, window := s.data[s.at:], s.data[:cap(s.data)]
-	if size := min(max(windowBytes, 2*len(rest)), limits.FeatureBytes); size > len(window) {
+	size := min(max(windowBytes, 2*len(rest)), limits.FeatureBytes)
+	if size > len(window) {
 		window = make([]byte, size)
 	}
 	filled := copy(window, rest)
@@ -81,7 +82,8 @@ func (s *stream) line() int {
 // next returns the first byte of what follows, without consuming it.
 func (s *stream) next() (c byte, err error) {
 	err = s.try(func() error {
-		if c = s.peek(); s.at == len(s.data) {
+		c = s.peek()
+		if s.at == len(s.data) {
 			return errShort
 		}
 		return nil
@@ -97,7 +99,8 @@ func (s *stream) items(closer byte, item func(key string) error) error {
 		var more bool
 		var key []byte
 		err := s.try(func() (err error) {
-			if more, err = s.more(first, closer); more && closer == '}' {
+			more, err = s.more(first, closer)
+			if more && closer == '}' {
 				key, err = s.key()
 			}
 			return err

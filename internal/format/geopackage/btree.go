@@ -96,7 +96,8 @@ func (s *scanner) walk(ctx context.Context, from, page uint32, depth int) error 
 		return nil
 	}
 	for i := 0; i < cells && err == nil; i++ {
-		switch at := int(binary.BigEndian.Uint16(data[pointers+2*i:])); {
+		at := int(binary.BigEndian.Uint16(data[pointers+2*i:]))
+		switch {
 		case at < pointers+2*cells || at+4 > len(data):
 			err = s.damaged(page, "cell %d is outside the page", i+1)
 		case leaf:

@@ -1,27 +1,17 @@
 package geopackage
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"portolan/internal/format/columns"
 	"portolan/internal/format/moment"
 	"portolan/internal/format/rows"
 )
-
-// types are the Arrow types, by Iceberg's names for them.
-var types = map[string]arrow.DataType{
-	"boolean": arrow.FixedWidthTypes.Boolean, "int": arrow.PrimitiveTypes.Int32, "long": arrow.PrimitiveTypes.Int64,
-	"float": arrow.PrimitiveTypes.Float32, "double": arrow.PrimitiveTypes.Float64,
-	"string": arrow.BinaryTypes.String, "binary": arrow.BinaryTypes.Binary,
-	"date": arrow.FixedWidthTypes.Date32, "time": arrow.FixedWidthTypes.Time64us,
-	"timestamp": &arrow.TimestampType{Unit: arrow.Microsecond}, "timestamptz": arrow.FixedWidthTypes.Timestamp_us,
-}
 
 // declarations are the types that GeoPackage's names, and their usual synonyms, ask for.
 var declarations = map[string]string{
@@ -42,7 +32,7 @@ type column struct {
 	holdsTimes          bool
 
 	classes             class
-	forms               form
+	forms               moment.Form
 	least, most         int64
 	notFloat, notDouble bool // a number would change in that type
 	opaque              bool // a blob is not text
@@ -62,34 +52,6 @@ func (c *column) isFID() bool {
 	return c.wanted == "long" && (strings.EqualFold(c.stored, "fid") || strings.EqualFold(c.stored, "ogc_fid"))
 }
 
-// form is what a text in a column of dates or times is. Each is a bit, so that a set of them is a form too.
-type form uint8
-
-const (
-	dateForm form = 1 << iota
-	localForm
-	zonedForm
-	nanosForm // it has digits past microseconds
-	otherForm
-)
-
-func formOf(text []byte) form {
-	m, ok := moment.ParseYearFirst(text)
-	f := dateForm
-	switch {
-	case !ok:
-		return otherForm
-	case m.Zoned:
-		f = zonedForm
-	case m.Timed:
-		f = localForm
-	}
-	if m.TooFine {
-		f |= nanosForm
-	}
-	return f
-}
-
 func (c *column) observe(v *value) {
 	c.classes |= v.class
 	switch v.class {
@@ -102,7 +64,7 @@ func (c *column) observe(v *value) {
 		c.notFloat = c.notFloat || float64(float32(v.real)) != v.real
 	case textClass:
 		if c.holdsTimes {
-			c.forms |= formOf(v.bytes)
+			c.forms |= moment.FormOf(v.bytes)
 		}
 	case blobClass:
 		c.opaque = c.opaque || c.wanted != "string" || !utf8.Valid(v.bytes)
@@ -110,7 +72,7 @@ func (c *column) observe(v *value) {
 }
 
 // settle returns the type that holds every value, and says so if that is a surprise.
-func (c *column) settle(name string, opts rows.Options) arrow.DataType {
+func (c *column) settle(name string, opts rows.Options) string {
 	if c.classes == nullClass {
 		return c.whenEmpty(columns.Find(opts.Previous, name))
 	}
@@ -122,30 +84,24 @@ func (c *column) settle(name string, opts rows.Options) arrow.DataType {
 		}
 		opts.Notef("the column %q %shas %s, so it is published as %s",
 			name, declared, reason, columns.Field{Type: kind}.PlainType())
-	} else if c.forms&nanosForm != 0 {
+	} else if c.forms&moment.TooFineForm != 0 {
 		opts.Notef("the times in the column %q are cut to microseconds", name)
 	}
-	return types[kind]
+	return kind
 }
 
-func (c *column) whenEmpty(previous *columns.Field) arrow.DataType {
+func (c *column) whenEmpty(previous *columns.Field) string {
 	was := ""
 	if previous != nil {
 		was = previous.Type
 	}
-	var decimal arrow.Decimal128Type
 	switch {
 	case c.wanted == "timestamptz" && was == "timestamp", c.wanted == "float" && was == "double":
-		return types[was]
-	case c.wanted != "":
-		return types[c.wanted]
-	case types[was] != nil:
-		return types[was]
+		return was
+	case c.wanted == "" && rows.ArrowType(was) != nil:
+		return was
 	}
-	if _, err := fmt.Sscanf(was, "decimal(%d,%d)", &decimal.Precision, &decimal.Scale); err == nil {
-		return &decimal
-	}
-	return types["string"]
+	return cmp.Or(c.wanted, "string")
 }
 
 // fitting returns a type, and the values that ruled out the declared one.
@@ -168,7 +124,7 @@ func (c *column) fitting(truncateNanos bool) (kind, reason string) {
 	return c.unless("string", "text")
 }
 
-// unless returns a type, with a reason unless it is the declared one or there is none.
+// unless returns a type and the reason for it, unless that type is the declared one or none is declared.
 func (c *column) unless(kind, reason string) (string, string) {
 	if c.wanted == kind || c.wanted == "" {
 		return kind, ""
@@ -196,18 +152,19 @@ func (c *column) numeric() (kind, reason string) {
 }
 
 func (c *column) temporal(truncateNanos bool) (kind, reason string) {
-	switch zoned := c.forms&zonedForm != 0; {
-	case c.forms&otherForm != 0:
+	zoned := c.forms&moment.ZonedForm != 0
+	switch {
+	case c.forms&moment.OtherForm != 0:
 		return "string", "text that is not an ISO 8601 date or time"
-	case zoned && c.forms&(localForm|dateForm) != 0:
+	case zoned && c.forms&(moment.LocalForm|moment.MidnightForm|moment.DateForm) != 0:
 		return "string", "times both with and without a zone"
-	case c.forms&nanosForm != 0 && !truncateNanos:
+	case c.forms&moment.TooFineForm != 0 && !truncateNanos:
 		return "string", "times finer than microseconds (which --truncate-nanos would cut)"
 	case zoned:
 		return c.unless("timestamptz", "times of day")
 	case c.wanted != "date":
 		return "timestamp", ""
-	case c.forms == dateForm:
+	case c.forms == moment.DateForm:
 		return "date", ""
 	}
 	return "timestamp", "times of day"

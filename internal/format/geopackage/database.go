@@ -133,7 +133,8 @@ func (db *database) copyLayer(ctx context.Context, l *layer, path string) (root 
 	}
 	var slots, names []string
 	for i, c := range l.columns {
-		slots, names = append(slots, fmt.Sprint("c", i)), append(names, "source."+quote(c.stored))
+		slots = append(slots, fmt.Sprint("c", i))
+		names = append(names, "source."+quote(c.stored))
 	}
 	order := ""
 	if len(l.key) > 0 {

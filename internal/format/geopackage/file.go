@@ -34,7 +34,8 @@ func readHeader(r io.ReaderAt, size int64) (*pageFile, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if start := header[:min(n, len(sqliteMagic))]; !strings.HasPrefix(sqliteMagic, string(start)) {
+	start := header[:min(n, len(sqliteMagic))]
+	if !strings.HasPrefix(sqliteMagic, string(start)) {
 		return nil, rows.Invalidf("byte 0: it starts with %q, not as an SQLite database does, "+
 			"so it is not a GeoPackage; %s, or publish it as it is with --raw", start, remedy)
 	}

@@ -74,7 +74,8 @@ func (g *geometryColumn) convert(v *value) ([]byte, error) {
 	if envelope >= len(envelopeBytes) || fixedBytes+envelopeBytes[envelope] > len(blob) {
 		return nil, errors.New("the geometry's header is damaged; " + remedy)
 	}
-	if srs := int(int32(word(blob[4:], flags&flagLittleEndian != 0))); srs > 0 && srs != g.srs {
+	srs := int(int32(word(blob[4:], flags&flagLittleEndian != 0)))
+	if srs > 0 && srs != g.srs {
 		g.otherSRS = cmp.Or(g.otherSRS, srs)
 	}
 	body := blob[fixedBytes+envelopeBytes[envelope]:]

@@ -154,23 +154,23 @@ func (t *table) makeSchema() error {
 			return rows.Invalidf("layer %q, the name of column %d: %v", t.layer.name, i+1, err)
 		}
 		name := taken.Take(cmp.Or(string(decoded), fmt.Sprint("column_", i+1)))
-		field := arrow.Field{Name: name, Type: types["binary"], Nullable: true}
-		if field.Name != string(decoded) {
-			t.opts.Notef("the column %q is published as %q, as each needs a name of its own", decoded, field.Name)
+		if name != string(decoded) {
+			t.opts.Notef("the column %q is published as %q, as each needs a name of its own", decoded, name)
 		}
-		t.description.Explain(field.Name, t.meanings[strings.ToLower(c.stored)])
+		t.description.Explain(name, t.meanings[strings.ToLower(c.stored)])
+		kind := "binary"
 		if t.isGeometry(c) {
-			t.description.Geometry = field.Name
+			t.description.Geometry = name
 		} else {
-			field.Type = c.settle(field.Name, t.opts)
+			kind = c.settle(name, t.opts)
 			isRowID := c.isRowID && c.isFID() && t.scratch == ""
-			t.description.Settle(field.Name, columns.Settled{
-				Untyped: c.classes == nullClass && c.wanted == "" && field.Type == types["string"],
+			t.description.Settle(name, columns.Settled{
+				Untyped: c.classes == nullClass && c.wanted == "" && kind == "string",
 				Counter: isRowID && !t.hasGaps,
 				Gapped:  isRowID && t.hasGaps,
 			})
 		}
-		fields = append(fields, field)
+		fields = append(fields, rows.Field(name, kind))
 	}
 	t.description.Schema = arrow.NewSchema(fields, nil)
 	return nil

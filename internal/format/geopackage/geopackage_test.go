@@ -17,6 +17,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/moment"
 	"portolan/internal/format/rows"
 	"portolan/internal/geo/wkb"
 	"portolan/internal/test/testenv"
@@ -198,7 +199,7 @@ func FuzzPages(f *testing.F) {
 		if err == nil {
 			err = pages.scan(t.Context(), root, func(_ int64, record []value, _ int) error {
 				for _, v := range record {
-					formOf(v.bytes)
+					moment.FormOf(v.bytes)
 					_, _ = new(geometryColumn).convert(&v)
 				}
 				return nil

@@ -109,22 +109,17 @@ func choose(layers []*layer, name string) (*layer, error) {
 	case len(readable) == 0:
 		return nil, rows.NotDataf("it has only tiles, and no layer of features or attributes")
 	case name == "" && len(readable) > 1:
-		return nil, rows.Invalidf("it has %d layers: %s; "+
-			"choose one with --layer, or publish each with --all-layers or the whole file with --raw",
-			len(readable), rows.List(readable))
+		return nil, rows.SeveralLayers(readable)
 	case name == "":
 		name = readable[0]
 	}
-	if alike := names(layers, func(l *layer) bool { return strings.EqualFold(l.name, name) }); len(alike) == 1 {
-		name = alike[0]
-	}
-	i := slices.IndexFunc(layers, func(l *layer) bool { return l.name == name })
+	i := rows.IndexOf(names(layers, func(*layer) bool { return true }), name)
 	switch {
 	case i < 0:
-		return nil, rows.Invalidf("it has no layer %q; give --layer one of %s", name, rows.List(readable))
+		return nil, rows.NoSuchLayer(name, readable)
 	case !layers[i].hasRows():
 		return nil, rows.Invalidf("the layer %q holds tiles, not rows; "+
-			"give --layer one of %s, or publish the whole file as it is with --raw", name, rows.List(readable))
+			"give --layer one of %s, or publish the whole file as it is with --raw", layers[i].name, rows.List(readable))
 	}
 	return layers[i], nil
 }
@@ -153,7 +148,8 @@ func (db *database) readColumns(ctx context.Context, l *layer) error {
 		if l.view && l.id == nil && c.isFID() {
 			l.id = c
 		}
-		c.hasDefault, l.columns = f[4] == "1", append(l.columns, c)
+		c.hasDefault = f[4] == "1"
+		l.columns = append(l.columns, c)
 	}
 	for place := 1; key[place] != nil; place++ {
 		l.key = append(l.key, "source."+quote(key[place].stored))

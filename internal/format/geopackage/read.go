@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"portolan/internal/format/moment"
 	"portolan/internal/format/rows"
 )
 
@@ -82,42 +81,29 @@ func (t *table) survey(ctx context.Context) error {
 
 // Read implements [rows.Table].
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	var batcher *rows.Batcher
-	batcher = rows.NewBatcher(t.description.Schema, func(batch arrow.RecordBatch) error {
-		reserveLike(batcher, batch)
-		return emit(batch)
-	})
-	defer batcher.Release()
-	builders := batcher.Fields()
-	err := t.each(ctx, func(field int, c *column, v *value) (err error) {
-		if v.class != nullClass && t.isGeometry(c) {
-			if v.bytes, err = t.geometry.convert(v); err != nil {
-				return err
+	err := rows.Gather(ctx, t.description.Schema, emit, func(batch *rows.Batcher) error {
+		return t.each(ctx, func(field int, c *column, v *value) error {
+			if v.class == nullClass || !t.isGeometry(c) {
+				appendValue(batch.Field(field), v)
+				return nil
 			}
-		}
-		appendValue(builders[field], v)
-		return nil
-	}, func(size int) error { return batcher.EndRow(ctx, size) })
-	if changed := t.checkUnchanged(); changed != nil {
+			shape, err := t.geometry.convert(v)
+			rows.AppendBinary(batch.Field(field), shape)
+			return err
+		}, batch.EndRow)
+	})
+	changed := t.checkUnchanged()
+	if changed != nil {
 		return changed
 	}
 	if err != nil {
 		return err
 	}
-	if g := t.geometry; g != nil && g.otherSRS != 0 {
+	g := t.geometry
+	if g != nil && g.otherSRS != 0 {
 		t.opts.Notef("some geometries give the srs_id %d, but their layer's, %d, is taken for all", g.otherSRS, g.srs)
 	}
-	return batcher.Flush(ctx)
-}
-
-// reserveLike makes room for a batch like the last, which spares growing by steps.
-func reserveLike(batcher *rows.Batcher, last arrow.RecordBatch) {
-	batcher.Reserve(int(last.NumRows()))
-	for i, builder := range batcher.Fields() {
-		if b, ok := builder.(array.BinaryLikeBuilder); ok {
-			b.ReserveData(len(last.Column(i).(array.BinaryLike).ValueBytes()))
-		}
-	}
+	return nil
 }
 
 // appendValue appends a value that the survey found to fit.
@@ -137,12 +123,8 @@ func appendValue(builder array.Builder, v *value) {
 		b.Append(float32(v.number()))
 	case *array.Float64Builder:
 		b.Append(v.number())
-	case *array.Date32Builder:
-		m, _ := moment.ParseYearFirst(v.bytes)
-		b.Append(arrow.Date32(m.Days()))
-	case *array.TimestampBuilder:
-		m, _ := moment.ParseYearFirst(v.bytes)
-		b.Append(arrow.Timestamp(m.Micros))
+	case *array.Date32Builder, *array.TimestampBuilder:
+		rows.AppendMoment(b, v.bytes)
 	case *array.StringBuilder:
 		b.BinaryBuilder.Append(v.text())
 	case *array.BinaryBuilder:
@@ -160,7 +142,8 @@ func (v *value) number() float64 {
 }
 
 func (v *value) text() []byte {
-	switch size := math.Abs(v.real); {
+	size := math.Abs(v.real)
+	switch {
 	case v.class == integerClass:
 		return strconv.AppendInt(nil, v.integer, 10)
 	case v.class != realClass:

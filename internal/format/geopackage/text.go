@@ -16,8 +16,9 @@ func (t *table) decode(stored []byte) ([]byte, error) {
 
 func (t *table) chooseDecoders() (err error) {
 	t.text, err = text.NewDecoder(t.opts.Encoding)
-	if name := wideEncodings[t.pages.textEncoding]; err == nil && name != "" {
-		t.wide, err = text.NewDecoder(name)
+	wide := wideEncodings[t.pages.textEncoding]
+	if err == nil && wide != "" {
+		t.wide, err = text.NewDecoder(wide)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func TestTypesHoldEveryValue(t *testing.T) {
 	} {
 		t.Run(c.declaration+c.values, func(t *testing.T) {
 			r := mustRead(t, oneColumn(t, c.declaration, c.values), rows.Options{})
-			testenv.Equal(t, "type", r.Schema.Field(0).Type.String(), types[c.kind].String())
+			testenv.Equal(t, "type", r.Schema.Field(0).Type.String(), rows.ArrowType(c.kind).String())
 			testenv.Equal(t, "values", strings.Join(r.values["v"], "|"), c.want)
 			if !strings.Contains(r.notes, c.note) || c.note == "" && r.notes != "" {
 				t.Errorf("notes are %q, want %q", r.notes, c.note)
@@ -65,10 +65,10 @@ func TestOptionsSettleValues(t *testing.T) {
 		declaration, was string
 		want             arrow.DataType
 	}{
-		{"", "date", types["date"]},
+		{"", "date", rows.ArrowType("date")},
 		{"", columns.Decimal(9, 2), &arrow.Decimal128Type{Precision: 9, Scale: 2}},
-		{"DATETIME", "timestamp", types["timestamp"]},
-		{"INTEGER", "string", types["long"]},
+		{"DATETIME", "timestamp", rows.ArrowType("timestamp")},
+		{"INTEGER", "string", rows.ArrowType("long")},
 	} {
 		r := mustRead(t, oneColumn(t, c.declaration, "(NULL)"), rows.Options{Previous: []columns.Field{{Name: "v", Type: c.was}}})
 		testenv.Equal(t, "type after "+c.was, r.Schema.Field(0).Type.String(), c.want.String())

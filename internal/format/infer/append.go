@@ -8,6 +8,7 @@ import (
 
 	"portolan/internal/format/columns"
 	"portolan/internal/format/moment"
+	"portolan/internal/format/rows"
 )
 
 // Type is a column's type, and the way its values are spelled.
@@ -21,6 +22,12 @@ type Type struct {
 	parsed   number
 }
 
+// Field returns a column of the type, and records in d what is settled of it.
+func (t *Type) Field(name string, d *rows.Description) arrow.Field {
+	d.Settle(name, t.Settled)
+	return arrow.Field{Name: name, Type: t.Arrow, Nullable: true}
+}
+
 // Append adds a value to a builder of the type. It returns false if the type does not
 // hold it, which cannot be so for a value that was observed.
 func (t *Type) Append(builder array.Builder, kind Kind, v []byte) (ok bool) {
@@ -28,8 +35,9 @@ func (t *Type) Append(builder array.Builder, kind Kind, v []byte) (ok bool) {
 		builder.AppendNull()
 		return true
 	}
-	if b, isText := builder.(*array.StringBuilder); isText && (len(v) > 0 || kind != Cell) {
-		b.BinaryBuilder.Append(v)
+	texts, isText := builder.(*array.StringBuilder)
+	if isText && (len(v) > 0 || kind != Cell) {
+		texts.BinaryBuilder.Append(v)
 		return true
 	}
 	v = bytes.TrimSpace(v)

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"strings"
 
 	"portolan/internal/format/columns"
 	"portolan/internal/format/moment"
@@ -54,7 +53,7 @@ type Column struct {
 type numbers struct {
 	failed bool
 	traits trait // of any value
-	digits int   // the most that a value has at the previous scale; for integers, set if an int32 is too small
+	digits int   // the most that a value has at the previous scale; for integers, positive if an int32 is too small
 	sample string
 	proven bool // a value has both marks, which shows what each is
 
@@ -70,10 +69,8 @@ type moments struct {
 // newColumn starts a column whose type in the current version, if any, is previous.
 func newColumn(previous string) *Column {
 	c := &Column{previous: previous, scale: -1, text: previous == "string", notClock: previous != "time"}
-	if strings.HasPrefix(previous, "decimal") {
-		if _, err := fmt.Sscanf(previous, "decimal(%d, %d)", &c.precision, &c.scale); err != nil || c.scale > decimalDigits {
-			c.scale = -1
-		}
+	if precision, scale, ok := columns.ParseDecimal(previous); ok {
+		c.precision, c.scale = precision, scale
 	}
 	return c
 }
@@ -149,9 +146,7 @@ func (c *Column) observeBoolean(kind Kind, v []byte) {
 	}
 }
 
-func (c *Column) wasNumber() bool {
-	return c.previous == "int" || c.previous == "long" || c.previous == "float" || c.previous == "double" || c.scale >= 0
-}
+func (c *Column) wasNumber() bool { return isNumeric(c.previous) }
 
 func (c *Column) observeNumber(kind Kind, v []byte) {
 	if kind != Cell {
@@ -188,7 +183,7 @@ func (c *Column) observeNumber(kind Kind, v []byte) {
 }
 
 func (c *Column) admits(kind Kind, n *number) bool {
-	if kind == String {
+	if kind == String { // A JSON string is a number only where the column has held numbers, and if it is a plain one.
 		return c.wasNumber() && n.traits&(padded|grouped|spaced|typeset|codeLike) == 0
 	}
 	return n.traits&padded == 0

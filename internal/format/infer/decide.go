@@ -11,18 +11,7 @@ import (
 	"portolan/internal/format/rows"
 )
 
-var (
-	accountedNegative = regexp.MustCompile(`^(\([\d.,]+\)|[\d.,]+-)$`)
-
-	local = &arrow.TimestampType{Unit: arrow.Microsecond}
-	zoned = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
-
-	arrowTypes = map[string]arrow.DataType{
-		"boolean": arrow.FixedWidthTypes.Boolean, "int": arrow.PrimitiveTypes.Int32, "long": arrow.PrimitiveTypes.Int64,
-		"float": arrow.PrimitiveTypes.Float32, "double": arrow.PrimitiveTypes.Float64, "date": arrow.FixedWidthTypes.Date32,
-		"time": arrow.FixedWidthTypes.Time64us, "timestamp": local, "timestamptz": zoned, "binary": arrow.BinaryTypes.Binary,
-	}
-)
+var accountedNegative = regexp.MustCompile(`^(\([\d.,]+\)|[\d.,]+-)$`)
 
 // decision is the choice of one column's type.
 type decision struct {
@@ -41,8 +30,9 @@ func (c *Column) Decide(name string, habits Habits, opts rows.Options) *Type {
 		d.decideDeclared()
 		return &d.Type
 	}
-	d.Arrow = d.choose()
-	if d.Arrow == nil {
+	kind := d.choose()
+	d.Arrow = rows.ArrowType(kind)
+	if d.Arrow == nil || kind == "string" {
 		d.Arrow = arrow.BinaryTypes.String
 		d.Settled = columns.Settled{Untyped: c.count == 0 && c.previous == ""}
 	} else if c.mark != "" && !d.keepsNaN([]byte(c.mark)) {
@@ -54,15 +44,13 @@ func (c *Column) Decide(name string, habits Habits, opts rows.Options) *Type {
 	return &d.Type
 }
 
-// choose returns nil for text.
-func (d *decision) choose() arrow.DataType {
+// choose returns the type as Iceberg spells it. That of an empty column is its previous one, whatever that is.
+func (d *decision) choose() string {
 	switch {
-	case d.count == 0 && d.scale >= 0:
-		return d.decimal(0)
 	case d.count == 0 && d.previous == "binary" && d.missing > 0:
-		return nil
+		return "string"
 	case d.count == 0:
-		return arrowTypes[d.previous]
+		return d.previous
 	case d.text:
 		if d.misfitLine > 0 && d.previous != "" {
 			d.remark = fmt.Sprintf("is text, because line %d has %q", d.misfitLine, d.misfit)
@@ -70,19 +58,19 @@ func (d *decision) choose() arrow.DataType {
 			d.remark = fmt.Sprintf("is text, because line %d has %q; if it should not be, declare its type, "+
 				"or that value as missing", d.misfitLine, d.misfit)
 		}
-		return nil
+		return "string"
 	case !d.notBoolean:
-		return arrowTypes["boolean"]
+		return "boolean"
 	case !d.numbers[Point].failed || !d.numbers[Comma].failed:
 		if !d.chooseNotation() || !d.acceptTwins() {
-			return nil
+			return "string"
 		}
 		return d.chooseNumber(d.numbers[d.notation])
 	case d.tooFine && !d.truncate:
 		d.remark = "is text, because its times are finer than a microsecond; give --truncate-nanos to store them as times"
-		return nil
+		return "string"
 	case !d.notClock:
-		return arrowTypes["time"]
+		return "time"
 	}
 	return d.chooseMoment()
 }
@@ -160,53 +148,50 @@ func (d *decision) chooseOrder() (known bool) {
 	return false
 }
 
-func (d *decision) chooseNumber(all numbers) arrow.DataType {
+func (d *decision) chooseNumber(all numbers) string {
 	has := func(t trait) bool { return all.traits&t != 0 }
 	was := d.wasNumber()
 	mayBeCodes := has(codeLike) && !has(fraction) && d.previous != "double" && d.previous != "float"
 	switch {
 	case mayBeCodes, !was && d.kinds[Cell] && (!has(finite) || has(spaced) && !has(fraction)):
 		d.remark = ""
-		return nil
+		return "string"
 	case was && !has(notPrevious) && d.scale >= 0:
-		return d.decimal(all.digits)
+		return columns.Decimal(max(d.precision, all.digits), d.scale)
 	case was && !has(notPrevious) && d.previous == "int" && all.digits > 0:
-		return arrowTypes["long"]
+		return "long"
 	case was && !has(notPrevious) && d.previous != "double":
-		return arrowTypes[d.previous]
+		return d.previous
 	case !has(notInt64) && (has(notFloat64) || d.previous != "double" && d.previous != "float"):
-		return arrowTypes["long"]
+		return "long"
 	case has(notFloat64), !was && !has(fraction|exponent|nonFinite):
 		d.remark = "is text, because some of its numbers have more digits than a number column holds"
-		return nil
+		return "string"
 	case has(rounded):
 		d.remark = fmt.Sprintf("has numbers of more than %d digits, which were rounded to float64", doubleDigits)
 	}
-	return arrowTypes["double"]
+	return "double"
 }
 
-func (d *decision) decimal(digits int) arrow.DataType {
-	return &arrow.Decimal128Type{Precision: int32(max(d.precision, digits)), Scale: int32(d.scale)}
-}
-
-func (d *decision) chooseMoment() arrow.DataType {
+func (d *decision) chooseMoment() string {
 	known := d.chooseOrder()
-	switch all := d.moments[d.order]; {
+	all := d.moments[d.order]
+	switch {
 	case all.ordered && !known:
 		d.remark = fmt.Sprintf("is text, because %q may have the day or the month first; "+
 			"write dates as YYYY-MM-DD to store them as dates", all.sample)
 	case all.zoned && (all.local || all.dates):
 		d.remark = "is text, because only some of its times have a zone"
 	case all.zoned:
-		return zoned
+		return "timestamptz"
 	case d.previous == "timestamp":
-		return local
+		return "timestamp"
 	case !all.local, d.previous == "date" && !all.hours:
-		return arrowTypes["date"]
+		return "date"
 	case !all.dates:
-		return local
+		return "timestamp"
 	default:
 		d.remark = "is text, because only some of its dates have a time"
 	}
-	return nil
+	return "string"
 }

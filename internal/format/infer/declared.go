@@ -33,7 +33,7 @@ func (c *Column) declare(d columns.Declaration) {
 	case d.Format == "" && isNumeric(d.Type):
 		c.previous, c.scale = "double", -1
 		c.text = false
-	case d.Format == "" && isMoment(d.Type) && d.Type != "time":
+	case d.Format == "" && IsMoment(d.Type) && d.Type != "time":
 		c.zonedBefore = c.previous == "timestamptz"
 		c.previous, c.scale = "", -1
 		c.text = false

@@ -32,6 +32,14 @@ type Habits struct {
 	changed [2]bool // A column proves this order of day and month, and had not settled on it.
 }
 
+// PointHabits returns those of a format that writes numbers with a decimal point, as XML and services
+// do. No value with a comma is then taken for a number.
+func PointHabits() Habits {
+	habits := Habits{Delimiter: ";"}
+	habits.Show(Point)
+	return habits
+}
+
 // Recall takes account of the decimal marks that earlier exports settled.
 func (h *Habits) Recall(previous []columns.Field) {
 	for _, f := range previous {

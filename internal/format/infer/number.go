@@ -171,7 +171,8 @@ func (n *number) measure() {
 	}
 	switch {
 	case n.traits&exponent != 0:
-		if v := n.float(); math.IsInf(v, 0) || v == 0 && len(significant(n.text)) > 0 {
+		v := n.float()
+		if math.IsInf(v, 0) || v == 0 && len(significant(n.text)) > 0 {
 			n.traits |= notFloat64
 		}
 	case n.whole > exactDigits && !n.printsAs(n.float(), 64):

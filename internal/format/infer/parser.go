@@ -42,11 +42,11 @@ var (
 
 // NewParser returns a parser for a primitive type other than string, as Iceberg spells it.
 func NewParser(to, format string, settled columns.Settled) (*Parser, error) {
-	p := &Parser{to: to, spelling: settled.Spelling, scale: -1}
-	_, _ = fmt.Sscanf(to, "decimal(%d, %d)", &p.precision, &p.scale) // Any other type leaves them alone.
+	p := &Parser{to: to, spelling: settled.Spelling}
+	p.precision, p.scale, _ = columns.ParseDecimal(to)
 	switch {
 	case format == "":
-	case isMoment(to):
+	case IsMoment(to):
 		layout, err := moment.NewLayout(format)
 		if err != nil {
 			return nil, err
@@ -68,7 +68,8 @@ func IsNumberFormat(format string) bool {
 	return strings.ContainsAny(format, ".,") && strings.Trim(format, "0123456789#., ") == ""
 }
 
-func isMoment(kind string) bool { return kind == "date" || strings.HasPrefix(kind, "time") }
+// IsMoment reports whether a type, as Iceberg spells it, is one of dates or times.
+func IsMoment(kind string) bool { return kind == "date" || strings.HasPrefix(kind, "time") }
 
 func isNumeric(kind string) bool {
 	return kind == "int" || kind == "long" || kind == "float" || kind == "double" || strings.HasPrefix(kind, "decimal")
@@ -81,7 +82,7 @@ func (p *Parser) Parse(text []byte) (Value, error) {
 	switch {
 	case isNothing(Cell, text) && !keepsNaN:
 		return Value{Null: true}, nil
-	case isMoment(p.to):
+	case IsMoment(p.to):
 		return p.parseMoment(text)
 	case p.to != "boolean":
 		return p.parseNumber(text)
@@ -90,14 +91,14 @@ func (p *Parser) Parse(text []byte) (Value, error) {
 	if truth {
 		return Value{Whole: 1}, nil
 	}
-	return fitting(Value{}, ok)
+	return Value{}, misfitUnless(ok)
 }
 
-func fitting(v Value, fits bool) (Value, error) {
+func misfitUnless(fits bool) error {
 	if !fits {
-		return v, ErrMisfit
+		return ErrMisfit
 	}
-	return v, nil
+	return nil
 }
 
 func (p *Parser) parseNumber(text []byte) (v Value, _ error) {
@@ -120,7 +121,7 @@ func (p *Parser) parseNumber(text []byte) (v Value, _ error) {
 		v.Decimal, digits, ok = n.scaled(p.scale)
 		ok = ok && digits <= p.precision && n.traits&nonFinite == 0
 	}
-	return fitting(v, ok)
+	return v, misfitUnless(ok)
 }
 
 // withLeadingMinus respells a number that is negative as accountants write it: (12.5) or 12.5-.
@@ -140,8 +141,7 @@ func withLeadingMinus(text []byte) []byte {
 func (p *Parser) readNumber(text []byte) error {
 	for notation, name := range markNames {
 		if p.spelling == name {
-			_, err := fitting(Value{}, p.parsed.parse(text, Notation(notation)))
-			return err
+			return misfitUnless(p.parsed.parse(text, Notation(notation)))
 		}
 	}
 	point, comma := p.parsed.parse(text, Point), p.other.parse(text, Comma)
@@ -166,15 +166,16 @@ func (p *Parser) parseMoment(text []byte) (Value, error) {
 	case err != nil:
 		return Value{}, err
 	case p.to == "date":
-		return fitting(Value{Whole: int64(m.Days())}, m.IsMidnight() && !m.TooFine)
+		return Value{Whole: int64(m.Days())}, misfitUnless(m.IsMidnight() && !m.TooFine)
 	case p.to == "timestamp" && m.Zoned:
 		return Value{}, errZone
 	}
-	return fitting(Value{Whole: m.Micros}, !m.TooFine && m.Zoned == (p.to == "timestamptz"))
+	return Value{Whole: m.Micros}, misfitUnless(!m.TooFine && m.Zoned == (p.to == "timestamptz"))
 }
 
 // readMoment parses a date in the column's order. The first one that has only one reading settles that.
-func (p *Parser) readMoment(text []byte) (m moment.Moment, err error) {
+func (p *Parser) readMoment(text []byte) (moment.Moment, error) {
+	var m moment.Moment
 	var ok bool
 	switch {
 	case p.layout != nil:
@@ -188,8 +189,7 @@ func (p *Parser) readMoment(text []byte) (m moment.Moment, err error) {
 	default:
 		return p.readInEitherOrder(text)
 	}
-	_, err = fitting(Value{}, ok)
-	return m, err
+	return m, misfitUnless(ok)
 }
 
 func (p *Parser) readInEitherOrder(text []byte) (moment.Moment, error) {

@@ -33,7 +33,8 @@ func NewPrevious(fields []columns.Field) Previous {
 }
 
 func (p Previous) find(name string) *columns.Field {
-	if f := p.exact[name]; f != nil {
+	f := p.exact[name]
+	if f != nil {
 		return f
 	}
 	return p.loose[fold(name)]
@@ -68,10 +69,20 @@ func (p Previous) Respell(names []string) {
 		alike[fold(name)]++
 	}
 	for i, name := range names {
-		if f := p.find(name); f != nil && alike[fold(name)] == 1 {
+		f := p.find(name)
+		if f != nil && alike[fold(name)] == 1 {
 			names[i] = f.Name
 		}
 	}
+}
+
+// TypeOf returns the type of the column that has exactly that name, or "".
+func (p Previous) TypeOf(name string) string {
+	f := p.exact[name]
+	if f == nil {
+		return ""
+	}
+	return f.Type
 }
 
 // Has reports whether the current version has a column of that name.

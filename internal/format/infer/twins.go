@@ -14,7 +14,9 @@ import (
 
 // decimals follows how many decimals a column's numbers are written with.
 type decimals struct {
-	written [exactDigits + 1]uint8 // It has one more than the last count, by the count without end zeros.
+	// written is indexed by how many decimals a number needs. It has one more than how many the last
+	// such number was written with, or zero if there has been none.
+	written [exactDigits + 1]uint8
 	uneven  bool
 }
 

@@ -97,7 +97,8 @@ func (s *scanner) mark() byte {
 	if s.done() {
 		return 0
 	}
-	switch c := s.rest[0]; c {
+	c := s.rest[0]
+	switch c {
 	case '-', '/', '.', ' ':
 		s.rest = s.rest[1:]
 		return c

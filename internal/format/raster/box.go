@@ -40,7 +40,8 @@ func (place affine) box(width, height uint64, edge float64) *[4]float64 {
 		across, down := p[0]*float64(width), p[1]*float64(height)
 		corner := p[2] + edge*(p[0]+p[1])
 		box[axis], box[axis+2] = corner+min(across, 0)+min(down, 0), corner+max(across, 0)+max(down, 0)
-		if span := box[axis+2] - box[axis]; math.IsNaN(span) || math.IsInf(span, 0) {
+		span := box[axis+2] - box[axis]
+		if math.IsNaN(span) || math.IsInf(span, 0) {
 			return nil
 		}
 	}

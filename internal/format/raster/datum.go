@@ -94,7 +94,8 @@ func (k geoKeys) ellipsoid(ofDatum int) ellipsoid {
 	if inverse, ok := k.number(keyInverseFlattening); ok {
 		return ellipsoid{"", major, inverse}
 	}
-	switch minor, ok := k.number(keySemiMinor); {
+	minor, ok := k.number(keySemiMinor)
+	switch {
 	case !ok:
 		return ellipsoid{}
 	case minor == major:
@@ -106,7 +107,8 @@ func (k geoKeys) ellipsoid(ofDatum int) ellipsoid {
 
 func (k geoKeys) inDegrees() bool {
 	const degree, anyDegree = 9102, 9122
-	if size, ok := k.number(keyAngularUnitSize); ok && k.code(keyAngularUnit) == 0 {
+	size, ok := k.number(keyAngularUnitSize)
+	if ok && k.code(keyAngularUnit) == 0 {
 		return math.Abs(size-math.Pi/180) < 1e-9
 	}
 	unit := k.codes[keyAngularUnit]

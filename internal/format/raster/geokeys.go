@@ -114,7 +114,8 @@ func (k geoKeys) code(key int) int {
 // number returns the value of the first of the keys that is there.
 func (k geoKeys) number(keys ...int) (float64, bool) {
 	for _, key := range keys {
-		if values := k.numbers[key]; len(values) > 0 {
+		values := k.numbers[key]
+		if len(values) > 0 {
 			return values[0], true
 		}
 	}
@@ -139,7 +140,8 @@ func (k geoKeys) crs() crs.CRS {
 		spellings = []string{fmt.Sprintf("EPSG:%d", code)}
 	}
 	for _, spelling := range spellings {
-		if c, err := crs.Parse(spelling); err == nil {
+		c, err := crs.Parse(spelling)
+		if err == nil {
 			return c
 		}
 	}

@@ -77,7 +77,8 @@ func (p *pixels) shading(bands [][]float64) func(pixel int) color.NRGBA {
 	return func(i int) color.NRGBA {
 		var rgb [3]uint8
 		for c := range rgb {
-			switch entries := len(p.palette) / 3; {
+			entries := len(p.palette) / 3
+			switch {
 			case len(bands) > 1:
 				rgb[c] = uint8(255 * share(bands[c][i]))
 			case bands[0][i] >= 0 && bands[0][i] < float64(entries):

@@ -84,7 +84,8 @@ func (f *file) read(what string, at, length uint64) ([]byte, error) {
 		return nil, damaged(at, "its directories overlap")
 	}
 	data := make([]byte, length)
-	switch n, err := f.r.ReadAt(data, int64(at)); {
+	n, err := f.r.ReadAt(data, int64(at))
+	switch {
 	case n == len(data):
 		return data, nil
 	case errors.Is(err, io.EOF):

@@ -34,10 +34,7 @@ func FromRows(source rows.Table, d rows.Description) (*Table, error) {
 	}
 	t := &Table{Layout: NewLayout(nodes), Primary: d.Geometry}
 	if d.Geometry != "" {
-		geometry := Geometry{}
-		if system := d.CRS.GeoParquet(); system != nil {
-			geometry["crs"] = system
-		}
+		geometry := GeometryIn(d.CRS)
 		if d.Epoch != 0 {
 			geometry["epoch"] = strconv.AppendFloat(nil, d.Epoch, 'f', -1, 64)
 		}
@@ -128,12 +125,7 @@ func appenderOf(values arrow.Array, width int) appender {
 	case *array.Binary:
 		return func(record []byte, row int) []byte { return AppendBytes(record, a.Value(row)) }
 	case *array.Decimal128:
-		return func(record []byte, row int) []byte {
-			var whole [16]byte
-			binary.BigEndian.PutUint64(whole[:], uint64(a.Value(row).HighBits()))
-			binary.BigEndian.PutUint64(whole[8:], a.Value(row).LowBits())
-			return append(record, whole[len(whole)-width:]...)
-		}
+		return func(record []byte, row int) []byte { return AppendDecimal(record, a.Value(row), width) }
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -36,6 +37,15 @@ type Table struct {
 // Geometry is GeoParquet's description of a column: "crs", "edges" and so on.
 type Geometry map[string]json.RawMessage
 
+// GeometryIn describes a column that has straight edges in a CRS.
+func GeometryIn(system crs.CRS) Geometry {
+	value := system.GeoParquet()
+	if value == nil {
+		return Geometry{}
+	}
+	return Geometry{"crs": value}
+}
+
 // Edges returns how the line between two vertices runs, such as "planar" or "spherical".
 func (g Geometry) Edges() string {
 	var edges string
@@ -46,7 +56,8 @@ func (g Geometry) Edges() string {
 // CRS returns the column's CRS.
 func (g Geometry) CRS() (crs.CRS, error) {
 	var text string
-	switch value := g["crs"]; {
+	value := g["crs"]
+	switch {
 	case value == nil:
 		return crs.Default, nil
 	case string(value) == "null":
@@ -182,6 +193,14 @@ func AppendBool(record []byte, value bool) []byte {
 		return append(record, 1)
 	}
 	return append(record, 0)
+}
+
+// AppendDecimal appends the value of a decimal that takes width bytes.
+func AppendDecimal(record []byte, value decimal128.Num, width int) []byte {
+	var whole [16]byte
+	binary.BigEndian.PutUint64(whole[:], uint64(value.HighBits()))
+	binary.BigEndian.PutUint64(whole[8:], value.LowBits())
+	return append(record, whole[len(whole)-width:]...)
 }
 
 // Optional returns a nullable column. Its arguments must agree with one another.

@@ -29,7 +29,7 @@ func TestTheBytesOfARecord(t *testing.T) {
 	d.SetColumns([]arrow.Field{
 		{Name: "n", Type: arrow.PrimitiveTypes.Int32, Nullable: true},
 		{Name: "s", Type: arrow.BinaryTypes.String, Nullable: true},
-	}, new(rows.Names))
+	})
 	content := strings.NewReader(`[{"n": 258, "s": "ab", "geometry": null}]`)
 	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, d.Schema, content)
 	testenv.Must(t, err)

@@ -1,7 +1,9 @@
 package rows
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -34,6 +36,32 @@ func (n *Names) Take(name string) string {
 	return free
 }
 
+// TakeAll returns a name for each of a file's columns. Repeats are renamed last, so that they take
+// no name that another column has. So is a column without a name, which becomes column_1 or the like.
+func (n *Names) TakeAll(wanted []string) []string {
+	names := make([]string, len(wanted))
+	for i, name := range wanted {
+		if name != "" && !n.Has(name) {
+			names[i] = n.Take(name)
+		}
+	}
+	for i, name := range wanted {
+		if names[i] == "" {
+			names[i] = n.Take(cmp.Or(name, fmt.Sprint("column_", i+1)))
+		}
+	}
+	return names
+}
+
 // Geometry takes a name for a geometry column that its format leaves unnamed. Call it
 // after the other columns have theirs.
 func (n *Names) Geometry() string { return n.Take("geometry") }
+
+// IndexOf returns the place of a name that a publisher has given, spelled exactly or else in another case, or -1.
+func IndexOf(names []string, name string) int {
+	exact := slices.Index(names, name)
+	if exact >= 0 {
+		return exact
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}

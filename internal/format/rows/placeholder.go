@@ -16,7 +16,8 @@ func IsPlaceholder(v float64) bool {
 	if v == math.MaxInt16 || v == -math.MinInt16 || v >= math.MaxInt32 {
 		return true
 	}
-	if whole := int(v); whole%10 != whole/10%10 { // This spares most numbers from being printed.
+	whole := int(v)
+	if whole%10 != whole/10%10 { // This spares most numbers from being printed.
 		return false
 	}
 	digits := strings.Replace(strconv.FormatFloat(v, 'f', -1, 64), ".", "", 1)

@@ -18,6 +18,11 @@ func TestNamesDifferByMoreThanCase(t *testing.T) {
 	testenv.Equal(t, "names", got, []string{"a", "A_3", "geometry_2"})
 }
 
+func TestARepeatTakesNoNameOfAnotherColumn(t *testing.T) {
+	got := new(rows.Names).TakeAll([]string{"a", "A", "", "a_2", "column_3"})
+	testenv.Equal(t, "names", got, []string{"a", "A_3", "column_3_2", "a_2", "column_3"})
+}
+
 func TestEnclosuresIgnoreOnlyOrder(t *testing.T) {
 	of := func(parts ...string) string {
 		var e rows.Enclosures
@@ -35,17 +40,18 @@ func TestEnclosuresIgnoreOnlyOrder(t *testing.T) {
 
 func TestABatchEndsAtItsRowsOrItsBytes(t *testing.T) {
 	var d rows.Description
-	d.SetColumns(nil, new(rows.Names))
+	d.SetColumns(nil)
 	var sizes []int64
-	batcher := rows.NewShapeBatcher(d.Schema, func(batch arrow.RecordBatch) error {
+	emit := func(batch arrow.RecordBatch) error {
 		sizes = append(sizes, batch.NumRows())
 		return nil
-	})
-	defer batcher.Release()
-	for _, size := range append(make([]int, rows.BatchRows+1), rows.BatchBytes, 0) {
-		batcher.AppendShape(nil)
-		testenv.Must(t, batcher.EndRow(t.Context(), size))
 	}
-	testenv.Must(t, batcher.Flush(t.Context()))
+	testenv.Must(t, rows.Gather(t.Context(), d.Schema, emit, func(batcher *rows.Batcher) error {
+		for _, size := range append(make([]int, rows.BatchRows+1), rows.BatchBytes, 0) {
+			batcher.FillWithNulls()
+			testenv.Must(t, batcher.EndRow(size))
+		}
+		return nil
+	}))
 	testenv.Equal(t, "rows in each batch", sizes, []int64{rows.BatchRows, 2, 1})
 }

@@ -3,7 +3,6 @@ package rows
 import (
 	"archive/zip"
 	"errors"
-	"io"
 
 	"github.com/klauspost/compress/flate"
 
@@ -12,7 +11,7 @@ import (
 
 // OpenZip opens a zip all of which is to be unpacked, and refuses one that is past the limits.
 // archive/zip fails as soon as an entry passes the size that it declares.
-func OpenZip(file *io.SectionReader) (*zip.Reader, error) {
+func OpenZip(file *File) (*zip.Reader, error) {
 	archive, err := zip.NewReader(file, file.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, Invalidf("it is cut short or in another format, as it is not a whole zip (%v); "+

@@ -25,7 +25,7 @@ const none = -1
 
 // dbf is the dBASE table that holds a shapefile's attributes.
 type dbf struct {
-	file                *file
+	file                *rows.File
 	count, start, width int64
 	language            byte
 	fields              []field
@@ -58,25 +58,26 @@ func badDBF(format string, args ...any) error {
 	return rows.Invalidf("the .dbf %s; %s", fmt.Sprintf(format, args...), damaged)
 }
 
-func openDBF(f *file) (*dbf, error) {
-	header, err := f.at(0, min(f.size, 1<<16))
+func openDBF(f *rows.File) (*dbf, error) {
+	header, err := f.At(0, min(f.Size(), 1<<16))
 	if err != nil {
 		return nil, err
 	}
 	if len(header) < descriptorBytes || int(little.Uint16(header[8:])) > len(header) {
-		return nil, badDBF("is cut short at byte %d, in its header", f.size)
+		return nil, badDBF("is cut short at byte %d, in its header", f.Size())
 	}
 	d := &dbf{
 		file: f, count: int64(little.Uint32(header[4:])), language: header[29],
 		start: int64(little.Uint16(header[8:])), width: int64(little.Uint16(header[10:])),
 	}
-	switch version := header[0]; {
+	version := header[0]
+	switch {
 	case d.start < descriptorBytes || d.width == 0:
 		return nil, badDBF("does not start as a dBASE table does")
 	case (version == 0x04 || version == 0x8c) && d.start%descriptorBytes > 2:
 		return nil, badDBF("is a dBASE 7 table, which shapefiles do not use")
-	case d.start+d.count*d.width > f.size:
-		return nil, badDBF("is cut short at byte %d, in record %d of %d", f.size, (f.size-d.start)/d.width+1, d.count)
+	case d.start+d.count*d.width > f.Size():
+		return nil, badDBF("is cut short at byte %d, in record %d of %d", f.Size(), (f.Size()-d.start)/d.width+1, d.count)
 	}
 	return d, d.readFields(header[descriptorBytes:d.start], header[0]&0xf0 == 0x30)
 }
@@ -95,7 +96,8 @@ func (d *dbf) readFields(descriptors []byte, foxPro bool) error {
 			bit++
 		}
 		if foxPro && descriptors[18]&nullable != 0 {
-			f.nullBit, bit = bit, bit+1
+			f.nullBit = bit
+			bit++
 		}
 		d.fields = append(d.fields, f)
 	}
@@ -108,7 +110,8 @@ func (d *dbf) readFields(descriptors []byte, foxPro bool) error {
 	if d.used > d.width {
 		return badDBF("has fields that are wider than its records of %d bytes", d.width)
 	}
-	if i := slices.IndexFunc(d.fields, func(f field) bool { return f.letter == '0' }); i >= 0 {
+	i := slices.IndexFunc(d.fields, func(f field) bool { return f.letter == '0' })
+	if i >= 0 {
 		d.nullFlags = d.fields[i]
 		d.fields = slices.Delete(d.fields, i, i+1)
 	}
@@ -130,7 +133,7 @@ func (d *dbf) layOut(wideText bool) {
 	d.used = int64(offset)
 }
 
-func (d *dbf) record(i int64) ([]byte, error) { return d.file.at(d.start+i*d.width, d.width) }
+func (d *dbf) record(i int64) ([]byte, error) { return d.file.At(d.start+i*d.width, d.width) }
 
 // findings is what only a pass over every record can tell.
 type findings struct {
@@ -138,7 +141,7 @@ type findings struct {
 	text    evidence
 }
 
-// survey also sizes the fields of whole numbers.
+// survey passes over every record. It also learns what the fields of whole numbers and of dates really hold.
 func (d *dbf) survey(ctx context.Context, opts rows.Options) (found findings, err error) {
 	previous := infer.NewPrevious(opts.Previous)
 	for i, f := range d.fields {
@@ -160,9 +163,11 @@ func (d *dbf) survey(ctx context.Context, opts rows.Options) (found findings, er
 			continue
 		}
 		for j := range d.fields {
-			switch f := &d.fields[j]; f.kind {
+			f := &d.fields[j]
+			switch f.kind {
 			case textKind:
-				if cell := f.in(record); !isASCII(cell) {
+				cell := f.in(record)
+				if !isASCII(cell) {
 					found.text.add(trimText(cell))
 				}
 			case wholeKind:
@@ -178,54 +183,48 @@ func (d *dbf) survey(ctx context.Context, opts rows.Options) (found findings, er
 	return found, nil
 }
 
-// columns names and types the fields.
-func (d *dbf) columns(names *rows.Names, opts rows.Options) ([]arrow.Field, error) {
-	var columns []arrow.Field
+// nameFields gives each field a name of its own.
+func (d *dbf) nameFields(opts rows.Options) error {
+	written := make([]string, len(d.fields))
 	for i, f := range d.fields {
 		name, err := d.text.decode(bytes.Trim(f.rawName, " "), len(f.rawName) >= nameBytes)
 		if err != nil {
-			return nil, rows.Invalidf("the name of field %d in the .dbf: %v", i+1, err)
+			return rows.Invalidf("the name of field %d in the .dbf: %v", i+1, err)
 		}
-		d.fields[i].name = cmp.Or(string(name), fmt.Sprintf("field_%d", i+1))
+		written[i] = cmp.Or(string(name), fmt.Sprintf("field_%d", i+1))
 	}
-	d.makeUnique(names, opts)
+	for i, name := range new(rows.Names).TakeAll(written) {
+		d.fields[i].name = name
+		if name != written[i] {
+			opts.Notef("the field name %q is repeated, so one column is named %q", written[i], name)
+		}
+	}
+	return nil
+}
+
+// typeFields settles the kind of each field by what the survey found, and returns the columns.
+func (d *dbf) typeFields(description *rows.Description, opts rows.Options) []arrow.Field {
+	columns := make([]arrow.Field, len(d.fields))
 	for i := range d.fields {
 		f := &d.fields[i]
 		if f.kind == wholeKind {
 			f.kind = f.wholeKind(opts)
 		}
-		column := arrow.Field{Name: f.name, Type: arrowTypes[f.kind], Nullable: true}
+		columns[i] = rows.Field(f.name, types[f.kind])
 		if f.irregular {
 			f.kind, f.inferred = spelledKind, f.values.Decide(f.name, infer.Habits{}, opts)
-			column.Type = f.inferred.Arrow
-		}
-		columns = append(columns, column)
-	}
-	return columns, nil
-}
-
-// makeUnique renames repeats last, so that they take no name that another field has.
-func (d *dbf) makeUnique(names *rows.Names, opts rows.Options) {
-	var repeats []*field
-	for i := range d.fields {
-		if f := &d.fields[i]; names.Has(f.name) {
-			repeats = append(repeats, f)
-		} else {
-			names.Reserve(f.name)
+			columns[i] = f.inferred.Field(f.name, description)
 		}
 	}
-	for _, f := range repeats {
-		name := names.Take(f.name)
-		opts.Notef("the field name %q is repeated, so one column is named %q", f.name, name)
-		f.name = name
-	}
+	return columns
 }
 
 func (d *dbf) appendRecord(builders []array.Builder, i int64, record []byte) error {
 	flags := d.nullFlags.in(record)
 	for j := range d.fields {
 		f := &d.fields[j]
-		if bit := f.nullBit; bit != none && bit/8 < len(flags) && flags[bit/8]>>(bit%8)&1 != 0 {
+		bit := f.nullBit
+		if bit != none && bit/8 < len(flags) && flags[bit/8]>>(bit%8)&1 != 0 {
 			builders[j].AppendNull()
 		} else if err := d.appendValue(builders[j], f, f.in(record)); err != nil {
 			return rows.Invalidf("record %d of the .dbf, field %q: %v", i+1, f.name, err)

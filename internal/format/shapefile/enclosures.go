@@ -29,12 +29,12 @@ func (t *table) encloseSides(ctx context.Context, paths map[string]string) error
 		if slices.Contains(spatialIndexes, extension) {
 			continue
 		}
-		f, err := openFile(side)
+		f, err := rows.OpenFile(side)
 		if err != nil {
 			return err
 		}
 		t.files = append(t.files, f)
-		if err := t.description.Enclosures.AddFrom(ctx, extension, f.from(0)); err != nil {
+		if err := t.description.Enclosures.AddFrom(ctx, extension, f.From(0)); err != nil {
 			return err
 		}
 	}
@@ -62,17 +62,17 @@ func (t *table) encloseRemains(ctx context.Context) error {
 	e, d := &t.description.Enclosures, t.attributes
 	e.AddText("after the field list", d.remark)
 	if t.shapes.hasGaps {
-		if err := e.AddFrom(ctx, mainExtension, t.shapes.shp.from(headerBytes)); err != nil {
+		if err := e.AddFrom(ctx, mainExtension, t.shapes.shp.From(headerBytes)); err != nil {
 			return err
 		}
 	}
 	end := d.start + d.count*d.width
-	if d.file.size-end == 1 {
-		last, err := d.file.at(end, 1)
+	if d.file.Size()-end == 1 {
+		last, err := d.file.At(end, 1)
 		e.AddText("after the records", bytes.Trim(last, endMarks))
 		return err
 	}
-	return e.AddFrom(ctx, "after the records", d.file.from(end))
+	return e.AddFrom(ctx, "after the records", d.file.From(end))
 }
 
 // enclose takes account of all in a zip but the parts that are read, whose names are given by
@@ -86,7 +86,8 @@ func (a *archive) enclose(ctx context.Context, e *rows.Enclosures, parts map[str
 	for _, entry := range a.all.File {
 		e.AddText("comment", []byte(entry.Comment))
 		name := entryName(entry)
-		switch extension := extensions[entry]; {
+		extension := extensions[entry]
+		switch {
 		case slices.Contains(partsRead, extension), strings.HasSuffix(name, "/"):
 		case slices.Contains(spatialIndexes, extension):
 			e.Add(extension, nil)
@@ -103,7 +104,7 @@ func (a *archive) enclose(ctx context.Context, e *rows.Enclosures, parts map[str
 		}
 	}
 	if a.hasUnlistedBytes() {
-		return e.AddFrom(ctx, "the whole zip", a.file.from(0))
+		return e.AddFrom(ctx, "the whole zip", a.file.From(0))
 	}
 	return nil
 }
@@ -131,5 +132,5 @@ func (a *archive) hasUnlistedBytes() bool {
 		end = starts[entry] + int64(entry.CompressedSize64)
 		list += listEntry + described + len(entry.Comment)
 	}
-	return a.file.size-end > int64(list+leeway)
+	return a.file.Size()-end > int64(list+leeway)
 }

@@ -45,7 +45,7 @@ func (a *archive) choose(name string) (layer, error) {
 			return matches[0], nil
 		}
 	}
-	return layer{}, rows.Invalidf("it has no layer %q; give --layer one of %s", name, rows.List(a.layerNames()))
+	return layer{}, rows.NoSuchLayer(name, a.layerNames())
 }
 
 func (a *archive) layerNames() (names []string) {

@@ -9,10 +9,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"portolan/internal/base/limits"
+	"portolan/internal/format/rows"
 )
 
 // memos is the file that holds the values of a .dbf's memo fields, in one of its two formats.
-type memos struct{ dBASE, foxPro *file }
+type memos struct{ dBASE, foxPro *rows.File }
 
 const (
 	memoHeaderBytes = 8   // These start a value, except in dBASE III.
@@ -51,18 +52,18 @@ func blockIn(cell []byte) (int64, error) {
 	return int64(block), nil
 }
 
-// memoBytes is f.at for a range that a damaged file may give.
-func memoBytes(f *file, offset, length int64) ([]byte, error) {
-	if length < 0 || offset+length > f.size {
+// memoBytes is f.At for a range that a damaged file may give.
+func memoBytes(f *rows.File, offset, length int64) ([]byte, error) {
+	if length < 0 || offset+length > f.Size() {
 		return nil, errMemo
 	}
 	if length > limits.FeatureBytes {
 		return nil, fmt.Errorf("its memo is larger than the limit of %d MiB; %s", limits.FeatureBytes>>20, mend)
 	}
-	return f.at(offset, length)
+	return f.At(offset, length)
 }
 
-func foxProMemo(f *file, block int64) ([]byte, error) {
+func foxProMemo(f *rows.File, block int64) ([]byte, error) {
 	size, err := memoBytes(f, 6, 2)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,7 @@ func foxProMemo(f *file, block int64) ([]byte, error) {
 	return memoBytes(f, start+memoHeaderBytes, int64(big.Uint32(header[4:])))
 }
 
-func dBASEMemo(f *file, block int64) ([]byte, error) {
+func dBASEMemo(f *rows.File, block int64) ([]byte, error) {
 	size, err := memoBytes(f, 20, 2)
 	if err != nil {
 		return nil, err
@@ -88,12 +89,12 @@ func dBASEMemo(f *file, block int64) ([]byte, error) {
 	// dBASE III gives no length, and ends the text with a mark.
 	start = block * oldBlockBytes
 	for length := int64(oldBlockBytes); ; length *= 2 {
-		data, err := memoBytes(f, start, min(length, f.size-start))
+		data, err := memoBytes(f, start, min(length, f.Size()-start))
 		text, _, ended := bytes.Cut(data, []byte{0x1a})
 		if err != nil || ended {
 			return text, err
 		}
-		if length >= f.size-start {
+		if length >= f.Size()-start {
 			return nil, errMemo
 		}
 	}
@@ -101,15 +102,12 @@ func dBASEMemo(f *file, block int64) ([]byte, error) {
 
 func (d *dbf) appendMemo(b array.Builder, k kind, cell []byte) error {
 	memo, err := d.memos.text(cell)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case k == memoKind:
-		return d.appendText(b, memo, false)
-	case len(memo) == 0:
-		b.AppendNull()
-	default:
-		b.(*array.BinaryBuilder).Append(memo)
 	}
+	if k == memoKind {
+		return d.appendText(b, memo, false)
+	}
+	rows.AppendBinary(b, memo)
 	return nil
 }

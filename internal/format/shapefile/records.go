@@ -19,7 +19,7 @@ const (
 
 // shapes is the records of a .shp.
 type shapes struct {
-	shp, shx *file // shx may be nil
+	shp, shx *rows.File // shx may be nil
 	code     uint32
 	count    int64
 	hasGaps  bool // the records that have been read do not fill the .shp in order
@@ -28,11 +28,11 @@ type shapes struct {
 // words reads a length or offset, which the format counts in pairs of bytes.
 func words(data []byte) int64 { return 2 * int64(big.Uint32(data)) }
 
-func readHeader(f *file, extension string) (length int64, code uint32, err error) {
-	if f.size < headerBytes {
-		return 0, 0, rows.Invalidf("the %s is cut short at byte %d, in its header; %s", extension, f.size, damaged)
+func readHeader(f *rows.File, extension string) (length int64, code uint32, err error) {
+	if f.Size() < headerBytes {
+		return 0, 0, rows.Invalidf("the %s is cut short at byte %d, in its header; %s", extension, f.Size(), damaged)
 	}
-	header, err := f.at(0, headerBytes)
+	header, err := f.At(0, headerBytes)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -42,7 +42,7 @@ func readHeader(f *file, extension string) (length int64, code uint32, err error
 	return words(header[24:]), little.Uint32(header[32:]), nil
 }
 
-func openShapes(ctx context.Context, shp, shx *file) (*shapes, error) {
+func openShapes(ctx context.Context, shp, shx *rows.File) (*shapes, error) {
 	length, code, err := readHeader(shp, mainExtension)
 	if err != nil {
 		return nil, err
@@ -55,8 +55,8 @@ func openShapes(ctx context.Context, shp, shx *file) (*shapes, error) {
 	if err != nil {
 		return nil, err
 	}
-	if length > shx.size {
-		return nil, rows.Invalidf("the .shx is cut short at byte %d of %d; remove it, or %s", shx.size, length, damaged)
+	if length > shx.Size() {
+		return nil, rows.Invalidf("the .shx is cut short at byte %d of %d; remove it, or %s", shx.Size(), length, damaged)
 	}
 	s.count = max(length-headerBytes, 0) / entryBytes
 	return s, nil
@@ -72,7 +72,7 @@ func (s *shapes) countInSequence(ctx context.Context, end int64) error {
 			return err
 		}
 		offset += entryBytes + length
-		if offset > s.shp.size {
+		if offset > s.shp.Size() {
 			return s.cutShort(s.count)
 		}
 	}
@@ -80,14 +80,14 @@ func (s *shapes) countInSequence(ctx context.Context, end int64) error {
 }
 
 func (s *shapes) cutShort(i int64) error {
-	return badShape(i, fmt.Errorf("the file is cut short at byte %d", s.shp.size))
+	return badShape(i, fmt.Errorf("the file is cut short at byte %d", s.shp.Size()))
 }
 
 func (s *shapes) recordHeader(i, offset int64) (number, length int64, err error) {
-	if offset+entryBytes > s.shp.size {
+	if offset+entryBytes > s.shp.Size() {
 		return 0, 0, s.cutShort(i)
 	}
-	header, err := s.shp.at(offset, entryBytes)
+	header, err := s.shp.At(offset, entryBytes)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -101,7 +101,7 @@ func (s *shapes) locate(i, next int64) (offset, length int64, err error) {
 		_, length, err = s.recordHeader(i, next)
 		return next, length, err
 	}
-	entry, err := s.shx.at(headerBytes+i*entryBytes, entryBytes)
+	entry, err := s.shx.At(headerBytes+i*entryBytes, entryBytes)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -133,15 +133,15 @@ func (s *shapes) each(ctx context.Context, visit func(i int64, content []byte) e
 		next = offset + entryBytes + length
 		total += length
 		switch {
-		case next > s.shp.size:
+		case next > s.shp.Size():
 			return s.cutShort(i)
 		case length > limits.FeatureBytes:
 			return rows.Invalidf("record %d of the .shp is larger than the limit of %d MiB; split the shape",
 				i+1, limits.FeatureBytes>>20)
-		case total > s.shp.size:
+		case total > s.shp.Size():
 			return badShape(i, errors.New("the .shx gives records that overlap"))
 		}
-		content, err := s.shp.at(offset+entryBytes, length)
+		content, err := s.shp.At(offset+entryBytes, length)
 		if err == nil {
 			err = visit(i, content)
 		}
@@ -149,7 +149,7 @@ func (s *shapes) each(ctx context.Context, visit func(i int64, content []byte) e
 			return err
 		}
 	}
-	s.hasGaps = s.hasGaps || next != s.shp.size
+	s.hasGaps = s.hasGaps || next != s.shp.Size()
 	return nil
 }
 

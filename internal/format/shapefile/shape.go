@@ -1,8 +1,10 @@
 package shapefile
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 
 	"portolan/internal/geo/wkb"
 )
@@ -22,6 +24,10 @@ var shapeTypes = map[uint32]wkb.Type{
 	8: {Kind: wkb.MultiPoint}, 18: {Kind: wkb.MultiPoint, Z: true, M: true}, 28: {Kind: wkb.MultiPoint, M: true},
 	multiPatch: {Kind: wkb.MultiPolygon, Z: true},
 }
+
+var little, big = binary.LittleEndian, binary.BigEndian
+
+func float(data []byte) float64 { return math.Float64frombits(little.Uint64(data)) }
 
 var errShortShape = errors.New("it is too short for its points")
 
@@ -135,7 +141,8 @@ func (c *cursor) take(n int64) []byte {
 }
 
 func (c *cursor) count() int64 {
-	if data := c.take(4); data != nil {
+	data := c.take(4)
+	if data != nil {
 		return int64(little.Uint32(data))
 	}
 	return 0

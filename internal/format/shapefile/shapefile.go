@@ -16,6 +16,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/base/textfile"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/sides"
 	"portolan/internal/geo/crs"
 )
 
@@ -27,7 +28,7 @@ const (
 type table struct {
 	opts        rows.Options
 	description rows.Description
-	files       []*file
+	files       []*rows.File
 	scratch     string // a folder to remove, if the files were unpacked
 
 	shapes     *shapes
@@ -55,14 +56,15 @@ func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, erro
 
 // open takes the name of the .shp, for messages, and the path of each part by its extension.
 func (t *table) open(ctx context.Context, name string, paths map[string]string) error {
-	parts := map[string]*file{}
+	parts := map[string]*rows.File{}
 	for _, extension := range partsOpened {
 		if path, ok := paths[extension]; ok {
-			f, err := openFile(path)
+			f, err := rows.OpenFile(path)
 			if err != nil {
 				return err
 			}
-			parts[extension], t.files = f, append(t.files, f)
+			parts[extension] = f
+			t.files = append(t.files, f)
 		}
 	}
 	var err error
@@ -70,7 +72,7 @@ func (t *table) open(ctx context.Context, name string, paths map[string]string) 
 	if err != nil {
 		return err
 	}
-	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	stem := sides.Stem(name)
 	if parts[".dbf"] == nil {
 		return rows.Invalidf("%s.dbf, which holds its attributes, is missing; put it next to the .shp", stem)
 	}
@@ -103,7 +105,7 @@ var partsRead = []string{mainExtension, ".shx", ".dbf", ".prj", ".cpg"}
 // partsOpened has the memo files too. They may hold old texts that no record refers to.
 var partsOpened = append([]string{".dbt", ".fpt"}, partsRead...)
 
-func (t *table) readCRS(prj *file) (crs.CRS, error) {
+func (t *table) readCRS(prj *rows.File) (crs.CRS, error) {
 	var system crs.CRS
 	text, err := smallText(prj)
 	if err == nil && text != "" {
@@ -119,14 +121,14 @@ func (t *table) readCRS(prj *file) (crs.CRS, error) {
 }
 
 // smallText returns the content of a .prj or .cpg, which may be nil.
-func smallText(f *file) (string, error) {
+func smallText(f *rows.File) (string, error) {
 	if f == nil {
 		return "", nil
 	}
-	if f.size > limits.CRSBytes {
+	if f.Size() > limits.CRSBytes {
 		return "", rows.Invalidf("it is larger than the limit of %d MiB", limits.CRSBytes>>20)
 	}
-	data, err := f.at(0, f.size)
+	data, err := f.At(0, f.Size())
 	if err != nil {
 		return "", err
 	}
@@ -137,7 +139,7 @@ func smallText(f *file) (string, error) {
 	return strings.TrimSpace(string(decoded)), err
 }
 
-func (t *table) describeColumns(ctx context.Context, cpg *file) error {
+func (t *table) describeColumns(ctx context.Context, cpg *rows.File) error {
 	d := t.attributes
 	found, err := d.survey(ctx, t.opts)
 	if err != nil {
@@ -150,59 +152,54 @@ func (t *table) describeColumns(ctx context.Context, cpg *file) error {
 	if err != nil {
 		return err
 	}
-	var names rows.Names
-	fields, err := d.columns(&names, t.opts)
-	if err != nil {
+	if err := d.nameFields(t.opts); err != nil {
 		return err
 	}
-	t.description.SetColumns(fields, &names)
-	for _, f := range d.fields {
-		if f.kind == spelledKind {
-			t.description.Settle(f.name, f.inferred.Settled)
-		}
-	}
+	t.description.SetColumns(d.typeFields(&t.description, t.opts))
 	return nil
 }
 
 func (t *table) Describe() rows.Description { return t.description }
 
 func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batch := rows.NewShapeBatcher(t.description.Schema, emit)
-	defer batch.Release()
-	converter := converter{measured: t.measured}
-	err := t.shapes.each(ctx, func(i int64, content []byte) error {
-		record, err := t.attributes.record(i)
-		if err != nil {
-			return err
-		}
-		if record[0] == deletedMark {
-			t.description.Enclosures.Add("deleted", slices.Concat(record, content))
-			return nil
-		}
-		t.attributes.encloseRecord(&t.description.Enclosures, record)
-		if err := t.attributes.appendRecord(batch.Fields(), i, record); err != nil {
-			return err
-		}
-		geometry, err := converter.convert(content)
-		if err != nil {
-			return badShape(i, err)
-		}
-		batch.AppendShape(geometry)
-		return batch.EndRow(ctx, len(record)+len(geometry))
+	converter := &converter{measured: t.measured}
+	err := rows.Gather(ctx, t.description.Schema, emit, func(batch *rows.Batcher) error {
+		return t.shapes.each(ctx, func(i int64, content []byte) error { return t.appendRow(batch, converter, i, content) })
 	})
 	if err != nil {
 		return err
 	}
-	if err := t.encloseRemains(ctx); err != nil {
+	if t.attributes.text.cut > 0 {
+		t.opts.Notef("texts cut in the middle of a character at their field's width have lost that character: %d",
+			t.attributes.text.cut)
+	}
+	if converter.rings.Miswound > 0 {
+		t.opts.Notef("rings that lie inside an outer ring and wind the same way were read as holes: %d",
+			converter.rings.Miswound)
+	}
+	return t.encloseRemains(ctx)
+}
+
+// appendRow appends record i with its shape, unless it is marked as deleted.
+func (t *table) appendRow(batch *rows.Batcher, converter *converter, i int64, shape []byte) error {
+	record, err := t.attributes.record(i)
+	if err != nil {
 		return err
 	}
-	if n := t.attributes.text.cut; n > 0 {
-		t.opts.Notef("texts cut in the middle of a character at their field's width have lost that character: %d", n)
+	if record[0] == deletedMark {
+		t.description.Enclosures.Add("deleted", slices.Concat(record, shape))
+		return nil
 	}
-	if n := converter.rings.Miswound; n > 0 {
-		t.opts.Notef("rings that lie inside an outer ring and wind the same way were read as holes: %d", n)
+	t.attributes.encloseRecord(&t.description.Enclosures, record)
+	if err := t.attributes.appendRecord(batch.Fields(), i, record); err != nil {
+		return err
 	}
-	return batch.Flush(ctx)
+	geometry, err := converter.convert(shape)
+	if err != nil {
+		return badShape(i, err)
+	}
+	rows.AppendBinary(batch.Field(len(t.attributes.fields)), geometry)
+	return batch.EndRow(len(record) + len(geometry))
 }
 
 func badShape(i int64, cause error) error {

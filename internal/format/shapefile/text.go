@@ -37,7 +37,8 @@ type evidence struct {
 }
 
 func (e *evidence) add(value []byte, full bool) {
-	if whole := text.WithoutCut(value); full && len(whole) < len(value) {
+	whole := text.WithoutCut(value)
+	if full && len(whole) < len(value) {
 		e.cut, value = true, whole
 	}
 	e.Add(value)
@@ -55,7 +56,7 @@ func isASCII(text []byte) bool {
 }
 
 // chooseEncoding goes by --encoding, the .cpg or the .dbf's language driver, or else takes UTF-8.
-func chooseEncoding(opts rows.Options, cpg *file, driver byte, seen evidence) (*decoder, error) {
+func chooseEncoding(opts rows.Options, cpg *rows.File, driver byte, seen evidence) (*decoder, error) {
 	if opts.Encoding != "" {
 		return newDecoder(seen.Current(opts), "--encoding")
 	}

@@ -10,106 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"portolan/internal/format/columns"
 	"portolan/internal/format/infer"
-	"portolan/internal/format/rows"
 )
-
-// kind is how a field's bytes are read.
-type kind int
-
-const (
-	unknownKind kind = iota // bytes that are kept as they are
-	memoKind
-	blobKind    // a memo that is not text
-	spelledKind // a date field that holds something else
-	textKind
-	wholeKind
-	wideKind   // whole numbers past 64 bits
-	digitsKind // numbers that only text can hold
-	realKind
-	dateKind
-	logicalKind
-
-	// These are the binary types of Visual FoxPro.
-	int32Kind
-	doubleKind
-	currencyKind
-	momentKind
-)
-
-const wideDigits = 38
-
-var arrowTypes = map[kind]arrow.DataType{
-	textKind: arrow.BinaryTypes.String, digitsKind: arrow.BinaryTypes.String,
-	wholeKind: arrow.PrimitiveTypes.Int64, int32Kind: arrow.PrimitiveTypes.Int64,
-	realKind: arrow.PrimitiveTypes.Float64, doubleKind: arrow.PrimitiveTypes.Float64,
-	wideKind: &arrow.Decimal128Type{Precision: wideDigits}, currencyKind: &arrow.Decimal128Type{Precision: 19, Scale: 4},
-	dateKind: arrow.FixedWidthTypes.Date32, momentKind: &arrow.TimestampType{Unit: arrow.Microsecond},
-	logicalKind: arrow.FixedWidthTypes.Boolean,
-	memoKind:    arrow.BinaryTypes.String, blobKind: arrow.BinaryTypes.Binary, unknownKind: arrow.BinaryTypes.Binary,
-}
-
-var (
-	textKinds = map[byte]kind{
-		'C': textKind, 'D': dateKind, 'L': logicalKind, 'M': memoKind, 'G': blobKind, 'P': blobKind, 'B': blobKind,
-	}
-	binaryKinds = map[byte]kind{'B': doubleKind, 'O': doubleKind, 'Y': currencyKind, 'T': momentKind, '@': momentKind}
-)
-
-func kindOf(f *field) kind {
-	switch number := f.letter == 'N' || f.letter == 'F'; {
-	case number && f.decimals == 0:
-		return wholeKind
-	case number:
-		return realKind
-	case f.letter == 'I' && f.width == 4:
-		return int32Kind
-	case f.width == 8 && binaryKinds[f.letter] != unknownKind:
-		return binaryKinds[f.letter]
-	}
-	return textKinds[f.letter]
-}
-
-// numberSize is what a field that is declared without decimals really holds.
-type numberSize struct {
-	digits          int // of the longest whole number
-	wide, fractions bool
-}
-
-func (s *numberSize) add(text []byte) {
-	if len(text) == 0 {
-		return
-	}
-	whole, digits := wholePart(text)
-	if digits == 0 {
-		_, err := parseReal(text) // What is no number at all is reported when it is read.
-		s.fractions = s.fractions || err == nil
-		return
-	}
-	s.digits = max(s.digits, digits)
-	if digits > 18 && !s.wide {
-		_, err := strconv.ParseInt(string(whole), 10, 64)
-		s.wide = err != nil
-	}
-}
-
-// wholeKind returns the first kind that keeps every digit of the field.
-func (f *field) wholeKind(opts rows.Options) kind {
-	const exactDigits = 15 // A float64 always holds this many.
-	previous := columns.Find(opts.Previous, f.name)
-	switch s := f.size; {
-	case s.digits > wideDigits, s.fractions && s.digits > exactDigits:
-		opts.Notef("the field %q was read as text, as no type of number holds all its digits", f.name)
-		return digitsKind
-	case s.fractions:
-		opts.Notef("the field %q is declared without decimals but has some, so it was read as float64", f.name)
-		return realKind
-	case s.wide, previous != nil && previous.Type == columns.Decimal(wideDigits, 0):
-		return wideKind
-	}
-	return wholeKind
-}
 
 // wholePart returns a whole number without any ".00", and how many digits it has; none if
 // the text is something else.
@@ -139,7 +41,8 @@ func parseReal(text []byte) (float64, error) {
 // trimText returns a cell without its padding, and whether it had none at its end.
 func trimText(cell []byte) (text []byte, full bool) {
 	end := len(cell)
-	if zero := bytes.IndexByte(cell, 0); zero >= 0 {
+	zero := bytes.IndexByte(cell, 0)
+	if zero >= 0 {
 		end = zero
 	}
 	const spaces = 0x2020202020202020
@@ -169,18 +72,18 @@ func trimNumber(cell []byte) []byte {
 }
 
 func (d *dbf) appendValue(b array.Builder, f *field, cell []byte) error {
-	switch k := f.kind; {
-	case k == textKind:
+	switch f.kind {
+	case textKind:
 		text, full := trimText(cell)
 		return d.appendText(b, text, full)
-	case k >= int32Kind:
-		return appendBinary(b, k, cell)
-	case k > textKind:
-		return appendSpelled(b, k, trimNumber(cell))
-	case k == unknownKind:
+	case int32Kind, doubleKind, currencyKind, momentKind:
+		return appendBinary(b, f.kind, cell)
+	case wholeKind, wideKind, digitsKind, realKind, dateKind, logicalKind:
+		return appendSpelled(b, f.kind, trimNumber(cell))
+	case unknownKind:
 		b.(*array.BinaryBuilder).Append(cell)
 		return nil
-	case k == spelledKind:
+	case spelledKind:
 		text, err := d.text.decode(trimNumber(cell), false)
 		if err == nil && !f.inferred.Append(b, infer.Cell, text) {
 			return unreadable(text, "a date")
@@ -271,7 +174,8 @@ func appendDate(b *array.Date32Builder, text []byte) error {
 	}
 	month, day := time.Month(n/100%100), n%100
 	date := time.Date(n/10000, month, day, 0, 0, 0, 0, time.UTC)
-	if _, m, d := date.Date(); err != nil || len(digits) != len("YYYYMMDD") || m != month || d != day {
+	_, m, d := date.Date()
+	if err != nil || len(digits) != len("YYYYMMDD") || m != month || d != day {
 		return unreadable(text, "a date")
 	}
 	b.Append(arrow.Date32(date.Unix() / secondsPerDay))

@@ -18,6 +18,7 @@ import (
 
 	"portolan/internal/base/limits"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/sides"
 )
 
 // ErrGeodatabase marks a zip that holds a File Geodatabase, and no shapefile.
@@ -25,34 +26,27 @@ var ErrGeodatabase = rows.Unreadf("it holds a File Geodatabase")
 
 // ZipLayers returns the names of the shapefiles in a zip.
 func ZipLayers(_ context.Context, zipPath string, _ rows.Options) ([]string, error) {
-	f, err := openFile(zipPath)
+	a, err := openArchive(zipPath)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	a, err := openArchive(f)
-	if err != nil {
-		return nil, err
-	}
+	defer a.file.Close()
 	return a.layerNames(), nil
 }
 
 // OpenZip opens a shapefile in a .zip or .shz. It unpacks into opts.Scratch.
 func OpenZip(ctx context.Context, zipPath string, opts rows.Options) (rows.Table, error) {
-	f, err := openFile(zipPath)
+	a, err := openArchive(zipPath)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	a, err := openArchive(f)
-	if err != nil {
-		return nil, err
-	}
+	defer a.file.Close()
 	if len(a.layers) == 0 {
 		if err := a.verify(ctx, nil); err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(a.names(), holdsFeatures); i >= 0 {
+		i := slices.IndexFunc(a.names(), holdsFeatures)
+		if i >= 0 {
 			return nil, rows.Unreadf("it holds no shapefile, and %q is not read from a zip; unpack it", a.names()[i])
 		}
 		return nil, rows.NotDataf("it holds no shapefile")
@@ -69,7 +63,7 @@ func (t *table) openLayer(ctx context.Context, a *archive) error {
 	if err != nil {
 		return err
 	}
-	names, err := a.files.sides(chosen.stem)
+	names, err := sidesIn(a.files, chosen.stem)
 	if err != nil {
 		return err
 	}
@@ -108,18 +102,31 @@ func (t *table) openLayer(ctx context.Context, a *archive) error {
 const encrypted = 1
 
 type archive struct {
-	file    *file
+	file    *rows.File
 	all     *zip.Reader
 	entries map[string]*zip.File // by a name that is only ever shown or compared
-	files   listing
+	files   sides.Listing
 	layers  []layer
 	room    uint64 // bytes that may still be unpacked
 	limit   uint64
 }
 
-func openArchive(f *file) (*archive, error) {
-	// Through a section, a bad offset is the end of the file and not an error of the disk.
-	r, err := zip.NewReader(io.NewSectionReader(f.source, 0, f.size), f.size)
+// openArchive opens a zip, whose file the caller closes. Unlike [rows.OpenZip] it holds only what is
+// unpacked to the limit, as one shapefile may be chosen from many.
+func openArchive(zipPath string) (*archive, error) {
+	f, err := rows.OpenFile(zipPath)
+	if err != nil {
+		return nil, err
+	}
+	a, err := listArchive(f)
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return a, nil
+}
+
+func listArchive(f *rows.File) (*archive, error) {
+	r, err := zip.NewReader(f, f.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, rows.Invalidf("it is not a whole zip, as its list of files cannot be read (%v); "+
 			"download or make it again", err)
@@ -128,8 +135,8 @@ func openArchive(f *file) (*archive, error) {
 		return nil, rows.Invalidf("it holds more than the limit of %d files; "+
 			"zip the shapefile alone, or store the zip as it is with --raw", limits.ZipEntries)
 	}
-	a := &archive{file: f, all: r, entries: map[string]*zip.File{}, files: listing{}}
-	a.limit = uint64(limits.Unpacked(f.size))
+	a := &archive{file: f, all: r, entries: map[string]*zip.File{}, files: sides.Listing{}}
+	a.limit = uint64(limits.Unpacked(f.Size()))
 	a.room = a.limit
 	for _, entry := range r.File {
 		name := entryName(entry)
@@ -137,11 +144,12 @@ func openArchive(f *file) (*archive, error) {
 		if isMacMetadata || strings.HasSuffix(name, "/") {
 			continue
 		}
-		if _, isMain := cutExtension(name, mainExtension); isMain && a.entries[name] != nil {
+		_, isMain := cutExtension(name, mainExtension)
+		if isMain && a.entries[name] != nil {
 			return nil, rows.Invalidf("it holds two files named %q; make the zip again", name)
 		}
 		a.entries[name] = entry
-		a.files.add(name)
+		a.files.Add(name)
 	}
 	a.layers = layersOf(a.names())
 	if len(a.layers) == 0 && slices.ContainsFunc(a.names(), isGeodatabaseTable) {
@@ -163,7 +171,8 @@ func entryName(entry *zip.File) string {
 
 // refusal returns why an entry cannot be unpacked, if that is known beforehand.
 func (a *archive) refusal(name string) error {
-	switch entry := a.entries[name]; {
+	entry := a.entries[name]
+	switch {
 	case entry.Flags&encrypted != 0:
 		return rows.Invalidf("%q in it is encrypted; unpack it with its password and publish the .shp", name)
 	case entry.Method != zip.Store && entry.Method != zip.Deflate:
@@ -211,9 +220,11 @@ func (a *archive) unpack(ctx context.Context, name string, w io.Writer) error {
 	defer r.Close()
 	for ctx.Err() == nil {
 		// io.CopyN would drop a bad checksum that comes with the last byte of a step.
-		if n, err := io.Copy(w, io.LimitReader(r, step)); err != nil {
+		n, err := io.Copy(w, io.LimitReader(r, step))
+		if err != nil {
 			return badEntry(name, err)
-		} else if n < step {
+		}
+		if n < step {
 			return nil
 		}
 	}

@@ -1,9 +1,9 @@
 // Package sides knows, by their names, the files that make one dataset together: those beside a raster
-// or a CSV file, and those in a folder such as a File Geodatabase. Package shapefile knows its own.
+// or a CSV file, and those in a folder such as a File Geodatabase. Packages shapefile and gdal
+// know their own, and find them in a [Listing].
 package sides
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -99,7 +99,7 @@ func Rename(side, main, renamed string) string {
 
 // Finder finds side files, and lists each folder only once. The zero value is ready for use.
 type Finder struct {
-	folders map[string]map[string][]string // The names in each are by their spelling in lower case.
+	folders map[string]Listing
 }
 
 // Beside returns the paths of the side files of a raster or a CSV file.
@@ -128,23 +128,12 @@ func (f *Finder) Beside(file string) (found []string, _ error) {
 	return found, nil
 }
 
-func (f *Finder) list(dir string) (map[string][]string, error) {
-	if f.folders[dir] != nil {
-		return f.folders[dir], nil
-	}
-	entries, err := os.ReadDir(dir + ".")
-	if err != nil {
-		return nil, err
-	}
-	listed := map[string][]string{}
-	for _, entry := range entries {
-		if key := strings.ToLower(entry.Name()); !entry.IsDir() {
-			listed[key] = append(listed[key], entry.Name())
-		}
-	}
+func (f *Finder) list(dir string) (_ Listing, err error) {
 	if f.folders == nil {
-		f.folders = map[string]map[string][]string{}
+		f.folders = map[string]Listing{}
 	}
-	f.folders[dir] = listed
-	return listed, nil
+	if f.folders[dir] == nil {
+		f.folders[dir], err = List(dir)
+	}
+	return f.folders[dir], err
 }

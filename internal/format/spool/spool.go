@@ -1,13 +1,9 @@
-// Package spool holds the rows of a service or a database in a temporary file, until a publish reads
-// them. No such file is ever stored, so its layout may change freely.
-//
-// The file has the rows, then the header as JSON, then the header's length in eight bytes. A row is its
-// length, its geometry, and each value after its column's number and its kind. Lengths are varints.
+// Package spool keeps rows on disk, with their values as text, until the types of their columns are
+// known. The readers of JSON use that for their own scratch files. The rows of a service or a database
+// wait in such a file until a publish opens it. None is ever stored, so the layout may change freely.
 package spool
 
 import (
-	"bufio"
-	"encoding/binary"
 	"encoding/json"
 	"os"
 
@@ -17,7 +13,8 @@ import (
 	"portolan/internal/geo/crs"
 )
 
-// Extension ends the name of such a file.
+// Extension ends the name of a file of fetched rows. It has the rows, then the [Header] as JSON, and then
+// the header's length in eight bytes.
 const Extension = ".portolan-rows"
 
 // Column is what a source says of a column.
@@ -50,10 +47,8 @@ type Writer struct {
 	Header
 	Rows, Size int64
 
-	file   *os.File
-	out    *bufio.Writer
+	file   *File
 	byName map[string]int
-	row    []byte
 }
 
 // Create starts a file, or starts it again. The caller closes it.
@@ -62,7 +57,7 @@ func Create(path string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{file: file, out: bufio.NewWriterSize(file, 1<<20), byName: map[string]int{}}, nil
+	return &Writer{file: newFile(file), byName: map[string]int{}}, nil
 }
 
 // Declare adds a column unless there is one of its name, and returns its number.
@@ -70,32 +65,33 @@ func (w *Writer) Declare(c Column) int {
 	number, known := w.byName[c.Name]
 	if !known {
 		number = len(w.Columns)
-		w.Columns, w.byName[c.Name] = append(w.Columns, c), number
+		w.Columns = append(w.Columns, c)
+		w.byName[c.Name] = number
 	}
 	return number
 }
 
 // Add writes a row. shape is ISO WKB, or empty.
 func (w *Writer) Add(values []Value, shape []byte) error {
-	w.row = appendBytes(w.row[:0], shape)
 	for i, v := range values {
 		if i >= len(w.Columns) || w.Columns[i].Name != v.Name {
 			i = w.Declare(Column{Name: v.Name})
 		}
 		if !v.IsNull() {
-			w.row = appendBytes(append(binary.AppendUvarint(w.row, uint64(i)), byte(v.Kind)), v.Text)
+			w.file.Put(i, v.Kind, v.Text)
 		}
 	}
-	w.Rows, w.Size = w.Rows+1, w.Size+int64(len(w.row))
+	size := len(w.file.values) + len(shape)
+	w.Rows++
+	w.Size += int64(size)
 	switch {
 	case len(w.Columns) > limits.Columns:
 		return rows.Invalidf("it has more than the limit of %d columns; publish a view with fewer", limits.Columns)
-	case len(w.row) > limits.FeatureBytes:
+	case size > limits.FeatureBytes:
 		return rows.Invalidf("row %d is larger than the limit of %d MiB; leave it out with --where",
 			w.Rows, limits.FeatureBytes>>20)
 	}
-	_, _ = w.out.Write(binary.AppendUvarint(w.out.AvailableBuffer(), uint64(len(w.row)))) // The next write fails too.
-	if _, err := w.out.Write(w.row); err != nil {
+	if err := w.file.EndRow(shape); err != nil {
 		return err
 	}
 	return w.CheckSize()
@@ -109,18 +105,14 @@ func (w *Writer) CheckSize() error {
 	return rows.Invalidf("it is larger than the limit of %d GiB; publish it in parts with --where", limits.SourceBytes>>30)
 }
 
-func appendBytes(out, data []byte) []byte {
-	return append(binary.AppendUvarint(out, uint64(len(data))), data...)
-}
-
 // Finish writes the header.
 func (w *Writer) Finish() error {
 	header, err := json.Marshal(w.Header)
 	if err != nil {
 		return err
 	}
-	_, _ = w.out.Write(binary.LittleEndian.AppendUint64(header, uint64(len(header)))) // Flush returns its error.
-	return w.out.Flush()
+	_, _ = w.file.out.Write(little.AppendUint64(header, uint64(len(header)))) // Flush returns its error.
+	return w.file.out.Flush()
 }
 
 // Close closes the file.

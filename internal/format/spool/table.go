@@ -1,208 +1,129 @@
 package spool
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"io"
-	"os"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"portolan/internal/base/limits"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/infer"
 	"portolan/internal/format/rows"
-	"portolan/internal/geo/wkb"
+	"portolan/internal/geo/crs"
 )
 
-var errDamaged = rows.Invalidf("the fetched rows cannot be read back; fetch them again")
+// Table gives the rows of a [File] their types. Add its columns, set its schema, and then read it.
+type Table struct {
+	*File
+	rows.Description
 
-type table struct {
-	Header
-	file        *os.File
-	size        int64 // This is that of the rows.
-	description rows.Description
-	types       []*infer.Type // That of a binary column is nil.
+	// Fields are the columns that have been added.
+	Fields []arrow.Field
+
+	// Shape, if it is set, turns what each row has for a geometry into WKB.
+	Shape func(stored []byte) ([]byte, error)
+
+	targets []*target // by the numbers in the file; nil for a column that is left out
 }
 
-// Layers names the file's one layer. Being a layer is what keeps the file itself from being stored.
-func Layers(context.Context, string, rows.Options) ([]string, error) { return []string{"rows"}, nil }
-
-// Open reads the whole file, to see whether its values have the types that their source states.
-func Open(ctx context.Context, path string, opts rows.Options) (rows.Table, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	t := &table{file: file}
-	err = t.readHeader()
-	if err == nil {
-		err = t.describe(ctx, opts)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return t, nil
+// target is where the values of one of the file's columns go.
+type target struct {
+	field int
+	typ   *infer.Type // nil for a binary column
 }
 
-func (t *table) readHeader() error {
-	var length uint64
-	end, err := t.file.Seek(-8, io.SeekEnd)
-	if err != nil || binary.Read(t.file, binary.LittleEndian, &length) != nil || length > uint64(end) {
-		return errDamaged
-	}
-	t.size = end - int64(length)
-	if json.NewDecoder(io.NewSectionReader(t.file, t.size, int64(length))).Decode(&t.Header) != nil {
-		return errDamaged
-	}
-	return nil
+// NewTable returns a table for a file that has so many columns. Closing it closes the file.
+func NewTable(file *File, columns int) *Table {
+	return &Table{File: file, targets: make([]*target, columns)}
 }
 
-// walk gives each value of a row to value, and then its geometry and its size to end.
-func (t *table) walk(ctx context.Context, value func(column int, kind infer.Kind, text []byte),
-	end func(shape []byte, size int) error,
-) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(t.file, 0, t.size), 1<<20)
-	var row []byte
-	for ctx.Err() == nil {
-		size, err := binary.ReadUvarint(in)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil || size > limits.FeatureBytes {
-			return errDamaged
-		}
-		row = slices.Grow(row[:0], int(size))[:size]
-		if _, err := io.ReadFull(in, row); err != nil {
-			return errDamaged
-		}
-		shape, rest, ok := cutBytes(row)
-		for ok && len(rest) > 0 {
-			column, n := binary.Uvarint(rest)
-			if n <= 0 || n == len(rest) || column >= uint64(len(t.Columns)) || infer.Kind(rest[n]) > infer.Nested {
-				return errDamaged
-			}
-			kind := infer.Kind(rest[n])
-			var text []byte
-			text, rest, ok = cutBytes(rest[n+1:])
-			value(int(column), kind, text)
-		}
-		if !ok {
-			return errDamaged
-		}
-		if err := end(shape, len(row)); err != nil {
-			return err
-		}
+// Add makes the file's column with that number the table's next. A binary one has no type.
+func (t *Table) Add(number int, name string, typ *infer.Type) {
+	t.targets[number] = &target{field: len(t.Fields), typ: typ}
+	field := rows.Field(name, "binary")
+	if typ != nil {
+		field = typ.Field(name, &t.Description)
 	}
-	return ctx.Err()
+	t.Fields = append(t.Fields, field)
 }
 
-func cutBytes(data []byte) (value, rest []byte, ok bool) {
-	size, n := binary.Uvarint(data)
-	if n <= 0 || size > uint64(len(data)-n) {
-		return nil, nil, false
-	}
-	return data[n : n+int(size)], data[n+int(size):], true
+// Attribute is a column as its source lists it, with what its values have shown.
+type Attribute struct {
+	Column
+	Values *infer.Column
 }
 
-// wider has the types that values may force on a column in spite of its stated one.
-var wider = map[string]string{"long": "double", "timestamp": "timestamptz"}
-
-// start returns the column for a source's. It keeps a type that earlier values have forced on it.
-func (c Column) start(opts rows.Options, previous infer.Previous) *infer.Column {
-	was := columns.Find(opts.Previous, c.Name)
-	if c.Type != "" && (was == nil || was.Type != wider[c.Type]) {
-		previous = infer.NewPrevious([]columns.Field{{Name: c.Name, Type: c.Type}})
+// AddAll adds every column of the file, each under a name of its own, and sets the schema. The table
+// gets a geometry in that CRS if it is spatial, or would otherwise have no column.
+func (t *Table) AddAll(attributes []Attribute, spatial bool, system crs.CRS, habits infer.Habits, opts rows.Options) {
+	spellings := make([]string, len(attributes))
+	for i, a := range attributes {
+		spellings[i] = a.Name
 	}
-	return previous.Declaring(opts.Declared).Column(c.Name)
-}
-
-func (t *table) describe(ctx context.Context, opts rows.Options) error {
-	previous := infer.NewPrevious(opts.Previous)
-	seen, spellings := make([]*infer.Column, len(t.Columns)), make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		seen[i], spellings[i] = c.start(opts, previous), c.Name
-	}
-	row := 1
-	observe := func(column int, kind infer.Kind, text []byte) { seen[column].Observe(kind, text, row) }
-	if err := t.walk(ctx, observe, func([]byte, int) error { row++; return nil }); err != nil {
-		return err
-	}
-
-	// Services write numbers with a decimal point, so none with a comma is taken for one.
-	habits := infer.Habits{Delimiter: ";"}
-	habits.Show(infer.Point)
-	previous.Respell(spellings)
+	infer.NewPrevious(opts.Previous).Respell(spellings)
 	var names rows.Names
-	fields := make([]arrow.Field, len(t.Columns))
-	t.types = make([]*infer.Type, len(t.Columns))
-	for i, c := range t.Columns {
+	for i, a := range attributes {
 		name := names.Take(cmp.Or(spellings[i], "unnamed"))
 		if name != spellings[i] {
-			opts.Notef("the attribute %q is in column %q, as each needs a name of its own", c.Name, name)
+			opts.Notef("the attribute %q is in column %q, as each needs a name of its own", a.Name, name)
 		}
-		fields[i] = arrow.Field{Name: name, Type: arrow.BinaryTypes.Binary, Nullable: true}
-		if c.Type != "binary" {
-			t.types[i] = seen[i].Decide(name, habits, opts)
-			fields[i].Type = t.types[i].Arrow
-			t.description.Settle(name, t.types[i].Settled)
+		var typ *infer.Type
+		if a.Type != "binary" {
+			typ = a.Values.Decide(name, habits, opts)
 		}
-		t.description.Explain(name, columns.NewMeaning(c.Description, ""))
+		t.Add(i, name, typ)
+		t.Explain(name, columns.NewMeaning(a.Description, ""))
 	}
-	t.description.Schema = arrow.NewSchema(fields, nil)
-	if t.Spatial || len(fields) == 0 {
-		t.description.SetColumns(fields, &names)
-		t.description.CRS = t.CRS
+	t.Schema = arrow.NewSchema(t.Fields, nil)
+	if spatial || len(t.Fields) == 0 {
+		t.SetColumns(t.Fields)
+		t.CRS = system
+	}
+}
+
+// Describe implements [rows.Table].
+func (t *Table) Describe() rows.Description { return t.Description }
+
+// Read implements [rows.Table].
+func (t *Table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
+	return rows.Gather(ctx, t.Schema, emit, func(batch *rows.Batcher) error {
+		return t.each(len(t.targets), func(values []entry, shape []byte, size int) error {
+			if err := t.appendValues(batch, values); err != nil {
+				return err
+			}
+			if err := t.appendShape(batch, shape); err != nil {
+				return err
+			}
+			batch.FillWithNulls()
+			return batch.EndRow(size)
+		})
+	})
+}
+
+func (t *Table) appendValues(batch *rows.Batcher, values []entry) error {
+	for _, v := range values {
+		to := t.targets[v.column]
+		switch {
+		case to == nil:
+		case batch.Has(to.field):
+			return rows.Invalidf("a feature has one attribute twice; have the service corrected")
+		case to.typ == nil:
+			batch.Field(to.field).(*array.BinaryBuilder).Append(v.text)
+		case !to.typ.Append(batch.Field(to.field), v.kind, v.text):
+			return errDamaged
+		}
 	}
 	return nil
 }
 
-func (t *table) Describe() rows.Description { return t.description }
-
-func (t *table) Close() error { return t.file.Close() }
-
-func (t *table) Read(ctx context.Context, emit func(arrow.RecordBatch) error) error {
-	batcher := rows.NewBatcher(t.description.Schema, emit)
-	defer batcher.Release()
-	builders := batcher.Fields()
-	before, sound := 0, true // before counts the rows of the batch that are complete.
-	value := func(column int, kind infer.Kind, text []byte) {
-		switch {
-		case builders[column].Len() > before: // The row names this column twice.
-			sound = false
-		case t.types[column] == nil:
-			builders[column].(*array.BinaryBuilder).Append(text)
-		case !t.types[column].Append(builders[column], kind, text):
-			sound = false
-		}
+func (t *Table) appendShape(batch *rows.Batcher, shape []byte) (err error) {
+	if t.Geometry == "" {
+		return nil
 	}
-	end := func(shape []byte, size int) error {
-		if !sound {
-			return rows.Invalidf("a feature has one attribute twice; have the service corrected")
-		}
-		if len(shape) > 0 && t.Swapped {
-			_ = wkb.Swap(shape) // The publish reports a geometry that is not sound.
-		}
-		if len(shape) > 0 && t.description.Geometry != "" {
-			builders[len(t.Columns)].(*array.BinaryBuilder).Append(shape)
-		}
-		for _, b := range builders {
-			if b.Len() == before {
-				b.AppendNull()
-			}
-		}
-		err := batcher.EndRow(ctx, size)
-		before = builders[0].Len()
-		return err
+	if t.Shape != nil {
+		shape, err = t.Shape(shape)
 	}
-	if err := t.walk(ctx, value, end); err != nil {
-		return err
-	}
-	return batcher.Flush(ctx)
+	rows.AppendBinary(batch.Field(len(t.Fields)), shape)
+	return err
 }

@@ -26,16 +26,18 @@ var (
 func Encoding(name string) (encoding.Encoding, error) {
 	spelled := strings.ToLower(strings.TrimSpace(name))
 	candidates := []string{spelled, strings.ReplaceAll(spelled, "-", ""), strings.TrimSuffix(spelled, "-sig")}
-	if m := isoPart.FindStringSubmatch(spelled); m != nil {
-		candidates = []string{"iso-8859-" + m[1]}
-	} else if m := codePage.FindStringSubmatch(spelled); m != nil {
-		candidates = []string{namedPages[m[1]], "windows-" + m[1], "ibm" + m[1], "ibm00" + m[1]}
+	part, page := isoPart.FindStringSubmatch(spelled), codePage.FindStringSubmatch(spelled)
+	if part != nil {
+		candidates = []string{"iso-8859-" + part[1]}
+	} else if page != nil {
+		candidates = []string{namedPages[page[1]], "windows-" + page[1], "ibm" + page[1], "ibm00" + page[1]}
 	}
 	for _, candidate := range candidates {
-		if e, err := htmlindex.Get(candidate); err == nil && e != encoding.Replacement {
-			return e, nil
+		e, err := htmlindex.Get(candidate)
+		if err != nil || e == encoding.Replacement {
+			e, _ = ianaindex.IANA.Encoding(candidate) // It is nil for a name that is unknown, or has no decoder.
 		}
-		if e, _ := ianaindex.IANA.Encoding(candidate); e != nil {
+		if e != nil {
 			return e, nil
 		}
 	}

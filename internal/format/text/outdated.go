@@ -60,6 +60,7 @@ func Current(ctx context.Context, path string, opts rows.Options) (string, error
 	}
 	defer file.Close()
 	var tally Tally
+	hasEscapes := false
 	chunk := make([]byte, chunkBytes)
 	for offset := int64(0); ctx.Err() == nil; {
 		n, err := file.ReadAt(chunk, offset)
@@ -71,12 +72,13 @@ func Current(ctx context.Context, path string, opts rows.Options) (string, error
 			data = WithoutCut(data)
 		}
 		tally.Add(data)
-		// UTF-16 and ISO 2022 can be valid UTF-8, but they have zeros or escapes from their start.
+		// UTF-16 and ISO 2022 can be valid UTF-8, but they have zeros or escapes.
 		usesControls := offset == 0 && bytes.ContainsAny(data, "\x00\x1b")
+		hasEscapes = hasEscapes || bytes.IndexByte(data, 0x1b) >= 0
 		switch {
 		case usesControls, tally.Faults > tally.Characters+clearLead:
 			return opts.Encoding, nil
-		case err != nil && tally == Tally{}:
+		case err != nil && tally == Tally{} && !hasEscapes: // Only its escapes tell ISO 2022 from ASCII.
 			return "UTF-8", nil
 		case err != nil:
 			return tally.Current(opts), nil

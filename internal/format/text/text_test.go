@@ -24,6 +24,7 @@ var cases = []struct{ name, content, encoding, want, says string }{
 	{"declared", "\xcf\xf0", "1251", "Пр", ""},
 	{"declared with two bytes", "\x93\x8c", "shift_jis", "東", ""},
 	{"declared with escapes", "\x1b$BEl\x1b(B", "iso-2022-jp", "東", ""},
+	{"declared with late escapes", strings.Repeat("a", 70000) + "\x1b$BEl\x1b(B", "iso-2022-jp", strings.Repeat("a", 70000) + "東", ""},
 	{"since become UTF-8", "é", "latin1", "é", "now UTF-8"},
 	{"since become ASCII", "ab", "utf-16le", "ab", ""},
 	{"since become UTF-8, with damage", "é\né\n\xe9", "latin1", "é\né\n", "line 3 is not UTF-8"},

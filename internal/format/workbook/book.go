@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"portolan/backend"
 	"portolan/internal/base/limits"
@@ -22,7 +22,7 @@ import (
 )
 
 type book struct {
-	file  *os.File
+	file  *rows.File
 	all   []*zip.File
 	parts map[string]*zip.File // by their names in lower case
 	room  int64                // the most bytes that its parts, or the cells of a sheet, may take
@@ -43,7 +43,7 @@ type sheet struct {
 }
 
 func openBook(ctx context.Context, name string) (*book, error) {
-	file, err := os.Open(name)
+	file, err := rows.OpenFile(name)
 	if err != nil {
 		return nil, err
 	}
@@ -69,22 +69,17 @@ func damaged(err error) error {
 }
 
 func (b *book) readParts() error {
-	info, err := b.file.Stat()
-	if err != nil {
-		return err
-	}
-	// Through a section, a bad offset is the end of the file and not an error of the disk.
-	whole := io.NewSectionReader(b.file, 0, info.Size())
 	const compoundFile = "\xd0\xcf\x11\xe0"
 	start := make([]byte, len(compoundFile))
-	if n, _ := whole.ReadAt(start, 0); string(start[:n]) == compoundFile {
+	n, _ := b.file.ReadAt(start, 0)
+	if string(start[:n]) == compoundFile {
 		return rows.Unreadf("it has a password, or is in the older .xls format; save it as .xlsx without one")
 	}
-	archive, err := rows.OpenZip(whole)
+	archive, err := rows.OpenZip(b.file)
 	if err != nil {
 		return err
 	}
-	b.all, b.room = archive.File, limits.Unpacked(info.Size())
+	b.all, b.room = archive.File, limits.Unpacked(b.file.Size())
 	for _, part := range b.all {
 		b.parts[strings.ToLower(strings.ReplaceAll(part.Name, `\`, "/"))] = part
 	}
@@ -100,12 +95,8 @@ type link struct {
 // links returns what a part links to, by ID and by the last word of the type. The workbook itself is named "".
 func (b *book) links(name string) (map[string]string, error) {
 	folder, base := path.Split(name)
-	content, err := b.small(folder + "_rels/" + base + ".rels")
-	if err != nil {
-		return nil, err
-	}
 	var list struct{ Relationship []link }
-	if err := xml.Unmarshal(content, &list); err != nil {
+	if err := b.decode(folder+"_rels/"+base+".rels", &list); err != nil {
 		return nil, err
 	}
 	targets := map[string]string{}
@@ -138,6 +129,33 @@ func (b *book) small(name string) ([]byte, error) {
 	return io.ReadAll(content)
 }
 
+// decode reads a small part of XML into a struct.
+func (b *book) decode(name string, into any) error {
+	content, err := b.small(name)
+	if err != nil {
+		return err
+	}
+	d := xml.NewDecoder(transform.NewReader(bytes.NewReader(content), unicode.BOMOverride(transform.Nop)))
+	// As in the sheets, text is UTF-8 unless it has a byte order mark, whatever its declaration says.
+	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	return d.Decode(into)
+}
+
+// outline is the workbook's main part.
+type outline struct {
+	Properties struct {
+		Date1904 bool `xml:"date1904,attr"`
+	} `xml:"workbookPr"`
+	Calculation struct {
+		OnLoad bool `xml:"fullCalcOnLoad,attr"`
+	} `xml:"calcPr"`
+	Sheets []struct {
+		Name  string `xml:"name,attr"`
+		State string `xml:"state,attr"`
+		ID    string `xml:"id,attr"`
+	} `xml:"sheets>sheet"`
+}
+
 func (b *book) readOutline(ctx context.Context) error {
 	top, err := b.links("")
 	if err != nil {
@@ -148,24 +166,16 @@ func (b *book) readOutline(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	outline, err := b.outline(main, links["type styles"])
-	if err != nil {
+	var whole outline
+	if err := b.decode(main, &whole); err != nil {
 		return err
 	}
-	defer outline.Close()
-	properties, err := outline.GetWorkbookProps()
-	if err != nil {
+	b.epoch.is1904, b.recalculates = whole.Properties.Date1904, whole.Calculation.OnLoad
+	if err := b.readStyles(links["type styles"]); err != nil {
 		return err
 	}
-	b.epoch.is1904 = properties.Date1904 != nil && *properties.Date1904
-	calculation, err := outline.GetCalcProps()
-	if err != nil {
-		return err
-	}
-	b.recalculates = calculation.FullCalcOnLoad != nil && *calculation.FullCalcOnLoad
-	b.styles = stylesOf(outline)
 	seen := map[*zip.File]bool{nil: true}
-	for _, s := range outline.WorkBook.Sheets.Sheet {
+	for _, s := range whole.Sheets {
 		part := b.parts[links[s.ID]]
 		if s.ID == "" && s.State == "veryHidden" { // Excel lists a module of macros like this.
 			continue
@@ -177,37 +187,6 @@ func (b *book) readOutline(ctx context.Context) error {
 		b.sheets = append(b.sheets, &sheet{name: s.Name, part: part, hidden: s.State != "" && s.State != "visible"})
 	}
 	return b.strings.read(ctx, b.parts[links["type sharedStrings"]])
-}
-
-// outline gives excelize a workbook of only the list of sheets and the styles, since it unpacks all that it is given.
-func (b *book) outline(main, styles string) (*excelize.File, error) {
-	const links = `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">` +
-		`<Relationship Id="a" Type="` +
-		excelize.SourceRelationshipOfficeDocument + `" Target="xl/workbook.xml"/></Relationships>`
-	parts := map[string][]byte{"_rels/.rels": []byte(links)}
-	var err error
-	parts["xl/workbook.xml"], err = b.small(main)
-	if err == nil && styles != "" {
-		parts["xl/styles.xml"], err = b.small(styles)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	for name, content := range parts {
-		part, err := archive.CreateHeader(&zip.FileHeader{Name: name})
-		if err == nil {
-			_, err = part.Write(content)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := archive.Close(); err != nil {
-		return nil, err
-	}
-	return excelize.OpenReader(&packed)
 }
 
 var timeOfSaving = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+`)

@@ -209,7 +209,8 @@ func (g *grid) startMerges(number int) (bottoms map[int]int) {
 		if bottoms == nil {
 			bottoms = map[int]int{}
 		}
-		if m := g.upcoming[0]; m.top == number {
+		m := g.upcoming[0]
+		if m.top == number {
 			bottoms[m.column] = m.bottom
 		}
 	}

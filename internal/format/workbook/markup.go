@@ -116,7 +116,8 @@ func (m *markup) takePlainTag() bool {
 	}
 	quoted := false
 	for end := start + 1; end < len(w); end++ {
-		if c := w[end]; c == '"' {
+		c := w[end]
+		if c == '"' {
 			quoted = !quoted
 		} else if c == '>' && !quoted {
 			if end == start+1 || w[start+1] == '!' || w[start+1] == '?' {
@@ -202,7 +203,8 @@ func (m *markup) attributes(yield func(name, value []byte) bool) {
 	tag := m.tag
 	start, end := 0, 0 // These bound the last word.
 	for i := 0; i < len(tag); i++ {
-		switch c := tag[i]; {
+		c := tag[i]
+		switch {
 		case c == '"' || c == '\'':
 			from := i + 1
 			for i = from; i < len(tag) && tag[i] != c; {
@@ -232,7 +234,8 @@ func (m *markup) attribute(wanted string) []byte {
 // within calls visit at each tag inside the element that has just been opened.
 func (m *markup) within(visit func() error) error {
 	for outer := m.depth - 1; ; {
-		if err := m.next(); err != nil || m.depth <= outer {
+		err := m.next()
+		if err != nil || m.depth <= outer {
 			return err
 		}
 		if err := visit(); err != nil {

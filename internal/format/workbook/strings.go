@@ -36,7 +36,8 @@ func (s *sharedStrings) read(ctx context.Context, part *zip.File) error {
 			continue
 		}
 		s.text, err = m.appendString(s.text)
-		s.starts, s.used = append(s.starts, uint32(len(s.text))), append(s.used, false)
+		s.starts = append(s.starts, uint32(len(s.text)))
+		s.used = append(s.used, false)
 		const bytesOfEach = 8
 		if len(s.text)+bytesOfEach*len(s.used) > limits.SharedTextBytes {
 			return rows.Invalidf("its distinct texts take more than the limit of %d MiB; save the sheet as CSV",

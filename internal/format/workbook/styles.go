@@ -1,13 +1,13 @@
 package workbook
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/xuri/excelize/v2"
 )
 
 // style is what the format of a cell says its number is. The zero value is a plain number.
@@ -33,27 +33,38 @@ var builtIn = func() map[int]string {
 	return codes
 }()
 
-// stylesOf returns the styles by the number that cells give.
-func stylesOf(book *excelize.File) []style {
-	if book.Styles.CellXfs == nil {
+// styleSheet is the part that gives each style its number format.
+type styleSheet struct {
+	Formats []numberFormat `xml:"numFmts>numFmt"`
+	Styles  []numberFormat `xml:"cellXfs>xf"`
+}
+
+type numberFormat struct {
+	ID   int    `xml:"numFmtId,attr"`
+	Code string `xml:"formatCode,attr"`
+}
+
+// readStyles lists the styles by the number that cells give. Their part may be absent, or empty.
+func (b *book) readStyles(part string) error {
+	if part == "" {
 		return nil
+	}
+	var sheet styleSheet
+	err := b.decode(part, &sheet)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
 	}
 	formats := map[int]style{}
 	for n, code := range builtIn {
 		formats[n] = parseFormat(code)
 	}
-	if book.Styles.NumFmts != nil {
-		for _, f := range book.Styles.NumFmts.NumFmt {
-			formats[f.NumFmtID] = parseFormat(f.FormatCode)
-		}
+	for _, f := range sheet.Formats {
+		formats[f.ID] = parseFormat(f.Code)
 	}
-	styles := make([]style, len(book.Styles.CellXfs.Xf))
-	for i, f := range book.Styles.CellXfs.Xf {
-		if f.NumFmtID != nil {
-			styles[i] = formats[*f.NumFmtID]
-		}
+	for _, f := range sheet.Styles {
+		b.styles = append(b.styles, formats[f.ID])
 	}
-	return styles
+	return nil
 }
 
 var (

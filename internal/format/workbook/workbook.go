@@ -1,7 +1,7 @@
 // Package workbook reads one sheet of an Excel workbook. Its cells then go through the rules of CSV.
 //
-// excelize reads the list of sheets, the date system and the styles. The cells are read here, because
-// its streaming reader gives neither their types nor merged ranges, and takes damage for the end of a sheet.
+// It reads the XML itself, because the streaming reader of excelize gives neither the types of cells nor
+// merged ranges, and takes damage for the end of a sheet.
 package workbook
 
 import (
@@ -120,7 +120,8 @@ func (b *book) choose(opts rows.Options) (*sheet, error) {
 		return s.unplaced == nil || opts.X+opts.Geometry == "" && !errors.Is(s.unplaced, rows.ErrNotData)
 	}
 	isCandidate := func(s *sheet) bool { return !s.hidden && isPlaced(s) }
-	switch candidates, hidden := names(b.sheets, isCandidate), names(b.sheets, isPlaced); {
+	candidates, hidden := names(b.sheets, isCandidate), names(b.sheets, isPlaced)
+	switch {
 	case len(candidates) == 1:
 		return b.sheets[slices.IndexFunc(b.sheets, isCandidate)], nil
 	case len(candidates) > 1:

@@ -28,11 +28,11 @@ type converter struct {
 
 // convert returns WKB that is valid until the next call, or nothing for a null shape.
 func (c *converter) convert(content []byte) ([]byte, error) {
-	if err := c.parse(content); err != nil || len(c.xy) == 0 {
+	err := c.parse(content)
+	if err != nil || len(c.xy) == 0 {
 		return nil, err
 	}
 	c.M, c.out = c.M && c.measured, c.out[:0]
-	var err error
 	switch c.Kind {
 	case wkb.Point:
 		c.point(0)
@@ -133,7 +133,8 @@ func (c *converter) patches() error {
 	countAt, count := len(c.out)-4, 0
 	for rest := c.parts; len(rest) > 0; {
 		taken := 1
-		switch p := rest[0]; {
+		p := rest[0]
+		switch {
 		case p.role > laterRing:
 			return fmt.Errorf("%d is not a type of MultiPatch part", p.role)
 		case p.role < outerRing:
