@@ -37,14 +37,14 @@ def test_the_tutorial_and_the_guides_that_continue_it(clone):
 
     manual.follow("docs/publishing.md", tour / "city", os.environ)
     assert not list((tour / "site").rglob("prod*"))
-    for guide in ("upkeep", "gates", "branches"):
+    for guide in ("upkeep", "space", "gates", "branches"):
         manual.follow(f"docs/{guide}.md", tour / "city", os.environ)
     manual.follow("docs/incremental.md", tour, os.environ)
     assert len(geopandas.read_parquet(tour / "reader/parks/parks.parquet")) == 104
 
 
 def test_the_guide_for_colleagues(tmp_path):
-    manual.follow("docs/teams.md", tmp_path, os.environ)
+    manual.follow("docs/colleagues.md", tmp_path, os.environ)
     assert (tmp_path / "site/trees/species.txt").read_text() == "Oak\nElm\nAsh\n"
     assert "June" in (tmp_path / "site/trees/notes.txt").read_text()
 

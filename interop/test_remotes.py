@@ -99,7 +99,7 @@ def test_engines_attach_a_web_folder(catalog, tmp_path, web, monkeypatch):
 
     # The recipes in the manual and in the README run as they are written.
     scope = {}
-    recipe = re.search(r"```python\n(.*?)\n```", (REPOSITORY / "docs/engines.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```python\n(.*?)\n```", (REPOSITORY / "docs/querying.md").read_text(), re.DOTALL)[1]
     exec(recipe.replace("https://data.example.org/catalog", f"{web}/open").replace(".parks", ".rows"), scope)
     assert scope["rows"].num_rows == 109
     check_table(scope["catalog"].load_table(("portolake", "grün.city parks")))

@@ -16,7 +16,7 @@ numbers = itertools.count()
 
 def from_manual(heading: str, block: int, server: Server, ref: str) -> str:
     """Return a block of a section of the manual, with the server's addresses and the ref in it."""
-    section = (REPOSITORY / "docs/serving.md").read_text().partition(f"### {heading}\n")[2]
+    section = (REPOSITORY / "docs/clients.md").read_text().partition(f"\n## {heading}\n")[2]
     text: str = re.findall(r"^```\w+\n(.*?)^```", section, re.DOTALL | re.MULTILINE)[block]
     text = re.sub(r"\b(dev|main)\b", ref, text).replace("http://127.0.0.1:19120", server.url)
     return text.replace("file:///data/city/.portolan/warehouse", server.warehouse)

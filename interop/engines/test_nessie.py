@@ -103,4 +103,4 @@ def test_answer(answers, number):
         assert ours == theirs
         return
     assert ours != theirs and ours[0] < 500
-    assert words in (REPOSITORY / "docs/serving.md").read_text().partition("## Where it differs from Nessie")[2]
+    assert words in (REPOSITORY / "docs/clients.md").read_text().partition("## Where it differs from Nessie")[2]
