@@ -63,6 +63,9 @@ func (c *Config) Set(key, value string) error {
 		value = c.wholePath(value)
 	}
 	err := c.edit(func(file *yamlfile.File) error {
+		if property, ok := strings.CutPrefix(key, icebergPrefix); ok && strings.Contains(property, ".") {
+			file.Delete(icebergPrefix + yamlfile.Escape(property)) // By hand, such a name is often written as one key.
+		}
 		if value == "" {
 			file.Delete(key)
 			return nil

@@ -3,7 +3,6 @@ package config_test
 import (
 	"encoding/json"
 	"fmt"
-	"sync"
 	"testing"
 
 	"portolan/backend"
@@ -164,25 +163,6 @@ func FuzzGates(f *testing.F) {
 	})
 }
 
-func TestEditsByTwoProgramsAreBothKept(t *testing.T) {
-	const writers = 8
-	root := load(t, "").Root
-	var group sync.WaitGroup
-	for i := range writers {
-		c, err := config.Load(root, nil)
-		testenv.Must(t, err)
-		group.Go(func() {
-			if err := c.SetKey(backend.CollectionID(fmt.Sprint("c", i)), []string{"id"}); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	group.Wait()
-	c, err := config.Load(root, nil)
-	testenv.Must(t, err)
-	testenv.Equal(t, "collections with a key", len(c.Configured()), writers)
-}
-
 func TestOneCollectionCostsTheSameAmongMany(t *testing.T) {
 	allocations := func(collections int) float64 {
 		text := "collections:\n"
@@ -199,10 +179,4 @@ func TestOneCollectionCostsTheSameAmongMany(t *testing.T) {
 	if many > 2*few {
 		t.Errorf("it takes %v allocations among 5 collections, and %v among 500", few, many)
 	}
-}
-
-func TestIcebergPropertiesMayComeFromAnAnchor(t *testing.T) {
-	t.Setenv("HOME", t.TempDir())
-	c := load(t, "x: &x {uri: 'sqlite:///team.db'}\ny: &y {region: north}\niceberg: {<<: *x, s3: *y}")
-	testenv.Equal(t, "properties", c.Iceberg(), map[string]string{"uri": "sqlite:///team.db", "s3.region": "north"})
 }

@@ -3,7 +3,6 @@ package rules
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ type Rules struct {
 }
 
 // Empty reports whether every rule is off.
-func (r Rules) Empty() bool { return reflect.ValueOf(r).IsZero() }
+func (r Rules) Empty() bool { return len(r.Active()) == 0 }
 
 // Set replaces a rule with what a config says of it. It returns the one way to write
 // that value, which is false for a rule that is off.

@@ -1,0 +1,45 @@
+package config_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+
+	"portolan/backend"
+	"portolan/internal/config"
+	"portolan/internal/test/testenv"
+)
+
+func TestEditsByTwoProgramsAreBothKept(t *testing.T) {
+	const writers = 8
+	root := load(t, "").Root
+	var group sync.WaitGroup
+	for i := range writers {
+		c, err := config.Load(root, nil)
+		testenv.Must(t, err)
+		group.Go(func() {
+			if err := c.SetKey(backend.CollectionID(fmt.Sprint("c", i)), []string{"id"}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	c, err := config.Load(root, nil)
+	testenv.Must(t, err)
+	testenv.Equal(t, "collections with a key", len(c.Configured()), writers)
+}
+
+func TestIcebergPropertiesMayComeFromAnAnchor(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	c := load(t, "x: &x {uri: 'sqlite:///team.db'}\ny: &y {region: north}\niceberg: {<<: *x, s3: *y}")
+	testenv.Equal(t, "properties", c.Iceberg(), map[string]string{"uri": "sqlite:///team.db", "s3.region": "north"})
+}
+
+func TestAnIcebergPropertyIsReplacedHoweverItIsSpelt(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	for _, value := range []string{"south", ""} {
+		c := load(t, "iceberg:\n  s3: {endpoint: here}\n  s3.region: north")
+		testenv.Must(t, c.Set("iceberg.s3.region", value))
+		testenv.Equal(t, "region", c.Iceberg()["s3.region"], value)
+	}
+}
