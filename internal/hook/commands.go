@@ -28,39 +28,46 @@ type messageAsset struct {
 	Path   string `json:"path,omitempty"`
 }
 
-func (r *Runner) runCommands(ctx context.Context, key string, batch backend.Batch) error {
-	commands, err := r.config.Commands(key)
-	if err != nil || len(commands) == 0 {
-		return err
-	}
-	m := message{Hook: strings.TrimPrefix(key,
-		"hooks."), Collection: batch.Collection, Version: batch.Version, Assets: map[string]messageAsset{}}
+// inputOf returns the line that a hook's commands read.
+func inputOf(hook string, batch backend.Batch) (_ []byte, err error) {
+	m := message{Hook: hook, Collection: batch.Collection, Version: batch.Version, Assets: map[string]messageAsset{}}
 	for _, a := range batch.Assets {
 		asset := messageAsset{SHA256: a.SHA256, Size: a.Size, Href: batch.Collection.Href(a.Name), Rows: a.Rows}
 		path := batch.Files[a.Name]
-		if path == "" && a.Incremental { // its export may have another name
+		if path == "" && a.Incremental { // The file that its rows came from may have another name.
 			path = batch.Files[a.Source]
 		}
 		if path != "" {
 			asset.Path, err = filepath.Abs(path)
 			if err != nil {
-				return err
+				return nil, err
 			}
 		}
 		m.Assets[a.Name] = asset
 	}
 	input, err := json.Marshal(m)
+	return append(input, '\n'), err
+}
+
+// runCommands runs the commands of the hook with a setting's key, until one fails.
+func (r *Runner) runCommands(ctx context.Context, key string, batch backend.Batch) error {
+	commands, err := r.config.Commands(key)
+	if err != nil || len(commands) == 0 {
+		return err
+	}
+	hook := strings.TrimPrefix(key, "hooks.")
+	input, err := inputOf(hook, batch)
 	if err != nil {
 		return err
 	}
 	for i, line := range commands {
-		said, err := r.run(ctx, line, append(input, '\n'))
-		if err != nil { // the line itself is not shown, because it may hold a token
+		said, err := r.run(ctx, line, input)
+		if err != nil { // The line itself is not shown, because it may hold a token.
 			return fmt.Errorf("%s command %d of %d failed (%w)%s",
-				m.Hook, i+1, len(commands), err, strings.TrimSuffix(": "+said, ": "))
+				hook, i+1, len(commands), err, strings.TrimSuffix(": "+said, ": "))
 		}
 		if said != "" {
-			r.warn(m.Hook + ": " + said)
+			r.warn(hook + ": " + said)
 		}
 	}
 	return nil
@@ -75,8 +82,9 @@ func (r *Runner) run(ctx context.Context, line string, input []byte) (said strin
 	cmd.Stdin = bytes.NewReader(input)
 	cmd.Stdout = &output
 	cmd.Stderr = &output
-	cmd.WaitDelay = 500 * time.Millisecond // a child that it leaves running may hold the pipes
-	if err = cmd.Run(); cmd.ProcessState != nil && cmd.ProcessState.Success() {
+	cmd.WaitDelay = 500 * time.Millisecond // A child that it leaves running may hold the pipes.
+	err = cmd.Run()
+	if cmd.ProcessState != nil && cmd.ProcessState.Success() { // Neither that nor unread input is a failure.
 		err = nil
 	}
 	return strings.TrimSpace(strings.ToValidUTF8(string(output), "")), err

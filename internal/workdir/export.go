@@ -119,9 +119,10 @@ func (e Export) checkTarget(ctx context.Context, target, want string) (same bool
 	}
 	number, err := os.ReadFile(filepath.Join(restoredDir(string(e.Catalog), e.Collection), sum))
 	if err == nil {
-		if _, err := e.Archive.Release(ctx, e.Collection, string(number)); err == nil {
-			return false, nil
-		}
+		_, err = e.Archive.Release(ctx, e.Collection, string(number))
+	}
+	if err == nil { // A kept version can bring the file back.
+		return false, nil
 	}
 	return false, fault.Errorf(backend.ErrConflict, "restoring would overwrite %s, which --as did not write from a "+
 		"kept version; choose another --output, or add --force", target)

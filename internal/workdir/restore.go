@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -31,9 +30,9 @@ type Archive interface {
 type Restore struct {
 	Archive    Archive
 	Collection backend.CollectionID
-	Output     string   // files go to Output/<href>
-	Force      bool     // replace files whose content is in no kept version
-	Published  []string // the hashes of files that may be replaced all the same
+	Output     string   // Each file goes to its href below this folder.
+	Force      bool     // Force also replaces files whose content is in no kept version.
+	Published  []string // Files with these hashes may be replaced without it.
 	Progress   func(backend.Progress)
 }
 
@@ -44,7 +43,8 @@ func Restorable(
 ) (restorable []backend.Asset, lost []string) {
 	for _, a := range assets {
 		if layout.Generated(a.Name) {
-			if same, _ := digest.Matches(ctx, store.Folder(root).Join(id.Href(a.Name)), a.SHA256, a.Size); !same {
+			same, _ := digest.Matches(ctx, store.Folder(root).Join(id.Href(a.Name)), a.SHA256, a.Size)
+			if !same {
 				lost = append(lost, a.Name)
 				continue
 			}
@@ -88,28 +88,29 @@ func (r Restore) Run(ctx context.Context, assets []backend.Asset) (written int, 
 
 // plan returns the assets whose files are missing or differ.
 func (r Restore) plan(ctx context.Context, assets []backend.Asset) (wanted []backend.Asset, err error) {
-	edited := map[string][]string{} // paths by hash
+	edited := map[string][]string{} // It has the paths of the files that would be replaced, by hash.
 	for _, a := range assets {
 		path, err := store.Folder(r.Output).Path(r.Collection.Href(a.Name))
 		if err != nil {
 			return nil, err
 		}
 		sum, err := digest.File(ctx, path)
-		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+		switch {
+		case durable.IsFolder(err):
 			return nil, fault.Errorf(backend.ErrConflict,
 				"%s is a folder, where a file must go; move it away, or choose another --output", path)
-		}
-		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return nil, err
 		case sum == a.SHA256:
 			continue
-		case !r.Force && !slices.Contains(r.Published, sum):
-			edited[sum] = append(edited[sum], path)
+		case !r.Force:
 			edited[sum] = append(edited[sum], path)
 		}
 		wanted = append(wanted, a)
+	}
+	for _, sum := range r.Published {
+		delete(edited, sum)
 	}
 	return wanted, r.checkKept(ctx, edited)
 }
@@ -136,17 +137,15 @@ func (r Restore) checkKept(ctx context.Context, edited map[string][]string) erro
 			if a.Stored.Path != "" {
 				delete(edited, a.SHA256)
 			}
-			// A file that has the rows of an incremental asset loses nothing, whatever its bytes.
-			maps.DeleteFunc(edited, func(sum string, _ []string) bool { return a.Incremental && rowDigests[sum] == a.SHA256 })
+			if a.Incremental { // A file that has its rows loses nothing, whatever its bytes.
+				maps.DeleteFunc(edited, func(sum string, _ []string) bool { return rowDigests[sum] == a.SHA256 })
+			}
 		}
 		if len(edited) == 0 {
 			return nil
 		}
 	}
-	var paths []string
-	for _, same := range edited {
-		paths = append(paths, same...)
-	}
+	paths := slices.Concat(slices.Collect(maps.Values(edited))...)
 	slices.Sort(paths)
 	return fault.Errorf(backend.ErrConflict,
 		"restoring would overwrite %s, whose content no version has stored; "+
@@ -159,7 +158,8 @@ func (r Restore) checkKept(ctx context.Context, edited map[string][]string) erro
 func digestsOf(ctx context.Context, paths map[string][]string) map[string]string {
 	digests := map[string]string{}
 	for sum, same := range paths {
-		if rows, err := rowset.DigestOfFile(ctx, same[0]); err == nil {
+		rows, err := rowset.DigestOfFile(ctx, same[0])
+		if err == nil {
 			digests[sum] = rows
 		}
 	}

@@ -15,7 +15,6 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/config"
 	"portolan/internal/format/sides"
-	"portolan/internal/remote/store"
 )
 
 // Chooser chooses the files that a command publishes.
@@ -213,46 +212,6 @@ func (s *scanner) take(it item) error {
 	return nil
 }
 
-// Withheld says why a file that nobody has named must not be sent out with the folder
-// dir, or returns "" if it may be. It is for the files that travel with a collection,
-// such as its README.md or a Shapefile's side files. name has forward slashes.
-func Withheld(root, dir, name string) (Reason, error) {
-	if hasCredentialName(filepath.Base(name)) {
-		return Credentials, nil
-	}
-	if !passesLink(dir, name) {
-		return "", nil
-	}
-	target, err := filepath.EvalSymlinks(filepath.Join(dir, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return Link, nil
-	}
-	if err != nil {
-		return "", err
-	}
-	s, err := scan(root, dir, func(string) bool { return true })
-	if err != nil {
-		return "", err
-	}
-	isPage := filepath.Dir(target) == s.top && layout.Generated(filepath.Base(target))
-	if isPage || s.taken[target] {
-		return "", nil
-	}
-	return Link, nil
-}
-
-// passesLink reports whether there is a link on the way from dir to a name below it.
-func passesLink(dir, name string) bool {
-	for part := range strings.SplitSeq(name, "/") {
-		dir = filepath.Join(dir, part)
-		info, err := os.Lstat(dir)
-		if err == nil && isLink(dir, info.Mode()) {
-			return true
-		}
-	}
-	return false
-}
-
 // isLink reports whether a file is a symbolic link or a junction. Windows calls a
 // junction irregular, as it does a file that is kept in a cloud drive.
 func isLink(path string, mode fs.FileMode) bool {
@@ -261,32 +220,4 @@ func isLink(path string, mode fs.FileMode) bool {
 	}
 	_, err := os.Readlink(path)
 	return err == nil
-}
-
-// IsForeign reports whether a folder is another catalog, or a remote.
-func IsForeign(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, layout.Config))
-	return err == nil || store.Folder(dir).IsRemote()
-}
-
-var (
-	clutterPrefixes = []string{".", "~$"}
-	clutterSuffixes = []string{
-		"~", "#", ".bak", ".backup", ".orig", ".swp", ".tmp", ".lock", ".lck", ".part", ".crdownload",
-		"-wal", "-shm", "-journal",
-	}
-	clutterNames = []string{
-		"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "_success", "_metadata", "_common_metadata",
-	}
-)
-
-// isClutter reports whether a file is one that programs leave beside the data.
-func isClutter(name string) bool {
-	if layout.DescribesZarr(name) {
-		return false
-	}
-	name = strings.ToLower(name)
-	return slices.Contains(clutterNames, name) ||
-		slices.ContainsFunc(clutterPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) ||
-		slices.ContainsFunc(clutterSuffixes, func(s string) bool { return strings.HasSuffix(name, s) })
 }

@@ -3,7 +3,6 @@ package workdir
 import (
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -32,36 +31,56 @@ func Compare(ctx context.Context, root string, id backend.CollectionID, assets [
 	if err != nil {
 		return s, err
 	}
-	present := maps.Clone(files)
+	published := map[string]bool{}
+	wholeFolders := map[string]bool{} // Each is one dataset that an asset comes from, as a geodatabase is.
 	for _, a := range assets {
-		delete(files, a.Name)
-		if layout.Generated(a.Name) { // the Python tool lists its README.md
-			continue
-		}
-		if source, there := present[a.Source]; there && (a.Source != a.Name || a.Incremental) { // it was read from that file
-			delete(files, a.Source)
+		published[a.Name] = true
+		source, isThere := files[a.Source]
+		switch {
+		case layout.Generated(a.Name): // The Python tool lists its README.md.
+		case isThere && (a.Source != a.Name || a.Incremental):
+			published[a.Source] = true
 			if folder := sides.Folder(a.Source); folder != "" {
-				maps.DeleteFunc(files, func(name, _ string) bool { return sides.Folder(name) == folder })
+				wholeFolders[folder] = true
 			}
-			if sum, err := digest.File(ctx, source); err != nil {
-				return s, err
-			} else if sum != a.SourceSHA256 {
-				s.Changed = append(s.Changed, a.Name)
-			}
-			continue
+			err = s.compareSource(ctx, a, source)
+		default:
+			err = s.compareCopy(ctx, a, store.Folder(root), id.Href(a.Name))
 		}
-		path, err := store.Folder(root).Path(id.Href(a.Name))
 		if err != nil {
 			return s, err
 		}
-		if _, err := os.Stat(path); err != nil {
-			s.Missing = append(s.Missing, a.Name)
-		} else if same, err := digest.Matches(ctx, path, a.SHA256, a.Size); err != nil {
-			return s, err
-		} else if !same {
-			s.Changed = append(s.Changed, a.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !published[name] && !wholeFolders[sides.Folder(name)] {
+			s.New = append(s.New, name)
 		}
 	}
-	s.New = append(s.New, slices.Sorted(maps.Keys(files))...)
 	return s, nil
+}
+
+// compareSource is for an asset that was made by reading the file at a path.
+func (s *Status) compareSource(ctx context.Context, a backend.Asset, path string) error {
+	sum, err := digest.File(ctx, path)
+	if err == nil && sum != a.SourceSHA256 {
+		s.Changed = append(s.Changed, a.Name)
+	}
+	return err
+}
+
+// compareCopy is for an asset that has the bytes of its working file.
+func (s *Status) compareCopy(ctx context.Context, a backend.Asset, root store.Folder, href string) error {
+	path, err := root.Path(href)
+	if err != nil {
+		return err
+	}
+	if !isPresent(path) {
+		s.Missing = append(s.Missing, a.Name)
+		return nil
+	}
+	same, err := digest.Matches(ctx, path, a.SHA256, a.Size)
+	if err == nil && !same {
+		s.Changed = append(s.Changed, a.Name)
+	}
+	return err
 }

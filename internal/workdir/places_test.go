@@ -1,0 +1,66 @@
+package workdir_test
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"portolan/backend"
+	"portolan/internal/base/digest"
+	"portolan/internal/test/testenv"
+	"portolan/internal/workdir"
+)
+
+func TestFilesGoToTheCollectionOfTheirFolder(t *testing.T) {
+	root := newCatalog(t, map[string]string{
+		"city/parks/north/a.csv": "1", "city/parks2/b.csv": "1", "roads/c.csv": "1", "roads/old/d.csv": "1",
+	}, nil)
+	groups, err := workdir.Chooser{Root: root}.Group([]string{root}, []backend.CollectionID{"city/parks"})
+	testenv.Must(t, err)
+	names := map[backend.CollectionID][]string{}
+	for id, files := range groups {
+		names[id] = slices.Sorted(maps.Keys(files))
+	}
+	testenv.Equal(t, "assets", names, map[backend.CollectionID][]string{
+		"city/parks": {"north/a.csv"}, "city/parks2": {"b.csv"}, "roads": {"c.csv", "old/d.csv"},
+	})
+}
+
+func TestStatusComparesEachAssetWithTheFileThatItCameFrom(t *testing.T) {
+	root := newCatalog(t, map[string]string{
+		"p/same.txt": "1", "p/edited.txt": "2", "p/new.txt": "1", "p/stops.csv": "2",
+		"p/x.gdb/a00000001.gdbtable": "1", "p/x.gdb/a00000009.gdbtable": "1",
+	}, nil)
+	one := digest.Bytes([]byte("1"))
+	status, err := workdir.Compare(t.Context(), root, "p", []backend.Asset{
+		{Name: "edited.txt", SHA256: one, Size: 1},
+		{Name: "gone.txt", SHA256: one, Size: 1},
+		{Name: "same.txt", SHA256: one, Size: 1},
+		{Name: "stops.parquet", Source: "stops.csv", SourceSHA256: one},
+		{Name: "x.parquet", Source: "x.gdb/a00000001.gdbtable", SourceSHA256: one},
+	})
+	testenv.Must(t, err)
+	testenv.Equal(t, "status", status, workdir.Status{
+		New: []string{"new.txt"}, Changed: []string{"edited.txt", "stops.parquet"}, Missing: []string{"gone.txt"},
+	})
+}
+
+// noVersions is an archive that has kept nothing.
+type noVersions struct{ workdir.Archive }
+
+func (noVersions) ListVersions(context.Context, backend.CollectionID) ([]backend.Version, error) {
+	return nil, nil
+}
+
+func TestRestoreNamesEachFileInItsWayOnce(t *testing.T) {
+	root := newCatalog(t, map[string]string{"p/a.txt": "edited", "p/b.txt": "merged", "p/c.txt/d": "1"}, nil)
+	restore := workdir.Restore{
+		Archive: noVersions{}, Collection: "p", Output: root, Published: []string{digest.Bytes([]byte("merged"))},
+	}
+	_, err := restore.Run(t.Context(), []backend.Asset{{Name: "a.txt"}, {Name: "b.txt"}})
+	testenv.Fails(t, err, backend.ErrConflict, "would overwrite "+filepath.Join(root, "p", "a.txt")+", whose content")
+	_, err = restore.Run(t.Context(), []backend.Asset{{Name: "c.txt"}})
+	testenv.Fails(t, err, backend.ErrConflict, "is a folder, where a file must go")
+}
