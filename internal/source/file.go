@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/base/address"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/mediatype"
@@ -61,13 +62,13 @@ func (s *Source) nameFile(header http.Header, stem string) (string, error) {
 	if own == "" || !convert.Named(own).HasLayers() || convert.Named(s.Name) != convert.Parquet {
 		own = path.Base(s.Name)
 	}
-	return own, errors.Join(backend.ValidateAssetName(s.Name), backend.ValidateAssetName(own))
+	if err := backend.ValidateAssetName(s.Name); err != nil {
+		return "", err
+	}
+	return own, backend.ValidateAssetName(own)
 }
 
 func (s *Source) download(ctx context.Context, r *Result, dir, stem, revision string) error {
-	if !isWeb(s.address) {
-		return s.downloadObject(ctx, r, dir, stem, revision)
-	}
 	request := web.Request{URL: s.address, Header: http.Header{}}
 	if tag, isTag := strings.CutPrefix(revision, tagPrefix); isTag {
 		request.Header.Set("If-None-Match", tag)
@@ -157,7 +158,7 @@ func (s *Source) save(path string, body io.Reader, size int64) error {
 }
 
 func (s *Source) downloadObject(ctx context.Context, r *Result, dir, stem, revision string) error {
-	bucket, err := store.ParseAddress(web.At(s.address, "").String(), "")
+	bucket, err := address.Parse(web.At(s.address, "").String(), "")
 	if err != nil {
 		return err
 	}

@@ -51,14 +51,16 @@ func recall(path string) (m memory, _ error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
 	}
-	switch {
-	case err != nil:
-	case json.Unmarshal(data, &m) != nil:
-		err = fault.Errorf(backend.ErrDamaged, "%s cannot be read; delete it, and publish from the address again", path)
-	case m.Format > memoryFormat:
-		err = fault.Errorf(backend.ErrNewerFormat, "%s is in format %d; upgrade portolan", path, m.Format)
+	if err != nil {
+		return m, err
 	}
-	return m, err
+	if err := json.Unmarshal(data, &m); err != nil {
+		return m, fault.Errorf(backend.ErrDamaged, "%s cannot be read; delete it, and publish from the address again", path)
+	}
+	if m.Format > memoryFormat {
+		return m, fault.Errorf(backend.ErrNewerFormat, "%s is in format %d; upgrade portolan", path, m.Format)
+	}
+	return m, nil
 }
 
 // Remembered is the source of one or more of a version's assets.

@@ -5,10 +5,13 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/format/ingest"
+	"portolan/internal/format/rows"
+	"portolan/internal/source/service"
 )
 
 // Given is what the user says of a source this time. What is nil or empty was not said.
@@ -52,7 +55,8 @@ func (s *Source) Settle(ctx context.Context, id backend.CollectionID, given Give
 	}
 	layer := given.Layer
 	if last.Known && last.Address == s.Address {
-		layer, s.Axes = cmp.Or(layer, last.Layer), last.Axes
+		layer = cmp.Or(layer, last.Layer)
+		s.Axes = last.Axes
 	}
 	if given.Axes != nil {
 		s.Axes = *given.Axes
@@ -76,4 +80,48 @@ func (s *Source) nameRows(id backend.CollectionID) error {
 		return fault.Errorf(backend.ErrInvalid, "its rows are stored as Parquet, so end the name in .parquet")
 	}
 	return nil
+}
+
+// Layers lists the layers of a source that is not a file.
+func (s *Source) Layers(ctx context.Context) ([]service.Layer, error) {
+	layers, err := s.service.Layers(ctx)
+	if err == nil && len(layers) == 0 {
+		err = fault.Errorf(backend.ErrNotFound, "it has no layers of features that may be read; check the address")
+	}
+	return layers, s.explain(err)
+}
+
+// Choose sets the layer to the one with an ID or a name, or to the only one if that is empty.
+func (s *Source) Choose(ctx context.Context, wanted string) error {
+	if s.Kind == PostGIS && wanted != "" { // It may be a table without geometry, which is not listed.
+		s.Layer = wanted
+		return nil
+	}
+	layers, err := s.Layers(ctx)
+	if err != nil {
+		return err
+	}
+	var names, matching []string
+	for _, l := range layers {
+		if l.ID == wanted || wanted == "" && len(layers) == 1 {
+			s.Layer = l.ID
+			return nil
+		}
+		if strings.EqualFold(l.Name, wanted) {
+			matching = append(matching, l.ID)
+		}
+		names = append(names, l.Name)
+	}
+	switch {
+	case len(matching) == 1:
+		s.Layer = matching[0]
+	case matching != nil:
+		err = service.Invalidf("several layers are named %q; give --layer one of %s", wanted, rows.List(matching))
+	case wanted == "":
+		err = service.Invalidf("it has %d layers: %s; choose one with --layer, or publish each with --all-layers",
+			len(names), rows.List(names))
+	default:
+		err = service.Invalidf("it has no layer %q; give --layer one of %s", wanted, rows.List(names))
+	}
+	return s.explain(err)
 }

@@ -5,23 +5,16 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/limits"
-	"portolan/internal/base/retry"
-	"portolan/internal/format/rows"
-	"portolan/internal/format/spool"
 	"portolan/internal/remote/store"
 	"portolan/internal/source/arcgis"
 	"portolan/internal/source/ogcapi"
@@ -74,7 +67,7 @@ func Name(ctx context.Context, address string, env Env) (*Source, error) {
 	})
 	if err == nil && ogcapi.IsLandingPage(start) {
 		s.Kind = OGCAPI
-		err = s.connect(nil)
+		err = s.connect()
 	}
 	if err != nil {
 		s.Close()
@@ -119,25 +112,29 @@ func Open(spec Spec, env Env) (*Source, error) {
 	}
 	s := &Source{Spec: spec, env: env}
 	s.Kind = cmp.Or(s.Kind, kind)
-	credentials, login, err := s.takeCredentials(given)
+	var credentials web.Credentials
+	if s.Kind == PostGIS {
+		s.service = postgis.New(s.takeLogin(given))
+	} else {
+		credentials, err = s.takeCredentials(given)
+	}
 	if err != nil {
 		return nil, err
 	}
+	s.Address = s.address.String()
 	s.client = web.New(s.address, credentials, s.Accepted)
-	return s, s.connect(login)
+	return s, s.connect()
 }
 
-// connect makes the service's client. login is the whole address of a database.
-func (s *Source) connect(login *url.URL) (err error) {
-	switch {
-	case s.Kind == File:
-	case s.Kind == PostGIS && login != nil:
-		s.service = postgis.New(login)
-	case s.Kind == ArcGIS:
+// connect makes the client of a source that is a web service.
+func (s *Source) connect() (err error) {
+	switch s.Kind {
+	case File, PostGIS:
+	case ArcGIS:
 		s.service, err = arcgis.New(s.client, s.address)
-	case s.Kind == OGCAPI:
+	case OGCAPI:
 		s.service = ogcapi.New(s.client, s.address)
-	case s.Kind == WFS:
+	case WFS:
 		s.service = wfs.New(s.client, s.address)
 	default:
 		err = fault.Errorf(backend.ErrUnsupported, "its kind, %.40q, is not known; upgrade portolan", s.Kind)
@@ -147,119 +144,3 @@ func (s *Source) connect(login *url.URL) (err error) {
 
 // Close closes the connections.
 func (s *Source) Close() { s.client.Close() }
-
-// Layers lists the layers of a source that is not a file.
-func (s *Source) Layers(ctx context.Context) ([]service.Layer, error) {
-	layers, err := s.service.Layers(ctx)
-	if err == nil && len(layers) == 0 {
-		err = fault.Errorf(backend.ErrNotFound, "it has no layers of features that may be read; check the address")
-	}
-	return layers, s.explain(err)
-}
-
-// Choose sets the layer to the one with an ID or a name, or to the only one if that is empty.
-func (s *Source) Choose(ctx context.Context, wanted string) error {
-	if s.Kind == PostGIS && wanted != "" { // It may be a table without geometry, which is not listed.
-		s.Layer = wanted
-		return nil
-	}
-	layers, err := s.Layers(ctx)
-	if err != nil {
-		return err
-	}
-	var names, matching []string
-	for _, l := range layers {
-		if l.ID == wanted || wanted == "" && len(layers) == 1 {
-			s.Layer = l.ID
-			return nil
-		}
-		if strings.EqualFold(l.Name, wanted) {
-			matching = append(matching, l.ID)
-		}
-		names = append(names, l.Name)
-	}
-	switch {
-	case len(matching) == 1:
-		s.Layer = matching[0]
-	case matching != nil:
-		err = service.Invalidf("several layers are named %q; give --layer one of %s", wanted, rows.List(matching))
-	case wanted == "":
-		err = service.Invalidf("it has %d layers: %s; choose one with --layer, or publish each with --all-layers",
-			len(names), rows.List(names))
-	default:
-		err = service.Invalidf("it has no layer %q; give --layer one of %s", wanted, rows.List(names))
-	}
-	return s.explain(err)
-}
-
-// Result is what has been fetched.
-type Result struct {
-	Spec
-	service.About
-	Path string // It is empty if the source has not changed.
-	Time time.Time
-}
-
-var untilSteady = retry.Policy{
-	Tries: limits.SourceReadings, FirstPause: 500 * time.Millisecond, LongestPause: 10 * time.Second,
-	Retryable: func(err error) bool { return errors.Is(err, service.ErrUnsteady) },
-}
-
-// Fetch puts the whole source in a file in dir, unless it still has a revision.
-// The source has a Name by now, or else is a file, which gets one like stem if its address gives none.
-func (s *Source) Fetch(ctx context.Context, dir, stem, revision string) (*Result, error) {
-	r := new(Result)
-	err := retry.Do(ctx, untilSteady, func() error {
-		r.Time = time.Now().UTC().Truncate(time.Second)
-		if s.service == nil {
-			return s.download(ctx, r, dir, stem, revision)
-		}
-		return s.read(ctx, r, dir, revision)
-	})
-	s.env.Progress(backend.Progress{Name: s.Name})
-	if errors.Is(err, service.ErrUnchanged) {
-		r.Path, r.Revision, err = "", revision, nil
-	}
-	if errors.Is(err, service.ErrUnsteady) {
-		err = fault.Errorf(backend.ErrConflict, "no whole copy could be had in %d readings: %v; try again later",
-			limits.SourceReadings, err)
-	}
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	r.Spec = s.Spec
-	r.Private = s.isPrivate()
-	r.Title, r.License = s.hide(web.Clip(r.Title)), s.hide(web.Clip(r.License))
-	return r, nil
-}
-
-func (s *Source) read(ctx context.Context, r *Result, dir, revision string) error {
-	r.Path = filepath.Join(dir, strings.TrimSuffix(path.Base(s.Name), path.Ext(s.Name))+spool.Extension)
-	out, err := spool.Create(r.Path)
-	if err != nil {
-		return err
-	}
-	defer out.Close()
-	progress := func(done, total, bytes int64) {
-		whole := float64(bytes) * float64(max(total, done+1)) / float64(max(done, 1))
-		s.env.Progress(backend.Progress{Name: s.Name, Done: bytes, Total: int64(whole)})
-	}
-	sink := &service.Sink{Writer: out, Progress: progress}
-	request := service.Request{Layer: s.Layer, Where: s.Where, Revision: revision, Scratch: dir, Notef: s.notef}
-	r.About, err = s.service.Read(ctx, request, sink)
-	if err != nil {
-		return err
-	}
-	isService := s.Kind != PostGIS // A database has no standard that it could have mistaken, and echoes no request.
-	if isService || s.Axes != "" {
-		if err := sink.SettleAxes(s.Axes, r.Box, s.notef); err != nil {
-			return err
-		}
-	}
-	for i, c := range out.Columns {
-		if isService && c.Description != "" {
-			out.Columns[i].Description = s.hide(c.Description)
-		}
-	}
-	return errors.Join(out.Finish(), out.Close())
-}

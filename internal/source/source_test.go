@@ -6,21 +6,16 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"portolan/backend"
 	"portolan/internal/format/rows"
 	"portolan/internal/format/spool"
-	"portolan/internal/geo/wkb"
 	"portolan/internal/source"
 	"portolan/internal/test/sourcetest"
 	"portolan/internal/test/testenv"
@@ -59,193 +54,46 @@ func (c *client) fetch(t *testing.T, address string) (*source.Result, error) {
 	return s.Fetch(t.Context(), t.TempDir(), "trees", c.revision)
 }
 
-// read returns the trees in their order, and fails unless each is in its place.
-func read(t *testing.T, r *source.Result) (ids []int, d rows.Description) {
-	t.Helper()
-	table, err := spool.Open(t.Context(), r.Path, rows.Options{Note: func(note string) { t.Error(note) }})
-	testenv.Must(t, err)
-	defer table.Close()
-	d = table.Describe()
-	testenv.Must(t, table.Read(t.Context(), func(batch arrow.RecordBatch) error {
-		for row := range int(batch.NumRows()) {
-			id, _ := strconv.Atoi(batch.Column(d.Schema.FieldIndices("code")[0]).(*array.String).Value(row))
-			ids = append(ids, id)
-			walker := wkb.Walker{Visit: func(p *wkb.Path) {
-				testenv.Equal(t, "place", fmt.Sprint(p.XY(0)), fmt.Sprint(sourcetest.Place(id)))
-			}}
-			if _, err := walker.Walk(batch.Column(d.Schema.FieldIndices("geometry")[0]).(*array.Binary).Value(row)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
-	return ids, d
-}
-
-func needsGDAL(t *testing.T, path string) {
-	if _, err := exec.LookPath("ogr2ogr"); err != nil && path == sourcetest.WFS {
-		t.Skip("ogr2ogr is not on the PATH")
-	}
-}
-
-// answer has a server give one reply in place of some pages.
-func answer(when func(page int) bool, status int, body string) func(*server) {
-	return func(s *server) {
-		s.Hook = func(w http.ResponseWriter, _ *http.Request, page int) bool {
-			if page == 0 || !when(page) {
-				return false
-			}
-			w.WriteHeader(status)
-			fmt.Fprint(w, body)
-			return true
-		}
-	}
-}
-
-// edit has a server delete its first tree and add another, which keeps the count.
-func edit(when func(page int) bool) func(*server) {
-	return func(s *server) {
-		s.Hook = func(_ http.ResponseWriter, _ *http.Request, page int) bool {
-			if page > 0 && when(page) {
-				s.IDs = append(s.IDs[1:], slices.Max(s.IDs)+1)
-			}
-			return false
-		}
-	}
-}
-
-func second(page int) bool { return page == 2 }
-func later(page int) bool  { return page >= 2 }
-func every(int) bool       { return true }
-
-func both(a, b func(*server)) func(*server) { return func(s *server) { a(s); b(s) } }
-
-const (
-	esriError  = `{"error": {"code": 400, "message": "Unable to complete operation", "details": []}}`
-	owsError   = `<ows:ExceptionReport><ows:ExceptionText>Unable to complete operation</ows:ExceptionText></ows:ExceptionReport>`
-	noFeatures = `{"type": "FeatureCollection", "features": []}`
-)
-
-func TestAReadingIsWholeOrRefused(t *testing.T) {
+func TestAReadingIsMadeAgainUntilItIsWhole(t *testing.T) {
 	const arcgis, ogcapi, wfs = sourcetest.ArcGIS, sourcetest.OGCAPI, sourcetest.WFS
 	all := []string{arcgis, ogcapi, wfs}
-	uncounted, cursors := func(s *server) { s.Uncounted = true }, func(s *server) { s.Cursors = true }
-	ignores := func(s *server) { s.IgnoresOffset = true }
-	shuffles := func(s *server) {
-		s.Hook = func(_ http.ResponseWriter, _ *http.Request, page int) bool {
-			if page > 0 {
-				s.IDs = append(s.IDs[3:], s.IDs[:3]...)
-			}
-			return false
-		}
-	}
+	editOnce := sourcetest.Replace(sourcetest.Second)
 	for _, c := range []struct {
-		name    string
-		paths   []string
-		fault   func(*server)
-		refusal string // It is empty if the reading must be whole.
+		paths []string
+		sourcetest.Case
 	}{
-		{"caps its pages", all, func(*server) {}, ""},
-		{"caps its pages at one", []string{arcgis, ogcapi}, func(s *server) { s.Cap = 1 }, ""},
-		{"caps its list of IDs", []string{arcgis}, func(s *server) { s.CapsIDs = true }, ""},
-		{"caps its pages without a word", []string{ogcapi}, both(uncounted, func(s *server) { s.Unlinked = true }), ""},
-		{"lowers its cap", []string{arcgis, ogcapi}, func(s *server) {
-			s.Hook = func(_ http.ResponseWriter, _ *http.Request, page int) bool { s.Cap = max(10-page, 4); return false }
-		}, ""},
-		{"refuses large pages", []string{ogcapi}, answer(func(page int) bool { return page < 3 }, 400, "limit"), ""},
-		{"refuses ranges", []string{arcgis}, func(s *server) {
-			s.Hook = func(w http.ResponseWriter, r *http.Request, page int) bool {
-				if page > 0 && r.Form.Has("where") {
-					fmt.Fprint(w, esriError)
-				}
-				return page > 0 && r.Form.Has("where")
-			}
-		}, ""},
-		{"has cursors", []string{ogcapi}, both(cursors, uncounted), ""},
-		{"has the latitude first", []string{ogcapi}, func(s *server) { s.OwnCRS = true }, ""},
-		{"swaps its axes", all, func(s *server) { s.OwnCRS, s.SwapsAxes = true, true }, ""},
-		{"swaps axes that could be either", []string{ogcapi}, func(s *server) { s.SwapsAxes = true }, "--axes swap"},
-		{"ignores offsets", []string{ogcapi, wfs}, ignores, "ignores offsets"},
-		{"ignores offsets and has no count", []string{ogcapi}, both(ignores, uncounted), "ignores offsets"},
-		{"ignores cursors", []string{ogcapi}, both(ignores, cursors), "a feature twice"},
-		{"ignores IDs", []string{arcgis}, ignores, "does not send it"},
-		{"has no stable order", []string{arcgis}, shuffles, ""},
-		{"has no stable order", []string{ogcapi, wfs}, shuffles, "no stable order"},
-		{"fails once", []string{arcgis, ogcapi}, answer(second, 503, ""), ""},
-		{"cuts one reply short", all, answer(second, 200, `{"features": [{"a`), ""},
-		{"has an error under status 200", []string{arcgis, ogcapi}, answer(later, 200, esriError), "Unable to complete"},
-		{"has an error under status 200", []string{wfs}, answer(later, 200, owsError), "Unable to complete"},
-		{"sends no bytes", all, answer(later, 200, ""), "empty"},
-		{"sends an empty page", []string{arcgis, ogcapi}, answer(later, 200, noFeatures), "no whole copy"},
-		{"sends only empty pages", []string{arcgis, ogcapi}, answer(every, 200, noFeatures), "no whole copy"},
-		{"sends only empty pages", []string{wfs}, answer(every, 200, "<FeatureCollection/>"), "states 35 features, and sent 0"},
-		{"is empty", all, func(s *server) { s.IDs = nil }, ""},
-		{"is edited once", all, edit(second), ""},
-		{"is edited once behind cursors", []string{ogcapi}, both(cursors, edit(second)), ""},
-		{"is edited all the time", all, edit(every), "no whole copy"},
+		{all, sourcetest.Whole("is edited once", editOnce)},
+		{[]string{ogcapi}, sourcetest.Whole("is edited once behind cursors", editOnce, func(s *server) { s.Cursors = true })},
+		{all, sourcetest.GivenUp("is edited all the time", "no whole copy", sourcetest.Replace(sourcetest.Every))},
+		{all[:2], sourcetest.GivenUp("sends an empty page", "no whole copy", sourcetest.Answer(sourcetest.Later, 200, noFeatures))},
+		{all[:2], sourcetest.GivenUp("sends only empty pages", "no whole copy", sourcetest.Answer(sourcetest.Every, 200, noFeatures))},
+		{all, sourcetest.Whole("swaps its axes", func(s *server) { s.OwnCRS, s.SwapsAxes = true, true })},
+		{[]string{ogcapi}, sourcetest.Refused("swaps axes that could be either", "--axes swap", func(s *server) { s.SwapsAxes = true })},
 	} {
 		for _, path := range c.paths {
-			t.Run(c.name+path, func(t *testing.T) {
-				t.Parallel()
-				needsGDAL(t, path)
-				s := sourcetest.New(t, 35)
-				s.Edit(func() { c.fault(s) })
+			fetch := func(t *testing.T, s *server) (string, error) {
+				sourcetest.NeedsGDAL(t, path)
 				r, err := new(client).fetch(t, s.URL+path)
-				if c.refusal != "" {
-					if err == nil || !strings.Contains(err.Error(), c.refusal) {
-						t.Fatalf("got the error %v, want one that says %q", err, c.refusal)
-					}
-					return
+				if err != nil {
+					return "", err
 				}
-				testenv.Must(t, err)
-				ids, _ := read(t, r)
-				testenv.Equal(t, "trees", slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(s.IDs)))
-			})
+				return r.Path, nil
+			}
+			c := c.Case
+			c.Name += path
+			c.Run(t, fetch)
 		}
 	}
 }
 
-func TestColumnsComeFromTheDescription(t *testing.T) {
-	s := sourcetest.New(t, 6500)
-	s.Edit(func() { s.Cap = 1000 })
-	for path, want := range map[string]string{
-		sourcetest.ArcGIS: "[id] EPSG:4289 id:int64 code:utf8(Tag) height:float64 planted:timestamp[us, tz=UTC] " +
-			"state:int64(Codes: 1 = Sound; 2 = Ill) geometry:binary",
-		"/api":         "[id] OGC:CRS84 id:int64 code:utf8 height:float64(In metres) geometry:binary",
-		sourcetest.WFS: "[gml_id] EPSG:4289 gml_id:utf8 code:utf8 height:float64 geometry:binary",
-	} {
-		t.Run(path, func(t *testing.T) {
-			needsGDAL(t, path)
-			r, err := new(client).fetch(t, s.URL+path)
-			testenv.Must(t, err)
-			ids, d := read(t, r)
-			got := fmt.Sprint(r.Key, " ", d.CRS)
-			for _, f := range d.Schema.Fields() {
-				got += strings.TrimSuffix(fmt.Sprintf(" %s:%s(%s)", f.Name, f.Type, d.Meanings[f.Name].Description), "()")
-			}
-			testenv.Equal(t, "columns", got, want)
-			testenv.Equal(t, "trees", ids, s.IDs)
-		})
-	}
-}
+const noFeatures = `{"type": "FeatureCollection", "features": []}`
 
-func TestAFilterThatTheServerIgnoresHoldsOrIsRefused(t *testing.T) {
-	s := sourcetest.New(t, 35)
-	fetch := func(path, where string) (*source.Result, error) {
-		return (&client{Spec: source.Spec{Where: where}}).fetch(t, s.URL+path)
-	}
-	r, err := fetch(sourcetest.OGCAPI, "code >= '00033' and height <> 3.5 AND id < '100'")
+func TestALandingPageLeadsToItsOnlyCollection(t *testing.T) {
+	s := sourcetest.New(t, 3)
+	r, err := new(client).fetch(t, s.URL+"/api")
 	testenv.Must(t, err)
-	ids, _ := read(t, r)
-	testenv.Equal(t, "trees", ids, []int{33, 34, 35})
-	_, err = fetch(sourcetest.WFS, "code = '00001'")
-	testenv.Fails(t, err, backend.ErrInvalid, "ignores filters")
-	for _, path := range []string{sourcetest.OGCAPI, sourcetest.WFS} {
-		_, err = fetch(path, "code = '1' OR height > 3")
-		testenv.Fails(t, err, backend.ErrInvalid, "joined by AND")
-		_, err = fetch(path, "Code = '1'")
-		testenv.Fails(t, err, backend.ErrInvalid, "no such column")
-	}
+	testenv.Equal(t, "kind and layer", r.Kind+" "+r.Layer, "ogcapi trees")
+	testenv.Equal(t, "trees", sourcetest.Trees(t, r.Path), s.IDs)
 }
 
 func TestThePublisherSettlesTheAxes(t *testing.T) {
@@ -253,8 +101,7 @@ func TestThePublisherSettlesTheAxes(t *testing.T) {
 	s.Edit(func() { s.SwapsAxes = true })
 	r, err := (&client{Spec: source.Spec{Axes: "swap"}}).fetch(t, s.URL+sourcetest.OGCAPI)
 	testenv.Must(t, err)
-	ids, _ := read(t, r)
-	testenv.Equal(t, "trees", ids, s.IDs)
+	testenv.Equal(t, "trees", sourcetest.Trees(t, r.Path), s.IDs)
 }
 
 func TestAnUnchangedSourceCostsOneRequest(t *testing.T) {
@@ -295,6 +142,7 @@ func TestATimeOfLastEditIsTrustedOnlyIfItIsTheSameAndPast(t *testing.T) {
 }
 
 func TestAFileIsWholeOrRefused(t *testing.T) {
+	testenv.Slow(t) // Most of these are tried again, after pauses.
 	cut := func(s *server) {
 		s.Hook = func(w http.ResponseWriter, _ *http.Request, _ int) bool {
 			w.Header().Set("Content-Length", "1000")
@@ -303,8 +151,8 @@ func TestAFileIsWholeOrRefused(t *testing.T) {
 		}
 	}
 	for refusal, fault := range map[string]func(*server){
-		"was cut": cut, "is empty": answer(every, 200, ""), "a web page": answer(every, 200, "<!DOCTYPE html><p>Log in</p>"),
-		"404 Not Found": answer(every, 404, ""), "206 Partial": answer(every, 206, "id,code\n"),
+		"was cut": cut, "is empty": sourcetest.Answer(sourcetest.Every, 200, ""), "a web page": sourcetest.Answer(sourcetest.Every, 200, "<!DOCTYPE html><p>Log in</p>"),
+		"404 Not Found": sourcetest.Answer(sourcetest.Every, 404, ""), "206 Partial": sourcetest.Answer(sourcetest.Every, 206, "id,code\n"),
 	} {
 		t.Run(refusal, func(t *testing.T) {
 			t.Parallel()
@@ -314,31 +162,6 @@ func TestAFileIsWholeOrRefused(t *testing.T) {
 				t.Errorf("got the error %v", err)
 			}
 		})
-	}
-}
-
-func TestRetryAfterIsHonoured(t *testing.T) {
-	t.Parallel()
-	s := sourcetest.New(t, 3)
-	var times []time.Time
-	wait := "1"
-	s.Edit(func() {
-		s.Hook = func(w http.ResponseWriter, _ *http.Request, page int) bool {
-			times = append(times, time.Now())
-			if page == 2 {
-				return false
-			}
-			w.Header().Set("Retry-After", wait)
-			w.WriteHeader(http.StatusTooManyRequests)
-			return true
-		}
-	})
-	_, err := new(client).fetch(t, s.URL+sourcetest.File)
-	testenv.Must(t, err)
-	s.Edit(func() { wait = "86400" })
-	_, err = new(client).fetch(t, s.URL+sourcetest.File)
-	if len(times) != 3 || times[1].Sub(times[0]) < time.Second || !strings.Contains(fmt.Sprint(err), "pause of 24h") {
-		t.Errorf("the requests came at %v, and ended in %v", times, err)
 	}
 }
 
@@ -451,7 +274,9 @@ func FuzzSpool(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "seed")
 	w, err := spool.Create(path)
 	testenv.Must(f, err)
-	testenv.Must(f, errors.Join(w.Add([]spool.Value{{Name: "a", Text: []byte("1")}}, nil), w.Finish(), w.Close()))
+	testenv.Must(f, w.Add([]spool.Value{{Name: "a", Text: []byte("1")}}, nil))
+	testenv.Must(f, w.Finish())
+	testenv.Must(f, w.Close())
 	seed, err := os.ReadFile(path)
 	testenv.Must(f, err)
 	f.Add(seed)
@@ -468,32 +293,4 @@ func FuzzSpool(f *testing.F) {
 			t.Error(err)
 		}
 	})
-}
-
-func TestAWFSLosesNoProperty(t *testing.T) {
-	needsGDAL(t, sourcetest.WFS)
-	s := sourcetest.New(t, 1)
-	s.Edit(func() {
-		answer(every, 200, `<?xml version="1.0" encoding="ISO-8859-1"?><FeatureCollection numberMatched="1"><member>
-			<trees gml:id="trees.fid--1a"><gml:boundedBy><gml:Envelope><gml:lowerCorner>1 2</gml:lowerCorner></gml:Envelope></gml:boundedBy>
-			<crown><gml:Point gml:id="p"><gml:pos>1 2</gml:pos></gml:Point></crown>
-			<at><gml:Point><gml:pos>52.00048828125 5.0009765625</gml:pos></gml:Point></at>
-			<code>00001</code><height uom="m" xsi:nil="true"/><name>Ch`+"\xea"+`ne</name><name>Oak</name>
-			<owner><Person><number>007</number></Person></owner></trees></member></FeatureCollection>`)(s)
-	})
-	r, err := new(client).fetch(t, s.URL+sourcetest.WFS)
-	testenv.Must(t, err)
-	read(t, r)
-	table, err := spool.Open(t.Context(), r.Path, rows.Options{})
-	testenv.Must(t, err)
-	defer table.Close()
-	got := fmt.Sprint(r.Key)
-	testenv.Must(t, table.Read(t.Context(), func(batch arrow.RecordBatch) error {
-		for i, column := range batch.Columns()[:batch.NumCols()-1] {
-			got += " " + batch.ColumnName(i) + "=" + column.ValueStr(0)
-		}
-		return nil
-	}))
-	testenv.Equal(t, "key and values", got, `[] code=00001 height=(null) crown=<gml:Point><gml:pos>1 2</gml:pos></gml:Point> `+
-		`height_uom=m name=["Chêne","Oak"] owner_number=007`)
 }

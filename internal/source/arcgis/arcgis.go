@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -13,9 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"portolan/internal/format/esrijson"
-	"portolan/internal/format/spool"
-	"portolan/internal/geo"
 	"portolan/internal/source/service"
 	"portolan/internal/source/web"
 )
@@ -47,7 +43,7 @@ type failed struct {
 	}
 }
 
-func (f *failed) failure() error {
+func (f failed) failure() error {
 	if f.Error == nil {
 		return nil
 	}
@@ -56,25 +52,23 @@ func (f *failed) failure() error {
 	return web.Refused(cmp.Or(int(code), http.StatusInternalServerError), f.Error.Message+" "+details)
 }
 
-type reply interface{ failure() error }
-
-func decode(r web.Reply, into reply) error {
-	if err := r.JSON(into); err != nil {
-		return err
+// decode reads a reply whose type embeds failed.
+func decode[T interface{ failure() error }](r web.Reply) (T, error) {
+	reply, err := web.JSON[T](r)
+	if err != nil {
+		return reply, err
 	}
-	return into.failure()
+	return reply, reply.failure()
 }
 
-// get returns a description, and where the redirects led.
-func get[T any, P interface {
-	*T
-	reply
-}](ctx context.Context, client *web.Client, address *url.URL) (described *T, at *url.URL, _ error) {
-	err := client.Get(ctx, web.Request{URL: web.With(address, "f", "json")}, func(r web.Reply) error {
-		described, at = new(T), r.URL
-		return decode(r, P(described))
+func asJSON(address *url.URL) web.Request { return web.Request{URL: web.With(address, "f", "json")} }
+
+func (s *server) describe(ctx context.Context, address *url.URL) (*description, error) {
+	return web.Get(ctx, s.client, asJSON(address), func(r web.Reply) (*description, error) {
+		d, err := decode[description](r)
+		d.address = r.URL
+		return &d, err
 	})
-	return described, at, err
 }
 
 func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
@@ -90,7 +84,7 @@ func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
 		failed
 		Layers, Tables []entry
 	}
-	listed, _, err := get[listing](ctx, s.client, s.address)
+	listed, err := web.Get(ctx, s.client, asJSON(s.address), decode[listing])
 	if err != nil {
 		return nil, err
 	}
@@ -102,95 +96,6 @@ func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
 	return layers, nil
 }
 
-// description is what a layer says of itself.
-type description struct {
-	failed
-	Name, CopyrightText          string
-	GeometryType                 string
-	HasZ, HasM                   bool
-	ObjectIDField, GlobalIDField string
-	MaxRecordCount               int
-	Fields                       []field
-	TypeIDField                  string
-	Types                        []struct {
-		ID   any
-		Name string
-	}
-	EditingInfo struct{ LastEditDate, DataLastEditDate int64 }
-	Extent      struct {
-		XMin, YMin, XMax, YMax any // Each is a number, or "NaN".
-		SpatialReference       json.RawMessage
-	}
-}
-
-type field struct {
-	Name, Type, Alias string
-	Domain            struct {
-		CodedValues []struct {
-			Code any
-			Name string
-		}
-	}
-}
-
-// revision is empty unless the layer tells when it was last edited.
-func (d *description) revision() string {
-	if d.EditingInfo.LastEditDate == 0 && d.EditingInfo.DataLastEditDate == 0 {
-		return ""
-	}
-	return fmt.Sprint(d.EditingInfo.LastEditDate, "-", d.EditingInfo.DataLastEditDate)
-}
-
-// fieldOf returns the name of the first field of a type, or "".
-func (d *description) fieldOf(kind string) string {
-	for _, f := range d.Fields {
-		if f.Type == kind {
-			return f.Name
-		}
-	}
-	return ""
-}
-
-// column keeps a field's codes as they are, and explains them in its description.
-func (d *description) column(f field) spool.Column {
-	var parts, codes []string
-	if f.Alias != "" && !strings.EqualFold(f.Alias, f.Name) {
-		parts = append(parts, f.Alias)
-	}
-	explain := func(code any, name string) {
-		if number, isNumber := code.(float64); isNumber {
-			code = strconv.FormatFloat(number, 'f', -1, 64)
-		}
-		codes = append(codes, fmt.Sprint(code, " = ", name))
-	}
-	for _, v := range f.Domain.CodedValues {
-		explain(v.Code, v.Name)
-	}
-	if codes == nil && strings.EqualFold(f.Name, d.TypeIDField) {
-		for _, t := range d.Types {
-			explain(t.ID, t.Name)
-		}
-	}
-	if codes != nil {
-		parts = append(parts, "Codes: "+strings.Join(codes, "; "))
-	}
-	return spool.Column{Name: f.Name, Type: esrijson.TypeOf(f.Type), Description: strings.Join(parts, ". ")}
-}
-
-func (d *description) box() *geo.Extent {
-	var corners []float64
-	for _, corner := range []any{d.Extent.XMin, d.Extent.YMin, d.Extent.XMax, d.Extent.YMax} {
-		if number, isNumber := corner.(float64); isNumber {
-			corners = append(corners, number)
-		}
-	}
-	system, err := esrijson.System(d.Extent.SpatialReference)
-	if err != nil || len(corners) < 4 {
-		return nil
-	}
-	return geo.Outline(system, corners[0], corners[1], corners[2], corners[3])
-}
-
 // namesNow matches a filter that can give other features though none was edited.
 var namesNow = regexp.MustCompile(`(?i)current_|\bnow\b|getdate|getutcdate|sysdate`)
 
@@ -198,8 +103,7 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	if _, err := strconv.ParseUint(r.Layer, 10, 32); err != nil {
 		return about, service.Invalidf("%q is not the number of a layer; name the source again", r.Layer)
 	}
-	address := web.At(s.address, s.address.Path+"/"+r.Layer)
-	d, address, err := get[description](ctx, s.client, address)
+	d, err := s.describe(ctx, web.At(s.address, s.address.Path+"/"+r.Layer))
 	if err != nil {
 		return about, err
 	}
@@ -212,7 +116,7 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	}
 
 	l := &layer{description: d, client: s.client, where: cmp.Or(r.Where, "1=1"), into: into}
-	l.query = web.With(web.At(address, strings.TrimSuffix(address.Path, "/")+"/query"), "f", "")
+	l.query = web.With(web.At(d.address, strings.TrimSuffix(d.address.Path, "/")+"/query"), "f", "")
 	l.idField = cmp.Or(d.ObjectIDField, d.fieldOf("esriFieldTypeOID"))
 	if len(d.Fields) == 0 || l.idField == "" {
 		return about, service.Invalidf("it is not a layer of features with object IDs; choose another")
@@ -220,15 +124,15 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	if err := l.read(ctx); err != nil {
 		return about, err
 	}
-	after, _, err := get[description](ctx, s.client, address)
-	if err == nil && after.revision() != d.revision() {
+	after, err := s.describe(ctx, d.address)
+	if err != nil {
+		return about, err
+	}
+	if after.revision() != d.revision() {
 		return about, service.Unsteadyf("it was edited while it was read")
 	}
 
 	// Object IDs change when a layer is loaded afresh, and global ones do not.
-	about.Key = []string{l.idField}
-	if l.globalID != "" {
-		about.Key = []string{l.globalID}
-	}
-	return about, err
+	about.Key = []string{cmp.Or(l.globalID, l.idField)}
+	return about, nil
 }

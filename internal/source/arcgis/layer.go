@@ -3,7 +3,6 @@ package arcgis
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -33,79 +32,81 @@ type layer struct {
 	noPost   atomic.Bool
 }
 
-// ask makes a query. A long one is a POST, if the server takes that.
-func (l *layer) ask(ctx context.Context, read func(web.Reply) error, pairs ...string) error {
+// ask makes a query, and returns what parse makes of the reply. A long one is a POST, if the server takes that.
+func ask[T any](ctx context.Context, l *layer, parse func(web.Reply) (T, error), pairs ...string) (T, error) {
 	const longestGet = 1800
-	address := web.With(l.query, append(pairs, "f", "json")...)
-	if len(address.RawQuery) > longestGet && !l.noPost.Load() {
-		form := web.With(new(url.URL), append(pairs, "f", "json")...).Query()
-		err := l.client.Get(ctx, web.Request{URL: l.query, Method: http.MethodPost, Form: form}, read)
-		f, _ := errors.AsType[*web.Failure](err)
-		if f == nil || !slices.Contains([]int{403, 404, 405, 501}, f.Status) {
-			return err
+	get := asJSON(web.With(l.query, pairs...))
+	if len(get.URL.RawQuery) > longestGet && !l.noPost.Load() {
+		form := asJSON(web.With(new(url.URL), pairs...)).URL.Query()
+		reply, err := web.Get(ctx, l.client, web.Request{URL: l.query, Method: http.MethodPost, Form: form}, parse)
+		if !web.HasStatus(err, 403, 404, 405, 501) {
+			return reply, err
 		}
 		l.noPost.Store(true)
 	}
-	return l.client.Get(ctx, web.Request{URL: address}, read)
+	return web.Get(ctx, l.client, get, parse)
 }
 
-func (l *layer) count(ctx context.Context) (count int, _ error) {
-	read := func(r web.Reply) error {
-		var counted struct {
-			failed
-			Count *int
-		}
-		if err := decode(r, &counted); err != nil {
-			return err
-		}
-		if counted.Count == nil {
-			return web.Garbled("the reply does not have the count that was asked for")
-		}
-		count = *counted.Count
-		return service.CheckCount(count)
+func parseCount(r web.Reply) (int, error) {
+	counted, err := decode[struct {
+		failed
+		Count *int
+	}](r)
+	if err != nil {
+		return 0, err
 	}
-	err := l.ask(ctx, read, "where", l.where, "returnCountOnly", "true")
-	return count, err
+	if counted.Count == nil {
+		return 0, web.Garbled("the reply does not have the count that was asked for")
+	}
+	return *counted.Count, service.CheckCount(*counted.Count)
 }
 
-// ids returns the object IDs in order. Some servers cap even that list, so it may take several.
-func (l *layer) ids(ctx context.Context, count int) (ids []int64, _ error) {
-	read := func(r web.Reply) error {
-		var listed struct {
-			failed
-			ObjectIDs []int64
-		}
-		err := decode(r, &listed)
-		if err == nil {
-			ids = append(ids, listed.ObjectIDs...)
-		}
-		return err
+// parseIDs returns the IDs in a reply, in order and each once.
+func parseIDs(r web.Reply) ([]int64, error) {
+	listed, err := decode[struct {
+		failed
+		ObjectIDs []int64
+	}](r)
+	slices.Sort(listed.ObjectIDs)
+	return slices.Compact(listed.ObjectIDs), err
+}
+
+// ids returns the object IDs in order. The layer has stated their count.
+func (l *layer) ids(ctx context.Context, count int) ([]int64, error) {
+	ids, err := ask(ctx, l, parseIDs, "where", l.where, "returnIdsOnly", "true", "orderByFields", "")
+	if err == nil && 0 < len(ids) && len(ids) < count {
+		ids, err = l.idsInParts(ctx, count)
 	}
-	where, order := l.where, ""
-	for range limits.SourcePages {
-		before := len(ids)
-		if err := l.ask(ctx, read, "where", where, "returnIdsOnly", "true", "orderByFields", order); err != nil {
+	if err == nil && len(ids) != count {
+		return nil, service.Unsteadyf("it states %d features, and lists %d different IDs", count, len(ids))
+	}
+	return ids, err
+}
+
+// idsInParts is for a server that caps even the list of IDs. It asks for them in order, each time from where the
+// last part ended.
+func (l *layer) idsInParts(ctx context.Context, count int) (ids []int64, _ error) {
+	where := l.where
+	for parts := 0; parts < limits.SourcePages && len(ids) < count; parts++ {
+		part, err := ask(ctx, l, parseIDs, "where", where, "returnIdsOnly", "true", "orderByFields", l.idField)
+		if err != nil {
 			return nil, err
 		}
-		slices.Sort(ids)
-		ids = slices.Compact(ids)
-		if len(ids) >= count || len(ids) == before {
+		if len(ids) > 0 { // A server that ignores the bound sends some again.
+			part = slices.DeleteFunc(part, func(id int64) bool { return id <= ids[len(ids)-1] })
+		}
+		if len(part) == 0 {
 			break
 		}
-		if order == "" { // A part of the list is of use only if it is the start.
-			ids, order = nil, l.idField
-			continue
-		}
+		ids = append(ids, part...)
 		where = fmt.Sprintf("(%s) AND %s > %d", l.where, l.idField, ids[len(ids)-1])
-	}
-	if len(ids) != count {
-		return nil, service.Unsteadyf("it states %d features, and lists %d different IDs", count, len(ids))
 	}
 	return ids, nil
 }
 
 func (l *layer) read(ctx context.Context) error {
-	l.dates, l.globalID = map[string]bool{}, cmp.Or(l.GlobalIDField, l.fieldOf("esriFieldTypeGlobalID"))
+	l.dates = map[string]bool{}
+	l.globalID = cmp.Or(l.GlobalIDField, l.fieldOf("esriFieldTypeGlobalID"))
 	for _, f := range l.Fields {
 		if esrijson.TypeOf(f.Type) != "" {
 			l.into.Declare(l.column(f))
@@ -113,7 +114,7 @@ func (l *layer) read(ctx context.Context) error {
 		l.dates[f.Name] = f.Type == "esriFieldTypeDate"
 	}
 	l.into.Spatial = l.GeometryType != ""
-	count, err := l.count(ctx)
+	count, err := ask(ctx, l, parseCount, "where", l.where, "returnCountOnly", "true")
 	if err != nil {
 		return err
 	}
@@ -139,9 +140,8 @@ func (l *layer) read(ctx context.Context) error {
 func (l *layer) readPages(ctx context.Context, ids []int64) error {
 	const mostNamed, largest, heavyBytes = 2000, 32_000, 8 << 20
 	l.size = min(cmp.Or(max(l.MaxRecordCount, 0), 1000), mostNamed)
-	if len(ids) > l.size*limits.SourcePages {
-		return service.Invalidf("it has more than the limit of %d pages; publish it in parts with --where",
-			limits.SourcePages)
+	if err := service.CheckPages((len(ids) + l.size - 1) / l.size); err != nil {
+		return err
 	}
 	size, isCapped := l.size, false
 	for rest := ids; len(rest) > 0; {
@@ -156,7 +156,8 @@ func (l *layer) readPages(ctx context.Context, ids []int64) error {
 		}
 		heaviest := 1
 		for _, p := range pages {
-			isCapped, heaviest = isCapped || p.requests > 1, max(heaviest, p.bytes)
+			isCapped = isCapped || p.requests > 1
+			heaviest = max(heaviest, p.bytes)
 			if err := l.keep(p); err != nil {
 				return err
 			}

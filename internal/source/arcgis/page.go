@@ -29,7 +29,7 @@ type page struct {
 
 func (l *layer) keep(p *page) error {
 	if l.into.CRS.Known() && p.system.Known() && !p.system.Equal(l.into.CRS) {
-		return service.Unsteadyf("its pages are in different coordinate systems")
+		return service.ErrMixedSystems
 	}
 	l.into.CRS = cmp.Or(l.into.CRS, p.system)
 	hasGlobalID := func(v spool.Value) bool { return v.Name == l.globalID && !v.IsNull() }
@@ -64,13 +64,9 @@ func (l *layer) fill(ctx context.Context, p *page) error {
 			choice = []string{"where", fmt.Sprintf("(%s) AND %s >= %s AND %[2]s <= %[4]s",
 				l.where, l.idField, wanted[0], wanted[len(wanted)-1])}
 		}
-		var fresh int
-		read := func(r web.Reply) (err error) {
-			fresh, err = l.take(p, r)
-			return err
-		}
+		take := func(r web.Reply) (int, error) { return l.take(p, r) }
 		p.requests++
-		err := l.ask(ctx, read, append(choice, "outFields", "*", "returnGeometry", "true",
+		fresh, err := ask(ctx, l, take, append(choice, "outFields", "*", "returnGeometry", "true",
 			"returnZ", flag(l.HasZ), "returnM", flag(l.HasM))...)
 		switch {
 		case byRange && (web.MayBeTooMuch(err) || err == nil && fresh == 0):
@@ -94,20 +90,21 @@ func flag(isSet bool) string {
 
 // take puts a reply's features in a page, and counts those that it lacked.
 func (l *layer) take(p *page, r web.Reply) (fresh int, err error) {
-	var set struct {
+	set, err := decode[struct {
 		failed
 		HasZ, HasM       bool
 		SpatialReference json.RawMessage
 		Features         []struct{ Attributes, Geometry json.RawMessage }
-	}
-	if err := decode(r, &set); err != nil {
+	}](r)
+	if err != nil {
 		return 0, err
 	}
 	system, err := esrijson.System(set.SpatialReference)
 	if err != nil {
 		return 0, web.Garbled("its spatial reference cannot be read")
 	}
-	p.system, p.bytes = cmp.Or(system, p.system), p.bytes+len(r.Body)
+	p.system = cmp.Or(system, p.system)
+	p.bytes += len(r.Body)
 	shapes := esrijson.Shapes(system, set.HasZ || l.HasZ, set.HasM || l.HasM)
 	var parts geojson.Parts
 	for _, raw := range set.Features {

@@ -4,15 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
-	"portolan/internal/format/geojson"
 	"portolan/internal/format/spool"
 	"portolan/internal/geo/crs"
 	"portolan/internal/source/service"
@@ -60,12 +55,13 @@ func (it *items) filter(ctx context.Context, r service.Request) error {
 	return nil
 }
 
-// read returns the key.
+// read gives every feature to the sink, and returns the columns that identify one, if any do.
 func (it *items) read(ctx context.Context) ([]string, error) {
 	pager := service.Pager{
 		Query: it.query, SizeKey: "limit", OffsetKey: "offset", Get: it.get, Keep: it.keep, Sink: it.into,
 	}
-	it.into.Spatial, it.into.CRS = true, crs.Default
+	it.into.Spatial = true
+	it.into.CRS = crs.Default
 	if it.complete {
 		for _, c := range it.columns {
 			it.into.Declare(c)
@@ -82,82 +78,19 @@ func (it *items) read(ctx context.Context) ([]string, error) {
 			it.into.Declare(c)
 		}
 	}
-	if err := it.into.Only.Check(it.into.Columns); err != nil || !pager.Identified || it.idsDiffer || !it.started {
+	if err := it.into.Only.Check(it.into.Columns); err != nil {
 		return nil, err
+	}
+	if !pager.Identified || it.idsDiffer || !it.started {
+		return nil, nil
 	}
 	return []string{it.idColumn}, nil
 }
 
-var acceptFeatures = http.Header{"Accept": {"application/geo+json, application/json;q=0.9"}}
-
-func (it *items) get(ctx context.Context, address *url.URL) (page service.Page, _ error) {
-	err := it.client.Get(ctx, web.Request{URL: address, Header: acceptFeatures}, func(r web.Reply) (err error) {
-		page, err = parse(r, web.Param(address, "crs"))
-		return err
-	})
-	return page, err
-}
-
-// parse gives each feature its ID as a first value without a name. The page's context is its CRS,
-// after a "y" if that axis comes first.
-func parse(r web.Reply, asked string) (page service.Page, _ error) {
-	var reply struct {
-		Features                      *[]json.RawMessage
-		Links                         []link
-		NumberMatched, NumberReturned json.RawMessage
-		CRS                           json.RawMessage
-		Description, Detail, Message  string // Each is some servers' account of an error.
-	}
-	if err := r.JSON(&reply); err != nil {
-		return page, err
-	}
-	if reply.Features == nil {
-		said := cmp.Or(reply.Description, reply.Detail, reply.Message)
-		return page, web.Garbled("the reply is not a list of features (%s)", web.Clip(cmp.Or(said, string(r.Body))))
-	}
-	returned := service.Count(string(reply.NumberReturned))
-	if returned != service.Unknown && returned != len(*reply.Features) {
-		return page, web.Garbled("a page states %d features, and has %d", returned, len(*reply.Features))
-	}
-	page.Matched = service.Count(string(reply.NumberMatched))
-	if next := find(reply.Links, "next"); next != nil {
-		page.Next = next.Href
-	}
-
-	stated := strings.Trim(r.Header.Get("Content-Crs"), "<> ")
-	system, _ := crs.Parse(cmp.Or(stated, crs.Default.Code))
-	switch old := geojson.CRS(reply.CRS); {
-	case stated == "" && old.Known(): // GeoJSON's own member always has x first.
-		page.Context = "x" + cmp.Or(old.Code, old.Definition)
-	case stated == "" && asked != "" && len(*reply.Features) > 0:
-		return page, errUnstatedCRS
-	case system.NorthFirst():
-		page.Context = "y" + system.Code
-	default:
-		page.Context = "x" + system.Code
-	}
-
-	var parts geojson.Parts
-	for _, raw := range *reply.Features {
-		id, properties, shape, err := parts.Feature(raw)
-		if err != nil {
-			return page, service.Invalidf("the feature %.80q cannot be read: %v; leave it out with --where", id.Text, err)
-		}
-		f := service.Feature{ID: service.LastingID(string(id.Text)), Values: slices.Insert(properties, 0, id), Shape: shape}
-		if f.ID == "" {
-			f.Values[0] = spool.Value{}
-		}
-		page.Features = append(page.Features, f)
-	}
-	return page, nil
-}
-
-var errUnstatedCRS = errors.New("the server does not say whether its features are in the CRS that was asked for")
-
 func (it *items) keep(page service.Page) error {
 	for _, f := range page.Features {
 		if !it.started {
-			it.start(page.Context, f)
+			it.start(page.System, f)
 		}
 		id, own := &f.Values[0], it.ownID(f)
 		if own != nil || id.IsNull() {
@@ -187,10 +120,11 @@ func (it *items) ownID(f service.Feature) *spool.Value {
 }
 
 // start takes the CRS from the first page, and names the column of the IDs as a GeoJSON file's would be.
-func (it *items) start(system string, first service.Feature) {
-	it.started, it.idColumn = true, cmp.Or(it.idColumn, "id")
-	it.into.CRS, _ = crs.Parse(system[1:]) // The publisher is told of an unknown one.
-	it.into.Swapped = system[0] == 'y'
+func (it *items) start(system service.System, first service.Feature) {
+	it.started = true
+	it.idColumn = cmp.Or(it.idColumn, "id")
+	it.into.CRS, _ = crs.Parse(system.CRS) // The publisher is told of an unknown one.
+	it.into.Swapped = system.NorthFirst
 	if own := it.ownID(first); own != nil && !bytes.Equal(own.Text, first.Values[0].Text) {
 		it.idColumn = "feature_id"
 	}

@@ -12,9 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"portolan/internal/format/geojson"
-	"portolan/internal/format/spool"
-	"portolan/internal/geo"
 	"portolan/internal/geo/crs"
 	"portolan/internal/source/service"
 	"portolan/internal/source/web"
@@ -64,22 +61,19 @@ func find(links []link, relation string) (found *link) {
 var acceptJSON = http.Header{"Accept": {"application/json, application/schema+json;q=0.9"}}
 
 // describe gets a document below the collections.
-func (a *api) describe(ctx context.Context, path string, into any) error {
+func describe[T any](ctx context.Context, a *api, path string) (T, error) {
 	address := web.At(a.address, a.address.Path+path)
 	request := web.Request{URL: web.With(address, "bbox", "", "datetime", "", "crs", ""), Header: acceptJSON}
-	err := a.client.Get(ctx, request, func(r web.Reply) error { return r.JSON(into) })
+	document, err := web.Get(ctx, a.client, request, web.JSON[T])
 	if isRefusal(err) && request.URL.RawQuery != "" { // The other parameters may also be only for the items.
 		request.URL.RawQuery = ""
-		return a.client.Get(ctx, request, func(r web.Reply) error { return r.JSON(into) })
+		return web.Get(ctx, a.client, request, web.JSON[T])
 	}
-	return err
+	return document, err
 }
 
 // isRefusal reports whether a server has said that it does not have or understand something.
-func isRefusal(err error) bool {
-	f, _ := errors.AsType[*web.Failure](err)
-	return f != nil && slices.Contains([]int{400, 401, 403, 404, 405, 406, 501}, f.Status)
-}
+func isRefusal(err error) bool { return web.HasStatus(err, 400, 401, 403, 404, 405, 406, 501) }
 
 type collection struct {
 	ID, Title, ItemType string
@@ -98,11 +92,12 @@ func (a *api) Layers(ctx context.Context) (layers []service.Layer, _ error) {
 	if a.collection != "" {
 		return []service.Layer{{ID: a.collection, Name: a.collection}}, nil
 	}
-	var listed struct {
+	type listing struct {
 		Collections []collection
 		Links       []link
 	}
-	if err := a.describe(ctx, "", &listed); err != nil {
+	listed, err := describe[listing](ctx, a, "")
+	if err != nil {
 		return nil, err
 	}
 	if find(listed.Links, "next") != nil {
@@ -127,10 +122,7 @@ func (c *collection) about() service.About {
 	if len(boxes) > 0 && len(boxes[0]) >= 4 && system.Equal(crs.Default) {
 		box := boxes[0]
 		upper := box[len(box)/2:]
-		about.Box = &geo.Extent{MinX: box[0], MinY: box[1], MaxX: upper[0], MaxY: upper[1]}
-		if box[0] > upper[0] {
-			about.Box.MaxX += 360
-		}
+		about.Box = service.Box(box[0], box[1], upper[0], upper[1])
 	}
 	return about
 }
@@ -145,57 +137,9 @@ func (c *collection) ownCRS() string {
 	return c.StorageCRS
 }
 
-// types gives Iceberg's type for each of JSON Schema's, with its format.
-var types = map[string]string{
-	"integer": "long", "number": "double", "boolean": "boolean", "string": "string",
-	"string date": "date", "string date-time": "timestamp", "string time": "time",
-}
-
-// schema is what a collection says of its properties.
-type schema struct {
-	columns  []spool.Column
-	complete bool   // The features have all these columns.
-	idColumn string // It is empty unless the schema names it.
-}
-
-func (a *api) schemaOf(ctx context.Context, c *collection, path string) (s schema, _ error) {
-	var document struct{ Properties json.RawMessage }
-	s.complete = find(c.Links, "schema") != nil
-	var err error
-	if s.complete {
-		err = a.describe(ctx, path+"/schema", &document)
-	} else if find(c.Links, "queryables") != nil {
-		err = a.describe(ctx, path+"/queryables", &document)
-	}
-	if err != nil && !isRefusal(err) {
-		return s, err
-	}
-	properties, _ := new(geojson.Parts).Members(document.Properties) // Without them, the values show their types.
-	for _, p := range properties {
-		var said struct {
-			Type, Format, Title, Description string
-			Role                             string `json:"x-ogc-role"`
-			Reference                        string `json:"$ref"`
-		}
-		_ = json.Unmarshal(p.Text, &said) // A list of types says nothing here.
-		if strings.HasPrefix(said.Format, "geometry") || said.Role == "primary-geometry" || said.Reference != "" {
-			continue
-		}
-		column := spool.Column{Name: p.Name, Type: cmp.Or(types[said.Type+" "+said.Format], types[said.Type])}
-		if description := cmp.Or(said.Description, said.Title); !strings.EqualFold(description, p.Name) {
-			column.Description = description
-		}
-		if said.Role == "id" {
-			s.idColumn = p.Name
-		}
-		s.columns = append(s.columns, column)
-	}
-	return s, nil
-}
-
 func (a *api) Read(ctx context.Context, r service.Request, into *service.Sink) (service.About, error) {
-	var c collection
-	if err := a.describe(ctx, "/"+r.Layer, &c); err != nil {
+	c, err := describe[collection](ctx, a, "/"+r.Layer)
+	if err != nil {
 		return service.About{}, err
 	}
 	about := c.about()

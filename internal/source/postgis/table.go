@@ -21,7 +21,7 @@ type table struct {
 	estimate  int64 // This is about how many rows it has.
 
 	selected []string      // These are the expressions, with that of the main geometry last.
-	formats  []int16       // Each is zero for text, or one for bytes.
+	formats  []int16       // Each expression comes asText or asBytes.
 	values   []spool.Value // These have the name and the kind of each of the others.
 
 	srid    int
@@ -57,7 +57,7 @@ func (t *table) describe(ctx context.Context, r service.Request) (key []string, 
 		}
 		column, valueKind := columnOf(name, kind, modifier)
 		column.Description = comment
-		expression, format := quote(name), int16(0)
+		expression, format := quote(name), asText
 		switch {
 		case isShape:
 			r.Notef("its first geometry is the table's, and %q is kept as text", name)
@@ -67,10 +67,10 @@ func (t *table) describe(ctx context.Context, r service.Request) (key []string, 
 		case kind == "bool":
 			expression += "::text"
 		case kind == "bytea":
-			format = 1
+			format = asBytes
 		}
 		t.into.Declare(column)
-		t.selected, t.formats = append(t.selected, expression), append(t.formats, format)
+		t.choose(expression, format)
 		t.values = append(t.values, spool.Value{Name: name, Kind: valueKind})
 		if row[6] != "" {
 			key = append(key, name)
@@ -78,11 +78,22 @@ func (t *table) describe(ctx context.Context, r service.Request) (key []string, 
 		}
 	}
 	if geometry != "" {
-		t.selected, t.formats = append(t.selected, geometry), append(t.formats, 1)
+		t.choose(geometry, asBytes)
 		t.into.Spatial = true
 	}
 	slices.SortFunc(key, func(a, b string) int { return cmp.Compare(places[a], places[b]) })
 	return key, nil
+}
+
+// These are the forms in which the server can send a value.
+const (
+	asText int16 = iota
+	asBytes
+)
+
+func (t *table) choose(expression string, format int16) {
+	t.selected = append(t.selected, expression)
+	t.formats = append(t.formats, format)
 }
 
 // read streams the rows. The server takes only one statement in this kind of request, whatever the filter has.
@@ -109,7 +120,8 @@ func (t *table) read(ctx context.Context, where string) error {
 				return service.Invalidf("its geometries have the SRIDs %d and %d; publish a view that transforms them to one",
 					t.srid, srid)
 			}
-			f.Shape, t.srid, sawShape = shape, srid, true
+			f.Shape, t.srid = shape, srid
+			sawShape = true
 		}
 		if err := t.into.Add(f); err != nil {
 			return err

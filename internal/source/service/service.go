@@ -68,6 +68,25 @@ func CheckCount(count int) error {
 	return Invalidf("it has more than the limit of %d features; publish it in parts with --where", limits.SourceFeatures)
 }
 
+// CheckPages refuses a layer with too many pages.
+func CheckPages(count int) error {
+	if count <= limits.SourcePages {
+		return nil
+	}
+	return Invalidf("it has more than the limit of %d pages; publish it in parts with --where", limits.SourcePages)
+}
+
+// ErrMixedSystems is the error for a layer whose pages do not agree on their CRS.
+var ErrMixedSystems = Unsteadyf("its pages are in different coordinate systems")
+
+// Box returns the extent of a box in degrees, whose west is the greater if it crosses the antimeridian.
+func Box(west, south, east, north float64) *geo.Extent {
+	if west > east {
+		east += 360
+	}
+	return &geo.Extent{MinX: west, MinY: south, MaxX: east, MaxY: north}
+}
+
 // Feature is one row.
 type Feature struct {
 	ID     string // It is empty unless the service has one that lasts.

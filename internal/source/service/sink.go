@@ -40,7 +40,8 @@ func (s *Sink) sample(shape []byte) {
 			s.samples = append(s.samples, [2]float64{x, y})
 		}
 	}
-	_, _ = (&wkb.Walker{Curves: true, Visit: first}).Walk(shape) // The publish reports one that is not sound.
+	walker := wkb.Walker{Curves: true, Visit: first}
+	_, _ = walker.Walk(shape) // The publish reports one that is not sound.
 }
 
 // These are what a publisher can say of a service's axes.

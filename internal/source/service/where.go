@@ -38,7 +38,8 @@ func ParseConditions(where string) (all Conditions) {
 			c.number, _ = new(big.Rat).SetString(c.Value)
 		}
 		c.isText = m[5] == ""
-		all, where = append(all, c), where[len(m[0]):]
+		all = append(all, c)
+		where = where[len(m[0]):]
 		if strings.TrimSpace(m[6]) == "" {
 			return all
 		}
@@ -69,6 +70,7 @@ func (c Condition) holds(v spool.Value) bool {
 		number, _ := new(big.Rat).SetString(value)
 		order = number.Cmp(c.number)
 	}
+	// Each operator has the signs of the orders that meet it, as "<>" has those of less and of greater.
 	return strings.Contains(c.Operator, [...]string{"<", "=", ">"}[order+1])
 }
 

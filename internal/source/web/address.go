@@ -32,10 +32,11 @@ func WithoutSecrets(u *url.URL) (plain *url.URL, secrets []string) {
 // NameOf returns the name in a parameter.
 func NameOf(pair string) string {
 	name, _, _ := strings.Cut(pair, "=")
-	if unescaped, err := url.QueryUnescape(name); err == nil {
-		return unescaped
+	unescaped, err := url.QueryUnescape(name)
+	if err != nil {
+		return name
 	}
-	return name
+	return unescaped
 }
 
 // Param returns the value of a parameter, whose name may be in any case.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -31,8 +32,8 @@ type Failure struct {
 // Refused returns the failure for an error that a server has stated. said is the server's own text.
 func Refused(status int, said string) *Failure {
 	said = Clip(said)
-	f := &Failure{Status: status, Message: strings.TrimSpace(fmt.Sprint("the server answered ", status, " ",
-		http.StatusText(status)))}
+	f := &Failure{Status: status}
+	f.Message = strings.TrimSpace(fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
 	f.passing = status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
 	if said != "" {
@@ -67,8 +68,8 @@ func Garbled(format string, args ...any) *Failure {
 	return &Failure{Message: fmt.Sprintf(format, args...) + "; check the address, or try again later", passing: true}
 }
 
-// ErrTooLarge is the failure for a reply past the limit.
-var ErrTooLarge = &Failure{Status: http.StatusRequestEntityTooLarge, Message: fmt.Sprintf(
+// errTooLarge is the failure for a reply past the limit.
+var errTooLarge = &Failure{Status: http.StatusRequestEntityTooLarge, Message: fmt.Sprintf(
 	"a reply is larger than the limit of %d MiB; publish the layer in parts with --where", limits.SourceReplyBytes>>20)}
 
 func (f *Failure) Error() string { return f.Message }
@@ -88,28 +89,37 @@ func (f *Failure) Is(family error) bool {
 	return false
 }
 
+// HasStatus reports whether an error is a failure with one of some statuses.
+func HasStatus(err error, statuses ...int) bool {
+	f, ours := errors.AsType[*Failure](err)
+	return ours && slices.Contains(statuses, f.Status)
+}
+
 // MayBeTooMuch reports whether a request for fewer features could succeed where one has failed.
 func MayBeTooMuch(err error) bool {
 	f, ours := errors.AsType[*Failure](err)
-	return ours && f.wait == 0 && tooMuch[f.Status]
+	return ours && f.wait == 0 && HasStatus(f, 400, 413, 414, 422, 500, 502, 504)
 }
-
-var tooMuch = map[int]bool{400: true, 413: true, 414: true, 422: true, 500: true, 502: true, 504: true}
 
 func refusal(response *http.Response) *Failure {
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // The status says enough without it.
 	f := Refused(response.StatusCode, strings.ToValidUTF8(string(said), ""))
-	after := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
-		f.wait = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(after); err == nil {
-		f.wait = max(0, time.Until(at))
-	}
+	f.wait = pauseOf(response.Header.Get("Retry-After"))
 	if f.passing && f.wait > limits.SourceWaitSeconds*time.Second {
 		f.passing = false
 		f.Message += fmt.Sprintf(", as it asks for a pause of %v", f.wait.Round(time.Second))
 	}
 	return f
+}
+
+// pauseOf reads the header Retry-After, which is a number of seconds or a time. Anything else is no pause.
+func pauseOf(header string) time.Duration {
+	seconds, err := strconv.ParseUint(header, 10, 32)
+	if err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	at, _ := http.ParseTime(header)
+	return max(0, time.Until(at))
 }
 
 // Unreached returns the failure for an error of the network, whose own text would give the address away.

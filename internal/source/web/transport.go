@@ -89,7 +89,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	ctx := request.Context()
-	if proxy, _ := t.Proxy(request); proxy != nil {
+	proxy, _ := t.Proxy(request) // The transport reports one that cannot be used.
+	if proxy != nil {
 		ctx = context.WithValue(ctx, proxied{}, true)
 	}
 	sent := request.Clone(ctx)
@@ -105,7 +106,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !t.private.Load() {
+	if !t.private.Load() { // The source has shown that it is public, so no link or redirect may lead inside.
 		t.publicOnly.Store(true)
 	}
 	response.Request = request // A redirect starts from this, so it must not have the credentials.

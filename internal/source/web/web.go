@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"portolan/internal/base/bounded"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/retry"
 )
@@ -67,9 +68,8 @@ func (c *Client) Do(ctx context.Context, r Request, read func(*http.Response) er
 
 func (c *Client) attempt(ctx context.Context, r Request, read func(*http.Response) error) error {
 	if resume := c.resume.Load(); resume != nil {
-		select {
-		case <-time.After(time.Until(*resume)):
-		case <-ctx.Done():
+		if err := retry.Pause(ctx, time.Until(*resume)); err != nil {
+			return err
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL.String(), strings.NewReader(r.Form.Encode()))
@@ -117,34 +117,35 @@ type Reply struct {
 	URL    *url.URL // It is where the redirects led.
 }
 
-// Get is Do for a reply that is held in memory.
-func (c *Client) Get(ctx context.Context, r Request, read func(Reply) error) error {
-	return c.Do(ctx, r, func(response *http.Response) error {
+// Get is Client.Do for a reply that is held in memory. It returns what parse makes of that.
+func Get[T any](ctx context.Context, c *Client, r Request, parse func(Reply) (T, error)) (parsed T, _ error) {
+	err := c.Do(ctx, r, func(response *http.Response) error {
 		slow := time.AfterFunc(limits.SourceReplySeconds*time.Second, func() { _ = response.Body.Close() })
 		defer slow.Stop()
-		var whole bytes.Buffer
-		whole.Grow(int(min(max(response.ContentLength, 0), limits.SourceReplyBytes)) + bytes.MinRead)
-		size, err := whole.ReadFrom(io.LimitReader(response.Body, limits.SourceReplyBytes+1))
+		whole, fits, err := bounded.ReadAll(response.Body, limits.SourceReplyBytes)
 		if err != nil {
 			return err
 		}
-		if size > limits.SourceReplyBytes {
-			return ErrTooLarge
+		if !fits {
+			return errTooLarge
 		}
-		text := bytes.TrimPrefix(whole.Bytes(), []byte("\ufeff"))
-		return read(Reply{Body: text, Header: response.Header, URL: response.Request.URL})
+		text := bytes.TrimPrefix(whole, []byte("\ufeff"))
+		parsed, err = parse(Reply{Body: text, Header: response.Header, URL: response.Request.URL})
+		return err
 	})
+	return parsed, err
 }
 
-// JSON decodes the reply.
-func (r Reply) JSON(into any) error {
-	switch {
-	case len(bytes.TrimSpace(r.Body)) == 0:
-		return Garbled("the reply is empty")
-	case !utf8.Valid(r.Body):
-		return Garbled("the reply is not UTF-8 text")
-	case json.Unmarshal(r.Body, into) != nil:
-		return Garbled("the reply is cut short, or is not the JSON that was asked for")
+// JSON decodes a reply.
+func JSON[T any](r Reply) (decoded T, _ error) {
+	if len(bytes.TrimSpace(r.Body)) == 0 {
+		return decoded, Garbled("the reply is empty")
 	}
-	return nil
+	if !utf8.Valid(r.Body) {
+		return decoded, Garbled("the reply is not UTF-8 text")
+	}
+	if err := json.Unmarshal(r.Body, &decoded); err != nil {
+		return decoded, Garbled("the reply is cut short, or is not the JSON that was asked for")
+	}
+	return decoded, nil
 }

@@ -25,8 +25,10 @@ func (f *features) filter(ctx context.Context, where string) error {
 		return service.Invalidf("for a WFS, --where takes comparisons that are joined by AND, such as " +
 			"\"kind = 'park' AND area > 10\", or a filter in XML")
 	}
-	if err := conditions.Check(f.columns); err != nil && f.columns != nil {
-		return err
+	if f.columns != nil {
+		if err := conditions.Check(f.columns); err != nil {
+			return err
+		}
 	}
 	nothing := service.Conditions{conditions[0], conditions[0]}
 	nothing[0].Operator, nothing[1].Operator = "=", "<>"

@@ -12,7 +12,6 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/format/spool"
 	"portolan/internal/source/service"
-	"portolan/internal/source/web"
 )
 
 // parser reads one page. It leaves each feature's geometry as XML, in its Shape.
@@ -44,9 +43,10 @@ func (s *schema) parse(document []byte, onlyCounts bool) (page service.Page, _ e
 		root, _ = token.(xml.StartElement)
 	}
 	if root.Name.Local != "FeatureCollection" {
-		return page, web.Garbled("the reply is not a list of features (%s)", web.Clip(string(document)))
+		return page, service.NotAPage(string(document))
 	}
-	page.Matched, page.Next = service.Count(attribute(root, "numberMatched")), attribute(root, "next")
+	page.Matched = service.Count(attribute(root, "numberMatched"))
+	page.Next = attribute(root, "next")
 	_, err := p.children(func(child xml.StartElement, _ int64) error {
 		if child.Name.Local != "member" {
 			return garbled(p.Skip())
@@ -57,10 +57,10 @@ func (s *schema) parse(document []byte, onlyCounts bool) (page service.Page, _ e
 	})
 	// Servers that stream their reply write 0 before they know better.
 	returned := service.Count(attribute(root, "numberReturned"))
-	if err == nil && !onlyCounts && returned > 0 && returned != len(page.Features) {
-		return page, web.Garbled("a page states %d features, and has %d", returned, len(page.Features))
+	if err != nil || onlyCounts || returned == 0 {
+		return page, err
 	}
-	return page, err
+	return page, page.CheckLength(returned)
 }
 
 // children calls read with each element in the present one and its offset. It returns the text of one that has none.

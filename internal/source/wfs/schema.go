@@ -3,7 +3,6 @@ package wfs
 import (
 	"cmp"
 	"context"
-	"encoding/xml"
 	"regexp"
 	"slices"
 
@@ -45,19 +44,19 @@ type schema struct {
 }
 
 func (s *server) describe(ctx context.Context, name string) (*schema, error) {
-	var document struct {
+	type definitions struct {
 		Elements []element     `xml:"element"`
 		Types    []complexType `xml:"complexType"`
 	}
 	address := web.With(s.address, "REQUEST", "DescribeFeatureType", "TYPENAMES", name, "TYPENAME", name)
-	err := s.get(ctx, address, func(text []byte) error {
-		document.Elements, document.Types = nil, nil
-		return garbled(xml.Unmarshal(text, &document))
-	})
+	document, err := get(ctx, s, address, decode[definitions])
+	if err != nil {
+		return nil, err
+	}
 	described := &schema{types: map[string]string{}}
 	own := slices.IndexFunc(document.Elements, func(e element) bool { return e.Name == local(name) })
-	if err != nil || own < 0 {
-		return described, err
+	if own < 0 {
+		return described, nil
 	}
 	typeName := local(document.Elements[own].Type)
 	at := slices.IndexFunc(document.Types, func(t complexType) bool { return t.Name == typeName })
@@ -71,7 +70,8 @@ func (s *server) describe(ctx context.Context, name string) (*schema, error) {
 		}
 		if (types[kind] != "" || kind == "string") && (e.MaxOccurs == "" || e.MaxOccurs == "1") {
 			column := spool.Column{Name: e.Name, Type: cmp.Or(types[kind], kind), Description: e.Description}
-			described.columns, described.types[e.Name] = append(described.columns, column), column.Type
+			described.columns = append(described.columns, column)
+			described.types[e.Name] = column.Type
 		}
 	}
 	described.isTable = described.geometryName == ""

@@ -19,11 +19,11 @@ import (
 	"portolan/internal/source/web"
 )
 
-var path = regexp.MustCompile(`(?i)/(wfs|ows|WFSServer)/?$`)
+var usualPath = regexp.MustCompile(`(?i)/(wfs|ows|WFSServer)/?$`)
 
 // Is reports whether an address says that it is of a WFS.
 func Is(u *url.URL) bool {
-	return strings.EqualFold(web.Param(u, "service"), "wfs") || path.MatchString(u.Path)
+	return strings.EqualFold(web.Param(u, "service"), "wfs") || usualPath.MatchString(u.Path)
 }
 
 type server struct {
@@ -62,28 +62,33 @@ type featureType struct {
 
 var (
 	declaration = regexp.MustCompile(`^\s*<\?xml[^>]*\?>`)
-	encoding    = regexp.MustCompile(`encoding=["']([^"']+)`)
+	charset     = regexp.MustCompile(`encoding=["']([^"']+)`)
 	exception   = regexp.MustCompile(`<(\w+:)?(Service)?ExceptionReport\b`)
 )
 
-// get gives a document to read, in UTF-8 and without its declaration.
-func (s *server) get(ctx context.Context, address *url.URL, read func([]byte) error) error {
-	return s.client.Get(ctx, web.Request{URL: address}, func(r web.Reply) error {
+// get returns what parse makes of a document, which is in UTF-8 and has no declaration.
+func get[T any](ctx context.Context, s *server, address *url.URL, parse func([]byte) (T, error)) (T, error) {
+	return web.Get(ctx, s.client, web.Request{URL: address}, func(r web.Reply) (none T, _ error) {
 		start := declaration.Find(r.Body)
 		document := r.Body[len(start):]
-		if name := encoding.FindSubmatch(start); name != nil && !bytes.EqualFold(name[1], []byte("utf-8")) {
+		if name := charset.FindSubmatch(start); name != nil && !bytes.EqualFold(name[1], []byte("utf-8")) {
 			named, err := text.Encoding(string(name[1]))
 			if err != nil {
-				return web.Garbled("the reply is in an encoding that is not known")
+				return none, web.Garbled("the reply is in an encoding that is not known")
 			}
 			document, _ = named.NewDecoder().Bytes(document) // Decoders replace what they cannot read.
 		}
 		// An error can also follow the first features, when the status has been sent.
 		if bytes.Contains(document, []byte("ExceptionReport")) && exception.Match(document) {
-			return web.Refused(http.StatusBadRequest, string(document[exception.FindIndex(document)[0]:]))
+			return none, web.Refused(http.StatusBadRequest, string(document[exception.FindIndex(document)[0]:]))
 		}
-		return read(document)
+		return parse(document)
 	})
+}
+
+func decode[T any](document []byte) (decoded T, _ error) {
+	err := xml.Unmarshal(document, &decoded)
+	return decoded, garbled(err)
 }
 
 func garbled(err error) error {
@@ -97,12 +102,8 @@ func (s *server) readCapabilities(ctx context.Context) error {
 	if s.capabilities != nil {
 		return nil
 	}
-	var c capabilities
 	address := web.With(s.address, "REQUEST", "GetCapabilities", "ACCEPTVERSIONS", "2.0.0")
-	err := s.get(ctx, address, func(document []byte) error {
-		c = capabilities{}
-		return garbled(xml.Unmarshal(document, &c))
-	})
+	c, err := get(ctx, s, address, decode[capabilities])
 	if err != nil {
 		return err
 	}
@@ -129,14 +130,11 @@ func (s *server) Layers(ctx context.Context) (layers []service.Layer, _ error) {
 }
 
 func (t featureType) box() *geo.Extent {
-	var e geo.Extent
-	if _, err := fmt.Sscan(t.Lower+" "+t.Upper, &e.MinX, &e.MinY, &e.MaxX, &e.MaxY); err != nil {
+	var west, south, east, north float64
+	if _, err := fmt.Sscan(t.Lower+" "+t.Upper, &west, &south, &east, &north); err != nil {
 		return nil
 	}
-	if e.MinX > e.MaxX {
-		e.MaxX += 360
-	}
-	return &e
+	return service.Box(west, south, east, north)
 }
 
 func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink) (about service.About, _ error) {
