@@ -120,7 +120,7 @@ func settingUpdates(source *state.Head, names []string) (updates []table.Update)
 func graft(h, source *state.Head, onto *table.Snapshot) (updates []table.Update) {
 	schemas := slices.Clone(h.Table.Metadata.Schemas())
 	schemaID := func(s *iceberg.Schema) int {
-		found, added := FindSchema(schemas, s)
+		found, added := state.FindSchema(schemas, s)
 		if added {
 			schemas = append(schemas, found)
 			updates = append(updates, table.NewAddSchemaUpdate(found))
@@ -149,18 +149,6 @@ func graft(h, source *state.Head, onto *table.Snapshot) (updates []table.Update)
 	}
 	current := schemaID(source.Table.Metadata.CurrentSchema())
 	return append(updates, table.NewSetCurrentSchemaUpdate(current), state.SetMain(*parent))
-}
-
-// FindSchema returns the one of schemas that equals s, or else a copy of s with an unused ID.
-func FindSchema(schemas []*iceberg.Schema, s *iceberg.Schema) (_ *iceberg.Schema, added bool) {
-	next := 0
-	for _, existing := range schemas {
-		if existing.Equals(s) {
-			return existing, false
-		}
-		next = max(next, existing.ID+1)
-	}
-	return iceberg.NewSchemaWithIdentifiers(next, s.IdentifierFieldIDs, s.Fields()...), true
 }
 
 func withLayoutsOf(h, source *state.Head) (*state.Head, error) {

@@ -10,8 +10,8 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/collection/banned"
 	"portolan/internal/collection/contents"
-	"portolan/internal/collection/purged"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/review/gates"
@@ -207,7 +207,7 @@ func (p *Plan) bringsBackFeatures(ctx context.Context, next *contents.Version) (
 	current := contents.New(p.ws, p.Head, p.Base)
 	defer current.Close()
 	changed, before := next.Glance(p.changed()), current.Glance(p.Base.Assets)
-	returned, err := purged.FindFeatures(ctx, main.Marks, changed, before, p.job.key())
+	returned, err := banned.FindFeatures(ctx, main.Marks, changed, before, p.job.key())
 	for _, r := range returned {
 		reasons = append(reasons, fmt.Sprintf("%s has the feature %s, which was purged from %s (%s); "+
 			"take it out of the source", r.Asset, r.Feature, p.job.ID, r.Reason))
@@ -239,7 +239,7 @@ func (p *Plan) bringsBackPurged(ctx context.Context, next *contents.Version) (re
 
 	current := contents.New(p.ws, p.Head, p.Base)
 	defer current.Close()
-	returned, err := purged.Find(ctx, main.Marks, next.Glance(others), current.Rows())
+	returned, err := banned.Find(ctx, main.Marks, next.Glance(others), current.Rows())
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"portolan/internal/catalog/relocate"
+	"portolan/internal/collection/state"
 )
 
 // This file lists, as deleted, the files of a parent snapshot that Portolan did not write.
@@ -111,17 +112,8 @@ func (w *snapshotWriter) asDeleted(spec iceberg.PartitionSpec, entry iceberg.Man
 // listed as unpartitioned, which is enough, because engines match it by its path.
 func (w *snapshotWriter) specOf(f iceberg.DataFile) iceberg.PartitionSpec {
 	own := w.Table.Metadata.PartitionSpecByID(int(f.SpecID()))
-	if own == nil || !hasSources(w.schema, *own) {
+	if own == nil || !state.HasSources(w.schema, *own) {
 		return w.spec
 	}
 	return *own
-}
-
-func hasSources(schema *iceberg.Schema, spec iceberg.PartitionSpec) bool {
-	for _, f := range spec.Fields() {
-		if _, found := schema.FindFieldByID(f.SourceID()); !found {
-			return false
-		}
-	}
-	return true
 }

@@ -111,15 +111,12 @@ func (w *snapshotWriter) chooseSchema() ([]table.Update, error) {
 
 // useSchema reuses an equal schema or takes the next ID, as every catalog does.
 func (w *snapshotWriter) useSchema(schema *iceberg.Schema) []table.Update {
-	w.schema = schema
-	for _, existing := range w.Table.Metadata.Schemas() {
-		if existing.Equals(w.schema) {
-			w.schema = existing
-			return []table.Update{table.NewSetCurrentSchemaUpdate(existing.ID)}
-		}
-		w.schema.ID = max(w.schema.ID, existing.ID+1)
+	found, added := state.FindSchema(w.Table.Metadata.Schemas(), schema)
+	w.schema = found
+	if added {
+		return []table.Update{table.NewAddSchemaUpdate(found), table.NewSetCurrentSchemaUpdate(lastAdded)}
 	}
-	return []table.Update{table.NewAddSchemaUpdate(w.schema), table.NewSetCurrentSchemaUpdate(lastAdded)}
+	return []table.Update{table.NewSetCurrentSchemaUpdate(found.ID)}
 }
 
 // lastAdded stands, in an update, for the ID of the schema or the spec that was added before it.
@@ -129,17 +126,12 @@ const lastAdded = -1
 // table's, in place of one that the Python tool chose or whose column is gone. One
 // that an engine chose stays, for the files that engines write.
 func (w *snapshotWriter) chooseSpec() (updates []table.Update) {
-	specs := w.Table.Metadata.PartitionSpecs()
-	id := lastAdded
-	if at := slices.IndexFunc(specs, func(s iceberg.PartitionSpec) bool { return s.NumFields() == 0 }); at >= 0 {
-		w.spec, id = specs[at], specs[at].ID()
-	} else {
-		next := 0
-		for _, s := range specs {
-			next = max(next, s.ID()+1)
-		}
-		w.spec = iceberg.NewPartitionSpecID(next)
-		updates = append(updates, table.NewAddPartitionSpecUpdate(&w.spec, false))
+	spec, added := w.Unpartitioned()
+	w.spec = spec
+	id := spec.ID()
+	if added {
+		id = lastAdded
+		updates = append(updates, table.NewAddPartitionSpecUpdate(&spec, false))
 	}
 	if w.plan.Base.Python || !w.SpecFits(w.schema) {
 		updates = append(updates, table.NewSetDefaultSpecUpdate(id))

@@ -8,8 +8,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"portolan/internal/collection/banned"
 	"portolan/internal/collection/increment"
-	"portolan/internal/collection/purged"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/review/rowset"
 )
@@ -66,7 +66,7 @@ func (e *erasing) doom(ctx context.Context, p *piece) error {
 	}
 	p.doomed, p.reasons = roaring.Flip(p.live, 0, uint64(p.Rows)), map[string]*roaring.Bitmap{}
 	for _, mark := range e.bans {
-		ban, err := purged.BanOf(mark)
+		ban, err := banned.BanOf(mark)
 		if err != nil {
 			return err
 		}

@@ -13,8 +13,8 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
+	"portolan/internal/collection/banned"
 	"portolan/internal/collection/increment"
-	"portolan/internal/collection/purged"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/review/dataset"
@@ -155,7 +155,7 @@ func (p *Plan) checkFound() error {
 			return err
 		}
 		before := slices.ContainsFunc(p.head.Marks.Bans(), func(mark ledger.Mark) bool {
-			ban, err := purged.BanOf(mark)
+			ban, err := banned.BanOf(mark)
 			return err == nil && ban.Has(rowset.HashKey(parts))
 		})
 		if !p.seen[typed] && !before {
@@ -189,7 +189,7 @@ func (p *Plan) Commit(ctx context.Context, ws *workspace.Workspace) error {
 	if err := ws.CheckErasable(ctx, h); err != nil {
 		return err
 	}
-	mark := ledger.Mark{Action: ledger.Redact, Reason: p.opts.Reason, Features: purged.NewBan(p.key, p.hashes).Encode()}
+	mark := ledger.Mark{Action: ledger.Redact, Reason: p.opts.Reason, Features: banned.NewBan(p.key, p.hashes).Encode()}
 	note := fmt.Sprintf("Purged %s from %s", words.Count(len(p.opts.Features), "feature"), h.ID)
 	_, err := ws.Commit(ctx, h, h.Marked(mark), workspace.Note(note, p.opts.Reason))
 	return err

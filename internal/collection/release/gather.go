@@ -11,7 +11,6 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
-	"portolan/internal/collection/conform"
 	"portolan/internal/collection/increment"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/publish"
@@ -28,7 +27,7 @@ type gathering struct {
 	workspace.Start
 	files      *intake.Files
 	increments *increment.Work
-	table      *conform.Table
+	table      *engineTable
 	writes     *publish.Writes
 	was        []columns.Field // the last version's schema, with its IDs
 
@@ -42,17 +41,17 @@ type gathering struct {
 
 // part is one data file.
 type part struct {
-	file    *conform.File // nil for an asset that has no rows
+	file    *dataFile // nil for an asset that has no rows
 	name    string
 	fields  []columns.Field
-	need    conform.Need
+	need    need
 	carried bool // it is an asset already
 
 	path   string
 	source *ingest.Source // nil if it cannot be published as it is
 }
 
-func (g *gathering) gather(ctx context.Context, files []*conform.File) error {
+func (g *gathering) gather(ctx context.Context, files []*dataFile) error {
 	files, err := g.gatherSets(ctx, files)
 	if err != nil {
 		return err
@@ -66,7 +65,7 @@ func (g *gathering) gather(ctx context.Context, files []*conform.File) error {
 		}
 	}
 	for _, f := range files {
-		g.writes.Rows += f.Live()
+		g.writes.Rows += f.live()
 		key, _ := g.Head.Key(f.FilePath())
 		if a := unlisted[key]; a.InTable() {
 			delete(unlisted, key)
@@ -95,17 +94,17 @@ func (g *gathering) gather(ctx context.Context, files []*conform.File) error {
 
 // carry notes an asset whose file the engine has left. It may have lost rows, and its columns may
 // have been dropped or renamed.
-func (g *gathering) carry(a state.Asset, f *conform.File) {
+func (g *gathering) carry(a state.Asset, f *dataFile) {
 	p := &part{file: f, name: a.Name, fields: g.Base.Shapes[a.Shape], carried: true}
-	if !g.keepsColumns(p.fields) || (f != nil && !f.Dead.IsEmpty()) {
-		p.need = conform.Rewrite
+	if !g.keepsColumns(p.fields) || (f != nil && !f.dead.IsEmpty()) {
+		p.need = needsRewrite
 	}
 	g.parts = append(g.parts, p)
 }
 
 // keepsColumns reports whether the table still has an asset's columns, under their names.
 func (g *gathering) keepsColumns(fields []columns.Field) bool {
-	was, is := parquetfile.Bind(g.was), parquetfile.Bind(g.table.Fields)
+	was, is := parquetfile.Bind(g.was), parquetfile.Bind(g.table.fields)
 	for path, field := range parquetfile.Bind(fields) {
 		if was[path].ID != is[path].ID || !columns.Holds(is[path], field) {
 			return false
@@ -114,9 +113,9 @@ func (g *gathering) keepsColumns(fields []columns.Field) bool {
 	return true
 }
 
-func (g *gathering) examine(ctx context.Context, f *conform.File) (err error) {
+func (g *gathering) examine(ctx context.Context, f *dataFile) (err error) {
 	p := &part{file: f, name: g.freeName(path.Base(f.FilePath()))}
-	p.path, err = g.table.Local(ctx, f)
+	p.path, err = g.table.local(ctx, f)
 	if err != nil {
 		return err
 	}
@@ -127,9 +126,9 @@ func (g *gathering) examine(ctx context.Context, f *conform.File) (err error) {
 	} else if !errors.Is(err, backend.ErrUnsupported) {
 		return err
 	}
-	p.need = g.table.Examine(file, f)
-	if !f.Dead.IsEmpty() {
-		p.need = conform.Rewrite
+	p.need = g.table.examine(file, f)
+	if !f.dead.IsEmpty() {
+		p.need = needsRewrite
 	}
 	g.parts = append(g.parts, p)
 	return nil
@@ -149,9 +148,9 @@ func (g *gathering) freeName(file string) string {
 // type, because a version's columns are those of its files. If none does, the smallest
 // is written again.
 func (g *gathering) cover() {
-	missing := parquetfile.Bind(g.table.Fields)
+	missing := parquetfile.Bind(g.table.fields)
 	for _, p := range g.parts {
-		if p.need == conform.Rewrite {
+		if p.need == needsRewrite {
 			return
 		}
 		for path, field := range parquetfile.Bind(p.fields) {
@@ -169,7 +168,7 @@ func (g *gathering) cover() {
 	smallest := slices.MinFunc(g.parts, func(a, b *part) int {
 		return cmp.Or(cmp.Compare(a.size(), b.size()), cmp.Compare(a.name, b.name))
 	})
-	smallest.need = conform.Rewrite
+	smallest.need = needsRewrite
 }
 
 func (p *part) size() int64 {
@@ -182,7 +181,7 @@ func (p *part) size() int64 {
 // add makes a part one of the inputs, unless it carries over. An engine's file is always
 // copied, because an engine may delete its own files.
 func (g *gathering) add(ctx context.Context, p *part) error {
-	if p.need == conform.Nothing && p.carried {
+	if p.need == needsNothing && p.carried {
 		return nil
 	}
 	source, err := g.conformed(ctx, p)
@@ -193,24 +192,24 @@ func (g *gathering) add(ctx context.Context, p *part) error {
 		source.Name = g.freeName(strings.TrimSuffix(path.Base(p.name), path.Ext(p.name)))
 		g.removed = append(g.removed, p.name)
 	}
-	columns.InheritUnits(source.Parquet.Fields, g.table.Fields)
+	columns.InheritUnits(source.Parquet.Fields, g.table.fields)
 	g.inputs = append(g.inputs, g.files.NewInput(source))
 	return nil
 }
 
 // conformed returns a part's file as it can be published.
 func (g *gathering) conformed(ctx context.Context, p *part) (_ *ingest.Source, err error) {
-	if p.need == conform.Nothing {
+	if p.need == needsNothing {
 		return p.source, nil
 	}
 	var made string
 	switch {
-	case p.need == conform.Geo:
-		made, err = g.table.WithGeo(p.path, p.source.Parquet)
+	case p.need == needsGeo:
+		made, err = g.table.withGeo(p.path, p.source.Parquet)
 	case p.file == nil:
-		made, err = g.table.Rewrite(ctx)
+		made, err = g.table.rewrite(ctx)
 	default:
-		made, err = g.table.Rewrite(ctx, p.file)
+		made, err = g.table.rewrite(ctx, p.file)
 	}
 	if err != nil {
 		return nil, err

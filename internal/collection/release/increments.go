@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"portolan/internal/collection/conform"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
@@ -22,7 +21,7 @@ import (
 // set is an incremental asset, with the table's files that now have its rows.
 type set struct {
 	state.Asset
-	files  []*conform.File
+	files  []*dataFile
 	stayed int64 // So many of its rows are still there.
 }
 
@@ -43,7 +42,7 @@ func fetchPieces(ctx context.Context, ws *workspace.Workspace, start workspace.S
 
 // gatherSets deals with the incremental assets, and returns the files that are none of theirs. If there is
 // such an asset, the engine's own files go to the one that lost the most rows, or else to the largest.
-func (g *gathering) gatherSets(ctx context.Context, files []*conform.File) (others []*conform.File, err error) {
+func (g *gathering) gatherSets(ctx context.Context, files []*dataFile) (others []*dataFile, err error) {
 	var sets []*set
 	owners := map[string]*set{}
 	for _, a := range g.Base.Assets {
@@ -59,13 +58,13 @@ func (g *gathering) gatherSets(ctx context.Context, files []*conform.File) (othe
 		return files, nil
 	}
 
-	var written []*conform.File
+	var written []*dataFile
 	stored := g.Base.Assets.TableKeys()
 	for _, f := range files {
 		key, _ := g.Head.Key(f.FilePath())
 		switch s := owners[key]; {
 		case s != nil:
-			s.files, s.stayed = append(s.files, f), s.stayed+f.Live()
+			s.files, s.stayed = append(s.files, f), s.stayed+f.live()
 		case stored[key]:
 			others = append(others, f)
 		default:
@@ -80,7 +79,7 @@ func (g *gathering) gatherSets(ctx context.Context, files []*conform.File) (othe
 
 	for _, s := range sets {
 		for _, f := range s.files {
-			g.writes.Rows += f.Live()
+			g.writes.Rows += f.live()
 		}
 		if s != heir && s.stayed == s.Rows && g.keepsColumns(g.Base.Shapes[s.Shape]) {
 			continue
@@ -94,7 +93,7 @@ func (g *gathering) gatherSets(ctx context.Context, files []*conform.File) (othe
 
 // export adds an input with a set's rows, as a reader of the table sees them.
 func (g *gathering) export(ctx context.Context, s *set) error {
-	path, err := g.table.Rewrite(ctx, s.files...)
+	path, err := g.table.rewrite(ctx, s.files...)
 	if err != nil {
 		return err
 	}
@@ -110,7 +109,7 @@ func (g *gathering) export(ctx context.Context, s *set) error {
 	if err != nil {
 		return err
 	}
-	columns.InheritUnits(described.Fields, g.table.Fields)
+	columns.InheritUnits(described.Fields, g.table.fields)
 	columns.InheritSettled(described.Fields, g.Base.Shapes[s.Shape])
 	g.renewCovering(&described, s.Asset)
 

@@ -15,7 +15,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
-	"portolan/internal/collection/conform"
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/publish"
@@ -74,10 +73,10 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 	}
 	g := &gathering{
 		Start: start, files: job.Files, increments: job.Increments(),
-		table:  &conform.Table{Table: h.Table, Scratch: ws.Path(layout.Scratch)},
+		table:  &engineTable{Table: h.Table, scratch: ws.Path(layout.Scratch)},
 		writes: &publish.Writes{Snapshot: h.Table.Metadata.CurrentSnapshot()},
 	}
-	defer g.table.Close()
+	defer g.table.close()
 	if err := g.readSchema(ctx); err != nil {
 		return err
 	}
@@ -89,7 +88,7 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 		return err
 	}
 
-	c := &publish.Change{Start: start, Options: job.Options, Always: true, Model: g.table.Fields, Writes: g.writes}
+	c := &publish.Change{Start: start, Options: job.Options, Always: true, Model: g.table.fields, Writes: g.writes}
 	c.Options.Removed = g.removed
 	c.Selection, err = job.Files.Choose(ctx, ws, start, intake.Request{Options: c.Options, Ready: g.inputs})
 	if err != nil {
@@ -117,13 +116,13 @@ func refuseStaleRows(ctx context.Context, ws *workspace.Workspace, start workspa
 // readSchema gives the table's columns the geometry that its last version had.
 func (g *gathering) readSchema(ctx context.Context) error {
 	h := g.Head
-	g.table.Fields = columns.FromIceberg(h.Table.Metadata.CurrentSchema().Fields())
+	g.table.fields = columns.FromIceberg(h.Table.Metadata.CurrentSchema().Fields())
 	if h.Latest() == nil {
 		return nil
 	}
 	g.was = columns.FromIceberg(h.SchemaOf(h.Latest()).Fields())
-	columns.Inherit(g.table.Fields, g.was, g.AfterFields)
-	g.writes.Breaks = columns.Replaced(g.table.Fields, g.was)
+	columns.Inherit(g.table.fields, g.was, g.AfterFields)
+	g.writes.Breaks = columns.Replaced(g.table.fields, g.was)
 
 	// Only a stored file says what kind of edges the geometry has.
 	for _, a := range g.Base.Assets {
@@ -132,14 +131,14 @@ func (g *gathering) readSchema(ctx context.Context) error {
 			files = []rowset.Piece{{File: rowset.File{Key: a.TableFile().Key, Size: a.TableFile().Size}}}
 		}
 		if len(files) > 0 && columns.Primary(g.Base.Shapes[a.Shape]) != nil {
-			return g.table.Learn(ctx, files[0].Key, files[0].Size, g.was)
+			return g.table.learn(ctx, files[0].Key, files[0].Size, g.was)
 		}
 	}
 	return nil
 }
 
 // dataFiles returns the files that have the table's rows, in the order of their paths.
-func (g *gathering) dataFiles(ctx context.Context) ([]*conform.File, error) {
+func (g *gathering) dataFiles(ctx context.Context) ([]*dataFile, error) {
 	entries, err := g.Head.AllEntries(ctx, g.writes.Snapshot)
 	if err != nil {
 		return nil, err
@@ -152,11 +151,11 @@ func (g *gathering) dataFiles(ctx context.Context) ([]*conform.File, error) {
 				g.Head.ID, f.FileFormat(), path.Base(f.FilePath()))
 		}
 	}
-	files, err := g.table.DataFiles(ctx, entries)
+	files, err := g.table.dataFiles(ctx, entries)
 	if err != nil {
 		return nil, err
 	}
-	files = slices.DeleteFunc(files, func(f *conform.File) bool { return f.Live() == 0 && f.Count() > 0 })
-	slices.SortStableFunc(files, func(a, b *conform.File) int { return cmp.Compare(a.FilePath(), b.FilePath()) })
+	files = slices.DeleteFunc(files, func(f *dataFile) bool { return f.live() == 0 && f.Count() > 0 })
+	slices.SortStableFunc(files, func(a, b *dataFile) int { return cmp.Compare(a.FilePath(), b.FilePath()) })
 	return files, nil
 }

@@ -1,6 +1,5 @@
 // Package retain decides what becomes of versions after they are published: it rolls back,
-// withdraws, holds, prunes and purges them, and deletes the files that nothing needs. It works
-// in the catalog alone, and leaves the remote to its callers.
+// withdraws, holds and prunes them. It works in the catalog alone, and leaves the remote to its callers.
 package retain
 
 import (

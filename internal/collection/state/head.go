@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
@@ -273,16 +272,6 @@ func (h *Head) Key(at string) (string, bool) {
 
 // Locate is the reverse of Key.
 func (h *Head) Locate(key string) string { return fence.Folder(h.Table.Metadata) + "/" + key }
-
-// SchemaOf returns the schema with which a snapshot was written.
-func (h *Head) SchemaOf(s *table.Snapshot) *iceberg.Schema {
-	for _, schema := range h.Table.Metadata.Schemas() {
-		if s.SchemaID != nil && schema.ID == *s.SchemaID {
-			return schema
-		}
-	}
-	return h.Table.Metadata.CurrentSchema()
-}
 
 // ForeignRefs returns the Iceberg branches and tags that engines made in the table, by name.
 func (h *Head) ForeignRefs() map[string]table.SnapshotRef {

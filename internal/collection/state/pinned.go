@@ -18,7 +18,11 @@ const nameMappingProperty = "schema.name-mapping.default"
 func (h *Head) PinnedMetadata(s *table.Snapshot, location, manifestList string) ([]byte, error) {
 	metadata := h.Table.Metadata
 	schema := h.SchemaOf(s)
-	specs, unpartitioned := withUnpartitioned(metadata.PartitionSpecs())
+	specs := slices.Clone(metadata.PartitionSpecs())
+	unpartitioned, added := h.Unpartitioned()
+	if added {
+		specs = append(specs, unpartitioned)
+	}
 	lastPartitionID := iceberg.PartitionDataIDStart - 1
 	for _, spec := range specs {
 		lastPartitionID = max(lastPartitionID, spec.LastAssignedFieldID())
@@ -42,7 +46,7 @@ func (h *Head) PinnedMetadata(s *table.Snapshot, location, manifestList string) 
 		"schemas":               []*iceberg.Schema{schema},
 		"current-schema-id":     schema.ID,
 		"partition-specs":       specs,
-		"default-spec-id":       unpartitioned,
+		"default-spec-id":       unpartitioned.ID(),
 		"last-partition-id":     lastPartitionID,
 		"sort-orders":           []table.SortOrder{table.UnsortedSortOrder},
 		"default-sort-order-id": table.UnsortedSortOrderID,
@@ -61,18 +65,6 @@ func (h *Head) PinnedMetadata(s *table.Snapshot, location, manifestList string) 
 func (h *Head) PinnedBasis() string {
 	m := h.Table.Metadata
 	return fmt.Sprint(m.Version(), m.TableUUID(), len(m.PartitionSpecs()), m.Properties()[nameMappingProperty])
-}
-
-// withUnpartitioned returns the specs with one that fits any schema, and the ID of that one.
-func withUnpartitioned(specs []iceberg.PartitionSpec) ([]iceberg.PartitionSpec, int) {
-	unused := 0
-	for _, spec := range specs {
-		if spec.NumFields() == 0 {
-			return specs, spec.ID()
-		}
-		unused = max(unused, spec.ID()+1)
-	}
-	return append(slices.Clone(specs), iceberg.NewPartitionSpecID(unused)), unused
 }
 
 // totalsOf returns the part of a version's summary that engines plan with.

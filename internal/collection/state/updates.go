@@ -72,27 +72,6 @@ func (h *Head) MoveMain(s *table.Snapshot) []table.Update {
 	return append(updates, SetMain(s.SnapshotID))
 }
 
-// SpecFits reports whether a schema has every column that the table is partitioned by.
-func (h *Head) SpecFits(schema *iceberg.Schema) bool {
-	spec := h.Table.Metadata.PartitionSpec()
-	for _, f := range spec.Fields() {
-		if _, found := schema.FindFieldByID(f.SourceID()); !found {
-			return false
-		}
-	}
-	return true
-}
-
-// UnsortUnlessFits drops an engine's sort order if it names a column that schema lacks.
-func (h *Head) UnsortUnlessFits(schema *iceberg.Schema) []table.Update {
-	order := h.Table.Metadata.SortOrder()
-	if order.CheckCompatibility(schema) == nil {
-		return nil
-	}
-	unsorted := table.NewAddSortOrderUpdate(new(table.UnsortedSortOrder))
-	return []table.Update{unsorted, table.NewSetDefaultSortOrderUpdate(-1)}
-}
-
 // Survivor returns the version that is current once those snapshots are gone: the nearest
 // live one that the current one descends from. It is nil if there is none.
 func (h *Head) Survivor(gone map[int64]bool) *table.Snapshot {

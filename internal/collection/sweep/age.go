@@ -42,10 +42,10 @@ const (
 
 func (s *Sweep) judge(ctx context.Context, f file, modified time.Time) (verdict, error) {
 	at, r := f.store.Location(f.key), roundsIn(ctx)
-	if s.discarded[nameOf(at)] || (r != nil && r.doomed[at]) {
+	if s.discarded[Name(at)] || (r != nil && r.doomed[at]) {
 		return remove, nil
 	}
-	settled := s.settled[nameOf(at)]
+	settled := s.settled[Name(at)]
 	unseen := s.shared && !settled && !s.isPrivate(f)
 	running := !settled && !s.writer.IsZero()
 	pending := f.engines && !settled // An engine does not say when it is writing to a table of its own.

@@ -15,9 +15,6 @@ func isFixture(key string) bool {
 	return path.Base(key) == "version-hint.text" || path.Base(key) == store.FolderLock
 }
 
-// Name returns the name by which a sweep knows a file, however its location is spelt.
-func Name(at string) string { return nameOf(at) }
-
 // Grace returns the age below which unused files are spared.
 func (s *Sweep) Grace() time.Duration { return s.grace }
 
@@ -30,23 +27,18 @@ func (s *Sweep) AddEngines(files store.Store, key string) {
 // kept, it is deleted however young it is.
 func (s *Sweep) Discard(at string) {
 	s.Settle(at)
-	s.discarded[nameOf(at)] = true
+	s.discarded[Name(at)] = true
 }
 
 // Release undoes Keep.
-func (s *Sweep) Release(at string) { delete(s.needed, nameOf(at)) }
+func (s *Sweep) Release(at string) { delete(s.needed, Name(at)) }
 
 // Avoid spares all that is in a folder that another catalog may use.
-func (s *Sweep) Avoid(folder string) { s.avoided[nameOf(folder)] = true }
-
-func (s *Sweep) avoids(at string) bool { return len(s.avoided) > 0 && IsBelow(s.avoided, at) }
-
-// Skips reports whether nothing may be changed at a location, for any reason.
-func (s *Sweep) Skips(at string) bool { return s.skipped(at) }
+func (s *Sweep) Avoid(folder string) { s.avoided[Name(folder)] = true }
 
 // IsBelow reports whether a location is one of some folders, which are given by name, or is in one.
 func IsBelow(folders map[string]bool, at string) bool {
-	for name := nameOf(at); strings.Contains(name, "/"); name = name[:strings.LastIndex(name, "/")] {
+	for name := Name(at); strings.Contains(name, "/"); name = name[:strings.LastIndex(name, "/")] {
 		if folders[name] {
 			return true
 		}
@@ -55,4 +47,4 @@ func IsBelow(folders map[string]bool, at string) bool {
 }
 
 // Deleted reports whether Finish has deleted a file, or has found it gone.
-func (s *Sweep) Deleted(at string) bool { return s.deleted[nameOf(at)] }
+func (s *Sweep) Deleted(at string) bool { return s.deleted[Name(at)] }

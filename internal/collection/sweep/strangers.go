@@ -35,9 +35,9 @@ func (s *Sweep) Issued(files store.Store, entries ledger.Ledger) {
 // skipStrangers spares each folder in which a listed file is another catalog's metadata.
 func (s *Sweep) skipStrangers(ctx context.Context, listed []string) {
 	for _, at := range listed {
-		f, name := s.listed[at], nameOf(at)
+		f, name := s.listed[at], Name(at)
 		ours := s.issued[f.store.Location("")]
-		if ours == nil || !strings.HasSuffix(at, ".metadata.json") || s.needed[name] || s.settled[name] || s.skipped(at) {
+		if ours == nil || !strings.HasSuffix(at, ".metadata.json") || s.needed[name] || s.settled[name] || s.Skips(at) {
 			continue
 		}
 		data, err := store.ReadOptional(ctx, f.store, f.key)

@@ -70,8 +70,8 @@ func New(root string, opts backend.CollectOptions, shared bool) (*Sweep, error) 
 	return s, nil
 }
 
-// nameOf gives one name to a file and its relocated copies, however its location is spelt.
-func nameOf(at string) string {
+// Name gives one name to a file and its relocated copies, however its location is spelt.
+func Name(at string) string {
 	if _, local := location.Path(at); local {
 		return relocate.FirstName(location.Fold(location.Spelling(at)))
 	}
@@ -156,13 +156,13 @@ func uncommitted(ctx context.Context, files store.Store, below string) (keys []s
 }
 
 // Keep spares the file at a location.
-func (s *Sweep) Keep(at string) { s.needed[nameOf(at)] = true }
+func (s *Sweep) Keep(at string) { s.needed[Name(at)] = true }
 
 // Leave spares a file too, but does not say that it is this catalog's own.
-func (s *Sweep) Leave(at string) { s.left[nameOf(at)] = true }
+func (s *Sweep) Leave(at string) { s.left[Name(at)] = true }
 
 // Settle says that a commit has named the file, so that no writer is still at work on it.
-func (s *Sweep) Settle(at string) { s.settled[nameOf(at)] = true }
+func (s *Sweep) Settle(at string) { s.settled[Name(at)] = true }
 
 // Skip spares all of a table's folder, because what it needs is not known. The
 // folder may be nil if it was never listed, and why if that is no failure.
@@ -176,8 +176,9 @@ func (s *Sweep) Skip(files store.Store, why error) {
 	s.failures = append(s.failures, why)
 }
 
-func (s *Sweep) skipped(at string) bool {
-	if s.avoids(at) {
+// Skips reports whether nothing may be changed at a location, for any reason.
+func (s *Sweep) Skips(at string) bool {
+	if len(s.avoided) > 0 && IsBelow(s.avoided, at) {
 		return true
 	}
 	for end := len(at); end > 0; end = strings.LastIndex(at[:end], "/") {
@@ -199,8 +200,8 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 			return result, err
 		}
 		f := s.listed[at]
-		name := nameOf(at)
-		if s.needed[name] || s.left[name] || s.skipped(at) || isFixture(f.key) {
+		name := Name(at)
+		if s.needed[name] || s.left[name] || s.Skips(at) || isFixture(f.key) {
 			continue
 		}
 		info, err := f.store.Stat(ctx, f.key)

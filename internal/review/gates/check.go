@@ -1,3 +1,4 @@
+// Package gates checks a version against the rules that its catalog declares.
 package gates
 
 import (
@@ -8,9 +9,13 @@ import (
 	"strings"
 
 	"portolan/internal/base/words"
+	"portolan/internal/config/rules"
 	"portolan/internal/format/columns"
 	"portolan/internal/review/dataset"
 )
+
+// Rules is what a version must satisfy.
+type Rules = rules.Rules
 
 // Candidate is a version that is about to be published.
 type Candidate struct {
@@ -19,7 +24,6 @@ type Candidate struct {
 	PreviousRows *int64 // PreviousRows is the last version's count, or nil if there is none.
 	Breaks       []string
 	Key          []string
-	Scratch      string // Scratch is a folder for the keys that do not fit in memory. The default is the system's.
 
 	// ToLonLat places a vertex of the main geometry, and is nil if that cannot be done.
 	// It is called from several goroutines at once.
@@ -44,21 +48,22 @@ type checker struct {
 	failures map[string]*Failure
 }
 
-// Check returns one failure for each rule that is broken, in the order of Names. It
+// Check returns one failure for each rule that is broken, in the order of [rules.Names]. It
 // reads only the columns that rules are about, and the key of its examples.
-func Check(ctx context.Context, rules Rules, c Candidate) ([]Failure, error) {
-	k := &checker{Candidate: c, rules: rules, failures: map[string]*Failure{}}
-	k.find(requiredColumns, rules.RequiredColumns)
+func Check(ctx context.Context, declared Rules, c Candidate) ([]Failure, error) {
+	k := &checker{Candidate: c, rules: declared, failures: map[string]*Failure{}}
+	k.find(rules.RequiredColumns, declared.RequiredColumns)
 	k.checkCounts()
 	k.checkCRS()
-	if n := len(c.Breaks); rules.NoBreaking && n > 0 {
-		k.fail(noBreaking, int64(n), "the version has "+counted(int64(n), "breaking change"), c.Breaks...)
+	breaks := int64(len(c.Breaks))
+	if declared.NoBreaking && breaks > 0 {
+		k.fail(rules.NoBreaking, breaks, "the version has "+counted(breaks, "breaking change"), c.Breaks...)
 	}
 	if err := k.checkRows(ctx); err != nil {
 		return nil, err
 	}
 	failures := []Failure{}
-	for _, name := range Names {
+	for _, name := range rules.Names {
 		if f := k.failures[name]; f != nil {
 			failures = append(failures, *f)
 		}
@@ -101,23 +106,16 @@ func (k *checker) nearest(name string) string {
 	if len(k.Data.Fields) == 0 {
 		return "the version has no table"
 	}
-	return "the nearest are: " + words.Nearest(name, namesOf(k.Data.Fields))
-}
-
-func namesOf(fields []columns.Field) (names []string) {
-	for _, f := range fields {
-		names = append(names, f.Name)
-	}
-	return names
+	return "the nearest are: " + words.Nearest(name, columns.Names(k.Data.Fields))
 }
 
 func (k *checker) checkCounts() {
 	has := "the version has " + counted(k.Rows, "row")
 	if least := k.rules.MinRows; least != nil && k.Rows < *least {
-		k.fail(minRows, *least-k.Rows, fmt.Sprintf("%s, and must have at least %d", has, *least))
+		k.fail(rules.MinRows, *least-k.Rows, fmt.Sprintf("%s, and must have at least %d", has, *least))
 	}
 	if most := k.rules.MaxRows; most != nil && k.Rows > *most {
-		k.fail(maxRows, k.Rows-*most, fmt.Sprintf("%s, and may have at most %d", has, *most))
+		k.fail(rules.MaxRows, k.Rows-*most, fmt.Sprintf("%s, and may have at most %d", has, *most))
 	}
 	if k.rules.MaxRowChange == nil || k.PreviousRows == nil {
 		return
@@ -125,13 +123,15 @@ func (k *checker) checkCounts() {
 	// A change of exactly the limit must pass, though a limit such as 0.7 is not exact as a float.
 	const slack = 1 + 1e-14
 	was, limit := *k.PreviousRows, *k.rules.MaxRowChange
-	if change := max(k.Rows-was, was-k.Rows); float64(change)*100 > limit*float64(was)*slack {
-		by := ""
-		if was > 0 { // The share is rounded up, so that it never reads as within the limit.
-			by = fmt.Sprintf(", a change of %s%%", number(math.Ceil(float64(change)*1e4/float64(was))/100))
-		}
-		k.fail(maxRowChange, change, fmt.Sprintf("%s and the last had %d%s; the limit is %s%%", has, was, by, number(limit)))
+	change := max(k.Rows-was, was-k.Rows)
+	if float64(change)*100 <= limit*float64(was)*slack {
+		return
 	}
+	message := fmt.Sprintf("%s and the last had %d", has, was)
+	if was > 0 { // The share is rounded up, so that it never reads as within the limit.
+		message += fmt.Sprintf(", a change of %s%%", number(math.Ceil(float64(change)*1e4/float64(was))/100))
+	}
+	k.fail(rules.MaxRowChange, change, message+"; the limit is "+number(limit)+"%")
 }
 
 // primary returns the main geometry, and fails a rule if there is none.
@@ -147,7 +147,7 @@ func (k *checker) checkCRS() {
 	if !k.rules.CRS.Known() {
 		return
 	}
-	field := k.primary(crsRule)
+	field := k.primary(rules.CRS)
 	if field == nil || field.Geometry.CRS.Equal(k.rules.CRS) {
 		return
 	}
@@ -157,7 +157,8 @@ func (k *checker) checkCRS() {
 			examples = append(examples, fmt.Sprintf("%s: column %q is in %s", f.Asset, field.Name, field.Geometry.CRS))
 		}
 	}
-	k.fail(crsRule, 1, fmt.Sprintf("the data is in %s, and must be in %s", field.Geometry.CRS, k.rules.CRS), examples...)
+	message := fmt.Sprintf("the data is in %s, and must be in %s", field.Geometry.CRS, k.rules.CRS)
+	k.fail(rules.CRS, 1, message, examples...)
 }
 
 func counted(n int64, noun string) string {
@@ -174,3 +175,5 @@ func quoted(names []string) string {
 	}
 	return strings.Join(all, ", ")
 }
+
+func number(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"portolan/internal/base/words"
+	"portolan/internal/config/rules"
 	"portolan/internal/format/columns"
+	"portolan/internal/geo/validity"
 	"portolan/internal/review/canon"
 )
 
@@ -54,7 +56,7 @@ func (s *scan) add(name, about string, start func() (test, func() error)) *rowRu
 }
 
 func (k *checker) checkRows(ctx context.Context) error {
-	s, keys := &scan{}, newKeySet(k.Scratch, keyMemory)
+	s, keys := &scan{}, newKeySet("", keyMemory)
 	defer keys.close()
 	k.planNotNull(s)
 	uniqueRule, uniqueFields := k.planUnique(s, keys)
@@ -89,7 +91,7 @@ func (k *checker) checkRows(ctx context.Context) error {
 }
 
 func (k *checker) planNotNull(s *scan) {
-	fields := k.find(notNull, k.rules.NotNull)
+	fields := k.find(rules.NotNull, k.rules.NotNull)
 	if len(fields) == 0 {
 		return
 	}
@@ -98,7 +100,7 @@ func (k *checker) planNotNull(s *scan) {
 	for i, field := range fields {
 		faults[i] = strconv.Quote(field.Name) + " is null"
 	}
-	s.add(notNull, "a required value is null", func() (test, func() error) {
+	s.add(rules.NotNull, "a required value is null", func() (test, func() error) {
 		var found []string
 		return func(_ place, values []canon.Value) (string, error) {
 			found = found[:0]
@@ -117,16 +119,17 @@ func (k *checker) planUnique(s *scan, keys *keySet) (*rowRule, []columns.Field) 
 	if k.rules.UniqueKey {
 		names = k.Key
 		if len(names) == 0 {
-			k.fail(unique, 1,
+			k.fail(rules.Unique, 1,
 				"the rule stands for the collection's key, and it has none; set its key, or name the columns in the rule")
 		}
 	}
-	fields := k.find(unique, names)
+	fields := k.find(rules.Unique, names)
 	if len(fields) == 0 || len(fields) < len(names) {
 		return nil, nil
 	}
 	indexes := s.need(fields...)
-	return s.add(unique, fmt.Sprintf("the key %s is null or repeated", quoted(names)), func() (test, func() error) {
+	about := fmt.Sprintf("the key %s is null or repeated", quoted(names))
+	return s.add(rules.Unique, about, func() (test, func() error) {
 		var key []byte
 		batch := keys.batch()
 		return func(at place, values []canon.Value) (string, error) {
@@ -157,9 +160,9 @@ func (k *checker) planGeometry(s *scan) {
 	if !k.rules.Geometry {
 		return
 	}
-	if field := k.primary(geometry); field != nil {
+	if field := k.primary(rules.Geometry); field != nil {
 		const about = "the geometry is missing or not well-formed"
-		s.addShapeRule(geometry, about, field, func() shapeTest { return newInspector().inspect })
+		s.addShapeRule(rules.Geometry, about, field, func() shapeTest { return validity.NewInspector().Inspect })
 	}
 }
 
@@ -168,18 +171,18 @@ func (k *checker) planWithin(s *scan) {
 	if box == nil {
 		return
 	}
-	field := k.primary(within)
+	field := k.primary(rules.Within)
 	if field == nil {
 		return
 	}
 	if k.ToLonLat == nil {
-		k.fail(within, 1, fmt.Sprintf("data in %s cannot be placed in longitude and latitude; "+
+		k.fail(rules.Within, 1, fmt.Sprintf("data in %s cannot be placed in longitude and latitude; "+
 			"publish it with a CRS that can, or switch the rule off", field.Geometry.CRS))
 		return
 	}
 	about := fmt.Sprintf("the geometry is not within [%s, %s, %s, %s]",
 		number(box[0]), number(box[1]), number(box[2]), number(box[3]))
-	s.addShapeRule(within, about, field, func() shapeTest { return newBoxTest(*box, k.ToLonLat).inspect })
+	s.addShapeRule(rules.Within, about, field, func() shapeTest { return validity.NewBox(*box, k.ToLonLat).Inspect })
 }
 
 // read gives each core a file, or a part of a large one.

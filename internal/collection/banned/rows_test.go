@@ -1,4 +1,4 @@
-package purged
+package banned
 
 import (
 	"path/filepath"

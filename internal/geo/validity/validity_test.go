@@ -1,4 +1,4 @@
-package gates
+package validity
 
 import (
 	"math"
@@ -65,9 +65,9 @@ var shapes = []struct {
 }
 
 func TestFaultsInGeometries(t *testing.T) {
-	in := newInspector()
+	in := NewInspector()
 	for i, c := range shapes {
-		if got := in.inspect(c.wkb); (got == "") != (c.fault == "") || !strings.Contains(got, c.fault) {
+		if got := in.Inspect(c.wkb); (got == "") != (c.fault == "") || !strings.Contains(got, c.fault) {
 			t.Errorf("shape %d: got %q, want %q", i, got, c.fault)
 		}
 	}
@@ -80,13 +80,13 @@ func TestALargeRing(t *testing.T) {
 	for i := range teeth {
 		comb = append(comb, 1000+float64(i%7), float64(2*i), float64(i%5), float64(2*i+1))
 	}
-	testenv.Equal(t, "fault", newInspector().inspect(polygon(loop(comb...))), "")
+	testenv.Equal(t, "fault", NewInspector().Inspect(polygon(loop(comb...))), "")
 	comb[2*teeth+1] += 3
-	testenv.Equal(t, "crosses", strings.Contains(newInspector().inspect(polygon(loop(comb...))), "crosses itself"), true)
+	testenv.Equal(t, "crosses", strings.Contains(NewInspector().Inspect(polygon(loop(comb...))), "crosses itself"), true)
 }
 
 func TestTheSweepAgreesWithComparingAllPairs(t *testing.T) {
-	random, in := rand.New(rand.NewPCG(1, 2)), newInspector()
+	random, in := rand.New(rand.NewPCG(1, 2)), NewInspector()
 	for range 20_000 {
 		var ring []point
 		var xy []float64
@@ -104,7 +104,7 @@ func TestTheSweepAgreesWithComparingAllPairs(t *testing.T) {
 				simple = simple && !crosses && !touches
 			}
 		}
-		if got := in.inspect(polygon(loop(xy...))); (got == "") != simple {
+		if got := in.Inspect(polygon(loop(xy...))); (got == "") != simple {
 			t.Fatalf("%v: got %q", ring, got)
 		}
 	}
@@ -122,9 +122,9 @@ func FuzzInspect(f *testing.F) {
 		f.Add(c.wkb)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		in := newInspector()
-		first := in.inspect(data)
-		testenv.Equal(t, "valid the second time", in.inspect(data) == "", first == "")
+		in := NewInspector()
+		first := in.Inspect(data)
+		testenv.Equal(t, "valid the second time", in.Inspect(data) == "", first == "")
 
 		// The bytes are also vertices on a small grid, where a mirror changes nothing.
 		var rings, mirrored [][]float64
@@ -135,6 +135,6 @@ func FuzzInspect(f *testing.F) {
 			}
 			rings, mirrored = append(rings, loop(xy...)), append(mirrored, loop(yx...))
 		}
-		testenv.Equal(t, "valid in a mirror", in.inspect(polygon(mirrored...)) == "", in.inspect(polygon(rings...)) == "")
+		testenv.Equal(t, "valid in a mirror", in.Inspect(polygon(mirrored...)) == "", in.Inspect(polygon(rings...)) == "")
 	})
 }

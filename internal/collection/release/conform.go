@@ -1,9 +1,4 @@
-// Package conform makes the data files that an engine wrote fit to be pulled.
-//
-// A reader of a table finds columns by ID, and takes geometry's CRS from nowhere. A
-// reader of a file has only the file, so its names must be the table's, and it must
-// say that it is GeoParquet.
-package conform
+package release
 
 import (
 	"context"
@@ -27,41 +22,47 @@ import (
 	"portolan/internal/remote/store"
 )
 
-// Table is a table whose files are being looked at. Close removes the copies that it makes.
-type Table struct {
+// This file makes the data files that an engine wrote fit to be pulled.
+//
+// A reader of a table finds columns by ID, and takes geometry's CRS from nowhere. A
+// reader of a file has only the file, so its names must be the table's, and it must
+// say that it is GeoParquet.
+
+// engineTable is a table as an engine has left it. Its close removes the copies that it makes.
+type engineTable struct {
 	*tables.Table
-	Fields  []columns.Field // its current columns, with their IDs and their geometry
-	Scratch string          // a folder for copies
+	fields  []columns.Field // its current columns, with their IDs and their geometry
+	scratch string          // a folder for copies
 
 	copies   []string
 	fetched  map[string]string // the paths of the copies that were downloaded, by key
 	meanings map[int]parquetfile.Meaning
 }
 
-// Need is what a file lacks.
-type Need int
+// need is what a file lacks.
+type need int
 
 // These are the needs.
 const (
-	Nothing Need = iota
-	Geo          // its footer lacks GeoParquet metadata
-	Rewrite      // its columns are not the table's, or it has lost rows
+	needsNothing need = iota
+	needsGeo          // its footer lacks GeoParquet metadata
+	needsRewrite      // its columns are not the table's, or it has lost rows
 )
 
-// Close removes the copies.
-func (t *Table) Close() {
+// close removes the copies.
+func (t *engineTable) close() {
 	for _, path := range t.copies {
 		_ = os.Remove(path) // The gc command removes any copy that is left.
 	}
 }
 
-func (t *Table) newCopy() string {
-	t.copies = append(t.copies, filepath.Join(t.Scratch, durable.Token()+".parquet"))
+func (t *engineTable) newCopy() string {
+	t.copies = append(t.copies, filepath.Join(t.scratch, durable.Token()+".parquet"))
 	return t.copies[len(t.copies)-1]
 }
 
-// Local returns the path of one of the table's files on this machine, downloading it if need be.
-func (t *Table) Local(ctx context.Context, f iceberg.DataFile) (string, error) {
+// local returns the path of one of the table's files on this machine, downloading it if need be.
+func (t *engineTable) local(ctx context.Context, f iceberg.DataFile) (string, error) {
 	key, inside := location.Within(f.FilePath(), fence.Folder(t.Metadata))
 	if !inside {
 		return "", fault.Errorf(backend.ErrUnsupported, "the table of %s names %s, which is outside its folder; "+
@@ -87,13 +88,13 @@ func (t *Table) Local(ctx context.Context, f iceberg.DataFile) (string, error) {
 	path := t.newCopy()
 	t.fetched[key] = path
 	file := store.File{Key: key, Size: f.FileSizeBytes()}
-	scratch := store.Folder(t.Scratch)
+	scratch := store.Folder(t.scratch)
 	return path, store.Copy(ctx, t.Files, file, scratch, filepath.Base(path), store.PutOptions{}, func(int64) {})
 }
 
-// Learn reads how a stored file says that its geometry is to be read, for the copies to
+// learn reads how a stored file says that its geometry is to be read, for the copies to
 // say the same. was is the schema that the file was stored with.
-func (t *Table) Learn(ctx context.Context, key string, size int64, was []columns.Field) error {
+func (t *engineTable) learn(ctx context.Context, key string, size int64, was []columns.Field) error {
 	file, err := parquetfile.Open(store.ReaderAt(ctx, t.Files, key), size)
 	if err != nil {
 		return fmt.Errorf("%s: %w", t.Files.Location(key), err)
@@ -105,33 +106,33 @@ func (t *Table) Learn(ctx context.Context, key string, size int64, was []columns
 	return nil
 }
 
-// Examine says what a data file lacks. file is nil if it could not be
+// examine says what a data file lacks. file is nil if it could not be
 // published as it is.
-func (t *Table) Examine(file *parquetfile.File, f iceberg.DataFile) Need {
-	table := parquetfile.Bind(t.Fields)
+func (t *engineTable) examine(file *parquetfile.File, f iceberg.DataFile) need {
+	table := parquetfile.Bind(t.fields)
 	if file == nil || !file.HasIDs(table) {
-		return Rewrite
+		return needsRewrite
 	}
 	own := parquetfile.Bind(file.Fields)
 	if len(own) < len(table) && len(f.Partition()) > 0 { // A missing column may be in the partition's values.
-		return Rewrite
+		return needsRewrite
 	}
 	for path, field := range own {
 		if !columns.Holds(table[path], field) {
-			return Rewrite
+			return needsRewrite
 		}
 	}
 	for _, field := range file.Fields {
 		if t.lacksGeo(file, field, table[field.Name]) {
-			return Geo
+			return needsGeo
 		}
 	}
-	return Nothing
+	return needsNothing
 }
 
 // lacksGeo reports whether a file says less of a column's geometry than the table does. An engine
 // that writes geometry knows its CRS at most, and not its edges or its epoch.
-func (t *Table) lacksGeo(file *parquetfile.File, own, inTable columns.Field) bool {
+func (t *engineTable) lacksGeo(file *parquetfile.File, own, inTable columns.Field) bool {
 	if inTable.Geometry == nil {
 		return false
 	}
@@ -148,7 +149,7 @@ func (t *Table) lacksGeo(file *parquetfile.File, own, inTable columns.Field) boo
 }
 
 // write makes a copy with the bytes that fill writes.
-func (t *Table) write(fill func(*os.File) error) (string, error) {
+func (t *engineTable) write(fill func(*os.File) error) (string, error) {
 	path := t.newCopy()
 	f, err := durable.Create(path)
 	if err != nil {
@@ -157,14 +158,14 @@ func (t *Table) write(fill func(*os.File) error) (string, error) {
 	return path, errors.Join(fill(f), f.Close())
 }
 
-// WithGeo returns a copy of the file at path that has the table's geometry metadata.
-func (t *Table) WithGeo(path string, file *parquetfile.File) (string, error) {
+// withGeo returns a copy of the file at path that has the table's geometry metadata.
+func (t *engineTable) withGeo(path string, file *parquetfile.File) (string, error) {
 	src, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer src.Close()
 	isAbsent := func(f columns.Field) bool { return columns.Find(file.Fields, f.Name) == nil }
-	geo := parquetfile.GeoKey(slices.DeleteFunc(slices.Clone(t.Fields), isAbsent), t.meanings)
+	geo := parquetfile.GeoKey(slices.DeleteFunc(slices.Clone(t.fields), isAbsent), t.meanings)
 	return t.write(func(dst *os.File) error { return file.CopyWithGeo(dst, src, geo) })
 }

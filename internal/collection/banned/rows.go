@@ -1,10 +1,10 @@
-// Package purged recognises rows that a purge has deleted, in whatever format they come back.
+// Package banned recognises the rows and the features that a purge has deleted, in whatever format they come back.
 //
 // A purge cannot know which of a file's rows were the cause. So rows count as back only if
 // all those return that the purged file alone had, and an export without one of them passes.
 // A trace is a list of words. One that starts with '=' stands for all the rows of a file, and
 // any other lists, with commas between, the hashes of the rows that only that file had.
-package purged
+package banned
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package retain
+package purge
 
 import (
 	"context"
@@ -88,7 +88,7 @@ func purgeDrafts(ctx context.Context, ws *workspace.Workspace, main *state.Head,
 		}
 	}
 	return ws.Attempts(ctx, main.ID, ws.Load, func(h *state.Head) error {
-		_, err := CommitPurges(ctx, ws, h, marks, fmt.Sprintf("Purged the pre-releases of %s that had purged files", h.ID))
+		_, err := CommitMarks(ctx, ws, h, marks, fmt.Sprintf("Purged the pre-releases of %s that had purged files", h.ID))
 		return err
 	})
 }

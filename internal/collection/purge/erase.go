@@ -1,4 +1,4 @@
-package retain
+package purge
 
 import (
 	"context"
@@ -22,6 +22,7 @@ import (
 	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/scrub"
 	"portolan/internal/collection/basis"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/collection/redact"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
@@ -30,22 +31,22 @@ import (
 )
 
 // Erase deletes what the purge has left in the catalog, once it is committed.
-func (p *Purge) Erase(ctx context.Context, ws *workspace.Workspace) error {
+func (p *Plan) Erase(ctx context.Context, ws *workspace.Workspace) error {
 	return erase(ctx, ws, p.head.ID, p)
 }
 
-// FollowPurges erases after purges that came from the remote, or were cut short.
-func FollowPurges(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
+// Follow erases after purges that came from the remote, or were cut short.
+func Follow(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	done, _ := os.ReadFile(erasedFile(ws, h.ID)) // without it, the work is done again
 	if count := countPurges(h); count == 0 || (string(done) == strconv.Itoa(count) && !isUnerased(h)) {
 		return nil
 	}
-	return erase(ctx, ws, h.ID, new(Purge))
+	return erase(ctx, ws, h.ID, new(Plan))
 }
 
-// ExpectPurged makes the next FollowPurges look again. It comes before a rebase, which may fetch
+// ExpectMore makes the next Follow look again. It comes before a rebase, which may fetch
 // files that were purged here, or leave behind a version that had them.
-func ExpectPurged(ws *workspace.Workspace, id backend.CollectionID) error {
+func ExpectMore(ws *workspace.Workspace, id backend.CollectionID) error {
 	err := os.Remove(erasedFile(ws, id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -65,7 +66,7 @@ func erasedFile(ws *workspace.Workspace, id backend.CollectionID) string {
 
 // erase goes by what is still needed, so it finishes any purge. The plan adds what is known
 // of one that has just been made.
-func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, plan *Purge) error {
+func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, plan *Plan) error {
 	ctx, done := store.Linger(ctx)
 	defer done()
 	if err := basis.Erase(ws.Folder, id); err != nil {
@@ -109,7 +110,7 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 		return err
 	}
 	if swept.Spared > 0 { // The next sync tries again.
-		return ExpectPurged(ws, id)
+		return ExpectMore(ws, id)
 	}
 	return durable.Replace(erasedFile(ws, id), []byte(strconv.Itoa(countPurges(h))))
 }
@@ -118,7 +119,7 @@ func erase(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 func sweepPurged(ctx context.Context, ws *workspace.Workspace, h *state.Head, purged map[int64]string,
 	settled []string,
 ) (none backend.CollectResult, err error) {
-	s, err := NewSweep(ws, backend.CollectOptions{OlderThan: new(time.Duration(0))})
+	s, err := garbage.NewSweep(ws, backend.CollectOptions{OlderThan: new(time.Duration(0))})
 	if err != nil {
 		return none, err
 	}
@@ -141,7 +142,7 @@ func sweepPurged(ctx context.Context, ws *workspace.Workspace, h *state.Head, pu
 
 // EraseFeatures deletes what a purge of features has left in the catalog, once it is committed.
 func EraseFeatures(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) error {
-	return erase(ctx, ws, id, new(Purge))
+	return erase(ctx, ws, id, new(Plan))
 }
 
 // eraseRows takes purged rows out of the pieces that versions share. It returns the files that it replaced.

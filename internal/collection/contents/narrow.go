@@ -1,4 +1,4 @@
-package browse
+package contents
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
 	"portolan/internal/review/dataset"
 )
@@ -14,7 +13,7 @@ import (
 // Narrow returns the rows of two versions for a comparison by key. Of an incremental asset, the rows
 // that both are known to have are set apart in files of one identity, which a comparison counts and
 // does not read. complete says that those files must be readable all the same.
-func Narrow(ctx context.Context, from, to *contents.Version, key []string, complete bool,
+func Narrow(ctx context.Context, from, to *Version, key []string, complete bool,
 ) (older, newer dataset.Set, err error) {
 	older, newer = from.Rows(), to.Rows()
 	for _, is := range to.Record.Assets {

@@ -1,4 +1,5 @@
-package gates
+// Package validity finds what is wrong with a WKB geometry, and says it in words.
+package validity
 
 import (
 	"fmt"
@@ -8,8 +9,8 @@ import (
 	"portolan/internal/geo/wkb"
 )
 
-// inspector finds what is wrong with geometries. It keeps its buffers between them.
-type inspector struct {
+// Inspector finds what is wrong with geometries. It keeps its buffers between them.
+type Inspector struct {
 	walker  wkb.Walker
 	sweep   sweep
 	points  []point // These are the vertices of all rings, without repeats or the closing vertex.
@@ -19,8 +20,9 @@ type inspector struct {
 	fault   string
 }
 
-func newInspector() *inspector {
-	in := &inspector{}
+// NewInspector returns an Inspector, for one goroutine to use.
+func NewInspector() *Inspector {
+	in := &Inspector{}
 	in.walker.Visit = func(p *wkb.Path) {
 		if in.fault == "" {
 			in.fault = in.addPath(p)
@@ -29,8 +31,8 @@ func newInspector() *inspector {
 	return in
 }
 
-// inspect returns the first fault in a WKB geometry, or "".
-func (in *inspector) inspect(data []byte) string {
+// Inspect returns the first fault in a WKB geometry, or "".
+func (in *Inspector) Inspect(data []byte) string {
 	if data == nil {
 		return "the geometry is null"
 	}
@@ -67,7 +69,7 @@ func isEmptyPoint(p *wkb.Path) bool {
 	return math.IsNaN(x) && math.IsNaN(y)
 }
 
-func (in *inspector) addPath(p *wkb.Path) (fault string) {
+func (in *Inspector) addPath(p *wkb.Path) (fault string) {
 	if p.Kind == wkb.Polygon && !p.Hole {
 		in.shell = none
 	}
@@ -96,7 +98,7 @@ func (in *inspector) addPath(p *wkb.Path) (fault string) {
 	return fault
 }
 
-func (in *inspector) addRing(start int, hole bool) (fault string) {
+func (in *Inspector) addRing(start int, hole bool) (fault string) {
 	first, end := in.points[start], len(in.points)-1
 	switch {
 	case first != in.points[end]:
@@ -111,49 +113,4 @@ func (in *inspector) addRing(start int, hole bool) (fault string) {
 	in.points = in.points[:end]
 	in.rings = append(in.rings, ring{start: int32(start), end: int32(end), shell: in.shell})
 	return ""
-}
-
-// boxTest finds a vertex that is outside a box of degrees.
-type boxTest struct {
-	walker   wkb.Walker
-	box      [4]float64
-	toLonLat func(x, y float64) (lon, lat float64)
-	fault    string
-}
-
-func newBoxTest(box [4]float64, toLonLat func(x, y float64) (lon, lat float64)) *boxTest {
-	b := &boxTest{box: box, toLonLat: toLonLat}
-	b.walker.Visit = b.visit
-	return b
-}
-
-func (b *boxTest) inspect(data []byte) string {
-	b.fault = ""
-	if data == nil {
-		return ""
-	}
-	if _, err := b.walker.Walk(data); err != nil {
-		return fmt.Sprintf("the geometry cannot be read (%v)", err)
-	}
-	return b.fault
-}
-
-func (b *boxTest) visit(p *wkb.Path) {
-	if isEmptyPoint(p) {
-		return
-	}
-	for i := 0; i < p.Len() && b.fault == ""; i++ {
-		if lon, lat := b.toLonLat(p.XY(i)); !b.holds(lon, lat) {
-			b.fault = fmt.Sprintf("a vertex is at longitude %.9g, latitude %.9g", lon, lat)
-		}
-	}
-}
-
-// holds lets data that crosses the antimeridian run on past 180 degrees, if the box does.
-func (b *boxTest) holds(lon, lat float64) bool {
-	west, east := b.box[0], b.box[2]
-	if west > east {
-		return between(lat, b.box[1], b.box[3]) && (between(lon, west, east+360) || between(lon, west-360, east))
-	}
-	return between(lat, b.box[1], b.box[3]) && between(lon, west, east)
 }

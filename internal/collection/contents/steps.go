@@ -1,4 +1,4 @@
-package browse
+package contents
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/zeebo/xxh3"
 
-	"portolan/internal/collection/contents"
 	"portolan/internal/format/columns"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/dataset"
@@ -18,7 +17,7 @@ import (
 // files of their own. This file compares two versions by those alone.
 
 // bySteps returns nil if the versions in between do not have such files, or if those are not small.
-func bySteps(ctx context.Context, from, to *contents.Version, name string) (before, after []dataset.File, err error) {
+func bySteps(ctx context.Context, from, to *Version, name string) (before, after []dataset.File, err error) {
 	removed, added, found, err := stepsBetween(ctx, from, to, name)
 	if err == nil && !found {
 		added, removed, found, err = stepsBetween(ctx, to, from, name)
@@ -45,7 +44,7 @@ func bySteps(ctx context.Context, from, to *contents.Version, name string) (befo
 }
 
 // stepsBetween goes back from the newer version until the asset has the rows of the older.
-func stepsBetween(ctx context.Context, older, newer *contents.Version, name string,
+func stepsBetween(ctx context.Context, older, newer *Version, name string,
 ) (removed, added []rowset.Piece, found bool, err error) {
 	goal, _ := older.Record.Assets.Find(name)
 	h, record := newer.Head, newer.Record

@@ -1,4 +1,4 @@
-package retain
+package purge
 
 import (
 	"context"
@@ -94,7 +94,7 @@ func signsOf(assets []state.Asset, only []string) (signs []string) {
 	return signs
 }
 
-func (p *Purge) findSharers(ctx context.Context, ws *workspace.Workspace) error {
+func (p *Plan) findSharers(ctx context.Context, ws *workspace.Workspace) error {
 	only := p.opts.Assets
 	signs, names := p.tracesOfPruned(ws), map[string]bool{}
 	p.hashes = slices.Clone(signs)
@@ -131,12 +131,12 @@ func (p *Purge) findSharers(ctx context.Context, ws *workspace.Workspace) error 
 	return nil
 }
 
-func (p *Purge) isNamedAndPruned(e ledger.Entry) bool {
+func (p *Plan) isNamedAndPruned(e ledger.Entry) bool {
 	return p.named[e.Snapshot] && e.State == ledger.Pruned
 }
 
 // tracesOfPruned returns the hashes that the ledger remembers of named versions that are pruned.
-func (p *Purge) tracesOfPruned(ws *workspace.Workspace) (hashes []string) {
+func (p *Plan) tracesOfPruned(ws *workspace.Workspace) (hashes []string) {
 	entries := p.issued()
 	for _, entry := range entries.BySnapshot() {
 		if !p.isNamedAndPruned(entry) {
@@ -169,7 +169,7 @@ func traceOf(line ledger.Ledger, name string) []string {
 // inherited returns those of a kept version's assets that may be a named, pruned version's. The
 // files of that live on in the next kept version, unless that changed them. A version pruned in
 // between may have changed them too, which is assumed unless the purge names its assets.
-func (p *Purge) inherited(ctx context.Context, v version) ([]state.Asset, error) {
+func (p *Plan) inherited(ctx context.Context, v version) ([]state.Asset, error) {
 	between := v.head.Ledger.Line(v.Parent)
 	if kept := slices.IndexFunc(between, ledger.Entry.Kept); kept >= 0 {
 		between = between[:kept]
@@ -192,7 +192,7 @@ func (p *Purge) inherited(ctx context.Context, v version) ([]state.Asset, error)
 }
 
 // findDoomed lists the named versions' files, and those of their assets that no other version has.
-func (p *Purge) findDoomed() {
+func (p *Plan) findDoomed() {
 	seen := map[string]bool{}
 	for _, v := range p.versions {
 		for _, a := range v.assets {
@@ -223,7 +223,7 @@ func (p *Purge) findDoomed() {
 
 // carriedByPruned returns the hashes of what named versions that are pruned had from the versions
 // before them, unless a version that stays has it too.
-func (p *Purge) carriedByPruned() (hashes []string) {
+func (p *Plan) carriedByPruned() (hashes []string) {
 	issued := p.issued()
 	for _, entry := range issued.BySnapshot() {
 		if p.isNamedAndPruned(entry) && len(p.opts.Assets) == 0 {

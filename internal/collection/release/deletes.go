@@ -1,4 +1,4 @@
-package conform
+package release
 
 import (
 	"bytes"
@@ -21,24 +21,24 @@ import (
 // iceberg-go can apply delete files as it scans, but does not say which files lost rows. It also
 // misses an equality delete on a column that has been widened, and fails on one that was added.
 
-// File is a data file of the table.
-type File struct {
+// dataFile is a data file of the table.
+type dataFile struct {
 	iceberg.DataFile
-	Dead *roaring64.Bitmap // the positions of its deleted rows
+	dead *roaring64.Bitmap // the positions of its deleted rows
 
 	sequence int64
 }
 
-// Live counts the rows that are not deleted.
-func (f *File) Live() int64 { return f.Count() - int64(f.Dead.GetCardinality()) }
+// live counts the rows that are not deleted.
+func (f *dataFile) live() int64 { return f.Count() - int64(f.dead.GetCardinality()) }
 
-// DataFiles returns the data files among a snapshot's entries, with its delete files applied.
-func (t *Table) DataFiles(ctx context.Context, entries []iceberg.ManifestEntry) ([]*File, error) {
-	var files []*File
-	byPath := map[string]*File{}
+// dataFiles returns the data files among a snapshot's entries, with its delete files applied.
+func (t *engineTable) dataFiles(ctx context.Context, entries []iceberg.ManifestEntry) ([]*dataFile, error) {
+	var files []*dataFile
+	byPath := map[string]*dataFile{}
 	for _, entry := range entries {
 		if entry.DataFile().ContentType() == iceberg.EntryContentData {
-			f := &File{DataFile: entry.DataFile(), Dead: roaring64.New(), sequence: entry.SequenceNum()}
+			f := &dataFile{DataFile: entry.DataFile(), dead: roaring64.New(), sequence: entry.SequenceNum()}
 			files = append(files, f)
 			byPath[f.FilePath()] = f
 		}
@@ -68,13 +68,13 @@ func (t *Table) DataFiles(ctx context.Context, entries []iceberg.ManifestEntry) 
 }
 
 // deletePositions applies a file of position deletes to the data files that are no newer.
-func (t *Table) deletePositions(ctx context.Context, entry iceberg.ManifestEntry, byPath map[string]*File) error {
+func (t *engineTable) deletePositions(ctx context.Context, entry iceberg.ManifestEntry, byPath map[string]*dataFile) error {
 	return t.scan(ctx, entry.DataFile(), iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch, _ int64) error {
 		positions := batch.Column(1).(*array.Int64)
 		for row, position := range positions.Values() {
 			f := byPath[batch.Column(0).ValueStr(row)]
 			if f != nil && f.sequence <= entry.SequenceNum() && position >= 0 && position < f.Count() {
-				f.Dead.Add(uint64(position))
+				f.dead.Add(uint64(position))
 			}
 		}
 		return nil
@@ -96,7 +96,7 @@ type deletedValues struct {
 	newest    int64
 }
 
-func (t *Table) readEqualities(ctx context.Context, entry iceberg.ManifestEntry, byColumns map[string]*equalities,
+func (t *engineTable) readEqualities(ctx context.Context, entry iceberg.ManifestEntry, byColumns map[string]*equalities,
 ) error {
 	f := entry.DataFile()
 	ids := slices.Sorted(slices.Values(f.EqualityFieldIDs()))
@@ -127,7 +127,7 @@ func (t *Table) readEqualities(ctx context.Context, entry iceberg.ManifestEntry,
 
 // columnsWithIDs returns some columns in their latest types. A delete still applies after its
 // column is dropped, so they may be those of an earlier schema.
-func (t *Table) columnsWithIDs(ids []int) (*iceberg.Schema, error) {
+func (t *engineTable) columnsWithIDs(ids []int) (*iceberg.Schema, error) {
 	schemas := slices.Clone(t.Metadata.Schemas())
 	slices.SortFunc(schemas, func(a, b *iceberg.Schema) int { return b.ID - a.ID })
 	selected := map[int]iceberg.Void{}
@@ -147,7 +147,7 @@ func (t *Table) columnsWithIDs(ids []int) (*iceberg.Schema, error) {
 }
 
 // partitionOf returns the same text for files that have the same spec and the same values for it.
-func (t *Table) partitionOf(f iceberg.DataFile) string {
+func (t *engineTable) partitionOf(f iceberg.DataFile) string {
 	spec := t.Metadata.PartitionSpecByID(int(f.SpecID()))
 	if spec == nil || spec.IsUnpartitioned() {
 		return everywhere
@@ -161,7 +161,7 @@ func (t *Table) partitionOf(f iceberg.DataFile) string {
 }
 
 // deleteEqual applies to a data file the deletes that are newer than it.
-func (t *Table) deleteEqual(ctx context.Context, f *File, deletes *equalities) error {
+func (t *engineTable) deleteEqual(ctx context.Context, f *dataFile, deletes *equalities) error {
 	scopes := []*deletedValues{deletes.partitions[everywhere], deletes.partitions[t.partitionOf(f)]}
 	scopes = slices.DeleteFunc(scopes, func(s *deletedValues) bool { return s == nil || s.newest <= f.sequence })
 	if len(scopes) == 0 {
@@ -176,7 +176,7 @@ func (t *Table) deleteEqual(ctx context.Context, f *File, deletes *equalities) e
 	}
 	if lacking { // iceberg-go cannot scan a file for none of its columns.
 		if isDeleted(bytes.Repeat([]byte{endOfValue}, deletes.columns.NumFields())) {
-			f.Dead.AddRange(0, uint64(f.Count()))
+			f.dead.AddRange(0, uint64(f.Count()))
 		}
 		return nil
 	}
@@ -186,7 +186,7 @@ func (t *Table) deleteEqual(ctx context.Context, f *File, deletes *equalities) e
 		for row := range int(batch.NumRows()) {
 			value = appendRow(value[:0], batch, row)
 			if isDeleted(value) {
-				f.Dead.Add(uint64(first) + uint64(row))
+				f.dead.Add(uint64(first) + uint64(row))
 			}
 		}
 		return nil
@@ -194,8 +194,8 @@ func (t *Table) deleteEqual(ctx context.Context, f *File, deletes *equalities) e
 }
 
 // lacksAll reports whether a file was written before the table had any of some columns.
-func (t *Table) lacksAll(ctx context.Context, f *File, columns *iceberg.Schema) (bool, error) {
-	path, err := t.Local(ctx, f)
+func (t *engineTable) lacksAll(ctx context.Context, f *dataFile, columns *iceberg.Schema) (bool, error) {
+	path, err := t.local(ctx, f)
 	if err != nil {
 		return false, err
 	}

@@ -1,4 +1,4 @@
-package retain
+package purge
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/derive"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
@@ -55,7 +56,7 @@ func EraseCopies(ctx context.Context, ws *workspace.Workspace, id backend.Collec
 
 // eraseScratch deletes the copies that killed commands have left.
 func eraseScratch(ctx context.Context, ws *workspace.Workspace) error {
-	s, err := NewSweep(ws, backend.CollectOptions{OlderThan: new(time.Duration(0))})
+	s, err := garbage.NewSweep(ws, backend.CollectOptions{OlderThan: new(time.Duration(0))})
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package conform
+package release
 
 import (
 	"bufio"
@@ -42,10 +42,10 @@ func (m withSchema) CurrentSchema() *iceberg.Schema { return m.schema }
 
 // scan passes some columns of a file to visit, as a reader of the table finds them by their IDs.
 // visit is also given the position of the batch's first row.
-func (t *Table) scan(ctx context.Context, f iceberg.DataFile, columns *iceberg.Schema,
+func (t *engineTable) scan(ctx context.Context, f iceberg.DataFile, columns *iceberg.Schema,
 	visit func(batch arrow.RecordBatch, first int64) error,
 ) error {
-	path, err := t.Local(ctx, f)
+	path, err := t.local(ctx, f)
 	if err != nil {
 		return err
 	}
@@ -80,15 +80,15 @@ func unreadable(f iceberg.DataFile, why error) error {
 		"%s cannot be read as the table's columns (%w); have the engine rewrite that file", f.FilePath(), why)
 }
 
-// Rewrite returns a new file with the rows of some data files, or of none, as a reader of the
+// rewrite returns a new file with the rows of some data files, or of none, as a reader of the
 // table sees them.
-func (t *Table) Rewrite(ctx context.Context, files ...*File) (string, error) {
+func (t *engineTable) rewrite(ctx context.Context, files ...*dataFile) (string, error) {
 	schema, err := table.SchemaToArrowSchema(t.Metadata.CurrentSchema(), nil, false, false)
 	if err != nil {
 		return "", err
 	}
 	var described arrow.Metadata
-	if geo := parquetfile.GeoKey(t.Fields, t.meanings); geo != "" {
+	if geo := parquetfile.GeoKey(t.fields, t.meanings); geo != "" {
 		described = arrow.NewMetadata([]string{"geo"}, []string{geo})
 	}
 	schema = arrow.NewSchema(schema.Fields(), &described)
@@ -115,9 +115,9 @@ func (t *Table) Rewrite(ctx context.Context, files ...*File) (string, error) {
 // A row group of a new file ends at either of these sizes.
 const groupRows, groupBytes = 128 << 10, 64 << 20
 
-func (t *Table) copyLive(ctx context.Context, to *pqarrow.FileWriter, schema *arrow.Schema, f *File) error {
+func (t *engineTable) copyLive(ctx context.Context, to *pqarrow.FileWriter, schema *arrow.Schema, f *dataFile) error {
 	return t.scan(ctx, f, t.Metadata.CurrentSchema(), func(batch arrow.RecordBatch, first int64) error {
-		live, err := liveRows(batch, first, f.Dead)
+		live, err := liveRows(batch, first, f.dead)
 		if err != nil || live[0].Len() == 0 {
 			return err
 		}

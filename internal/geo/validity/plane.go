@@ -1,4 +1,4 @@
-package gates
+package validity
 
 import (
 	"cmp"
@@ -63,3 +63,6 @@ func compareTurns(centre, a, b point) int {
 	}
 	return 1
 }
+
+// between reports whether v lies from low to high. It is false for NaN.
+func between(v, low, high float64) bool { return v >= low && v <= high }

@@ -1,4 +1,8 @@
-package retain
+// Package garbage works out which files of a catalog are still needed, and has a sweep delete the others.
+//
+// It does all of that for a catalog without branches. Package repo/gc adds what the other refs of a commit
+// graph need.
+package garbage
 
 import (
 	"context"
@@ -17,8 +21,8 @@ import (
 	"portolan/internal/remote/store"
 )
 
-// CollectGarbage deletes the files that nothing needs, in a catalog that has no branches.
-func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.CollectOptions,
+// Collect deletes the files that nothing needs, in a catalog that has no branches.
+func Collect(ctx context.Context, ws *workspace.Workspace, opts backend.CollectOptions,
 ) (none backend.CollectResult, err error) {
 	s, err := NewSweep(ws, opts)
 	if err != nil {
@@ -56,7 +60,7 @@ func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.C
 			continue
 		}
 		if err == nil && ws.ServedWithBranches(t) {
-			return none, errBranchesUnseen("gc")
+			return none, BranchesUnseen("gc")
 		}
 		files := listed[id]
 		delete(listed, id)
@@ -77,11 +81,6 @@ func CollectGarbage(ctx context.Context, ws *workspace.Workspace, opts backend.C
 		return none, err
 	}
 	return engines.finish(ctx)
-}
-
-func errBranchesUnseen(command string) error {
-	return fault.Errorf(backend.ErrUnsupported,
-		"the server has branches, whose files cannot be seen from here; run %s in the server's catalog folder", command)
 }
 
 // keepWithOldMetadata also spares the table's earlier metadata files, back to the last prune. Those
@@ -151,4 +150,10 @@ func KeepCurrent(ctx context.Context, ws *workspace.Workspace, s *sweep.Sweep, t
 	s.Issued(t.Files, h.Ledger)
 	s.Keep(t.MetadataLocation)
 	return state.EachNeed(ctx, t, state.All, s.Keep)
+}
+
+// BranchesUnseen returns the error for a command that deletes files, in a client of a server that has branches.
+func BranchesUnseen(command string) error {
+	return fault.Errorf(backend.ErrUnsupported,
+		"the server has branches, whose files cannot be seen from here; run %s in the server's catalog folder", command)
 }

@@ -1,4 +1,4 @@
-package conform
+package release
 
 import (
 	"os"
@@ -17,7 +17,7 @@ import (
 // stored writes a file with field IDs and that GeoParquet metadata into a table's folder.
 func stored(t *testing.T, folder, name, geo string) *ingest.Source {
 	original := filepath.Join(t.TempDir(), name)
-	testenv.Must(t, fixture.Table{Rows: 3, Geo: geo}.Write(original))
+	testenv.Must(t, fixture.Table{Rows: 3, needsGeo: geo}.Write(original))
 	source, err := ingest.Open(name, original)
 	testenv.Must(t, err)
 	copied, err := source.CopyTo(t.Context(), filepath.Join(folder, name), func(int64) {})
@@ -33,27 +33,27 @@ func stored(t *testing.T, folder, name, geo string) *ingest.Source {
 func TestAnEnginesFileTakesTheTablesEdgesAndEpoch(t *testing.T) {
 	folder := t.TempDir()
 	released := stored(t, folder, "released", `{"columns": {"geometry": {"edges": "karney", "epoch": 2021.5}}}`)
-	table := &Table{
+	table := &engineTable{
 		Table:   &tables.Table{Files: store.Folder(folder)},
-		Fields:  columns.Clone(released.Parquet.Fields),
-		Scratch: t.TempDir(),
+		fields:  columns.Clone(released.Parquet.Fields),
+		scratch: t.TempDir(),
 	}
-	new(columns.Registry).Assign(table.Fields)
-	testenv.Must(t, table.Learn(t.Context(), "released", released.Size, table.Fields))
-	testenv.Equal(t, "a released file", table.Examine(released.Parquet, nil), Nothing)
-	testenv.Equal(t, "an unreadable file", table.Examine(nil, nil), Rewrite)
+	new(columns.Registry).Assign(table.fields)
+	testenv.Must(t, table.learn(t.Context(), "released", released.Size, table.fields))
+	testenv.Equal(t, "a released file", table.examine(released.Parquet, nil), needsNothing)
+	testenv.Equal(t, "an unreadable file", table.examine(nil, nil), needsRewrite)
 
 	for name, geo := range map[string]string{"plain": "-", "planar": `{"columns": {"geometry": {"edges": "planar"}}}`} {
 		written := stored(t, folder, name, geo)
-		testenv.Equal(t, name, table.Examine(written.Parquet, nil), Geo)
-		path, err := table.WithGeo(written.Path, written.Parquet)
+		testenv.Equal(t, name, table.examine(written.Parquet, nil), needsGeo)
+		path, err := table.withGeo(written.Path, written.Parquet)
 		testenv.Must(t, err)
 		mended, err := ingest.Open(name, path)
 		testenv.Must(t, err)
 		testenv.Equal(t, name, mended.Parquet.Meaning("geometry"), released.Parquet.Meaning("geometry"))
 	}
-	table.Close()
-	left, err := os.ReadDir(table.Scratch)
+	table.close()
+	left, err := os.ReadDir(table.scratch)
 	testenv.Must(t, err)
 	testenv.Equal(t, "copies left", len(left), 0)
 }

@@ -1,4 +1,4 @@
-package purged
+package banned
 
 import (
 	"context"
@@ -60,10 +60,10 @@ func (b Ban) Each(ctx context.Context, f dataset.File, present []string, visit f
 	if slices.ContainsFunc(key, lacks) && len(present) == len(key) {
 		key = present
 	}
-	banned := parseList(strings.Join(b.Hashes, ","))
-	slices.Sort(banned)
+	listed := parseList(strings.Join(b.Hashes, ","))
+	slices.Sort(listed)
 	return rowset.EachKey(ctx, f, key, func(row uint32, hash uint64) {
-		if banned.has(hash) {
+		if listed.has(hash) {
 			visit(row, hash)
 		}
 	})

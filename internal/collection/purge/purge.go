@@ -1,4 +1,10 @@
-package retain
+// Package purge takes versions down for good, on every ref, and deletes every copy of their files
+// that the catalog has. It leaves the remote to its callers.
+//
+// A purge is first committed as marks, and then erased. Erasing goes by what is still needed, so it
+// also finishes a purge that was cut short, or that came from the remote. Package redact takes the
+// rows out of the files that versions share, and package banned keeps them from coming back.
+package purge
 
 import (
 	"cmp"
@@ -17,15 +23,16 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/banned"
 	"portolan/internal/collection/contents"
-	"portolan/internal/collection/purged"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/review/dataset"
 )
 
-// Purge is what a purge of one head takes.
-type Purge struct {
+// Plan is what a purge of one head takes.
+type Plan struct {
 	Result backend.PurgeResult
 
 	head     *state.Head
@@ -44,13 +51,13 @@ type doomed struct {
 	in version
 }
 
-// PlanPurge works out a purge, and changes nothing. If other versions share the files, it
+// PlanVersions works out a purge, and changes nothing. If other versions share the files, it
 // returns the plan, which names them, with an ErrConflict.
-func PlanPurge(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions) (*Purge, error) {
+func PlanVersions(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions) (*Plan, error) {
 	if err := CheckSeesAllRefs(ws, h); err != nil {
 		return nil, err
 	}
-	p := &Purge{head: h, opts: opts, named: map[int64]bool{}}
+	p := &Plan{head: h, opts: opts, named: map[int64]bool{}}
 	if err := p.choose(); err != nil {
 		return nil, err
 	}
@@ -76,13 +83,13 @@ func PlanPurge(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 // CheckSeesAllRefs refuses to purge as a client of a server that has branches.
 func CheckSeesAllRefs(ws *workspace.Workspace, h *state.Head) error {
 	if ws.ServedWithBranches(h.Table) {
-		return errBranchesUnseen("purge")
+		return garbage.BranchesUnseen("purge")
 	}
 	return nil
 }
 
 // issued returns every number of the collection, from any ref.
-func (p *Purge) issued() ledger.Ledger {
+func (p *Plan) issued() ledger.Ledger {
 	if p.head.Shared == nil {
 		return p.head.Ledger
 	}
@@ -91,7 +98,7 @@ func (p *Purge) issued() ledger.Ledger {
 
 // numberOf returns the number that a date stands for, and any other text as it is. The day must be
 // over, or a purge that is run again would take the version that the first one left current.
-func (p *Purge) numberOf(text string) (string, error) {
+func (p *Plan) numberOf(text string) (string, error) {
 	if !ledger.IsDate(text) {
 		return text, nil
 	}
@@ -104,7 +111,7 @@ func (p *Purge) numberOf(text string) (string, error) {
 }
 
 // choose takes versions that are pruned or purged already too, to clean up after them.
-func (p *Purge) choose() error {
+func (p *Plan) choose() error {
 	issued := p.issued()
 	wanted := map[string]bool{}
 	for _, number := range p.opts.Versions {
@@ -133,7 +140,7 @@ func (p *Purge) choose() error {
 }
 
 // Commit marks the versions as purged, and takes them out of the table. Erase then deletes them.
-func (p *Purge) Commit(ctx context.Context, ws *workspace.Workspace) error {
+func (p *Plan) Commit(ctx context.Context, ws *workspace.Workspace) error {
 	h := p.head
 	if err := ws.CheckWritable(ctx, h); err != nil {
 		return err
@@ -158,13 +165,13 @@ func (p *Purge) Commit(ctx context.Context, ws *workspace.Workspace) error {
 	marks[0].Files, marks[0].Rows = strings.Join(p.hashes, " "), rows
 	marks[0].Banned = len(p.opts.Assets) > 0
 	note := fmt.Sprintf("Purged %s %s", h.ID, words.Few(p.Result.Purged))
-	_, err = CommitPurges(ctx, ws, h, marks, workspace.Note(note, p.opts.Reason))
+	_, err = CommitMarks(ctx, ws, h, marks, workspace.Note(note, p.opts.Reason))
 	return err
 }
 
-// CommitPurges commits marks that purge versions, and returns the head afterwards. If the
+// CommitMarks commits marks that purge versions, and returns the head afterwards. If the
 // current version is one of them, the one before becomes current.
-func CommitPurges(ctx context.Context, ws *workspace.Workspace, h *state.Head, marks ledger.Marks, note string,
+func CommitMarks(ctx context.Context, ws *workspace.Workspace, h *state.Head, marks ledger.Marks, note string,
 ) (*state.Head, error) {
 	reasons, named := marks.Purged(), map[int64]bool{}
 	for snapshot := range reasons {
@@ -188,7 +195,7 @@ func CommitPurges(ctx context.Context, ws *workspace.Workspace, h *state.Head, m
 
 // traceRows returns what the doomed rows will be recognised by. Damage must not hold up a
 // takedown, so rows that cannot be read are known only by their files.
-func (p *Purge) traceRows(ctx context.Context, ws *workspace.Workspace) (string, error) {
+func (p *Plan) traceRows(ctx context.Context, ws *workspace.Workspace) (string, error) {
 	var opened []*contents.Version
 	defer func() {
 		for _, v := range opened {
@@ -220,7 +227,7 @@ func (p *Purge) traceRows(ctx context.Context, ws *workspace.Workspace) (string,
 	}
 	var trace string
 	if failure == nil {
-		trace, failure = purged.Trace(ctx, going, staying)
+		trace, failure = banned.Trace(ctx, going, staying)
 	}
 	if failure != nil && ctx.Err() == nil {
 		ws.Warnf("the purged rows could not be read, so only their files are kept from being published again: %v", failure)
