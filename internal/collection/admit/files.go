@@ -2,21 +2,15 @@ package admit
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"portolan/internal/base/durable"
 	"portolan/internal/base/location"
-	"portolan/internal/base/parallel"
 	"portolan/internal/catalog/manifests"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/graph"
 	"portolan/internal/remote/store"
 )
 
@@ -28,15 +22,13 @@ type Storage struct {
 	Borrowed func(ctx context.Context, at string) (string, error)
 }
 
-// filesAtOnce is how many added files are looked at together.
-const filesAtOnce = 16
-
 // CheckFiles refuses a table's next metadata if it newly names a file that is missing, cannot be
 // read or is outside the warehouse. old is nil for a new table. Of the files that old names it
 // reads only the parent's manifest list, and the manifests that the commit has replaced.
 func (s Storage) CheckFiles(ctx context.Context, old *tables.Table, next table.Metadata) error {
-	c := &fileCheck{open: s.Open, roots: []string{s.Warehouse}, stores: map[string]store.Store{}, next: next}
-	c.sound, c.borrowed = map[string]bool{}, s.Borrowed
+	c := &fileCheck{
+		Storage: s, roots: []string{s.Warehouse}, stores: map[string]store.Store{}, next: next, sound: map[string]bool{},
+	}
 	if old != nil {
 		c.old = old.Metadata
 		// The owner may have set a table up outside the warehouse.
@@ -49,16 +41,14 @@ func (s Storage) CheckFiles(ctx context.Context, old *tables.Table, next table.M
 			return err
 		}
 	}
-	return parallel.Each(ctx, filesAtOnce, c.added, func(ctx context.Context, f addedFile) error { return f.check(ctx) })
+	return checkAdded(ctx, c.added)
 }
 
 // fileCheck is one call of CheckFiles.
 type fileCheck struct {
-	open   tables.OpenStore
+	Storage
 	roots  []string
 	stores map[string]store.Store // by root
-
-	borrowed func(ctx context.Context, at string) (string, error)
 
 	old, next table.Metadata
 	sound     map[string]bool // the locations that need no further look
@@ -205,13 +195,13 @@ func (c *fileCheck) find(ctx context.Context, at string) (_ store.Store, key str
 			continue
 		}
 		if c.stores[root] == nil {
-			c.stores[root], err = c.open(ctx, root)
+			c.stores[root], err = c.Open(ctx, root)
 		}
 		key, _ = location.Within(location.Spelling(at), location.Spelling(root))
 		return c.stores[root], key, err
 	}
-	if c.borrowed != nil {
-		root, err := c.borrowed(ctx, at)
+	if c.Borrowed != nil {
+		root, err := c.Borrowed(ctx, at)
 		if err != nil {
 			return nil, "", err
 		}
@@ -237,49 +227,4 @@ func (c *fileCheck) add(ctx context.Context, f iceberg.DataFile) error {
 		isParquet: strings.EqualFold(string(f.FileFormat()), string(iceberg.ParquetFile)),
 	})
 	return nil
-}
-
-// addedFile is a file that a commit says is there.
-type addedFile struct {
-	files     store.Store
-	key       string
-	size      int64
-	isParquet bool
-}
-
-func (f addedFile) check(ctx context.Context) error {
-	at := f.files.Location(f.key)
-	info, err := f.files.Stat(ctx, f.key)
-	if err != nil {
-		return refuseIfMissing(at, err)
-	}
-	if info.Size != f.size {
-		return refuseFile(at, "has %d bytes and not the %d that the commit says", info.Size, f.size)
-	}
-	if !f.isParquet {
-		return nil
-	}
-	ending := make([]byte, len("PAR1"))
-	if f.size > int64(len(ending)) {
-		_, err = store.ReaderAt(ctx, f.files, f.key).ReadAt(ending, f.size-int64(len(ending)))
-	}
-	if err != nil {
-		return refuseIfMissing(at, err)
-	}
-	if string(ending) != "PAR1" && string(ending) != "PARE" { // An encrypted file has the second.
-		return refuseFile(at, "does not end as a Parquet file does")
-	}
-	return nil
-}
-
-func refuseIfMissing(at string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) || durable.IsFolder(err) {
-		return refuseFile(at, "is missing")
-	}
-	return err
-}
-
-func refuseFile(at, format string, args ...any) error {
-	return graph.Errorf(graph.BadRequest, "the commit names %.500q, which %s; write its files to the server's warehouse, "+
-		"and then commit again", at, fmt.Sprintf(format, args...))
 }

@@ -13,9 +13,9 @@ import (
 	"portolan/internal/graph"
 )
 
-// ReleaseProperty asks for a release when an engine sets it, with the message as its value. That gives
+// releaseProperty asks for a release when an engine sets it, with the message as its value. That gives
 // any engine's SQL a way to release. It is never stored.
-const ReleaseProperty = tables.Name + ".release"
+const releaseProperty = tables.Name + ".release"
 
 // ReleaseAsked is the refusal of a commit that does nothing but ask for a release. Its caller should
 // make that release in the commit's place. It is a backend.ErrInvalid for one that cannot.
@@ -28,7 +28,7 @@ func (r *ReleaseAsked) Error() string { return r.Unwrap().Error() }
 
 func (r *ReleaseAsked) Unwrap() error {
 	return graph.Errorf(graph.BadRequest,
-		"to release %s, set %s in a statement that changes nothing else", r.Collection, ReleaseProperty)
+		"to release %s, set %s in a statement that changes nothing else", r.Collection, releaseProperty)
 }
 
 // clientsOwn are the properties that Nessie's Java client sets unasked, besides those named after Nessie.
@@ -42,7 +42,7 @@ func checkRelease(old, next *tables.Table) error {
 	asked := &ReleaseAsked{Collection: next.ID}
 	others := maps.Clone(next.Metadata.Properties())
 	for name, value := range next.Metadata.Properties() {
-		if name != ReleaseProperty && !strings.HasPrefix(name, ReleaseProperty+".") {
+		if name != releaseProperty && !strings.HasPrefix(name, releaseProperty+".") {
 			continue
 		}
 		if err := asked.set(name, value); err != nil {
@@ -53,7 +53,7 @@ func checkRelease(old, next *tables.Table) error {
 	if len(others) == len(next.Metadata.Properties()) {
 		return nil
 	}
-	_, hasMessage := next.Metadata.Properties()[ReleaseProperty]
+	_, hasMessage := next.Metadata.Properties()[releaseProperty]
 	if !hasMessage || old == nil || !sameButProperties(old.Metadata, next.Metadata) {
 		return asked.Unwrap()
 	}
@@ -66,7 +66,7 @@ func checkRelease(old, next *tables.Table) error {
 }
 
 func (r *ReleaseAsked) set(name, value string) error {
-	switch part := strings.TrimPrefix(name, ReleaseProperty); {
+	switch part := strings.TrimPrefix(name, releaseProperty); {
 	case part == "":
 		r.Options.Message = value
 	case part == ".version":
@@ -81,7 +81,7 @@ func (r *ReleaseAsked) set(name, value string) error {
 		}
 	default:
 		return graph.Errorf(graph.BadRequest, "a release does not take %.80q = %.80q; beside %s it takes .version, "+
-			".bump, .allow, and .breaking with true or false", name, value, ReleaseProperty)
+			".bump, .allow, and .breaking with true or false", name, value, releaseProperty)
 	}
 	return nil
 }

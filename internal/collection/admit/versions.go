@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"portolan/backend"
-	"portolan/internal/base/parallel"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/publish"
 	"portolan/internal/collection/state"
@@ -78,5 +77,5 @@ func (a Admission) checkAssets(ctx context.Context, entry ledger.Entry) error {
 			added = append(added, addedFile{files: files, key: f.Key, size: f.Size})
 		}
 	}
-	return parallel.Each(ctx, filesAtOnce, added, func(ctx context.Context, f addedFile) error { return f.check(ctx) })
+	return checkAdded(ctx, added)
 }

@@ -52,21 +52,25 @@ func BanOf(mark ledger.Mark) (ban Ban, err error) {
 // Has reports whether the ban is on the key with a hash.
 func (b Ban) Has(hash uint64) bool { return slices.Contains(b.Hashes, strconv.FormatUint(hash, 16)) }
 
-// Each visits the live rows of a file that have a banned key. If the file lacks a column of the ban's
-// key, it takes that to have been renamed, and goes by the collection's present key.
+// Each visits the live rows of a file that have a banned key. present is the collection's key.
 func (b Ban) Each(ctx context.Context, f dataset.File, present []string, visit func(row uint32, hash uint64)) error {
-	key := b.Key
-	lacks := func(name string) bool { return columns.Find(f.Fields, name) == nil }
-	if slices.ContainsFunc(key, lacks) && len(present) == len(key) {
-		key = present
-	}
 	listed := parseList(strings.Join(b.Hashes, ","))
 	slices.Sort(listed)
-	return rowset.EachKey(ctx, f, key, func(row uint32, hash uint64) {
+	return rowset.EachKey(ctx, f, b.keyIn(f, present), func(row uint32, hash uint64) {
 		if listed.has(hash) {
 			visit(row, hash)
 		}
 	})
+}
+
+// keyIn returns the names that the ban's key has in a file. If the file lacks one of its columns, that is
+// taken to have been renamed, and the collection's present key counts.
+func (b Ban) keyIn(f dataset.File, present []string) []string {
+	lacks := func(name string) bool { return columns.Find(f.Fields, name) == nil }
+	if slices.ContainsFunc(b.Key, lacks) && len(present) == len(b.Key) {
+		return present
+	}
+	return b.Key
 }
 
 // FindFeatures returns the files of changed that have a purged feature. One that current has too was
@@ -80,11 +84,12 @@ func FindFeatures(ctx context.Context, marks ledger.Marks, changed, current data
 		}
 		back := map[uint64]Returned{}
 		for _, f := range changed.Files {
-			err := ban.Each(ctx, f, key, func(row uint32, hash uint64) {
-				back[hash] = Returned{Asset: f.Asset, Reason: mark.Reason, Feature: describeKey(ctx, f, ban.Key, row)}
-			})
+			features, err := ban.featuresIn(ctx, f, key)
 			if err != nil {
 				return nil, err
+			}
+			for hash, feature := range features {
+				back[hash] = Returned{Asset: f.Asset, Reason: mark.Reason, Feature: feature}
 			}
 		}
 		for _, f := range current.Files {
@@ -103,13 +108,25 @@ func FindFeatures(ctx context.Context, marks ledger.Marks, changed, current data
 	return found, nil
 }
 
-// describeKey returns a row's key for a message. It is empty if that cannot be read.
-func describeKey(ctx context.Context, f dataset.File, key []string, row uint32) (text string) {
-	_ = canon.Read(ctx, f.Only(roaring.BitmapOf(row)), rowset.KeyFields(key), func(_ int64, parts []canon.Value) error {
-		for _, part := range parts {
-			text += "," + string(part)
+// featuresIn returns the banned keys that a file has, as a message shows them, by their hashes.
+func (b Ban) featuresIn(ctx context.Context, f dataset.File, present []string) (map[uint64]string, error) {
+	rows, hashOf := roaring.New(), map[int64]uint64{}
+	err := b.Each(ctx, f, present, func(row uint32, hash uint64) {
+		rows.Add(row)
+		hashOf[int64(row)] = hash
+	})
+	if err != nil || rows.IsEmpty() {
+		return nil, err
+	}
+	features := map[uint64]string{}
+	key := rowset.KeyFields(b.keyIn(f, present))
+	err = canon.Read(ctx, f.Only(rows), key, func(row int64, values []canon.Value) error {
+		var parts []string
+		for _, v := range values {
+			parts = append(parts, string(v))
 		}
+		features[hashOf[row]] = strings.Join(parts, ",")
 		return nil
 	})
-	return strings.TrimPrefix(text, ",")
+	return features, err
 }

@@ -3,14 +3,11 @@ package basis
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/internal/base/digest"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/state"
@@ -28,21 +25,13 @@ type Base struct {
 	applies bool             // the change is a file of changes, and not an export
 }
 
-// unit is a working file with its side files.
-type unit struct {
-	name   string
-	paths  map[string]string // by name
-	found  bool              // none of them was named
-	hashes map[string]string // by name, as far as they have been read
-}
-
 // Open returns the base of a change. h is the catalog's own head, before it catches up.
 func Open(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PublishOptions) (*Base, error) {
 	known, err := read(ws.Folder, h.ID)
 	if err != nil {
 		return nil, err
 	}
-	if len(h.Ledger) == 0 && (h.Shared == nil || len(h.Shared.Issued) == 0) { // they are of a table that is gone
+	if len(h.Issued()) == 0 { // They are of a table that is gone.
 		clear(known.Working)
 	}
 	b := &Base{ws: ws, bases: known, units: workingUnits(ws.Folder, h.ID, opts), applies: opts.Changes != ""}
@@ -63,51 +52,6 @@ func (b *bases) firstSeen(ctx context.Context, ws *workspace.Workspace, h *state
 		}
 	}
 	return b.currentPoint(ctx, h)
-}
-
-func workingUnits(f *workspace.Folder, id backend.CollectionID, opts backend.PublishOptions) map[string]*unit {
-	found := map[string]bool{}
-	for _, name := range opts.Found {
-		found[name] = true
-	}
-	units := map[string]*unit{}
-	for name, path := range opts.Assets {
-		if !isWorkingFile(f, id, name, path) {
-			continue
-		}
-		key := unitOf(name)
-		if units[key] == nil {
-			units[key] = &unit{name: key, paths: map[string]string{}, found: true, hashes: map[string]string{}}
-		}
-		units[key].paths[name] = path
-		units[key].found = units[key].found && found[name]
-	}
-	return units
-}
-
-func isWorkingFile(f *workspace.Folder, id backend.CollectionID, name, path string) bool {
-	working, err := os.Stat(f.Path(id.Href(name)))
-	if err != nil {
-		return false
-	}
-	given, err := os.Stat(path)
-	return err == nil && os.SameFile(working, given)
-}
-
-// has reports whether the unit's files have those hashes, or hashes that start with them.
-func (u *unit) has(ctx context.Context, hashes map[string]string) (_ bool, err error) {
-	for name, path := range u.paths {
-		if hashes[name] == "" {
-			return false, nil
-		}
-		if u.hashes[name] == "" {
-			u.hashes[name], err = digest.File(ctx, path)
-		}
-		if err != nil || !strings.HasPrefix(u.hashes[name], hashes[name]) {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 // WithoutErased returns the options without the working files that were only found, and have gone
@@ -142,31 +86,31 @@ func (b *Base) Sift(ctx context.Context, start workspace.Start, opts backend.Pub
 		return opts, err
 	}
 
+	var mayReturn map[int64]ledger.Entry // A file of a withdrawn version is let through if that is allowed.
+	if opts.Allows(backend.GuardWithdrawn) {
+		mayReturn = h.Ledger.BySnapshot()
+	}
 	opts.Assets = maps.Clone(opts.Assets)
 	var outdated, leftOut []string
-	for _, key := range slices.Sorted(maps.Keys(b.units)) {
-		u, base := b.units[key], b.Working[key]
-		if !u.found || base == nil || maps.Equal(base.Assets, fingerprints(current[key])) {
+	for key, u := range b.units {
+		base := b.Working[key]
+		if !u.found || base == nil || mayReturn[base.Snapshot].State == ledger.Withdrawn {
 			continue
 		}
-		if opts.Allows(backend.GuardWithdrawn) && h.Ledger.BySnapshot()[base.Snapshot].State == ledger.Withdrawn {
-			continue
-		}
-		stale := base.Removed && current[key] == nil
-		if !stale {
-			stale, err = u.has(ctx, base.Files)
-		}
+		stale, err := u.isStale(ctx, base, current[key])
 		if err != nil {
 			return opts, err
 		}
 		if !stale {
 			continue
 		}
-		maps.DeleteFunc(opts.Assets, func(name, _ string) bool { return u.paths[name] != "" })
-		if current[key] == nil {
-			leftOut = slices.AppendSeq(leftOut, maps.Keys(u.paths))
-		} else {
-			outdated = slices.AppendSeq(outdated, maps.Keys(u.paths))
+		for name := range u.paths {
+			delete(opts.Assets, name)
+			if current[key] == nil {
+				leftOut = append(leftOut, name)
+			} else {
+				outdated = append(outdated, name)
+			}
 		}
 	}
 
@@ -209,7 +153,8 @@ func (b *Base) trace(ctx context.Context, h *state.Head, current map[string][]st
 			open[key] = u
 		}
 	}
-	if err := b.traceIn(ctx, h, h.Current, open); err != nil || len(open) == 0 {
+	err := b.traceIn(ctx, h, h.Current, open)
+	if err != nil || len(open) == 0 {
 		return err
 	}
 	heads, err := b.ws.EveryHead(ctx, h)
@@ -218,7 +163,7 @@ func (b *Base) trace(ctx context.Context, h *state.Head, current map[string][]st
 	}
 	for _, h := range heads {
 		for _, entry := range slices.Backward(h.Ledger.Kept()) {
-			if err := b.traceIn(ctx, h, h.Snapshots[entry.Snapshot], open); err != nil || len(open) == 0 {
+			if err := b.traceIn(ctx, h, h.Snapshots[entry.Snapshot], open); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/state"
@@ -92,11 +91,7 @@ func (b *Base) culprit(ctx context.Context, h *state.Head, a state.Asset, base *
 // versionsSince returns the current version and its ancestors, newest first, as far as the
 // version at a snapshot does not descend from them. That one may be on another branch.
 func versionsSince(h *state.Head, snapshot int64) ledger.Ledger {
-	issued := h.Ledger
-	if h.Shared != nil {
-		issued = slices.Concat(h.Shared.Issued, issued)
-	}
-	known := issued.Line(snapshot).BySnapshot()
+	known := h.Issued().Line(snapshot).BySnapshot()
 	line := h.Ledger.Line(h.CurrentID())
 	for i, entry := range line {
 		if _, seen := known[entry.Snapshot]; seen {

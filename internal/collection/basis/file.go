@@ -12,9 +12,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -24,8 +22,6 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/format/shapefile"
-	"portolan/internal/format/sides"
 )
 
 const format = 1
@@ -99,54 +95,6 @@ func fingerprints(assets []state.Asset) map[string]string {
 
 // fingerprintOf starts with the short hash of the asset's bytes.
 func fingerprintOf(a state.Asset) string { return state.ShortHash(a.SHA256) + a.Reading }
-
-// unitOf returns one name for a Shapefile and its side files, or for the files of a folder that is
-// one dataset. For any other file it returns its own.
-func unitOf(name string) string {
-	if folder := sides.Folder(name); folder != "" {
-		return folder
-	}
-	if stem, isSide := shapefile.MainOf(name); isSide {
-		return stem + ".shp"
-	}
-	if ext := path.Ext(name); strings.EqualFold(ext, ".shp") {
-		return strings.TrimSuffix(name, ext) + ".shp"
-	}
-	return name
-}
-
-// byUnit groups assets by the working files that they can be made of. One that is a layer
-// is under its source, and also under its own name, which is what restore writes.
-func byUnit(assets []state.Asset) map[string][]state.Asset {
-	units := map[string][]state.Asset{}
-	for _, a := range assets {
-		for _, unit := range unitsOf(a) {
-			units[unit] = append(units[unit], a)
-		}
-	}
-	return units
-}
-
-func unitsOf(a state.Asset) []string {
-	if a.Source == "" || unitOf(a.Source) == unitOf(a.Name) {
-		return []string{unitOf(a.Name)}
-	}
-	return []string{unitOf(a.Source), unitOf(a.Name)}
-}
-
-// hashesIn returns the hashes that a unit's working files have if they gave those assets.
-func hashesIn(unit string, assets []state.Asset) map[string]string {
-	hashes := map[string]string{}
-	for _, a := range assets {
-		isExport := a.Set != nil && a.Source == a.Name
-		if unitOf(a.Name) == unit && !isExport {
-			hashes[a.Name] = a.SHA256
-		} else {
-			hashes[a.Source] = a.SourceSHA256
-		}
-	}
-	return hashes
-}
 
 // workingOf returns the base of a unit that gave some assets of a head's current version.
 func (b *bases) workingOf(unit string, h *state.Head, assets []state.Asset) *working {

@@ -56,7 +56,11 @@ func (b *Base) Origin(ctx context.Context, start workspace.Start, export Export)
 		return o, err
 	}
 	o.Features, err = b.featuresOf(ctx, at, o.version, a.Name)
-	return o, err
+	if err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
 }
 
 // versionWith returns the newest kept version that has an asset with a fingerprint, and whose changes

@@ -34,7 +34,10 @@ func (p *past) step(ctx context.Context, back int, entry ledger.Entry) (map[stri
 	if err != nil {
 		return nil, err
 	}
-	all := fingerprints(assets)
-	p.steps, p.oldest = append(p.steps, state.Differences(p.oldest, all)), all
-	return p.steps[back], nil
+	all, step := fingerprints(assets), map[string]string{}
+	for _, name := range state.ChangedKeys(p.oldest, all) {
+		step[name] = all[name]
+	}
+	p.steps, p.oldest = append(p.steps, step), all
+	return step, nil
 }

@@ -37,14 +37,11 @@ func (b *Base) Remember(ctx context.Context, o Outcome) error {
 		}
 		for key, u := range b.units {
 			next.Traced = next.Traced || u.found
-			if !u.isAmong(o.Given) {
+			if u.isAmong(o.Given) {
+				next.rememberPublished(key, h, after[key])
+			} else {
 				next.Working[key] = b.Working[key]
-				continue
 			}
-			if old := next.Working[key]; old == nil || old.Assumed || !maps.Equal(old.Assets, fingerprints(after[key])) {
-				next.Working[key] = next.workingOf(key, h, after[key])
-			}
-			next.Working[key].Files, next.Working[key].Removed = hashesIn(key, after[key]), false
 		}
 		maps.DeleteFunc(next.Working, func(_ string, w *working) bool { return w.Removed && !b.hasFileOf(w) })
 		if err := b.rememberTakenIn(ctx, next, o); err != nil {
@@ -59,13 +56,14 @@ func (b *Base) Remember(ctx context.Context, o Outcome) error {
 	})
 }
 
-func (u *unit) isAmong(given map[string]string) bool {
-	for name := range u.paths {
-		if given[name] == "" {
-			return false
-		}
+// rememberPublished bases a unit on the assets that were made of it. One that gave them before keeps its base.
+func (b *bases) rememberPublished(key string, h *state.Head, made []state.Asset) {
+	base := b.Working[key]
+	if base == nil || base.Assumed || !maps.Equal(base.Assets, fingerprints(made)) {
+		base = b.workingOf(key, h, made)
 	}
-	return true
+	base.Files, base.Removed = hashesIn(key, made), false
+	b.Working[key] = base
 }
 
 // rememberBypassed notes a working file whose assets were replaced from elsewhere, or removed.
@@ -149,9 +147,9 @@ func (b *Base) rememberReexports(ctx context.Context, next *bases, o Outcome) (e
 			}
 			for file := range hashesIn(key, []state.Asset{a}) {
 				next.Working[key].Files[file], err = digest.File(ctx, b.ws.Path(b.id.Href(file)))
-			}
-			if err != nil {
-				return err
+				if err != nil {
+					return err
+				}
 			}
 		}
 	}

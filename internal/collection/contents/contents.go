@@ -16,6 +16,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/remote/sparse"
+	"portolan/internal/remote/store"
 	"portolan/internal/review/dataset"
 )
 
@@ -39,8 +40,9 @@ type Version struct {
 	folder string            // of downloads; empty until there is one
 	copies map[string]string // their paths by hash
 
-	parts   map[string]*sparse.File // the files that are downloaded in part, by key
-	scratch []*os.File              // these hold those parts
+	tails   func() map[string]store.File // tailsOf, once
+	parts   map[string]*sparse.File      // the files that are downloaded in part, by key
+	scratch []*os.File                   // these hold those parts
 }
 
 // ErrNoRows marks a version of the Python tool whose files are gone.
@@ -48,7 +50,8 @@ var ErrNoRows = errors.New("no file has the version's rows")
 
 // New returns a record's version. The caller fills in the rest, and closes it.
 func New(ws *workspace.Workspace, h *state.Head, r *state.Record) *Version {
-	return &Version{ws: ws, Head: h, Record: r}
+	tails := sync.OnceValue(func() map[string]store.File { return tailsOf(r.Assets) })
+	return &Version{ws: ws, Head: h, Record: r, tails: tails}
 }
 
 // Read returns a collection's kept version, or its current one if number is empty.
@@ -134,8 +137,11 @@ func (v *Version) record() *state.Record {
 // countPythonRows fills in the rows of the assets of a version of the Python tool, from their
 // files. That tool's own count has stale rows in it.
 func (v *Version) countPythonRows(ctx context.Context) error {
+	if !v.Record.Python {
+		return nil
+	}
 	for i, a := range v.Record.Assets {
-		if !v.Record.Python || !a.Tabular {
+		if !a.Tabular {
 			continue
 		}
 		file := v.rows([]state.Asset{a}, v.download).Files[0]

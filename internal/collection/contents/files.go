@@ -2,11 +2,7 @@ package contents
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
@@ -31,61 +27,6 @@ func (v *Version) Rows() dataset.Set {
 // Glance returns the rows of some of the version's assets, for a reader that needs only parts
 // of their files. Those parts are read where they are.
 func (v *Version) Glance(assets []state.Asset) dataset.Set { return v.rows(assets, v.inPlace) }
-
-// Set returns one of the version's incremental assets, which can be read until Close.
-func (v *Version) Set(a state.Asset) *rowset.Stored { return v.set(a, v.download) }
-
-func (v *Version) set(a state.Asset, open rowset.Opener) *rowset.Stored {
-	return &rowset.Stored{Described: v.Record.Described(a), Asset: a.Name, Open: open}
-}
-
-// WriteWhole writes an incremental asset as one GeoParquet file at path, and proves its rows.
-func (v *Version) WriteWhole(ctx context.Context, a state.Asset, path string) error {
-	set := v.Set(a)
-	files := set.Data()
-	if export, offered := v.ws.Exports.Load(a.Identity()); offered {
-		files = []dataset.File{export.(dataset.File)}
-	}
-	err := set.WriteProved(ctx, path, files, a.SHA256)
-	if errors.Is(err, rowset.ErrUnproved) {
-		return fmt.Errorf("%s was put together, but %w; run 'portolan verify --repair'", v.Head.ID.Href(a.Name), err)
-	}
-	return err
-}
-
-// OpenWhole is WriteWhole for a temporary file, which goes when it is closed. It also returns its size.
-func (v *Version) OpenWhole(ctx context.Context, a state.Asset) (io.ReadCloser, int64, error) {
-	folder, err := os.MkdirTemp("", "portolan-")
-	if err != nil {
-		return nil, 0, err
-	}
-	whole := &temporary{folder: folder}
-	path := filepath.Join(folder, "whole.parquet")
-	var size int64
-	err = v.WriteWhole(ctx, a, path)
-	if err == nil {
-		whole.File, err = os.Open(path)
-	}
-	if err == nil {
-		size, err = whole.Seek(0, io.SeekEnd)
-	}
-	if err == nil {
-		_, err = whole.Seek(0, io.SeekStart)
-	}
-	if err != nil {
-		_ = whole.Close()
-		return nil, 0, err
-	}
-	return whole, size, nil
-}
-
-// temporary is the only file in a folder, and removes that when it is closed.
-type temporary struct {
-	*os.File
-	folder string
-}
-
-func (t *temporary) Close() error { return errors.Join(t.File.Close(), os.RemoveAll(t.folder)) }
 
 func (v *Version) rows(assets []state.Asset, open rowset.Opener) dataset.Set {
 	set := dataset.Set{Fields: v.Record.Fields}

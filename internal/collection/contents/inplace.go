@@ -28,7 +28,7 @@ func (v *Version) inPlace(ctx context.Context, f rowset.File) (dataset.Bytes, er
 			return v.download(ctx, f)
 		}
 	}
-	tail := v.tailOf(f.Key)
+	tail := v.tails()[f.Key]
 	if tail.Size == 0 && f.Size <= smallFile {
 		return v.temporaryCopy(ctx, f)
 	}
@@ -49,19 +49,19 @@ func (v *Version) inPlace(ctx context.Context, f rowset.File) (dataset.Bytes, er
 	return ranges{parts.Reader(ctx)}, nil
 }
 
-// tailOf returns the size and the hash of a stored file's tail. The size is zero if it has none.
-func (v *Version) tailOf(key string) store.File {
-	for _, a := range v.Record.Assets {
-		if a.Set == nil && a.TableFile().Key == key {
-			return store.File{Size: a.Tail.Size, SHA256: a.Tail.SHA256}
+// tailsOf returns the size and the hash of the tail of each table file, by key. The size is zero if it has none.
+func tailsOf(assets state.Assets) map[string]store.File {
+	tails := map[string]store.File{}
+	for _, a := range assets {
+		if a.Set == nil {
+			tails[a.TableFile().Key] = store.File{Size: a.Tail.Size, SHA256: a.Tail.SHA256}
+			continue
 		}
-		for _, piece := range a.DataFiles() {
-			if piece.Key == key {
-				return store.File{Size: piece.Tail.Size, SHA256: piece.Tail.SHA256}
-			}
+		for _, piece := range a.Set.Pieces {
+			tails[piece.Key] = store.File{Size: piece.Tail.Size, SHA256: piece.Tail.SHA256}
 		}
 	}
-	return store.File{}
+	return tails
 }
 
 // partsOf returns what has been fetched of a file so far, which is kept until Close.

@@ -3,7 +3,6 @@ package expire
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
@@ -25,7 +24,7 @@ type visit struct {
 // KeepHead keeps a state that a ref has now, and as much of the table's history as a rule says.
 // Under a policy, all of that must be readable.
 func (p *Plan) KeepHead(ctx context.Context, s State, rule Rule) error {
-	return p.judge(ctx, s, p.keepState(ctx, s, rule, p.Reaches(s.File)))
+	return p.judge(ctx, s, p.keepState(ctx, s, rule, p.reaches(s.File)))
 }
 
 // KeepPast keeps an earlier state, unless it has expired already. An engine may have deleted any of its files.
@@ -43,11 +42,11 @@ func (p *Plan) judge(ctx context.Context, s State, err error) error {
 		p.ws.Warnf("%v", err)
 		return nil
 	}
-	return fmt.Errorf("nothing was deleted: %w", err)
+	return Stopped(err)
 }
 
 func (p *Plan) keepState(ctx context.Context, s State, rule Rule, head bool) error {
-	if !p.Reaches(s.File) {
+	if !p.reaches(s.File) {
 		rule = Rule{}
 	}
 	expired := p.Earlier[Folder(s.File)]
@@ -84,7 +83,7 @@ func (p *Plan) keepState(ctx context.Context, s State, rule Rule, head bool) err
 			p.keep(of.locate(file.File))
 		}
 	}
-	if head || (rule == Rule{} && p.Reaches(s.File)) {
+	if head || (rule == Rule{} && p.reaches(s.File)) {
 		return p.keepPrevious(ctx, d, of, rule)
 	}
 	return nil

@@ -121,8 +121,8 @@ func (p *Plan) Rule(ref string) Rule {
 // Spare puts a folder, and all below it, out of the policy's reach.
 func (p *Plan) Spare(folder string) { p.spared[sweep.Name(folder)] = true }
 
-// Reaches reports whether the policy may delete at a location.
-func (p *Plan) Reaches(at string) bool {
+// reaches reports whether the policy may delete at a location.
+func (p *Plan) reaches(at string) bool {
 	return p.IsSet() && p.IsInWarehouse(at) && !sweep.IsBelow(p.spared, at)
 }
 
@@ -152,7 +152,7 @@ var subfolders = []string{"data", "metadata"}
 // List offers the sweep the files of the table that has, or once had, a metadata file.
 func (p *Plan) List(ctx context.Context, file string) error {
 	f := p.folderOf(file)
-	if f.listed || layout.TableFolder(file) == "" || !p.Reaches(f.at) {
+	if f.listed || layout.TableFolder(file) == "" || !p.reaches(f.at) {
 		return nil
 	}
 	f.listed = true
@@ -167,7 +167,7 @@ func (p *Plan) List(ctx context.Context, file string) error {
 			return err
 		}
 		for key := range sizes {
-			if at := files.Location(key); p.Reaches(at) {
+			if at := files.Location(key); p.reaches(at) {
 				p.sweep.AddEngines(files, key)
 				p.present[sweep.Name(at)] = at
 			}

@@ -24,23 +24,25 @@ func (p *Plan) Settle(ctx context.Context, states []State) error {
 	if !p.IsSet() {
 		return nil
 	}
-	err := p.noteExpired(ctx, states)
-	if err == nil {
-		err = p.keepStrangers(ctx)
+	if err := p.noteExpired(ctx, states); err != nil {
+		return Stopped(err)
 	}
-	if err == nil {
-		err = p.settleSnapshots(ctx)
+	if err := p.keepStrangers(ctx); err != nil {
+		return Stopped(err)
 	}
-	if err != nil {
-		return fmt.Errorf("nothing was deleted: %w", err)
+	if err := p.settleSnapshots(ctx); err != nil {
+		return Stopped(err)
 	}
 	return nil
 }
 
+// Stopped returns the error for a failure that comes before the sweep.
+func Stopped(err error) error { return fmt.Errorf("nothing was deleted: %w", err) }
+
 func (p *Plan) noteExpired(ctx context.Context, states []State) error {
 	for _, s := range states {
 		known := p.folderOf(s.File).items[sweep.Name(s.File)] != nil
-		if known || !p.Reaches(s.File) || p.isGone(s.File) {
+		if known || !p.reaches(s.File) || p.isGone(s.File) {
 			continue
 		}
 		d, of, err := p.open(ctx, s)
@@ -127,7 +129,7 @@ func (p *Plan) settle(of *source, at string) {
 	}
 	f := p.folderOf(of.File)
 	wasListed := f.listed && (holds(f.at+"/data") || holds(f.at+"/metadata"))
-	if !wasListed && p.present[name] == "" && p.Reaches(at) && slices.ContainsFunc(of.folders, holds) {
+	if !wasListed && p.present[name] == "" && p.reaches(at) && slices.ContainsFunc(of.folders, holds) {
 		p.unlisted = append(p.unlisted, at)
 	}
 }
@@ -161,7 +163,7 @@ func (p *Plan) Spent() map[string]Marks {
 	for _, all := range []map[string]Marks{p.Earlier, p.Conclude()} {
 		for folder, marks := range all {
 			for mark := range marks {
-				if p.Reaches(folder) && !outstanding[folder][mark] {
+				if p.reaches(folder) && !outstanding[folder][mark] {
 					add(spent, folder, mark)
 				}
 			}
@@ -184,7 +186,7 @@ func (p *Plan) marks(chosen func(name string, i *item) bool) map[string]Marks {
 	for _, f := range p.folders {
 		for name, i := range f.items {
 			expired := !p.needed[name] || p.Earlier[f.at].Has(i.at)
-			if expired && chosen(name, i) && p.Reaches(i.of.File) {
+			if expired && chosen(name, i) && p.reaches(i.of.File) {
 				add(all, f.at, markOf(i.at))
 			}
 		}

@@ -35,52 +35,69 @@ func Collect(ctx context.Context, ws *workspace.Workspace, opts backend.CollectO
 	if err := engines.list(ctx); err != nil {
 		return none, err
 	}
-	ids, err := ws.Tables.List(ctx)
+	listed, err := listCollections(ctx, ws, s)
 	if err != nil {
 		return none, err
 	}
-	listed := map[backend.CollectionID]store.Store{}
-	for _, id := range ids {
-		if t, _ := ws.Tables.Load(ctx, id); t != nil { // a failure is reported below
-			listed[id] = t.Files
-			s.List(ctx, t.Files)
-		}
-	}
-	if err := s.Listed(ctx); err != nil {
+	if err := keepCollections(ctx, ws, s, listed); err != nil {
 		return none, err
-	}
-
-	ids, err = ws.Tables.List(ctx) // a first publish may have ended since
-	if err != nil {
-		return none, err
-	}
-	for _, id := range ids {
-		t, err := ws.Tables.Load(ctx, id)
-		if t == nil && err == nil {
-			continue
-		}
-		if err == nil && ws.ServedWithBranches(t) {
-			return none, BranchesUnseen("gc")
-		}
-		files := listed[id]
-		delete(listed, id)
-		if err == nil {
-			files, err = t.Files, keepWithOldMetadata(ctx, ws, s, t)
-		}
-		if err != nil && files == nil {
-			files, _ = ws.Tables.Files(ctx, id) // if it cannot be opened, it was not listed
-		}
-		if err != nil {
-			s.Skip(files, err)
-		}
-	}
-	for id, files := range listed {
-		s.Skip(files, fmt.Errorf("the table of %s was dropped or renamed just now", id))
 	}
 	if err := engines.expire(ctx); err != nil {
 		return none, err
 	}
 	return engines.finish(ctx)
+}
+
+// folders are the stores of collections' tables.
+type folders map[backend.CollectionID]store.Store
+
+// listCollections offers a sweep the files of every collection, and ends its listing.
+func listCollections(ctx context.Context, ws *workspace.Workspace, s *sweep.Sweep) (folders, error) {
+	ids, err := ws.Tables.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed := folders{}
+	for _, id := range ids {
+		t, _ := ws.Tables.Load(ctx, id) // A failure is for keepCollections to report.
+		if t != nil {
+			listed[id] = t.Files
+			s.List(ctx, t.Files)
+		}
+	}
+	return listed, s.Listed(ctx)
+}
+
+// keepCollections tells a sweep what each collection needs, and has it skip the folders for which that is not known.
+func keepCollections(ctx context.Context, ws *workspace.Workspace, s *sweep.Sweep, listed folders) error {
+	ids, err := ws.Tables.List(ctx) // A first publish may have ended since the listing.
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		t, err := ws.Tables.Load(ctx, id)
+		switch {
+		case err != nil:
+			files := listed[id]
+			if files == nil {
+				files, _ = ws.Tables.Files(ctx, id) // If it cannot be opened, it was not listed.
+			}
+			s.Skip(files, err)
+		case t == nil:
+			continue
+		case ws.ServedWithBranches(t):
+			return BranchesUnseen("gc")
+		default:
+			if err := keepWithOldMetadata(ctx, ws, s, t); err != nil {
+				s.Skip(t.Files, err)
+			}
+		}
+		delete(listed, id)
+	}
+	for id, files := range listed {
+		s.Skip(files, fmt.Errorf("the table of %s was dropped or renamed just now", id))
+	}
+	return nil
 }
 
 // keepWithOldMetadata also spares the table's earlier metadata files, back to the last prune. Those
@@ -90,11 +107,11 @@ func keepWithOldMetadata(ctx context.Context, ws *workspace.Workspace, s *sweep.
 	if err != nil {
 		return err
 	}
-	outdated := false
+	outdated, anyGone, versions := false, len(h.Ledger.Kept()) < len(h.Ledger), h.Ledger.BySnapshot()
 	for _, old := range slices.Backward(slices.Collect(t.Metadata.PreviousFiles())) {
-		if !outdated && len(h.Ledger.Kept()) < len(h.Ledger) {
+		if anyGone && !outdated {
 			data, _ := tables.OpenStore(ws.OpenStore).Read(ctx, old.MetadataFile) // One that cannot be read is kept.
-			outdated = listsGoneVersion(data, h.Ledger.BySnapshot())
+			outdated = listsGoneVersion(data, versions)
 		}
 		if outdated {
 			s.Discard(old.MetadataFile)

@@ -3,7 +3,6 @@ package garbage
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"portolan/backend"
 	"portolan/internal/catalog/tables"
@@ -58,7 +57,7 @@ func (o *ownTables) current(ctx context.Context) (map[graph.Key]*graph.Content, 
 			c, err = o.catalog.Content(ctx, entry.Key) // The catalog's folder may have moved.
 		}
 		if err != nil {
-			return nil, fmt.Errorf("nothing was deleted: %w", err)
+			return nil, expire.Stopped(err)
 		}
 		if _, ours := tables.CollectionAt(entry.Key); ours && c.Is(graph.Table) {
 			o.plan.Spare(expire.Folder(c.Metadata))
@@ -125,7 +124,7 @@ func (o *ownTables) expire(ctx context.Context) error {
 			continue
 		}
 		if err := tables.Retry(ctx, key.String(), func() error { return o.commit(ctx, key, c, expired) }); err != nil {
-			return fmt.Errorf("nothing was deleted: %w", err)
+			return expire.Stopped(err)
 		}
 	}
 	return o.keepChanged(ctx, planned)

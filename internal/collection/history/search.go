@@ -95,10 +95,7 @@ func (s *search) hasKey(entry ledger.Entry, key []string, fields []columns.Field
 		s.keyed = true
 		return true
 	}
-	s.keyless, s.columns = append(s.keyless, entry.Version), nil
-	for _, f := range fields {
-		s.columns = append(s.columns, f.Name)
-	}
+	s.keyless, s.columns = append(s.keyless, entry.Version), columns.Names(fields)
 	return false
 }
 

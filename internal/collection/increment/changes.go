@@ -58,10 +58,7 @@ func (w *Work) Apply(ctx context.Context, ws *workspace.Workspace, start workspa
 	}
 	described := rowset.Described{Set: cmp.Or(a.Set, new(rowset.Set)), Fields: p.fields}
 	if a.Set == nil {
-		err = current[0].With(ctx, func(footer *parquetfile.File, _ io.ReaderAt) error {
-			described.Meanings = rowset.MeaningsOf(footer)
-			return nil
-		})
+		described.Meanings, err = MeaningsIn(ctx, current[0])
 		if err != nil {
 			return nil, err
 		}
@@ -131,4 +128,13 @@ func (w *Work) openChanges(ctx context.Context, opts backend.PublishOptions, sha
 		return none, err
 	}
 	return rowset.Local(ctx, converted.Path)
+}
+
+// MeaningsIn reads what a file says of how its geometry is to be read.
+func MeaningsIn(ctx context.Context, f dataset.File) (meanings rowset.Meanings, err error) {
+	err = f.With(ctx, func(footer *parquetfile.File, _ io.ReaderAt) error {
+		meanings = rowset.MeaningsOf(footer)
+		return nil
+	})
+	return meanings, err
 }

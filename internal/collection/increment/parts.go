@@ -12,7 +12,11 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
+	"portolan/internal/catalog/deletes"
+	"portolan/internal/collection/contents"
 	"portolan/internal/collection/intake"
+	"portolan/internal/collection/state"
+	"portolan/internal/collection/workspace"
 	"portolan/internal/format/ingest"
 	"portolan/internal/review/rowset"
 )
@@ -116,4 +120,26 @@ func (s *storing) addPart(ctx context.Context, part *intake.Input, finish func()
 	}
 	s.parts, s.finishes = append(s.parts, part), append(s.finishes, finish)
 	return s.work.files.Read(ctx, []*intake.Input{part}, into)
+}
+
+// Deleted returns the dead rows of a version's pieces, by the locations of those in its table.
+func Deleted(ctx context.Context, ws *workspace.Workspace, h *state.Head, r *state.Record) (deletes.Positions, error) {
+	v := contents.New(ws, h, r)
+	defer v.Close()
+	positions := deletes.Positions{}
+	for _, a := range r.Assets {
+		if a.Set == nil {
+			continue
+		}
+		dead, err := v.Set(a).DeadRows(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for i, piece := range a.Set.Pieces {
+			if piece.DeadRows > 0 {
+				positions[h.Locate(piece.Key)] = dead[i]
+			}
+		}
+	}
+	return positions, nil
 }

@@ -33,6 +33,7 @@ type patch struct {
 	path   string
 	fields []columns.Field // These are the asset's visible columns, and then the file's new ones.
 	known  int             // So many of them are the asset's.
+	given  []bool          // The file has these.
 	key    []int           // These are the places of the key's columns.
 
 	edits     []*edit
@@ -66,6 +67,9 @@ func (p *patch) read(ctx context.Context, changes dataset.File, shape []columns.
 	if err != nil {
 		return err
 	}
+	for _, f := range p.fields {
+		p.given = append(p.given, columns.Find(given, f.Name) != nil)
+	}
 	for _, name := range key {
 		if columns.Find(given, name) == nil {
 			return p.errorf("it lacks the key column %q; write it with that column", name)
@@ -83,13 +87,13 @@ func (p *patch) read(ctx context.Context, changes dataset.File, shape []columns.
 			e.values = append(e.values, bytes.Clone(value))
 		}
 		p.edits = append(p.edits, e)
-		return p.settle(e, values[1], given)
+		return p.settle(e, values[1])
 	})
 }
 
 // settle checks an edit's kind, and notes the columns that it changes. listed has their names as JSON,
 // and if it is null they are all that the file has.
-func (p *patch) settle(e *edit, listed canon.Value, given []columns.Field) error {
+func (p *patch) settle(e *edit, listed canon.Value) error {
 	if e.kind == featurediff.Added || e.kind == featurediff.Removed {
 		return nil
 	}
@@ -103,9 +107,10 @@ func (p *patch) settle(e *edit, listed canon.Value, given []columns.Field) error
 	if len(listed) > 0 && json.Unmarshal(listed, &names) != nil {
 		return p.errorf("the changed columns of %s are not a list; write them as [\"name\"]", p.label(e))
 	}
-	for i, f := range p.fields {
-		isGiven := columns.Find(given, f.Name) != nil
-		e.changed = append(e.changed, isGiven && (len(listed) == 0 || i >= p.known || slices.Contains(names, f.Name)))
+	e.changed = make([]bool, len(p.fields))
+	for i := range p.fields {
+		isListed := len(listed) == 0 || i >= p.known || slices.Contains(names, p.fields[i].Name)
+		e.changed[i] = p.given[i] && isListed
 	}
 	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
 	"portolan/internal/format/columns"
-	"portolan/internal/remote/store"
 	"portolan/internal/review/rowset"
 )
 
@@ -27,11 +26,13 @@ const (
 // Store works out what changed in each draft, and makes the files that hold it. major asks for checkpoints.
 func (all Drafts) Store(ctx context.Context, major bool) error {
 	for _, d := range all.sorted() {
-		err := d.store(ctx, major)
-		if err == nil && d.export != nil {
-			err = d.export.Unchanged()
+		if err := d.store(ctx, major); err != nil {
+			return err
 		}
-		if err != nil {
+		if d.export == nil {
+			continue
+		}
+		if err := d.export.Unchanged(); err != nil {
 			return err
 		}
 	}
@@ -151,7 +152,11 @@ func (s *storing) continueOld(ctx context.Context, major bool) error {
 		}
 		return s.step(ctx, nil)
 	}
+	return s.keepPieces(ctx, pieces, dead, fresh)
+}
 
+// keepPieces makes the set of some old pieces with their dead rows, and one more that has the fresh rows.
+func (s *storing) keepPieces(ctx context.Context, pieces []rowset.Piece, dead, fresh rowset.Picks) (err error) {
 	// The slice has room for a new piece, so that pointers into it stay true.
 	s.set.Pieces = append(make([]rowset.Piece, 0, len(pieces)+1), pieces...)
 	for i := range pieces {
@@ -207,60 +212,4 @@ func (s *storing) checkpoint(ctx context.Context) error {
 	}
 	_, err := s.appendPiece(ctx, all)
 	return err
-}
-
-// step notes how a consumer gets here from the old rows, unless that would cost about as much as the
-// whole. piece has just the added rows, or is nil if no piece does.
-func (s *storing) step(ctx context.Context, piece *rowset.Piece) error {
-	if s.asset.SHA256 == s.old.SHA256 {
-		s.set.Step = s.old.Set.Step
-		return nil
-	}
-	s.set.Step = nil
-	if piece == nil && 2*s.Added.Count() > s.asset.Rows {
-		return nil
-	}
-	step := &rowset.Step{From: s.old.SHA256, GoneRows: s.Gone.Count()}
-	s.set.Step = step
-	if s.Added.Count() > 0 {
-		step.Added = new(rowset.Piece)
-	}
-	if piece != nil {
-		s.finishes = append(s.finishes, func() { *step.Added = rowset.Piece{File: piece.File, Rows: piece.Rows} })
-	} else if step.Added != nil {
-		_, err := s.addRows(ctx, step.Added, s.Added)
-		if err != nil {
-			return err
-		}
-	}
-	if step.GoneRows == 0 {
-		return nil
-	}
-	err := s.addPlain(ctx, &step.Gone, "gone", func(out io.Writer) error {
-		return rowset.Copy(ctx, out, s.Gone.OfHashes(s.older))
-	})
-	if err != nil || !s.canKeepRemoved(ctx) {
-		return err
-	}
-	step.Removed = &rowset.Piece{Rows: step.GoneRows}
-	part, err := s.work.Write(s.asset.Name, s.shape, func(path string) error {
-		return s.described().Write(ctx, path, s.Gone.Of(s.before.Data()))
-	})
-	if err != nil {
-		return err
-	}
-	return s.addPart(ctx, part, func() { step.Removed.File = FileOf(part) })
-}
-
-// canKeepRemoved reports whether the rows that went are few, fit the new columns, and are on this machine.
-func (s *storing) canKeepRemoved(ctx context.Context) bool {
-	folder, local := s.request.Head.Table.Files.(store.Folder)
-	few := float64(s.Gone.Count()) <= mostDeadShare*float64(s.old.Rows)
-	if !local || !few || !s.described().Continues(s.before.Described) {
-		return false
-	}
-	return !slices.ContainsFunc(s.before.Pieces, func(p rowset.Piece) bool {
-		_, err := folder.Stat(ctx, p.Key)
-		return err != nil
-	})
 }

@@ -68,7 +68,7 @@ func (w *Work) Take(ctx context.Context, r Request, s *intake.Selection) (Drafts
 	t.dropReplaced()
 	if r.Input.Incremental != nil {
 		if err := t.switchCarried(ctx); err != nil {
-			return Drafts{}, err
+			return nil, err
 		}
 	}
 	for _, a := range s.Carried {
@@ -80,7 +80,7 @@ func (w *Work) Take(ctx context.Context, r Request, s *intake.Selection) (Drafts
 	for _, in := range slices.Clone(s.Fresh) {
 		if s.Incremental && in.Fields() != nil {
 			if err := t.takeExport(ctx, in); err != nil {
-				return Drafts{}, err
+				return nil, err
 			}
 		}
 	}
@@ -181,10 +181,13 @@ func (t *taking) newDraft(a state.Asset, shape []columns.Field) *Draft {
 // findPredecessors lets an export under a new name continue the asset that goes, as a dated export
 // that is published with --replace does.
 func (t *taking) findPredecessors() {
+	stays := map[string]bool{}
+	for _, a := range t.selection.Carried {
+		stays[a.Name] = true
+	}
 	var going []state.Asset
 	for _, a := range t.Base.Assets {
-		stays := slices.ContainsFunc(t.selection.Carried, func(other state.Asset) bool { return other.Name == a.Name })
-		if a.Set != nil && !stays {
+		if a.Set != nil && !stays[a.Name] {
 			going = append(going, a)
 		}
 	}

@@ -42,22 +42,6 @@ type Selection struct {
 	Incremental bool
 }
 
-// Rasters returns those of the assets that are rasters, as far as they are known before they are stored.
-func (s Selection) Rasters() (rasters state.Assets) {
-	for _, a := range s.Carried {
-		if a.Grid != nil {
-			rasters = append(rasters, a)
-		}
-	}
-	for _, in := range s.Fresh {
-		if in.About.Grid != nil {
-			rasters = append(rasters, state.Asset{Name: in.Name, Grid: in.About.Grid})
-		}
-	}
-	slices.SortFunc(rasters, state.ByName)
-	return rasters
-}
-
 // ErrNothing marks a first version that has no file.
 var ErrNothing = fmt.Errorf("%w: nothing to publish", backend.ErrInvalid)
 
@@ -69,13 +53,14 @@ func Check(id backend.CollectionID, opts backend.PublishOptions) error {
 	if err := location.CheckNames(slices.AppendSeq([]string{string(id)}, maps.Keys(opts.Assets))...); err != nil {
 		return err
 	}
-	_, err := sourcesOf(opts)
+	_, err := sourcesOf(opts.Assets)
 	return err
 }
 
-func sourcesOf(opts backend.PublishOptions) (sources []*ingest.Source, err error) {
-	for _, name := range slices.Sorted(maps.Keys(opts.Assets)) {
-		source, err := ingest.Stat(name, opts.Assets[name])
+// sourcesOf returns some files, sorted by the names of their assets.
+func sourcesOf(paths map[string]string) (sources []*ingest.Source, err error) {
+	for _, name := range slices.Sorted(maps.Keys(paths)) {
+		source, err := ingest.Stat(name, paths[name])
 		if err != nil {
 			return nil, err
 		}
@@ -93,10 +78,11 @@ type chooser struct {
 
 	declared *columns.Declarations
 
-	given  []*ingest.Source         // sorted by name
-	old    map[string]state.Asset   // the base version's assets
-	sides  map[string][]state.Asset // by their main file
-	layers map[string][]state.Asset // by the file that they came from
+	given   []*ingest.Source         // sorted by name
+	removed map[string]bool          // the assets that are named to go
+	old     map[string]state.Asset   // the base version's assets
+	sides   map[string][]state.Asset // by their main file
+	layers  map[string][]state.Asset // by the file that they came from
 
 	agreed []columns.Field   // what a conversion should agree with
 	stems  map[string]string // the given files that supply rows
@@ -134,11 +120,10 @@ func (s *Files) Choose(ctx context.Context, ws *workspace.Workspace, start works
 		return Selection{}, err
 	}
 	if start.Base.Python {
-		err = c.storePythonAssets(ctx, unnamed)
+		if err := c.storePythonAssets(ctx, unnamed); err != nil {
+			return Selection{}, err
+		}
 		unnamed = nil
-	}
-	if err != nil {
-		return Selection{}, err
 	}
 	carried := slices.Concat(c.same, unnamed)
 	c.recallGrids(ctx, carried)
@@ -150,13 +135,17 @@ func (s *Files) Choose(ctx context.Context, ws *workspace.Workspace, start works
 
 func (s *Files) newChooser(ws *workspace.Workspace, start workspace.Start, opts backend.PublishOptions,
 ) (*chooser, error) {
-	given, err := sourcesOf(opts)
+	given, err := sourcesOf(opts.Assets)
 	if err != nil {
 		return nil, err
 	}
 	c := &chooser{
 		Files: s, Start: start, ws: ws, opts: opts, given: given, owners: map[string]string{},
 		old: map[string]state.Asset{}, sides: map[string][]state.Asset{}, layers: map[string][]state.Asset{},
+	}
+	c.removed = map[string]bool{}
+	for _, name := range opts.Removed {
+		c.removed[name] = true
 	}
 	if opts.Input.Optimize != nil {
 		c.Optimize = *opts.Input.Optimize
@@ -168,12 +157,23 @@ func (s *Files) newChooser(ws *workspace.Workspace, start workspace.Start, opts 
 		c.old[a.Name] = a
 		if a.PartOf != "" {
 			c.sides[a.PartOf] = append(c.sides[a.PartOf], a)
-		} else if a.Source != "" && !slices.Contains(opts.Removed, a.Name) {
+		} else if a.Source != "" && !c.removed[a.Name] {
 			c.layers[a.Source] = append(c.layers[a.Source], a)
 		}
 	}
 	return c, nil
 }
+
+// shapeOf returns the columns of one of the base's assets, or nil if it has none or they were not recorded.
+func (c *chooser) shapeOf(a state.Asset) []columns.Field {
+	if !a.Tabular || c.Base.Python {
+		return nil
+	}
+	return c.Base.Shapes[a.Shape]
+}
+
+// leaves reports whether one of the base's assets goes, unless it is given again.
+func (c *chooser) leaves(name string) bool { return c.opts.Replace || c.removed[name] }
 
 func (c *chooser) checkRemovals() error {
 	for _, name := range c.opts.Removed {
@@ -192,18 +192,14 @@ func (c *chooser) unnamed() (kept []state.Asset, err error) {
 	if c.opts.Replace {
 		return nil, nil
 	}
-	removed := map[string]bool{}
-	for _, name := range c.opts.Removed {
-		removed[name] = true
-	}
 	stores := c.wholeStores()
 	for _, a := range c.Base.Assets {
-		mainGoes := removed[a.PartOf] || c.settled[a.PartOf]
-		if removed[a.Name] && a.PartOf != "" && (!mainGoes || c.settled[a.Name]) {
+		mainGoes := c.removed[a.PartOf] || c.settled[a.PartOf]
+		if c.removed[a.Name] && a.PartOf != "" && (!mainGoes || c.settled[a.Name]) {
 			return nil, fault.Errorf(backend.ErrInvalid,
 				"%s is part of %s; remove that, or publish it again from a folder that lacks this part", a.Name, a.PartOf)
 		}
-		if !removed[a.Name] && !c.settled[a.Name] && !mainGoes && !hasLeft(a.Name, stores) {
+		if !c.removed[a.Name] && !c.settled[a.Name] && !mainGoes && !hasLeft(a.Name, stores) {
 			kept = append(kept, a)
 		}
 	}

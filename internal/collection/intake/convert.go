@@ -1,14 +1,10 @@
 package intake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
@@ -20,10 +16,7 @@ import (
 	"portolan/internal/format/declare"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/rows"
-	"portolan/internal/format/shapefile"
 	"portolan/internal/format/sides"
-	"portolan/internal/geo"
-	"portolan/internal/geo/crs"
 	"portolan/internal/review/featurediff"
 )
 
@@ -42,7 +35,7 @@ func (c *chooser) inputsOf(ctx context.Context, o *offer, source *ingest.Source)
 		}
 	}
 	if c.made[key] == nil {
-		inputs, err := c.make(ctx, o, source)
+		inputs, err := c.newInputs(ctx, o, source)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +54,7 @@ func (o *offer) needsRewrite(s *ingest.Source) bool {
 	return lacksPartition(s.Parquet.Fields, o.Partitions) || declare.Affects(o.Declarations, s.Parquet.Fields)
 }
 
-func (c *chooser) make(ctx context.Context, o *offer, source *ingest.Source) ([]*Input, error) {
+func (c *chooser) newInputs(ctx context.Context, o *offer, source *ingest.Source) ([]*Input, error) {
 	whole := c.NewInput(source)
 	if o.Format == nil {
 		if mediatype.HoldsRows(o.Name) && !(convert.Flags{}).With(c.opts.Input).Raw {
@@ -79,22 +72,27 @@ func (c *chooser) make(ctx context.Context, o *offer, source *ingest.Source) ([]
 		return nil, err
 	}
 
-	about := &inputs[0].About
+	o.noteReading(inputs[0])
+	c.stamp(o, inputs[0])
+	return c.withSides(ctx, o, inputs, whole)
+}
+
+// noteReading records in an offer's first input how that was read.
+func (o *offer) noteReading(in *Input) {
+	in.given = sides.Dataset(o.Path)
+	about := &in.About
 	about.Flags = new(o.Flags)
-	inputs[0].given = sides.Dataset(o.Path)
 	if o.Flags.CRS != "" {
 		about.Declared = o.Declared
 	}
 	// The same bytes in another partition's folder give other rows.
 	if o.Flags != (convert.Flags{}) || about.Digest != "" || o.Partitions != nil {
-		reading := fmt.Appendf(nil, "%+v %s %v", o.Flags, about.Digest, columns.Types(inputs[0].Fields()))
+		reading := fmt.Appendf(nil, "%+v %s %v", o.Flags, about.Digest, columns.Types(in.Fields()))
 		if o.Partitions != nil {
 			reading = fmt.Append(reading, o.Partitions)
 		}
 		about.Reading = state.ShortHash(digest.Bytes(reading))
 	}
-	c.stamp(o, inputs[0])
-	return c.withSides(ctx, o, inputs, whole)
 }
 
 // readAs reads a file in its format.
@@ -149,9 +147,8 @@ func (c *chooser) isMeantAsPlain(name string) bool {
 			return true
 		}
 	}
-	return !c.opts.Replace && slices.ContainsFunc(c.Base.Assets, func(a state.Asset) bool {
-		return a.Tabular && isTwin(a.Name) && !slices.Contains(c.opts.Removed, a.Name)
-	})
+	staysAsTwin := func(a state.Asset) bool { return a.Tabular && isTwin(a.Name) && !c.leaves(a.Name) }
+	return slices.ContainsFunc(c.Base.Assets, staysAsTwin)
 }
 
 func (c *chooser) rewriteIfNeeded(ctx context.Context, o *offer, in *Input) error {
@@ -186,120 +183,8 @@ func (c *chooser) convert(ctx context.Context, o *offer, whole *Input) ([]*Input
 
 	// A text file with no features names no columns, so it keeps those that it had.
 	unnamed := o.Format.Text && r.Parquet.Rows() == 0 && len(featurediff.Visible(r.Parquet.Fields)) <= 1
-	if unnamed && o.old.Tabular && !c.Base.Python {
-		whole.shape = columns.Fill(o.shapeWithoutRows(c.Base.Shapes[o.old.Shape]), r.Parquet.Fields)
+	if had := c.shapeOf(o.old); unnamed && had != nil {
+		whole.shape = columns.Fill(o.shapeWithoutRows(had), r.Parquet.Fields)
 	}
 	return []*Input{whole}, nil
-}
-
-func (c *chooser) oneLayer(ctx context.Context, o *offer, whole *Input, r *convert.Result) (_ []*Input, err error) {
-	r.Name = cmp.Or(o.layer, c.layerName(o.Name, r.Layer))
-	if err := backend.ValidateAssetName(r.Name); err != nil {
-		return nil, err
-	}
-	in := c.NewInput(r.Source)
-	in.About.Digest, in.About.Source = r.Digest, o.Name
-	if ingest.NamedParquet(o.Name) {
-		in.About.Source = filepath.Base(o.Path)
-	}
-	if folder := sides.Dataset(o.Path); ingest.NamedParquet(o.Name) && folder != o.Path {
-		in.About.Source = filepath.Base(folder) + "/" + sides.Catalogue
-	}
-	in.About.SourceSHA256, err = digest.File(ctx, o.Path)
-	if err != nil {
-		return nil, err
-	}
-	if err := o.Unchanged(); err != nil {
-		return nil, err
-	}
-
-	if !o.Flags.KeepSource {
-		if len(r.OtherLayers) > 0 {
-			c.notef("only layer %q of %s is stored, as %s; --keep-source would store the whole file too, "+
-				"with its other layers", r.Layer, sides.Dataset(o.Path), r.Name)
-		}
-		return []*Input{in}, nil
-	}
-	if r.Name == o.Name {
-		return nil, fault.Errorf(backend.ErrInvalid,
-			"%s names the layer, so --keep-source has no name for %s; publish it without NAME=", r.Name, o.Path)
-	}
-	whole.About.Flags = &convert.Flags{Raw: true}
-	return []*Input{in, whole}, nil
-}
-
-var notInName = regexp.MustCompile(`[^\p{L}\p{N}_.-]+`)
-
-// layerName returns the name of the asset that is one layer of a file.
-func (c *chooser) layerName(file, layer string) string {
-	stem := sides.Stem(sides.Dataset(file)) + "_" + notInName.ReplaceAllString(layer, "_")
-	old, taken := c.old[stem+".parquet"]
-	if !taken || c.opts.Replace {
-		return stem + ".parquet"
-	}
-	if old.Source != file || (old.Flags.Layer != "" && !strings.EqualFold(old.Flags.Layer, layer)) {
-		stem += "_" + digest.Bytes([]byte(layer))[:6]
-	}
-	return stem + ".parquet"
-}
-
-// markReexport sets SameRows on the inputs of one offer.
-func (c *chooser) markReexport(ctx context.Context, inputs []*Input) error {
-	same, err := c.isReexport(ctx, inputs[0])
-	if err != nil {
-		return err
-	}
-	for i, in := range inputs {
-		old := c.old[in.Name]
-		in.SameRows = same && old.Stored != ""
-		// A whole source file, and a Shapefile's description, say more than the rows do.
-		isSource := old.PartOf == "" || inputs[0].About.Source != ""
-		if in.SameRows && i > 0 && (isSource || shapefile.IsDescription(in.Name)) {
-			in.SameRows, err = c.isStored(ctx, in.Source, old)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// isReexport reports whether an input has the columns, the rows and the other parts of the
-// asset that it replaces. Some formats embed the date, so their bytes differ every time.
-func (c *chooser) isReexport(ctx context.Context, in *Input) (bool, error) {
-	old := c.old[in.Name]
-	same := old.Digest != "" && old.Digest == in.About.Digest && old.Enclosed == in.About.Enclosed
-	if !same || c.opts.Allows(backend.GuardUnchanged) || !columns.Same(c.Base.Shapes[old.Shape], in.Fields()) {
-		return false, nil
-	}
-	for _, a := range append([]state.Asset{old}, c.sides[old.Name]...) {
-		if whole, err := c.isWhole(ctx, a); !whole {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-func (c *chooser) placeRaster(o *offer, in *Input) error {
-	info, err := o.Raster()
-	if err != nil {
-		return err
-	}
-	in.About.MediaType, in.About.CRS = info.MediaType, info.CRS.Code
-	in.About.Grid = &info.Grid
-	if info.Box == nil {
-		c.notef("%s does not say where it is, so it adds nothing to the extent", o.Name)
-		return nil
-	}
-	system := info.CRS
-	native := &geo.Extent{MinX: info.Box[0], MinY: info.Box[1], MaxX: info.Box[2], MaxY: info.Box[3]}
-	if info.Degrees {
-		system = crs.Default
-	}
-	if info.Degrees && native.MinX > native.MaxX { // it crosses the antimeridian
-		native.MaxX += 360
-	}
-	in.About.LonLat = geo.Outline(system, native.MinX, native.MinY, native.MaxX, native.MaxY)
-	advisePlace(c.notef, o.Name, system, native, in.About.LonLat)
-	return nil
 }

@@ -24,10 +24,10 @@ const secondHand = "+"
 
 // isOutdated reports whether an asset was read under other declarations, in a way that may show.
 func (c *chooser) isOutdated(a state.Asset) bool {
-	if c.declared == nil || !a.Tabular || c.Base.Python {
+	shape := c.shapeOf(a)
+	if c.declared == nil || shape == nil {
 		return false
 	}
-	shape := c.Base.Shapes[a.Shape]
 	if c.declared.RenamesStored(shape) {
 		return true
 	}
@@ -56,13 +56,9 @@ func (c *chooser) declare(ctx context.Context, o *offer) error {
 		return nil
 	}
 	o.Declarations = *c.declared
-	if o.old.Tabular && !c.Base.Python {
-		shape := c.Base.Shapes[o.old.Shape]
-		same := false
-		var err error
-		if slices.ContainsFunc(shape, func(f columns.Field) bool { return f.InFile != "" }) {
-			same, err = c.hasSameBytes(ctx, o)
-		}
+	shape := c.shapeOf(o.old)
+	if slices.ContainsFunc(shape, func(f columns.Field) bool { return f.InFile != "" }) {
+		same, err := c.hasSameBytes(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -98,9 +94,6 @@ func (c *chooser) outdatedOffers(ctx context.Context, given []offer, r Request,
 			stems[state.Stem(sides.Dataset(o.Name))] = true
 		}
 	}
-	for _, name := range c.opts.Removed {
-		going[name] = true
-	}
 	for _, in := range r.Ready {
 		going[in.Name] = true
 		if !declare.Affects(*c.declared, in.Fields()) {
@@ -114,7 +107,7 @@ func (c *chooser) outdatedOffers(ctx context.Context, given []offer, r Request,
 		offers = append(offers, o)
 	}
 	for _, a := range c.Base.Assets {
-		if c.opts.Replace || going[a.Name] || a.Set != nil && stems[state.Stem(a.Name)] || !c.isOutdated(a) {
+		if c.leaves(a.Name) || going[a.Name] || a.Set != nil && stems[state.Stem(a.Name)] || !c.isOutdated(a) {
 			continue
 		}
 		o, err := c.offerAgain(ctx, a, r)
@@ -153,8 +146,7 @@ func (c *chooser) offerStored(ctx context.Context, a state.Asset) (o offer, _ er
 	o = offer{old: a, isAgain: true}
 	folder := store.Folder(filepath.Join(scratch, durable.Token()))
 	for _, part := range append([]state.Asset{a}, c.sides[a.Name]...) {
-		stored := store.File{Key: part.Stored, Size: part.Size, SHA256: part.SHA256}
-		err := store.Copy(ctx, c.ws.Data(c.Head), stored, folder, part.Name, store.PutOptions{}, func(int64) {})
+		err := store.Copy(ctx, c.ws.Data(c.Head), part.Original(), folder, part.Name, store.PutOptions{}, func(int64) {})
 		if err != nil {
 			return o, storedError{err, strings.NewReplacer()}
 		}

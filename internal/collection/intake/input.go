@@ -46,7 +46,7 @@ func (in *Input) Fields() []columns.Field {
 func (in *Input) Data() dataset.File {
 	t := in.Table()
 	open := func(context.Context) (dataset.Bytes, int64, error) {
-		data, err := os.Open(t.LocalPath())
+		data, err := os.Open(t.localPath())
 		return data, t.Size, err
 	}
 	return dataset.File{Asset: in.Name, Rows: t.Parquet.Rows(), Fields: in.Fields(), Footer: t.Parquet, Open: open}
@@ -84,7 +84,7 @@ func (in *Input) Asset() state.Asset {
 // Again returns an input that stores a tabular asset a second time, so that its table file
 // can get other field IDs. from has its stored files, and shape is its columns.
 func (s *Files) Again(ctx context.Context, from store.Store, a state.Asset, shape []columns.Field) (*Input, error) {
-	original, err := s.download(ctx, from, a.Name, store.File{Key: a.Stored, Size: a.Size, SHA256: a.SHA256})
+	original, err := s.download(ctx, from, a.Name, a.Original())
 	if err != nil {
 		return nil, err
 	}

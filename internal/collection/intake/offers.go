@@ -32,6 +32,7 @@ func (c *chooser) offers(ctx context.Context) (offers []offer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	offers = make([]offer, 0, len(given))
 	claimed := map[string]string{} // the paths of side files, by name
 	for _, s := range given {
 		if isInGeodatabase(s) {

@@ -18,10 +18,8 @@ import (
 	"portolan/internal/format/convert"
 	"portolan/internal/format/gdal"
 	"portolan/internal/format/ingest"
-	"portolan/internal/format/raster"
 	"portolan/internal/format/shapefile"
 	"portolan/internal/format/sides"
-	"portolan/internal/remote/store"
 	"portolan/internal/workdir"
 )
 
@@ -68,7 +66,8 @@ func (c *chooser) findSides(o *offer) error {
 		return fmt.Errorf("%s: %w", o.Path, err)
 	}
 	for _, side := range paths {
-		if info, err := os.Stat(side); err == nil && info.Size() == 0 { // it says nothing, and no asset is empty
+		info, err := os.Stat(side)
+		if err == nil && info.Size() == 0 { // It says nothing, and no asset is empty.
 			continue
 		}
 		name := sides.Rename(side, o.Path, o.Name)
@@ -94,7 +93,7 @@ func (c *chooser) findSides(o *offer) error {
 // .prj. Both then read it, and it stays part of the first.
 func (c *chooser) claim(side string, o *offer) bool {
 	owner := c.owners[side]
-	if owner == "" && !c.opts.Replace && !slices.Contains(c.opts.Removed, c.old[side].PartOf) {
+	if owner == "" && !c.leaves(c.old[side].PartOf) {
 		owner = c.old[side].PartOf
 	}
 	if owner != "" && owner != o.Name && o.Format != convert.Shapefile {
@@ -129,10 +128,10 @@ func (c *chooser) checkSide(main, name, side string) error {
 func (c *chooser) withMainFiles(ctx context.Context) (given []*ingest.Source, _ error) {
 	mains := c.mainsByStem()
 	var added []*ingest.Source
+	isAdded := map[string]bool{}
 	for _, s := range c.given {
 		main := c.mainOf(s, mains)
-		isAdded := slices.ContainsFunc(added, func(other *ingest.Source) bool { return other.Name == main })
-		if main == "" || c.opts.Assets[main] != "" || isAdded {
+		if main == "" || c.opts.Assets[main] != "" || isAdded[main] {
 			given = append(given, s)
 			continue
 		}
@@ -149,6 +148,7 @@ func (c *chooser) withMainFiles(ctx context.Context) (given []*ingest.Source, _ 
 				"%s is part of %s, which is not beside it; publish the whole dataset", s.Path, sides.Dataset(main))
 		}
 		given, added = append(given, s), append(added, source)
+		isAdded[main] = true
 	}
 	return append(given, added...), nil
 }
@@ -157,7 +157,7 @@ func (c *chooser) withMainFiles(ctx context.Context) (given []*ingest.Source, _ 
 func (c *chooser) mainsByStem() map[string][]state.Asset {
 	mains := map[string][]state.Asset{}
 	for _, a := range c.Base.Assets {
-		if a.PartOf == "" && !c.opts.Replace && !slices.Contains(c.opts.Removed, a.Name) {
+		if a.PartOf == "" && !c.leaves(a.Name) {
 			mains[state.Stem(a.Name)] = append(mains[state.Stem(a.Name)], a)
 		}
 	}
@@ -170,7 +170,7 @@ func (c *chooser) mainOf(s *ingest.Source, mains map[string][]state.Asset) strin
 		return path.Join(path.Dir(s.Name), sides.Catalogue)
 	}
 	if main := c.old[s.Name].PartOf; main != "" {
-		if c.opts.Replace || slices.Contains(c.opts.Removed, main) {
+		if c.leaves(main) {
 			return ""
 		}
 		return main
@@ -184,7 +184,10 @@ func (c *chooser) mainOf(s *ingest.Source, mains map[string][]state.Asset) strin
 			if a.Tabular && convert.Named(a.Name) == convert.Shapefile && isOfShapefile && stem == shapefileStem {
 				return a.Name
 			}
-			if _, err := os.Stat(mainPath(s, a.Name)); err == nil && sides.Belongs(s.Name, a.Name) {
+			if !sides.Belongs(s.Name, a.Name) {
+				continue
+			}
+			if _, err := os.Stat(mainPath(s, a.Name)); err == nil {
 				return a.Name
 			}
 		}
@@ -246,50 +249,6 @@ func (c *chooser) withSides(ctx context.Context, o *offer, inputs []*Input, whol
 		inputs = append(inputs, part)
 	}
 	return inputs, nil
-}
-
-// keepPixels carries over the stored file of a raster of which only side files have changed, and
-// returns the inputs that are left.
-func (c *chooser) keepPixels(ctx context.Context, o *offer, inputs []*Input) ([]*Input, error) {
-	about := inputs[0].About
-	if len(inputs) == 1 || about.Grid == nil || o.old.PartOf != "" || c.settled[o.Name] {
-		return inputs, nil
-	}
-	if same, err := c.isStored(ctx, o.Source, o.old); !same {
-		return inputs, err
-	}
-	about.Name, about.SHA256 = o.Name, o.old.SHA256
-	about.Size, about.Stored = o.old.Size, o.old.Stored
-	about.StoredSHA256, about.StoredSize = o.old.StoredSHA256, o.old.StoredSize
-	c.same = append(c.same, about)
-	c.settle(o, o.Name, false)
-	return inputs[1:], nil
-}
-
-// recallGrids reads the headers of the base's rasters that a fresh one may replace, where an earlier
-// release recorded no grid. One that cannot be read leaves only its CRS to go by.
-func (c *chooser) recallGrids(ctx context.Context, carried []state.Asset) {
-	if !slices.ContainsFunc(c.fresh, func(in *Input) bool { return in.About.Grid != nil }) {
-		return
-	}
-	stays := map[string]bool{}
-	for _, a := range carried {
-		stays[a.Name] = true
-	}
-	for i, a := range c.Base.Assets {
-		if a.Grid != nil || a.Stored == "" || stays[a.Name] || !raster.Named(a.Name) {
-			continue
-		}
-		grid := new(raster.Grid)
-		info, err := raster.Read(store.ReaderAt(ctx, c.ws.Data(c.Head), a.Stored), a.Size)
-		if err == nil {
-			grid = &info.Grid
-		}
-		if a.CRS != "" && a.CRS != grid.CRS.Code { // It was given with --crs.
-			grid.CRS.Code, grid.CRS.Definition = a.CRS, ""
-		}
-		c.Base.Assets[i].Grid = grid
-	}
 }
 
 // wholeStores returns the Zarr stores that were given as folders, each with its path. A chunk that

@@ -2,19 +2,15 @@ package intake
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 
 	"portolan/backend"
-	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/state"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/sides"
-	"portolan/internal/remote/store"
 )
 
 // takeAll takes every offer. It reads text files again if they give one column different
@@ -87,14 +83,16 @@ func (c *chooser) take(ctx context.Context, o *offer) (err error) {
 	source := o.Source
 	if o.Format == convert.Parquet && !o.Flags.Raw {
 		source, err = o.Inspect()
+		if err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-
 	same, err := c.storedAs(ctx, o)
 	if err != nil {
 		return err
+	}
+	if same == nil {
+		return c.takeFresh(ctx, o, source)
 	}
 	for _, a := range same {
 		if !c.settled[a.Name] {
@@ -102,9 +100,11 @@ func (c *chooser) take(ctx context.Context, o *offer) (err error) {
 		}
 		c.settle(o, a.Name, a.Tabular)
 	}
-	if same != nil {
-		return nil
-	}
+	return nil
+}
+
+// takeFresh reads an offer whose bytes are not stored. What it gives may yet turn out to be.
+func (c *chooser) takeFresh(ctx context.Context, o *offer, source *ingest.Source) error {
 	if err := c.recall(ctx, o); err != nil {
 		return err
 	}
@@ -177,7 +177,8 @@ func (c *chooser) yieldToTwin(ctx context.Context, o *offer) error {
 		if err != nil {
 			return err
 		}
-		if several, err := o.HasOtherLayers(ctx, scratch); err != nil || several {
+		several, err := o.HasOtherLayers(ctx, scratch)
+		if err != nil || several {
 			return err
 		}
 	}
@@ -187,89 +188,30 @@ func (c *chooser) yieldToTwin(ctx context.Context, o *offer) error {
 	return nil
 }
 
-// storedAs returns the assets that an offer would give, if they are all there and were
-// made of the same bytes in the same way.
-func (c *chooser) storedAs(ctx context.Context, o *offer) ([]state.Asset, error) {
-	flags := convert.Flags{Raw: o.Format.Converted()}
-	if o.old.Flags != nil {
-		flags = *o.old.Flags
+// bindUntyped returns the text columns that held nothing and yet must stay text, because an asset
+// that is not read again has them and a fresh one has given them another type.
+func (c *chooser) bindUntyped() ([]columns.Field, error) {
+	unnamed, err := c.unnamed()
+	if err != nil || c.Base.Python {
+		return nil, err
 	}
-	if o.isAgain || o.old.Stored == "" || o.old.PartOf != "" || o.Flags != flags {
-		return nil, nil
-	}
-	isStoredWhole := o.layer == "" || o.Flags.KeepSource
-	knowsSides := o.old.Flags != nil || o.Format != convert.Shapefile // Format 1 stored each file by itself.
-	if isStoredWhole && knowsSides && len(o.sides) != len(c.sides[o.Name]) {
-		return nil, nil
-	}
-	if o.old.Tabular && !c.Base.Python && lacksPartition(c.Base.Shapes[o.old.Shape], o.Partitions) {
-		return nil, nil
-	}
-	if c.isOutdated(o.old) || o.layer != "" && !c.isFirstHand(o.old) {
-		return nil, nil
-	}
-
-	var assets []state.Asset
-	var sources []*ingest.Source
-	if o.layer != "" {
-		if same, err := c.isLayerOf(ctx, o); !same {
-			return nil, err
+	var bound []columns.Field
+	seen := map[int]bool{}
+	for _, a := range slices.Concat(c.same, unnamed) {
+		if !a.Tabular || seen[a.Shape] {
+			continue
 		}
-		assets = append(assets, o.old)
-	}
-	if isStoredWhole {
-		sources = append([]*ingest.Source{o.Source}, o.sides...)
-	}
-	for _, s := range sources {
-		if same, err := c.isStored(ctx, s, c.old[s.Name]); !same {
-			return nil, err
+		seen[a.Shape] = true
+		for _, f := range c.Base.Shapes[a.Shape] {
+			if f.Settled.Untyped && slices.ContainsFunc(c.fresh, func(in *Input) bool { return in.retypes(f) }) {
+				bound = append(bound, columns.Field{Name: f.Name, Type: f.Type})
+			}
 		}
-		assets = append(assets, c.old[s.Name])
 	}
-	return assets, nil
+	return bound, nil
 }
 
-// isLayerOf reports whether the asset that an offer would replace was taken from the same bytes.
-func (c *chooser) isLayerOf(ctx context.Context, o *offer) (bool, error) {
-	if whole, err := c.isWhole(ctx, o.old); !whole {
-		return false, err
-	}
-	sum, err := digest.File(ctx, o.Path)
-	if err != nil || sum != o.old.SourceSHA256 {
-		return false, err
-	}
-	sum, err = digestSides(ctx, o)
-	return err == nil && sum == o.old.Sides, err
-}
-
-// isStored reports whether an asset has a file's bytes.
-func (c *chooser) isStored(ctx context.Context, s *ingest.Source, old state.Asset) (bool, error) {
-	if old.Stored == "" || old.Size != s.Size {
-		return false, nil
-	}
-	if whole, err := c.isWhole(ctx, old); !whole {
-		return false, err
-	}
-	return s.Matches(ctx, old.SHA256, old.Size)
-}
-
-// isWhole looks for an asset's stored files, because publishing a file again is also how
-// a lost one is made good. Reading them to find damage would double the work, so that is
-// done only when the publisher allows an unchanged file to be stored.
-func (c *chooser) isWhole(ctx context.Context, old state.Asset) (bool, error) {
-	for _, f := range old.Files() {
-		info, err := c.ws.Data(c.Head).Stat(ctx, f.Key)
-		if err == nil && c.opts.Allows(backend.GuardUnchanged) && !c.ws.Lazy() {
-			err = store.Verify(ctx, c.Head.Table.Files, f)
-		}
-		lost := errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged)
-		if err != nil && !lost {
-			return false, err
-		}
-		if lost || info.Size != f.Size {
-			c.notef("the stored file of %s is missing or damaged, so it is stored again", old.Name)
-			return false, nil
-		}
-	}
-	return true, nil
+func (in *Input) retypes(f columns.Field) bool {
+	own := columns.Find(in.Fields(), f.Name)
+	return in.adaptable && own != nil && own.Type != f.Type
 }

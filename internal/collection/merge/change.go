@@ -100,33 +100,3 @@ func CheckIDs(c *publish.Change, taken map[string]bool) error {
 	}
 	return nil
 }
-
-// Sides are the identities of a collection's assets, by their main names, in three states.
-type Sides struct {
-	Base           map[string]string // nil if that version is pruned, so that nothing tells who changed what
-	Source, Target map[string]string
-}
-
-// Compare returns the assets that only the source has changed, and those that both have.
-func (s Sides) Compare() (taken map[string]bool, conflicts []string) {
-	taken = map[string]bool{}
-	for _, name := range state.ChangedKeys(s.Target, s.Source) {
-		switch {
-		case s.Base != nil && s.Base[name] == s.Source[name]:
-		case s.Base != nil && s.Base[name] == s.Target[name]:
-			taken[name] = true
-		default:
-			conflicts = append(conflicts, name)
-		}
-	}
-	return taken, conflicts
-}
-
-// Differing returns the assets that would have to be taken for the target to be as the source is.
-func (s Sides) Differing() map[string]bool {
-	names := map[string]bool{}
-	for _, name := range state.ChangedKeys(s.Target, s.Source) {
-		names[name] = true
-	}
-	return names
-}

@@ -33,26 +33,23 @@ func (p *Plan) apply(ctx context.Context) (*state.Head, *state.Record, error) {
 			return nil, nil, err
 		}
 		defer unlock()
-		h, err = p.draft(ctx)
+		h, err = p.emptyTable(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	history := h.History
-	history.Incremental = p.made.NeedsIncrements()
-	if history.Incremental && !h.Incremental && h.Marks.Unerased() { // Those purges were of whole files.
-		history.Marks = h.Marks.With(ledger.Mark{Action: ledger.Erase})
+	history := p.nextHistory(h)
+	w, err := newSnapshotWriter(h, p)
+	if err != nil {
+		return nil, nil, err
 	}
-	history.Fields = h.Fields.Clone()
-	history.Fields.Assign(p.fields)
-
-	w := &snapshotWriter{Head: h, plan: p}
-	undo := func(ctx context.Context) { store.DeleteAll(ctx, h.Table.Files, w.written) }
+	undo := func(ctx context.Context) { store.DeleteAll(ctx, w.Files, w.Written) }
 	updates, err := w.write(ctx)
 	if err != nil {
 		undo(ctx)
 		return nil, nil, err
 	}
+
 	history.Ledger = append(slices.Clone(history.Ledger), p.entry(by, w.record))
 	note := workspace.Note(fmt.Sprintf("Published %s %s", h.ID, p.version.Number), p.Options.Message)
 	next, err := p.ws.Commit(ctx, h, history, note, updates...)
@@ -63,11 +60,25 @@ func (p *Plan) apply(ctx context.Context) (*state.Head, *state.Record, error) {
 		undo(ctx)
 		return nil, nil, err
 	}
+	// The commit may have been made even if it has failed, so its files must stay.
 	if p.ws.Stage != nil {
 		p.ws.Stage.Undo = append(p.ws.Stage.Undo, undo)
 	}
 	intake.Use(p.inputs())
 	return next, w.record, err
+}
+
+// nextHistory gives the plan's fields their IDs. It returns the history that has those, and lacks only
+// the version's entry.
+func (p *Plan) nextHistory(h *state.Head) state.History {
+	history := h.History
+	history.Incremental = p.made.NeedsIncrements()
+	if history.Incremental && !h.Incremental && h.Marks.Unerased() { // Those purges were of whole files.
+		history.Marks = h.Marks.With(ledger.Mark{Action: ledger.Erase})
+	}
+	history.Fields = h.Fields.Clone()
+	history.Fields.Assign(p.fields)
+	return history
 }
 
 // lockCreation keeps two new collections that may not both exist from passing the
@@ -79,8 +90,8 @@ func (p *Plan) lockCreation(ctx context.Context) (unlock func(), err error) {
 	return durable.Lock(ctx, p.ws.Path(layout.Creating))
 }
 
-// draft returns the head of an empty table for a first version.
-func (p *Plan) draft(ctx context.Context) (*state.Head, error) {
+// emptyTable returns the head of an empty table for a first version.
+func (p *Plan) emptyTable(ctx context.Context) (*state.Head, error) {
 	h := p.Head
 	if err := p.ws.CheckNew(ctx, h.ID); err != nil {
 		return nil, err
@@ -138,8 +149,12 @@ func (p *Plan) settle(ctx context.Context, commitErr error) (*state.Head, error)
 	if _, landed := h.Ledger.BySnapshot()[p.version.SnapshotID]; landed {
 		return h, nil
 	}
-	if kind, uri := p.ws.Tables.Describe(); kind == "rest" || kind == "glue" || uri != "" { // a server may yet apply it
+	kind, uri := p.ws.Tables.Describe()
+	if kind == "rest" || kind == "glue" || uri != "" { // A server may yet apply it.
 		return nil, commitErr
 	}
 	return nil, fault.Errorf(tables.ErrNotCommitted, "%w", commitErr)
 }
+
+// inputs returns all that the version stores.
+func (p *Plan) inputs() []*intake.Input { return slices.Concat(p.Fresh, p.drafts.Parts()) }

@@ -4,8 +4,6 @@
 package publish
 
 import (
-	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
@@ -17,7 +15,6 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
-	"portolan/internal/geo"
 )
 
 // Change is what is asked of a collection, worked out against one head.
@@ -33,18 +30,10 @@ type Change struct {
 	// Model has the columns whose order the version follows. Nil means the base's.
 	Model []columns.Field
 
-	Basis  Basis   // nil if the route has compared the assets itself, as a merge does
-	Donor  *Donor  // nil unless assets come from another version
-	Writes *Writes // nil unless it releases what an engine wrote
-	Former *Former // nil unless it makes a version again under another number
-}
-
-// Basis is what a change is based on.
-type Basis interface {
-	// Conflict says who has changed an asset since, or returns "".
-	Conflict(ctx context.Context, start workspace.Start, a state.Asset) (string, error)
-	// Origin returns what an export of an incremental asset was made from, or nil if it lacks nobody's work.
-	Origin(ctx context.Context, start workspace.Start, export basis.Export) (*basis.Origin, error)
+	Basis  *basis.Base // nil if the route has compared the assets itself, as a merge does
+	Donor  *Donor      // nil unless assets come from another version
+	Writes *Writes     // nil unless it releases what an engine wrote
+	Former *Former     // nil unless it makes a version again under another number
 }
 
 // Donor is a version on another line of history, whose stored files a change takes.
@@ -117,59 +106,4 @@ func (c *Change) Names() ([]string, error) {
 	}
 	slices.Sort(names)
 	return names, backend.ValidateAssetSet(names)
-}
-
-// record returns the version's record. Its fresh assets must have been read, and have their
-// stored files in it once they are sealed.
-func (p *Plan) record() *state.Record {
-	r := &state.Record{
-		Fields: p.fields, Breaks: p.breaks, Optimize: p.Selection.Optimize,
-		Changes: []string{}, Removed: p.removed, Assets: state.Assets{}, Incremental: p.Selection.Incremental,
-	}
-	shapeIndex := shapeIndexer(r)
-	moved := map[int]int{} // carried assets share shapes, and each is looked up only once
-	for _, a := range p.Carried {
-		if _, known := moved[a.Shape]; a.Tabular && !known {
-			moved[a.Shape] = shapeIndex(p.Shapes[a.Shape])
-		}
-		if a.Tabular {
-			a.Shape = moved[a.Shape]
-		}
-		if d := p.drafts[a.Name]; d != nil {
-			a = d.Finished(a)
-		}
-		r.Assets = append(r.Assets, a)
-	}
-	reexported := map[string]bool{}
-	for _, in := range p.Fresh {
-		a := in.Asset()
-		if a.Tabular {
-			a.Shape = shapeIndex(in.Fields())
-		}
-		reexported[a.Name] = in.SameRows
-		r.Assets = append(r.Assets, a)
-	}
-	slices.SortFunc(r.Assets, state.ByName)
-	for i, a := range r.Assets {
-		r.Assets[i].Fetched = p.fetchOf(a)
-		old, _ := p.Base.Assets.Find(a.Name)
-		if !reexported[a.Name] && old.Identity() != a.Identity() {
-			r.Changes = append(r.Changes, a.Name)
-		}
-		r.Extent = geo.Union(r.Extent, a.Extent)
-	}
-	return r
-}
-
-// shapeIndexer returns a function that finds or adds a shape in r.
-func shapeIndexer(r *state.Record) func([]columns.Field) int {
-	indexes := map[string]int{}
-	return func(shape []columns.Field) int {
-		text, _ := json.Marshal(shape) // it holds only strings and booleans
-		if _, known := indexes[string(text)]; !known {
-			indexes[string(text)] = len(r.Shapes)
-			r.Shapes = append(r.Shapes, shape)
-		}
-		return indexes[string(text)]
-	}
 }

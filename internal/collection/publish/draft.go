@@ -26,6 +26,10 @@ func Draft(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 	if err != nil {
 		return err
 	}
+	job.Rules.Key, err = ws.Config.Key(id)
+	if err != nil {
+		return err
+	}
 	h, err := ws.Load(ctx, id)
 	if err != nil {
 		return err
@@ -34,13 +38,7 @@ func Draft(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID
 	if err != nil {
 		return err
 	}
-	plan, err := job.Plan(ctx, ws, change)
-	if err != nil {
-		return err
-	}
-	draft := plan.Contents()
-	defer draft.Close()
-	return do(draft)
+	return job.Preview(ctx, ws, change, do)
 }
 
 // StandIn returns options in which files with rows that replace no asset stand for all the

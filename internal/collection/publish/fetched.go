@@ -9,7 +9,6 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/words"
-	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
 	"portolan/internal/format/columns"
 )
@@ -91,7 +90,7 @@ func (c *Change) sourceKey() []string {
 }
 
 // emptiesFetched objects to a source that has lost all its rows, as one does while it is being loaded afresh.
-func (p *Plan) emptiesFetched(context.Context, *contents.Version) (reasons []string, _ error) {
+func (p *Plan) emptiesFetched(context.Context) (reasons []string, _ error) {
 	for _, a := range p.made.Assets {
 		old, _ := p.Base.Assets.Find(a.Name)
 		if !p.fetchNow(a).IsZero() && a.Rows == 0 && old.Rows > 0 {

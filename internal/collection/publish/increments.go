@@ -1,37 +1,22 @@
 package publish
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
-
-	"github.com/apache/iceberg-go"
-	"github.com/dustin/go-humanize"
+	"strings"
 
 	"portolan/backend"
-	"portolan/internal/base/durable"
-	"portolan/internal/base/fault"
-	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
+	"portolan/internal/collection/basis"
 	"portolan/internal/collection/increment"
-	"portolan/internal/collection/intake"
+	"portolan/internal/review/featuremerge"
 )
 
-// This file is the part of a plan that concerns incremental assets.
-
-// key returns the columns that identify a feature, or nil.
-func (j *Job) key() []string {
-	if j.Options.Key != nil {
-		return j.Options.Key
-	}
-	return j.Rules.Key
-}
-
-// Increments returns the job's work on incremental assets, for a route that makes exports of its own.
-func (j *Job) Increments() *increment.Work { return j.increments }
+// This file takes in the exports of incremental assets, and merges each with the features that others have
+// changed since it was made.
 
 // takeIncrements turns the change's exports into drafts of incremental assets, if the collection has those.
 func (p *Plan) takeIncrements(ctx context.Context) (err error) {
@@ -48,75 +33,97 @@ func (p *Plan) takeIncrements(ctx context.Context) (err error) {
 	return p.mergeExports(ctx, request)
 }
 
-// checkKey refuses a key that is given now, and is not among the version's columns.
-func (p *Plan) checkKey() error {
-	var names []string
-	for _, f := range p.fields {
-		names = append(names, f.Name)
+// mergeExports replaces each export that would undo other people's work with the merge of both.
+func (p *Plan) mergeExports(ctx context.Context, request increment.Request) error {
+	if p.Basis == nil {
+		return nil
 	}
-	for _, name := range p.job.Options.Key {
-		if !slices.Contains(names, name) {
-			return fault.Errorf(backend.ErrInvalid, "%s has no column %q to be its key; the nearest that it has: %s",
-				p.job.ID, name, cmp.Or(words.Nearest(name, names), "none"))
+	p.stale = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(p.drafts)) {
+		a, rows := p.drafts[name].Export()
+		if rows == nil {
+			continue
+		}
+		export := basis.Export{Asset: a, Features: rows}
+		if p.Options.Changes == "" {
+			p.exports = append(p.exports, export)
+		}
+		old, _ := p.Base.Assets.Find(name)
+		if old.Set == nil || !p.drafts[name].Edited() || p.Options.Allows(backend.GuardOverwrite) {
+			continue
+		}
+		if err := p.mergeExport(ctx, request, export); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// inputs returns all that the version stores.
-func (p *Plan) inputs() []*intake.Input { return slices.Concat(p.Fresh, p.drafts.Parts()) }
-
-// bytesStored returns the size of the version's new files. Until they are stored, that leaves out
-// the footers that they will get.
-func (p *Plan) bytesStored() (size int64) {
-	for _, in := range p.inputs() {
-		size += cmp.Or(in.Stored.Size, in.Size)
-		if in.Converted != nil {
-			size += cmp.Or(in.Converted.Stored.Size, in.Converted.Size)
-		}
+func (p *Plan) mergeExport(ctx context.Context, request increment.Request, export basis.Export) error {
+	name := export.Asset.Name
+	origin, err := p.Basis.Origin(ctx, p.Start, export)
+	if err != nil || origin == nil {
+		return err
 	}
-	return size
+	defer origin.Close()
+
+	behavior := p.Options.Behavior
+	if origin.Seen && !behavior.Settles() {
+		behavior = backend.Force
+	}
+	sides := increment.Sides{Base: origin.Features, Source: export.Features, Target: p.current.Features(name)}
+	m, err := increment.MergeFeatures(ctx, export.Asset, sides, request.Key, behavior)
+	if errors.Is(err, featuremerge.ErrUnlike) {
+		p.stale[name] = fmt.Sprintf("%s (%v)", origin.Reason, err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	if m.Count > 0 && !behavior.Settles() {
+		return RefuseFeatures(m.Described(p.job.ID, "yours", p.Previous.Number+basis.By(p.Previous.Author)))
+	}
+
+	p.stale[name], p.stale[increment.OriginalName(export.Asset.Source, name)] = "", ""
+	if p.Options.Changes != "" && behavior != backend.Drop { // They were applied to the current rows.
+		return nil
+	}
+	if err := p.job.increments.Retake(ctx, request, &p.Selection, p.drafts, m); err != nil {
+		return err
+	}
+	merged, _ := p.drafts[name].Export()
+	if merged.Identity() != export.Asset.Identity() {
+		p.job.Notef("%s lacks changes that %s has, so only your own edits are published and those are kept; "+
+			"'portolan restore %s' gives you both", export.Asset.Source, p.Previous.Number, p.job.ID)
+	}
+	if m.Count > 0 {
+		outcome := "your side is taken"
+		if behavior == backend.Drop {
+			outcome = "yours gives way"
+		}
+		p.job.Notef("%s in %s, and %s", words.Count(m.Count, "conflict"), name, outcome)
+	}
+	return nil
 }
 
-// writeDeletes returns the manifest of the snapshot's position deletes, if it has any.
-func (w *snapshotWriter) writeDeletes(ctx context.Context) ([]iceberg.ManifestFile, error) {
-	positions, err := increment.Deleted(ctx, w.plan.ws, w.Head, w.record)
-	if err != nil || len(positions) == 0 {
-		return nil, err
-	}
-	count := strconv.FormatInt(positions.Count(), 10)
-	maps.Copy(w.snapshot.Summary.Properties, iceberg.Properties{
-		"added-delete-files": "1", "added-position-delete-files": "1", "total-delete-files": "1",
-		"added-position-deletes": count, "total-position-deletes": count,
-	})
-	writer := increment.DeleteWriter{Head: w.Head, Snapshot: &w.snapshot, Schema: w.schema, Spec: w.spec, Put: w.put}
-	manifest, err := writer.Write(ctx, "0", positions)
-	return []iceberg.ManifestFile{manifest}, err
+// RefuseFeatures returns the error for a publish whose features conflict with other people's.
+func RefuseFeatures(conflicts []backend.MergeConflict) error {
+	reason := FewConflicts(conflicts) + "; --behavior force takes your side of just those features, and " +
+		"--behavior drop theirs, whereas overwriting undoes all their edits"
+	refusal := &backend.Refusal{Objections: []backend.Objection{{Guard: backend.GuardOverwrite, Reason: reason}}}
+	return &backend.ConflictError{Err: refusal, Conflicts: conflicts}
 }
 
-// adviseIncremental tells, once, the publisher of a large collection that changes little what storing
-// only the changes would save.
-func (p *Plan) adviseIncremental() {
-	const leastRows, mostShare = 10_000, 0.1
-	f, rows := p.notes.Features, p.version.Rows
-	chosen := p.Selection.Incremental || p.Options.Input.Incremental != nil
-	if chosen || f == nil || p.job.key() == nil || rows < leastRows {
-		return
+// FewConflicts returns the messages of the first conflicts, and counts the others.
+func FewConflicts(conflicts []backend.MergeConflict) string {
+	const most = 5
+	var messages []string
+	for _, c := range conflicts[:min(len(conflicts), most)] {
+		messages = append(messages, c.Message)
 	}
-	var stored, storedRows int64
-	for _, in := range p.Fresh {
-		if in.Fields() != nil {
-			stored += in.Table().Size
-			storedRows += in.Asset().Rows
-		}
+	if more := len(conflicts) - most; more > 0 {
+		messages = append(messages, "--json lists "+words.Count(more, "other conflict"))
 	}
-	share := float64(f.Added+f.Changed) / float64(max(storedRows, 1))
-	said := p.ws.Path(layout.Derived + "/" + p.job.ID.Href("advised-incremental.txt"))
-	if _, err := os.Stat(said); err == nil || storedRows < leastRows || share > mostShare {
-		return
-	}
-	p.job.Notef("%s stored %s for %s; with --incremental it would have stored about %s", p.version.Number,
-		humanize.Bytes(uint64(p.bytesStored())), words.Count(f.Added+f.Changed+f.Removed, "edited feature"),
-		humanize.Bytes(uint64(share*float64(stored))))
-	_ = durable.Replace(said, nil) // Without it, the advice is only given again.
+	return strings.Join(messages, "; ")
 }

@@ -62,15 +62,12 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 	if err != nil {
 		return nil, err
 	}
-	// A version of the Python tool holds rows that its assets do not, so publishing the same
-	// assets changes the table. So does discarding what an engine wrote.
-	c := &Change{Start: start, Options: j.Options, Always: j.Options.Version != "" || start.Base.Python || h.Unreleased()}
+	c := &Change{Start: start, Options: j.Options, Basis: base}
 	if base != nil {
-		c.Basis = base
 		c.Options, err = base.Sift(ctx, start, j.Options, j.Notef)
-	}
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	request := intake.Request{Options: c.Options, Columns: &j.Rules.Columns}
 	request.Export = func(a state.Asset) (*intake.Input, error) {
@@ -83,66 +80,85 @@ func (j *Job) FromFiles(ctx context.Context, ws *workspace.Workspace, h *state.H
 		}
 	}
 	c.Selection, err = j.Files.Choose(ctx, ws, start, request)
-	c.Always = c.Always || c.changesSource()
+	if err != nil {
+		return nil, err
+	}
+	// A version of the Python tool holds rows that its assets do not, so publishing the same
+	// assets changes the table. So does discarding what an engine wrote.
+	c.Always = j.Options.Version != "" || start.Base.Python || h.Unreleased() || c.changesSource()
 	if j.key() == nil {
 		j.Options.Key = c.sourceKey()
 	}
-	return c, err
+	return c, nil
 }
 
 // Make plans and judges a change, and applies it unless it is a dry run. It sets the job's
 // result, and returns the head afterwards.
 func (j *Job) Make(ctx context.Context, ws *workspace.Workspace, c *Change) (*state.Head, error) {
-	p, err := j.Plan(ctx, ws, c)
-	if err != nil {
+	p := j.newPlan(ws, c)
+	defer p.close()
+	if err := p.workOut(ctx); err != nil {
 		return nil, err
 	}
 	j.Result = backend.PublishResult{Previous: c.Previous, Removed: p.removed, Published: !p.unchanged}
-	j.Outcome = basis.Outcome{Head: c.Head, Before: c.Base.Assets, After: c.Base.Assets, Given: c.Options.Assets}
-	j.Outcome.Exports = p.exports
+	j.Outcome = basis.Outcome{
+		Head: c.Head, Before: c.Base.Assets, After: c.Base.Assets, Given: c.Options.Assets, Exports: p.exports,
+	}
 	if p.unchanged {
-		for _, in := range c.Fresh {
-			j.Outcome.Reexported = append(j.Outcome.Reexported, in.Name)
-		}
-		j.Outcome.Reexported = slices.AppendSeq(j.Outcome.Reexported, maps.Keys(p.drafts))
-		j.Result.Features = &backend.Features{Unchanged: c.Base.Rows()}
-		j.Result.Release, err = ws.Numbered(ctx, c.Head, "")
-		j.Result.Reasons = nil
-		return c.Head, err
+		return c.Head, j.reportUnchanged(ctx, p)
 	}
 
-	next := p.Contents()
-	defer next.Close()
-	err = p.judge(ctx, next)
+	err := p.judge(ctx)
 	if j.Inspect != nil {
-		j.Inspect(ctx, next, j.Rules, err)
+		j.Inspect(ctx, p.next, j.Rules, err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	j.Result.Release = next.Record.Release(p.version)
-	if !c.Options.DryRun {
-		if err := p.prepare(ctx); err != nil {
-			return nil, err
-		}
+	j.Result.Release = p.made.Release(p.version)
+	if err := p.runHooks(ctx); err != nil {
+		return nil, err
 	}
-	if err := p.measure(ctx, next); err != nil {
+	if err := p.measure(ctx); err != nil {
 		return nil, err
 	}
 	j.Result.Features, j.Result.BytesStored = p.notes.Features, p.bytesStored()
 	if c.Options.DryRun {
 		return c.Head, nil
 	}
+
 	h, record, err := p.apply(ctx)
 	if err != nil {
 		return nil, err
 	}
 	j.Result.Release, j.Result.BytesStored = record.Release(p.version), p.bytesStored()
-	p.drafts.Offer(ws, j.Files)
-	p.adviseIncremental()
 	j.Result.Schema, j.Result.Table.Iceberg = c.Options.Schema, ws.Describe(h)
 	j.Outcome.Head, j.Outcome.After = h, record.Assets
+	p.drafts.Offer(ws, j.Files)
+	p.adviseIncremental()
 	return h, nil
+}
+
+// reportUnchanged makes the current version the job's result.
+func (j *Job) reportUnchanged(ctx context.Context, p *Plan) (err error) {
+	j.Outcome.Reexported = slices.Collect(maps.Keys(p.drafts))
+	for _, in := range p.Fresh {
+		j.Outcome.Reexported = append(j.Outcome.Reexported, in.Name)
+	}
+	j.Result.Features = &backend.Features{Unchanged: p.Base.Rows()}
+	j.Result.Release, err = p.ws.Numbered(ctx, p.Head, "")
+	j.Result.Reasons = nil
+	return err
+}
+
+// Preview calls do with the version that a change would make, which is neither judged nor stored.
+func (j *Job) Preview(ctx context.Context, ws *workspace.Workspace, c *Change, do func(*contents.Version) error) error {
+	p := j.newPlan(ws, c)
+	defer p.close()
+	if err := p.workOut(ctx); err != nil {
+		return err
+	}
+	return do(p.next)
 }
 
 // Batch returns what hooks are told of the job's result.
@@ -164,3 +180,14 @@ func BatchOf(id backend.CollectionID, r backend.Release) backend.Batch {
 func (j *Job) CanBeRunAgain() bool {
 	return len(j.Options.Assets)+len(j.Options.Removed) > 0 || j.Options.Changes != ""
 }
+
+// key returns the columns that identify a feature, or nil.
+func (j *Job) key() []string {
+	if j.Options.Key != nil {
+		return j.Options.Key
+	}
+	return j.Rules.Key
+}
+
+// Increments returns the job's work on incremental assets, for a route that makes exports of its own.
+func (j *Job) Increments() *increment.Work { return j.increments }

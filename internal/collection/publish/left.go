@@ -1,11 +1,11 @@
 package publish
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 
@@ -21,14 +21,14 @@ import (
 
 // followsOthers reports whether the snapshot's parent is an engine's or the Python tool's.
 func (w *snapshotWriter) followsOthers() bool {
-	return w.snapshot.ParentSnapshotID != nil && (w.plan.Writes != nil || w.plan.Base.Python)
+	return w.Snapshot.ParentSnapshotID != nil && (w.plan.Writes != nil || w.plan.Base.Python)
 }
 
 // writeLeft writes manifests of the parent's data files that do not stay, and counts those files.
 func (w *snapshotWriter) writeLeft(ctx context.Context, staying map[string]bool,
 ) ([]iceberg.ManifestFile, fileSet, error) {
 	left := fileSet{keys: map[string]bool{}}
-	live, err := w.AllEntries(ctx, w.Snapshots[*w.snapshot.ParentSnapshotID])
+	live, err := w.AllEntries(ctx, w.Snapshots[*w.Snapshot.ParentSnapshotID])
 	if err != nil {
 		return nil, left, err
 	}
@@ -71,18 +71,16 @@ func (w *snapshotWriter) writeLeftOfSpec(ctx context.Context, spec iceberg.Parti
 		deleted = append(deleted, marked)
 	}
 
-	var out bytes.Buffer
-	id, version := w.snapshot.SnapshotID, w.Table.Metadata.Version()
-	key := fmt.Sprintf("metadata/manifest-%d-%d%s", id, spec.ID(), relocate.PrivateEnding)
-	written, err := iceberg.WriteManifest(w.Locate(key), &out, version, spec, w.schema, id, deleted)
+	written, err := w.Manifest(ctx, strconv.Itoa(spec.ID())+relocate.PrivateEnding, spec, deleted)
 	if err != nil {
 		return nil, err
 	}
 	// The list gets no range of partition values, because a purge cannot take one out of it.
-	listed := iceberg.NewManifestFile(version, written.FilePath(), written.Length(), written.PartitionSpecID(), id)
-	listed.SequenceNum(w.snapshot.SequenceNumber, w.snapshot.SequenceNumber)
+	id := w.Snapshot.SnapshotID
+	listed := iceberg.NewManifestFile(w.Format, written.FilePath(), written.Length(), written.PartitionSpecID(), id)
+	listed.SequenceNum(w.Snapshot.SequenceNumber, w.Snapshot.SequenceNumber)
 	listed.DeletedFiles(written.DeletedDataFiles()).DeletedRows(written.DeletedRows())
-	return listed.Build(), w.put(ctx, key, out.Bytes(), avroType)
+	return listed.Build(), nil
 }
 
 // asDeleted returns the entry that says a file has left. It has none of the file's bounds, which
@@ -103,7 +101,7 @@ func (w *snapshotWriter) asDeleted(spec iceberg.PartitionSpec, entry iceberg.Man
 	if err != nil {
 		return nil, err
 	}
-	id, sequence := w.snapshot.SnapshotID, entry.SequenceNum()
+	id, sequence := w.Snapshot.SnapshotID, entry.SequenceNum()
 	return iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &id, &sequence, entry.FileSequenceNum(), bare.Build()), nil
 }
 
@@ -112,8 +110,8 @@ func (w *snapshotWriter) asDeleted(spec iceberg.PartitionSpec, entry iceberg.Man
 // listed as unpartitioned, which is enough, because engines match it by its path.
 func (w *snapshotWriter) specOf(f iceberg.DataFile) iceberg.PartitionSpec {
 	own := w.Table.Metadata.PartitionSpecByID(int(f.SpecID()))
-	if own == nil || !state.HasSources(w.schema, *own) {
-		return w.spec
+	if own == nil || !state.HasSources(w.Schema, *own) {
+		return w.Spec
 	}
 	return *own
 }

@@ -1,9 +1,7 @@
 package publish
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +10,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"portolan/internal/base/mediatype"
+	"portolan/internal/collection/increment"
 	"portolan/internal/collection/state"
 	"portolan/internal/format/parquetfile"
 )
@@ -24,9 +24,7 @@ const mostSmall = 32
 // is written again when one of its files goes, and an engine has to open them all.
 func manifestSize(files int) int { return max(2*mostSmall, files/16) }
 
-const avroType = "application/avro"
-
-// writeManifests writes a manifest of the changes, and the snapshot's manifest list and summary.
+// writeManifests writes the manifests that change, and the snapshot's manifest list and summary.
 func (w *snapshotWriter) writeManifests(ctx context.Context, binding parquetfile.Binding) error {
 	before := w.plan.Base.Assets
 	totals := tally(w.record.Assets, nil)
@@ -34,7 +32,7 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, binding parquetfile
 	dropped := tally(before, totals.keys)
 
 	size := manifestSize(len(totals.keys))
-	manifests, entries, err := w.inherit(ctx, dropped.keys, size)
+	reused, entries, err := w.inherit(ctx, dropped.keys, size)
 	if err != nil {
 		return err
 	}
@@ -42,61 +40,57 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, binding parquetfile
 	if err != nil {
 		return err
 	}
-	entries = append(entries, more...)
+	var left []iceberg.ManifestFile
 	if w.followsOthers() {
 		// The parent may have lost some of the last version's files already, and has others.
 		entries = slices.DeleteFunc(entries, isDeleted)
-		var left []iceberg.ManifestFile
 		left, dropped, err = w.writeLeft(ctx, totals.keys)
 		if err != nil {
 			return err
 		}
-		manifests = append(manifests, left...)
 	}
-	w.snapshot.Summary = w.summary(totals, added, dropped)
-	deleting, err := w.writeDeletes(ctx)
+	positions, err := increment.Deleted(ctx, w.plan.ws, w.Head, w.record)
 	if err != nil {
 		return err
 	}
-	manifests = append(manifests, deleting...)
-
-	parts := max(len(entries)/size, min(len(entries), 1)) // none is more than twice full
-	for part := range parts {
-		manifest, err := w.writeManifest(ctx, part, entries[part*len(entries)/parts:(part+1)*len(entries)/parts])
-		if err != nil {
-			return err
-		}
-		manifests = append(manifests, manifest)
+	deleting, err := w.Deletes(ctx, "0", positions)
+	if err != nil {
+		return err
 	}
-	return w.writeList(ctx, manifests)
+	written, err := w.writeEntries(ctx, append(entries, more...), size)
+	if err != nil {
+		return err
+	}
+	w.Snapshot.Summary = w.summary(totals, added, dropped, positions.Count())
+	return w.writeList(ctx, slices.Concat(reused, left, deleting, written))
+}
+
+// writeEntries shares entries out among manifests, of which none is more than twice full.
+func (w *snapshotWriter) writeEntries(ctx context.Context, entries []iceberg.ManifestEntry, size int,
+) (written []iceberg.ManifestFile, _ error) {
+	parts := max(len(entries)/size, min(len(entries), 1))
+	for part := range parts {
+		own := entries[part*len(entries)/parts : (part+1)*len(entries)/parts]
+		manifest, err := w.Manifest(ctx, fmt.Sprintf("%d.avro", part), w.Spec, own)
+		if err != nil {
+			return nil, err
+		}
+		written = append(written, manifest)
+	}
+	return written, nil
+}
+
+func (w *snapshotWriter) writeList(ctx context.Context, all []iceberg.ManifestFile) error {
+	list, err := w.List(all)
+	if err != nil {
+		return err
+	}
+	key := fmt.Sprintf("metadata/snap-%d.avro", w.Snapshot.SnapshotID)
+	w.Snapshot.ManifestList = w.Locate(key)
+	return w.Put(ctx, key, list, mediatype.Avro)
 }
 
 func isDeleted(entry iceberg.ManifestEntry) bool { return entry.Status() == iceberg.EntryStatusDELETED }
-
-func (w *snapshotWriter) writeManifest(ctx context.Context, part int, entries []iceberg.ManifestEntry,
-) (iceberg.ManifestFile, error) {
-	var out bytes.Buffer
-	id := w.snapshot.SnapshotID
-	key := fmt.Sprintf("metadata/manifest-%d-%d.avro", id, part)
-	manifest, err := iceberg.WriteManifest(w.Locate(key), &out, w.Table.Metadata.Version(), w.spec, w.schema, id, entries)
-	if err != nil {
-		return nil, fmt.Errorf("write a manifest: %w", err)
-	}
-	return manifest, w.put(ctx, key, out.Bytes(), avroType)
-}
-
-func (w *snapshotWriter) writeList(ctx context.Context, manifests []iceberg.ManifestFile) error {
-	var out bytes.Buffer
-	s := &w.snapshot
-	version := w.Table.Metadata.Version()
-	err := iceberg.WriteManifestList(version, &out, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, manifests)
-	if err != nil {
-		return fmt.Errorf("write a manifest list: %w", err)
-	}
-	key := fmt.Sprintf("metadata/snap-%d.avro", s.SnapshotID)
-	s.ManifestList = w.Locate(key)
-	return w.put(ctx, key, out.Bytes(), avroType)
-}
 
 // fileSet counts data files.
 type fileSet struct {
@@ -118,19 +112,26 @@ func tally(assets []state.Asset, except map[string]bool) fileSet {
 	return set
 }
 
-func (w *snapshotWriter) summary(totals, added, dropped fileSet) *table.Summary {
+func (w *snapshotWriter) summary(totals, added, dropped fileSet, deadRows int64) *table.Summary {
 	s := &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}
 	if w.plan.Writes != nil { // it has its parent's rows, so a reader of appends must not see them again
 		s.Operation = table.OpReplace
 	} else if len(dropped.keys) > 0 || w.plan.drafts.Removes() || w.plan.Base.Python {
 		s.Operation = table.OpOverwrite
 	}
-	for key, n := range map[string]int64{
+	counts := map[string]int64{
 		"added-data-files": int64(len(added.keys)), "added-records": added.rows, "added-files-size": added.bytes,
 		"deleted-data-files": int64(len(dropped.keys)), "deleted-records": dropped.rows, "removed-files-size": dropped.bytes,
 		"total-data-files": int64(len(totals.keys)), state.TotalRecordsKey: totals.rows, "total-files-size": totals.bytes,
-		"total-delete-files": 0, "total-position-deletes": 0, "total-equality-deletes": 0,
-	} {
+		"total-delete-files": 0, "total-position-deletes": deadRows, "total-equality-deletes": 0,
+	}
+	if deadRows > 0 {
+		maps.Copy(counts, map[string]int64{
+			"added-delete-files": 1, "added-position-delete-files": 1, "total-delete-files": 1,
+			"added-position-deletes": deadRows,
+		})
+	}
+	for key, n := range counts {
 		s.Properties[key] = strconv.FormatInt(n, 10)
 	}
 	return s
@@ -188,98 +189,11 @@ func (w *snapshotWriter) markDropped(live []iceberg.ManifestEntry, dropped map[s
 	for _, e := range live {
 		status, snapshot := iceberg.EntryStatusEXISTING, e.SnapshotID()
 		if key, _ := w.Key(e.DataFile().FilePath()); dropped[key] {
-			status, snapshot = iceberg.EntryStatusDELETED, w.snapshot.SnapshotID
+			status, snapshot = iceberg.EntryStatusDELETED, w.Snapshot.SnapshotID
 			delete(dropped, key)
 		}
 		sequence := e.SequenceNum()
 		next = append(next, iceberg.NewManifestEntry(status, &snapshot, &sequence, e.FileSequenceNum(), e.DataFile()))
 	}
 	return next
-}
-
-// dataFile is what a manifest says of a stored file.
-type dataFile struct {
-	key        string
-	size, rows int64
-	metrics    parquetfile.Metrics
-	offsets    []int64
-}
-
-// addedEntries describes the added files, which are the donor's or fresh.
-func (w *snapshotWriter) addedEntries(ctx context.Context, added map[string]bool, binding parquetfile.Binding,
-) (entries []iceberg.ManifestEntry, err error) {
-	var fresh []dataFile
-	taken := maps.Clone(added)
-	for _, in := range w.plan.inputs() {
-		t := in.Table()
-		if !added[t.Stored.Path] {
-			continue
-		}
-		delete(taken, t.Stored.Path)
-		fresh = append(fresh, dataFile{
-			key: t.Stored.Path, size: t.Stored.Size, rows: t.Parquet.Rows(),
-			metrics: t.Parquet.Metrics(binding, t.Copy.Scan), offsets: t.Parquet.SplitOffsets(),
-		})
-	}
-	donated, err := w.donated(ctx, taken)
-	if err != nil {
-		return nil, err
-	}
-	for _, f := range slices.Concat(donated, fresh) {
-		file, err := w.describe(f)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &w.snapshot.SnapshotID, nil, nil, file))
-	}
-	return entries, nil
-}
-
-// donated returns the files with those keys, as the donor's manifests describe them.
-func (w *snapshotWriter) donated(ctx context.Context, keys map[string]bool) (files []dataFile, err error) {
-	if len(keys) == 0 {
-		return nil, nil
-	}
-	d := w.plan.Donor.Head
-	live, err := d.AllEntries(ctx, d.Current)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range live {
-		f := entry.DataFile()
-		key, _ := d.Key(f.FilePath())
-		if !keys[key] {
-			continue
-		}
-		metrics := parquetfile.Metrics{
-			Sizes: f.ColumnSizes(), Values: f.ValueCounts(), Nulls: f.NullValueCounts(), NaNs: f.NaNValueCounts(),
-			Lower: maps.Clone(f.LowerBoundValues()), Upper: maps.Clone(f.UpperBoundValues()),
-		}
-		files = append(files, dataFile{key, f.FileSizeBytes(), f.Count(), metrics, f.SplitOffsets()})
-	}
-	if len(files) != len(keys) {
-		return nil, d.Damaged(d.Current, state.RecordKey(d.Current), errors.New("its assets are not those of its manifests"))
-	}
-	return files, nil
-}
-
-func (w *snapshotWriter) describe(f dataFile) (iceberg.DataFile, error) {
-	builder, err := iceberg.NewDataFileBuilder(
-		w.spec, iceberg.EntryContentData, w.Locate(f.key), iceberg.ParquetFile, nil, nil, nil, f.rows, f.size)
-	if err != nil {
-		return nil, err
-	}
-	m := f.metrics
-	// After a rollback the schema may be the narrow one again, and PyIceberg then
-	// fails on bounds of the wide type.
-	for _, id := range w.widened {
-		delete(m.Lower, id)
-		delete(m.Upper, id)
-	}
-	builder.ColumnSizes(m.Sizes).ValueCounts(m.Values).NullValueCounts(m.Nulls).NaNValueCounts(m.NaNs)
-	builder.LowerBoundValues(m.Lower).UpperBoundValues(m.Upper)
-	if f.offsets != nil {
-		builder.SplitOffsets(f.offsets)
-	}
-	return builder.Build(), nil
 }

@@ -1,10 +1,10 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"portolan/backend"
@@ -34,6 +34,9 @@ type Plan struct {
 	notes     notes.Notes
 	made      *state.Record // without the stored files of its fresh assets
 
+	current *contents.Version // the rows of Base
+	next    *contents.Version // the rows of made
+
 	drafts  increment.Drafts // the incremental assets that it reads afresh
 	exports []basis.Export   // those that the publisher gave whole
 	// stale has the assets whose exports lack other people's work: why they cannot be merged, or "" if they are.
@@ -43,61 +46,88 @@ type Plan struct {
 	objections []backend.Objection
 }
 
-// Plan reads the change's files, and works out the version's schema and number.
-func (j *Job) Plan(ctx context.Context, ws *workspace.Workspace, c *Change) (*Plan, error) {
-	p := &Plan{Change: c, ws: ws, job: j}
+// newPlan returns a plan that has yet to be worked out. The caller closes it.
+func (j *Job) newPlan(ws *workspace.Workspace, c *Change) *Plan {
+	return &Plan{Change: c, ws: ws, job: j, current: contents.New(ws, c.Head, c.Base)}
+}
+
+func (p *Plan) close() {
+	p.current.Close()
+	p.next.Close()
+}
+
+// workOut reads the change's files, and works out the version's schema and number.
+func (p *Plan) workOut(ctx context.Context) error {
 	if err := p.takeIncrements(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	names, err := c.Names()
-	if err != nil {
-		return nil, err
+	if err := p.findRemoved(); err != nil {
+		return err
 	}
-	for _, a := range c.Base.Assets {
-		if _, stays := slices.BinarySearch(names, a.Name); !stays {
-			p.removed = append(p.removed, a.Name)
-		}
-	}
-	edited := slices.ContainsFunc(c.Fresh, func(in *intake.Input) bool { return !in.SameRows })
-	switched := c.Selection.Incremental != c.Start.Incremental
-	if !c.Always && !edited && !switched && !p.drafts.Edited() && len(p.removed) == 0 && !p.redescribes() {
-		p.unchanged, p.made = true, c.Base
-		p.adviseReexports()
-		p.adviseDeclared(c.Base.Fields)
-		return p, p.adviseTerms(ctx)
+	if !p.changesAnything() {
+		p.unchanged, p.made = true, p.Base
+		p.openNext()
+		return p.adviseUnchanged(ctx)
 	}
 
 	// The footers are enough to find a clash of columns or numbers, so look before the long
 	// copy. Geometry types are known only after it.
 	if err := p.number(); err != nil {
-		return nil, err
+		return err
 	}
-	into, err := ws.TableStore(ctx, c.Head)
-	if err != nil {
-		return nil, err
-	}
-	if err := j.Files.Read(ctx, c.Fresh, into); err != nil {
-		return nil, err
-	}
-	for _, in := range c.Fresh {
-		if err := in.CheckPlace(); err != nil {
-			return nil, err
-		}
+	if err := p.readFresh(ctx); err != nil {
+		return err
 	}
 	if err := p.number(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := p.checkKey(); err != nil {
-		return nil, err
+		return err
 	}
 	p.describe()
-	if c.Writes != nil && c.Writes.Rows != p.version.Rows {
-		return nil, fault.Errorf(backend.ErrDamaged,
+	if p.Writes != nil && p.Writes.Rows != p.version.Rows {
+		return fault.Errorf(backend.ErrDamaged,
 			"the manifests of %s count %s, but its files have %d; have the engine write the table again",
-			j.ID, words.Count(c.Writes.Rows, "row"), p.version.Rows)
+			p.job.ID, words.Count(p.Writes.Rows, "row"), p.version.Rows)
 	}
+	p.openNext()
 	p.advise()
-	return p, nil
+	return nil
+}
+
+func (p *Plan) findRemoved() error {
+	names, err := p.Names()
+	if err != nil {
+		return err
+	}
+	for _, a := range p.Base.Assets {
+		if _, stays := slices.BinarySearch(names, a.Name); !stays {
+			p.removed = append(p.removed, a.Name)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) changesAnything() bool {
+	edited := slices.ContainsFunc(p.Fresh, func(in *intake.Input) bool { return !in.SameRows })
+	switched := p.Selection.Incremental != p.Start.Incremental
+	return p.Always || edited || switched || p.drafts.Edited() || len(p.removed) > 0 || p.redescribes()
+}
+
+func (p *Plan) readFresh(ctx context.Context) error {
+	into, err := p.ws.TableStore(ctx, p.Head)
+	if err != nil {
+		return err
+	}
+	if err := p.job.Files.Read(ctx, p.Fresh, into); err != nil {
+		return err
+	}
+	for _, in := range p.Fresh {
+		if err := in.CheckPlace(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // number works out the schema, what it breaks, and so the version's number.
@@ -156,75 +186,55 @@ func (p *Plan) describe() {
 	p.notes = state.NotesOf(p.Previous, p.Base, p.made)
 }
 
-// Contents returns the version that the plan would make. The caller closes it.
-func (p *Plan) Contents() *contents.Version {
+// openNext makes the rows of the planned version readable, though they are not stored yet.
+func (p *Plan) openNext() {
 	holder := *p.Head
 	if holder.Table == nil && p.Donor != nil { // A collection that is new here has its files where its donor does.
 		holder.Table = p.Donor.Head.Table
 	}
-	v := contents.New(p.ws, &holder, p.made)
-	v.Number, v.Breaking = p.version.Number, p.version.Breaking
-	v.Parent = p.Head.CurrentID()
+	p.next = contents.New(p.ws, &holder, p.made)
+	p.next.Number, p.next.Breaking = p.version.Number, p.version.Breaking
+	p.next.Parent = p.Head.CurrentID()
 	if p.unchanged {
-		return v
+		return
 	}
-	v.Unstored = p.drafts.Exports()
+	p.next.Unstored = p.drafts.Exports()
 	for _, in := range p.Fresh {
 		if in.Fields() != nil {
-			v.Unstored[in.Name] = in.Data()
-		}
-	}
-	return v
-}
-
-func (p *Plan) adviseReexports() {
-	for _, in := range p.Fresh {
-		if in.Fields() != nil {
-			p.job.Notef("%s has the same columns and rows as in %s, so it is not stored again; "+
-				"--allow unchanged would store it", in.Name, p.Previous.Number)
+			p.next.Unstored[in.Name] = in.Data()
 		}
 	}
 }
 
-// advise says what a publisher would want to know of a version that is in order.
-func (p *Plan) advise() {
-	notef := p.job.Notef
-	id, number := p.job.ID, p.version.Number
-	for _, in := range p.Fresh {
-		in.Advise(notef)
-	}
-	p.drafts.Advise(notef)
-	p.adviseDeclared(p.fields)
-	p.adviseEndedSources()
-	if p.Base.Python && p.Writes == nil {
-		notef("%s was written by the Python tool; from %s on, the table holds only its assets' rows and columns", id, number)
-	}
-	small := p.Options.Bump == backend.BumpPatch || p.Options.Bump == backend.BumpMinor
-	if small && len(p.breaks) > 0 && !p.Options.Allows(backend.GuardBreak) {
-		notef("a %s version was asked for, but the change is breaking, so it is %s; --allow break would overrule that",
-			p.Options.Bump, number)
-	}
-	for _, in := range p.Fresh {
-		own, main := columns.Primary(in.Fields()), columns.Primary(p.fields)
-		if own != nil && own.Name != main.Name {
-			notef("%s has its geometry in column %q, and other assets have theirs in %q, so each column is null "+
-				"in some rows; rename one", in.Name, own.Name, main.Name)
-		}
-	}
-	spellings := map[string]string{}
-	for _, f := range p.fields {
-		if other, taken := spellings[strings.ToLower(f.Name)]; taken {
-			notef("columns %q and %q differ only by case, and engines such as DuckDB and Spark cannot tell them apart; "+
-				"rename one", other, f.Name)
-		}
-		spellings[strings.ToLower(f.Name)] = f.Name
-	}
-}
-
-// prepare runs the publisher's commands. They have seen a version that is only renumbered.
-func (p *Plan) prepare(ctx context.Context) error {
-	if p.ws.Rehearsing() || p.Former != nil {
+// runHooks runs the publisher's commands. They have already seen a version that is only renumbered.
+func (p *Plan) runHooks(ctx context.Context) error {
+	if p.Options.DryRun || p.ws.Rehearsing() || p.Former != nil {
 		return nil
 	}
 	return p.ws.Hooks.PrePublish(ctx, p.job.Batch())
+}
+
+// redescribes reports whether the version would say other things of its columns than its base does.
+func (p *Plan) redescribes() bool {
+	fields, err := p.Schema()
+	if err != nil {
+		return true // Planning the version reports that.
+	}
+	p.job.Rules.Columns.Describe(fields)
+	return slices.ContainsFunc(fields, func(f columns.Field) bool {
+		was := columns.Find(p.Base.Fields, f.Name)
+		return was != nil && was.Meaning != f.Meaning
+	})
+}
+
+// checkKey refuses a key that is given now, and is not among the version's columns.
+func (p *Plan) checkKey() error {
+	names := columns.Names(p.fields)
+	for _, name := range p.job.Options.Key {
+		if !slices.Contains(names, name) {
+			return fault.Errorf(backend.ErrInvalid, "%s has no column %q to be its key; the nearest that it has: %s",
+				p.job.ID, name, cmp.Or(words.Nearest(name, names), "none"))
+		}
+	}
+	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+
+	"portolan/internal/collection/state"
 )
 
 // This file keeps the primary key that an engine's user has given a table, without which Flink
@@ -21,7 +23,7 @@ func (w *snapshotWriter) primaryKey() []int {
 	for _, id := range theirs.IdentifierFieldIDs {
 		// Another catalog may have given the same ID to another column.
 		theirName, _ := theirs.FindColumnName(id)
-		ourName, _ := w.schema.FindColumnName(id)
+		ourName, _ := w.Schema.FindColumnName(id)
 		if ourName != theirName {
 			return nil
 		}
@@ -29,28 +31,29 @@ func (w *snapshotWriter) primaryKey() []int {
 	return theirs.IdentifierFieldIDs
 }
 
-// withPrimaryKey returns the version's schema with that key, or nil if there is none or the rows do
-// not allow it. It reads the version's manifests.
-func (w *snapshotWriter) withPrimaryKey(ctx context.Context) (*iceberg.Schema, error) {
+// keepPrimaryKey gives the version's schema that key, if there is one and the rows allow it. It reads
+// the version's manifests.
+func (w *snapshotWriter) keepPrimaryKey(ctx context.Context) error {
 	key := w.primaryKey()
 	if len(key) == 0 {
-		return nil, nil
+		return nil
 	}
-	entries, err := w.AllEntries(ctx, &w.snapshot)
+	entries, err := w.AllEntries(ctx, w.Snapshot)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	fields := w.schema.Fields()
+	fields := w.Schema.Fields()
 	for _, id := range key {
 		at := slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return f.ID == id })
 		if at < 0 || mayHaveNulls(entries, id) {
 			w.plan.job.Notef("the table of %s loses its primary key, because a column of it is gone or has nulls; "+
 				"set the key again before an engine updates rows by it", w.plan.job.ID)
-			return nil, nil
+			return nil
 		}
 		fields[at].Required = true
 	}
-	return iceberg.NewSchemaWithIdentifiers(0, key, fields...), nil
+	w.Schema, _ = state.FindSchema(w.Table.Metadata.Schemas(), iceberg.NewSchemaWithIdentifiers(0, key, fields...))
+	return nil
 }
 
 // mayHaveNulls is true also of a data file that lacks the column.

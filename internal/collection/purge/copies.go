@@ -39,10 +39,11 @@ func EraseCopies(ctx context.Context, ws *workspace.Workspace, id backend.Collec
 	if err != nil {
 		return err
 	}
-	if err := eraseWorkingCopies(ctx, ws, heads, hashes, h.Shared.Issued.Purged()); err != nil {
+	restored, err := restoredOf(ws, id, func(number string) (bool, error) { return isTainted(ctx, heads, number) })
+	if err != nil {
 		return err
 	}
-	if err := eraseRestored(ctx, ws, heads); err != nil {
+	if err := eraseWorkingCopies(ctx, ws, heads, slices.Concat(hashes, restored), h.Shared.Issued.Purged()); err != nil {
 		return err
 	}
 	if err := eraseScratch(ctx, ws); err != nil {
@@ -67,25 +68,24 @@ func eraseScratch(ctx context.Context, ws *workspace.Workspace) error {
 	return err
 }
 
-// eraseRestored deletes the files that restore made of the rows of a version, if that has been purged or
-// has lost features. No mark has their hashes, because their bytes were never published.
-func eraseRestored(ctx context.Context, ws *workspace.Workspace, heads []*state.Head) error {
-	id := heads[0].ID
+// restoredOf returns the hashes of the files that restore made of the rows of some versions. No mark has
+// those, because their bytes were never published.
+func restoredOf(ws *workspace.Workspace, id backend.CollectionID, chosen func(number string) (bool, error),
+) (hashes []string, _ error) {
 	restored, err := workdir.Restored(ws.Config.Root, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var hashes []string
 	for sum, number := range restored {
-		tainted, err := isTainted(ctx, heads, number)
+		isChosen, err := chosen(number)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if tainted {
+		if isChosen {
 			hashes = append(hashes, state.ShortHash(sum))
 		}
 	}
-	return removeCopies(ctx, ws, id, hashes)
+	return hashes, nil
 }
 
 // isTainted reports whether a version has been purged, or has lost features.
@@ -100,18 +100,20 @@ func isTainted(ctx context.Context, heads []*state.Head, number string) (bool, e
 	return entry.State == ledger.Purged, nil
 }
 
-// workingCopies returns the files in a collection's folder whose hashes start with one of those.
+// workingCopies returns the short hashes, by path, of the files in a collection's folder that have one of those.
 func workingCopies(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, hashes []string,
-) (paths []string, err error) {
+) (map[string]string, error) {
 	if len(hashes) == 0 {
 		return nil, nil
 	}
+	hashes = slices.Sorted(slices.Values(hashes))
 	folder := store.Folder(ws.Path(string(id)))
 	sizes, err := folder.List(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range slices.Sorted(maps.Keys(sizes)) {
+	copies := map[string]string{}
+	for key := range sizes {
 		if layout.Reserved(key) {
 			continue
 		}
@@ -119,11 +121,11 @@ func workingCopies(ctx context.Context, ws *workspace.Workspace, id backend.Coll
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(hashes, state.ShortHash(sum)) {
-			paths = append(paths, folder.Join(key))
+		if _, wanted := slices.BinarySearch(hashes, state.ShortHash(sum)); wanted {
+			copies[folder.Join(key)] = state.ShortHash(sum)
 		}
 	}
-	return paths, nil
+	return copies, nil
 }
 
 // eraseWorkingCopies deletes the copies of files with those hashes, or with the hashes in the
@@ -131,37 +133,29 @@ func workingCopies(ctx context.Context, ws *workspace.Workspace, id backend.Coll
 func eraseWorkingCopies(ctx context.Context, ws *workspace.Workspace, heads []*state.Head, hashes []string,
 	purged map[int64]string,
 ) error {
-	id, files := heads[0].ID, heads[0].Marks.PurgedFiles()
-	for _, hash := range hashes {
-		files[hash] = ""
-	}
-	paths, err := workingCopies(ctx, ws, id, slices.Collect(maps.Keys(files)))
-	if err != nil || len(paths) == 0 {
+	marked := slices.Collect(maps.Keys(heads[0].Marks.PurgedFiles()))
+	copies, err := workingCopies(ctx, ws, heads[0].ID, slices.Concat(marked, hashes))
+	if err != nil || len(copies) == 0 {
 		return err
 	}
-	for _, h := range heads {
-		for _, entry := range h.Ledger.Kept() {
-			if purged[entry.Snapshot] != "" {
-				continue
-			}
-			assets, err := h.Assets(ctx, h.Snapshots[entry.Snapshot])
-			if err != nil {
-				return fmt.Errorf("%s may be all that is left of a kept version, so it is not deleted: %w", words.Few(paths), err)
-			}
-			for _, a := range assets {
-				delete(files, state.ShortHash(a.SHA256))
-			}
+	paths := slices.Sorted(maps.Keys(copies))
+	kept := map[string]bool{}
+	for h, entry := range state.KeptOnAny(heads) {
+		if purged[entry.Snapshot] != "" {
+			continue
+		}
+		assets, err := h.Assets(ctx, h.Snapshots[entry.Snapshot])
+		if err != nil {
+			return fmt.Errorf("%s may be all that is left of a kept version, so it is not deleted: %w", words.Few(paths), err)
+		}
+		for _, a := range assets {
+			kept[state.ShortHash(a.SHA256)] = true
 		}
 	}
-	return removeCopies(ctx, ws, id, slices.Collect(maps.Keys(files)))
-}
-
-func removeCopies(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, hashes []string) error {
-	paths, err := workingCopies(ctx, ws, id, hashes)
-	if err != nil {
-		return err
-	}
 	for _, path := range paths {
+		if kept[copies[path]] {
+			continue
+		}
 		if err := durable.Remove(path); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/contents"
 	"portolan/internal/collection/merge"
 	"portolan/internal/collection/publish"
 	"portolan/internal/collection/state"
@@ -124,6 +125,10 @@ func replaceTainted(ctx context.Context, ws *workspace.Workspace, h, main *state
 		return err
 	}
 	defer job.Files.Tidy(ctx)
+	job.Rules, err = contents.RulesOf(ws.Config, h.ID)
+	if err != nil {
+		return err
+	}
 
 	var change *publish.Change
 	if main.Current != nil {

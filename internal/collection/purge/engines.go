@@ -30,11 +30,14 @@ func dropEngineCopies(ctx context.Context, ws *workspace.Workspace, id backend.C
 	for _, on := range everywhere {
 		err := on.Attempts(ctx, id, on.Load, func(h *state.Head) error {
 			tainted, err := writesWith(ctx, h, files)
-			if err == nil && h.Incremental {
+			if err != nil {
+				return err
+			}
+			if h.Incremental {
 				maps.Copy(tainted, pastWrites(ws, h))
 			}
-			if err != nil || len(tainted) == 0 {
-				return err
+			if len(tainted) == 0 {
+				return nil
 			}
 			_, err = on.Commit(ctx, h, h.History, "Purged what engines had of "+string(id), h.Remove(tainted)...)
 			return err
@@ -70,16 +73,16 @@ func pastWrites(ws *workspace.Workspace, h *state.Head) map[int64]bool {
 
 // writesWith returns the snapshots that engines wrote and that need one of some purged files.
 func writesWith(ctx context.Context, h *state.Head, files map[string]string) (map[int64]bool, error) {
-	tainted := map[int64]bool{}
+	tainted, listed := map[int64]bool{}, listings{}
 	for id, s := range h.Snapshots {
-		if state.IsVersion(s) {
+		if state.IsVersion(s) || len(files) == 0 {
 			continue
 		}
-		needs, err := h.KnownNeeds(ctx, func(snapshot int64) bool { return snapshot == id })
+		keys, err := listed.dataKeys(ctx, h, s)
 		if err != nil {
 			return nil, err
 		}
-		for key := range needs {
+		for key := range keys {
 			if files[state.KeyHash(key)] != "" {
 				tainted[id] = true
 			}

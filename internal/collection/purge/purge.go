@@ -76,8 +76,18 @@ func PlanVersions(ctx context.Context, ws *workspace.Workspace, h *state.Head, o
 			h.ID, strings.Join(p.Result.SharedWith, " "))
 	}
 	p.findDoomed()
-	p.Result.WorkingFiles, err = workingCopies(ctx, ws, h.ID, p.hashes)
-	return p, err
+	return p, p.findWorkingFiles(ctx, ws)
+}
+
+func (p *Plan) findWorkingFiles(ctx context.Context, ws *workspace.Workspace) error {
+	isNamed := func(number string) (bool, error) { return slices.Contains(p.Result.Purged, number), nil }
+	restored, err := restoredOf(ws, p.head.ID, isNamed)
+	if err != nil {
+		return err
+	}
+	copies, err := workingCopies(ctx, ws, p.head.ID, slices.Concat(p.hashes, restored))
+	p.Result.WorkingFiles = slices.Sorted(maps.Keys(copies))
+	return err
 }
 
 // CheckSeesAllRefs refuses to purge as a client of a server that has branches.
@@ -86,14 +96,6 @@ func CheckSeesAllRefs(ws *workspace.Workspace, h *state.Head) error {
 		return garbage.BranchesUnseen("purge")
 	}
 	return nil
-}
-
-// issued returns every number of the collection, from any ref.
-func (p *Plan) issued() ledger.Ledger {
-	if p.head.Shared == nil {
-		return p.head.Ledger
-	}
-	return slices.Concat(p.head.Shared.Issued, p.head.Ledger)
 }
 
 // numberOf returns the number that a date stands for, and any other text as it is. The day must be
@@ -112,7 +114,7 @@ func (p *Plan) numberOf(text string) (string, error) {
 
 // choose takes versions that are pruned or purged already too, to clean up after them.
 func (p *Plan) choose() error {
-	issued := p.issued()
+	issued := p.head.Issued()
 	wanted := map[string]bool{}
 	for _, number := range p.opts.Versions {
 		number, err := p.numberOf(number)

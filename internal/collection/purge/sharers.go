@@ -2,11 +2,8 @@ package purge
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
@@ -15,84 +12,9 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/remote/store"
 )
 
 // This file finds the versions, on any ref, that share files with those that are to be purged.
-
-// version is a kept version and the head that has it.
-type version struct {
-	ledger.Entry
-	head   *state.Head
-	assets state.Assets
-	data   []string // the keys of its data files
-}
-
-func (v version) snapshot() *table.Snapshot { return v.head.Snapshots[v.Snapshot] }
-
-// everyVersion reads the kept versions of all refs. One that is damaged has what can be read.
-func everyVersion(ctx context.Context, ws *workspace.Workspace, h *state.Head) (all []version, err error) {
-	heads, err := ws.EveryHead(ctx, h)
-	if err != nil {
-		return nil, err
-	}
-	seen := map[int64]bool{}
-	for _, h := range heads {
-		for _, entry := range h.Ledger.Kept() {
-			if seen[entry.Snapshot] {
-				continue
-			}
-			seen[entry.Snapshot] = true
-			v := version{Entry: entry, head: h}
-			v.assets, err = h.Assets(ctx, v.snapshot())
-			if err != nil && !errors.Is(err, backend.ErrDamaged) {
-				return nil, err
-			}
-			needs, err := h.KnownNeeds(ctx, func(snapshot int64) bool { return snapshot == entry.Snapshot })
-			if err != nil {
-				return nil, err
-			}
-			v.data = slices.DeleteFunc(slices.Collect(maps.Keys(needs)), func(key string) bool { return !state.IsData(key) })
-			for _, a := range v.assets {
-				if a.Set != nil { // Versions share its pieces, so a purge takes rows out of those.
-					v.data = slices.DeleteFunc(v.data, func(key string) bool { return hasFile(a, key) })
-				}
-			}
-			all = append(all, v)
-		}
-	}
-	return all, nil
-}
-
-func hasFile(a state.Asset, key string) bool {
-	return slices.ContainsFunc(a.Files(), func(f store.File) bool { return f.Key == key })
-}
-
-// signs returns what a version's files are known by: their keys, and their contents, which may
-// have been stored twice. only, if it is not empty, names the assets that count.
-func (v version) signs(only []string) (signs []string) {
-	if len(only) == 0 || state.RecordKey(v.snapshot()) == "" { // the Python tool's files belong to no asset
-		signs = slices.Clone(v.data)
-	}
-	return append(signs, signsOf(v.assets, only)...)
-}
-
-func signsOf(assets []state.Asset, only []string) (signs []string) {
-	for _, a := range assets {
-		if len(only) > 0 && !slices.Contains(only, a.MainName()) {
-			continue
-		}
-		for _, f := range a.Files() {
-			if a.Set == nil {
-				signs = append(signs, f.Key)
-			}
-		}
-		if a.PartOf == "" && !layout.Generated(a.Name) {
-			signs = append(signs, a.Hashes()...)
-		}
-	}
-	return signs
-}
 
 func (p *Plan) findSharers(ctx context.Context, ws *workspace.Workspace) error {
 	only := p.opts.Assets
@@ -137,7 +59,7 @@ func (p *Plan) isNamedAndPruned(e ledger.Entry) bool {
 
 // tracesOfPruned returns the hashes that the ledger remembers of named versions that are pruned.
 func (p *Plan) tracesOfPruned(ws *workspace.Workspace) (hashes []string) {
-	entries := p.issued()
+	entries := p.head.Issued()
 	for _, entry := range entries.BySnapshot() {
 		if !p.isNamedAndPruned(entry) {
 			continue
@@ -170,24 +92,30 @@ func traceOf(line ledger.Ledger, name string) []string {
 // files of that live on in the next kept version, unless that changed them. A version pruned in
 // between may have changed them too, which is assumed unless the purge names its assets.
 func (p *Plan) inherited(ctx context.Context, v version) ([]state.Asset, error) {
+	parent := v.head.Snapshots[v.Parent]
+	if len(v.assets) == 0 || (parent != nil && v.head.EntryOf(parent).Kept()) {
+		return nil, nil
+	}
 	between := v.head.Ledger.Line(v.Parent)
 	if kept := slices.IndexFunc(between, ledger.Entry.Kept); kept >= 0 {
 		between = between[:kept]
 	}
 	at := slices.IndexFunc(between, p.isNamedAndPruned)
-	if at < 0 || (at > 0 && len(p.opts.Assets) == 0) || len(v.assets) == 0 {
+	if at < 0 || (at > 0 && len(p.opts.Assets) == 0) {
 		return nil, nil
 	}
 	about, err := v.head.Version(ctx, v.Entry)
 	if err != nil {
 		return nil, err
 	}
+	changes := slices.Sorted(slices.Values(about.Changes))
 	return slices.DeleteFunc(slices.Clone(v.assets), func(a state.Asset) bool {
 		changedBetween := slices.ContainsFunc(between[:at], func(e ledger.Entry) bool {
 			_, listed := e.Files.Of(a.MainName())
 			return listed
 		})
-		return changedBetween || slices.Contains(about.Changes, a.Name)
+		_, changed := slices.BinarySearch(changes, a.Name)
+		return changedBetween || changed
 	}), nil
 }
 
@@ -224,7 +152,7 @@ func (p *Plan) findDoomed() {
 // carriedByPruned returns the hashes of what named versions that are pruned had from the versions
 // before them, unless a version that stays has it too.
 func (p *Plan) carriedByPruned() (hashes []string) {
-	issued := p.issued()
+	issued := p.head.Issued()
 	for _, entry := range issued.BySnapshot() {
 		if p.isNamedAndPruned(entry) && len(p.opts.Assets) == 0 {
 			hashes = append(hashes, issued.Line(entry.Snapshot).Leftovers()...)

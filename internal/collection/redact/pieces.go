@@ -29,7 +29,7 @@ type piece struct {
 }
 
 // notePieces notes which rows of its pieces a version has.
-func (e *erasing) notePieces(ctx context.Context, v version, rewritable bool) error {
+func (e *erasing) notePieces(ctx context.Context, v version) error {
 	for _, a := range v.Record.Assets {
 		if a.Set == nil {
 			continue
@@ -41,7 +41,7 @@ func (e *erasing) notePieces(ctx context.Context, v version, rewritable bool) er
 				p = &piece{Piece: a.Set.Pieces[i], first: v, set: set, live: roaring.New()}
 				e.pieces[data.Key] = p
 			}
-			p.frozen = p.frozen || !rewritable
+			p.frozen = p.frozen || !e.mayRewrite(v)
 			if p.frozen {
 				continue
 			}
@@ -81,7 +81,7 @@ func (e *erasing) doom(ctx context.Context, p *piece) error {
 	if p.doomed.IsEmpty() {
 		return nil
 	}
-	e.replaced[p.Key], e.replaced[p.Hashes.Key] = true, true
+	e.settled[p.Key], e.settled[p.Hashes.Key] = true, true
 	p.next = rowset.Piece{}
 	kept := roaring.Flip(p.doomed, 0, uint64(p.Rows))
 	if kept.IsEmpty() {

@@ -135,11 +135,14 @@ func (p *Plan) searchFile(ctx context.Context, f dataset.File, incremental bool)
 		return rows, nil
 	}
 	for _, typed := range p.opts.Features {
+		if p.seen[typed] {
+			continue
+		}
 		own, err := featurekey.Rows(ctx, f.Only(rows), p.key, typed)
 		if err != nil {
 			return nil, err
 		}
-		p.seen[typed] = p.seen[typed] || !own.IsEmpty()
+		p.seen[typed] = !own.IsEmpty()
 	}
 	if !incremental {
 		return rows, nil
@@ -149,16 +152,18 @@ func (p *Plan) searchFile(ctx context.Context, f dataset.File, incremental bool)
 
 // checkFound refuses a key that no file has, since it may be mistyped, unless it was purged before.
 func (p *Plan) checkFound() error {
+	var earlier []banned.Ban
+	for _, mark := range p.head.Marks.Bans() {
+		ban, _ := banned.BanOf(mark) // A damaged one has no keys.
+		earlier = append(earlier, ban)
+	}
 	for _, typed := range p.opts.Features {
 		parts, err := featurekey.Parts(p.key, typed)
 		if err != nil {
 			return err
 		}
-		before := slices.ContainsFunc(p.head.Marks.Bans(), func(mark ledger.Mark) bool {
-			ban, err := banned.BanOf(mark)
-			return err == nil && ban.Has(rowset.HashKey(parts))
-		})
-		if !p.seen[typed] && !before {
+		hasIt := func(ban banned.Ban) bool { return ban.Has(rowset.HashKey(parts)) }
+		if !p.seen[typed] && !slices.ContainsFunc(earlier, hasIt) {
 			return fault.Errorf(backend.ErrNotFound, "no kept version of %s has a feature whose %s is %.200q, so nothing "+
 				"was purged; check the key", p.head.ID, strings.Join(p.key, ", "), typed)
 		}

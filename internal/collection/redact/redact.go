@@ -23,27 +23,21 @@ import (
 	"portolan/internal/review/rowset"
 )
 
-// version is a kept version that has an incremental asset.
+// version is a kept version, open for reading.
 type version struct {
 	*contents.Version
 	entry ledger.Entry
 }
 
 // versionsOf returns the kept versions of all refs, oldest first on each. The caller closes them.
-func versionsOf(ctx context.Context, ws *workspace.Workspace, heads []*state.Head) (all versions, err error) {
-	seen := map[int64]bool{}
-	for _, h := range heads {
-		for _, entry := range h.Ledger.Kept() {
-			if seen[entry.Snapshot] {
-				continue
-			}
-			seen[entry.Snapshot] = true
-			v, err := contents.Of(ctx, ws, h, entry)
-			if err != nil {
-				return versions{}, err
-			}
-			all = append(all, version{v, entry})
+func versionsOf(ctx context.Context, ws *workspace.Workspace, heads []*state.Head) (all versions, _ error) {
+	for h, entry := range state.KeptOnAny(heads) {
+		v, err := contents.Of(ctx, ws, h, entry)
+		if err != nil {
+			all.close()
+			return nil, err
 		}
+		all = append(all, version{v, entry})
 	}
 	return all, nil
 }
@@ -65,13 +59,15 @@ type erasing struct {
 	key   []string
 	bans  ledger.Marks
 
+	releases bool // The releases are to be rewritten too, and not only the pre-releases.
+
 	pieces   map[string]*piece      // The keys are those of the stored files.
 	deadSets map[string]rowset.File // These files of dead rows have been stored, by their hashes.
-	replaced map[string]bool        // These keys are no longer needed.
+	settled  map[string]bool        // These files were named before, and may no longer be needed.
 }
 
 // Erase takes out of the pieces the features that were purged, and the rows that no kept version has. It
-// returns the locations of the files that were replaced, which the caller deletes.
+// returns the locations of the files that may have been replaced. The caller deletes those that nothing needs.
 //
 // Once a purge is marked as erased, its releases come from the catalog that did it. Another catalog then
 // has only its own pre-releases left to do.
@@ -89,48 +85,64 @@ func Erase(ctx context.Context, ws *workspace.Workspace, h *state.Head, turn wor
 		return nil, err
 	}
 	defer done()
-	all, err := versionsOf(ctx, ws, heads)
+	e, err := newErasing(ws, h, turn)
 	if err != nil {
 		return nil, err
-	}
-	defer all.close()
-
-	e := &erasing{
-		ws: ws, turn: turn, files: intake.NewFiles(ws.Folder, false, ws.Warnf), bans: h.Marks.Bans(),
-		pieces: map[string]*piece{}, deadSets: map[string]rowset.File{}, replaced: map[string]bool{},
 	}
 	defer e.files.Tidy(ctx)
-	e.work = increment.NewWork(e.files)
-	e.key, err = ws.Config.Key(h.ID)
-	if err != nil {
+	if err := e.rewriteAll(ctx, heads); err != nil {
 		return nil, err
 	}
-	unerased := h.Marks.Unerased()
-	if unerased { // A feature that was let back in after an earlier purge stays.
-		e.bans = h.Marks.SinceErasure().Bans()
-	}
-	for _, v := range all {
-		if err := e.notePieces(ctx, v, unerased || v.entry.Branch != ""); err != nil {
-			return nil, err
-		}
-	}
-	for _, v := range all {
-		if v.Record.Assets.Incremental() && (unerased || v.entry.Branch != "") {
-			if err := e.rewrite(ctx, v); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for key := range e.replaced {
+	for key := range e.settled {
 		replaced = append(replaced, h.Table.Files.Location(key))
 	}
-	if !unerased || !h.Incremental {
+	if !e.releases || !h.Incremental {
 		return replaced, nil
 	}
 	if err := turn.Check(ctx); err != nil {
 		return nil, err
 	}
 	return replaced, markErased(ctx, ws, h)
+}
+
+func newErasing(ws *workspace.Workspace, h *state.Head, turn workspace.Turn) (e *erasing, err error) {
+	files := intake.NewFiles(ws.Folder, false, ws.Warnf)
+	e = &erasing{
+		ws: ws, turn: turn, files: files, work: increment.NewWork(files),
+		bans: h.Marks.Bans(), releases: h.Marks.Unerased(),
+		pieces: map[string]*piece{}, deadSets: map[string]rowset.File{}, settled: map[string]bool{},
+	}
+	if e.releases { // A feature that was let back in after an earlier purge stays.
+		e.bans = h.Marks.SinceErasure().Bans()
+	}
+	e.key, err = ws.Config.Key(h.ID)
+	return e, err
+}
+
+// mayRewrite reports whether it falls to this catalog to take rows out of a version.
+func (e *erasing) mayRewrite(v version) bool { return e.releases || v.entry.Branch != "" }
+
+// rewriteAll first learns which rows of each piece any version has, and then rewrites the versions.
+func (e *erasing) rewriteAll(ctx context.Context, heads []*state.Head) error {
+	all, err := versionsOf(ctx, e.ws, heads)
+	if err != nil {
+		return err
+	}
+	defer all.close()
+	for _, v := range all {
+		if err := e.notePieces(ctx, v); err != nil {
+			return err
+		}
+	}
+	for _, v := range all {
+		if !v.Record.Assets.Incremental() || !e.mayRewrite(v) {
+			continue
+		}
+		if err := e.rewrite(ctx, v); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // markErased lets publishes go on. It fails if another purge has come since the work began.

@@ -93,7 +93,7 @@ func (e *erasing) rewriteAsset(ctx context.Context, v version, a state.Asset) (n
 	}
 	for _, f := range a.Set.Files() {
 		if !slices.Contains(set.Files(), f) {
-			e.replaced[f.Key] = true
+			e.settled[f.Key] = true
 		}
 	}
 	a.Set, a.Size = set, set.Size()

@@ -11,7 +11,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/iceberg-go"
 )
@@ -68,7 +67,8 @@ func (t *engineTable) dataFiles(ctx context.Context, entries []iceberg.ManifestE
 }
 
 // deletePositions applies a file of position deletes to the data files that are no newer.
-func (t *engineTable) deletePositions(ctx context.Context, entry iceberg.ManifestEntry, byPath map[string]*dataFile) error {
+func (t *engineTable) deletePositions(ctx context.Context, entry iceberg.ManifestEntry, byPath map[string]*dataFile,
+) error {
 	return t.scan(ctx, entry.DataFile(), iceberg.PositionalDeleteSchema, func(batch arrow.RecordBatch, _ int64) error {
 		positions := batch.Column(1).(*array.Int64)
 		for row, position := range positions.Values() {
@@ -96,7 +96,8 @@ type deletedValues struct {
 	newest    int64
 }
 
-func (t *engineTable) readEqualities(ctx context.Context, entry iceberg.ManifestEntry, byColumns map[string]*equalities,
+func (t *engineTable) readEqualities(ctx context.Context, entry iceberg.ManifestEntry,
+	byColumns map[string]*equalities,
 ) error {
 	f := entry.DataFile()
 	ids := slices.Sorted(slices.Values(f.EqualityFieldIDs()))
@@ -224,35 +225,4 @@ func appendRow(out []byte, batch arrow.RecordBatch, row int) []byte {
 		out = append(out, endOfValue)
 	}
 	return out
-}
-
-// liveRows returns the rows of a batch that are not dead. first is its first row's position.
-func liveRows(batch arrow.RecordBatch, first int64, dead *roaring64.Bitmap) ([]arrow.Array, error) {
-	var runs []arrow.RecordBatch
-	var start int64
-	positions := dead.Iterator()
-	positions.AdvanceIfNeeded(uint64(first))
-	for positions.HasNext() && int64(positions.PeekNext()) < first+batch.NumRows() {
-		end := int64(positions.Next()) - first
-		runs = append(runs, batch.NewSlice(start, end))
-		start = end + 1
-	}
-	if runs == nil {
-		return batch.Columns(), nil
-	}
-	runs = append(runs, batch.NewSlice(start, batch.NumRows()))
-
-	live := make([]arrow.Array, batch.NumCols())
-	parts := make([]arrow.Array, len(runs))
-	for column := range live {
-		for i, run := range runs {
-			parts[i] = run.Column(column)
-		}
-		var err error
-		live[column], err = array.Concatenate(parts, memory.DefaultAllocator)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return live, nil
 }

@@ -3,13 +3,12 @@ package release
 import (
 	"cmp"
 	"context"
-	"io"
 	"slices"
 
+	"portolan/internal/collection/increment"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
-	"portolan/internal/format/parquetfile"
 	"portolan/internal/format/records"
 	"portolan/internal/review/canon"
 	"portolan/internal/review/rowset"
@@ -102,10 +101,7 @@ func (g *gathering) export(ctx context.Context, s *set) error {
 		return err
 	}
 	described := rowset.Described{Set: new(rowset.Set), Fields: columns.Clone(rows.Fields)}
-	err = rows.With(ctx, func(footer *parquetfile.File, _ io.ReaderAt) error {
-		described.Meanings = rowset.MeaningsOf(footer)
-		return nil
-	})
+	described.Meanings, err = increment.MeaningsIn(ctx, rows)
 	if err != nil {
 		return err
 	}

@@ -40,14 +40,10 @@ func Pass(ctx context.Context, ws *workspace.Workspace, h *state.Head, rules con
 	}
 	defer job.Files.Tidy(ctx)
 	return with(ctx, ws, job, h, func(c *publish.Change) error {
-		plan, err := job.Plan(ctx, ws, c)
-		if err != nil {
-			return err
-		}
-		next := plan.Contents()
-		defer next.Close()
-		next.Number = "with an engine's unreleased writes"
-		return next.Pass(ctx, rules)
+		return job.Preview(ctx, ws, c, func(next *contents.Version) error {
+			next.Number = "with an engine's unreleased writes"
+			return next.Pass(ctx, rules)
+		})
 	})
 }
 

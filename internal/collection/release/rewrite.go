@@ -6,8 +6,10 @@ import (
 	"errors"
 	"os"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -126,4 +128,35 @@ func (t *engineTable) copyLive(ctx context.Context, to *pqarrow.FileWriter, sche
 		}
 		return to.WriteBuffered(array.NewRecordBatch(schema, live, int64(live[0].Len())))
 	})
+}
+
+// liveRows returns the rows of a batch that are not dead. first is its first row's position.
+func liveRows(batch arrow.RecordBatch, first int64, dead *roaring64.Bitmap) ([]arrow.Array, error) {
+	var runs []arrow.RecordBatch
+	var start int64
+	positions := dead.Iterator()
+	positions.AdvanceIfNeeded(uint64(first))
+	for positions.HasNext() && int64(positions.PeekNext()) < first+batch.NumRows() {
+		end := int64(positions.Next()) - first
+		runs = append(runs, batch.NewSlice(start, end))
+		start = end + 1
+	}
+	if runs == nil {
+		return batch.Columns(), nil
+	}
+	runs = append(runs, batch.NewSlice(start, batch.NumRows()))
+
+	live := make([]arrow.Array, batch.NumCols())
+	parts := make([]arrow.Array, len(runs))
+	for column := range live {
+		for i, run := range runs {
+			parts[i] = run.Column(column)
+		}
+		var err error
+		live[column], err = array.Concatenate(parts, memory.DefaultAllocator)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return live, nil
 }

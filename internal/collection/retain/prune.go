@@ -5,19 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"portolan/backend"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
-	"portolan/internal/catalog/relocate"
-	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/expire"
 	"portolan/internal/collection/state"
-	"portolan/internal/collection/sweep"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/remote/store"
 )
 
 // Prune is what a prune of one head deletes.
@@ -52,25 +46,7 @@ func PlanPrune(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 	if err != nil {
 		return nil, err
 	}
-
-	holders := map[int64]string{}
-	for name, ref := range h.ForeignRefs() {
-		holders[ref.SnapshotID] = fmt.Sprintf("the Iceberg ref %q", name)
-	}
-	maps.Copy(holders, others.Pins)
-	entries := h.Ledger.BySnapshot()
-	for _, v := range selected {
-		if !ws.Public() && entries[v.SnapshotID].Branch == "" { // a branch prunes only its pre-releases
-			continue
-		}
-		if holder := holders[v.SnapshotID]; holder != "" {
-			ws.Warnf("%s %s is kept, because %s points at it", h.ID, v.Number, holder)
-			continue
-		}
-		p.Result.Pruned = append(p.Result.Pruned, v)
-		p.Result.Kept--
-		p.snapshots[v.SnapshotID] = true
-	}
+	p.choose(ws, selected, others.Pins)
 	if len(p.snapshots) == 0 {
 		return p, nil
 	}
@@ -84,40 +60,27 @@ func PlanPrune(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts
 	return p, p.spareUsedElsewhere(ctx, ws, h.Table)
 }
 
-// spareUsedByEngines leaves for gc the files that an engine has added to a table of its own.
-func (p *Prune) spareUsedByEngines(ctx context.Context, ws *workspace.Workspace) error {
-	catalog, hasTables := ws.Tables.(tables.Hosting)
-	if !hasTables {
-		return nil
+// choose takes those of the selected versions that no ref holds. pins names the commit graph's, by snapshot.
+func (p *Prune) choose(ws *workspace.Workspace, selected []backend.Version, pins map[int64]string) {
+	h := p.head
+	holders := map[int64]string{}
+	for name, ref := range h.ForeignRefs() {
+		holders[ref.SnapshotID] = fmt.Sprintf("the Iceberg ref %q", name)
 	}
-	needs, err := expire.Needs(ctx, ws, catalog)
-	if err != nil {
-		return err
-	}
-	p.spare(func(at string) bool { return needs[sweep.Name(at)] })
-	return nil
-}
-
-// spareUsedElsewhere leaves for gc the files that the other refs of a Nessie server use.
-func (p *Prune) spareUsedElsewhere(ctx context.Context, ws *workspace.Workspace, t *tables.Table) error {
-	used := map[string]bool{}
-	err := ws.EachNeedElsewhere(ctx, t, func(at string) { used[relocate.FirstName(at)] = true })
-	if err != nil {
-		return err
-	}
-	p.spare(func(at string) bool { return used[relocate.FirstName(at)] })
-	return nil
-}
-
-func (p *Prune) spare(isUsed func(location string) bool) {
-	p.files = slices.DeleteFunc(p.files, func(key string) bool {
-		spared := isUsed(p.head.Table.Files.Location(key))
-		if spared {
-			p.Result.BytesFreed -= p.sizes[key]
-			p.spared++
+	maps.Copy(holders, pins)
+	entries := h.Ledger.BySnapshot()
+	for _, v := range selected {
+		if !ws.Public() && entries[v.SnapshotID].Branch == "" { // a branch prunes only its pre-releases
+			continue
 		}
-		return spared
-	})
+		if holder := holders[v.SnapshotID]; holder != "" {
+			ws.Warnf("%s %s is kept, because %s points at it", h.ID, v.Number, holder)
+			continue
+		}
+		p.Result.Pruned = append(p.Result.Pruned, v)
+		p.Result.Kept--
+		p.snapshots[v.SnapshotID] = true
+	}
 }
 
 // addWrites adds the snapshots that engines wrote on top of a pruned version, which
@@ -126,72 +89,26 @@ func (p *Prune) spare(isUsed func(location string) bool) {
 // be at any of them, and can be read until the version before it is pruned.
 func (p *Prune) addWrites() {
 	h := p.head
-	held := map[int64]bool{}
-	for _, ref := range h.Table.Metadata.Refs() {
-		for _, s := range h.WritesUpTo(&ref.SnapshotID) {
-			held[s.SnapshotID] = true
-		}
-	}
-	versions := maps.Clone(p.snapshots)
+	writes := map[int64]bool{}
 	for id, s := range h.Snapshots {
-		last := &id
-		if state.IsVersion(s) {
-			last = s.ParentSnapshotID
-		} else if h.Shared == nil {
+		if h.Shared != nil && p.snapshots[h.VersionBelow(id)] {
+			writes[id] = true
+		}
+		if h.Shared != nil || !state.IsVersion(s) || s.ParentSnapshotID == nil {
 			continue
 		}
-		if last == nil {
-			continue
-		}
-		if !versions[h.VersionBelow(*last)] && (h.Shared != nil || !versions[id]) {
-			continue
-		}
-		for _, write := range h.WritesUpTo(last) {
-			if !held[write.SnapshotID] {
-				p.snapshots[write.SnapshotID] = true
+		if p.snapshots[id] || p.snapshots[h.VersionBelow(*s.ParentSnapshotID)] {
+			for _, write := range h.WritesUpTo(s.ParentSnapshotID) {
+				writes[write.SnapshotID] = true
 			}
 		}
 	}
-}
-
-// findFiles lists what only the pruned snapshots need, under any of its names.
-func (p *Prune) findFiles(ctx context.Context, others []*tables.Table) error {
-	h := p.head
-	// Pruning is also the way to be rid of a damaged version.
-	candidates, err := h.KnownNeeds(ctx, func(s int64) bool { return p.snapshots[s] })
-	if err != nil {
-		return err
-	}
-	nameOf := func(key string) string { return relocate.FirstName(h.Table.Files.Location(key)) }
-	unneeded := map[string]bool{}
-	for key := range candidates {
-		unneeded[nameOf(key)] = true
-	}
-
-	seen, versions := map[int64]bool{}, h.Ledger.BySnapshot()
-	for _, t := range append([]*tables.Table{h.Table}, others...) {
-		// A pruned version goes from every ref, but an engine's snapshot only from this one.
-		stays := func(s int64) bool { return !p.snapshots[s] || (t != h.Table && versions[s].Version == "") }
-		unseen := func(s int64) bool { return !seen[s] && stays(s) }
-		if err := state.EachNeed(ctx, t, unseen, func(at string) { delete(unneeded, relocate.FirstName(at)) }); err != nil {
-			return err
-		}
-		for _, s := range t.Metadata.Snapshots() {
-			seen[s.SnapshotID] = seen[s.SnapshotID] || !p.snapshots[s.SnapshotID]
+	for _, ref := range h.Table.Metadata.Refs() {
+		for _, held := range h.WritesUpTo(&ref.SnapshotID) {
+			delete(writes, held.SnapshotID)
 		}
 	}
-
-	p.sizes, err = h.Table.Files.List(ctx, "")
-	if err != nil {
-		return err
-	}
-	for _, key := range slices.Sorted(maps.Keys(p.sizes)) {
-		if unneeded[nameOf(key)] {
-			p.files = append(p.files, key)
-			p.Result.BytesFreed += p.sizes[key]
-		}
-	}
-	return nil
+	maps.Copy(p.snapshots, writes)
 }
 
 // Commit takes the versions out of the table, and returns the head afterwards.
@@ -244,26 +161,4 @@ func Pruned(ctx context.Context, h *state.Head, snapshots map[int64]bool) (ledge
 		pruned[i].Files = ledger.NewTraces(r.Touched())
 	}
 	return pruned, nil
-}
-
-// DeleteFiles follows Commit. No later commit can want the files, because it takes files only
-// from kept versions.
-func (p *Prune) DeleteFiles(ctx context.Context) error {
-	ctx, done := store.Linger(ctx)
-	defer done()
-	var first error
-	for _, key := range p.files {
-		err := ctx.Err()
-		if err == nil {
-			err = p.head.Table.Files.Delete(ctx, key)
-		}
-		if first == nil {
-			first = err
-		}
-	}
-	if first != nil {
-		return fmt.Errorf("the versions are pruned, but not all their files could be deleted: %w; "+
-			"'portolan gc' deletes the rest", first)
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -89,6 +88,11 @@ func (a Brief) TableFile() TableFile {
 		return a.Converted
 	}
 	return TableFile{Key: a.Stored, SHA256: a.StoredSHA256, Size: a.StoredSize, Body: a.Size}
+}
+
+// Original returns the bytes that were published, which are the start of the asset's stored file.
+func (a Brief) Original() store.File {
+	return store.File{Key: a.Stored, Size: a.Size, SHA256: a.SHA256}
 }
 
 // Files returns all the asset's stored files.
@@ -183,77 +187,5 @@ func (a Asset) Public() backend.Asset {
 	return public
 }
 
-// ByName orders assets.
-func ByName(a, b Asset) int { return cmp.Compare(a.Name, b.Name) }
-
 // Stem returns a name without its extension, spelt as on any file system.
 func Stem(name string) string { return layout.Fold(strings.TrimSuffix(name, path.Ext(name))) }
-
-// Assets are the assets of one version, sorted by name.
-type Assets []Asset
-
-// Find returns the asset of a name.
-func (all Assets) Find(name string) (Asset, bool) {
-	at, found := slices.BinarySearchFunc(all, Asset{Name: name}, ByName)
-	if !found {
-		return Asset{}, false
-	}
-	return all[at], true
-}
-
-// Public returns the assets as the library shows them.
-func (all Assets) Public() []backend.Asset {
-	assets := make([]backend.Asset, len(all))
-	for i, a := range all {
-		assets[i] = a.Public()
-	}
-	return assets
-}
-
-// Identities returns the assets' identities by name. That of a main file covers its side files.
-func (all Assets) Identities() map[string]string {
-	identities := map[string]string{}
-	for _, a := range all {
-		if !a.IsPage() {
-			identities[a.MainName()] += a.Identity()
-		}
-	}
-	return identities
-}
-
-// Content stands for the data of all the assets, whatever their names.
-func (all Assets) Content() string {
-	var contents []string
-	for _, a := range all {
-		if a.PartOf == "" {
-			contents = append(contents, a.Content())
-		}
-	}
-	slices.Sort(contents)
-	return ShortHash(digest.Bytes([]byte(strings.Join(contents, " "))))
-}
-
-// Incremental reports whether any of the assets is.
-func (all Assets) Incremental() bool {
-	return slices.ContainsFunc(all, func(a Asset) bool { return a.Set != nil })
-}
-
-// TableKeys returns the keys of the assets' files that are data files of the table.
-func (all Assets) TableKeys() map[string]bool {
-	keys := map[string]bool{}
-	for _, a := range all {
-		for _, f := range a.DataFiles() {
-			keys[f.Key] = true
-		}
-	}
-	return keys
-}
-
-// ChangedKeys returns, sorted, the keys whose values differ. A missing one is empty.
-func ChangedKeys(a, b map[string]string) []string {
-	keys := slices.Collect(maps.Keys(a))
-	keys = slices.AppendSeq(keys, maps.Keys(b))
-	keys = slices.DeleteFunc(keys, func(key string) bool { return a[key] == b[key] })
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}

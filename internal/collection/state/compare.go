@@ -3,12 +3,11 @@ package state
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"portolan/backend"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/format/columns"
 	"portolan/internal/site/notes"
@@ -120,102 +119,40 @@ func (h *Head) Touches(ctx context.Context, entry ledger.Entry, name string) (bo
 		return listed || !entry.Files.Whole(), nil
 	}
 	known, found := h.touched.Load(entry.Snapshot)
-	if found {
-		return known.(map[string]bool)[name], nil
+	if !found {
+		names, err := h.touchedBy(ctx, entry)
+		if err != nil {
+			return false, err
+		}
+		known = names
+		h.touched.Store(entry.Snapshot, names)
 	}
-	names, err := h.touchedBy(ctx, entry)
-	if err != nil {
-		return false, err
-	}
-	h.touched.Store(entry.Snapshot, names)
-	return names[name], nil
+	_, touched := slices.BinarySearch(known.([]string), name)
+	return touched, nil
 }
 
-func (h *Head) touchedBy(ctx context.Context, entry ledger.Entry) (map[string]bool, error) {
+// touchedBy returns, sorted, the main assets that a kept version changed or removed.
+func (h *Head) touchedBy(ctx context.Context, entry ledger.Entry) ([]string, error) {
 	r, err := h.Record(ctx, h.Snapshots[entry.Snapshot])
 	if err != nil {
 		return nil, err
 	}
-	names := map[string]bool{}
 	parent := h.Snapshots[entry.Parent]
 	if parent == nil {
-		for name := range r.Touched() {
-			names[name] = true
-		}
-		return names, nil
+		return slices.Sorted(maps.Keys(r.Touched())), nil
 	}
-	assets, err := h.Assets(ctx, parent)
-	for name := range Differences(assets.Identities(), r.Assets.Identities()) {
-		names[name] = true
-	}
-	return names, err
-}
-
-// Differences returns the values in after that are not those in before. A name that it lacks has "".
-func Differences(before, after map[string]string) map[string]string {
-	differences := map[string]string{}
-	for _, names := range []map[string]string{before, after} {
-		for name := range names {
-			if before[name] != after[name] {
-				differences[name] = after[name]
-			}
-		}
-	}
-	return differences
-}
-
-// NotesOf compares a version's record with base, that of the version before. At a first
-// version, previous is nil and base is empty.
-func NotesOf(previous *backend.Version, base, r *Record) (n notes.Notes) {
-	d := Compare(base, r)
-	n.Reasons, n.MoreReasons = shortened(r.Breaks)
-	if previous != nil {
-		n.Follows, n.PreviousRows = previous.Number, previous.Rows
-		n.Schema, n.MoreSchema = shortened(d.Schema)
-	}
-	n.Assets = []notes.Item{}
-	for _, a := range d.Assets {
-		if _, listed := slices.BinarySearch(r.Changes, a.Name); listed || a.To == "" {
-			n.Assets = append(n.Assets, notes.Item{Name: a.Name, Change: a.Change})
-		}
-	}
-	if len(n.Assets) > inlineNames { // a few of very many would say little
-		n.Assets, n.MoreAssets = nil, len(n.Assets)
-	}
-	return n
-}
-
-func shortened[T any](list []T) (_ []T, more int) {
-	shown := min(len(list), inlineNames)
-	return list[:shown], len(list) - shown
-}
-
-// Notes returns a kept version's release notes. Those of a version in format 1, or of the
-// Python tool, are worked out from the records, as far as they are kept.
-func (h *Head) Notes(ctx context.Context, entry ledger.Entry) (n notes.Notes, err error) {
-	s := h.Snapshots[entry.Snapshot]
-	if json.Unmarshal([]byte(Summary(s)[notesKey]), &n) == nil {
-		return n, nil
-	}
-	r, err := h.Record(ctx, s)
+	before, err := h.Assets(ctx, parent)
 	if err != nil {
-		return n, err
+		return nil, err
 	}
-	if entry.Parent == 0 {
-		return NotesOf(nil, new(Record), r), nil
-	}
-	parent := h.Snapshots[entry.Parent]
-	if parent == nil {
-		n.Reasons, n.MoreReasons = shortened(r.Breaks)
-		return n, nil
-	}
-	previous, err := h.Version(ctx, h.EntryOf(parent))
-	if err != nil {
-		return n, err
-	}
-	base, err := h.Record(ctx, parent)
-	if err != nil {
-		return n, err
-	}
-	return NotesOf(&previous, base, r), nil
+	return ChangedKeys(before.Identities(), r.Assets.Identities()), nil
+}
+
+// ChangedKeys returns, sorted, the keys whose values differ. A missing one is empty.
+func ChangedKeys(a, b map[string]string) []string {
+	keys := slices.Collect(maps.Keys(a))
+	keys = slices.AppendSeq(keys, maps.Keys(b))
+	keys = slices.DeleteFunc(keys, func(key string) bool { return a[key] == b[key] })
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }

@@ -4,16 +4,14 @@ package state
 
 import (
 	"cmp"
-	"fmt"
+	"iter"
 	"slices"
 	"sync"
 
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/internal/base/fault"
 	"portolan/internal/base/location"
-	"portolan/internal/base/words"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
@@ -29,7 +27,8 @@ type Head struct {
 	Shared    *tables.Shared  // nil unless the catalog has branches
 	History
 
-	touched *sync.Map // what Touches has read, by snapshot, since it is asked about many assets in turn
+	touched *sync.Map              // what Touches has read, by snapshot, since it is asked about many assets in turn
+	below   func() map[int64]int64 // versionsBelow, once
 }
 
 // Of reads a table apart from what other refs share with it. t may be nil.
@@ -39,6 +38,7 @@ func Of(id backend.CollectionID, t *tables.Table) (*Head, error) { return NewHea
 func NewHead(id backend.CollectionID, t *tables.Table, shared *tables.Shared) (*Head, error) {
 	h := &Head{ID: id, Table: t, Shared: shared, Snapshots: map[int64]*table.Snapshot{}, History: emptyHistory()}
 	h.touched = new(sync.Map)
+	h.below = sync.OnceValue(h.versionsBelow)
 	if t != nil {
 		if err := h.readProperties(); err != nil {
 			return nil, err
@@ -82,33 +82,6 @@ func (h *Head) findCurrent() *table.Snapshot {
 	return nil
 }
 
-// nearestVersion returns the first snapshot from id backward that is a version.
-// The others were written by an engine.
-func (h *Head) nearestVersion(id *int64) *table.Snapshot {
-	if writes := h.WritesUpTo(id); len(writes) > 0 {
-		id = writes[0].ParentSnapshotID
-	}
-	if id == nil || !IsVersion(h.Snapshots[*id]) {
-		return nil
-	}
-	return h.Snapshots[*id]
-}
-
-// WritesUpTo returns the snapshots that engines wrote after the last version, up to
-// and with id, oldest first.
-func (h *Head) WritesUpTo(id *int64) (writes []*table.Snapshot) {
-	for id != nil && len(writes) < len(h.Snapshots) { // damaged metadata may hold a cycle
-		s := h.Snapshots[*id]
-		if s == nil || IsVersion(s) {
-			break
-		}
-		writes = append(writes, s)
-		id = s.ParentSnapshotID
-	}
-	slices.Reverse(writes)
-	return writes
-}
-
 // reconcile brings the ledger in step with what other tools did to the table: the
 // Python tool keeps no ledger, and an engine can expire a snapshot or roll back.
 func (h *Head) reconcile(snapshots []table.Snapshot) {
@@ -145,22 +118,6 @@ func (h *Head) At(snapshot int64) *Head {
 	moved := *h
 	moved.Current = h.Snapshots[snapshot]
 	return &moved
-}
-
-// Unreleased reports whether an engine wrote to the table after the current version.
-func (h *Head) Unreleased() bool {
-	if h.Table == nil {
-		return false
-	}
-	main := h.Table.Metadata.CurrentSnapshot()
-	if main == nil {
-		return false
-	}
-	if main.SnapshotID != h.CurrentID() {
-		return true
-	}
-	// The Python tool's rollback leaves the schema behind, and that is no change.
-	return RecordKey(main) != "" && !h.SchemaOf(main).Equals(h.Table.Metadata.CurrentSchema())
 }
 
 // Latest returns the current version's snapshot, or if all are withdrawn the newest one's.
@@ -217,53 +174,6 @@ func (h *Head) Frozen() error {
 // Timeline returns the moves of the current version.
 func (h *Head) Timeline() ledger.Timeline { return h.Ledger.Timeline(h.Rollbacks, h.CurrentID()) }
 
-// findOnDay returns the version that was current at the end of a day, if it is kept.
-func (h *Head) findOnDay(date string) (ledger.Entry, error) {
-	entry, err := h.Timeline().On(h.ID, date)
-	if err != nil || entry.Kept() {
-		return entry, err
-	}
-	return entry, fmt.Errorf("%s was current on %s, but %w", entry.Version, date, h.notKept(entry.Version, entry))
-}
-
-// Find returns the entry of a kept version, or of the current one if number is empty. A date may
-// stand for a number.
-func (h *Head) Find(number string) (ledger.Entry, error) {
-	if ledger.IsDate(number) {
-		return h.findOnDay(number)
-	}
-	if number == "" && h.Current == nil {
-		return ledger.Entry{}, fault.Errorf(backend.ErrNotFound,
-			"%s has no current version, because all are withdrawn; name one, as in %[1]s@%s", h.ID, NumberOf(h.Latest()))
-	}
-	if number == "" {
-		return h.EntryOf(h.Current), nil
-	}
-	if canonical, err := backend.ParseNumber(number); err == nil {
-		number = canonical
-	}
-	entry, _ := h.Ledger.Find(number)
-	if !entry.Kept() {
-		return entry, h.notKept(number, entry)
-	}
-	return entry, nil
-}
-
-// notKept says what became of a number. Its entry is zero if it was never issued.
-func (h *Head) notKept(number string, entry ledger.Entry) error {
-	kept := h.Ledger.Kept().Numbers()
-	slices.Reverse(kept)
-	nearest := cmp.Or(words.Nearest(number, kept), "none")
-	fate := "was not found; the nearest that exist"
-	switch entry.State {
-	case ledger.Purged:
-		fate = fmt.Sprintf("was purged (%s); the nearest that are kept", entry.Reason)
-	case ledger.Pruned:
-		fate = "was pruned; the nearest that are kept"
-	}
-	return fault.Errorf(backend.ErrNotFound, "version %s of %s %s: %s", number, h.ID, fate, nearest)
-}
-
 // Key returns the key in the table's store of a location in its metadata. It is
 // false for a file outside the table's folder.
 func (h *Head) Key(at string) (string, bool) {
@@ -273,17 +183,18 @@ func (h *Head) Key(at string) (string, bool) {
 // Locate is the reverse of Key.
 func (h *Head) Locate(key string) string { return fence.Folder(h.Table.Metadata) + "/" + key }
 
-// ForeignRefs returns the Iceberg branches and tags that engines made in the table, by name.
-func (h *Head) ForeignRefs() map[string]table.SnapshotRef {
-	refs := map[string]table.SnapshotRef{}
-	if h.Table == nil {
-		return refs
-	}
-	entries := h.Ledger.BySnapshot()
-	for name, ref := range h.Table.Metadata.Refs() {
-		if name != table.MainBranch && name != Tag(entries[ref.SnapshotID].Version) {
-			refs[name] = ref
+// KeptOnAny yields each version that some heads of one collection keep, once, with the first head that has
+// it. Each head's versions come oldest first.
+func KeptOnAny(heads []*Head) iter.Seq2[*Head, ledger.Entry] {
+	return func(yield func(*Head, ledger.Entry) bool) {
+		seen := map[int64]bool{}
+		for _, h := range heads {
+			for _, entry := range h.Ledger.Kept() {
+				if !seen[entry.Snapshot] && !yield(h, entry) {
+					return
+				}
+				seen[entry.Snapshot] = true
+			}
 		}
 	}
-	return refs
 }

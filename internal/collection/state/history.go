@@ -78,11 +78,12 @@ func (h *Head) readProperties() error {
 		return fault.Errorf(backend.ErrNewerFormat,
 			"%s has been moved to the nessie backend; run 'portolan migrate' here too", h.ID)
 	}
-	if version, err := strconv.Atoi(format); err != nil || version > incrementalFormat {
+	version, err := strconv.Atoi(format)
+	if err != nil || version > incrementalFormat {
 		return fault.Errorf(backend.ErrNewerFormat,
 			"%s is stored in format %s, and this release reads up to %d; upgrade portolan", h.ID, format, incrementalFormat)
 	}
-	h.Incremental = format == strconv.Itoa(incrementalFormat)
+	h.Incremental = version == incrementalFormat
 	for key, into := range h.parts() {
 		if err := json.Unmarshal([]byte(properties.Get(key, "[]")), into); err != nil {
 			return fault.Errorf(backend.ErrDamaged,
@@ -91,9 +92,6 @@ func (h *Head) readProperties() error {
 	}
 	return nil
 }
-
-// OnlyPython reports whether only the Python tool has ever written the table.
-func (h *Head) OnlyPython() bool { return h.Table.Metadata.Properties()[FormatProperty] == "" }
 
 // HistoryUpdates returns the updates that give the table another history, and a tag to
 // every kept version that lacks one.

@@ -3,6 +3,9 @@ package state
 import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+
+	"portolan/internal/catalog/fence"
+	"portolan/internal/catalog/manifests"
 )
 
 // This file looks up a table's schemas, partition specs and sort orders.
@@ -65,4 +68,13 @@ func (h *Head) UnsortUnlessFits(schema *iceberg.Schema) []table.Update {
 	}
 	unsorted := table.NewAddSortOrderUpdate(new(table.UnsortedSortOrder))
 	return []table.Update{unsorted, table.NewSetDefaultSortOrderUpdate(-1)}
+}
+
+// ManifestWriter returns a writer for a snapshot of the table that has a schema.
+func (h *Head) ManifestWriter(s *table.Snapshot, schema *iceberg.Schema) *manifests.Writer {
+	spec, _ := h.Unpartitioned()
+	return &manifests.Writer{
+		Files: h.Table.Files, Folder: fence.Folder(h.Table.Metadata), Format: h.Table.Metadata.Version(),
+		Snapshot: s, Schema: schema, Spec: spec,
+	}
 }

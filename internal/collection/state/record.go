@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
@@ -16,7 +15,6 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/base/memo"
 	"portolan/internal/format/columns"
-	"portolan/internal/format/ingest"
 	"portolan/internal/geo"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/rowset"
@@ -206,9 +204,12 @@ func (r *Record) clone() *Record {
 	return &c
 }
 
-// leadingChanges reads a record only as far as its changes. It is false if they do not
-// come straight after the format, or for any fault, which a whole reading will name.
-func (h *Head) leadingChanges(ctx context.Context, s *table.Snapshot) (changes []string, ok bool) {
+// quickChanges returns a version's changes from its summary, or else from the start of its record. It is
+// false if they do not come straight after the format there, or for any fault, which a whole reading will name.
+func (h *Head) quickChanges(ctx context.Context, s *table.Snapshot) (changes []string, ok bool) {
+	if json.Unmarshal([]byte(Summary(s)[changesKey]), &changes) == nil {
+		return changes, true
+	}
 	file, err := h.Table.Files.Open(ctx, RecordKey(s), 0, -1)
 	if err != nil {
 		return nil, false
@@ -225,31 +226,4 @@ func (h *Head) leadingChanges(ctx context.Context, s *table.Snapshot) (changes [
 	}
 	err = decoder.Decode(&changes)
 	return changes, err == nil
-}
-
-// The Python tool adds these columns to its tables. No asset has them.
-var (
-	pythonBoxColumns = []string{"bbox_xmin", "bbox_ymin", "bbox_xmax", "bbox_ymax"}
-	pythonHashColumn = regexp.MustCompile(`^geohash_\d+$`)
-)
-
-// pythonRecord makes up a record for a snapshot of the Python tool, which writes none.
-func (h *Head) pythonRecord(s *table.Snapshot) (*Record, error) {
-	assets, err := h.InlineAssets(s)
-	if err != nil {
-		return nil, err
-	}
-	for i, a := range assets {
-		assets[i].Tabular = ingest.NamedParquet(a.Name)
-	}
-	r := &Record{Assets: assets, Changes: []string{}, Python: true, Fields: columns.FromIceberg(h.SchemaOf(s).Fields())}
-	_ = json.Unmarshal([]byte(Summary(s)[changesKey]), &r.Changes) // the key may be empty
-
-	lacks := func(name string) bool { return columns.Find(r.Fields, name) == nil }
-	if !slices.ContainsFunc(pythonBoxColumns, lacks) {
-		r.Fields = slices.DeleteFunc(r.Fields, func(f columns.Field) bool {
-			return slices.Contains(pythonBoxColumns, f.Name) || pythonHashColumn.MatchString(f.Name)
-		})
-	}
-	return r, nil
 }

@@ -164,20 +164,17 @@ func (h *Head) Version(ctx context.Context, entry ledger.Entry) (backend.Version
 		Number: entry.Version, Created: time.UnixMilli(s.TimestampMs).UTC(), SnapshotID: s.SnapshotID,
 		Breaking: IsBreaking(s), Message: MessageOf(s), Author: AuthorOf(s),
 		Current: s == h.Current, Withdrawn: entry.State == ledger.Withdrawn, WithdrawnReason: entry.Reason,
-		Held: entry.Held, SkippedGates: h.SkippedGates(s),
+		Held: entry.Held, SkippedGates: h.SkippedGates(s), Incremental: summary[rowsKey] != "",
 	}
 	v.Rows, _ = strconv.ParseInt(summary.Get(rowsKey, summary[TotalRecordsKey]), 10, 64)
-	v.Incremental = summary[rowsKey] != ""
 
 	// A purge of features leaves the summary as it was, and a branch does not have its mark.
 	mayBeRedacted := v.Incremental && (h.Branch() != "" || len(h.Marks.Bans()) > 0)
-	if count, err := strconv.Atoi(summary[assetCountKey]); err == nil && !mayBeRedacted {
+	count, err := strconv.Atoi(summary[assetCountKey])
+	if err == nil && !mayBeRedacted {
 		v.AssetCount = count
-		known := json.Unmarshal([]byte(summary[changesKey]), &v.Changes) == nil
-		if !known {
-			v.Changes, known = h.leadingChanges(ctx, s)
-		}
-		if known {
+		if changes, known := h.quickChanges(ctx, s); known {
+			v.Changes = changes
 			return v, nil
 		}
 	}

@@ -2,20 +2,15 @@ package state
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"portolan/backend"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/ledger"
 )
@@ -103,16 +98,6 @@ func (h *Head) Without(versions map[int64]bool) (updates []table.Update) {
 	return append(updates, h.Remove(gone)...)
 }
 
-// VersionBelow returns the snapshot of the version on top of which an engine wrote a
-// snapshot. It is zero if there is none, or if the snapshot is itself a version.
-func (h *Head) VersionBelow(write int64) int64 {
-	writes := h.WritesUpTo(&write)
-	if len(writes) == 0 || writes[0].ParentSnapshotID == nil {
-		return 0
-	}
-	return *writes[0].ParentSnapshotID
-}
-
 // Remove returns the updates that remove snapshots, and the refs other than main that point at them.
 func (h *Head) Remove(snapshots map[int64]bool) (updates []table.Update) {
 	if len(snapshots) == 0 {
@@ -142,36 +127,4 @@ func (h *Head) ReleasedMetadata() ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(metadata)
-}
-
-// NextNumber returns the number of the version that follows after. Off the default
-// branch, that is a pre-release of the number that it would have there.
-func (h *Head) NextNumber(after string, breaks []string, opts backend.PublishOptions) (string, error) {
-	issued := h.Ledger.Numbers()
-	if h.Shared != nil {
-		issued = append(h.Shared.Issued.Numbers(), issued...)
-	}
-	number, err := backend.NextNumber(after, issued, breaks, opts)
-	if err != nil || h.Branch() == "" {
-		return number, err
-	}
-
-	label, count := labelOf(h.Branch()), 0
-	for _, other := range issued {
-		_, prerelease, _ := strings.Cut(other, "-")
-		if counter, ours := strings.CutPrefix(prerelease, label+"."); ours {
-			n, _ := strconv.Atoi(counter)
-			count = max(count, n)
-		}
-	}
-	number, _, _ = strings.Cut(number, "-")
-	return fmt.Sprintf("%s-%s.%d", number, label, count+1), nil
-}
-
-var illegalInLabel = regexp.MustCompile(`[^0-9A-Za-z-]`)
-
-// labelOf may give two branches one label. They then share its counter.
-func labelOf(branch string) string {
-	const longest = 48
-	return illegalInLabel.ReplaceAllString(branch[:min(len(branch), longest)], "-")
 }

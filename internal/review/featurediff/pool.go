@@ -1,94 +1,98 @@
 package featurediff
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"math"
 	"slices"
 
 	"portolan/internal/format/columns"
+	"portolan/internal/review/canon"
 	"portolan/internal/review/dataset"
 )
 
-// A pool is a sample that is made of others, which have the same columns. One search serves them all.
+// pool is the samples of several added sets that have the same columns. One search serves them all.
+type pool struct {
+	fields  []columns.Field
+	samples []*sample
+	values  int64 // This is how many values the samples have.
 
-// poolValues bounds the memory of a pool that has several parts.
+	// read fills in the rest.
+	rows     []*sampledRow
+	distinct []int             // This is how many different values the rows have in each field.
+	bytes    []int             // This is how large their values are in each field.
+	queries  map[string]*query // The keys stand for the columns that each is about.
+}
+
+// poolValues bounds the memory of a pool that has several samples.
 const poolValues = 500_000
 
 // addToPool adds a sample to the last pool that it fits in, or else starts one.
-func addToPool(pools []*sample, s *sample) []*sample {
-	values := min(s.total, sampleRows) * int64(len(s.fields))
-	for _, pool := range slices.Backward(pools) {
-		if pool.values+values <= poolValues && slices.EqualFunc(pool.files[0].Fields, s.files[0].Fields, samePooled) {
-			pool.parts, pool.values = append(pool.parts, s), pool.values+values
+func addToPool(pools []*pool, s *sample) []*pool {
+	fields := Visible(s.files[0].Fields)
+	values := s.size() * int64(len(fields))
+	for _, p := range slices.Backward(pools) {
+		if p.values+values <= poolValues && slices.EqualFunc(p.fields, fields, sameColumn) {
+			p.samples, p.values = append(p.samples, s), p.values+values
 			return pools
 		}
 	}
-	return append(pools, &sample{files: s.files[:1], fields: s.fields, parts: []*sample{s}, values: values})
+	return append(pools, &pool{fields: fields, samples: []*sample{s}, values: values})
 }
 
-func samePooled(a, b columns.Field) bool {
-	return sameColumn(a, b) && a.Settled.Counter == b.Settled.Counter
+func sameColumn(a, b columns.Field) bool {
+	return a.Name == b.Name && a.Settled.Counter == b.Settled.Counter && (a.Geometry == nil) == (b.Geometry == nil) &&
+		canon.Alike(&a, &b) && slices.EqualFunc(a.Children, b.Children, sameColumn)
 }
 
-// readParts takes the samples of a pool, unless they have been taken.
-func (s *sample) readParts(ctx context.Context) error {
-	if s.distinct != nil {
+// read takes the samples, unless they have been taken.
+func (p *pool) read(ctx context.Context) error {
+	if p.queries != nil {
 		return nil
 	}
-	s.distinct, s.bytes = make([]int, len(s.fields)), make([]int, len(s.fields))
-	for _, part := range s.parts {
-		if err := part.read(ctx); err != nil {
+	p.queries = map[string]*query{}
+	p.distinct, p.bytes = make([]int, len(p.fields)), make([]int, len(p.fields))
+	for _, s := range p.samples {
+		if err := p.take(ctx, s); err != nil {
 			return err
 		}
-		s.rows = append(s.rows, part.rows...)
-		for i := range s.fields {
-			s.distinct[i] += part.distinct[i]
-			s.bytes[i] += part.bytes[i]
+	}
+	for i := range p.fields {
+		seen := map[uint64]bool{}
+		for _, row := range p.rows {
+			seen[row.hashes[i]] = true
 		}
+		p.distinct[i] = len(seen)
 	}
 	return nil
 }
 
-// countIn adds the rows of a pool that some files repeat to its parts' tallies, and then lets go of them.
-func (s *sample) countIn(ctx context.Context, carried dataset.Set, key []string) error {
-	anywhere := map[*sampledRow]bool{}
-	for i, f := range carried.Files {
-		found, err := s.findIn(ctx, f, key)
-		if err != nil {
+// take reads the rows of one sample.
+func (p *pool) take(ctx context.Context, s *sample) error {
+	fields := Visible(s.files[0].Fields)
+	hashers := make([]hasher, len(fields))
+	for i := range fields {
+		hashers[i] = newHasher(&fields[i], seedAt(i))
+	}
+	return s.each(ctx, fields, func(values []canon.Value) error {
+		for i, v := range values {
+			p.bytes[i] += len(v)
+		}
+		row, err := newSampledRow(hashers, values, mainOf(fields))
+		s.rows, p.rows = append(s.rows, row), append(p.rows, row)
+		return err
+	})
+}
+
+// countIn gives each of the pool's samples its overlap with some files, and then lets go of their rows.
+func (p *pool) countIn(ctx context.Context, carried []dataset.File, key []string) error {
+	for at, f := range carried {
+		if err := p.findIn(ctx, f, at, key); err != nil {
 			return err
 		}
-		for _, row := range found {
-			row.from.tally.inFile[i] += row.from.standFor(1)
-			anywhere[row] = true
-		}
 	}
-	counts := map[*sample]int{}
-	for row := range anywhere {
-		counts[row.from]++
+	counts := make([]int, len(carried))
+	for _, s := range p.samples {
+		s.conclude(carried, counts)
 	}
-	for _, part := range s.parts {
-		part.tally.repeated += part.standFor(counts[part])
-	}
-	s.rows, s.parts = nil, nil
+	p.rows, p.queries = nil, nil
 	return nil
-}
-
-// repeatTally counts the rows of one added set.
-type repeatTally struct {
-	of       int64
-	repeated float64
-	inFile   map[int]float64 // It has those that each carried file repeats, by its place.
-}
-
-func (t repeatTally) overlap(carried dataset.Set) Overlap {
-	o := Overlap{Rows: int64(math.Round(t.repeated)), Of: t.of}
-	if o.Rows > 0 {
-		most := slices.MaxFunc(slices.Sorted(maps.Keys(t.inFile)), func(a, b int) int {
-			return cmp.Compare(t.inFile[a], t.inFile[b])
-		})
-		o.Asset = carried.Files[most].Asset
-	}
-	return o
 }

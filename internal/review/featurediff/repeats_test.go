@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
@@ -87,13 +89,38 @@ func TestRepeatsAreEstimatedInShuffledAndEditedFiles(t *testing.T) {
 }
 
 func TestRepeatsOfSeveralAddedFiles(t *testing.T) {
-	added := canontest.Set(t,
-		asset(t, "a", places, placesFrom(0, 3, "a")...),
-		asset(t, "b", places[:2], `{"id": 4, "name": "a"}`, `{"id": 4, "name": "b"}`),
-		asset(t, "c", places, placesFrom(8, 4, "a")...))
-	got, err := repeatsOfOne(t.Context(), added, setOf(t, places, placesFrom(0, 10, "a")...), nil)
+	added := []dataset.Set{
+		canontest.Set(t, asset(t, "a", places, placesFrom(0, 3, "a")...)),
+		canontest.Set(t, asset(t, "b", places[:2], `{"id": 4, "name": "a"}`, `{"id": 4, "name": "b"}`)),
+		canontest.Set(t, asset(t, "c", places, placesFrom(8, 4, "a")...), asset(t, "c", places, placesFrom(0, 2, "a")...)),
+	}
+	got, err := Repeats(t.Context(), added, setOf(t, places, placesFrom(0, 10, "a")...), nil)
 	testenv.Must(t, err)
-	testenv.Equal(t, "overlap", got, Overlap{6, 9, "a.parquet"})
+	testenv.Equal(t, "overlaps", got, []Overlap{{3, 3, "a.parquet"}, {1, 2, "a.parquet"}, {4, 6, "a.parquet"}})
+}
+
+func TestDeadRowsDoNotHideRepeats(t *testing.T) {
+	old := asset(t, "old", places, placesFrom(0, 10, "a")...)
+	added := asset(t, "new", places, placesFrom(0, 30, "a")...).Only(roaring.BitmapOf(1, 2, 3))
+	testenv.Equal(t, "overlap", repeats(t, nil, added, old), Overlap{3, 3, "old"})
+}
+
+func TestACarriedFileCostsNoMoreForManyAddedOnes(t *testing.T) {
+	old := asset(t, "old", places, placesFrom(0, 20, "a")...)
+	fresh := canontest.Set(t, asset(t, "new", places, placesFrom(100, 1000, "b")...))
+	allocated := func(added, carried int) int64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		sets, files := slices.Repeat([]dataset.Set{fresh}, added), slices.Repeat([]dataset.File{old}, carried)
+		_, err := Repeats(t.Context(), sets, dataset.Set{Files: files}, nil)
+		testenv.Must(t, err)
+		runtime.ReadMemStats(&after)
+		return int64(after.TotalAlloc - before.TotalAlloc)
+	}
+	few, many := allocated(2, 101)-allocated(2, 1), allocated(20, 101)-allocated(20, 1)
+	if many > 2*few {
+		t.Errorf("100 carried files took %d bytes beside 2 added ones, and %d beside 20", few, many)
+	}
 }
 
 type countedBytes struct {

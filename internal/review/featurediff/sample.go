@@ -3,6 +3,7 @@ package featurediff
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -17,53 +18,23 @@ const (
 	keptValueBytes = 64 // Of a longer value, a sample keeps only the hash.
 )
 
-// sample stands for the rows of files that have the same columns.
+// sample stands for the rows of one added set.
 type sample struct {
-	files  []dataset.File
-	fields []columns.Field
-	total  int64 // This is how many rows the files have.
-	tally  *repeatTally
-
-	parts  []*sample // Only a pool has these two.
-	values int64
-
-	// The rest is filled in by read.
-	rows     []*sampledRow
-	distinct []int // This is how many different values the rows have in each field.
-	bytes    []int // This is how large their values are in each field.
+	files   []dataset.File
+	total   int64 // This is how many rows the files have, dead or not.
+	rows    []*sampledRow
+	overlap *Overlap
 }
 
-// sampledRow has a hash and a value for each field of its sample.
-type sampledRow struct {
-	from   *sample
-	hashes []uint64
-	values []canon.Value // A value is nil if it is null, empty or long.
-	extent *geo.Extent   // This is the main geometry's, if it has one.
-}
-
-func newSample(files []dataset.File) *sample {
-	s := &sample{files: files, fields: Visible(files[0].Fields)}
-	for _, f := range files {
-		s.total += f.Rows
-	}
-	return s
-}
-
-// standFor returns how many rows of the files a number of sampled rows stand for.
-func (s *sample) standFor(sampled int) float64 {
-	return float64(sampled) * float64(s.total) / float64(min(s.total, sampleRows))
-}
-
-// seedAt returns the seed for the hashes of a sample's field. Seeds are far apart, because the
-// hashers of lists count up from theirs.
-func seedAt(field int) uint64 { return uint64(field) << 32 }
+// size returns how many rows are chosen.
+func (s *sample) size() int64 { return min(s.total, sampleRows) }
 
 // choose returns one row from each of several equal stretches, counting through all the files. The
 // place in a stretch is random, so that no pattern in the rows can fall in step with it, and the
 // seed is fixed, so that the same files always get the same answer.
 func (s *sample) choose() []int64 {
 	random := rand.New(rand.NewPCG(1, 2))
-	count := min(s.total, sampleRows)
+	count := s.size()
 	chosen := make([]int64, count)
 	for i := range count {
 		start, end := i*s.total/count, (i+1)*s.total/count
@@ -72,13 +43,8 @@ func (s *sample) choose() []int64 {
 	return chosen
 }
 
-// read takes the sample.
-func (s *sample) read(ctx context.Context) error {
-	hashers := make([]hasher, len(s.fields))
-	for i := range s.fields {
-		hashers[i] = newHasher(&s.fields[i], seedAt(i))
-	}
-	s.bytes = make([]int, len(s.fields))
+// each visits those of the chosen rows that are live.
+func (s *sample) each(ctx context.Context, fields []columns.Field, visit func([]canon.Value) error) error {
 	chosen := s.choose()
 	var first int64
 	for _, f := range s.files {
@@ -89,49 +55,72 @@ func (s *sample) read(ctx context.Context) error {
 			}
 			return chosen[at] - first, true
 		}
-		err := canon.ReadSome(ctx, f, s.fields, next, func(_ int64, values []canon.Value) error {
-			return s.add(hashers, values)
-		})
+		err := canon.ReadSome(ctx, f, fields, next, func(_ int64, values []canon.Value) error { return visit(values) })
 		if err != nil {
 			return err
 		}
 		first += f.Rows
 	}
-	for i := range s.fields {
-		seen := map[uint64]bool{}
-		for _, row := range s.rows {
-			seen[row.hashes[i]] = true
-		}
-		s.distinct = append(s.distinct, len(seen))
-	}
 	return nil
 }
 
-func (s *sample) add(hashers []hasher, values []canon.Value) error {
-	row := &sampledRow{from: s, hashes: make([]uint64, len(values)), values: make([]canon.Value, len(values))}
+// conclude works out the overlap from what has been found of the rows, and lets go of them. counts has a
+// zero for each carried file, before and after.
+func (s *sample) conclude(carried []dataset.File, counts []int) {
+	var repeated int64
+	var files []int
+	for _, row := range s.rows {
+		if len(row.found) > 0 {
+			repeated++
+		}
+		for _, equal := range row.found {
+			for _, at := range equal.files {
+				if counts[at] == 0 {
+					files = append(files, at)
+				}
+				counts[at]++
+			}
+		}
+	}
+	if repeated > 0 {
+		most := slices.MaxFunc(files, func(a, b int) int { return cmp.Or(counts[a]-counts[b], b-a) })
+		s.overlap.Asset = carried[most].Asset
+		s.overlap.Rows = int64(math.Round(float64(repeated) * float64(s.overlap.Of) / float64(len(s.rows))))
+	}
+	for _, at := range files {
+		counts[at] = 0
+	}
+	s.rows = nil
+}
+
+// sampledRow has a hash and a value for each field of its pool.
+type sampledRow struct {
+	hashes []uint64
+	values []canon.Value // A value is nil if it is null, empty or long.
+	extent *geo.Extent   // This is the main geometry's, if it has one.
+	found  []*equalRows  // These say which carried files repeat it.
+}
+
+// seedAt returns the seed for the hashes of a pool's field. Seeds are far apart, because the
+// hashers of lists count up from theirs.
+func seedAt(field int) uint64 { return uint64(field) << 32 }
+
+// newSampledRow keeps what a search needs of some values. main is the place of the main geometry, or -1.
+func newSampledRow(hashers []hasher, values []canon.Value, main int) (*sampledRow, error) {
+	row := &sampledRow{hashes: make([]uint64, len(values)), values: make([]canon.Value, len(values))}
 	for i, v := range values {
 		row.hashes[i] = hashers[i](v)
-		s.bytes[i] += len(v)
 		if len(v) > 0 && len(v) <= keptValueBytes {
 			row.values[i] = slices.Clone(v)
 		}
 	}
-	s.rows = append(s.rows, row)
-	main := mainOf(s.fields)
 	if main < 0 || values[main] == nil {
-		return nil
+		return row, nil
 	}
 	var survey geo.Survey
 	err := survey.Add(values[main])
 	row.extent = survey.Extent
-	return err
-}
-
-// sortByTelling puts first the columns that tell the most rows apart, and of those the smallest.
-func (s *sample) sortByTelling(shared []sharedColumn) {
-	slices.SortStableFunc(shared, func(a, b sharedColumn) int {
-		return cmp.Or(s.distinct[b.sampled]-s.distinct[a.sampled], s.bytes[a.sampled]-s.bytes[b.sampled])
-	})
+	return row, err
 }
 
 // hash returns what hashRow gives for the row's values in some columns.

@@ -20,9 +20,13 @@ import (
 )
 
 // plausibleRows returns the rows of those row groups whose statistics allow for a wanted row.
-func (s *sample) plausibleRows(
+func (p *pool) plausibleRows(
 	ctx context.Context, f dataset.File, shared []sharedColumn, wanted []*sampledRow,
 ) (*bitset.BitSet, error) {
+	var rows bitset.BitSet
+	if !worthTesting(wanted, f.Rows) {
+		return rows.FlipRange(0, uint(f.Rows)), nil
+	}
 	data, size, err := f.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -36,16 +40,11 @@ func (s *sample) plausibleRows(
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Asset, err)
 	}
-	var rows bitset.BitSet
 	var first uint
 	for i := range reader.NumRowGroups() {
 		group := reader.MetaData().RowGroup(i)
-		possible := slices.Clone(wanted)
-		for _, column := range shared {
-			possible = slices.DeleteFunc(possible, s.ruledOut(group, f.Fields, column))
-		}
 		end := first + uint(group.NumRows())
-		if len(possible) > 0 {
+		if !worthTesting(wanted, group.NumRows()) || p.mayHold(group, f.Fields, shared, wanted) {
 			rows.FlipRange(first, end)
 		}
 		first = end
@@ -53,15 +52,33 @@ func (s *sample) plausibleRows(
 	return &rows, nil
 }
 
+// worthTesting reports whether it costs less to test the wanted rows against the statistics of so many
+// rows than to read those.
+func worthTesting(wanted []*sampledRow, rows int64) bool {
+	const testsForARow = 16
+	return int64(len(wanted)) <= max(sampleRows, testsForARow*rows)
+}
+
+// mayHold reports whether the statistics of all the shared columns allow for one of the wanted rows.
+func (p *pool) mayHold(
+	group *metadata.RowGroupMetaData, fields []columns.Field, shared []sharedColumn, wanted []*sampledRow,
+) bool {
+	possible := slices.Clone(wanted)
+	for _, column := range shared {
+		possible = slices.DeleteFunc(possible, p.ruledOut(group, fields, column))
+	}
+	return len(possible) > 0
+}
+
 // ruledOut returns a test for the rows that a row group cannot hold, to judge by one column.
-func (s *sample) ruledOut(
+func (p *pool) ruledOut(
 	group *metadata.RowGroupMetaData, fields []columns.Field, column sharedColumn,
 ) func(*sampledRow) bool {
-	if column.sampled == mainOf(s.fields) {
+	if column.sampled == mainOf(p.fields) {
 		return outsideCovering(group, fields)
 	}
 	outside := func(canon.Value) bool { return false }
-	if canon.Alike(&s.fields[column.sampled], &column.field) {
+	if canon.Alike(&p.fields[column.sampled], &column.field) {
 		outside = outsideRange(group, column.field)
 	}
 	return func(row *sampledRow) bool {
