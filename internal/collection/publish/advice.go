@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"context"
 	"os"
 	"strings"
 
@@ -16,8 +15,8 @@ import (
 
 // This file has the notes that a publisher gets on a change that is in order.
 
-// adviseUnchanged says why the files, the declarations or the terms have made no version.
-func (p *Plan) adviseUnchanged(ctx context.Context) error {
+// adviseUnchanged says why the files or the declarations have made no version.
+func (p *Plan) adviseUnchanged() {
 	for _, in := range p.Fresh {
 		if in.Fields() != nil {
 			p.job.Notef("%s has the same columns and rows as in %s, so it is not stored again; "+
@@ -25,7 +24,6 @@ func (p *Plan) adviseUnchanged(ctx context.Context) error {
 		}
 	}
 	p.adviseDeclared(p.Base.Fields)
-	return p.adviseTerms(ctx)
 }
 
 // advise says what a publisher would want to know of a version that is in order.

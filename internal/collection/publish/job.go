@@ -141,6 +141,9 @@ func (j *Job) Make(ctx context.Context, ws *workspace.Workspace, c *Change) (*st
 
 // reportUnchanged makes the current version the job's result.
 func (j *Job) reportUnchanged(ctx context.Context, p *Plan) (err error) {
+	if err := p.adviseTerms(ctx); err != nil {
+		return err
+	}
 	j.Outcome.Reexported = slices.Collect(maps.Keys(p.drafts))
 	for _, in := range p.Fresh {
 		j.Outcome.Reexported = append(j.Outcome.Reexported, in.Name)

@@ -67,7 +67,8 @@ func (p *Plan) workOut(ctx context.Context) error {
 	if !p.changesAnything() {
 		p.unchanged, p.made = true, p.Base
 		p.openNext()
-		return p.adviseUnchanged(ctx)
+		p.adviseUnchanged()
+		return nil
 	}
 
 	// The footers are enough to find a clash of columns or numbers, so look before the long
