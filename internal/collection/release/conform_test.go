@@ -17,7 +17,7 @@ import (
 // stored writes a file with field IDs and that GeoParquet metadata into a table's folder.
 func stored(t *testing.T, folder, name, geo string) *ingest.Source {
 	original := filepath.Join(t.TempDir(), name)
-	testenv.Must(t, fixture.Table{Rows: 3, needsGeo: geo}.Write(original))
+	testenv.Must(t, fixture.Table{Rows: 3, Geo: geo}.Write(original))
 	source, err := ingest.Open(name, original)
 	testenv.Must(t, err)
 	copied, err := source.CopyTo(t.Context(), filepath.Join(folder, name), func(int64) {})
