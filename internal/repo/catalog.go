@@ -24,9 +24,7 @@ type OnRef struct {
 	spec graph.Spec
 }
 
-var (
-	_ tables.Ref = (*OnRef)(nil)
-)
+var _ tables.Ref = (*OnRef)(nil)
 
 func (c *OnRef) Describe() (kind, uri string) { return Name, c.server }
 
@@ -139,12 +137,15 @@ func (c *OnRef) Together(ctx context.Context, rehearsal bool, do func(*Work, *me
 
 // OnBranch returns the head of a branch.
 func (r *Repo) OnBranch(ctx context.Context, name string) (*OnRef, error) {
-	if spec, err := graph.ParseSpec(name); err != nil {
+	spec, err := graph.ParseSpec(name)
+	if err != nil {
 		return nil, err
-	} else if !spec.IsHead() {
+	}
+	if !spec.IsHead() {
 		return nil, graph.ReadOnly(name)
 	}
-	if _, err := r.Graph.Branch(ctx, name); err != nil {
+	_, err = r.Graph.Branch(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	return r.onRef(name)

@@ -64,41 +64,50 @@ func (s *session) beginChanges() (opts backend.PublishOptions, known []backend.C
 // If it cannot, one that fails does not hold up the others, and the result lists
 // those that went through.
 func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOptions) (result, error) {
-	data := struct {
-		Collections []publication `json:"collections"`
-	}{[]publication{}}
-	ids := slices.Sorted(maps.Keys(changes))
+	var done []publication
 	var err error
 	if batch, able := s.backend.(backend.BatchPublisher); able {
-		var results map[backend.CollectionID]backend.PublishResult
-		results, err = batch.PublishAll(s.ctx, changes)
+		done, err = s.publishTogether(batch, changes)
 		if !stands(err) {
 			return result{}, err
 		}
-		for _, id := range ids {
-			if r, made := results[id]; made {
-				data.Collections = append(data.Collections, newPublication(id, r, changes[id].DryRun))
-			}
-		}
-		ids = nil
+	} else {
+		done, err = s.publishInTurn(changes)
 	}
-	publish := func(ctx context.Context, id backend.CollectionID) error {
-		done, failure := s.publish(ctx, id, changes[id])
-		if stands(failure) {
-			data.Collections = append(data.Collections, done)
-		}
-		err = errors.Join(err, failure)
-		return ctx.Err()
-	}
-	listing := s.changeEach(ids, publish, len(ids) > 0 && changes[ids[0]].DryRun)
-	if err == nil {
-		err = listing
-	}
+	data := struct {
+		Collections []publication `json:"collections"`
+	}{orEmpty(done)}
 	return result{data, func(p *output.Printer) {
-		for _, done := range data.Collections {
-			done.print(p)
+		for _, one := range done {
+			one.print(p)
 		}
 	}}, err
+}
+
+func (s *session) publishTogether(batch backend.BatchPublisher, changes map[backend.CollectionID]backend.PublishOptions,
+) (done []publication, _ error) {
+	results, err := batch.PublishAll(s.ctx, changes)
+	for _, id := range slices.Sorted(maps.Keys(results)) {
+		done = append(done, newPublication(id, results[id], changes[id].DryRun))
+	}
+	return done, err
+}
+
+func (s *session) publishInTurn(changes map[backend.CollectionID]backend.PublishOptions,
+) (done []publication, failures error) {
+	publish := func(ctx context.Context, id backend.CollectionID) error {
+		one, err := s.publish(ctx, id, changes[id])
+		if stands(err) {
+			done = append(done, one)
+		}
+		failures = errors.Join(failures, err)
+		return ctx.Err()
+	}
+	listing := s.changeEach(slices.Sorted(maps.Keys(changes)), publish, s.flags.Bool("dry-run"))
+	if failures != nil { // The listing has then most likely failed for the same cause.
+		return done, failures
+	}
+	return done, listing
 }
 
 // changeEach calls change for each collection until it fails.

@@ -94,7 +94,10 @@ func (s *session) eachCollection(visit catalogs.Visit) error {
 		return failure // such as a remote that is down, which would fail for each in turn
 	}
 	stopped := catalogs.Each(s.ctx, ids, tolerant, tolerant)
-	return cmp.Or(err, stopped)
+	if err != nil { // It has what stopped the visits too.
+		return err
+	}
+	return stopped
 }
 
 // shared returns the collections that have, or had, a version here or on the remote.

@@ -74,7 +74,8 @@ func (s *session) openRows(id backend.CollectionID) error {
 	if s.remote == nil {
 		return nil
 	}
-	if _, err := s.remote.Load(s.ctx, id); err != nil {
+	_, err := s.remote.Load(s.ctx, id)
+	if err != nil {
 		return err
 	}
 	s.warnIfRetired(id)

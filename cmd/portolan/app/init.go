@@ -9,10 +9,8 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/setup"
 	"portolan/internal/config"
-	"portolan/internal/remote/store"
-	"portolan/internal/remote/target"
-	"portolan/internal/site"
 	"portolan/internal/site/about"
 )
 
@@ -46,22 +44,21 @@ type initData struct {
 
 func runInit(s *session) (result, error) {
 	dir := cmp.Or(s.flags.Args().First(), s.flags.String("catalog"), ".")
-	start := about.Start{
-		Title: s.flags.String("title"), License: s.flags.String("license"),
-		Provider: s.flags.String("provider"), Contact: s.flags.String("contact"),
+	given := setup.Given{
+		About: about.Start{
+			Title: s.flags.String("title"), License: s.flags.String("license"),
+			Provider: s.flags.String("provider"), Contact: s.flags.String("contact"),
+		},
+		Remote: strings.TrimSpace(s.flags.String("remote")),
 	}
-	if err := start.Check(); err != nil {
+	if err := given.Check(); err != nil {
 		return result{}, err
 	}
-	remote := strings.TrimSpace(s.flags.String("remote"))
-	if err := config.Check(config.Remote, remote); err != nil {
-		return result{}, err
-	}
-	if err := s.loadConfig(dir, map[string]string{config.Remote: remote}); err != nil {
+	if err := s.loadConfig(dir, map[string]string{config.Remote: given.Remote}); err != nil {
 		return result{}, err
 	}
 	if s.flags.IsSet("team") || s.config.TeamAddress() != "" {
-		return s.initMember(remote, start)
+		return s.initMember(given)
 	}
 	name, err := s.backendToInit()
 	if err != nil {
@@ -69,7 +66,7 @@ func runInit(s *session) (result, error) {
 	}
 	root := s.config.Root
 	existed := config.Exists(root)
-	if err := s.makeCatalog(name, remote, start); err != nil {
+	if err := setup.Init(s.ctx, s.config, name, given, s.printer.Warn); err != nil {
 		return result{}, err
 	}
 	data := initData{Path: root, Backend: name}
@@ -95,38 +92,4 @@ func (s *session) backendToInit() (string, error) {
 			"choose another folder, or to go from iceberg to nessie run 'portolan migrate' there", s.config.Root, chosen.Value)
 	}
 	return name, nil
-}
-
-// makeCatalog writes none of the catalog's files until the remote has been tested.
-func (s *session) makeCatalog(backendName, remote string, start about.Start) error {
-	if remote != "" {
-		if err := s.probeRemote(); err != nil {
-			return err
-		}
-	}
-	if err := s.writeGiven(backendName, remote, start); err != nil {
-		return err
-	}
-	return site.Local(s.config.Root, s.printer.Warn).WriteRoot(s.ctx)
-}
-
-// writeGiven writes the values that are on the command line.
-func (s *session) writeGiven(backendName, remote string, start about.Start) error {
-	if err := start.Write(s.config.Root); err != nil {
-		return err
-	}
-	if err := s.config.Ensure(backendName); err != nil || remote == "" {
-		return err
-	}
-	return s.config.Set(config.Remote, remote)
-}
-
-func (s *session) probeRemote() error {
-	opener := &store.Opener{Properties: s.config.S3()}
-	defer opener.Close()
-	remote, err := target.Open(s.ctx, s.config, opener, s.options())
-	if err != nil {
-		return err
-	}
-	return remote.Probe(s.ctx)
 }

@@ -36,32 +36,25 @@ type renumbered struct {
 	backend.Renumbering
 }
 
+type syncData struct {
+	Uploaded   int                    `json:"uploaded"`
+	Deleted    int                    `json:"deleted"`
+	Downloaded int                    `json:"downloaded"`
+	CaughtUp   []backend.CollectionID `json:"caught_up"`
+	Renumbered []renumbered           `json:"renumbered,omitempty"`
+	DryRun     bool                   `json:"dry_run"`
+
+	planned map[backend.CollectionID]backend.SyncResult // It has what a dry run has counted of each collection.
+}
+
 func runSync(s *session) (result, error) {
-	opts := backend.SyncOptions{
-		Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"), Rebase: s.flags.Bool("rebase"),
-		SkipGates: s.flags.Bool("skip-gates"),
-	}
-	if opts.Force && opts.Rebase {
-		return result{}, s.usagef("--force discards the remote's versions, and --rebase keeps them; choose one")
-	}
-	var err error
-	opts.Behavior, err = s.behavior()
+	opts, err := s.syncOptions()
 	if err != nil {
 		return result{}, err
 	}
-	opts.Allow, err = s.allowed()
-	if err != nil {
-		return result{}, err
+	data := &syncData{
+		CaughtUp: []backend.CollectionID{}, DryRun: opts.DryRun, planned: map[backend.CollectionID]backend.SyncResult{},
 	}
-	data := struct {
-		Uploaded   int                    `json:"uploaded"`
-		Deleted    int                    `json:"deleted"`
-		Downloaded int                    `json:"downloaded"`
-		CaughtUp   []backend.CollectionID `json:"caught_up"`
-		Renumbered []renumbered           `json:"renumbered,omitempty"`
-		DryRun     bool                   `json:"dry_run"`
-	}{CaughtUp: []backend.CollectionID{}, DryRun: opts.DryRun}
-	planned := map[backend.CollectionID]backend.SyncResult{}
 	err = s.eachCollection(func(ctx context.Context, id backend.CollectionID) error {
 		syncer, err := ability[backend.Syncer](s)
 		if err != nil {
@@ -69,39 +62,66 @@ func runSync(s *session) (result, error) {
 		}
 		opts.Renumbered = new([]backend.Renumbering)
 		r, err := syncer.Sync(ctx, id, opts)
-		before, repeated := planned[id]
-		if opts.DryRun { // A second visit plans again what the first did.
-			planned[id] = r
-		}
-		data.Uploaded += r.Uploaded - before.Uploaded
-		data.Deleted += r.Deleted - before.Deleted
-		data.Downloaded += r.Downloaded - before.Downloaded
-		if repeated {
-			return err
-		}
-		for _, change := range *opts.Renumbered {
-			data.Renumbered = append(data.Renumbered, renumbered{id, change})
-		}
-		if r.CaughtUp && !slices.Contains(data.CaughtUp, id) {
-			data.CaughtUp = append(data.CaughtUp, id)
-		}
+		data.add(id, r, *opts.Renumbered)
 		return err
 	})
 	return result{data, func(p *output.Printer) {
-		for _, id := range data.CaughtUp {
-			p.Linef("%s the remote's history of %s.", tense(opts.DryRun, "Took in", "Would take in"), id)
-		}
-		for _, r := range data.Renumbered {
-			p.Linef("%s %s %s as %s.", tense(opts.DryRun, "Renumbered", "Would renumber"), r.Collection, r.From, r.To)
-		}
-		switch {
-		case data.Uploaded+data.Deleted+data.Downloaded > 0:
-			p.Linef("%s: %s uploaded, %d deleted, %d downloaded.", tense(opts.DryRun, "Synced", "Would sync"),
-				words.Count(data.Uploaded, "file"), data.Deleted, data.Downloaded)
-		case err == nil && len(data.CaughtUp) == 0:
+		data.print(p)
+		if err == nil && data.files()+len(data.CaughtUp) == 0 {
 			p.Linef("The remote is in step.")
 		}
 	}}, err
+}
+
+func (s *session) syncOptions() (opts backend.SyncOptions, err error) {
+	opts = backend.SyncOptions{
+		Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"), Rebase: s.flags.Bool("rebase"),
+		SkipGates: s.flags.Bool("skip-gates"),
+	}
+	if opts.Force && opts.Rebase {
+		return opts, s.usagef("--force discards the remote's versions, and --rebase keeps them; choose one")
+	}
+	opts.Behavior, err = s.behavior()
+	if err != nil {
+		return opts, err
+	}
+	opts.Allow, err = s.allowed()
+	return opts, err
+}
+
+// add counts one visit to a collection. In a dry run, a second visit plans again what the first did.
+func (d *syncData) add(id backend.CollectionID, r backend.SyncResult, changes []backend.Renumbering) {
+	before, repeated := d.planned[id]
+	if d.DryRun {
+		d.planned[id] = r
+	}
+	d.Uploaded += r.Uploaded - before.Uploaded
+	d.Deleted += r.Deleted - before.Deleted
+	d.Downloaded += r.Downloaded - before.Downloaded
+	if repeated {
+		return
+	}
+	for _, change := range changes {
+		d.Renumbered = append(d.Renumbered, renumbered{id, change})
+	}
+	if r.CaughtUp && !slices.Contains(d.CaughtUp, id) {
+		d.CaughtUp = append(d.CaughtUp, id)
+	}
+}
+
+func (d *syncData) files() int { return d.Uploaded + d.Deleted + d.Downloaded }
+
+func (d *syncData) print(p *output.Printer) {
+	for _, id := range d.CaughtUp {
+		p.Linef("%s the remote's history of %s.", tense(d.DryRun, "Took in", "Would take in"), id)
+	}
+	for _, r := range d.Renumbered {
+		p.Linef("%s %s %s as %s.", tense(d.DryRun, "Renumbered", "Would renumber"), r.Collection, r.From, r.To)
+	}
+	if d.files() > 0 {
+		p.Linef("%s: %s uploaded, %d deleted, %d downloaded.", tense(d.DryRun, "Synced", "Would sync"),
+			words.Count(d.Uploaded, "file"), d.Deleted, d.Downloaded)
+	}
 }
 
 func pushCommand() *command {

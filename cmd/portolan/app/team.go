@@ -3,77 +3,40 @@ package app
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
-	"portolan/internal/backends/flat"
 	"portolan/internal/base/fault"
-	"portolan/internal/config"
+	"portolan/internal/collection/setup"
 	"portolan/internal/repo"
 	"portolan/internal/repo/team"
-	"portolan/internal/site"
-	"portolan/internal/site/about"
 )
 
 // This file has what the commands do differently for a member of a team.
 
 // initMember is init for a catalog that is in a team, or is to be.
-func (s *session) initMember(remote string, start about.Start) (result, error) {
-	entry, err := s.enterTeam(remote)
+func (s *session) initMember(given setup.Given) (result, error) {
+	address, asked := strings.TrimSpace(s.flags.String("team")), s.flags.String("backend")
+	if s.flags.IsSet("team") && address == "" {
+		return result{}, s.usagef("--team is empty")
+	}
+	if asked != "" && asked != repo.Name {
+		return result{}, s.usagef("a team has the backend %s; leave out --backend", repo.Name)
+	}
+	entry, at, err := team.Init(s.ctx, s.config, cmp.Or(address, s.config.TeamAddress()), given, s.options())
 	if err != nil {
 		return result{}, err
 	}
-	if err := s.loadConfig(s.config.Root, map[string]string{config.Backend: repo.Name}); err != nil {
-		return result{}, err
-	}
-	// What a newcomer gives is there before the first exchange, and so yields to what the team has.
-	steps := []func() error{func() error { return s.writeGiven(repo.Name, remote, start) }, s.openBackend}
-	if entry == team.Moved || entry == team.Remained {
-		slices.Reverse(steps)
-	}
-	steps = append(steps,
-		func() error { return site.Local(s.config.Root, s.printer.Warn).WriteRoot(s.ctx) },
-		func() error { return s.member.Settle(s.ctx, backend.Normal) },
-		func() error { return s.member.Arrive(s.ctx) })
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return result{}, err
-		}
-	}
-	data := initData{Path: s.config.Root, Backend: repo.Name, Team: s.config.TeamAddress()}
+	data := initData{Path: s.config.Root, Backend: repo.Name, Team: at}
 	return result{data, func(p *output.Printer) {
-		p.Linef("%s %s the team at %s.", data.Path, map[team.Entry]string{
-			team.Started: "has started", team.Joined: "has joined", team.Moved: "has moved its history to",
-			team.Remained: "is a member of",
-		}[entry], data.Team)
+		p.Linef("%s %s the team at %s.", data.Path, entryWords[entry], data.Team)
 	}}, nil
 }
 
-// enterTeam writes nothing until the address and the remote have been checked.
-func (s *session) enterTeam(remote string) (team.Entry, error) {
-	address := strings.TrimSpace(s.flags.String("team"))
-	asked, has := s.flags.String("backend"), s.config.Get(config.Backend)
-	switch {
-	case s.flags.IsSet("team") && address == "":
-		return "", s.usagef("--team is empty")
-	case asked != "" && asked != repo.Name:
-		return "", s.usagef("a team has the backend %s; leave out --backend", repo.Name)
-	case has != repo.Name && has != flat.Name:
-		return "", fault.Errorf(backend.ErrUnsupported,
-			"a catalog with the backend %q cannot move to a team; clone its remote, and move that clone", has)
-	}
-	candidate, err := team.Consider(s.config, cmp.Or(address, s.config.TeamAddress()), s.options())
-	if err != nil {
-		return "", err
-	}
-	if remote != "" {
-		if err := s.probeRemote(); err != nil {
-			return "", err
-		}
-	}
-	return candidate.Enter(s.ctx)
+var entryWords = map[team.Entry]string{
+	team.Started: "has started", team.Joined: "has joined", team.Moved: "has moved its history to",
+	team.Remained: "is a member of",
 }
 
 // keepUpWithTeam follows the opening of a catalog with the nessie backend.

@@ -17,7 +17,8 @@ func public(r graph.Ref, err error) (backend.Reference, error) {
 // resolve reads a ref. One that is only steps back, such as "~1", starts at the
 // catalog's own.
 func (c *Catalog) resolve(ctx context.Context, ref string) (graph.Ref, error) {
-	if rest := strings.TrimPrefix(ref, "HEAD"); rest == "" || strings.ContainsAny(rest[:1], "~^*") {
+	rest := strings.TrimPrefix(ref, "HEAD")
+	if rest == "" || strings.ContainsAny(rest[:1], "~^*") {
 		ref = cmp.Or(c.ref, backend.DefaultBranch) + rest
 	}
 	return c.repo.Graph.Resolve(ctx, ref)
@@ -67,23 +68,9 @@ func (c *Catalog) Log(ctx context.Context, ref string, limit int) (commits []bac
 		if err != nil {
 			return nil, err
 		}
-		entry := backend.Commit{
-			Hash: string(commit.Hash), Author: strings.Join(commit.Authors, ", "), Committer: commit.Committer,
-			Time: commit.Time, Message: commit.Message,
-		}
-		for _, parent := range commit.Parents() {
-			if parent != graph.Origin || commit.Merged != "" {
-				entry.Parents = append(entry.Parents, string(parent))
-			}
-		}
-		changes, err := c.repo.Graph.Changes(ctx, commit.Parent, commit.Hash)
+		entry, err := c.describe(ctx, commit)
 		if err != nil {
 			return nil, err
-		}
-		for _, change := range changes {
-			if !change.IsImplied() {
-				entry.Keys = append(entry.Keys, change.Key.String())
-			}
 		}
 		commits = append(commits, entry)
 		if len(commits) == limit {
@@ -91,4 +78,23 @@ func (c *Catalog) Log(ctx context.Context, ref string, limit int) (commits []bac
 		}
 	}
 	return commits, nil
+}
+
+func (c *Catalog) describe(ctx context.Context, commit *graph.Commit) (backend.Commit, error) {
+	entry := backend.Commit{
+		Hash: string(commit.Hash), Author: strings.Join(commit.Authors, ", "), Committer: commit.Committer,
+		Time: commit.Time, Message: commit.Message,
+	}
+	for _, parent := range commit.Parents() {
+		if parent != graph.Origin || commit.Merged != "" {
+			entry.Parents = append(entry.Parents, string(parent))
+		}
+	}
+	changes, err := c.repo.Graph.Changes(ctx, commit.Parent, commit.Hash)
+	for _, change := range changes {
+		if !change.IsImplied() {
+			entry.Keys = append(entry.Keys, change.Key.String())
+		}
+	}
+	return entry, err
 }

@@ -74,15 +74,18 @@ func (c *Catalog) replay(
 	}
 	if refusal, ok := errors.AsType[*graph.Error](err); ok {
 		for _, conflict := range refusal.Conflicts {
-			found := backend.MergeConflict{
-				Key: conflict.Key.String(), Asset: conflict.Part, Type: string(conflict.Type), Message: conflict.Message,
-				Feature: conflict.Feature,
-			}
-			if id, ours := tables.CollectionAt(conflict.Key); ours {
-				found.Collection = id
-			}
-			result.Conflicts = append(result.Conflicts, found)
+			result.Conflicts = append(result.Conflicts, publicConflict(conflict))
 		}
 	}
 	return result, err
+}
+
+func publicConflict(c graph.Conflict) backend.MergeConflict {
+	conflict := backend.MergeConflict{
+		Key: c.Key.String(), Asset: c.Part, Type: string(c.Type), Message: c.Message, Feature: c.Feature,
+	}
+	if id, ours := tables.CollectionAt(c.Key); ours {
+		conflict.Collection = id
+	}
+	return conflict
 }

@@ -46,7 +46,8 @@ func New(ws *workspace.Workspace) *Catalog { return &Catalog{ws: ws} }
 
 // Open opens the Iceberg catalog that the settings name.
 func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*workspace.Workspace, error) {
-	if ref := cmp.Or(opts.Settings[config.Ref], settings.Get(config.Ref)); ref != "" && ref != backend.DefaultBranch {
+	ref := cmp.Or(opts.Settings[config.Ref], settings.Get(config.Ref))
+	if ref != "" && ref != backend.DefaultBranch {
 		return nil, fault.Errorf(backend.ErrUnsupported, "the iceberg backend has no branches, so there is no ref %.80q; "+
 			"'portolan migrate' gives the catalog branches", ref)
 	}

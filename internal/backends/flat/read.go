@@ -86,7 +86,8 @@ func (c *Catalog) openWhole(ctx context.Context, id backend.CollectionID, asset 
 		if err != nil {
 			return nil, err
 		}
-		if a, _ := v.Record.Assets.Find(asset.Name); a.Public() == asset {
+		a, _ := v.Record.Assets.Find(asset.Name)
+		if a.Public() == asset {
 			defer v.Close()
 			whole, _, err := v.OpenWhole(ctx, a)
 			return whole, err

@@ -47,7 +47,17 @@ func Each(ctx context.Context, ws *workspace.Workspace, ids []backend.Collection
 	})
 }
 
-// Stage runs Change for each collection that a committed stage has changed.
+// Current runs PostAdd for whatever version a collection is at.
+func Current(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) error {
+	batch := backend.Batch{Collection: id}
+	h, err := ws.Load(ctx, id)
+	if err == nil { // PostAdd reads the collection again, and reports a failure.
+		batch.Version = h.Number()
+	}
+	return PostAdd(ctx, ws, batch)
+}
+
+// Stage announces each collection that a committed stage has changed.
 func Stage(ctx context.Context, s *merge.Stage) error {
 	if !s.Public() {
 		return nil
@@ -61,7 +71,7 @@ func Stage(ctx context.Context, s *merge.Stage) error {
 	}
 	var failures error
 	change := func(ctx context.Context, id backend.CollectionID) error {
-		failures = errors.Join(failures, Change(ctx, s.Stage.Parent, batchOf(ctx, s, id, jobs[id]), jobs[id]...))
+		failures = errors.Join(failures, afterStage(ctx, s.Stage.Parent, id, jobs[id]))
 		return nil
 	}
 	listing := Each(ctx, s.Stage.Parent, slices.Sorted(maps.Keys(s.Stage.Changed)), change)
@@ -71,14 +81,9 @@ func Stage(ctx context.Context, s *merge.Stage) error {
 	return listing
 }
 
-// batchOf names the version that a stage has left a collection at.
-func batchOf(ctx context.Context, s *merge.Stage, id backend.CollectionID, jobs []*publish.Job) backend.Batch {
-	if len(jobs) > 0 {
-		return jobs[len(jobs)-1].Batch()
+func afterStage(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, jobs []*publish.Job) error {
+	if len(jobs) == 0 {
+		return Current(ctx, ws, id)
 	}
-	h, err := s.Load(ctx, id)
-	if err != nil { // PostAdd reads the collection again, and reports that.
-		return backend.Batch{Collection: id}
-	}
-	return backend.Batch{Collection: id, Version: h.Number()}
+	return Change(ctx, ws, jobs[len(jobs)-1].Batch(), jobs...)
 }

@@ -43,7 +43,7 @@ func From(ctx context.Context, ws *workspace.Workspace, from string) ([]backend.
 	}
 	ids, err := versionsfile.Collections(ctx, remote, true)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Errorf(backend.ErrNotFound, "there is no catalog at %s (%w); check the address", address, err)
+		return nil, noCatalog(ctx, address, remote, err)
 	}
 	if err != nil {
 		return nil, err
@@ -51,13 +51,32 @@ func From(ctx context.Context, ws *workspace.Workspace, from string) ([]backend.
 	if err := checkSameCatalog(ctx, ws, remote, known, ids); err != nil {
 		return nil, err
 	}
-
-	if err := ws.EnsureConfig(); err != nil {
+	if err := takeAll(ctx, ws, remote, ids); err != nil {
 		return nil, err
+	}
+	if err := setRemote(ctx, ws, address, ids); err != nil {
+		return nil, err
+	}
+	return ids, nil
+}
+
+// noCatalog returns the error for an address that has no list of collections.
+func noCatalog(ctx context.Context, address store.Address, remote store.Store, cause error) error {
+	_, err := remote.Stat(ctx, workspace.TeamClaim)
+	if err == nil {
+		return fault.Errorf(backend.ErrNotFound, "%s is a team's address, and not a remote; "+
+			"join the team with 'portolan init DIR --team %[1]s'", address)
+	}
+	return fault.Errorf(backend.ErrNotFound, "there is no catalog at %s (%w); check the address", address, cause)
+}
+
+func takeAll(ctx context.Context, ws *workspace.Workspace, remote store.Store, ids []backend.CollectionID) error {
+	if err := ws.EnsureConfig(); err != nil {
+		return err
 	}
 	if ws.Lazy() { // the setting may have come from a flag
 		if err := ws.Config.Set(config.FetchFrom, ws.Config.Get(config.FetchFrom)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	take := func(ctx context.Context, id backend.CollectionID) error {
@@ -68,21 +87,20 @@ func From(ctx context.Context, ws *workspace.Workspace, from string) ([]backend.
 		return reconcile.ImportGates(ctx, remote, ws.Config, id)
 	}
 	refresh := func(ctx context.Context, id backend.CollectionID) error { return derive.Refresh(ctx, ws, id) }
-	if err := catalogs.Each(ctx, ids, take, refresh); err != nil {
-		return nil, err
-	}
+	return catalogs.Each(ctx, ids, take, refresh)
+}
+
+// setRemote makes the address that was cloned the catalog's remote, if it can be written.
+func setRemote(ctx context.Context, ws *workspace.Workspace, address store.Address, ids []backend.CollectionID) error {
 	if address.IsWeb() || (address.Folder() != "" && config.Exists(address.Folder())) {
 		ws.Warnf("%s can only be read, so the clone has no remote; to upload, run 'portolan config set remote URL'", address)
-		return ids, nil
+		return nil
 	}
 	if err := ws.Config.Set(config.Remote, address.String()); err != nil {
-		return nil, err
+		return err
 	}
 	agreeOn := func(ctx context.Context, id backend.CollectionID) error { return agree(ctx, ws, id) }
-	if err := catalogs.Each(ctx, ids, agreeOn, agreeOn); err != nil {
-		return nil, err
-	}
-	return ids, nil
+	return catalogs.Each(ctx, ids, agreeOn, agreeOn)
 }
 
 // checkSameCatalog refuses to join a team to a remote that shares no version with it. The next sync

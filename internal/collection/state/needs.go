@@ -138,7 +138,8 @@ func (w walk) addManifests(ctx context.Context, s *table.Snapshot) error {
 		return err
 	}
 	for _, manifest := range manifests {
-		if known := w.add(manifest.FilePath(), manifest.Length(), true); known {
+		known := w.add(manifest.FilePath(), manifest.Length(), true)
+		if known {
 			continue
 		}
 		entries, err := w.head.Entries(ctx, s, manifest)

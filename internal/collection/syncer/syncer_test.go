@@ -1,16 +1,20 @@
 package syncer_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/collection/announce"
 	"portolan/internal/site/versionsfile"
 	"portolan/internal/test/catalogtest"
 	"portolan/internal/test/testenv"
@@ -152,4 +156,80 @@ func TestACloneOfTheWebSiteUploadsANewCollectionForTheSameAddress(t *testing.T) 
 	for name, text := range r.Tree() {
 		testenv.Equal(t, name+" names the folder", strings.Contains(text, r.Address), false)
 	}
+}
+
+func TestADescriptionThatArrivesDuringAnUploadIsNotUndone(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	r.Describe("license: CC0-1.0\n")
+	stored := r.Put("a.txt", []byte("1")).Assets[0].Stored.Path
+	colleague := r.NewClone()
+	testenv.Must(t, os.Remove(filepath.Join(r.Address, "parks/iceberg", stored)))
+	edit := sync.OnceFunc(func() {
+		colleague.Describe("license: ODbL-1.0\n")
+		colleague.Mend()
+	})
+	slow := catalogtest.OpenWith(t, backend.Options{
+		Dir: r.Dir, Settings: catalogtest.Settings{"remote": r.Address}, Progress: func(backend.Progress) { edit() },
+	})
+	slow.Mend()
+
+	colleague.Mend()
+	slow.Mend()
+	for _, c := range []*catalogtest.Catalog{colleague, slow} {
+		testenv.Equal(t, "the new licence", strings.Contains(c.Folder()["parks/collection.json"], "ODbL-1.0"), true)
+	}
+	testenv.Equal(t, "the new licence is public", strings.Contains(r.Tree()["parks/collection.json"], "ODbL-1.0"), true)
+}
+
+func TestACloneOfAWebSiteThatStatesNoLengths(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	r.Put("a.txt", []byte("1"))
+	files := r.Tree()
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		text, found := files[strings.TrimPrefix(request.URL.Path, "/")]
+		if !found {
+			http.NotFound(w, request)
+			return
+		}
+		_ = http.NewResponseController(w).Flush()
+		fmt.Fprint(w, text)
+	}))
+	defer web.Close()
+	clone := catalogtest.New(t, nil)
+	_, err := clone.Clone(t.Context(), web.URL)
+	testenv.Must(t, err)
+	testenv.Equal(t, "content", clone.Contents("1.0.0")["a.txt"], "1")
+}
+
+func TestCloningATeamsAddressSaysHowToJoin(t *testing.T) {
+	address := t.TempDir()
+	testenv.WriteTree(t, address, map[string]string{"portolan-team.json": "{}"})
+	_, err := catalogtest.New(t, nil).Clone(t.Context(), address)
+	testenv.Fails(t, err, backend.ErrNotFound, "portolan init DIR --team "+address)
+}
+
+func TestPostPublishCommandsFindTheirVersionsAndTheListsAreNotWrittenForEach(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the command needs sh")
+	}
+	r := catalogtest.NewRemote(t)
+	testenv.WriteTree(t, r.Dir, map[string]string{".portolan/config.yaml": `hooks:
+  post-publish: echo $(ls ../remote/*/collection.json | wc -l) $(grep -c '"rel":.*"child"' ../remote/catalog.json) >> ../seen
+`})
+	remote := filepath.Join(r.Dir, "../remote")
+	c := catalogtest.Open(t, r.Dir, catalogtest.Settings{"remote": remote})
+	var ids []backend.CollectionID
+	var want string
+	for n := 1; n <= 12; n++ {
+		ids = append(ids, backend.CollectionID(fmt.Sprint("c", n)))
+		want += fmt.Sprintln(n, min(n, 10))
+	}
+	testenv.Must(t, announce.Each(t.Context(), c.Workspace, ids, func(ctx context.Context, id backend.CollectionID) error {
+		_, err := c.Publish(ctx, id, catalogtest.File(t, "a.txt", []byte("1")))
+		return err
+	}))
+	seen, err := os.ReadFile(filepath.Join(r.Dir, "../seen"))
+	testenv.Must(t, err)
+	testenv.Equal(t, "collections that were there, and that were listed", string(seen), want)
+	testenv.Equal(t, "listed at the end", strings.Count(testenv.Tree(t, remote)["catalog.json"], `"child"`), len(ids))
 }

@@ -4,24 +4,14 @@ package upstream
 import (
 	"context"
 	"errors"
-	"os"
-
-	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/layout"
-	"portolan/internal/base/location"
 	"portolan/internal/catalog/ledger"
-	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/mirror"
-	"portolan/internal/remote/reconcile"
-	"portolan/internal/remote/store"
 	"portolan/internal/remote/target"
-	"portolan/internal/site/versionsfile"
 )
 
 // Standing is a collection on the remote, beside a head of the catalog's own.
@@ -129,56 +119,6 @@ type BehindError struct{ ID backend.CollectionID }
 
 func (b BehindError) Error() string { return string(b.ID) + " is behind the remote" }
 
-// Rules returns the rules for the collection's next version, with what colleagues have changed
-// of them. Unless it is a dry run, the catalog's settings take those changes too.
-func (s Standing) Rules(ctx context.Context, ws *workspace.Workspace, dryRun bool) (contents.Rules, error) {
-	if s.Remote == nil {
-		return contents.RulesOf(ws.Config, s.id)
-	}
-	changes, err := reconcile.With(s.Remote).IncomingGates(ctx, s.id, backend.Normal)
-	if err != nil {
-		return contents.Rules{}, err
-	}
-	if !dryRun {
-		if err := s.TakeDescriptions(ctx); err != nil {
-			return contents.Rules{}, err
-		}
-	}
-	return RulesAfter(ws, s.id, changes, dryRun)
-}
-
-// TakeDescriptions takes in what colleagues have changed in metadata.yaml, so that the next
-// version is released under the terms that hold now.
-func (s Standing) TakeDescriptions(ctx context.Context) error {
-	if s.Remote == nil {
-		return nil
-	}
-	return reconcile.With(s.Remote).TakeDescriptions(ctx, s.id)
-}
-
-// RulesAfter returns a collection's rules after some changes, which it makes unless it is a dry run.
-func RulesAfter(ws *workspace.Workspace, id backend.CollectionID, changes reconcile.GateChanges, dryRun bool,
-) (none contents.Rules, err error) {
-	if !dryRun {
-		if err := changes.Take(); err != nil {
-			return none, err
-		}
-	}
-	if !dryRun || len(changes) == 0 {
-		return contents.RulesOf(ws.Config, id)
-	}
-	dir, err := os.MkdirTemp("", "portolan-")
-	if err != nil {
-		return none, err
-	}
-	defer os.RemoveAll(dir)
-	preview, err := changes.Preview(dir)
-	if err != nil {
-		return none, err
-	}
-	return contents.RulesOf(preview, id)
-}
-
 // History returns what a head knows of its collection.
 func History(h *state.Head) mirror.History {
 	return mirror.History{Ledger: h.Ledger, Rollbacks: h.Rollbacks, Current: h.Number(), Marks: h.Marks}
@@ -189,67 +129,4 @@ func HistoryOf(ws *workspace.Workspace, h *state.Head) mirror.History {
 	history := History(h)
 	history.Hollow = ws.Lazy()
 	return history
-}
-
-// Table is a collection's table on a remote.
-type Table struct {
-	*state.Head
-	Metadata []byte // its metadata file
-}
-
-// Read reads the table that another catalog has put on a remote.
-func Read(ctx context.Context, remote store.Store, id backend.CollectionID) (*Table, error) {
-	doc, err := versionsfile.Fetch(ctx, remote, id)
-	if err != nil {
-		return nil, err
-	}
-	if doc.MetadataHref == "" {
-		return nil, fault.Errorf(backend.ErrUnsupported, "%s was written by the Python tool, which keeps no old files "+
-			"there; pull it, and publish the files to a new remote", remote.Location(string(id)))
-	}
-	data, err := store.Read(ctx, remote, doc.MetadataHref)
-	if err != nil {
-		return nil, err
-	}
-	t := &tables.Table{ID: id, MetadataLocation: remote.Location(doc.MetadataHref), Files: workspace.TableOn(remote, doc)}
-	t.Metadata, err = table.ParseMetadataBytes(data)
-	if err != nil {
-		return nil, fault.Errorf(backend.ErrDamaged,
-			"%s is not Iceberg metadata (%w); ask its publisher to run 'portolan sync'", t.MetadataLocation, err)
-	}
-	h, err := state.Of(id, t)
-	if err != nil {
-		return nil, err
-	}
-	if mirror.Compare(History(h), mirror.HistoryOf(doc)).HasDrift() {
-		return nil, fault.Errorf(backend.ErrDamaged,
-			"%s does not list the same versions as its table; ask its publisher to run 'portolan sync --force'",
-			remote.Location(id.Href(layout.Versions)))
-	}
-	return &Table{Head: h, Metadata: data}, nil
-}
-
-// CheckNames refuses a table whose names would lead, when files are restored or described,
-// out of the collection's folder or into a hidden file.
-func (t *Table) CheckNames(ctx context.Context) error {
-	if err := location.CheckNames(string(t.ID)); err != nil {
-		return err
-	}
-	for _, entry := range t.Ledger {
-		if _, err := backend.ParseNumber(entry.Version); err != nil {
-			return err
-		}
-	}
-	for _, s := range t.Snapshots {
-		r, err := t.Record(ctx, s)
-		if err != nil {
-			return err
-		}
-		for _, a := range r.Assets {
-			if err := backend.ValidateAssetName(a.Name); err != nil && !layout.Generated(a.Name) {
-				return fault.Errorf(backend.ErrInvalid, "%s is refused: %w", t.Table.MetadataLocation, err)
-			}
-		}
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 
@@ -17,11 +16,7 @@ import (
 	"portolan/internal/base/textfile"
 	"portolan/internal/collection/derive"
 	"portolan/internal/collection/state"
-	"portolan/internal/collection/upstream"
-	"portolan/internal/config"
-	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
-	"portolan/internal/review/rowset"
 	"portolan/internal/site"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/versionsfile"
@@ -55,8 +50,12 @@ func (a *audit) checkDocuments(ctx context.Context) error {
 		{layout.Versions, a.head.Ledger.Kept().Numbers(), index},
 		describing(layout.Collection, view.Current.Version),
 	}
+	latest := map[string]int64{} // The Python tool reused numbers.
+	for _, entry := range view.Ledger {
+		latest[entry.Version] = entry.Snapshot
+	}
 	for _, v := range view.Versions {
-		if latest, _ := view.Ledger.Find(v.Number); latest.Snapshot == v.SnapshotID { // the Python tool reused numbers
+		if latest[v.Number] == v.SnapshotID {
 			documents = append(documents, a.versionDocument(ctx, view, v))
 		}
 	}
@@ -67,7 +66,10 @@ func (a *audit) checkDocuments(ctx context.Context) error {
 	if err := ctx.Err(); err != nil || a.remote == nil {
 		return err
 	}
-	return a.checkRemoteFiles(ctx, view)
+	if err := a.checkRemoteHistory(ctx); err != nil {
+		return err
+	}
+	return a.checkCurrentFiles(ctx, view)
 }
 
 // versionDocument also checks the version's terms, and the metadata that its document links to.
@@ -106,7 +108,8 @@ func (a *audit) checkDocument(ctx context.Context, d document) error {
 	if err != nil {
 		return err
 	}
-	if wrong := d.agrees(data); wrong != nil && !isDamage(wrong) {
+	wrong := d.agrees(data)
+	if wrong != nil && !isDamage(wrong) {
 		a.reportDerived(key, wrong.Error(), d.versions)
 	}
 	return nil
@@ -171,7 +174,8 @@ type described struct {
 
 func documentAgrees(ctx context.Context, view *site.View, v backend.Version, data []byte) error {
 	var doc described
-	if data, err := textfile.Decode(data); err != nil || json.Unmarshal(data, &doc) != nil {
+	data, err := textfile.Decode(data)
+	if err != nil || json.Unmarshal(data, &doc) != nil {
 		return errors.New("it is not a STAC collection")
 	}
 	if doc.Version != v.Number || doc.Rows != v.Rows {
@@ -197,61 +201,4 @@ func documentAgrees(ctx context.Context, view *site.View, v backend.Version, dat
 		}
 	}
 	return nil
-}
-
-// checkRemoteFiles looks at what only a remote has: the current files under their own
-// names, and a history that may lack some of the catalog's.
-func (a *audit) checkRemoteFiles(ctx context.Context, view *site.View) error {
-	ours, err := a.ws.Load(ctx, a.id)
-	if err != nil && !isDamage(err) { // the remote's copy can be checked beside a damaged catalog
-		return err
-	}
-	if err == nil {
-		if c := mirror.Compare(upstream.History(ours), upstream.History(a.head)); c.HasDrift() && !c.RemoteLeads {
-			index := a.root().Location(a.id.Href(layout.Versions))
-			a.report(finding{Problem: backend.Problem{File: index, Message: "the catalog is " + c.Message, Derived: true}})
-		}
-	}
-	on, err := a.ws.Config.Switch(config.CurrentFiles)
-	if err != nil || !on || !view.Current.Current {
-		return err
-	}
-	check := func(ctx context.Context, asset backend.Asset) error {
-		if asset.Incremental {
-			return a.checkWhole(ctx, asset, view.Current.Number)
-		}
-		f := store.File{Key: a.id.Href(asset.Name), Size: asset.Size, SHA256: asset.SHA256}
-		message, err := faultOf(ctx, a.root(), &expected{File: f, rows: unknown})
-		if message != "" && asset.Stored.Path != "" {
-			a.reportDerived(f.Key, message, []string{view.Current.Number})
-		}
-		return err
-	}
-	return parallel.Each(ctx, state.FilesAtOnce, view.Current.Assets, check)
-}
-
-// checkWhole reads the rows of the one file that a remote has of an incremental asset.
-func (a *audit) checkWhole(ctx context.Context, asset backend.Asset, version string) error {
-	key := a.id.Href(asset.Name)
-	info, err := a.root().Stat(ctx, key)
-	if errors.Is(err, fs.ErrNotExist) {
-		a.reportDerived(key, missingFile, []string{version})
-		return nil
-	} else if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "portolan-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	into, file := store.Folder(dir), store.File{Key: key, Size: info.Size}
-	err = store.Copy(ctx, a.root(), file, into, "whole", store.PutOptions{}, func(int64) {})
-	if err != nil {
-		return err
-	}
-	if sum, err := rowset.DigestOfFile(ctx, into.Join("whole")); err != nil || sum != asset.SHA256 {
-		a.reportDerived(key, "it does not have the version's rows", []string{version})
-	}
-	return ctx.Err()
 }

@@ -42,7 +42,8 @@ func (a *audit) expect(f store.File, rows int64, version string) *expected {
 	}
 	e := a.stored[f.Key]
 	e.rows = max(e.rows, rows)
-	if n := len(e.versions); n == 0 || e.versions[n-1] != version {
+	n := len(e.versions)
+	if n == 0 || e.versions[n-1] != version {
 		e.versions = append(e.versions, version)
 	}
 	return e
@@ -189,7 +190,8 @@ func (v version) checkDeletes(ctx context.Context, r *state.Record, keys []strin
 	want, err := increment.Deleted(ctx, v.ws, v.head, r)
 	if isDamage(err) { // The file that lists the dead rows is checked with the others.
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if len(keys) != min(len(want), 1) {

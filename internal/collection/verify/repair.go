@@ -116,7 +116,8 @@ func (a *audit) takeManifests(ctx context.Context, theirs *upstream.Table, findi
 			"restore them from a backup, or prune those versions")
 	}
 	for _, f := range findings {
-		if key := f.file.Key; relocate.FirstName(key) != key { // the fetched one will have this name
+		key := f.file.Key
+		if relocate.FirstName(key) != key { // the fetched one will have this name
 			if err := f.in.Delete(ctx, key); err != nil {
 				return err
 			}

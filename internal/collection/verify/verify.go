@@ -16,11 +16,15 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/parallel"
 	"portolan/internal/catalog/tables"
+	"portolan/internal/collection/derive"
 	"portolan/internal/collection/state"
+	"portolan/internal/collection/upload"
 	"portolan/internal/collection/upstream"
 	"portolan/internal/collection/workspace"
+	"portolan/internal/remote/mirror"
 	"portolan/internal/remote/store"
 	"portolan/internal/remote/target"
+	"portolan/internal/site/catalogs"
 )
 
 // Collection checks a collection, as backend.Verifier describes. ws is on the default branch.
@@ -57,6 +61,22 @@ func Collection(ctx context.Context, ws *workspace.Workspace, id backend.Collect
 	return result, nil
 }
 
+// Each calls visit for each collection until it fails. visit verifies that collection with opts. The lists of all
+// collections, which every repair would write again, are written once at the end.
+func Each(ctx context.Context, ws *workspace.Workspace, ids []backend.CollectionID, opts backend.VerifyOptions,
+	visit catalogs.Visit,
+) error {
+	return catalogs.Each(ctx, ids, visit, func(ctx context.Context, id backend.CollectionID) error {
+		return ws.Hooks.Exclusively(ctx, id, func() error {
+			err := derive.Refresh(ctx, ws.Main, id)
+			if err != nil || !opts.Remote || !opts.Repair {
+				return err
+			}
+			return upload.AfterChange(ctx, ws.Main, id, mirror.Options{Thorough: true})
+		})
+	})
+}
+
 // audit is one look at one copy of a collection.
 type audit struct {
 	ws     *workspace.Workspace
@@ -72,6 +92,7 @@ type audit struct {
 	checked   int
 	unfetched bool
 	findings  []finding
+	byFile    map[string][]int // It has the indexes of each file's findings.
 }
 
 // finding is a problem, and where its file is.
@@ -94,14 +115,15 @@ func inspect(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 		return nil, err
 	}
 	for range attempts {
-		a = &audit{ws: ws, id: id, remote: remote, stored: map[string]*expected{}}
+		a = &audit{ws: ws, id: id, remote: remote, stored: map[string]*expected{}, byFile: map[string][]int{}}
 		if err := a.run(ctx); err != nil {
 			return nil, err
 		}
 		if len(a.findings) == 0 || a.head == nil {
 			break
 		}
-		if now, err := a.readHead(ctx); err != nil || now.Table.MetadataLocation == a.head.Table.MetadataLocation {
+		now, err := a.readHead(ctx)
+		if err != nil || now.Table.MetadataLocation == a.head.Table.MetadataLocation {
 			break
 		}
 	}
@@ -185,19 +207,19 @@ func isDamage(err error) bool {
 func (a *audit) report(f finding) {
 	a.guard.Lock()
 	defer a.guard.Unlock()
-	for i, known := range a.findings {
-		if known.File == f.File && known.Message == f.Message {
-			a.findings[i].Versions = append(known.Versions, f.Versions...)
+	for _, i := range a.byFile[f.File] {
+		known := &a.findings[i]
+		if known.Message == f.Message {
+			known.Versions = append(known.Versions, f.Versions...)
 			return
 		}
 	}
 	f.Versions = append([]string{}, f.Versions...)
+	a.byFile[f.File] = append(a.byFile[f.File], len(a.findings))
 	a.findings = append(a.findings, f)
 }
 
-func (a *audit) stillHas(p backend.Problem) bool {
-	return slices.ContainsFunc(a.findings, func(f finding) bool { return f.File == p.File })
-}
+func (a *audit) stillHas(p backend.Problem) bool { return len(a.byFile[p.File]) > 0 }
 
 func (a *audit) problems() []backend.Problem {
 	problems := make([]backend.Problem, len(a.findings))

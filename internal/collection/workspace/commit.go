@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/rights"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/state"
@@ -157,8 +158,10 @@ func (w *Workspace) Writing(ctx context.Context) (done func(), err error) {
 	if w.Stage != nil { // it is covered as a whole
 		return func() {}, nil
 	}
-	if err := w.permit(ctx); err != nil {
-		return nil, err
+	if w.Ref == nil { // Such a catalog counts as the default branch. A commit graph checks its refs itself.
+		if err := rights.Check(ctx, backend.DefaultBranch); err != nil {
+			return nil, err
+		}
 	}
 	if err := w.Agree(ctx); err != nil {
 		return nil, err

@@ -61,7 +61,8 @@ func (w *Workspace) NotFound(ctx context.Context, h *state.Head) error {
 		return fault.Errorf(backend.ErrNotFound,
 			"%s has no version yet, but an engine has written to its table; 'portolan release %[1]s' gives it one", h.ID)
 	}
-	if n := len(h.Ledger); n > 0 && h.Ledger[n-1].State == ledger.Purged {
+	n := len(h.Ledger)
+	if n > 0 && h.Ledger[n-1].State == ledger.Purged {
 		last := h.Ledger[n-1]
 		return fault.Errorf(backend.ErrNotFound,
 			"every version of %s is gone; the last, %s, was purged (%s)", h.ID, last.Version, last.Reason)
@@ -83,15 +84,25 @@ func (w *Workspace) Collections(ctx context.Context) ([]backend.CollectionID, er
 	if err != nil {
 		return nil, err
 	}
-	if kind, uri := w.Tables.Describe(); len(ids) == 0 && kind == "sql" && uri == "" {
-		warehouse := w.Path(layout.Warehouse)
-		if lost, _ := fs.Glob(os.DirFS(warehouse), tables.Name+"/*/metadata/*.metadata.json"); len(lost) > 0 {
-			w.Warnf("%s has tables that the database does not list; restore %s from a backup, or clone the remote",
-				warehouse, layout.Database)
-		}
+	if len(ids) == 0 {
+		w.warnOfLostTables()
 	}
 	slices.Sort(ids)
 	return ids, nil
+}
+
+// warnOfLostTables is for a database that lists no table. It may have been deleted and made anew.
+func (w *Workspace) warnOfLostTables() {
+	kind, uri := w.Tables.Describe()
+	if kind != "sql" || uri != "" {
+		return
+	}
+	warehouse := w.Path(layout.Warehouse)
+	lost, _ := fs.Glob(os.DirFS(warehouse), tables.Name+"/*/metadata/*.metadata.json")
+	if len(lost) > 0 {
+		w.Warnf("%s has tables that the database does not list; restore %s from a backup, or clone the remote",
+			warehouse, layout.Database)
+	}
 }
 
 // Issued returns the collections that have, or had, a version on the default branch.

@@ -39,7 +39,8 @@ func (f *Folder) claimant(ctx context.Context, place tables.Place, t *tables.Tab
 		// Glue's tables get their UUIDs when they are made, even for a clone, so no other database has this one.
 		return owner.Database{ID: t.UUID.String(), Address: "of a Glue catalog"}, nil
 	}
-	if known := f.identity.Load(); known != nil {
+	known := f.identity.Load()
+	if known != nil {
 		return *known, nil
 	}
 	database, err := f.identify(ctx, place, create)

@@ -43,7 +43,8 @@ func (w *Workspace) CheckNew(ctx context.Context, id backend.CollectionID) error
 	// if it belongs to any.
 	var inTheWay string
 	for _, name := range []string{layout.VersionsDir, layout.Versions} {
-		if _, err := os.Lstat(w.Path(id.Href(name))); err == nil {
+		_, err := os.Lstat(w.Path(id.Href(name)))
+		if err == nil {
 			inTheWay = w.Path(id.Href(name))
 		}
 	}
@@ -71,7 +72,8 @@ func (w *Workspace) CheckNew(ctx context.Context, id backend.CollectionID) error
 		}
 	}
 	for _, dir := range layout.Folders(string(id))[1:] {
-		if info, err := os.Stat(w.Path(dir)); err == nil && (!info.IsDir() || workdir.IsForeign(w.Path(dir))) {
+		info, err := os.Stat(w.Path(dir))
+		if err == nil && (!info.IsDir() || workdir.IsForeign(w.Path(dir))) {
 			return fault.Errorf(backend.ErrInvalid,
 				"%s is a file, a remote or another catalog, so it cannot hold the collection %q; choose another name",
 				w.Path(dir), id)
@@ -191,6 +193,24 @@ func (w *Workspace) CheckPresent(ctx context.Context, h *state.Head, s *table.Sn
 			if size != f.Size {
 				return h.Damaged(s, f.Key, state.ErrMissing)
 			}
+		}
+	}
+	return nil
+}
+
+// CheckApart refuses a first version for a table that an engine has made, if its folder would
+// overlap that of a collection on any ref.
+func (w *Workspace) CheckApart(ctx context.Context, id backend.CollectionID) error {
+	known, err := w.Everywhere(ctx)
+	if err != nil {
+		return err
+	}
+	for _, other := range known {
+		if other == id {
+			continue
+		}
+		if err := CheckApart(id, other); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -58,7 +58,8 @@ func (f *Folder) geometryFromWorkingFiles(ctx context.Context, id backend.Collec
 		return false
 	}
 	for _, field := range fields {
-		if own := columns.Find(r.Fields, field.Name); own != nil {
+		own := columns.Find(r.Fields, field.Name)
+		if own != nil {
 			own.Geometry, own.Covering = field.Geometry, field.Covering
 		}
 	}
@@ -103,7 +104,8 @@ func (f *Folder) geometryFromCollection(ctx context.Context, id backend.Collecti
 		return
 	}
 	for _, a := range doc.Assets {
-		if system, err := crs.Parse(a.CRS); err == nil {
+		system, err := crs.Parse(a.CRS)
+		if err == nil {
 			column.Geometry = &columns.Geometry{Primary: true, CRS: system, Types: geo.SingleType(doc.Type)}
 		}
 	}

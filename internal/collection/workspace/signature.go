@@ -22,10 +22,11 @@ func (f *Folder) Author() string { return f.Config.Get(config.Author) }
 // Committer returns the author of commits in the graph. They stay private, so the login name
 // stands in for a missing setting.
 func (f *Folder) Committer() string {
-	if author := f.Author(); author != "" {
-		return author
+	if f.Author() != "" {
+		return f.Author()
 	}
-	if u, err := user.Current(); err == nil {
+	u, err := user.Current()
+	if err == nil {
 		return u.Username
 	}
 	return cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"))
@@ -59,7 +60,8 @@ func (f *Folder) makeOrigin(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer unlock()
-	if origin, err := f.Origin(); err != nil || origin != "" { // another process was first
+	origin, err := f.Origin()
+	if err != nil || origin != "" { // another process was first
 		return origin, err
 	}
 	if err := durable.WriteFile(f.Path(layout.Origin), []byte(durable.Token())); err != nil {

@@ -65,7 +65,8 @@ func (f *Folder) OnceEach() Notef {
 	var said sync.Map
 	return func(format string, args ...any) {
 		message := fmt.Sprintf(format, args...)
-		if _, again := said.LoadOrStore(message, true); !again {
+		_, again := said.LoadOrStore(message, true)
+		if !again {
 			f.Warn(message)
 		}
 	}

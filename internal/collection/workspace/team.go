@@ -17,8 +17,11 @@ type Mount struct {
 	Store    store.Store // This is where this machine finds it.
 }
 
-// TeamWarehouse is the folder of the tables at a team's address.
-const TeamWarehouse = "warehouse"
+// These are at a team's address.
+const (
+	TeamWarehouse = "warehouse"          // This folder has the tables.
+	TeamClaim     = "portolan-team.json" // This file decides, among those who start at once, whose team it is.
+)
 
 // Warehouse returns the location below which the team's tables are.
 func (m *Mount) Warehouse() string { return m.Location + "/" + TeamWarehouse }

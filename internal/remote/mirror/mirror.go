@@ -230,6 +230,7 @@ func (u *upload) write(ctx context.Context, c Comparison) error {
 		return err
 	}
 	settings := reconcile.PutOptions{Through: u.site.Target, Force: u.opts.Force, DryRun: u.opts.DryRun}
+	settings.Packed = len(u.source.Ledger) > 100
 	if err := reconcile.With(u.Remote).Put(ctx, u.id, settings); err != nil {
 		return err
 	}

@@ -141,7 +141,8 @@ func leaving(id backend.CollectionID, doc *versionsfile.Document, had string, en
 	if had == "" || had == entry.Version {
 		return nil
 	}
-	if old, err := exact(id, doc, had); err == nil && old.Withdrawn {
+	old, err := exact(id, doc, had)
+	if err == nil && old.Withdrawn {
 		notes = append(notes, fmt.Sprintf("%s %s, which you had, was rolled back or withdrawn by its publisher%s",
 			id, had, inBrackets(old.WithdrawnReason)))
 	}

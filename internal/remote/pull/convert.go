@@ -40,13 +40,9 @@ func (f file) rowsFile() file {
 	return f
 }
 
-// makeFiles returns the files of an area, of a format or of both. inPlace has them if an earlier pull made them.
-func (t transfer) makeFiles(ctx context.Context, entry versionsfile.Entry, files, inPlace []file,
-	opts backend.PullOptions,
+// makeFiles returns the files of an area, of a format or of both.
+func (t transfer) makeFiles(ctx context.Context, entry versionsfile.Entry, files []file, opts backend.PullOptions,
 ) (_ []file, err error) {
-	if inPlace != nil {
-		return inPlace, nil
-	}
 	if opts.BBox != nil {
 		files, err = t.subset(ctx, entry, files, *opts.BBox, opts.DryRun)
 	}
@@ -99,7 +95,7 @@ func (t transfer) convert(ctx context.Context, entry versionsfile.Entry, assets 
 // plannedFiles stands for the files of a dry run. The first has the size of what would be downloaded.
 func plannedFiles(href string, assets []file) (files []file) {
 	for _, name := range export.Files(href, nil) {
-		files = append(files, file{href: name, lockedFile: lockedFile{SHA256: "not known"}})
+		files = append(files, file{href: name, lockedFile: lockedFile{SHA256: unknownHash}})
 	}
 	for _, asset := range assets {
 		files[0].Size += asset.rowsFile().cost()

@@ -48,6 +48,9 @@ func (t transfer) partial(f file) string {
 	return filepath.Join(t.partials(), f.SHA256+"-"+digest.Bytes([]byte(f.href))[:8])
 }
 
+// scratch returns a new name for a file that is being made.
+func (t transfer) scratch() string { return filepath.Join(t.partials(), durable.Token()) }
+
 // apply replaces no file until every download has been checked, so that a failure
 // leaves the version that was there.
 func (t transfer) apply(ctx context.Context, c changes) error {

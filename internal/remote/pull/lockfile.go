@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"portolan/backend"
 	"portolan/internal/base/bounded"
@@ -15,7 +16,6 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/textfile"
-	"portolan/internal/review/export"
 	"portolan/internal/site/versionsfile"
 )
 
@@ -60,6 +60,43 @@ type Conversion struct {
 
 // made reports whether the files were made by the pull, and are not those that were published.
 func (l Locked) made() bool { return l.Subset != nil || l.As != nil }
+
+// makeAs records that the files which l lists are to be cut to a box, written in a format, both or neither.
+func (l *Locked) makeAs(box *backend.BBox, format string) {
+	if box != nil {
+		l.Subset = &Subset{BBox: *box, Sources: sourcesOf(*l)}
+	}
+	if format != "" {
+		l.As = &Conversion{Format: format, Sources: sourcesOf(*l)}
+	}
+}
+
+func (l Locked) isMadeAs(other Locked) bool {
+	return reflect.DeepEqual(l.Subset, other.Subset) && reflect.DeepEqual(l.As, other.As)
+}
+
+// box returns nil unless the files are a subset.
+func (l Locked) box() *backend.BBox {
+	if l.Subset == nil {
+		return nil
+	}
+	return &l.Subset.BBox
+}
+
+// format returns "" unless the files are a conversion.
+func (l Locked) format() string {
+	if l.As == nil {
+		return ""
+	}
+	return l.As.Format
+}
+
+func (l Locked) files() (files []file) {
+	for href, f := range l.Files {
+		files = append(files, file{href: href, lockedFile: f})
+	}
+	return files
+}
 
 type lockedFile struct {
 	SHA256 string `json:"sha256"`
@@ -123,15 +160,8 @@ func (l *Lock) check() error {
 		if err := id.Validate(); err != nil {
 			return err
 		}
-		if locked.Subset != nil {
-			if err := checkBox(locked.Subset.BBox); err != nil {
-				return err
-			}
-		}
-		if locked.As != nil {
-			if err := export.CheckFormat(locked.As.Format); err != nil {
-				return err
-			}
+		if err := checkOptions(backend.PullOptions{BBox: locked.box(), As: locked.format()}); err != nil {
+			return err
 		}
 		for href := range locked.Files {
 			path, err := localHref(id, href)
@@ -143,8 +173,7 @@ func (l *Lock) check() error {
 	return nil
 }
 
-// write makes the file in scratch, so that the next pull removes what a crash leaves.
-func (l *Lock) write(dir, scratch string) error {
+func (l *Lock) write(dir string) error {
 	l.Format = 1
 	for _, locked := range l.Collections {
 		if locked.Subset != nil {
@@ -158,7 +187,7 @@ func (l *Lock) write(dir, scratch string) error {
 	if err != nil {
 		return err
 	}
-	made, target := filepath.Join(scratch, LockName), filepath.Join(dir, LockName)
+	made, target := filepath.Join(dir, lockScratch, LockName), filepath.Join(dir, LockName)
 	err = bounded.CheckFile(data, target, limits.DocumentBytes, "pull some collections into another folder")
 	if err != nil {
 		return err
@@ -174,6 +203,15 @@ func (l *Lock) write(dir, scratch string) error {
 		return err
 	}
 	return durable.SyncDir(dir)
+}
+
+// lockScratch is the folder in which the lockfile is made, so that what a crash leaves is easily found.
+const lockScratch = partialDir + "/lock"
+
+// clearScratch ignores failures, because what stays does no harm.
+func clearScratch(dir string) {
+	_ = os.RemoveAll(filepath.Join(dir, lockScratch))
+	durable.RemoveEmptyDirs(filepath.Join(dir, partialDir), dir)
 }
 
 // sourcesOf returns a hash of the files of the version that was pulled, whole or in part.

@@ -2,11 +2,13 @@ package pull
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"sync"
 
+	"portolan/internal/base/durable"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/remote/sparse"
 	"portolan/internal/remote/store"
@@ -24,15 +26,29 @@ type parts struct {
 	failure error               // The Parquet reader may report this as a fault of the file's own.
 }
 
-// openParts fetches and checks a table file's tail. scratch is an empty file.
-func openParts(ctx context.Context, remote store.Store, table *versionsfile.Table, scratch *os.File) (*parts, error) {
+// withParts fetches and checks a table file's tail, and then lets read fetch what it needs of the rest.
+func (t transfer) withParts(ctx context.Context, table *versionsfile.Table,
+	read func(io.ReaderAt, *parquetfile.File) error,
+) error {
+	scratch, err := durable.Create(t.scratch())
+	if err != nil {
+		return err
+	}
+	defer os.Remove(scratch.Name())
+	defer scratch.Close()
 	whole := store.File{Key: table.Href, Size: table.Size}
 	tail := store.File{Size: table.TailSize, SHA256: table.TailSHA256}
-	file, err := sparse.Open(ctx, remote, whole, tail, scratch)
+	file, err := sparse.Open(ctx, t.remote, whole, tail, scratch)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &parts{ctx: ctx, file: file, location: remote.Location(table.Href)}, nil
+	p := &parts{ctx: ctx, file: file, location: t.remote.Location(table.Href)}
+	footer, err := parquetfile.Inspect(p, table.Size)
+	if err != nil {
+		return p.explain(err)
+	}
+	p.groups = footer.RowGroups()
+	return p.explain(read(p, footer))
 }
 
 // explain returns the failure to fetch a part, if there was one, and otherwise err.

@@ -3,9 +3,7 @@ package pull
 import (
 	"context"
 	"io"
-	"path/filepath"
 
-	"portolan/internal/base/durable"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/review/canon"
@@ -17,21 +15,24 @@ import (
 // This file takes the features in an area from an incremental asset.
 
 // fromPieces reads the row groups that can hold any from each piece, and passes over the dead rows.
-func (c cutting) fromPieces(ctx context.Context, asset file) (file, int64, error) {
+func (c *cutting) fromPieces(ctx context.Context) error {
+	asset := c.asset
 	primary := columns.Primary(asset.set.Fields)
 	if primary == nil {
-		return file{}, 0, nil
+		return nil
 	}
+	c.made.href = asset.href
 	if c.dryRun {
-		return file{href: c.href, lockedFile: lockedFile{SHA256: "not known"}}, int64(len(asset.set.Pieces)), nil
+		c.made.SHA256, c.hasRows = unknownHash, len(asset.set.Pieces) > 0
+		return nil
 	}
 	stored, err := c.fetchParts(ctx, asset, []rowset.File{asset.set.Dead})
 	if err != nil {
-		return file{}, 0, err
+		return err
 	}
 	within, err := newArea(c.box, primary.Geometry.CRS, asset.set.Edges())
 	if err != nil {
-		return file{}, 0, err
+		return err
 	}
 	rows := func(ctx context.Context, emit func([]canon.Value) error) error {
 		for i, data := range stored.Data() {
@@ -41,20 +42,18 @@ func (c cutting) fromPieces(ctx context.Context, asset file) (file, int64, error
 		}
 		return nil
 	}
-	made := file{href: c.href}
-	count, err := c.writeWithin(ctx, &made, canon.Table(asset.set.Fields, asset.set.Meanings, rows), within)
-	return made, count, err
+	return c.write(ctx, canon.Table(asset.set.Fields, asset.set.Meanings, rows), within)
 }
 
 type unclosed struct{ io.ReaderAt }
 
 func (unclosed) Close() error { return nil }
 
-func (c cutting) readPiece(ctx context.Context, piece rowset.Piece, data dataset.File, within *area,
+func (c *cutting) readPiece(ctx context.Context, piece rowset.Piece, data dataset.File, within *area,
 	emit func([]canon.Value) error,
 ) error {
 	visit := func(_ int64, values []canon.Value) error { return emit(values) }
-	whole := c.partOf(c.href, piece.File)
+	whole := c.partOf(c.asset.href, piece.File)
 	table := &versionsfile.Table{
 		Href: whole.source, SHA256: piece.SHA256, Size: piece.Size, TailSize: piece.Tail.Size, TailSHA256: piece.Tail.SHA256,
 	}
@@ -64,32 +63,20 @@ func (c cutting) readPiece(ctx context.Context, piece rowset.Piece, data dataset
 		}
 		return canon.Read(ctx, data, data.Fields, visit)
 	}
-	scratch, err := durable.Create(filepath.Join(c.partials(), durable.Token()))
-	if err != nil {
-		return err
-	}
-	defer scratch.Close()
-	source, err := openParts(ctx, c.remote, table, scratch)
-	if err != nil {
-		return err
-	}
-	data.Footer, err = parquetfile.Inspect(source, table.Size)
-	if err != nil {
-		return source.explain(err)
-	}
-	source.groups = data.Footer.RowGroups()
-	data.Open = func(context.Context) (dataset.Bytes, int64, error) { return unclosed{source}, table.Size, nil }
-
-	wanted, err := data.LiveRows(ctx)
-	if err != nil {
-		return err
-	}
-	var first uint64
-	for _, group := range source.groups {
-		if !within.mayMeet(group.Box) {
-			wanted.RemoveRange(first, first+uint64(group.Rows))
+	return c.withParts(ctx, table, func(source io.ReaderAt, footer *parquetfile.File) error {
+		data.Footer = footer
+		data.Open = func(context.Context) (dataset.Bytes, int64, error) { return unclosed{source}, table.Size, nil }
+		wanted, err := data.LiveRows(ctx)
+		if err != nil {
+			return err
 		}
-		first += uint64(group.Rows)
-	}
-	return source.explain(canon.Read(ctx, data.Only(wanted), data.Fields, visit))
+		var first uint64
+		for _, group := range footer.RowGroups() {
+			if !within.mayMeet(group.Box) {
+				wanted.RemoveRange(first, first+uint64(group.Rows))
+			}
+			first += uint64(group.Rows)
+		}
+		return canon.Read(ctx, data.Only(wanted), data.Fields, visit)
+	})
 }

@@ -207,3 +207,31 @@ func TestUpgradesThatChangeTheShapeOfTheFolder(t *testing.T) {
 		t.Errorf("other bytes under the same number: got %v", err)
 	}
 }
+
+func TestManyPullsShareTheWritesOfTheLockfile(t *testing.T) {
+	const count = 40
+	remote, dir := t.TempDir(), t.TempDir()
+	p := pull.Puller{Opener: new(store.Opener), Warn: func(string) {}, Progress: func(backend.Progress) {}}
+	into := p.Into(dir)
+	recorded := func() int {
+		lock, err := pull.ReadLock(dir)
+		testenv.Must(t, err)
+		return len(lock.Collections)
+	}
+	states := map[int]bool{}
+	for i := range count {
+		id := fmt.Sprint("c", i)
+		testenv.WriteTree(t, remote, map[string]string{
+			id + "/a.bin": id, id + "/versions.json": index("1.0.0", entry("1.0.0", asset([]byte(id), id+"/a.bin", ""))),
+		})
+		_, err := into.Pull(t.Context(), remote, backend.CollectionID(id), backend.PullOptions{})
+		testenv.Must(t, err)
+		states[recorded()] = true
+	}
+	testenv.Must(t, into.Close())
+	testenv.Equal(t, "collections in the lockfile", recorded(), count)
+	testenv.Equal(t, "files", len(testenv.Tree(t, dir)), count+1)
+	if len(states) > count/2 {
+		t.Errorf("the lockfile was written %d times", len(states))
+	}
+}

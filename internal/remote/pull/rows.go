@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"portolan/internal/base/digest"
-	"portolan/internal/base/durable"
-	"portolan/internal/base/layout"
-	"portolan/internal/base/parallel"
 	"portolan/internal/format/columns"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/canon"
@@ -21,8 +17,8 @@ import (
 	"portolan/internal/site/versionsfile"
 )
 
-// This file brings an incremental asset up to date. It takes the rows that the local file has already,
-// downloads the steps from there, and proves the file that it writes against the version's digest.
+// This file finds out what the output folder has of an incremental asset, so that only the steps from there
+// need be downloaded.
 
 // localRows is a file from an earlier pull that has the rows which that published.
 type localRows struct {
@@ -65,7 +61,8 @@ func checkSet(set *rowset.Described) (err error) {
 // at its place, or the only one that the last pull had under another name.
 func (t transfer) findLocal(ctx context.Context, wanted file, previous Locked) (*localRows, error) {
 	href := wanted.href
-	if others := previous.incremental(); len(others) == 1 && previous.Files[href].Rows == "" {
+	others := previous.incremental()
+	if len(others) == 1 && previous.Files[href].Rows == "" {
 		href = others[0]
 	}
 	path, err := t.dir.Path(href)
@@ -150,112 +147,4 @@ func (f file) cost() int64 {
 		return f.set.Size()
 	}
 	return f.Size
-}
-
-// assemble leaves an incremental asset as a finished download, and fills in the hash of its bytes.
-func (t transfer) assemble(ctx context.Context, f *file) error {
-	path := filepath.Join(t.partials(), durable.Token())
-	err := rowset.ErrUnproved
-	if f.route != nil {
-		err = t.follow(ctx, *f, path)
-	}
-	// A route only saves bytes, so whatever is wrong with it, the pieces may still be sound.
-	if err != nil && ctx.Err() == nil {
-		path = filepath.Join(t.partials(), durable.Token())
-		err = t.takeWhole(ctx, *f, path)
-	}
-	if errors.Is(err, rowset.ErrUnproved) {
-		return fmt.Errorf("%s was put together from %s, but %w; no file was changed, so tell its publisher",
-			f.href, t.address, err)
-	} else if err != nil {
-		return err
-	}
-	return t.finish(ctx, f, path)
-}
-
-// partOf returns the download of one of a set's files.
-func (t transfer) partOf(asset string, part rowset.File) file {
-	source := layout.TableFolder(t.doc.MetadataHref) + "/" + part.Key
-	return file{href: asset, source: source, lockedFile: lockedFile{SHA256: part.SHA256, Size: part.Size}}
-}
-
-// fetchParts downloads some files of an asset's set, and returns the set as it can then be read.
-func (t transfer) fetchParts(ctx context.Context, f file, parts []rowset.File) (*rowset.Stored, error) {
-	var downloads []file
-	for _, part := range parts {
-		download := t.partOf(f.href, part)
-		if part.Key != "" && !slices.ContainsFunc(downloads, func(d file) bool { return d.SHA256 == part.SHA256 }) {
-			downloads = append(downloads, download)
-		}
-	}
-	open := func(_ context.Context, part rowset.File) (dataset.Bytes, error) {
-		return os.Open(t.partial(t.partOf(f.href, part)))
-	}
-	stored := &rowset.Stored{Described: *f.set, Asset: f.href, Open: open}
-	return stored, parallel.Each(ctx, filesAtOnce, downloads, t.fetch)
-}
-
-// fetchSet is fetchParts for all that is needed to read an asset's rows.
-func (t transfer) fetchSet(ctx context.Context, f file) (*rowset.Stored, error) {
-	parts := []rowset.File{f.set.Dead}
-	for _, piece := range f.set.Pieces {
-		parts = append(parts, piece.File)
-	}
-	return t.fetchParts(ctx, f, parts)
-}
-
-func (t transfer) takeWhole(ctx context.Context, f file, path string) error {
-	stored, err := t.fetchSet(ctx, f)
-	if err != nil {
-		return err
-	}
-	return stored.WriteProved(ctx, path, stored.Data(), f.Rows)
-}
-
-// follow writes the rows of the local file and those that the route brings, less those that it takes.
-func (t transfer) follow(ctx context.Context, f file, path string) error {
-	stored, err := t.fetchParts(ctx, f, f.route.files())
-	if err != nil {
-		return err
-	}
-	var have, lose []rowset.Hashes
-	sources := []dataset.File{f.route.local.File}
-	for _, piece := range f.route.brings {
-		source, err := rowset.Local(ctx, t.partial(t.partOf(f.href, piece)))
-		if err != nil {
-			return err
-		}
-		if !f.set.CoveredBy(source.Fields) {
-			return rowset.ErrUnproved
-		}
-		sources = append(sources, source)
-	}
-	for _, source := range sources {
-		hashes, err := rowset.Hash(ctx, source, nil, filepath.Join(t.partials(), durable.Token()))
-		if err != nil {
-			return err
-		}
-		have = append(have, hashes)
-	}
-	for _, piece := range f.route.takes {
-		source, err := rowset.Local(ctx, t.partial(t.partOf(f.href, piece)))
-		if err != nil {
-			return err
-		}
-		hashes, err := rowset.Hash(ctx, source, nil, filepath.Join(t.partials(), durable.Token()))
-		if err != nil {
-			return err
-		}
-		lose = append(lose, hashes)
-	}
-	for _, step := range f.route.forward {
-		if step.GoneRows > 0 {
-			lose = append(lose, stored.Open.Hashes(step.Gone, step.GoneRows))
-		}
-	}
-	left, err := rowset.Match(ctx, lose, have, t.partials())
-	if err != nil {
-		return err
-	}
-	return stored.WriteProved(ctx, path, left.Added.Of(sources), f.Rows)
 }

@@ -7,15 +7,13 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/parallel"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/geoparquet"
 	"portolan/internal/format/ingest"
@@ -39,136 +37,101 @@ func (t transfer) subset(
 	if err := t.checkAvailable(entry, assets); err != nil {
 		return nil, err
 	}
-	made := make([]file, len(assets))
-	rows := make([]int64, len(assets))
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
+	cuts := make([]*cutting, len(assets))
 	for i, asset := range assets {
-		group.Go(func() error {
-			var err error
-			made[i], rows[i], err = t.cut(groupCtx, asset, box, dryRun)
-			if err != nil && groupCtx.Err() == nil {
-				return fmt.Errorf("%s: %w", asset.href, err)
-			}
-			return err
-		})
+		cuts[i] = &cutting{transfer: t, asset: asset, box: box, dryRun: dryRun}
 	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Each(ctx, filesAtOnce, cuts, func(ctx context.Context, c *cutting) error {
+		err := c.cut(ctx)
+		if err != nil && ctx.Err() == nil {
+			return fmt.Errorf("%s: %w", c.asset.href, err)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	first := slices.IndexFunc(made, func(f file) bool { return f.href != "" })
-	if first < 0 {
+	cuts = slices.DeleteFunc(cuts, func(c *cutting) bool { return c.made.href == "" })
+	if len(cuts) == 0 {
 		return nil, fault.Errorf(ErrNoFeatures,
 			"%s %s has no features to choose from; pull it without --bbox", t.id, entry.Version)
 	}
 	var files []file
-	for i, f := range made {
-		if rows[i] > 0 {
-			files = append(files, f)
+	for _, c := range cuts {
+		if c.hasRows {
+			files = append(files, c.made)
 		}
 	}
 	if files == nil {
 		// One empty file still gives the columns.
-		files = []file{made[first]}
+		files = []file{cuts[0].made}
 		t.Warn(fmt.Sprintf("%s has no features in that box, which is west, south, east and north", t.id))
 	}
 	return files, checkDistinct(files)
 }
 
-// inPlace returns the files of the last pull, or nil if one is missing or edited.
-func (t transfer) inPlace(ctx context.Context, previous Locked) (files []file) {
-	for href, f := range previous.Files {
-		same, err := digest.Matches(ctx, t.dir.Join(href), f.SHA256, f.Size)
-		if err != nil || !same {
-			return nil
-		}
-		files = append(files, file{href: href, lockedFile: f})
-	}
-	return files
+// cutting takes the features in a box from one asset.
+type cutting struct {
+	transfer
+	asset  file
+	box    backend.BBox
+	dryRun bool
+
+	made    file // It stays zero if the asset has no geometry.
+	hasRows bool // In a dry run, it says that there may be some.
 }
 
-// cut writes one asset's features in a box. The file is zero if the asset has no geometry.
-// A dry run counts the row groups that it would fetch, in place of rows.
-func (t transfer) cut(ctx context.Context, asset file, box backend.BBox, dryRun bool) (file, int64, error) {
-	c := cutting{transfer: t, href: asset.href, box: box, dryRun: dryRun}
-	if asset.set != nil {
-		return c.fromPieces(ctx, asset)
-	}
-	whole := asset.rowsFile()
+func (c *cutting) cut(ctx context.Context) error {
+	whole := c.asset.rowsFile()
 	switch {
-	case dryRun:
-		// It delivers nothing, so the footer need not be checked.
-		return c.from(ctx, store.ReaderAt(ctx, t.remote, whole.source), whole.Size)
-	case asset.table != nil && asset.table.TailSize > 0:
-		return c.fromParts(ctx, asset.table)
+	case c.asset.set != nil:
+		return c.fromPieces(ctx)
+	case c.dryRun: // It delivers nothing, so the footer need not be checked.
+		return c.from(ctx, store.ReaderAt(ctx, c.remote, whole.source), whole.Size)
+	case c.asset.table != nil && c.asset.table.TailSize > 0:
+		return c.withParts(ctx, c.asset.table, func(source io.ReaderAt, footer *parquetfile.File) error {
+			return c.take(ctx, source, footer)
+		})
 	}
 	return c.fromWhole(ctx, whole)
 }
 
-// cutting is one call of cut.
-type cutting struct {
-	transfer
-	href   string
-	box    backend.BBox
-	dryRun bool
-}
-
 // fromWhole downloads all of a file, which is the only way to check one that has no block sums.
-func (c cutting) fromWhole(ctx context.Context, whole file) (file, int64, error) {
+func (c *cutting) fromWhole(ctx context.Context, whole file) error {
 	if err := c.fetch(ctx, whole); err != nil {
-		return file{}, 0, err
+		return err
 	}
 	// The subset may turn out to have the same bytes, and so to need the download's name.
-	path := filepath.Join(c.partials(), durable.Token())
+	path := c.scratch()
 	if err := durable.Rename(c.partial(whole), path); err != nil {
-		return file{}, 0, err
+		return err
 	}
 	defer os.Remove(path)
 	download, err := os.Open(path)
 	if err != nil {
-		return file{}, 0, err
+		return err
 	}
 	defer download.Close()
 	return c.from(ctx, download, whole.Size)
 }
 
-func (c cutting) fromParts(ctx context.Context, table *versionsfile.Table) (file, int64, error) {
-	scratch, err := durable.Create(filepath.Join(c.partials(), durable.Token()))
-	if err != nil {
-		return file{}, 0, err
-	}
-	defer scratch.Close()
-	source, err := openParts(ctx, c.remote, table, scratch)
-	if err != nil {
-		return file{}, 0, err
-	}
-	footer, err := parquetfile.Inspect(source, table.Size)
-	if err != nil {
-		return file{}, 0, source.explain(err)
-	}
-	source.groups = footer.RowGroups()
-	made, rows, err := c.take(ctx, source, footer)
-	return made, rows, source.explain(err)
-}
-
-func (c cutting) from(ctx context.Context, source io.ReaderAt, size int64) (file, int64, error) {
+func (c *cutting) from(ctx context.Context, source io.ReaderAt, size int64) error {
 	footer, err := parquetfile.Inspect(source, size)
 	if err != nil {
-		return file{}, 0, err
+		return err
 	}
 	return c.take(ctx, source, footer)
 }
 
 // take writes the features in the box, from a file whose footer has been read.
-func (c cutting) take(ctx context.Context, source io.ReaderAt, footer *parquetfile.File) (file, int64, error) {
-	if columns.Primary(footer.Fields) == nil {
-		return file{}, 0, nil
-	}
+func (c *cutting) take(ctx context.Context, source io.ReaderAt, footer *parquetfile.File) error {
 	primary := columns.Primary(footer.Fields)
-	system := primary.Geometry.CRS
-	within, err := newArea(c.box, system, footer.Edges(primary.Name))
+	if primary == nil {
+		return nil
+	}
+	within, err := newArea(c.box, primary.Geometry.CRS, footer.Edges(primary.Name))
 	if err != nil {
-		return file{}, 0, err
+		return err
 	}
 	chosen := []int{}
 	for g, group := range footer.RowGroups() {
@@ -176,19 +139,19 @@ func (c cutting) take(ctx context.Context, source io.ReaderAt, footer *parquetfi
 			chosen = append(chosen, g)
 		}
 	}
-	made := file{href: c.href}
-	if !ingest.NamedParquet(made.href) {
-		made.href += ".parquet"
+	c.made.href = c.asset.href
+	if !ingest.NamedParquet(c.made.href) {
+		c.made.href += ".parquet"
 	}
 	if c.dryRun {
-		made.SHA256 = "not known"
-		return made, int64(len(chosen)), nil
+		c.made.SHA256, c.hasRows = unknownHash, len(chosen) > 0
+		return nil
 	}
-	rows, err := c.writeWithin(ctx, &made, footer.Records(source, parquetfile.Reading{Groups: chosen}), within)
-	return made, rows, err
+	return c.write(ctx, footer.Records(source, parquetfile.Reading{Groups: chosen}), within)
 }
 
-func (t transfer) writeWithin(ctx context.Context, made *file, table *records.Table, within *area) (int64, error) {
+// write leaves the rows of a table that are in an area as a finished download.
+func (c *cutting) write(ctx context.Context, table *records.Table, within *area) error {
 	read, geometry := table.Read, table.FirstLeaf(table.Primary)
 	table.Read = func(ctx context.Context, emit func([]byte) error) error {
 		return read(ctx, func(record []byte) error {
@@ -203,25 +166,25 @@ func (t transfer) writeWithin(ctx context.Context, made *file, table *records.Ta
 			return emit(record)
 		})
 	}
-	out, err := durable.Create(filepath.Join(t.partials(), durable.Token()))
+	out, err := durable.Create(c.scratch())
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer out.Close()
 	hash := sha256.New()
 	written, err := geoparquet.Write(ctx, io.MultiWriter(out, hash), table, geoparquet.Options{})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	made.SHA256 = digest.Hex(hash)
-	made.Size, err = out.Seek(0, io.SeekCurrent)
+	c.made.SHA256, c.hasRows = digest.Hex(hash), written.Rows > 0
+	c.made.Size, err = out.Seek(0, io.SeekCurrent)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if err := out.Close(); err != nil {
-		return 0, err
+		return err
 	}
-	return written.Rows, durable.Rename(out.Name(), t.partial(*made))
+	return durable.Rename(out.Name(), c.partial(c.made))
 }
 
 // checkDistinct refuses two assets, such as a.csv and a.csv.parquet, that would share a file.

@@ -72,11 +72,8 @@ func (p *Puller) Targets(ctx context.Context, r Request) ([]Target, error) {
 		recorded := lock.Collections[t.Collection]
 		t.BBox, t.As = r.BBox, r.As
 		namedWithRemote := t.Named && remote != ""
-		if r.BBox == nil && recorded.Subset != nil && !r.Locked && !namedWithRemote {
-			t.BBox = &recorded.Subset.BBox
-		}
-		if r.As == "" && recorded.As != nil && !r.Locked && !namedWithRemote {
-			t.As = recorded.As.Format
+		if !r.Locked && !namedWithRemote {
+			t.BBox, t.As = cmp.Or(r.BBox, recorded.box()), cmp.Or(r.As, recorded.format())
 		}
 		t.Remote = cmp.Or(remote, recorded.URL, r.DefaultRemote)
 		if t.Remote == "" {

@@ -16,6 +16,8 @@ type PutOptions struct {
 	Through store.Store // This is the remote's root. In a dry run it only notes what is written.
 	Force   bool        // The root's settings are written even if it is another catalog's.
 	DryRun  bool
+
+	Packed bool // The table's metadata is compressed there.
 }
 
 // Put uploads a collection's settings, and its share of the root's.
@@ -28,7 +30,17 @@ func (r Sides) Put(ctx context.Context, id backend.CollectionID, opts PutOptions
 	if err != nil && !errors.Is(err, backend.ErrDamaged) {
 		return err
 	}
-	theirs = cmp.Or(theirs, new(settings))
+	if opts.Packed {
+		ours.Format = settingsFormat
+	}
+	if theirs == nil {
+		theirs = &settings{new: true}
+	}
+	if !opts.Force && !opts.DryRun {
+		if err := r.keepLateDescriptions(id, ours, theirs); err != nil {
+			return err
+		}
+	}
 	var sent []backend.CollectionID
 	for _, scope := range []backend.CollectionID{"", id} {
 		g, err := r.gateSides(scope, *theirs.gatesOf(scope))
@@ -58,13 +70,29 @@ func (r Sides) Put(ctx context.Context, id backend.CollectionID, opts PutOptions
 	return nil
 }
 
+// keepLateDescriptions puts in ours each description that a colleague has changed since this upload took in their
+// edits. To write over it would look like an edit, which the colleague would take in. The next upload merges it.
+func (r Sides) keepLateDescriptions(id backend.CollectionID, ours, theirs *settings) error {
+	agreed, err := r.readAgreed(id)
+	if err != nil {
+		return err
+	}
+	for _, dir := range layout.Folders(string(id)) {
+		edit, known := r.editOf(dir, ours, theirs)
+		if known && edit.Remote != edit.Local && edit.Remote != agreed.of(edit) {
+			ours.Metadata[dir] = edit.Remote
+		}
+	}
+	return nil
+}
+
 // putRoot adds a collection's share to the root's settings, which may be nil.
 func (r Sides) putRoot(ctx context.Context, id backend.CollectionID, ours, old *settings, opts PutOptions) error {
 	guest, err := r.IsGuest(ctx)
 	if err != nil || (guest && !opts.Force) {
 		return err
 	}
-	root := &settings{Format: settingsFormat, CatalogGates: ours.CatalogGates, Metadata: map[string]string{}}
+	root := &settings{Format: plainFormat, CatalogGates: ours.CatalogGates, Metadata: map[string]string{}}
 	if old != nil {
 		maps.Copy(root.Metadata, old.Metadata)
 	}

@@ -18,7 +18,13 @@ import (
 const (
 	settingsKey    = layout.IcebergDir + "/settings.json" // This is in a collection's folder.
 	rootKey        = ".portolan-settings.json"            // This has the newest of what all collections share.
-	settingsFormat = 1
+)
+
+// These are the formats of those files. The second has the same fields, and marks a collection whose table earlier
+// releases cannot read, so that they say so before they change anything.
+const (
+	plainFormat    = 1
+	settingsFormat = 2
 )
 
 // settings are what a clone needs beyond the table. They are listed one by one, so
@@ -51,7 +57,7 @@ func foldersAbove(id backend.CollectionID) []string {
 }
 
 func (r Sides) ourSettings(id backend.CollectionID) (s *settings, err error) {
-	s = &settings{Format: settingsFormat, PublicURL: r.PublicURL, CurrentFiles: r.CurrentFiles}
+	s = &settings{Format: plainFormat, PublicURL: r.PublicURL, CurrentFiles: r.CurrentFiles}
 	s.Metadata, err = about.Export(r.Config.Root, id)
 	return s, err
 }
@@ -124,17 +130,20 @@ func (r Sides) settingsEdits(id backend.CollectionID, theirs *settings) (edits [
 		edits = r.configEdits(theirs)
 	}
 	for _, dir := range layout.Folders(string(id)) {
-		shared := false
-		if theirs.root != nil {
-			_, shared = theirs.root.Metadata[dir]
-		}
-		if shared || !theirs.new {
-			edit := r.descriptionEdit(dir, ours.Metadata[dir], theirs.Metadata[dir])
-			edit.Shared = shared
+		if edit, known := r.editOf(dir, ours, theirs); known {
 			edits = append(edits, edit)
 		}
 	}
 	return edits, nil
+}
+
+// editOf returns the edit of a folder's description, unless the remote's settings say nothing of that.
+func (r Sides) editOf(dir string, ours, theirs *settings) (edit site.Edit, ok bool) {
+	edit = r.descriptionEdit(dir, ours.Metadata[dir], theirs.Metadata[dir])
+	if theirs.root != nil {
+		_, edit.Shared = theirs.root.Metadata[dir]
+	}
+	return edit, edit.Shared || !theirs.new
 }
 
 // configEdits returns the edits of the settings in the config file that travel with a collection.

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// mostTailBytes bounds what is held in memory on a remote's word. No footer comes near it.
-	mostTailBytes = 1 << 30
+	// MostTailBytes bounds what is held in memory on a remote's word. No footer comes near it.
+	MostTailBytes = 1 << 30
 	// mostAhead is the most that is fetched beyond what was asked for.
 	mostAhead = 8 << 20
 )
@@ -43,7 +43,7 @@ type File struct {
 // hash of that. scratch is an empty file, which the caller closes afterwards.
 func Open(ctx context.Context, from store.Store, file, tail store.File, scratch *os.File) (*File, error) {
 	f := &File{from: from, key: file.Key, tailAt: file.Size - tail.Size, copy: scratch, have: map[int64]bool{}}
-	if tail.Size <= 0 || tail.Size > mostTailBytes || f.tailAt <= 0 {
+	if tail.Size <= 0 || tail.Size > MostTailBytes || f.tailAt <= 0 {
 		return nil, f.damaged(blocksum.ErrMismatch)
 	}
 	body, err := from.Open(ctx, f.key, f.tailAt, tail.Size)

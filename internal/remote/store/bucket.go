@@ -189,11 +189,14 @@ func (b *bucket) List(ctx context.Context, dir string) (map[string]int64, error)
 	sizes := map[string]int64{}
 	ctx, alive, cancel := watch(ctx, patience)
 	defer cancel()
-	for objects := b.blob.List(&blob.ListOptions{Prefix: strings.TrimPrefix(dir+"/", "/")}); ; alive() {
+	objects := b.blob.List(&blob.ListOptions{Prefix: strings.TrimPrefix(dir+"/", "/")})
+	for {
+		alive()
 		object, err := objects.Next(ctx)
 		if err == io.EOF { //nolint:errorlint // A cut connection wraps the same error.
 			return b.withoutFolders(sizes), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, b.explain(ctx, dir, err)
 		}
 		// A console or Hadoop makes an object "name/" for a folder, which is left out.

@@ -3,10 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"io"
-	"io/fs"
 
-	"portolan/internal/base/bounded"
 	"portolan/internal/base/durable"
 )
 
@@ -61,32 +58,4 @@ func writeProbe(ctx context.Context, s Store, key, text, expect string) error {
 		return err
 	}
 	return refusal
-}
-
-// revised is the content of an object, with the revision that the server sent with it.
-type revised struct {
-	io.ReadCloser
-	revision string
-}
-
-func revisionOf(r io.Reader) string {
-	content, _ := r.(revised)
-	return content.revision
-}
-
-// ReadAtOnce is ReadRevision in one request, where the store sends the revision with the object.
-func ReadAtOnce(ctx context.Context, s Store, key string) (data []byte, revision string, err error) {
-	r, err := s.Open(ctx, key, 0, -1)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", nil
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	defer r.Close()
-	if revisionOf(r) == "" {
-		return ReadRevision(ctx, s, key)
-	}
-	data, err = bounded.Read(r, s.Location(key))
-	return data, revisionOf(r), err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +31,8 @@ const FolderLock = ".portolan-lock"
 func (f Folder) Path(key string) (string, error) {
 	if err := location.CheckNames(key); err != nil {
 		return "", err
-	} else if !ValidKey(key) || !filepath.IsLocal(filepath.FromSlash(key)) {
+	}
+	if !ValidKey(key) || !filepath.IsLocal(filepath.FromSlash(key)) {
 		return "", errKey(key)
 	}
 	return f.Join(key), nil
@@ -62,7 +64,7 @@ func (f Folder) Open(_ context.Context, key string, offset, length int64) (io.Re
 		return file, nil
 	}
 	if length < 0 {
-		length = 1<<63 - 1 - offset
+		length = math.MaxInt64 - offset
 	}
 	return readCloser{io.NewSectionReader(file, offset, length), file}, nil
 }
@@ -109,7 +111,8 @@ func (f Folder) Put(ctx context.Context, key string, body io.Reader, opts PutOpt
 	if _, inMemory := body.(*bytes.Reader); !inMemory || ctx.Err() != nil { // That one is written in one call.
 		body = cancellable{ctx, body}
 	}
-	if _, err := io.Copy(pending.File, body); err != nil {
+	_, err = io.Copy(pending.File, body)
+	if err != nil {
 		return err
 	}
 	if err := pending.Finish(); err != nil {

@@ -81,7 +81,8 @@ func (w *web) Open(ctx context.Context, key string, offset, length int64) (io.Re
 	} else {
 		noteWhole(ctx)
 	}
-	if _, err := io.CopyN(io.Discard, response.Body, offset-start); err != nil || start > offset {
+	_, err = io.CopyN(io.Discard, response.Body, offset-start)
+	if err != nil || start > offset {
 		_ = response.Body.Close()
 		wrong := &failure{location: w.Location(key), cause: "it did not send the bytes that were asked for"}
 		return nil, stopped(ctx, w.Location(key), wrong)
@@ -97,7 +98,31 @@ func (w *web) Stat(ctx context.Context, key string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	return Info{Size: response.ContentLength, Revision: response.Header.Get("ETag")}, response.Body.Close()
+	_ = response.Body.Close() // It has no content.
+	info := Info{Size: response.ContentLength, Revision: response.Header.Get("ETag")}
+	if info.Size < 0 {
+		info.Size, err = w.measure(ctx, key)
+	}
+	return info, err
+}
+
+// measure finds the size of an object whose server does not state it, as some do not for what they compress.
+func (w *web) measure(ctx context.Context, key string) (int64, error) {
+	response, err := w.do(ctx, http.MethodGet, key, http.Header{"Range": {"bytes=0-0"}})
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	var size int64
+	if response.StatusCode == http.StatusPartialContent {
+		_, err = fmt.Sscanf(response.Header.Get("Content-Range"), "bytes 0-0/%d", &size)
+	} else {
+		size, err = io.Copy(io.Discard, response.Body)
+	}
+	if err != nil {
+		return 0, stopped(ctx, w.Location(key), &failure{location: w.Location(key), cause: "it did not say how long it is"})
+	}
+	return size, nil
 }
 
 func (w *web) readOnly() error {
@@ -108,3 +133,25 @@ func (w *web) readOnly() error {
 func (w *web) Put(context.Context, string, io.Reader, PutOptions) error { return w.readOnly() }
 func (w *web) Delete(context.Context, string) error                     { return w.readOnly() }
 func (w *web) List(context.Context, string) (map[string]int64, error)   { return nil, w.readOnly() }
+
+// wholeKey marks the context value in which a web server's answer to a range is noted.
+type wholeKey struct{}
+
+// ServesRanges reports whether a part of an object can be read without all that comes before it.
+// Simple web servers answer every request with the whole object.
+func ServesRanges(ctx context.Context, s Store, key string) (bool, error) {
+	var whole bool
+	body, err := s.Open(context.WithValue(ctx, wholeKey{}, &whole), key, 0, 1)
+	if err != nil {
+		return false, err
+	}
+	return !whole, body.Close()
+}
+
+// noteWhole tells ServesRanges that a server has ignored a range.
+func noteWhole(ctx context.Context) {
+	whole, asked := ctx.Value(wholeKey{}).(*bool)
+	if asked {
+		*whole = true
+	}
+}

@@ -48,3 +48,14 @@ func TestACutRangeCarriesOnAndACutDocumentStartsAgain(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Equal(t, "document", string(data), text)
 }
+
+func TestAServerThatStatesNoLengthStillGivesASize(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		_, _ = io.WriteString(w, "abc")
+	}))
+	defer server.Close()
+	info, err := open(t, server.URL, new(store.Opener)).Stat(t.Context(), "a")
+	testenv.Must(t, err)
+	testenv.Equal(t, "size", info.Size, int64(3))
+}

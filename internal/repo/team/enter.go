@@ -4,22 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"portolan/backend"
 	"portolan/internal/base/address"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/repo"
-	"portolan/internal/site/tree"
 )
 
 // This file makes a catalog a member.
@@ -35,9 +31,7 @@ const (
 	Remained Entry = "member"
 )
 
-// claimKey is the file that decides, among those who start at once, whose team an address gets.
-const claimKey = "portolan-team.json"
-
+// claim is the content of the file workspace.TeamClaim.
 type claim struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
@@ -77,7 +71,8 @@ func Consider(settings *config.Config, text string, opts backend.Options) (*Cand
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.inTeam.Checked(config.Remote); err != nil {
+	_, err = c.inTeam.Checked(config.Remote)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -149,81 +144,23 @@ func (c *Candidate) followDrive(agreed values) error {
 
 func (c *Candidate) files() store.Store { return c.team.Main.Mount.Store }
 
-func (c *Candidate) checkConditional(ctx context.Context) error {
-	medium, err := packs.Bucket(ctx, c.At, c.settings.Iceberg())
-	if err != nil {
-		return err
-	}
-	defer medium.Close()
-	if err := medium.Prepare(ctx); err != nil {
-		return fmt.Errorf("the team's address cannot be used: %w", err)
-	}
-	return nil
-}
-
-// checkAbove refuses an address in the folders of a catalog, a remote or another team.
-// The credentials may well not reach above the address, so a folder that cannot be read passes.
-func (c *Candidate) checkAbove(ctx context.Context) error {
-	start, err := config.FollowLinks(c.At)
-	if err != nil {
-		return err
-	}
-	for at, more := start, true; more; at, more = at.Parent() {
-		above, err := c.team.Main.Warehouse.Open(ctx, at)
-		if err != nil {
-			return err
-		}
-		has := func(key string) bool {
-			_, err := above.Stat(ctx, key)
-			return err == nil
-		}
-		switch {
-		case at.String() != start.String() && (has(claimKey) || has(layout.Config)):
-			return fault.Errorf(backend.ErrInvalid,
-				"%s is inside %s, which is another team's or a catalog's; choose a folder or a prefix of its own", c.At, at)
-		case has(tree.RemoteTracker) || (has(layout.Catalog) && !has(layout.Config)):
-			return fault.Errorf(backend.ErrInvalid,
-				"%s is a catalog's remote, so a team at %s would be public; choose a private folder or bucket", at, c.At)
-		}
-	}
-	return nil
-}
-
-// checkUnused refuses an address that belongs to something else, and one whose warehouse is not a team's.
-func (c *Candidate) checkUnused(ctx context.Context) error {
-	if err := c.checkAbove(ctx); err != nil {
-		return err
-	}
-	files, err := c.files().List(ctx, workspace.TeamWarehouse)
-	if err != nil {
-		return err
-	}
-	_, notCatalog := c.files().Stat(ctx, layout.Config)
-	// The claim is read last, because a colleague writes it first.
-	claimed, err := store.ReadOptional(ctx, c.files(), claimKey)
-	if err == nil && claimed == nil && (len(files) > 0 || notCatalog == nil) {
-		return fault.Errorf(backend.ErrConflict,
-			"%s has a catalog or a warehouse that is no team's; choose an empty folder or prefix", c.At)
-	}
-	return err
-}
-
 // claim returns the address's claim, which is a new one unless it had one.
 func (c *Candidate) claim(ctx context.Context, mover string) (held claim, err error) {
 	data, err := json.Marshal(claim{Format: repo.TeamFormat, ID: durable.Token(), Mover: mover})
 	if err != nil {
 		return held, err
 	}
-	err = store.Write(ctx, c.files(), claimKey, data, store.PutOptions{ContentType: mediatype.JSON, Expect: new("")})
+	err = store.Write(ctx, c.files(), workspace.TeamClaim, data, store.PutOptions{ContentType: mediatype.JSON, Expect: new("")})
 	if errors.Is(err, store.ErrChanged) {
-		data, err = store.Read(ctx, c.files(), claimKey)
+		data, err = store.Read(ctx, c.files(), workspace.TeamClaim)
 	}
 	if err != nil {
 		return held, err
 	}
 	if json.Unmarshal(data, &held) != nil || held.ID == "" || held.Format > repo.TeamFormat {
 		return held, fault.Errorf(backend.ErrConflict,
-			"%s is damaged or in a newer format; upgrade portolan, or choose another address", c.files().Location(claimKey))
+			"%s is damaged or in a newer format; upgrade portolan, or choose another address",
+			c.files().Location(workspace.TeamClaim))
 	}
 	return held, nil
 }

@@ -34,14 +34,15 @@ func hasHistory(ctx context.Context, settings *config.Config, opts backend.Optio
 	if settings.Get(config.Backend) != repo.Name {
 		return hasTables(ctx, folder, settings.Iceberg())
 	}
-	if has, err := hasTables(ctx, folder, nil); err != nil || has {
+	has, err := hasTables(ctx, folder, nil)
+	if err != nil || has {
 		return has, err
 	}
 	r, err := repo.Connect(ctx, settings, opts)
 	if err != nil {
 		return false, err
 	}
-	has, err := hasCommits(ctx, r.Graph)
+	has, err = hasCommits(ctx, r.Graph)
 	return has, errors.Join(err, r.Close())
 }
 

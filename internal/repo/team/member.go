@@ -15,6 +15,7 @@ import (
 	"portolan/internal/graph"
 	"portolan/internal/graph/kv"
 	"portolan/internal/repo"
+	"portolan/internal/site/catalogs"
 )
 
 // pause is how long a running process relies on its last look at the team.
@@ -163,8 +164,12 @@ func (m *Member) followPages(ctx context.Context) error {
 	if m.dryRun {
 		return err
 	}
-	for _, id := range ids {
+	follow := func(ctx context.Context, id backend.CollectionID) error {
 		err = errors.Join(err, derive.FollowColleagues(ctx, m.Main, id))
+		return nil
 	}
-	return err
+	listing := catalogs.Each(ctx, ids, follow, func(ctx context.Context, id backend.CollectionID) error {
+		return m.Main.Hooks.Exclusively(ctx, id, func() error { return derive.Refresh(ctx, m.Main, id) })
+	})
+	return errors.Join(err, listing)
 }

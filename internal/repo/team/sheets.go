@@ -54,7 +54,6 @@ func sheetsOf(f *workspace.Folder, theirs map[string]values, was values) ([]shee
 	if f.Config.TeamAddress() == "" { // All that a lost file lacks would pass for removed.
 		return nil, fault.Errorf(backend.ErrDamaged, "%s no longer names the team", f.Path(layout.Config))
 	}
-	declaring := f.Config.Declaring()
 	_, mistake := f.Config.Declared("") // It may hide any collection's section.
 	scopes := map[string]bool{"": true}
 	for scope := range theirs {
@@ -65,8 +64,9 @@ func sheetsOf(f *workspace.Folder, theirs map[string]values, was values) ([]shee
 			scopes[folder] = true
 		}
 	}
-	for _, id := range declaring {
-		scopes[string(id)] = true
+	declaring := map[backend.CollectionID]bool{"": true}
+	for _, id := range f.Config.Declaring() {
+		scopes[string(id)], declaring[id] = true, true
 	}
 
 	settings := settingsSheet(f, theirs[""], was)
@@ -80,7 +80,7 @@ func sheetsOf(f *workspace.Folder, theirs map[string]values, was values) ([]shee
 	}
 	for _, scope := range slices.Sorted(maps.Keys(scopes)) {
 		id := backend.CollectionID(scope)
-		sheets = append(sheets, rulesSheet(f.Config, id, id == "" || mistake != nil || slices.Contains(declaring, id)),
+		sheets = append(sheets, rulesSheet(f.Config, id, declaring[id] || mistake != nil),
 			descriptionSheet(f, id), recordsSheet(f, id))
 		if remote != nil {
 			sheets = append(sheets, agreementSheet(remote, address, id))

@@ -2,6 +2,7 @@ package served
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"portolan/backend"
@@ -127,44 +128,47 @@ func (l *flatLine) Commit(ctx context.Context, _ graph.Meta, writer admit.Writer
 	var changes []graph.Change
 	var released []backend.CollectionID
 	for _, op := range operations {
-		from, err := l.Content(ctx, op.Key)
+		change, releases, err := l.judge(ctx, op, writer)
 		if err != nil {
 			return err
 		}
-		change := graph.Change{Key: op.Key, From: from, To: op.Content}
-		if op.Action == graph.Unchanged {
-			change.To = from
-		}
-		if err := l.checkNamespaces(ctx, change); err != nil {
-			return err
-		}
-		id, ours := tables.CollectionAt(op.Key)
-		if ours && op.Action != graph.Unchanged && (from.Is(graph.Table) || change.To.Is(graph.Table)) {
-			a, err := l.admit(ctx, change, writer)
-			if err != nil {
-				return err
-			}
-			if a.Released {
-				released = append(released, id)
-			}
+		if releases {
+			id, _ := tables.CollectionAt(op.Key)
+			released = append(released, id)
 		}
 		changes = append(changes, change)
 	}
-	err := l.directory.Apply(ctx, changes)
-	if err != nil {
+	if err := l.directory.Apply(ctx, changes); err != nil {
 		return err
 	}
+	var failures error // One that cannot be announced does not hold up the others.
 	for _, id := range released {
-		batch := backend.Batch{Collection: id}
-		h, err := l.ws.Load(ctx, id)
-		if err == nil { // PostAdd reads the collection again, and reports a failure.
-			batch.Version = h.Number()
-		}
-		if err := announce.PostAdd(ctx, l.ws, batch); err != nil {
-			return err
-		}
+		failures = errors.Join(failures, announce.Current(ctx, l.ws, id))
 	}
-	return nil
+	return failures
+}
+
+// judge returns the change that an operation makes, if that is allowed, and whether it changes what is released.
+func (l *flatLine) judge(ctx context.Context, op graph.Operation, writer admit.Writer,
+) (change graph.Change, releases bool, _ error) {
+	from, err := l.Content(ctx, op.Key)
+	if err != nil {
+		return change, false, err
+	}
+	change = graph.Change{Key: op.Key, From: from, To: op.Content}
+	if op.Action == graph.Unchanged {
+		change.To = from
+	}
+	if err := l.checkNamespaces(ctx, change); err != nil {
+		return change, false, err
+	}
+	_, ours := tables.CollectionAt(op.Key)
+	isTable := from.Is(graph.Table) || change.To.Is(graph.Table)
+	if !ours || !isTable || op.Action == graph.Unchanged {
+		return change, false, nil
+	}
+	a, err := l.admit(ctx, change, writer)
+	return change, a.Released, err
 }
 
 func (l *flatLine) admit(ctx context.Context, c graph.Change, writer admit.Writer) (none admit.Admission, err error) {

@@ -218,7 +218,8 @@ func (clouds) StatusOf(err error) (status int, cause string) {
 	var amazon interface{ HTTPStatusCode() int }
 	if azure, ok := errors.AsType[*azcore.ResponseError](err); ok {
 		return azure.StatusCode, azure.ErrorCode
-	} else if google, ok := errors.AsType[*googleapi.Error](err); ok {
+	}
+	if google, ok := errors.AsType[*googleapi.Error](err); ok {
 		return google.Code, google.Message
 	}
 	switch {

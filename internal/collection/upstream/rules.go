@@ -1,0 +1,63 @@
+package upstream
+
+import (
+	"context"
+	"os"
+
+	"portolan/backend"
+	"portolan/internal/collection/contents"
+	"portolan/internal/collection/workspace"
+	"portolan/internal/remote/reconcile"
+)
+
+// This file gives a change the gates and the terms that colleagues have put on the remote.
+
+// Rules returns the rules for the collection's next version, with what colleagues have changed
+// of them. Unless it is a dry run, the catalog's settings take those changes too.
+func (s Standing) Rules(ctx context.Context, ws *workspace.Workspace, dryRun bool) (contents.Rules, error) {
+	if s.Remote == nil {
+		return contents.RulesOf(ws.Config, s.id)
+	}
+	changes, err := reconcile.With(s.Remote).IncomingGates(ctx, s.id, backend.Normal)
+	if err != nil {
+		return contents.Rules{}, err
+	}
+	if !dryRun {
+		if err := s.TakeDescriptions(ctx); err != nil {
+			return contents.Rules{}, err
+		}
+	}
+	return RulesAfter(ws, s.id, changes, dryRun)
+}
+
+// TakeDescriptions takes in what colleagues have changed in metadata.yaml, so that the next
+// version is released under the terms that hold now.
+func (s Standing) TakeDescriptions(ctx context.Context) error {
+	if s.Remote == nil {
+		return nil
+	}
+	return reconcile.With(s.Remote).TakeDescriptions(ctx, s.id)
+}
+
+// RulesAfter returns a collection's rules after some changes, which it makes unless it is a dry run.
+func RulesAfter(ws *workspace.Workspace, id backend.CollectionID, changes reconcile.GateChanges, dryRun bool,
+) (none contents.Rules, err error) {
+	if !dryRun {
+		if err := changes.Take(); err != nil {
+			return none, err
+		}
+	}
+	if !dryRun || len(changes) == 0 {
+		return contents.RulesOf(ws.Config, id)
+	}
+	dir, err := os.MkdirTemp("", "portolan-")
+	if err != nil {
+		return none, err
+	}
+	defer os.RemoveAll(dir)
+	preview, err := changes.Preview(dir)
+	if err != nil {
+		return none, err
+	}
+	return contents.RulesOf(preview, id)
+}
