@@ -107,9 +107,9 @@ func TestEveryNewerFileIsRefused(t *testing.T) {
 	for _, c := range []struct{ file, from, to, command string }{
 		{"catalog/.portolan/config.yaml", "format_version: 1", "format_version: 2", "publish"},
 		{"catalog/.portolan/warehouse/portolake/parks/metadata/version-", `{"format":2,`, `{"format":4,"assets":1,`, "publish"},
-		{"catalog/.portolan/derived/parks/files.json", `{"format":1,`, `{"format":2,"files":1,`, "sync"},
-		{"remote/parks/.portolan-files.json", `{"format":1,`, `{"format":2,"files":1,`, "sync"},
-		{"remote/parks/iceberg/settings.json", `"format": 1,`, `"format": 2, "metadata": 1,`, "publish sync forced-sync clone"},
+		{"catalog/.portolan/derived/parks/files.json", `{"format":1,`, `{"format":3,"files":1,`, "sync"},
+		{"remote/parks/.portolan-files.json", `{"format":1,`, `{"format":3,"files":1,`, "sync"},
+		{"remote/parks/iceberg/settings.json", `"format": 1,`, `"format": 3, "metadata": 1,`, "publish sync forced-sync clone"},
 		{"remote/parks/iceberg/metadata/", `"portolake.format":"2"`, `"portolake.format":"5"`, "clone"},
 		{"remote/parks/versions.json", `"spec_version": "1.0.0",`, `"spec_version": "3.0.0", "versions": 1,`, "publish sync forced-sync clone pull"},
 		{"pulled/portolan.lock", `"lockfile_version": 1,`, `"lockfile_version": 4, "collections": 1,`, "pull"},

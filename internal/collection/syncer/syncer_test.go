@@ -171,7 +171,8 @@ func TestADescriptionThatArrivesDuringAnUploadIsNotUndone(t *testing.T) {
 	slow := catalogtest.OpenWith(t, backend.Options{
 		Dir: r.Dir, Settings: catalogtest.Settings{"remote": r.Address}, Progress: func(backend.Progress) { edit() },
 	})
-	slow.Mend()
+	_, err := slow.TrySync(backend.SyncOptions{})
+	testenv.Must(t, err)
 
 	colleague.Mend()
 	slow.Mend()

@@ -7,6 +7,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/gz"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
 	"portolan/internal/catalog/tables"

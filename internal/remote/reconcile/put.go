@@ -1,12 +1,12 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 
 	"portolan/backend"
+	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/versionsfile"
 )

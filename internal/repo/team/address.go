@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"portolan/backend"
+	"portolan/internal/base/address"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/config"
 	"portolan/internal/graph/kv/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/tree"
@@ -31,7 +31,7 @@ func (c *Candidate) checkConditional(ctx context.Context) error {
 // checkAbove refuses an address in the folders of a catalog, a remote or another team.
 // The credentials may well not reach above the address, so a folder that cannot be read passes.
 func (c *Candidate) checkAbove(ctx context.Context) error {
-	start, err := config.FollowLinks(c.At)
+	start, err := address.FollowLinks(c.At)
 	if err != nil {
 		return err
 	}

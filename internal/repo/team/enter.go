@@ -62,7 +62,7 @@ func Consider(settings *config.Config, text string, opts backend.Options) (*Cand
 	if err != nil {
 		return nil, err
 	}
-	if config.Overlap(at, own) {
+	if address.Overlap(at, own) {
 		return nil, fault.Errorf(backend.ErrInvalid, "the team's address %s overlaps the catalog's folder %s; choose a "+
 			"separate folder, and mind that a relative path starts at the catalog", at, settings.Root)
 	}
@@ -150,7 +150,8 @@ func (c *Candidate) claim(ctx context.Context, mover string) (held claim, err er
 	if err != nil {
 		return held, err
 	}
-	err = store.Write(ctx, c.files(), workspace.TeamClaim, data, store.PutOptions{ContentType: mediatype.JSON, Expect: new("")})
+	unclaimed := store.PutOptions{ContentType: mediatype.JSON, Expect: new("")}
+	err = store.Write(ctx, c.files(), workspace.TeamClaim, data, unclaimed)
 	if errors.Is(err, store.ErrChanged) {
 		data, err = store.Read(ctx, c.files(), workspace.TeamClaim)
 	}
