@@ -72,7 +72,7 @@ func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOp
 			return result{}, err
 		}
 	} else {
-		done, err = s.publishInTurn(changes)
+		done, err = s.publishSeparately(changes)
 	}
 	data := struct {
 		Collections []publication `json:"collections"`
@@ -84,16 +84,19 @@ func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOp
 	}}, err
 }
 
-func (s *session) publishTogether(batch backend.BatchPublisher, changes map[backend.CollectionID]backend.PublishOptions,
+func (s *session) publishTogether(
+	batch backend.BatchPublisher, changes map[backend.CollectionID]backend.PublishOptions,
 ) (done []publication, _ error) {
 	results, err := batch.PublishAll(s.ctx, changes)
 	for _, id := range slices.Sorted(maps.Keys(results)) {
-		done = append(done, newPublication(id, results[id], changes[id].DryRun))
+		one, failure := s.published(id, results[id], changes[id].DryRun, nil)
+		done = append(done, one)
+		err = errors.Join(err, failure)
 	}
 	return done, err
 }
 
-func (s *session) publishInTurn(changes map[backend.CollectionID]backend.PublishOptions,
+func (s *session) publishSeparately(changes map[backend.CollectionID]backend.PublishOptions,
 ) (done []publication, failures error) {
 	publish := func(ctx context.Context, id backend.CollectionID) error {
 		one, err := s.publish(ctx, id, changes[id])

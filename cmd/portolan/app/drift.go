@@ -13,6 +13,7 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/collection/syncer"
+	"portolan/internal/collection/verify"
 	"portolan/internal/review/gates"
 	"portolan/internal/site/catalogs"
 )
@@ -70,7 +71,7 @@ func runDrift(s *session) (result, error) {
 // them. A fault of one collection does not hold up the others. A collection is visited
 // again if it is to do what all have put off for the catalogs above them.
 func (s *session) eachCollection(visit catalogs.Visit) error {
-	if err := s.findCatalog(s.flags.String("catalog"), false); err != nil {
+	if err := s.loadCatalog(); err != nil {
 		return err
 	}
 	if err := s.onDefault(); err != nil {
@@ -98,6 +99,14 @@ func (s *session) eachCollection(visit catalogs.Visit) error {
 		return err
 	}
 	return stopped
+}
+
+// verifyEach calls visit, which verifies a collection with opts, for each of ids until it fails.
+func (s *session) verifyEach(ids []backend.CollectionID, opts backend.VerifyOptions, visit catalogs.Visit) error {
+	if s.workspace == nil {
+		return s.changeEach(ids, visit, true)
+	}
+	return verify.Each(s.ctx, s.workspace, ids, opts, visit)
 }
 
 // shared returns the collections that have, or had, a version here or on the remote.
