@@ -201,6 +201,14 @@ func (f Field) describe() string {
 	return f.ExactType()
 }
 
+// Doc returns what Iceberg's schema says of the field: its meaning, or else that it is a duration.
+func (f Field) Doc() string {
+	if f.Meaning == (Meaning{}) && f.Unit != "" {
+		return f.describe()
+	}
+	return f.Meaning.String()
+}
+
 // Types returns, by path, the type of every field as a message would give it.
 func Types(fields []Field) map[string]string {
 	types := map[string]string{}

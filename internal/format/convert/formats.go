@@ -51,8 +51,7 @@ var (
 		uses: usesCRS | usesEncoding | usesDelimiter | usesGeometry, open: csv.Open,
 	}
 
-	Geodatabase = throughGDAL("a File Geodatabase", gdal.Geodatabase, ".gdb")
-	MapInfo     = throughGDAL("MapInfo", gdal.MapInfo, ".mif") // A .tab file is known by its content.
+	MapInfo = throughGDAL("MapInfo", gdal.MapInfo, ".mif") // A .tab file is known by its content.
 )
 
 func throughGDAL(name string, f *gdal.Format, extension string) *Format {
@@ -62,7 +61,7 @@ func throughGDAL(name string, f *gdal.Format, extension string) *Format {
 	}
 }
 
-// formats is in order of how much of the data each keeps.
+// formats is in order of how much of the data each keeps. See [Format.Rank].
 var formats = []*Format{
 	Parquet,
 	{
@@ -83,7 +82,7 @@ var formats = []*Format{
 		},
 	},
 	Delimited,
-	Geodatabase,
+	throughGDAL("a File Geodatabase", gdal.Geodatabase, ".gdb"),
 	MapInfo,
 	throughGDAL("GML", gdal.GML, ".gml"),
 	{

@@ -13,7 +13,7 @@ import (
 	"portolan/internal/format/rows"
 )
 
-// family is a way to name the two coordinates. A word that starts another comes after it.
+// family is a way to name the two coordinates. The first word that matches counts, so "long" is listed before "lon".
 type family struct {
 	words   [2][]string // for x and y
 	degrees bool

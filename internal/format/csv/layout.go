@@ -193,7 +193,8 @@ func (l *layout) isTitle(r *record, fullest int) bool {
 	return isComment || isHeading || isSparse
 }
 
-// score ranks the readings of a file: by a header that splits, a geometry, and rows that match.
+// score ranks the readings of a file with different delimiters. What counts first is that the header
+// has several cells, then that a geometry is found, and then how many rows have the header's width.
 func (l *layout) score() []int {
 	if l.header == nil {
 		return nil

@@ -32,8 +32,9 @@ type survey struct {
 	columns   []*infer.Column // by cell; nil for a geometry
 	opts      rows.Options
 
-	held        []*record // rows that are a footer if no data follows them
-	after, upTo int       // the data starts after one line, and ends with the row on the other
+	held  []*record // rows that are a footer if no data follows them
+	after int       // the line of the header, or of a row of units below it
+	upTo  int       // the line on which the last row of data starts
 
 	short, long, comment int // the first line of each kind
 	enclosures           rows.Enclosures

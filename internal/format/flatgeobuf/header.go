@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"portolan/internal/base/limits"
 	"portolan/internal/format/rows"
 	"portolan/internal/geo/crs"
 )
@@ -149,9 +148,6 @@ func (t *table) readCRS(header object, opts rows.Options) error {
 }
 
 func parseCRS(text string) (crs.CRS, error) {
-	if len(text) > limits.CRSBytes {
-		return crs.CRS{}, rows.Invalidf("it is larger than the limit of %d MiB", limits.CRSBytes>>20)
-	}
 	if strings.TrimSpace(text) == "" {
 		return crs.CRS{}, nil
 	}

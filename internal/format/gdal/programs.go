@@ -101,7 +101,14 @@ func (s *session) run(ctx context.Context, program string, drivers []string, arg
 		return "", rows.Invalidf("GDAL says more of it than the limit of %d MiB; export it as GeoPackage",
 			limits.GDALListBytes>>20)
 	}
-	return said.text.String(), s.judge(complaints.text.String(), err, program == s.ogr2ogr)
+	complained := strings.ReplaceAll(complaints.text.String(), "\r", "")
+	if err := s.judge(complained, err); err != nil {
+		return "", err
+	}
+	if program == s.ogr2ogr { // What ogrinfo warns of, ogr2ogr will too.
+		s.passOnWarnings(complained)
+	}
+	return said.text.String(), nil
 }
 
 var (
@@ -113,9 +120,8 @@ var (
 	aboutTheCopy = regexp.MustCompile(`GeoPackage|gpkg_|GPKG|output driver|GDAL_SKIP`)
 )
 
-// judge returns the error for a run that failed. If notes is set, it passes on the first warnings.
-func (s *session) judge(complaints string, err error, notes bool) error {
-	complaints = strings.ReplaceAll(complaints, "\r", "")
+// judge returns the error for a run that failed.
+func (s *session) judge(complaints string, err error) error {
 	cause := failure.FindString(complaints)
 	if cause == "" && err != nil {
 		first, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(complaints, "FAILURE:")), "\n")
@@ -125,15 +131,18 @@ func (s *session) judge(complaints string, err error, notes bool) error {
 		return rows.Invalidf("GDAL cannot read it as %s: %.300q; export it again, or store it as it is with --raw",
 			s.name, cause)
 	}
+	return nil
+}
+
+func (s *session) passOnWarnings(complaints string) {
 	const most = 3
 	told := 0
 	for _, line := range warning.FindAllStringSubmatch(complaints, -1) {
-		if notes && told < most && !aboutTheCopy.MatchString(line[1]) {
+		if told < most && !aboutTheCopy.MatchString(line[1]) {
 			s.opts.Notef("GDAL warns: %.300q", line[1])
 			told++
 		}
 	}
-	return nil
 }
 
 // capped keeps what is written to it, up to a limit.

@@ -11,10 +11,12 @@ var ErrEsri = rows.Unreadf("it is Esri JSON")
 
 // outline is what the members of an object show it to be.
 type outline struct {
-	kind                       string // its "type"
-	content, stac, esri, style bool
-	listed                     bool // it has features, or is one of them
-	shaped, layered            bool // it has a "geometry"; one of its layers has an Esri feature set
+	kind              string // its "type"
+	content           bool   // it has a member that only features and geometries have
+	stac, esri, style bool   // it has a member that is typical of STAC, of Esri JSON, or of a map style
+	listed            bool   // it has features, or is one of them
+	shaped            bool   // it has a "geometry"
+	layered           bool   // one of its layers has an Esri feature set
 }
 
 func (o *outline) see(key string) {

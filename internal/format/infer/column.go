@@ -42,7 +42,9 @@ type Column struct {
 	moments [2]moments // by order
 	scratch number
 
-	notBoolean, notClock, tooFine, pinned bool
+	notBoolean, notClock bool // a value has ruled out that type
+	tooFine              bool // a time has digits below a microsecond
+	pinned               bool // its notation is known from its meaning, as that of a coordinate is
 
 	text       bool   // nothing else holds its values
 	misfit     string // the value that made it so
@@ -50,6 +52,7 @@ type Column struct {
 	fitted     bool // others preceded that value
 }
 
+// numbers is what the values have in common, read as numbers in one notation.
 type numbers struct {
 	failed bool
 	traits trait // of any value
@@ -60,6 +63,7 @@ type numbers struct {
 	decimals decimals
 }
 
+// moments is what the values have in common, read as dates in one order of day and month.
 type moments struct {
 	failed                              bool
 	dates, local, zoned, hours, ordered bool // hours: a time that is not midnight

@@ -75,6 +75,7 @@ func (d *decision) choose() string {
 	return d.chooseMoment()
 }
 
+// chooseNotation settles the decimal mark, and reports whether that is clear.
 func (d *decision) chooseNotation() bool {
 	point, comma := d.numbers[Point], d.numbers[Comma]
 	if point.failed {

@@ -30,10 +30,10 @@ func (c *Column) declare(d columns.Declaration) {
 	c.marks, c.declared = d.Missing, d.Type
 	switch {
 	case d.Type == "":
-	case d.Format == "" && isNumeric(d.Type):
+	case d.Format == "" && isNumeric(d.Type): // Its values are observed as numbers, to learn their decimal mark.
 		c.previous, c.scale = "double", -1
 		c.text = false
-	case d.Format == "" && IsMoment(d.Type) && d.Type != "time":
+	case d.Format == "" && IsMoment(d.Type) && d.Type != "time": // Likewise for the order of day and month.
 		c.zonedBefore = c.previous == "timestamptz"
 		c.previous, c.scale = "", -1
 		c.text = false

@@ -92,7 +92,7 @@ func openPixels(t *tiff, side uint64) (*pixels, error) {
 	const longest = 1 << 24
 	known := slices.Contains([]uint64{8, 16, 32, 64}, p.bits) && (p.format < 3 || (p.format == 3 && p.bits >= 32))
 	if !known || max(p.width, p.height, p.blockWidth, p.bands) > longest {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	return p, nil
 }
@@ -153,7 +153,7 @@ func (p *pixels) row(last *block, index, line uint64) ([]byte, error) {
 			return nil, err
 		}
 		if size > previewBlockBytes {
-			return nil, ErrNoPreview
+			return nil, errNoPreview
 		}
 		if p.compression == uncompressed {
 			return p.read("a row", offsets[0]+line*size, size)
@@ -165,7 +165,7 @@ func (p *pixels) row(last *block, index, line uint64) ([]byte, error) {
 		}
 	}
 	if uint64(len(last.data)) < (line+1)*size {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	return p.undoPrediction(last.data[line*size:][:size]), nil
 }
@@ -174,7 +174,7 @@ func (p *pixels) unpack(offset, length uint64) (_ []byte, err error) {
 	size := p.rowBytes() * min(p.blockHeight, p.height)
 	p.unpacked += size
 	if max(size, length) > previewBlockBytes || p.unpacked > previewBytes {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	packed, err := p.read("a block", offset, length)
 	if err != nil {
@@ -192,10 +192,10 @@ func (p *pixels) unpack(offset, length uint64) (_ []byte, err error) {
 		in, err = zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1),
 			zstd.WithDecoderMaxMemory(previewBytes))
 	default:
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	if err != nil {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	data := make([]byte, size)
 	n, _ := io.ReadFull(in, data) // The last strip may be short, and the caller checks.
@@ -210,11 +210,11 @@ func (p *pixels) unpackJPEG(packed []byte) (data []byte, _ error) {
 	config, err := jpeg.DecodeConfig(bytes.NewReader(packed))
 	fits := uint64(config.Width) == p.blockWidth && uint64(config.Height) <= p.blockHeight
 	if err != nil || !fits || config.Width*config.Height > previewPixels || p.bits != 8 || p.perPixel() > 3 {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	picture, err := jpeg.Decode(bytes.NewReader(packed))
 	if err != nil {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	for i := range config.Width * config.Height {
 		c := color.RGBAModel.Convert(picture.At(i%config.Width, i/config.Width)).(color.RGBA)

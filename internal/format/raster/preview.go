@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// ErrNoPreview marks a raster that is too large, or stored in too unusual a way, to be shown.
-var ErrNoPreview = errors.New("it cannot be previewed")
+// errNoPreview marks a raster that is too large, or stored in too unusual a way, to be shown.
+var errNoPreview = errors.New("it cannot be previewed")
 
 // previewPixels is the most that a preview decodes of a PNG, a JPEG or a GIF.
 const previewPixels = 25 << 20
@@ -30,7 +30,7 @@ func Preview(r io.ReaderAt, size int64, side int) (goimage.Image, error) {
 	}
 	info, _ := readPicture(io.NewSectionReader(r, 0, size), magic)
 	if info == nil || info.Width*info.Height > previewPixels {
-		return nil, ErrNoPreview
+		return nil, errNoPreview
 	}
 	picture, _, err := goimage.Decode(io.NewSectionReader(r, 0, size))
 	return picture, err

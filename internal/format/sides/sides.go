@@ -12,8 +12,8 @@ import (
 
 // These are the extensions of the folders that are one dataset.
 const (
-	Geodatabase = ".gdb"
-	Zarr        = ".zarr"
+	geodatabase = ".gdb"
+	zarr        = ".zarr"
 )
 
 // Catalogue is the table that every File Geodatabase has. It stands for the folder, and the other
@@ -23,7 +23,7 @@ const Catalogue = "a00000001.gdbtable"
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // IsFolder reports whether a folder is, by its name, one dataset.
-func IsFolder(name string) bool { return extension(name) == Geodatabase || extension(name) == Zarr }
+func IsFolder(name string) bool { return extension(name) == geodatabase || extension(name) == zarr }
 
 // Folder returns the outermost folder of an asset's name that is one dataset, or "".
 func Folder(asset string) string {
@@ -36,7 +36,7 @@ func Folder(asset string) string {
 }
 
 // InGeodatabase reports whether a name or a path is that of a file in a File Geodatabase.
-func InGeodatabase(file string) bool { return extension(filepath.Dir(file)) == Geodatabase }
+func InGeodatabase(file string) bool { return extension(filepath.Dir(file)) == geodatabase }
 
 // Dataset returns the folder for which a file stands, or else the file.
 func Dataset(file string) string {

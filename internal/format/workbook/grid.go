@@ -38,7 +38,7 @@ type merge struct {
 // column is what the cells of one have shown.
 type column struct {
 	used      bool
-	fractions bool // without any, its numbers read alike with either decimal mark, and so go with those of its texts
+	fractions bool // some of its numbers have one; whole ones prove nothing of the decimal mark in its texts
 	place     int  // among those that are used
 	timed     int  // the most cells in a row in which this one has a time
 }
