@@ -49,6 +49,9 @@ func (s *session) runLine(words []string) error {
 	case line.wantsHelp():
 		s.result = helpResult(line.command, line.name())
 		return nil
+	case slices.Contains(line.flags, "--catalog="):
+		// A script's unset variable must not mean whichever catalog is nearest.
+		return s.usagef("--catalog is empty")
 	}
 	// The line has found the command already, so urfave/cli has only its flags to read.
 	reader := &cli.App{

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,16 +13,13 @@ import (
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
-	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
 	"portolan/internal/collection/browse"
 	"portolan/internal/collection/contents"
-	"portolan/internal/config"
 	"portolan/internal/format/convert"
 	"portolan/internal/repo"
 	"portolan/internal/review/changes"
 	"portolan/internal/review/featurediff/changefile"
-	"portolan/internal/workdir"
 )
 
 // This file is the part of diff that compares one collection's features.
@@ -62,7 +58,7 @@ func diffCollection(s *session) (done result, err error) {
 	if err == nil {
 		defer to.Close()
 		err = compare(to)
-	} else if isFile(s.args[2]) {
+	} else if isFile(s.args[2]) || isAddress(s.args[2]) {
 		err = s.withDraft(id, s.args[2:], input, func(draft *contents.Version) error {
 			draft.Number = filepath.Base(s.args[2])
 			return compare(draft)
@@ -71,42 +67,10 @@ func diffCollection(s *session) (done result, err error) {
 	return done, err
 }
 
-// checkOutputs refuses to write over the file that is compared, over a catalog's own, or to one file twice.
-func (s *session) checkOutputs(compared string) error {
-	_, named, _ := strings.Cut(compared, "=")
-	taken := []string{compared, named}
-	for _, path := range []string{s.flags.String("output"), s.flags.String("html")} {
-		if path == "" {
-			continue
-		}
-		if s.isCatalogsOwn(path) || slices.ContainsFunc(taken, func(other string) bool { return samePath(path, other) }) {
-			return s.usagef("%s is already in use; choose another file to write", path)
-		}
-		taken = append(taken, path)
-	}
-	return nil
-}
-
-// isCatalogsOwn reports whether a file exists, and is one that Portolan keeps in the catalog's folder.
-func (s *session) isCatalogsOwn(path string) bool {
-	place, outside := workdir.Locate(s.config.Root, path)
-	_, missing := os.Stat(path)
-	return outside == nil && missing == nil &&
-		(layout.Generated(filepath.Base(place)) || strings.HasPrefix(place, layout.Home+"/"))
-}
-
-// samePath reports whether two paths lead to one place. An empty one leads nowhere.
-func samePath(a, b string) bool {
-	resolvedA, _ := config.Resolve(a)
-	resolvedB, _ := config.Resolve(b)
-	return a != "" && b != "" && resolvedA == resolvedB
-}
-
 // isFile tells a file from a version or a ref that is not there.
 func isFile(arg string) bool {
 	_, named, _ := strings.Cut(arg, "=")
-	_, missing := os.Stat(arg)
-	return missing == nil || named != "" || convert.Named(arg) != nil
+	return exists(arg) || named != "" || convert.Named(arg) != nil
 }
 
 func (s *session) compare(id backend.CollectionID, from, to *contents.Version) (result, error) {

@@ -74,6 +74,9 @@ func (s *session) folderOf(id backend.CollectionID) (map[string]string, error) {
 func (s *session) withDraft(
 	id backend.CollectionID, args []string, input backend.InputOptions, do func(*contents.Version) error,
 ) error {
+	if slices.ContainsFunc(args, isAddress) {
+		return s.usagef("%s takes a file on disk; download it, or try 'portolan publish %s ADDRESS --dry-run'", s.name, id)
+	}
 	assets, err := s.chooser().Assets(args)
 	if err != nil {
 		return err
