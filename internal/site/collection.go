@@ -61,7 +61,7 @@ func (s *Site) WriteCollection(ctx context.Context, v *View, at Placement, t *tr
 	}
 	page := pages.Collection{
 		ID: v.ID, About: description, Outline: outline, Versions: v.Versions, History: history,
-		Current: current, Remote: s.Address, Retired: c.Retired,
+		Current: current, Remote: s.Address, Retired: c.Retired, Unnoted: s.firstInFull(v),
 	}
 	page.Rasters, err = rastersOf(ctx, v, current)
 	if err != nil {
@@ -95,7 +95,7 @@ func sweepVersions(ctx context.Context, v *View, t *tree.Tracker, wanted map[str
 		number := entry.Version
 		for _, key := range []string{
 			layout.VersionDocument(number), layout.VersionMetadata(number), layout.VersionMap(number),
-			layout.Preview, layout.CheckpointPreview,
+			assetsKey(entry.Snapshot), layout.Preview, layout.CheckpointPreview,
 		} {
 			if !wanted[key] && t.Present[key] > 0 {
 				t.Note(key, "pruned", 0)

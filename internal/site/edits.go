@@ -14,6 +14,7 @@ import (
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/thumbnail"
+	"portolan/internal/site/tree"
 )
 
 // Edit is something that a publisher decides by hand, as the catalog and its remote
@@ -28,6 +29,17 @@ type Edit struct {
 	// Merge replaces Take for a thing whose parts merge one by one. It is given what both sides
 	// last agreed on, and returns the parts that both have changed. take is nil if nothing changes.
 	Merge func(was string, behavior backend.Behavior) (take func() error, clashes []string)
+}
+
+// EditablePages are the generated files of a folder that a publisher may replace with their own.
+var EditablePages = []string{layout.Readme, layout.Agents, layout.Changelog, layout.Landing, layout.Thumbnail}
+
+// IsGenerated reports whether one of the EditablePages is as Portolan wrote it, or is empty.
+func IsGenerated(name string, data []byte) bool {
+	if name == layout.Thumbnail {
+		return thumbnail.IsGenerated(data)
+	}
+	return pages.IsGenerated(data)
 }
 
 // Edits returns the documents and pages of a collection and of the catalogs above it.
@@ -69,26 +81,19 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 		document.Remote = stacdoc.Edits(remote)
 	}
 	edits = []Edit{document}
-	t, err := s.Track(ctx, dir, nil)
+	uploaded, err := tree.Uploaded(ctx, s.Folder(dir), EditablePages)
 	if err != nil {
 		return nil, err
 	}
-	for name, isGenerated := range map[string]func([]byte) bool{
-		layout.Readme: pages.IsGenerated, layout.Agents: pages.IsGenerated,
-		layout.Changelog: pages.IsGenerated, layout.Landing: pages.IsGenerated,
-		layout.Thumbnail: thumbnail.IsGenerated,
-	} {
-		if !t.Owns(name) { // no catalog has uploaded one of its publisher's own
-			continue
-		}
+	for _, name := range uploaded {
 		local, remote, err := s.readPage(ctx, dir, name)
 		if err != nil {
 			return nil, err
 		}
-		if isGenerated(local) {
+		if IsGenerated(name, local) {
 			local = nil
 		}
-		if isGenerated(remote) {
+		if IsGenerated(name, remote) {
 			remote = nil
 		}
 		edits = append(edits, s.edit(ctx, path.Join(dir, name), s.ForReaders(local), remote, remote))

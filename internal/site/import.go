@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"portolan/backend"
@@ -24,7 +23,8 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 		if dir == string(id) {
 			document = layout.Collection
 		}
-		optional := uploadedPages(ctx, store.Sub(remote, dir))
+		// Other pages of these names are the web site's own. A host may well refuse to serve the tracker.
+		optional, _ := tree.Uploaded(ctx, store.Sub(remote, dir), tree.OptionalPages)
 		for _, name := range append(optional, document, layout.Readme, layout.Agents) {
 			if err := s.importFile(ctx, remote, path.Join(dir, name)); err != nil {
 				return err
@@ -49,16 +49,6 @@ func (s *Site) Import(ctx context.Context, remote store.Store, id backend.Collec
 		return nil
 	}
 	return s.importFile(ctx, remote, id.Href(name))
-}
-
-// uploadedPages returns the optional pages that a catalog has put in a remote's folder.
-// Any others are the web site's own. A host may well refuse to serve the tracker.
-func uploadedPages(ctx context.Context, folder store.Store) []string {
-	t, err := tree.Track(ctx, folder, folder, tree.RemoteTracker, nil)
-	if err != nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(tree.OptionalPages), func(name string) bool { return !t.Owns(name) })
 }
 
 func (s *Site) importFile(ctx context.Context, remote store.Store, key string) error {

@@ -59,6 +59,25 @@ func (v *View) CurrentNumber() string {
 	return v.Current.Number
 }
 
+// HasLongHistory reports whether the collection has issued so many numbers that its remote is laid out to spare
+// an upload what it can: packed metadata, a tracker in pieces, and lists that link to their older parts. The
+// ledger never shrinks, so every catalog agrees on this from then on.
+func (v *View) HasLongHistory() bool { return len(v.Ledger) > longHistory }
+
+const (
+	longHistory = 100
+	// The remote of a long history has only so many versions' assets in versions.json, and notes in CHANGELOG.md.
+	recentVersions = 20
+)
+
+// firstInFull returns the place of the oldest version of which a site's lists say everything.
+func (s *Site) firstInFull(v *View) int {
+	if s.IsLocal() || !v.HasLongHistory() {
+		return 0
+	}
+	return max(0, len(v.Versions)-recentVersions)
+}
+
 // Placement says where a collection's table is, as seen from a site.
 type Placement struct {
 	TableDir      string // The fields that stac.Collection also has mean the same here.

@@ -48,7 +48,7 @@ func (s *Site) writeVersions(
 	for i, version := range slices.Backward(v.Versions) {
 		w.states[version.SnapshotID] = states[i]
 		key := layout.VersionDocument(version.Number)
-		wanted[assetsKey(version)] = true
+		wanted[assetsKey(version.SnapshotID)] = true
 		w.sources[version.SnapshotID] = w.documentSource(version)
 		if wanted[key] {
 			continue

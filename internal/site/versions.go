@@ -16,9 +16,7 @@ import (
 )
 
 // assetsKey returns the file that holds a version's long list of assets.
-func assetsKey(v backend.Version) string {
-	return fmt.Sprintf("%s/assets/%d.json", layout.VersionsDir, v.SnapshotID)
-}
+func assetsKey(snapshot int64) string { return fmt.Sprintf("%s/assets/%d.json", layout.VersionsDir, snapshot) }
 
 // VersionsFile returns versions.json, and writes the asset lists that it links to.
 func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.Tracker) ([]byte, error) {
@@ -40,9 +38,9 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.
 	if at.TableDir != "" {
 		doc.MetadataHref = at.TableDir + "/" + layout.MetadataKey(at.Iceberg.MetadataLocation)
 	}
-	inline := inlineVersions(v.Versions)
+	inline := inlineVersions(v.Versions[s.firstInFull(v):])
 	for _, version := range v.Versions {
-		entry, err := s.entryOf(ctx, v, version, at, t, inline[version.SnapshotID])
+		entry, err := s.entryOf(ctx, v, version, at, t, version.Current || inline[version.SnapshotID])
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +64,7 @@ func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.
 	return index, err
 }
 
-// inlineVersions returns the snapshots of the versions whose entries list their assets themselves.
+// inlineVersions returns the snapshots of the versions whose lists of assets are short enough for their entries.
 func inlineVersions(versions []backend.Version) map[int64]bool {
 	inline := map[int64]bool{}
 	room := versionsfile.InlineTotal
@@ -75,7 +73,7 @@ func inlineVersions(versions []backend.Version) map[int64]bool {
 		if isShort {
 			room -= v.AssetCount
 		}
-		inline[v.SnapshotID] = v.Current || (isShort && room >= 0)
+		inline[v.SnapshotID] = isShort && room >= 0
 	}
 	return inline
 }
@@ -104,12 +102,12 @@ func (s *Site) entryOf(
 		entry.Assets, err = s.assetsOf(ctx, v, version, at.TableDir)
 		return entry, err
 	}
-	entry.AssetsHref = v.ID.Href(assetsKey(version))
+	entry.AssetsHref = v.ID.Href(assetsKey(version.SnapshotID))
 	source := "in " + at.TableDir
 	if version.Incremental { // A purge gives it other files.
 		source += fmt.Sprintf(" after %d erasures", v.Marks.Erasures())
 	}
-	return entry, t.Put(ctx, assetsKey(version), source, !version.Incremental, func() ([]byte, error) {
+	return entry, t.Put(ctx, assetsKey(version.SnapshotID), source, !version.Incremental, func() ([]byte, error) {
 		assets, err := s.assetsOf(ctx, v, version, at.TableDir)
 		if err != nil {
 			return nil, err

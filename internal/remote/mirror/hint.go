@@ -39,7 +39,7 @@ func hintedNumber(key string) int {
 
 // hintedSince starts the tracker's source of the copies that were made since the last purge.
 func (u *upload) hintedSince() string {
-	return fmt.Sprintf("%safter %d purges from ", hintedSource, len(u.source.Marks.Purged())+u.source.Marks.Erasures())
+	return fmt.Sprintf("%safter %d purges from ", hintedSource, u.purges())
 }
 
 // claimHint returns the number of a metadata file's copy. If that is still to be written, it lists

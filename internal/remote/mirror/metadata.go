@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
+
+	"portolan/internal/base/gz"
 )
 
 // A table's metadata lists every version, and every upload sends it three times: for catalogs, for engines
@@ -17,10 +20,15 @@ const wholeSummaries = 20
 // tableMetadata is Iceberg metadata, as JSON.
 type tableMetadata map[string]any
 
-func decodeMetadata(data []byte) (doc tableMetadata, _ error) {
+// decodeMetadata reads the file from a location, which may be packed.
+func decodeMetadata(file []byte, location string) (doc tableMetadata, _ error) {
+	data, err := gz.Unpack(file, location)
+	if err != nil {
+		return nil, err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber() // Snapshot IDs do not fit a float.
-	err := decoder.Decode(&doc)
+	err = decoder.Decode(&doc)
 	if err == nil && doc == nil {
 		err = errors.New("it is null")
 	}
@@ -77,12 +85,30 @@ func (doc tableMetadata) keepForEngines() {
 	isCount := func(key string, _ any) bool { return key != "operation" && key != number && key != "total-records" }
 	properties, _ := doc["properties"].(map[string]any)
 	maps.DeleteFunc(properties, isRecord)
-	snapshots := doc.snapshots()
-	for i, snapshot := range snapshots {
-		summary, _ := snapshot["summary"].(map[string]any)
-		maps.DeleteFunc(summary, isRecord)
-		if i < len(snapshots)-wholeSummaries && snapshot["snapshot-id"] != doc["current-snapshot-id"] {
-			maps.DeleteFunc(summary, isCount)
-		}
+	for _, snapshot := range doc.snapshots() {
+		maps.DeleteFunc(summaryOf(snapshot), isRecord)
 	}
+	for _, snapshot := range doc.oldSnapshots() {
+		maps.DeleteFunc(summaryOf(snapshot), isCount)
+	}
+}
+
+// bareOldSnapshots leaves old snapshots only what an engine needs to read them, by tag, by ID or by time.
+func (doc tableMetadata) bareOldSnapshots() {
+	for _, snapshot := range doc.oldSnapshots() {
+		delete(snapshot, "parent-snapshot-id")
+		maps.DeleteFunc(summaryOf(snapshot), func(key string, _ any) bool { return key != "operation" })
+	}
+}
+
+// oldSnapshots returns those that are neither current nor among the newest.
+func (doc tableMetadata) oldSnapshots() []map[string]any {
+	all := doc.snapshots()
+	isCurrent := func(snapshot map[string]any) bool { return snapshot["snapshot-id"] == doc["current-snapshot-id"] }
+	return slices.DeleteFunc(all[:max(0, len(all)-wholeSummaries)], isCurrent)
+}
+
+func summaryOf(snapshot map[string]any) map[string]any {
+	summary, _ := snapshot["summary"].(map[string]any)
+	return summary
 }

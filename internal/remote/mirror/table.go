@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,8 +12,10 @@ import (
 	"strings"
 
 	"portolan/backend"
+	"portolan/internal/base/bounded"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/gz"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/base/parallel"
@@ -24,6 +27,7 @@ import (
 
 const (
 	metadataSuffix = ".metadata.json"
+	packedSuffix   = ".gz" + metadataSuffix // Engines know a packed metadata file by this ending.
 
 	// The tracker's sources for the table's files. One that is only claimed has the
 	// current snapshot of the catalog that is uploading it.
@@ -35,9 +39,9 @@ const (
 type placedTable struct {
 	site.Placement
 	metadataKey string
-	forEngines  []byte          // the metadata, without what only Portolan reads
-	hint        int             // the number of the copy that version-hint.text names
-	needed      map[string]bool // keys in the table's folder; nil unless all versions were checked
+	forEngines  []byte          // This is the metadata, without what only Portolan reads.
+	hint        int             // This is the number of the copy that version-hint.text names.
+	needed      map[string]bool // It has keys of data and manifests. It is nil unless all versions were checked.
 }
 
 func inTable(key string) string { return layout.IcebergDir + "/" + key }
@@ -73,9 +77,17 @@ func (u *upload) changes() int {
 	return len(u.source.Ledger) + len(u.source.Rollbacks) + len(u.source.Marks) + u.pruned()
 }
 
+// metadataEnding ends the names of the metadata files that may stay on the remote. A purge changes the ending
+// of packed ones, so that those from before it are deleted: they could not be scrubbed and keep their length.
 func (u *upload) metadataEnding() string {
+	if u.source.HasLongHistory() {
+		return "-" + digest.Bytes(fmt.Append(nil, u.tableLocation(), " ", u.purges()))[:8] + packedSuffix
+	}
 	return "-" + digest.Bytes([]byte(u.tableLocation()))[:8] + metadataSuffix
 }
+
+// purges counts the versions that were purged, and the times that features were taken out of files.
+func (u *upload) purges() int { return len(u.source.Marks.Purged()) + u.source.Marks.Erasures() }
 
 // mustCheckAll reports whether the versions that the remote lists cannot be taken
 // to be whole there. Checking them reads every version's manifests.
@@ -103,54 +115,46 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 	if err != nil {
 		return nil, err
 	}
-	folder := store.Sub(u.folder, layout.IcebergDir)
-	job := relocate.Job{
-		From: u.source.Files, To: folder, NewLocation: u.tableLocation(),
+	job := &relocate.Job{
+		From: u.source.Files, To: store.Sub(u.folder, layout.IcebergDir), NewLocation: u.tableLocation(),
 		Present: u.wholeInTable(), Recheck: all, Public: true,
 	}
 	if c.erasedHere {
 		relocate.ForgetReplaceable(job.Present)
 	}
 	t := &placedTable{metadataKey: u.metadataKey()}
-	needed := map[string]bool{t.metadataKey: true}
-	for key, need := range needs {
-		if need.Manifest && relocate.IsPrivate(key) {
-			continue
-		}
-		if need.Manifest {
-			key = relocate.Key(key, job.NewLocation)
-		}
-		needed[key] = true
-	}
 	t.hint = u.claimHint(t.metadataKey)
-	if err := u.claim(ctx, needed); err != nil {
+	needed := keysThere(needs, job.NewLocation)
+	if err := u.claim(ctx, append(slices.Collect(maps.Keys(needed)), t.metadataKey)); err != nil {
 		return nil, err
 	}
-	if err := CopyFiles(ctx, u.source.Files, folder, needs, job.Present, u.progress); err != nil {
+	if err := CopyFiles(ctx, job.From, job.To, needs, job.Present, u.progress); err != nil {
 		return nil, err
 	}
-	metadata, err := u.putMetadata(ctx, &job, t.metadataKey)
+	file, err := u.putMetadata(ctx, job, t.metadataKey)
 	if err != nil {
 		return nil, err
 	}
-	for key := range needed {
-		if key != t.metadataKey { // That one stays a claim until the sweep is done.
-			u.tracker.Note(inTable(key), tableSource, job.Present[key])
-		}
+	for key := range needed { // The metadata file stays a claim until the sweep is done.
+		u.tracker.Note(inTable(key), tableSource, job.Present[key])
 	}
 	if all {
 		t.needed = needed
 	}
-	doc, err := decodeMetadata(metadata)
-	if err != nil {
-		return nil, fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); delete it, and run 'portolan sync'",
-			folder.Location(t.metadataKey), err)
+	return t, u.describeTable(t, file)
+}
+
+// keysThere returns the keys that the needed files have in the remote's table, which is at a location.
+func keysThere(needs map[string]Need, location string) map[string]bool {
+	keys := map[string]bool{}
+	for key, need := range needs {
+		if !need.Manifest {
+			keys[key] = true
+		} else if !relocate.IsPrivate(key) {
+			keys[relocate.Key(key, location)] = true
+		}
 	}
-	t.Placement = u.placement(t.metadataKey, metadata, doc)
-	doc.setTimeline(u.source) // An earlier release may have written the file.
-	doc.keepForEngines()
-	t.forEngines, err = json.Marshal(doc)
-	return t, err
+	return keys
 }
 
 // wholeInTable returns the sizes of the sound files in the table's folder, by their keys there.
@@ -165,22 +169,34 @@ func (u *upload) wholeInTable() map[string]int64 {
 	return sizes
 }
 
-// placement describes the remote's table, which has that metadata file.
-func (u *upload) placement(key string, metadata []byte, doc tableMetadata) site.Placement {
-	location, _ := doc["location"].(string)
+// describeTable fills in what a table's metadata file says of it.
+func (u *upload) describeTable(t *placedTable, file []byte) error {
+	at := u.folder.Location(inTable(t.metadataKey))
+	doc, err := decodeMetadata(file, at)
+	if err != nil {
+		return fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); delete it, and run 'portolan sync'",
+			at, err)
+	}
 	local := u.source.Current.Table.Iceberg
-	at := site.Placement{
-		TableDir: u.id.Href(layout.IcebergDir), TableMetadata: metadata,
-		Folder: u.folderLocation(), TableLocation: location, ManifestLists: map[int64]string{},
+	t.Placement = site.Placement{
+		TableDir: u.id.Href(layout.IcebergDir), TableMetadata: file,
+		Folder: u.folderLocation(), ManifestLists: map[int64]string{},
 		Iceberg: &backend.IcebergTable{
 			CatalogType: "static", ID: local.ID, FormatVersion: local.FormatVersion, PartitionSpec: local.PartitionSpec,
-			Location: u.tableLocation(), MetadataLocation: u.tableLocation() + "/" + key,
+			Location: u.tableLocation(), MetadataLocation: u.tableLocation() + "/" + t.metadataKey,
 		},
 	}
+	t.TableLocation, _ = doc["location"].(string)
 	for _, snapshot := range doc.snapshots() {
-		at.ManifestLists[integerOf(snapshot["snapshot-id"])], _ = snapshot["manifest-list"].(string)
+		t.ManifestLists[integerOf(snapshot["snapshot-id"])], _ = snapshot["manifest-list"].(string)
 	}
-	return at
+	doc.setTimeline(u.source) // An earlier release may have written the file.
+	doc.keepForEngines()
+	if u.source.HasLongHistory() {
+		doc.bareOldSnapshots()
+	}
+	t.forEngines, err = json.Marshal(doc)
+	return err
 }
 
 // claimantOf returns the snapshot in a source that is a claim, or zero.
@@ -193,8 +209,11 @@ func claimantOf(source string) (snapshot int64) {
 
 // claim lists files before they are written. If the upload is cut short and their
 // version is then pruned, they are still known to be Portolan's to delete.
-func (u *upload) claim(ctx context.Context, keys map[string]bool) error {
-	for key := range keys {
+func (u *upload) claim(ctx context.Context, keys []string) error {
+	if u.source.HasLongHistory() {
+		u.tracker.Split()
+	}
+	for _, key := range keys {
 		if !u.tracker.Owns(inTable(key)) {
 			u.tracker.Claim(inTable(key), fmt.Sprintf(claimedSource, u.source.Current.SnapshotID), -1)
 		}
@@ -246,7 +265,7 @@ func (u *upload) putMetadata(ctx context.Context, job *relocate.Job, key string)
 	if there { // Its times may differ, and it must never change.
 		return store.Read(ctx, job.To, key)
 	}
-	doc, err := decodeMetadata(data)
+	doc, err := decodeMetadata(data, key)
 	if err != nil {
 		return nil, err
 	}
@@ -256,8 +275,13 @@ func (u *upload) putMetadata(ctx context.Context, job *relocate.Job, key string)
 		return nil, err
 	}
 	opts := store.PutOptions{ContentType: mediatype.JSON, Immutable: true}
-	_, damaged := u.tracker.Present[inTable(key)]
-	if !damaged {
+	if strings.HasSuffix(key, packedSuffix) {
+		if err := bounded.CheckDocument(data, job.To.Location(key)); err != nil {
+			return nil, err
+		}
+		data, opts.ContentType = gz.Pack(data, gzip.DefaultCompression), mediatype.Of(".gz")
+	}
+	if !u.tracker.Has(inTable(key)) { // One that is there is damaged, and is replaced.
 		opts.Expect = new("")
 	}
 	job.Present[key] = int64(len(data))

@@ -13,8 +13,17 @@ func (c Collection) Changelog() []byte {
 	p.block("# %s: release notes", plain(c.Outline.Title))
 	p.block("Newest first. %s describes the data, and %s lists every version's files.",
 		link(layout.Readme, layout.Readme), link(layout.Versions, layout.Versions))
-	for _, e := range c.History.Entries {
-		p.entry(e)
+	noted := len(c.History.Entries) - c.Unnoted
+	for i, e := range c.History.Entries {
+		if i == noted {
+			p.block("## Earlier versions")
+			p.block("Each has its notes on its own page, which leads to the one before it. Start at %s. "+
+				"Below are only those that are current, withdrawn or redacted.",
+				link(e.Number, layout.VersionPage(e.Number)))
+		}
+		if i < noted || e.Current || e.Withdrawn || e.Redacted != "" {
+			p.entry(e)
+		}
 	}
 	if len(c.History.Rollbacks) > 0 {
 		p.block("## Rollbacks")

@@ -30,6 +30,7 @@ type Collection struct {
 	Remote   string          // Remote is the address to pull from. It is empty in the publisher's catalog.
 	Retired  *backend.Retirement
 	Rasters  []Raster // These are the current version's.
+	Unnoted  int      // CHANGELOG.md leaves so many of the oldest versions to their own pages.
 }
 
 // HasPreview reports whether the current version has rows to sample, or files to place on a map.

@@ -1,24 +1,16 @@
 package tree
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
 
-	"portolan/backend"
 	"portolan/internal/base/digest"
-	"portolan/internal/base/fault"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
 )
-
-const trackerFormat = 1
 
 // Tracker remembers which files of a folder Portolan wrote, and from what. Only
 // those are ever deleted, and one whose inputs have not changed is not made again.
@@ -33,48 +25,22 @@ type Tracker struct {
 	saved    []byte
 	revision string
 
+	format, savedFormat int
+	pieces              []piece  // The oldest comes first.
+	spare               []string // The next write of the tracker's own file makes these pieces useless.
+
 	mu       sync.Mutex
-	files    map[string]tracked
-	claims   map[string]tracked // These are yet to be stored.
-	journals []string           // These files have claims that the tracker's own file lacks.
+	files    entries
+	claims   entries  // These are yet to be stored.
+	journals []string // These files have claims that the tracker's own file lacks.
 }
+
+// entries has the tracked files, by key.
+type entries map[string]tracked
 
 type tracked struct {
 	Source string `json:"source,omitempty"` // Source names what the file was made from.
 	Size   int64  `json:"size"`
-}
-
-type trackerFile struct {
-	Format int                `json:"format"`
-	Files  map[string]tracked `json:"files"`
-}
-
-// Track loads the tracker of folder from key in home. present is a listing of the
-// part of the folder that is to be tracked.
-func Track(ctx context.Context, folder, home store.Store, key string, present map[string]int64) (*Tracker, error) {
-	saved, revision, err := store.ReadRevision(ctx, home, key)
-	if err != nil {
-		return nil, err
-	}
-	t := &Tracker{Present: present, Folder: folder, home: home, key: key, saved: saved, revision: revision}
-	t.files, t.claims = map[string]tracked{}, map[string]tracked{}
-	if err := t.merge(key, saved); err != nil {
-		return nil, err
-	}
-	return t, t.readJournals(ctx)
-}
-
-// merge takes in the entries of a stored file.
-func (t *Tracker) merge(key string, data []byte) error {
-	var file trackerFile
-	_ = json.Unmarshal(data, &file) // If it is missing or damaged, files are only written again.
-	if file.Format > trackerFormat {
-		return fault.Errorf(backend.ErrNewerFormat,
-			"%s is in format %d, and this release reads up to %d; upgrade portolan",
-			t.home.Location(key), file.Format, trackerFormat)
-	}
-	maps.Copy(t.files, file.Files)
-	return nil
 }
 
 // Owns reports whether Portolan wrote a file, or was about to.
@@ -157,8 +123,7 @@ func (t *Tracker) Sweep(ctx context.Context, unwanted func(key, source string) b
 		}
 		_, present := t.Present[key]
 		if present {
-			err := t.Folder.Delete(ctx, key)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := t.Folder.Delete(ctx, key); err != nil {
 				return err
 			}
 		}
@@ -166,35 +131,6 @@ func (t *Tracker) Sweep(ctx context.Context, unwanted func(key, source string) b
 		delete(t.files, key)
 		t.mu.Unlock()
 	}
-	return nil
-}
-
-// Save stores the tracker if it has changed. It returns store.ErrChanged if
-// another writer has stored it since it was loaded.
-func (t *Tracker) Save(ctx context.Context) error {
-	if err := t.write(ctx); err != nil {
-		return err
-	}
-	clear(t.claims)
-	return t.deleteJournals(ctx)
-}
-
-func (t *Tracker) write(ctx context.Context) error {
-	data, err := json.Marshal(trackerFile{Format: trackerFormat, Files: t.files})
-	if err != nil || bytes.Equal(data, t.saved) || (t.saved == nil && len(t.files) == 0) {
-		return err
-	}
-	opts := store.PutOptions{ContentType: mediatype.JSON, Expect: &t.revision}
-	if err := store.Write(ctx, t.home, t.key, data, opts); err != nil {
-		return err
-	}
-	info, err := t.home.Stat(ctx, t.key)
-	// In a dry run nothing was written, so the file may not exist.
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	t.saved = data
-	t.revision = info.Revision
 	return nil
 }
 

@@ -45,9 +45,6 @@ func (s *Tree) IsDryRun() bool {
 	return recorded && recorder.DryRun
 }
 
-// RemoteTracker is the file, in each folder of a remote, that lists what Portolan wrote.
-const RemoteTracker = ".portolan-files.json"
-
 // Track loads the tracker of a catalog's or a collection's folder.
 func (s *Tree) Track(ctx context.Context, dir string, present map[string]int64) (*Tracker, error) {
 	if s.IsLocal() {
