@@ -13,8 +13,7 @@ import (
 	"portolan/internal/site/stacdoc"
 )
 
-// asset is an entry of a document's assets. A collection may have very many, so they do
-// not go through go-stac, which takes several times as long.
+// asset is an entry of a document's assets.
 type asset struct {
 	title, mediaType, role, href string
 

@@ -55,7 +55,7 @@ func linkTiles(doc object, links []any) {
 	if len(links) == 0 && hadLinks == len(stacdoc.List(doc, "links")) {
 		return
 	}
-	doc["links"] = append(stacdoc.List(doc, "links"), links...)
+	stacdoc.AddLinks(doc, links...)
 	isOwn := func(uri any) bool { return uri == webMapExtension }
 	extensions := slices.DeleteFunc(stacdoc.List(doc, "stac_extensions"), isOwn)
 	isWebMap := func(link any) bool {

@@ -1,7 +1,9 @@
 package stac
 
 import (
-	gostac "github.com/planetlabs/go-stac"
+	"maps"
+	"slices"
+	"strings"
 
 	"portolan/internal/site/stacdoc"
 )
@@ -21,9 +23,32 @@ const (
 
 type object = map[string]any
 
-// extend declares an extension, unless it has no fields.
-func extend(typed *gostac.Collection, uri string, fields object) {
+// extend adds an extension's fields to a document and declares it, unless there are none.
+func extend(doc object, uri string, fields object) {
 	if len(fields) > 0 {
-		typed.Extensions = append(typed.Extensions, stacdoc.Extension{Address: uri, Fields: fields})
+		maps.Copy(doc, fields)
+		doc["stac_extensions"] = append(stacdoc.List(doc, "stac_extensions"), uri)
 	}
+}
+
+// dropIfUnused takes an extension off a document's list if none of its fields is left.
+func dropIfUnused(doc object, extension, prefix string) {
+	if !hasField(doc, prefix) {
+		isIt := func(uri any) bool { return uri == extension }
+		doc["stac_extensions"] = slices.DeleteFunc(stacdoc.List(doc, "stac_extensions"), isIt)
+	}
+}
+
+// hasField reports whether a name at any depth of a JSON value starts with prefix.
+func hasField(value any, prefix string) bool {
+	if items, isList := value.([]any); isList {
+		return slices.ContainsFunc(items, func(item any) bool { return hasField(item, prefix) })
+	}
+	members, _ := value.(object)
+	for name, member := range members {
+		if strings.HasPrefix(name, prefix) || hasField(member, prefix) {
+			return true
+		}
+	}
+	return false
 }

@@ -12,16 +12,13 @@ import (
 	"portolan/internal/site/catalogs"
 	"portolan/internal/site/listing"
 	"portolan/internal/site/pages"
-	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/tree"
 )
 
 // announce writes a collection's feed, and puts the collection in the catalogs above it and in their lists.
-func (s *Site) announce(
-	ctx context.Context, v *View, document []byte, outline stacdoc.Outline, history pages.History, t *tree.Tracker,
-) error {
+func (s *Site) announce(ctx context.Context, v *View, document []byte, page pages.Collection, t *tree.Tracker) error {
 	c := listing.Collection{
-		ID: v.ID, Outline: outline, Versions: v.Versions, Ledger: v.Ledger, Rollbacks: v.Rollbacks, Marks: v.Marks,
+		ID: v.ID, Outline: page.Outline, Versions: v.Versions, Ledger: v.Ledger, Rollbacks: v.Rollbacks, Marks: v.Marks,
 		Assets: v.Current.Assets, Paged: true,
 	}
 	member := catalogs.Member{Collection: c, Shown: v.Current.Version}
@@ -29,7 +26,7 @@ func (s *Site) announce(
 	var group errgroup.Group
 	group.Go(func() error { return s.catalogs().Link(ctx, member, from) })
 	if !s.IsLocal() {
-		group.Go(func() error { return tree.UnlessFolder(s.writeFeed(ctx, c, history, t)) })
+		group.Go(func() error { return tree.UnlessFolder(s.writeFeed(ctx, c, page.History, t)) })
 	}
 	return group.Wait()
 }

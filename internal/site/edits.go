@@ -18,13 +18,14 @@ import (
 )
 
 // Edit is something that a publisher decides by hand, as the catalog and its remote
-// have it. Local and Remote stand for the two; one is empty if nothing is decided there.
+// have it. Local and Remote stand for the two: a page's hashes, or a document's
+// edited fields. One is empty if nothing is decided there.
 type Edit struct {
 	Name          string
 	Local, Remote string
-	Shared        bool         // it belongs to a folder above the collection, and so to others too
-	Take          func() error // makes the catalog's the same as the remote's
-	Ours, Theirs  []byte       // the two files if it is a STAC document, whose edits Local and Remote then are
+	Shared        bool         // It belongs to a folder above the collection, and so to others too.
+	Take          func() error // Take makes the catalog's the same as the remote's.
+	Ours, Theirs  []byte       // These are the two files, if it is a STAC document.
 
 	// Merge replaces Take for a thing whose parts merge one by one. It is given what both sides
 	// last agreed on, and returns the parts that both have changed. take is nil if nothing changes.
@@ -65,7 +66,11 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 	if isCollection {
 		key = path.Join(dir, layout.Collection)
 	}
-	local, remote, err := s.readBoth(ctx, key)
+	local, err := store.ReadOptional(ctx, s.Catalog, key)
+	if err != nil {
+		return nil, err
+	}
+	remote, err := store.ReadOptional(ctx, s.Target, key)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +78,7 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 	if catalogs.BelongsToAnother(local, remote) {
 		return nil, nil
 	}
-	document := s.edit(ctx, key, nil, nil, remote)
-	document.Ours, document.Theirs = local, remote
-	document.Local = stacdoc.Edits(local)
+	document := Edit{Name: key, Ours: local, Theirs: remote, Local: stacdoc.Edits(local), Take: s.taker(ctx, key, remote)}
 	document.Remote = document.Local
 	if !bytes.Equal(local, remote) {
 		document.Remote = stacdoc.Edits(remote)
@@ -86,48 +89,39 @@ func (s *Site) editsIn(ctx context.Context, dir string, isCollection bool) (edit
 		return nil, err
 	}
 	for _, name := range uploaded {
-		local, remote, err := s.readPage(ctx, dir, name)
+		edit, err := s.pageEdit(ctx, dir, name)
 		if err != nil {
 			return nil, err
 		}
-		if IsGenerated(name, local) {
-			local = nil
-		}
-		if IsGenerated(name, remote) {
-			remote = nil
-		}
-		edits = append(edits, s.edit(ctx, path.Join(dir, name), s.ForReaders(local), remote, remote))
+		edits = append(edits, edit)
 	}
 	return edits, nil
 }
 
-func (s *Site) readBoth(ctx context.Context, key string) (local, remote []byte, err error) {
-	local, err = store.ReadOptional(ctx, s.Catalog, key)
-	if err == nil {
-		remote, err = store.ReadOptional(ctx, s.Target, key)
-	}
-	return local, remote, err
-}
-
-// readPage is readBoth, but a link to a private file counts as no page.
-func (s *Site) readPage(ctx context.Context, dir, name string) (local, remote []byte, err error) {
-	local, err = s.ReadOwn(ctx, dir, name)
+// pageEdit compares the hand-written forms of a page. A link to a private file counts as no page.
+func (s *Site) pageEdit(ctx context.Context, dir, name string) (Edit, error) {
+	key := path.Join(dir, name)
+	local, err := s.ReadOwn(ctx, dir, name)
 	if err != nil {
-		return nil, nil, err
+		return Edit{}, err
 	}
-	remote, err = store.ReadOptional(ctx, s.Target, path.Join(dir, name))
-	return local, remote, err
+	remote, err := store.ReadOptional(ctx, s.Target, key)
+	if err != nil {
+		return Edit{}, err
+	}
+	edit := Edit{Name: key, Take: s.taker(ctx, key, nil)}
+	if !IsGenerated(name, local) {
+		edit.Local = digest.Bytes(s.ForReaders(local))
+	}
+	if !IsGenerated(name, remote) {
+		edit.Remote, edit.Take = digest.Bytes(remote), s.taker(ctx, key, remote)
+	}
+	return edit, nil
 }
 
-func (s *Site) edit(ctx context.Context, key string, local, remote, file []byte) Edit {
-	name := func(content []byte) string {
-		if len(content) == 0 {
-			return ""
-		}
-		return digest.Bytes(content)
-	}
-	take := func() error { return store.Write(ctx, s.Catalog, key, file, store.PutOptions{}) }
-	return Edit{Name: key, Local: name(local), Remote: name(remote), Take: take}
+// taker returns a function that writes a file in the catalog's folder.
+func (s *Site) taker(ctx context.Context, key string, file []byte) func() error {
+	return func() error { return store.Write(ctx, s.Catalog, key, file, store.PutOptions{}) }
 }
 
 // IsGuest reports whether the remote's root is that of an unrelated catalog.

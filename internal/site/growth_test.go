@@ -13,8 +13,10 @@ import (
 	"portolan/backend"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/remote/store"
+	"portolan/internal/review/dataset"
 	"portolan/internal/site"
 	"portolan/internal/site/catalogs"
+	"portolan/internal/site/downloads"
 	"portolan/internal/site/tree"
 	"portolan/internal/site/versionsfile"
 	"portolan/internal/test/testenv"
@@ -198,4 +200,42 @@ func TestABatchIsListedEvenIfOneOfItsCollectionsCanNoLongerBeUploaded(t *testing
 	}
 	testenv.Must(t, catalogs.Each(t.Context(), []backend.CollectionID{"a", "b"}, p.publish, again))
 	expectListed(t, remote, "a", "b")
+}
+
+func TestAListOfAssetsThatAKilledUploadWroteGoesWithItsVersion(t *testing.T) {
+	root := t.TempDir()
+	testenv.WriteTree(t, root, map[string]string{"p/versions/assets/9.json": `{"names.csv": {}}`})
+	view := viewOf("p")
+	view.Ledger = append(view.Ledger, ledger.Entry{Version: "1.1.0", Snapshot: 9, State: ledger.Purged})
+	testenv.Must(t, site.Local(root, func(string) {}).WriteLocal(t.Context(), view, site.Placement{}))
+	testenv.Equal(t, "the list", testenv.Tree(t, root)["p/versions/assets/9.json"], "")
+}
+
+func TestTheRemoteOfALongHistoryListsOnlyRecentVersionsInFull(t *testing.T) {
+	for versions, want := range map[int]int{100: 100, 101: 20} {
+		var read atomic.Int32
+		files := &tree.Tree{Catalog: store.Folder(t.TempDir()), Target: store.Folder(t.TempDir()), Address: address}
+		s := &site.Site{Tree: files}
+		tracker, err := s.Track(t.Context(), "p", map[string]int64{})
+		testenv.Must(t, err)
+		index, err := s.VersionsFile(t.Context(), historyAt(versions, 1, versions-1, &read), inTable, tracker)
+		testenv.Must(t, err)
+		testenv.Equal(t, "entries with their assets", strings.Count(string(index), "stored_href"), want)
+	}
+}
+
+func TestADownloadThatCannotBeMadeDoesNotStay(t *testing.T) {
+	ctx, folder := t.Context(), store.Folder(t.TempDir())
+	tracker, err := tree.Track(ctx, folder, folder, "files.json", map[string]int64{})
+	testenv.Must(t, err)
+	testenv.Must(t, tracker.PutMade(ctx, "versions/latest/p.csv", "old rows", strings.NewReader("a"), store.PutOptions{Size: 1}))
+	source := downloads.Source{
+		ID: "p", Current: viewOf("p").Current,
+		Formats: func() ([]string, error) { return []string{"csv"}, nil },
+		Rows:    func(context.Context) (dataset.Set, func(), error) { return dataset.Set{}, nil, backend.ErrDamaged },
+	}
+	unmade, err := source.Put(ctx, tracker, false, func(string) {})
+	testenv.Must(t, err)
+	testenv.Fails(t, unmade, backend.ErrDamaged, "")
+	testenv.Equal(t, "files", testenv.Tree(t, string(folder)), map[string]string{})
 }

@@ -87,7 +87,7 @@ func (s *Site) dropThumbnail(ctx context.Context, id backend.CollectionID) error
 	return s.Target.Delete(ctx, id.Href(layout.Thumbnail))
 }
 
-// subjectOf returns a short hash that changes when what a version's picture shows does.
+// subjectOf returns a short hash of the files that a version's picture shows.
 func subjectOf(r backend.Release) string {
 	var files []byte
 	for _, a := range r.Assets {

@@ -55,9 +55,8 @@ func (s *Site) writeVersions(
 		}
 		wanted[key] = true
 		wanted[layout.VersionMetadata(version.Number)] = true
-		_, present := t.Present[key]
 		write := func(ctx context.Context) error { return w.write(ctx, version) }
-		if !present {
+		if !t.Has(key) {
 			fresh = append(fresh, write)
 		} else if w.isStale(version) {
 			stale = append(stale, write)
@@ -155,8 +154,7 @@ func (w *versionWriter) document(ctx context.Context, v backend.Version, metadat
 	if err != nil {
 		return release, nil, err
 	}
-	release.Table = new(*release.Table)
-	release.Table.Iceberg = new(w.pinnedTable(v))
+	release = inTable(release, new(w.pinnedTable(v)))
 	c := w.stac
 	c.VersionTerms, c.VersionMetadata = new(w.view.terms[v.SnapshotID]), metadata
 	document, err := c.VersionDocument(release, w.collection)

@@ -84,8 +84,8 @@ func mapChanges(ctx context.Context, from, to dataset.Set, changes *webmap.Chang
 func noMap(note string) ([]byte, error) { return webmap.NewChanges(webmap.Options{}).JSON(0, note) }
 
 func (v *viewer) changes(ctx context.Context, version backend.Version) ([]byte, error) {
-	entry := v.h.EntryOf(v.h.Snapshots[version.SnapshotID])
-	if entry.Parent != 0 && !v.h.Ledger.BySnapshot()[entry.Parent].Kept() {
+	entry := v.entries[version.SnapshotID]
+	if entry.Parent != 0 && !v.entries[entry.Parent].Kept() {
 		return noMap(parentGone)
 	}
 	key, err := v.ws.Config.Key(v.h.ID)
@@ -93,7 +93,10 @@ func (v *viewer) changes(ctx context.Context, version backend.Version) ([]byte, 
 		return nil, err
 	}
 	var sides []*contents.Version
-	for _, snapshot := range slices.DeleteFunc([]int64{entry.Parent, entry.Snapshot}, isZero) {
+	for _, snapshot := range []int64{entry.Parent, entry.Snapshot} {
+		if snapshot == 0 {
+			continue
+		}
 		side, err := v.open(ctx, snapshot)
 		if err != nil {
 			return nil, err
@@ -108,20 +111,19 @@ func (v *viewer) changes(ctx context.Context, version backend.Version) ([]byte, 
 		return v.allAdded(ctx, sides[0], key)
 	}
 	left, _ := v.ws.Compared.Load(v.h.ID)
-	if kept, ok := left.(compared); ok && kept.pair == pairOf(sides[0].Record, sides[1].Record) {
+	kept, _ := left.(compared)
+	if kept.pair == pairOf(sides[0].Record, sides[1].Record) {
 		v.ws.Compared.Delete(v.h.ID)
 		return kept.data, nil
 	}
 	return v.compare(ctx, sides[0], sides[1], key)
 }
 
-func isZero(snapshot int64) bool { return snapshot == 0 }
-
 // mayHavePurged reports whether a version's files can have a purged feature. Only those of an
 // incremental asset can lose one.
 func (v *viewer) mayHavePurged(version *contents.Version, snapshot int64) bool {
 	bans := v.h.Marks.Bans()
-	isOlder := len(bans) > 0 && v.h.EntryOf(v.h.Snapshots[snapshot]).Created <= bans[len(bans)-1].At
+	isOlder := len(bans) > 0 && v.entries[snapshot].Created <= bans[len(bans)-1].At
 	isWhole := func(a state.Asset) bool { return a.Tabular && a.Set == nil }
 	return v.isErasing() || (isOlder && slices.ContainsFunc(version.Record.Assets, isWhole))
 }

@@ -63,18 +63,10 @@ func writeOwn(ctx context.Context, ws *workspace.Workspace, h *state.Head) error
 	if err != nil {
 		return err
 	}
-	at := site.Placement{
-		Iceberg: view.Current.Table.Iceberg, InFolder: map[string]bool{},
-		Folder:        store.Folder(ws.Config.Root).Location(string(h.ID)),
-		TableLocation: h.Table.Metadata.Location(), ManifestLists: map[int64]string{},
-	}
-	for id, s := range h.Snapshots {
-		at.ManifestLists[id] = s.ManifestList
-	}
-	if folder, local := h.Table.Files.(store.Folder); local {
-		if relative, err := filepath.Rel(ws.Config.Root, string(folder)); err == nil {
-			at.TableDir = filepath.ToSlash(relative)
-		}
+	at := placementOf(h, view, store.Folder(ws.Config.Root).Location(string(h.ID)))
+	if folder, ok := h.Table.Files.(store.Folder); ok {
+		relative, _ := filepath.Rel(ws.Config.Root, string(folder)) // It is empty for a folder on another drive.
+		at.TableDir = filepath.ToSlash(relative)
 		at.TableMetadata, err = metadataFile(ctx, h)
 		if err != nil {
 			return err
@@ -83,7 +75,7 @@ func writeOwn(ctx context.Context, ws *workspace.Workspace, h *state.Head) error
 	for _, a := range view.Current.Assets {
 		path, err := ws.WorkingFile(h.ID, a.Name)
 		if err == nil && !a.Incremental && (a.Stored.Path == "" || at.TableDir == "") {
-			at.InFolder[a.Name], _ = digest.Matches(ctx, path, a.SHA256, a.Size) // one that cannot be read gets no link
+			at.InFolder[a.Name], _ = digest.Matches(ctx, path, a.SHA256, a.Size) // One that is unreadable has no link.
 		}
 	}
 	if err := site.Local(ws.Config.Root, ws.Warn).WriteLocal(ctx, view, at); err != nil {
@@ -95,6 +87,36 @@ func writeOwn(ctx context.Context, ws *workspace.Workspace, h *state.Head) error
 	return sweepPrivateMetadata(ctx, ws, h)
 }
 
+// placementOf describes a head's own table, for the readers of the collection's folder at a location.
+func placementOf(h *state.Head, view *site.View, folder string) site.Placement {
+	at := site.Placement{
+		Iceberg: view.Current.Table.Iceberg, InFolder: map[string]bool{}, Folder: folder,
+		TableLocation: h.Table.Metadata.Location(), ManifestLists: map[int64]string{},
+	}
+	for id, s := range h.Snapshots {
+		at.ManifestLists[id] = s.ManifestList
+	}
+	return at
+}
+
+// keepOnly deletes the files in one of the catalog's private folders, other than some.
+func keepOnly(ctx context.Context, ws *workspace.Workspace, dir string, keys []string) error {
+	root := store.Folder(ws.Config.Root)
+	unwanted, err := root.List(ctx, dir)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		delete(unwanted, key)
+	}
+	for key := range unwanted {
+		if err := root.Delete(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // metadataFile returns the head's metadata as it is stored.
 func metadataFile(ctx context.Context, h *state.Head) ([]byte, error) {
 	key, inside := h.Key(h.Table.MetadataLocation)
@@ -104,10 +126,11 @@ func metadataFile(ctx context.Context, h *state.Head) ([]byte, error) {
 	return store.Read(ctx, h.Table.Files, key)
 }
 
-// Shown returns the release that STAC describes: the current one, or else the newest. If
+// shown returns the release that STAC describes: the current one, or else the newest. If
 // all are purged, it is the last number, with nothing in it.
-func Shown(ctx context.Context, ws *workspace.Workspace, h *state.Head) (backend.Release, error) {
-	if latest := h.Latest(); latest != nil {
+func shown(ctx context.Context, ws *workspace.Workspace, h *state.Head) (backend.Release, error) {
+	latest := h.Latest()
+	if latest != nil {
 		return ws.Release(ctx, h, h.EntryOf(latest))
 	}
 	last := h.Ledger[len(h.Ledger)-1]
@@ -124,7 +147,7 @@ func View(ctx context.Context, ws *workspace.Workspace, h *state.Head) (v *site.
 	if err != nil {
 		return nil, err
 	}
-	v.Current, err = Shown(ctx, ws, h)
+	v.Current, err = shown(ctx, ws, h)
 	if err != nil {
 		return nil, err
 	}
@@ -156,7 +179,7 @@ func View(ctx context.Context, ws *workspace.Workspace, h *state.Head) (v *site.
 		return h.Notes(ctx, entries[version.SnapshotID])
 	}
 	v.Draw = func(ctx context.Context) ([]byte, error) { return draw(ctx, ws, h) }
-	v.Sights, err = sightsOf(ctx, ws, h)
+	v.Sights, err = sightsOf(ctx, ws, h, entries)
 	if err != nil {
 		return nil, err
 	}

@@ -44,51 +44,47 @@ func wholeFile(ctx context.Context, ws *workspace.Workspace, id backend.Collecti
 		return public, err
 	}
 	// Under the lock, a purge cannot sweep before the file is there.
-	err = ws.Hooks.Exclusively(ctx, id, func() error { return keepWhole(ctx, ws, id, a.Name, &key) })
+	err = ws.Hooks.Exclusively(ctx, id, func() (err error) {
+		key, err = keepWhole(ctx, ws, id, a.Name)
+		return err
+	})
 	if err != nil {
 		return Public{}, err
 	}
 	return whole(ctx, root, key)
 }
 
-// keepWhole writes the file of an asset as it is now, and sets key to that file's.
-func keepWhole(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, name string, key *string) error {
+// keepWhole writes the file of an asset as it is now, and returns that file's key.
+func keepWhole(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, name string) (string, error) {
 	v, err := contents.Read(ctx, ws, id, "")
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer v.Close()
 	a, _ := v.Record.Assets.Find(name)
 	if a.Set == nil {
-		return fs.ErrNotExist
+		return "", fs.ErrNotExist
 	}
-	root := store.Folder(ws.Config.Root)
-	*key = wholeKey(id, a.Public())
-	if _, err := root.Stat(ctx, *key); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	root, key := store.Folder(ws.Config.Root), wholeKey(id, a.Public())
+	_, err = root.Stat(ctx, key)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
 	}
 	file, size, err := v.OpenWhole(ctx, a)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer file.Close()
-	return root.Put(ctx, *key, file, store.PutOptions{Size: size})
+	return key, root.Put(ctx, key, file, store.PutOptions{Size: size})
 }
 
 // sweepWhole deletes the files that wholeFile has kept, other than those of some assets.
 func sweepWhole(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, kept []backend.Asset) error {
-	root := store.Folder(ws.Config.Root)
-	unwanted, err := root.List(ctx, path.Dir(wholeKey(id, backend.Asset{})))
-	if err != nil || len(unwanted) == 0 {
-		return err
-	}
+	var keys []string
 	for _, a := range kept {
-		delete(unwanted, wholeKey(id, a))
-	}
-	for key := range unwanted {
-		if err := root.Delete(ctx, key); err != nil {
-			return err
+		if a.Incremental {
+			keys = append(keys, wholeKey(id, a))
 		}
 	}
-	return nil
+	return keepOnly(ctx, ws, path.Dir(wholeKey(id, backend.Asset{})), keys)
 }

@@ -50,22 +50,13 @@ func privateKey(id backend.CollectionID, snapshot int64) string {
 
 // sweepPrivateMetadata deletes the private files of the versions that no ref keeps.
 func sweepPrivateMetadata(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
-	root := store.Folder(ws.Config.Root)
-	unwanted, err := root.List(ctx, path.Dir(privateKey(h.ID, 0)))
-	if err != nil || len(unwanted) == 0 {
-		return err
-	}
 	kept := h.Ledger.Kept()
 	if h.Shared != nil {
 		kept = append(kept, h.Shared.Issued.Kept()...)
 	}
+	var keys []string
 	for _, entry := range kept {
-		delete(unwanted, privateKey(h.ID, entry.Snapshot))
+		keys = append(keys, privateKey(h.ID, entry.Snapshot))
 	}
-	for key := range unwanted {
-		if err := root.Delete(ctx, key); err != nil {
-			return err
-		}
-	}
-	return nil
+	return keepOnly(ctx, ws, path.Dir(privateKey(h.ID, 0)), keys)
 }

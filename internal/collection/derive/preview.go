@@ -8,6 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
@@ -25,13 +26,15 @@ import (
 
 // viewer reads what the web pages show of a head.
 type viewer struct {
-	ws *workspace.Workspace
-	h  *state.Head
+	ws      *workspace.Workspace
+	h       *state.Head
+	entries map[int64]ledger.Entry // This is the head's ledger, by snapshot.
 	allowance
 }
 
-func sightsOf(ctx context.Context, ws *workspace.Workspace, h *state.Head) (site.Sights, error) {
-	v := &viewer{ws: ws, h: h}
+func sightsOf(ctx context.Context, ws *workspace.Workspace, h *state.Head, entries map[int64]ledger.Entry,
+) (site.Sights, error) {
+	v := &viewer{ws: ws, h: h, entries: entries}
 	source, err := v.checkpointSource(ctx)
 	return site.Sights{
 		Preview: v.preview, Changes: v.changes, Rasters: v.rasters, Checkpoint: v.checkpoint, CheckpointSource: source,
@@ -40,7 +43,7 @@ func sightsOf(ctx context.Context, ws *workspace.Workspace, h *state.Head) (site
 
 // open returns a kept version, which the caller closes.
 func (v *viewer) open(ctx context.Context, snapshot int64) (*contents.Version, error) {
-	version, err := contents.Of(ctx, v.ws, v.h, v.h.EntryOf(v.h.Snapshots[snapshot]))
+	version, err := contents.Of(ctx, v.ws, v.h, v.entries[snapshot])
 	if err == nil && version.Unreadable() != nil {
 		version.Close()
 		return nil, fault.Errorf(fs.ErrNotExist, "%w", version.Unreadable())
@@ -69,7 +72,8 @@ func (v *viewer) preview(ctx context.Context) ([]byte, error) {
 	if r.Rows() == 0 {
 		return footprints(r.Assets).JSON()
 	}
-	if a, found := v.checkpointed(r); found {
+	a, found := v.checkpointed(r)
+	if found {
 		return v.sinceCheckpoint(ctx, version, a)
 	}
 	p := webmap.Preview{Fields: r.Fields, Place: placingOf(r), Total: r.Rows()}

@@ -58,13 +58,14 @@ func PublicFile(ctx context.Context, ws *workspace.Workspace, root store.Folder,
 	return whole(ctx, root, name)
 }
 
+// whole describes all of a file in a store. In a folder it must be a regular file.
 func whole(ctx context.Context, files store.Store, key string) (Public, error) {
 	folder, local := files.(store.Folder)
 	if !local {
 		info, err := files.Stat(ctx, key)
 		return Public{files, store.File{Key: key, Size: info.Size}}, err
 	}
-	root, err := os.OpenRoot(string(folder)) // or a link could lead out of it
+	root, err := os.OpenRoot(string(folder)) // A root follows no link that leads out of it.
 	if err != nil {
 		return Public{}, err
 	}
@@ -91,7 +92,7 @@ func collectionFile(
 		return whole(ctx, files, key)
 	}
 	isIndex := name == layout.Versions || strings.HasPrefix(name, layout.VersionsDir+"/assets/")
-	isPinned := path.Dir(name) == path.Dir(layout.VersionMetadata(""))
+	isPinned := path.Dir(name) == layout.VersionMetadataDir
 	isVersion := (isPinned || path.Dir(name) == layout.VersionsDir) && path.Ext(name) == ".json"
 	isShown := path.Dir(name) == layout.MapsDir || (path.Dir(name) == layout.VersionsDir && layout.IsVersionPage(name))
 	if !isIndex && (isVersion || isShown || layout.Generated(name) || layout.IsDownload(name)) {
@@ -126,7 +127,8 @@ func currentFile(ctx context.Context, ws *workspace.Workspace, h *state.Head, na
 		return Public{h.Table.Files, store.File{Key: a.Stored, Size: a.Size}}, nil
 	}
 	// The Python tool stored no copy, so the working file serves if it has not been edited.
-	if same, _ := digest.Matches(ctx, ws.Path(h.ID.Href(name)), a.SHA256, a.Size); !same {
+	same, _ := digest.Matches(ctx, ws.Path(h.ID.Href(name)), a.SHA256, a.Size)
+	if !same {
 		return Public{}, fs.ErrNotExist
 	}
 	return whole(ctx, store.Folder(ws.Config.Root), h.ID.Href(name))

@@ -15,8 +15,6 @@ import (
 	"portolan/internal/remote/store"
 	"portolan/internal/site"
 	"portolan/internal/site/catalogs"
-	"portolan/internal/site/pages"
-	"portolan/internal/site/thumbnail"
 )
 
 // This file writes the static tree of a database that several folders share. A folder's own derived
@@ -45,7 +43,8 @@ func WriteServed(ctx context.Context, ws *workspace.Workspace, id backend.Collec
 	})
 }
 
-// keepServed updates a collection that the tree has, so that no purged row stays there while the server is stopped.
+// keepServed updates a collection that the tree already has. Otherwise a purged row would stay there
+// for as long as the server is stopped.
 func keepServed(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
 	if _, err := os.Stat(ServedTree(ws).Join(string(h.ID))); err != nil {
 		return nil
@@ -54,7 +53,7 @@ func keepServed(ctx context.Context, ws *workspace.Workspace, h *state.Head) err
 }
 
 // RefreshOwn brings up to date the derived files that the catalog's folder has of a collection, if it has any.
-// A release through a server leaves those, and nobody may run a command there after a purge.
+// A change through a server does not write those, and purged rows must not wait there for the next command.
 func RefreshOwn(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID) error {
 	if _, err := os.Stat(ws.Path(id.Href(layout.Versions))); err != nil {
 		return nil
@@ -84,13 +83,8 @@ func writeServed(ctx context.Context, ws *workspace.Workspace, h *state.Head) er
 	if err != nil {
 		return err
 	}
-	at := site.Placement{
-		TableDir: h.ID.Href(layout.IcebergDir), Iceberg: view.Current.Table.Iceberg, Folder: "/" + string(h.ID),
-		TableLocation: h.Table.Metadata.Location(), ManifestLists: map[int64]string{},
-	}
-	for id, s := range h.Snapshots {
-		at.ManifestLists[id] = s.ManifestList
-	}
+	at := placementOf(h, view, "/"+string(h.ID))
+	at.TableDir = h.ID.Href(layout.IcebergDir)
 	at.TableMetadata, err = metadataFile(ctx, h)
 	if err != nil {
 		return err
@@ -109,13 +103,14 @@ func inputsOf(id backend.CollectionID) map[string]func([]byte) bool {
 	for _, dir := range layout.Folders(string(id)) {
 		inputs[path.Join(dir, layout.Metadata)] = func(data []byte) bool { return data == nil }
 	}
-	for _, name := range []string{layout.Readme, layout.Agents, layout.Changelog, layout.Landing} {
-		inputs[path.Join(string(id), name)] = pages.IsGenerated
+	for _, name := range site.EditablePages {
+		if id != "" || name != layout.Thumbnail {
+			inputs[path.Join(string(id), name)] = func(data []byte) bool { return site.IsGenerated(name, data) }
+		}
 	}
 	if id != "" {
-		inputs[id.Href(layout.Thumbnail)] = thumbnail.IsGenerated
 		inputs[id.Href(layout.Collection)] = nil
-		inputs[path.Join(layout.Derived, id.Href("terms.json"))] = nil
+		inputs[site.RememberedTerms(id)] = nil
 	}
 	return inputs
 }
@@ -124,7 +119,8 @@ func inputsOf(id backend.CollectionID) map[string]func([]byte) bool {
 func InputsStamp(ws *workspace.Workspace, id backend.CollectionID) string {
 	stamps := map[string]string{}
 	for key := range inputsOf(id) {
-		if info, err := os.Stat(ws.Path(key)); err == nil {
+		info, err := os.Stat(ws.Path(key))
+		if err == nil {
 			stamps[key] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 		}
 	}
@@ -154,7 +150,8 @@ func copyInputs(ctx context.Context, ws *workspace.Workspace, id backend.Collect
 func readInput(ctx context.Context, ws *workspace.Workspace, key string) ([]byte, error) {
 	root := store.Folder(ws.Config.Root)
 	if path.Base(key) != path.Base(layout.Metadata) { // That one is only read, so it may be a link to anywhere.
-		if _, err := whole(ctx, root, key); errors.Is(err, fs.ErrNotExist) {
+		_, err := whole(ctx, root, key)
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
 	}

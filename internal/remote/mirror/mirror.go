@@ -88,7 +88,6 @@ func Upload(ctx context.Context, r *target.Remote, id backend.CollectionID, load
 	recorder := &store.Recorder{Store: g, DryRun: opts.DryRun}
 	u := &upload{
 		Remote: r, id: id, opts: opts, guard: g, site: r.Site(recorder), folder: store.Sub(recorder, string(id)),
-		base: r.Base, warn: r.Warn, progress: r.Progress,
 	}
 	u.site.TakeOver = opts.Force
 	err = retry.Do(ctx, racePolicy, func() (err error) {
@@ -116,9 +115,6 @@ func Upload(ctx context.Context, r *target.Remote, id backend.CollectionID, load
 // upload is one call of Upload.
 type upload struct {
 	*target.Remote
-	base     string
-	warn     func(string)
-	progress func(backend.Progress)
 
 	id     backend.CollectionID
 	opts   Options

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,7 +17,6 @@ import (
 	"portolan/internal/base/gz"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
-	"portolan/internal/base/parallel"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/relocate"
 	"portolan/internal/remote/store"
@@ -49,10 +47,10 @@ func inTable(key string) string { return layout.IcebergDir + "/" + key }
 // folderLocation returns the location of the collection's folder, as readers know it.
 func (u *upload) folderLocation() string {
 	dir := string(u.id)
-	if strings.HasPrefix(u.base, "http") { // Engines use a web address as it is written.
+	if strings.HasPrefix(u.Base, "http") { // Engines use a web address as it is written.
 		dir = (&url.URL{Path: dir}).EscapedPath()
 	}
-	return u.base + "/" + dir
+	return u.Base + "/" + dir
 }
 
 func (u *upload) tableLocation() string { return u.folderLocation() + "/" + layout.IcebergDir }
@@ -128,7 +126,7 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 	if err := u.claim(ctx, append(slices.Collect(maps.Keys(needed)), t.metadataKey)); err != nil {
 		return nil, err
 	}
-	if err := CopyFiles(ctx, job.From, job.To, needs, job.Present, u.progress); err != nil {
+	if err := relocate.CopyFiles(ctx, job.From, job.To, needs, job.Present, u.Progress); err != nil {
 		return nil, err
 	}
 	file, err := u.putMetadata(ctx, job, t.metadataKey)
@@ -219,36 +217,6 @@ func (u *upload) claim(ctx context.Context, keys []string) error {
 		}
 	}
 	return u.tracker.SaveClaims(ctx)
-}
-
-// CopyFiles copies the needed files, other than manifests, that are not present,
-// and adds their sizes to present.
-func CopyFiles(ctx context.Context, from, to store.Store, needs map[string]Need, present map[string]int64,
-	progress func(backend.Progress),
-) error {
-	var files []store.File
-	for _, key := range slices.Sorted(maps.Keys(needs)) {
-		file := needs[key].File
-		size, there := present[key]
-		if needs[key].Manifest || (there && (file.Size < 0 || size == file.Size)) {
-			continue
-		}
-		if file.Size < 0 {
-			info, err := from.Stat(ctx, key)
-			if err != nil {
-				return err
-			}
-			file.Size = info.Size
-		}
-		files = append(files, file)
-		present[key] = file.Size
-	}
-	atOnce := parallel.ForFiles(files, func(file store.File) int64 { return file.Size })
-	return parallel.Each(ctx, atOnce, files, func(ctx context.Context, file store.File) error {
-		opts := store.PutOptions{ContentType: mediatype.Of(file.Key), Immutable: true}
-		report := func(done int64) { progress(backend.Progress{Name: path.Base(file.Key), Done: done, Total: file.Size}) }
-		return store.Copy(ctx, from, file, to, file.Key, opts, report)
-	})
 }
 
 // putMetadata writes the manifests and the metadata file, and returns that file.

@@ -107,13 +107,13 @@ func (c Catalog) write(ctx context.Context, key string, data []byte, expect *str
 	return store.Write(ctx, c.Store, key, data, store.PutOptions{ContentType: mediatype.JSON, Expect: expect})
 }
 
-func (c Catalog) putTable(ctx context.Context, name, location string, metadata []byte) error {
+func (c Catalog) putTable(ctx context.Context, name, location string, metadata json.RawMessage) error {
 	key := tablesKey + "/" + name
 	old, err := store.ReadOptional(ctx, c.Store, key)
 	if err != nil {
 		return err
 	}
-	table, err := loadResult(location, metadata)
+	table, err := json.Marshal(map[string]any{"metadata-location": location, "metadata": metadata, "config": struct{}{}})
 	if err != nil || bytes.Equal(old, table) {
 		return err
 	}
@@ -174,7 +174,8 @@ func (c Catalog) putFolder(ctx context.Context, dir string, reply update) error 
 	}
 	changed := !bytes.Equal(old, data)
 	if c.Bucket != nil && (changed || c.Repair) {
-		if err := c.putAtFolder(ctx, dir, data); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrChanged) {
+		err := c.putAtFolder(ctx, dir, data)
+		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrChanged) {
 			c.Warn(fmt.Sprintf("engines may be unable to list the remote's tables: %v; 'portolan sync' tries again", err))
 		}
 	}
@@ -221,9 +222,4 @@ func listing(names []string) []byte {
 	}
 	data, _ := json.Marshal(list) // It has only strings.
 	return data
-}
-
-// loadResult returns the reply to a request for a table.
-func loadResult(location string, metadata json.RawMessage) ([]byte, error) {
-	return json.Marshal(map[string]any{"metadata-location": location, "metadata": metadata, "config": map[string]any{}})
 }

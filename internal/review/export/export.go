@@ -48,7 +48,8 @@ func Files(name string, fields []columns.Field) []string {
 		return []string{name}
 	}
 	files := []string{name, typesFile(name)}
-	if primary := columns.Primary(fields); primary != nil && primary.Geometry.CRS.Known() {
+	primary := columns.Primary(fields)
+	if primary != nil && primary.Geometry.CRS.Known() {
 		files = append(files, systemFile(name))
 	}
 	return files

@@ -99,7 +99,8 @@ func (g *geometryWriter) coordinates(kind wkb.Kind, dims int) {
 		g.array(g.count(), func(ring int) {
 			// RFC 7946 has outer rings run anticlockwise, and holes clockwise.
 			g.readPath(g.count(), dims)
-			if area := signedArea(g.path); area != 0 && (area > 0) != (ring == 0) {
+			area := signedArea(g.path)
+			if area != 0 && (area > 0) != (ring == 0) {
 				slices.Reverse(g.path)
 			}
 			g.array(len(g.path), position)

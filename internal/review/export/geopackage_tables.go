@@ -65,7 +65,8 @@ func (l *layer) declareGeometry(tx *sql.Tx) (err error) {
 		return err
 	}
 	values := []any{nil, nil, nil, nil, l.srs}
-	if e := l.survey.Extent; e != nil {
+	e := l.survey.Extent
+	if e != nil {
 		values = []any{e.MinX, e.MinY, e.MaxX, e.MaxY, l.srs}
 	}
 	_, err = tx.Exec("UPDATE gpkg_contents SET data_type = 'features', "+
@@ -110,7 +111,8 @@ func declareSystem(tx *sql.Tx, system crs.CRS) (id int, err error) {
 		authority, id = "NONE", custom
 	}
 	first, second := "undefined", cmp.Or(system.WKT(), "undefined")
-	if keyword, _, _ := strings.Cut(second, "["); strings.HasSuffix(keyword, "CS") { // Those of WKT 2 end in CRS.
+	keyword, _, _ := strings.Cut(second, "[")
+	if strings.HasSuffix(keyword, "CS") { // Those of WKT 2 end in CRS.
 		first, second = second, first
 	}
 	_, err = tx.Exec("INSERT INTO gpkg_spatial_ref_sys VALUES (?, ?, ?, ?, ?, NULL, ?)",

@@ -4,15 +4,11 @@ package about
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/github/go-spdx/v2/spdxexp/spdxlicenses"
 	"go.yaml.in/yaml/v3"
 
 	"portolan/backend"
@@ -82,12 +78,6 @@ func (t *texts) UnmarshalYAML(node *yaml.Node) error {
 		*t = texts{node.Value}
 	}
 	return nil
-}
-
-type period struct {
-	Year  string `yaml:"year,omitempty"`
-	Start string `yaml:"start,omitempty"`
-	End   string `yaml:"end,omitempty"`
 }
 
 // Catalog reads the description of the catalog, or sub-catalog, in a folder.
@@ -233,69 +223,4 @@ func (d document) standInHost(inherited []stac.Provider) []stac.Provider {
 	}
 	host.Roles = []string{"host"}
 	return []stac.Provider{host}
-}
-
-// canonicalLicense returns an SPDX identifier as the list spells it. It lets through
-// one that only looks like an identifier, because the list grows.
-func canonicalLicense(license string) (string, error) {
-	listed, spelling := isSPDX(license)
-	if listed {
-		return spelling, nil
-	}
-	if strings.Trim(strings.ToLower(license), "abcdefghijklmnopqrstuvwxyz0123456789.+-_") != "" {
-		return "", errLicense(license)
-	}
-	return license, nil
-}
-
-func isSPDX(license string) (listed bool, spelling string) {
-	if license == "" || strings.EqualFold(license, "other") {
-		return true, strings.ToLower(license)
-	}
-	listed, spelling = spdxlicenses.IsActiveLicense(license)
-	if listed {
-		return listed, spelling
-	}
-	return spdxlicenses.IsDeprecatedLicense(license)
-}
-
-func errLicense(license string) error {
-	return fmt.Errorf("the license %q is not an SPDX identifier; "+
-		"write one such as CC-BY-4.0, or \"other\" with a license_url in %s", license, layout.Metadata)
-}
-
-func (p period) bounds() (start, end time.Time, err error) {
-	if p.Year != "" {
-		year, err := strconv.Atoi(p.Year)
-		if err != nil || year < 2 || year > 9999 {
-			return start, end, fmt.Errorf("defaults.temporal.year is %q; write a year such as 2025", p.Year)
-		}
-		p.Start = cmp.Or(p.Start, fmt.Sprintf("%04d-01-01", year))
-		p.End = cmp.Or(p.End, fmt.Sprintf("%04d-12-31", year))
-	}
-	start, err = parseTime(p.Start, 0)
-	if err != nil {
-		return start, end, err
-	}
-	end, err = parseTime(p.End, 24*time.Hour-time.Second)
-	if err != nil {
-		return start, end, err
-	}
-	if !end.IsZero() && end.Before(start) {
-		return start, end, errors.New("defaults.temporal ends before it starts; swap the two")
-	}
-	return start, end, nil
-}
-
-// parseTime reads a time, or a date and then adds intoDay.
-func parseTime(text string, intoDay time.Duration) (time.Time, error) {
-	day, err := time.Parse(time.DateOnly, text)
-	if err == nil {
-		return day.Add(intoDay), nil
-	}
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil && text != "" {
-		return t, fmt.Errorf("defaults.temporal has the date %q; write it as YYYY-MM-DD", text)
-	}
-	return t, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/yamlfile"
 )
@@ -18,7 +19,8 @@ import (
 // however the file spells it. It is nil if there is no file, and refuses one that a release would refuse.
 func Keys(dir string) (map[string]string, error) {
 	path := filepath.Join(dir, layout.Metadata)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	file, err := yamlfile.Read(path)
@@ -85,4 +87,24 @@ func (a About) Fields() (fields []string) {
 		}
 	}
 	return fields
+}
+
+// Export returns the metadata files that describe a collection, by folder. They are
+// written afresh, without comments or unknown keys, since those may be private.
+func Export(root string, id backend.CollectionID) (map[string]string, error) {
+	files := map[string]string{}
+	for _, dir := range layout.Folders(string(id)) {
+		d, err := readDocument(filepath.Join(root, filepath.FromSlash(dir)))
+		if err != nil {
+			return nil, err
+		}
+		text, err := yaml.Marshal(d)
+		if err != nil {
+			return nil, err
+		}
+		if string(text) != "{}\n" {
+			files[dir] = string(text)
+		}
+	}
+	return files, nil
 }

@@ -88,10 +88,10 @@ func (a About) Missing(o stacdoc.Outline) (missing []string) {
 	if !listed || (o.License == "other" && a.LicenseURL == "") {
 		missing = append(missing, "a license from the SPDX list")
 	}
-	if !slices.ContainsFunc(o.Providers, func(p stacdoc.Provider) bool { return stac.Provider(p).Is("producer") }) {
+	if !slices.ContainsFunc(o.Providers, func(p stac.Provider) bool { return p.Is("producer") }) {
 		missing = append(missing, "a provider with the role producer")
 	}
-	isReachableHost := func(p stacdoc.Provider) bool { return isHost(stac.Provider(p)) && p.URL+p.Email != "" }
+	isReachableHost := func(p stac.Provider) bool { return isHost(p) && p.URL+p.Email != "" }
 	if !slices.ContainsFunc(o.Providers, isReachableHost) {
 		missing = append(missing, "a provider with the role host and a url or an email")
 	}

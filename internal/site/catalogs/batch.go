@@ -53,15 +53,8 @@ type batch struct {
 	reached stage                                     // The last call of again has come this far with its catalog.
 }
 
-// links are those to one collection. Either may be nil.
-type links struct{ local, remote *child }
-
-func (l *links) in(local bool) **child {
-	if local {
-		return &l.local
-	}
-	return &l.remote
-}
+// links are those to one collection, by the stage that makes each.
+type links map[stage]child
 
 // stage is how far the work on a collection has come with a catalog above it.
 type stage int
@@ -72,14 +65,11 @@ const (
 	linkedRemotely
 )
 
-func (l links) stage() stage {
-	switch {
-	case l.remote != nil:
-		return linkedRemotely
-	case l.local != nil:
-		return linkedLocally
+func (l links) stage() (furthest stage) {
+	for s := range l {
+		furthest = max(furthest, s)
 	}
-	return compared
+	return furthest
 }
 
 // turn is a visit's part in a batch. The zero value is that of a visit with no batch.
@@ -125,7 +115,8 @@ func (b *batch) settleCatalog(ctx context.Context, dir string, again Visit) erro
 	for _, id := range ids[:min(len(ids), mostTries)] {
 		wanted := progress(id)
 		b.reached = compared
-		if err := again(ctx, id); err != nil || b.reached >= wanted {
+		err := again(ctx, id)
+		if err != nil || b.reached >= wanted {
 			return err
 		}
 	}
@@ -140,49 +131,48 @@ func PutOff(ctx context.Context, dir string, id backend.CollectionID) bool {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.waiting[dir] == nil {
-		t.waiting[dir] = map[backend.CollectionID]links{}
-	}
-	if _, known := t.waiting[dir][id]; !known {
-		t.waiting[dir][id] = links{}
-	}
+	t.wait(dir, id)
 	return true
 }
 
+// wait notes that a collection has put off a catalog, and returns its links from there. The caller holds the lock.
+func (b *batch) wait(dir string, id backend.CollectionID) links {
+	if b.waiting[dir] == nil {
+		b.waiting[dir] = map[backend.CollectionID]links{}
+	}
+	if b.waiting[dir][id] == nil {
+		b.waiting[dir][id] = links{}
+	}
+	return b.waiting[dir][id]
+}
+
 // due returns the links to write in a catalog now: none if that is put off, and else these and all that waited.
-func due(ctx context.Context, dir string, local bool, fresh []child) []child {
+func due(ctx context.Context, dir string, at stage, fresh []child) []child {
 	t := turnOf(ctx)
 	if t.batch == nil {
 		return fresh
 	}
-	later := false
-	for _, link := range fresh {
-		later = PutOff(ctx, dir, link.ID)
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	waiting := t.waiting[dir]
-	if later {
+	if stacdoc.Depth(dir) < t.depth {
 		for _, link := range fresh {
 			link.waited = true
-			both := waiting[link.ID]
-			*both.in(local) = &link
-			waiting[link.ID] = both
+			t.wait(dir, link.ID)[at] = link
 			t.held += link.size
 		}
 		return nil
 	}
 	if stacdoc.Depth(dir) == t.depth {
-		var now links
-		*now.in(local) = &fresh[0]
-		t.reached = max(t.reached, now.stage())
+		t.reached = max(t.reached, at)
+	}
+	waiting := maps.Clone(t.waiting[dir])
+	for _, link := range fresh {
+		delete(waiting, link.ID)
 	}
 	var all []child
 	for _, id := range slices.Sorted(maps.Keys(waiting)) {
-		both := waiting[id]
-		link := *both.in(local)
-		if link != nil && !slices.ContainsFunc(fresh, func(own child) bool { return own.ID == id }) {
-			all = append(all, *link)
+		if link, ok := waiting[id][at]; ok {
+			all = append(all, link)
 		}
 	}
 	return append(all, fresh...)

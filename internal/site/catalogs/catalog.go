@@ -63,13 +63,9 @@ func (s *Writer) tryCatalog(ctx context.Context, dir string, links []child) (str
 	if err != nil {
 		return "", err
 	}
-	base, edited, err := s.ReadEdited(ctx, key)
+	own, edited, err := s.ReadEdited(ctx, key)
 	if err != nil {
 		return "", err
-	}
-	c := stacdoc.Catalog{
-		Path: dir, Name: cmp.Or(dir, filepath.Base(string(s.Catalog))),
-		Title: description.Title, Description: description.Description,
 	}
 	old, revision, err := store.ReadRevision(ctx, s.Target, key)
 	if err != nil {
@@ -79,47 +75,54 @@ func (s *Writer) tryCatalog(ctx context.Context, dir string, links []child) (str
 	if err != nil {
 		return "", err
 	}
+	c := stacdoc.Catalog{
+		Path: dir, Name: cmp.Or(dir, filepath.Base(string(s.Catalog))),
+		Title: description.Title, Description: description.Description,
+	}
 	addLinks(&c, links)
-	opts := store.PutOptions{ContentType: mediatype.JSON}
-	guest := !s.IsLocal() && !s.TakeOver && BelongsToAnother(base, old)
+	u := &update{Writer: s, guest: !s.IsLocal() && !s.TakeOver && BelongsToAnother(own, old)}
+	base, opts := own, store.PutOptions{ContentType: mediatype.JSON, Expect: &revision}
 	switch {
 	case s.IsLocal():
 		c.Children = append(s.unlinked(ctx, dir, edited, c.Children), c.Children...)
-	case guest:
-		// The document is another catalog's, to which this one only adds its links.
-		base = old
-		c.Title, c.Description = "", ""
-		opts.Expect = &revision
+		opts.Expect = nil
+	case u.guest: // The document is another catalog's, to which this one only adds its links.
+		base, c.Title, c.Description = old, "", ""
 	default:
-		opts.Expect = &revision
-		base, err = stacdoc.MirrorCatalog(base, old)
+		base, err = stacdoc.MirrorCatalog(own, old)
 		if err != nil {
 			return "", err
 		}
 	}
-	document, err := catalogDocument(c, base, links)
+	u.document, err = catalogDocument(c, base, links)
 	if err != nil {
 		return "", err
 	}
-	outline, err := stacdoc.ReadOutline(document)
-	if err != nil {
+	u.catalog = listing.Catalog{Dir: dir, Remote: !s.IsLocal()}
+	u.catalog.Stamp = listing.Stamp{Address: listing.Web(s.Address), Publisher: description.Publisher()}
+	if err := u.writeDocument(ctx, old, opts); err != nil {
 		return "", err
 	}
-	lists := &listUpdate{Writer: s, document: document, guest: guest}
-	lists.catalog = listing.Catalog{Dir: dir, Outline: outline, Remote: !s.IsLocal()}
-	lists.catalog.Stamp = listing.Stamp{Address: listing.Web(s.Address), Publisher: description.Publisher()}
-	if guest {
-		err = s.refreshPages(ctx, dir, catalogPages(outline))
+	title := u.catalog.Outline.Title
+	return title, u.writeLists(ctx, links)
+}
+
+// writeDocument writes the catalog's Markdown pages, and then its document unless that is as it was.
+func (u *update) writeDocument(ctx context.Context, old []byte, opts store.PutOptions) error {
+	outline, err := stacdoc.ReadOutline(u.document)
+	if err != nil {
+		return err
+	}
+	u.catalog.Outline = outline
+	if u.guest {
+		err = u.refreshPages(ctx, u.catalog.Dir, catalogPages(outline))
 	} else {
-		lists.ownPage, err = s.writeCatalogPages(ctx, dir, outline)
+		u.ownPage, err = u.writeCatalogPages(ctx, u.catalog.Dir, outline)
 	}
-	if err == nil && !bytes.Equal(old, document) {
-		err = store.Write(ctx, s.Target, key, document, opts)
+	if err != nil || bytes.Equal(old, u.document) {
+		return err
 	}
-	if err != nil {
-		return "", err
-	}
-	return outline.Title, lists.run(ctx, links)
+	return store.Write(ctx, u.Folder(u.catalog.Dir), layout.Catalog, u.document, opts)
 }
 
 // unlinked finds the children in a local catalog's folder that its document has
@@ -129,10 +132,7 @@ func (s *Writer) unlinked(
 ) []stacdoc.Child {
 	var found []stacdoc.Child
 	linked := map[string]bool{}
-	for _, child := range append(outline.Children, outline.Archived...) {
-		linked[path.Dir(child.Path)] = true
-	}
-	for _, child := range known {
+	for _, child := range append(outline.AllChildren(), known...) {
 		linked[path.Dir(child.Path)] = true
 	}
 	entries, _ := os.ReadDir(s.Catalog.Join(dir))

@@ -48,7 +48,7 @@ func (s *Writer) Link(ctx context.Context, m Member, from map[string][]byte) err
 	links := []child{link}
 	for dir != "" {
 		dir = strings.TrimSuffix(strings.TrimSuffix(dir, path.Base(dir)), "/")
-		links = due(ctx, dir, s.IsLocal(), links)
+		links = due(ctx, dir, s.stage(), links)
 		if len(links) == 0 {
 			return nil
 		}
@@ -61,6 +61,14 @@ func (s *Writer) Link(ctx context.Context, m Member, from map[string][]byte) err
 		}
 	}
 	return nil
+}
+
+// stage returns how far a collection has come once this writer has linked it.
+func (s *Writer) stage() stage {
+	if s.IsLocal() {
+		return linkedLocally
+	}
+	return linkedRemotely
 }
 
 // stillTrue drops the links that have waited while somebody else changed their collections. Whoever did
@@ -109,8 +117,8 @@ func addLinks(c *stacdoc.Catalog, links []child) {
 // newest returns the time of the last version, even if that has been withdrawn.
 func (m Member) newest() time.Time {
 	at := m.Shown.Created.UnixMilli()
-	if n := len(m.Ledger); n > 0 {
-		at = max(at, m.Ledger[n-1].Created)
+	if len(m.Ledger) > 0 {
+		at = max(at, m.Ledger[len(m.Ledger)-1].Created)
 	}
 	return time.UnixMilli(at)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -50,7 +49,7 @@ func (s *Writer) readCollections(ctx context.Context, dir string, children []sta
 		if c != nil {
 			found = append(found, *c)
 		} else if path.Base(key) == layout.Catalog {
-			follow(path.Dir(key), slices.Concat(outline.Children, outline.Archived))
+			follow(path.Dir(key), outline.AllChildren())
 		}
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,14 +21,14 @@ import (
 	"portolan/internal/site/stacdoc"
 )
 
-// listUpdate is one attempt to bring up to date the files that list a catalog's collections.
+// update is one attempt to bring up to date a catalog's document, and the files that list its collections.
 //
 // Other publishers do the same at any time. Each links its collection into catalog.json first. Then it
 // reads the lists, then whatever goes into them, and writes a list only if that has not changed since.
-type listUpdate struct {
+type update struct {
 	*Writer
 	catalog  listing.Catalog
-	document []byte               // This is catalog.json, as it was just written.
+	document []byte               // This is catalog.json, as this attempt writes it.
 	fresh    []listing.Collection // These get new lines.
 	guest    bool                 // The catalog is another publisher's.
 	ownPage  bool                 // The publisher has written the catalog's page by hand.
@@ -46,14 +47,16 @@ type listFile struct {
 	stamped bool
 }
 
-func (u *listUpdate) run(ctx context.Context, links []child) error {
-	if err := u.readFiles(ctx); err != nil || len(u.files) == 0 {
+// writeLists follows writeDocument.
+func (u *update) writeLists(ctx context.Context, links []child) error {
+	err := u.readFiles(ctx)
+	if err != nil || len(u.files) == 0 {
 		return err
 	}
 	if err := u.rereadCatalog(ctx); err != nil {
 		return err
 	}
-	links, err := u.stillTrue(ctx, links)
+	links, err = u.stillTrue(ctx, links)
 	if err != nil {
 		return err
 	}
@@ -61,9 +64,8 @@ func (u *listUpdate) run(ctx context.Context, links []child) error {
 		u.fresh = append(u.fresh, link.Collection)
 	}
 	linked := map[string]bool{}
-	for _, child := range slices.Concat(u.catalog.Outline.Children, u.catalog.Outline.Archived) {
-		first, _, _ := strings.Cut(child.Path, "/")
-		linked[first] = true
+	for _, child := range u.catalog.Outline.AllChildren() {
+		linked[firstPart(child.Path)] = true
 	}
 	if err := u.addUnlisted(ctx); err != nil {
 		return err
@@ -92,7 +94,7 @@ func eachFile(files []*listFile, do func(*listFile) error) error {
 }
 
 // readFiles finds the lists that are Portolan's to write, and settles the stamp.
-func (u *listUpdate) readFiles(ctx context.Context) error {
+func (u *update) readFiles(ctx context.Context) error {
 	var formats []listing.Format
 	if !u.ownPage {
 		formats = append(formats, landing.CatalogPage)
@@ -101,7 +103,7 @@ func (u *listUpdate) readFiles(ctx context.Context) error {
 		formats = append(formats, listing.Feed, listing.DCATUS, listing.DCATAP, listing.Sitemap)
 	}
 	for _, format := range formats {
-		u.files = append(u.files, &listFile{Format: format, key: strings.TrimPrefix(u.catalog.Dir+"/"+format.Name, "/")})
+		u.files = append(u.files, &listFile{Format: format, key: path.Join(u.catalog.Dir, format.Name)})
 	}
 	if err := eachFile(u.files, func(f *listFile) error { return u.readFile(ctx, f) }); err != nil {
 		return err
@@ -124,7 +126,7 @@ func (u *listUpdate) readFiles(ctx context.Context) error {
 	return nil
 }
 
-func (u *listUpdate) readFile(ctx context.Context, f *listFile) (err error) {
+func (u *update) readFile(ctx context.Context, f *listFile) (err error) {
 	f.old, f.revision, err = store.ReadRevision(ctx, u.Target, f.key)
 	if durable.IsFolder(err) || errors.Is(err, backend.ErrInvalid) { // No list of Portolan's is too large to read.
 		f.foreign = true
@@ -151,12 +153,12 @@ func (u *listUpdate) readFile(ctx context.Context, f *listFile) (err error) {
 }
 
 // canKeep reports whether a file's lines are as they would be made now.
-func (u *listUpdate) canKeep(f *listFile) bool {
+func (u *update) canKeep(f *listFile) bool {
 	return f.stamped && f.stamp.Address == u.catalog.Address
 }
 
 // rereadCatalog takes in what other publishers have linked since catalog.json was written.
-func (u *listUpdate) rereadCatalog(ctx context.Context) error {
+func (u *update) rereadCatalog(ctx context.Context) error {
 	if u.IsLocal() || u.IsDryRun() {
 		return nil
 	}
@@ -169,15 +171,18 @@ func (u *listUpdate) rereadCatalog(ctx context.Context) error {
 }
 
 // folderOf returns the catalog's own child that is, or holds, a collection.
-func (u *listUpdate) folderOf(id backend.CollectionID) string {
-	below := strings.TrimPrefix(string(id)[min(len(id), len(u.catalog.Dir)):], "/")
-	first, _, _ := strings.Cut(below, "/")
+func (u *update) folderOf(id backend.CollectionID) string {
+	return firstPart(strings.TrimPrefix(string(id), u.catalog.Dir+"/"))
+}
+
+func firstPart(key string) string {
+	first, _, _ := strings.Cut(key, "/")
 	return first
 }
 
 // addUnlisted reads other collections, but only if a list lacks them. All are read when a file is new or
 // the address has changed. The page has a line for every collection, so it shows which others are missing.
-func (u *listUpdate) addUnlisted(ctx context.Context) error {
+func (u *update) addUnlisted(ctx context.Context) error {
 	if u.IsDryRun() { // It writes no file, so the next collection would have to read them all again.
 		return nil
 	}
@@ -191,11 +196,8 @@ func (u *listUpdate) addUnlisted(ctx context.Context) error {
 			listed[u.folderOf(id)] = true
 		}
 	}
-	children := slices.Concat(u.catalog.Outline.Children, u.catalog.Outline.Archived)
-	children = slices.DeleteFunc(children, func(child stacdoc.Child) bool {
-		first, _, _ := strings.Cut(child.Path, "/")
-		return listed[first]
-	})
+	isListed := func(child stacdoc.Child) bool { return listed[firstPart(child.Path)] }
+	children := slices.DeleteFunc(u.catalog.Outline.AllChildren(), isListed)
 	others, err := u.readCollections(ctx, u.catalog.Dir, children, u.fresh)
 	u.fresh = append(others, u.fresh...)
 	return err

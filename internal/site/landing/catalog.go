@@ -14,6 +14,7 @@ import (
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
+	"portolan/internal/base/words"
 	"portolan/internal/site/listing"
 	"portolan/internal/site/stacdoc"
 )
@@ -46,7 +47,7 @@ func catalogPage(c listing.Catalog, lists [][][]byte) ([]byte, error) {
 	o := c.Outline
 	about := listing.Object{
 		"@context": "https://schema.org/", "@type": "DataCatalog", "url": c.Own(layout.Landing),
-		"name": Clip(o.Title, 500), "description": Summary(o.Description, 5_000),
+		"name": words.Clip(o.Title, 500), "description": summary(o.Description, 5_000),
 	}
 	if c.Publisher != "" {
 		about["publisher"] = listing.Object{"@type": "Organization", "name": c.Publisher}
@@ -87,7 +88,7 @@ func foldersOf(o stacdoc.Outline) (links []link) {
 			links = append(links, link{Title: cmp.Or(child.Title, child.Path), Href: relative(child.Path)})
 		}
 	}
-	return links[:min(len(links), mostFolders)]
+	return firstOf(links, mostFolders).Shown
 }
 
 // card is what the page shows of a collection, and what its search reads.
@@ -108,11 +109,11 @@ func cardLine(in listing.Catalog, c listing.Collection) ([][]byte, error) {
 	keywords := o.Keywords()
 	shown := card{
 		ID: string(c.ID), Title: c.Title(), Href: in.Relative(c.Path(layout.Landing)),
-		Summary: Summary(o.Description, summaryBytes), License: licenseOf(o).Title,
-		Keywords: keywords[:min(len(keywords), cardKeywords)], Columns: columnsOf(o),
+		Summary: summary(o.Description, summaryBytes), License: licenseOf(o).Title,
+		Keywords: firstOf(keywords, cardKeywords).Shown, Columns: columnsOf(o),
 	}
-	shown.Words = wordsBeyond(shown.Summary, strings.Join(keywords, " ")+" "+Summary(o.Description, markdownBytes))
-	if o.Thumbnail != "" && inSite(o.Thumbnail) != "" {
+	shown.Words = wordsBeyond(shown.Summary, strings.Join(keywords, " ")+" "+summary(o.Description, markdownBytes))
+	if inSite(o.Thumbnail) != "" {
 		shown.Thumbnail = in.Relative(c.Path("") + strings.TrimPrefix(o.Thumbnail, "./"))
 	}
 	shown.describeVersion(c)
@@ -127,7 +128,7 @@ func (shown *card) describeVersion(c listing.Collection) {
 	rank := 0
 	current, offered := c.Current()
 	if c.Retirement() != "" {
-		rank, shown.State, shown.Notice = 1, "Retired", Clip(c.Retirement(), summaryBytes)
+		rank, shown.State, shown.Notice = 1, "Retired", words.Clip(c.Retirement(), summaryBytes)
 	}
 	if offered {
 		var size int64
@@ -150,7 +151,7 @@ func columnsOf(o stacdoc.Outline) string {
 	for _, column := range o.Columns() {
 		names = append(names, column.Name)
 	}
-	return Clip(strings.Join(names, ", "), columnsBytes)
+	return words.Clip(strings.Join(names, ", "), columnsBytes)
 }
 
 // wordsBeyond returns each word of a text that another lacks, once.
@@ -159,12 +160,12 @@ func wordsBeyond(shown, text string) string {
 	for word := range strings.FieldsSeq(strings.ToLower(shown)) {
 		seen[word] = true
 	}
-	words := slices.DeleteFunc(strings.Fields(strings.ToLower(text)), func(word string) bool {
+	fresh := slices.DeleteFunc(strings.Fields(strings.ToLower(text)), func(word string) bool {
 		repeated := seen[word]
 		seen[word] = true
 		return repeated
 	})
-	return Clip(strings.Join(words, " "), markdownBytes)
+	return words.Clip(strings.Join(fresh, " "), markdownBytes)
 }
 
 // datasetLine names a collection in the page's schema.org data. Its own page says the rest.
@@ -173,7 +174,7 @@ func datasetLine(in listing.Catalog, c listing.Collection) ([][]byte, error) {
 	if !offered {
 		return nil, nil
 	}
-	description := strings.TrimSpace(c.Retirement() + " " + Summary(c.Outline.Description, summaryBytes))
+	description := strings.TrimSpace(c.Retirement() + " " + summary(c.Outline.Description, summaryBytes))
 	return listing.JSONLine(datasetStart, c.ID, listing.Object{
 		"@type": "Dataset", "name": c.Title(), "description": description, "url": in.Href(c.Path(layout.Landing)),
 	})

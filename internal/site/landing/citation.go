@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"portolan/internal/base/words"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
 )
@@ -22,14 +23,14 @@ type citation struct {
 
 func namesOf(providers []stacdoc.Provider, role string) (names []string) {
 	for _, p := range firstOf(providers, mostLabels).Shown {
-		if slices.Contains(p.Roles, role) {
+		if p.Is(role) {
 			names = append(names, unbroken(p.Name))
 		}
 	}
 	return names
 }
 
-func unbroken(text string) string { return strings.Join(strings.Fields(Clip(text, 2000)), " ") }
+func unbroken(text string) string { return strings.Join(strings.Fields(words.Clip(text, 2000)), " ") }
 
 func citationOf(c pages.Collection, address string) citation {
 	title, year, number := unbroken(c.Outline.Title), c.Current.Created.UTC().Format("2006"), c.Current.Number

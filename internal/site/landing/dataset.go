@@ -13,6 +13,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/mediatype"
+	"portolan/internal/base/words"
 	"portolan/internal/site/listing"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
@@ -84,9 +85,8 @@ func datasetOf(c pages.Collection, page string) dataset {
 		Rasters:  firstOf(c.Rasters, mostDownloads),
 	}
 	if page != layout.Landing {
-		d.descend(strings.TrimSuffix(path.Base(page), path.Ext(page)))
-	}
-	if listing.HasFeed(c.Remote, c.Current.Assets) && page == layout.Landing {
+		d.descend(c.Current.Number)
+	} else if listing.HasFeed(c.Remote, c.Current.Assets) {
 		d.Head.Feed = d.Up + layout.Feed
 	}
 	for _, provider := range firstOf(o.Providers, mostLabels).Shown {
@@ -96,7 +96,8 @@ func datasetOf(c pages.Collection, page string) dataset {
 		}
 		d.Providers = append(d.Providers, to)
 	}
-	if t := c.Current.Table; t != nil && (t.GeometryColumn != "" || t.BBox != nil) {
+	t := c.Current.Table
+	if t != nil && (t.GeometryColumn != "" || t.BBox != nil) {
 		d.Canvas = &webmap.Canvas{Basemap: c.About.Basemap, Credit: c.About.BasemapAttribution}
 		d.Head.Basemap = originOf(c.About.Basemap)
 	}
@@ -113,7 +114,7 @@ func (d *dataset) descend(number string) {
 	}
 	d.Up, d.Here, d.Document = "../", "Version "+number, number+".json"
 	d.Trail = append(d.Trail, link{Title: d.Outline.Title, Href: d.Up + layout.Landing})
-	d.Head.Title = Clip(d.Outline.Title, 150) + ", version " + number
+	d.Head.Title = words.Clip(d.Outline.Title, 150) + ", version " + number
 }
 
 // address returns the web address of a file in the collection's folder, or "" if that is not known.
@@ -138,7 +139,7 @@ func (d *dataset) listDownloads(all []stacdoc.Download) {
 	d.Downloads.Total = len(all)
 	for _, file := range firstOf(all, mostDownloads).Shown {
 		file.Href = cmp.Or(web(file.Href), inSite(file.Href))
-		listed := download{Download: file, SaveAs: Clip(path.Base(file.Name), limits.NamePartBytes)}
+		listed := download{Download: file, SaveAs: words.Clip(path.Base(file.Name), limits.NamePartBytes)}
 		if file.Size >= 0 {
 			listed.Bytes = humanize.Bytes(uint64(file.Size))
 		}
@@ -189,14 +190,4 @@ func Collection(c pages.Collection) ([]byte, error) {
 		datasetOf(c, layout.Landing), inSite(c.Outline.Thumbnail), len(c.Outline.Description) <= leadBytes,
 		recent, entries.Shown[len(recent):], entries.Cut(), firstOf(c.History.Gone, mostVersions),
 	})
-}
-
-// Gone returns the page of a version that was pruned or purged.
-func Gone(c pages.Collection, gone pages.Gone) ([]byte, error) {
-	d := dataset{Collection: c, Trail: trail(string(c.ID))}
-	d.descend(gone.Number)
-	return goneFrame.signed("gone", struct {
-		dataset
-		Gone pages.Gone
-	}{d, gone})
 }

@@ -81,9 +81,9 @@ func newFrame(to links, own fs.FS, prefixes string, libraries ...fs.FS) Frame {
 			"script":    func() template.JS { return template.JS(script) },
 			"hash":      func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
 			"comma":     comma,
-			"clip":      func(most int, text string) string { return Clip(text, most) },
-			"markdown":  Markdown,
-			"summary":   func(most int, text string) string { return Summary(text, most) },
+			"clip":      func(most int, text string) string { return words.Clip(text, most) },
+			"markdown":  markdown,
+			"summary":   func(most int, text string) string { return summary(text, most) },
 		}).Parse(joined(files, "frame.html") + all(".html"))
 	})
 	return f
@@ -124,12 +124,4 @@ func comma(number any) string {
 		return humanize.Comma(n)
 	}
 	return fmt.Sprint(number)
-}
-
-// Clip returns as much of a text as a page has room for.
-func Clip(text string, most int) string { return words.Clip(text, most) }
-
-// Escape returns text as a page spells it.
-func Escape(text string) string {
-	return strings.ReplaceAll(template.HTMLEscapeString(text), "+", "&#43;")
 }

@@ -3,31 +3,21 @@ package landing
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"portolan/internal/base/layout"
+	"portolan/internal/base/words"
 	"portolan/internal/site/stacdoc"
 )
 
-type thing map[string]any
+type thing = map[string]any
 
 // newThing returns a thing of schema.org, without the properties that are empty.
 func newThing(kind string, properties thing) thing {
-	maps.DeleteFunc(properties, func(_ string, value any) bool {
-		switch v := value.(type) {
-		case []thing:
-			return len(v) == 0
-		case []string:
-			return len(v) == 0
-		}
-		return value == ""
-	})
 	properties["@type"] = kind
-	return properties
+	return stacdoc.Filled(properties)
 }
 
 // linkedData describes the dataset for search engines. Its links are relative unless the remote's
@@ -47,34 +37,35 @@ func (d *dataset) linkedData(page string) thing {
 		// The warehouse in the catalog's own folder is no place to send a search engine.
 		if file.Href != "" && !strings.Contains(file.Href, layout.Home+"/") {
 			files = append(files, newThing("DataDownload", thing{
-				"name": file.SaveAs, "contentUrl": absolute(file.Href), "encodingFormat": Clip(file.MediaType, 100),
+				"name": file.SaveAs, "contentUrl": absolute(file.Href), "encodingFormat": words.Clip(file.MediaType, 100),
 				"contentSize": file.Bytes, "sha256": file.SHA256,
 			}))
 		}
 	}
 	for _, c := range firstOf(d.Columns.Shown, mostDownloads).Shown {
 		columns = append(columns, newThing("PropertyValue", thing{
-			"name": Clip(c.Name, 200), "description": Clip(c.Description, 200), "unitText": Clip(c.Unit, 100),
+			"name": words.Clip(c.Name, 200), "description": words.Clip(c.Description, 200), "unitText": words.Clip(c.Unit, 100),
 		}))
 	}
 	var keywords []string
 	for _, keyword := range d.Keywords {
-		keywords = append(keywords, Clip(keyword, 100))
+		keywords = append(keywords, words.Clip(keyword, 100))
 	}
 	set := newThing("Dataset", thing{
-		"@context": "https://schema.org/", "name": Clip(o.Title, 500), "description": Summary(o.Description, 4900),
+		"@context": "https://schema.org/", "name": words.Clip(o.Title, 500), "description": summary(o.Description, 4900),
 		"url": d.address(page), "identifier": cmp.Or(doiAddress(d.About.DOI), d.address(page)),
 		"version": d.Current.Number, "dateModified": released, "keywords": keywords,
 		"license": cmp.Or(absolute(d.License.Href), stacdoc.LicenseURL(o.License)),
 		"creator": organisations(o.Providers, "producer"), "publisher": organisations(o.Providers, "host"),
-		"creditText": Clip(d.About.Attribution, 2000), "isBasedOn": web(d.About.SourceURL),
+		"creditText": words.Clip(d.About.Attribution, 2000), "isBasedOn": web(d.About.SourceURL),
 		"distribution": files, "variableMeasured": columns, "creativeWorkStatus": d.status(),
 		"includedInDataCatalog": newThing("DataCatalog", thing{"url": absolute(d.Trail[0].Href)}),
 	})
 	if page != layout.Landing {
 		set["datePublished"], set["isPartOf"] = released, absolute(d.Up+layout.Landing)
 	}
-	if box := o.BBox(); box != nil {
+	box := o.BBox()
+	if box != nil {
 		shape := newThing("GeoShape", thing{"box": fmt.Sprintf("%f %f %f %f", box[1], box[0], box[3], box[2])})
 		set["spatialCoverage"] = newThing("Place", thing{"geo": shape})
 	}
@@ -97,8 +88,8 @@ func (d *dataset) status() string {
 
 func organisations(providers []stacdoc.Provider, role string) (all []thing) {
 	for _, p := range firstOf(providers, mostLabels).Shown {
-		if slices.Contains(p.Roles, role) {
-			all = append(all, newThing("Organization", thing{"name": Clip(p.Name, 200), "url": web(p.URL)}))
+		if p.Is(role) {
+			all = append(all, newThing("Organization", thing{"name": words.Clip(p.Name, 200), "url": web(p.URL)}))
 		}
 	}
 	return all

@@ -15,6 +15,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"portolan/internal/base/words"
 )
 
 // markdownBytes is the most of one text that a page shows.
@@ -34,10 +36,10 @@ func without(parsers []util.PrioritizedValue, unwanted any) []util.PrioritizedVa
 	return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool { return p.Value == unwanted })
 }
 
-// Markdown renders a publisher's text. The result runs nothing and loads nothing: a picture becomes
+// markdown renders a publisher's text. The result runs nothing and loads nothing: a picture becomes
 // a link to it, and a link that is not safe to follow becomes its text.
-func Markdown(source string) template.HTML {
-	clipped := []byte(Clip(source, markdownBytes))
+func markdown(source string) template.HTML {
+	clipped := []byte(words.Clip(source, markdownBytes))
 	document := dialect.Parser().Parse(text.NewReader(clipped))
 	var nodes []ast.Node
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
@@ -89,8 +91,8 @@ func relink(node ast.Node, destination []byte) {
 
 var tag = regexp.MustCompile(`<[^>]*>`)
 
-// Summary returns the start of a Markdown text as one line with no markup, of about that many bytes at most.
-func Summary(source string, most int) string {
-	words := html.UnescapeString(tag.ReplaceAllString(string(Markdown(Clip(source, 4*most))), ""))
-	return Clip(strings.Join(strings.Fields(words), " "), most)
+// summary returns the start of a Markdown text as one line with no markup, of about that many bytes at most.
+func summary(source string, most int) string {
+	plain := html.UnescapeString(tag.ReplaceAllString(string(markdown(words.Clip(source, 4*most))), ""))
+	return words.Clip(strings.Join(strings.Fields(plain), " "), most)
 }

@@ -16,7 +16,7 @@ func TestMarkdownRunsAndLoadsNothing(t *testing.T) {
 		"[](javascript:<b>)":            "<p><em>javascript:&lt;b&gt;</em></p>",
 		"<javascript:alert(1)>":         "<p>javascript:alert(1)</p>",
 	} {
-		testenv.Equal(t, source, strings.TrimSpace(string(Markdown(source))), want)
+		testenv.Equal(t, source, strings.TrimSpace(string(markdown(source))), want)
 	}
-	testenv.Equal(t, "summary", Summary("# Parks\n\nOf **the** <city>, & more", 22), "Parks Of the <city>, &…")
+	testenv.Equal(t, "summary", summary("# Parks\n\nOf **the** <city>, & more", 22), "Parks Of the <city>, &…")
 }

@@ -51,3 +51,13 @@ func Restate(page []byte, c pages.Collection, e pages.Entry) ([]byte, error) {
 	}
 	return pages.Sign(append(out, rest...)), nil
 }
+
+// Gone returns the page of a version that was pruned or purged.
+func Gone(c pages.Collection, gone pages.Gone) ([]byte, error) {
+	d := dataset{Collection: c, Trail: trail(string(c.ID))}
+	d.descend(gone.Number)
+	return goneFrame.signed("gone", struct {
+		dataset
+		Gone pages.Gone
+	}{d, gone})
+}

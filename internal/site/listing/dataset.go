@@ -3,7 +3,6 @@ package listing
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"net/mail"
 	"net/url"
 	"regexp"
@@ -28,7 +27,7 @@ type Object = map[string]any
 // JSONLine returns an object as a line whose first member, which start opens, is a collection's name.
 // It is safe inside a page's script element.
 func JSONLine(start string, id backend.CollectionID, members Object) ([][]byte, error) {
-	rest, err := json.Marshal(filled(members))
+	rest, err := json.Marshal(stacdoc.Filled(members))
 	if err != nil {
 		return nil, err
 	}
@@ -37,27 +36,11 @@ func JSONLine(start string, id backend.CollectionID, members Object) ([][]byte, 
 
 // OpenJSON returns an object whose last member is a list of lines. It lacks its closing brace.
 func OpenJSON(members Object, list string, lines [][]byte) ([]byte, error) {
-	head, err := json.Marshal(filled(members))
+	head, err := json.Marshal(stacdoc.Filled(members))
 	if err != nil {
 		return nil, err
 	}
 	return Between(strings.TrimSuffix(string(head), "}")+`,"`+list+`":[`, lines, ",", "]"), nil
-}
-
-// filled returns an object without the members that say nothing.
-func filled(members Object) Object {
-	maps.DeleteFunc(members, func(_ string, value any) bool {
-		switch value := value.(type) {
-		case Object:
-			return len(filled(value)) == 0
-		case []Object:
-			return len(value) == 0
-		case []string:
-			return len(value) == 0
-		}
-		return value == ""
-	})
-	return members
 }
 
 // node returns an object of a type, or nil if the member that it cannot do without is empty.
@@ -66,7 +49,7 @@ func node(kind, needed string, members Object) Object {
 		return nil
 	}
 	members["@type"] = kind
-	return filled(members)
+	return stacdoc.Filled(members)
 }
 
 func (c Collection) description() string {

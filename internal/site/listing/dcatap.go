@@ -106,7 +106,7 @@ func apDistributions(in Catalog, c Collection, page string) (all []Object) {
 				"@id": authorities + "distribution-status/DEPRECATED", "@type": "skos:Concept", "skos:prefLabel": "Deprecated",
 			}
 		}
-		filled(distribution)
+		stacdoc.Filled(distribution)
 	}
 	return all
 }

@@ -7,6 +7,7 @@ import (
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
+	"portolan/internal/site/stacdoc"
 )
 
 const (
@@ -60,7 +61,7 @@ func usDataset(in Catalog, c Collection) ([][]byte, error) {
 func usDistributions(in Catalog, c Collection, page string) (all []Object) {
 	for _, d := range c.downloads(in) {
 		if Web(d.Href) != "" {
-			all = append(all, filled(Object{
+			all = append(all, stacdoc.Filled(Object{
 				"@type": "dcat:Distribution", "title": d.Name, "downloadURL": d.Href, "mediaType": d.MediaType, "format": d.Format,
 			}))
 		}

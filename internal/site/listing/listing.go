@@ -48,10 +48,10 @@ type line struct {
 // readLine finds a line's name, which ends at a quotation mark or, in an address, at a page's name.
 // A collection's name has no character that HTML, XML or JSON escapes, and no dot.
 func readLine(text []byte, start string) (line, bool) {
-	if len(text) < len(start) || string(text[:len(start)]) != start {
+	rest, starts := bytes.CutPrefix(text, []byte(start))
+	if !starts {
 		return line{}, false
 	}
-	rest := text[len(start):]
 	end := bytes.IndexAny(rest, `".`)
 	if end < 0 {
 		return line{}, false

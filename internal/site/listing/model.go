@@ -117,7 +117,7 @@ func HasFeed(remote string, assets []backend.Asset) bool {
 func (c Collection) provider(roles ...string) stacdoc.Provider {
 	for _, role := range roles {
 		for _, p := range c.Outline.Providers {
-			if slices.Contains(p.Roles, role) {
+			if p.Is(role) {
 				p.Name = clip(p.Name, titleRunes)
 				return p
 			}

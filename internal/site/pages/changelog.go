@@ -18,7 +18,7 @@ func (c Collection) Changelog() []byte {
 		if i == noted {
 			p.block("## Earlier versions")
 			p.block("Each has its notes on its own page, which leads to the one before it. Start at %s. "+
-				"Below are only those that are current, withdrawn or redacted.",
+				"Only those that are current, withdrawn or redacted are repeated here.",
 				link(e.Number, layout.VersionPage(e.Number)))
 		}
 		if i < noted || e.Current || e.Withdrawn || e.Redacted != "" {

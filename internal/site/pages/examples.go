@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
 	"portolan/internal/remote/restcatalog"
@@ -28,18 +27,13 @@ func shellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// address returns a location in the form that every client takes.
-func address(at string) string {
+// Address returns a location in the form that every client takes.
+func Address(at string) string {
 	path, local := location.Path(at)
 	if local {
 		return path
 	}
 	return at
-}
-
-// PullCommand returns the command that downloads a version from a remote.
-func PullCommand(remote string, id backend.CollectionID, number string) string {
-	return fmt.Sprintf("portolan pull %s %s", shellWord(address(remote)), shellWord(string(id)+"@"+number))
 }
 
 func (c Collection) examples(p *page) {
@@ -49,16 +43,16 @@ func (c Collection) examples(p *page) {
 		} else {
 			p.block("Download the files as they were published, checked by SHA-256:")
 		}
-		p.code("sh", PullCommand(c.Remote, c.ID, c.Current.Number))
+		p.code("sh", "portolan pull "+shellWord(Address(c.Remote))+" "+shellWord(string(c.ID)+"@"+c.Current.Number))
 	}
 	t := c.Current.Table
 	if t == nil || t.Iceberg == nil || len(t.Columns) == 0 {
 		return
 	}
-	if !c.Current.Incremental { // the table's files then hold removed rows too
+	if !c.Current.Incremental { // Otherwise the table's files hold removed rows too.
 		c.parquetExample(p)
 	}
-	metadata := address(t.Iceberg.MetadataLocation)
+	metadata := Address(t.Iceberg.MetadataLocation)
 	selected := "*"
 	if t.GeometryColumn != "" {
 		selected = fmt.Sprintf("* REPLACE (ST_GeomFromWKB(%[1]s) AS %[1]s)", sqlIdentifier(t.GeometryColumn))
@@ -114,7 +108,7 @@ func (c Collection) parquetExample(p *page) {
 	for _, a := range c.Current.Assets {
 		if a.Tabular && a.Stored.Path != "" {
 			file := c.Current.Table.Iceberg.Location + "/" + cmp.Or(a.Converted, a.Stored).Path
-			files = append(files, "  "+sqlString(address(file)))
+			files = append(files, "  "+sqlString(Address(file)))
 		}
 	}
 	switch {

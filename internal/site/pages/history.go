@@ -84,12 +84,9 @@ func NewHistory(
 		h.Entries = append(h.Entries, Entry{v, pointsOf(v, all[i], follows), all[i], follows, successors[v.SnapshotID]})
 	}
 	for _, r := range slices.Backward(rollbacks) {
-		target := "to " + r.Version
-		if r.Version == "" {
-			target = "to before the first version"
-		}
+		target := cmp.Or(r.Version, "before the first version")
 		day := time.UnixMilli(r.At).UTC().Format(time.DateOnly)
-		h.Rollbacks = append(h.Rollbacks, fmt.Sprintf("%s: rolled back %s", day, target))
+		h.Rollbacks = append(h.Rollbacks, fmt.Sprintf("%s: rolled back to %s", day, target))
 	}
 	gone := map[ledger.State][]string{}
 	for _, e := range slices.Backward(issued) {
@@ -104,8 +101,8 @@ func NewHistory(
 	return h
 }
 
-// successorsOf returns, by snapshot, the first later version that its publisher has not taken back. One
-// that was taken back and has none gives way to the current version.
+// successorsOf returns, by snapshot, the first later version that its publisher has not taken back. If a
+// version was itself taken back and there is no such later one, its successor is the current version.
 func successorsOf(versions []backend.Version, issued ledger.Ledger) map[int64]string {
 	var current, later string
 	for _, v := range versions {
@@ -138,11 +135,7 @@ func goneOf(e ledger.Entry, successor string) Gone {
 
 func pointsOf(v backend.Version, n notes.Notes, follows string) (points []Point) {
 	if v.Withdrawn {
-		text := "do not use this version."
-		if v.WithdrawnReason != "" {
-			text = v.WithdrawnReason
-		}
-		points = append(points, Point{Label: "Withdrawn", Text: text})
+		points = append(points, Point{Label: "Withdrawn", Text: cmp.Or(v.WithdrawnReason, "do not use this version.")})
 	}
 	if v.Redacted != "" {
 		points = append(points, Point{Label: "Redacted", Text: v.Redacted})
@@ -203,13 +196,14 @@ func rowsOf(v backend.Version, n notes.Notes) string {
 func describe(items []notes.Item) (lines []string) {
 	for _, item := range items {
 		line := item.Change + " " + item.Name
-		if item.Change == notes.Renamed {
+		switch {
+		case item.Change == notes.Renamed:
 			line = "renamed " + item.From + " to " + item.To
-		} else if item.Change == notes.Described {
+		case item.Change == notes.Described:
 			line = "the description of " + item.Name + " is now: " + cmp.Or(item.To, "none")
-		} else if item.From != "" && item.To != "" {
+		case item.From != "" && item.To != "":
 			line += " from " + item.From + " to " + item.To
-		} else if item.From != "" || item.To != "" {
+		case item.From != "" || item.To != "":
 			line += " (" + item.From + item.To + ")"
 		}
 		lines = append(lines, line)

@@ -96,7 +96,7 @@ func (p *page) signed() []byte { return Sign(p.Bytes()) }
 
 // Sign marks a Markdown or HTML page as generated.
 func Sign(body []byte) []byte {
-	body = without(body, "\r", "") // Line ends are no part of the hash.
+	body = replaced(body, "\r", "") // Line ends are no part of the hash.
 	return fmt.Appendf(body, "%s%s%s", markStart, digest.Bytes(body)[:16], markEnd)
 }
 
@@ -112,12 +112,12 @@ func IsGenerated(data []byte) bool {
 	if bytes.HasSuffix(bytes.TrimSpace(data), []byte("from STAC metadata and .portolan/metadata.yaml*")) {
 		return true
 	}
-	body, mark, _ := bytes.Cut(without(data, "\r\n", "\n"), []byte(markStart))
+	body, mark, _ := bytes.Cut(replaced(data, "\r\n", "\n"), []byte(markStart))
 	return len(data) == 0 || string(mark) == digest.Bytes(body)[:16]+markEnd
 }
 
-// without replaces a text, and copies a page only if it has that.
-func without(page []byte, text, replacement string) []byte {
+// replaced replaces a text, and copies a page only if it has that.
+func replaced(page []byte, text, replacement string) []byte {
 	if !bytes.Contains(page, []byte(text)) {
 		return page
 	}

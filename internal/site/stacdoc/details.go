@@ -1,49 +1,12 @@
 package stacdoc
 
 import (
-	"cmp"
-	"encoding/json"
+	"net/url"
 	"slices"
 )
 
-// Asset is an entry of a collection's assets.
-type Asset struct {
-	Key, Href, Title, Type string
-	Roles                  []string
-	Size                   int64 // Size is negative if it is not given.
-}
-
 // Column is an entry of a collection's table:columns.
 type Column struct{ Name, Type, Description, Unit string }
-
-// Assets returns a collection's assets: data first, and then by title.
-func (o Outline) Assets() []Asset {
-	members, _ := o.doc["assets"].(object)
-	assets := make([]Asset, 0, len(members))
-	for key, member := range members {
-		fields, _ := member.(object)
-		a := Asset{
-			Key: key, Href: Text(fields, "href"), Title: cmp.Or(Text(fields, "title"), key),
-			Type: Text(fields, "type"), Roles: texts(fields, "roles"), Size: -1,
-		}
-		number, _ := fields["file:size"].(json.Number)
-		size, err := number.Int64()
-		if err == nil {
-			a.Size = size
-		}
-		assets = append(assets, a)
-	}
-	rank := func(a Asset) int {
-		if slices.Contains(a.Roles, "data") {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(assets, func(a, b Asset) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Title, b.Title), cmp.Compare(a.Href, b.Href))
-	})
-	return assets
-}
 
 // Columns returns a collection's columns, with what the publisher has said of them.
 func (o Outline) Columns() (columns []Column) {
@@ -77,4 +40,41 @@ func texts(o object, key string) (list []string) {
 		}
 	}
 	return list
+}
+
+type extent struct {
+	Spatial  struct{ Bbox [][]float64 }
+	Temporal struct{ Interval [][]string }
+}
+
+func (o Outline) extent() (e extent) {
+	_ = Convert(o.doc["extent"], &e) // An extent that cannot be read is only left out.
+	return e
+}
+
+// BBox returns a collection's west, south, east and north. It is nil for the whole world, which a
+// document states where it knows no better.
+func (o Outline) BBox() []float64 {
+	boxes := o.extent().Spatial.Bbox
+	if len(boxes) == 0 || len(boxes[0]) != 4 || slices.Equal(boxes[0], []float64{-180, -90, 180, 90}) {
+		return nil
+	}
+	return boxes[0]
+}
+
+// Period returns the times that bound a collection's data, in RFC 3339. An open end is "".
+func (o Outline) Period() (start, end string) {
+	intervals := o.extent().Temporal.Interval
+	if len(intervals) == 0 || len(intervals[0]) != 2 {
+		return "", ""
+	}
+	return intervals[0][0], intervals[0][1]
+}
+
+// LicenseURL returns the page of the licence with an SPDX identifier, or "" if it names none.
+func LicenseURL(id string) string {
+	if id == "" || id == noLicense {
+		return ""
+	}
+	return "https://spdx.org/licenses/" + url.PathEscape(id) + ".html"
 }

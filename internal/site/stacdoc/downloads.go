@@ -31,19 +31,27 @@ type Download struct {
 	SHA256    string // SHA256 is of exactly the bytes at Href. It may be empty.
 	Latest    bool   // Href is a fixed address, which has the next version when there is one.
 	Made      bool   // The setting downloads made it.
+
+	title string // These two are its asset's.
+	roles []string
 }
 
 // Downloads returns a collection's files, other than its thumbnail, its styles and its table's metadata. Those
 // that the setting downloads made come first, and then the data. Each is at its fixed address if it has one.
 func (o Outline) Downloads() []Download {
+	assets, _ := o.doc["assets"].(object)
 	var all []Download
-	for _, a := range o.Assets() {
-		forMaps := slices.Contains(a.Roles, "thumbnail") || slices.Contains(a.Roles, "style")
-		if !forMaps && !strings.Contains(a.Type, "iceberg") {
-			all = append(all, o.downloadOf(a))
+	for key, member := range assets {
+		asset, _ := member.(object)
+		roles := texts(asset, "roles")
+		forMaps := slices.Contains(roles, "thumbnail") || slices.Contains(roles, "style")
+		if !forMaps && !strings.Contains(Text(asset, "type"), "iceberg") {
+			all = append(all, o.downloadOf(key, assets))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Download) int { return a.rank() - b.rank() })
+	slices.SortFunc(all, func(a, b Download) int {
+		return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.title, b.title), cmp.Compare(a.Href, b.Href))
+	})
 	return all
 }
 
@@ -51,43 +59,54 @@ func (o Outline) Downloads() []Download {
 var madeOrder = []string{".gpkg", ".geojson", ".csv", ".csvt", ".prj", ".parquet", ".pmtiles"}
 
 func (d Download) rank() int {
-	if !d.Made {
+	switch {
+	case d.Made:
+		return slices.Index(madeOrder, path.Ext(d.Name))
+	case slices.Contains(d.roles, "data"):
 		return len(madeOrder)
 	}
-	return slices.Index(madeOrder, path.Ext(d.Name))
+	return len(madeOrder) + 1
 }
 
-var sha256Checksum = regexp.MustCompile(`^` + SHA256Prefix + `([0-9a-f]{64})$`)
+var sha256Checksum = regexp.MustCompile(`^` + SHA256Prefix + `[0-9a-f]{64}$`)
 
-func (o Outline) downloadOf(a Asset) Download {
-	members, _ := o.doc["assets"].(object)
-	file, _ := members[a.Key].(object)
+func (o Outline) downloadOf(key string, assets object) Download {
+	file, _ := assets[key].(object)
+	title := cmp.Or(Text(file, "title"), key)
+	d := Download{Key: key, Name: title, MediaType: Text(file, "type"), title: title, roles: texts(file, "roles")}
 	latest, hasLatest := file[LatestField].(object)
 	if hasLatest {
 		file = latest
 	}
-	d := Download{Key: a.Key, Name: a.Title, Href: Text(file, "href"), MediaType: a.Type, Size: -1}
-	number, _ := file["file:size"].(json.Number)
-	if size, err := number.Int64(); err == nil {
-		d.Size = size
-	}
-	if match := sha256Checksum.FindStringSubmatch(Text(file, "file:checksum")); match != nil {
-		d.SHA256 = match[1]
+	d.Href, d.Size = Text(file, "href"), sizeOf(file)
+	checksum := Text(file, "file:checksum")
+	if sha256Checksum.MatchString(checksum) {
+		d.SHA256 = strings.TrimPrefix(checksum, SHA256Prefix)
 	}
 
 	name, relative := relativePath(d.Href)
 	d.Made = relative && layout.IsDownload(name)
-	d.Latest = d.Made || hasLatest || (relative && name == a.Key && d.SHA256 != "")
+	d.Latest = d.Made || hasLatest || (relative && name == key && d.SHA256 != "")
 	switch {
 	case d.Latest && !d.Made:
 		d.Name = name
-	case storedFile.MatchString(d.Href), path.Ext(name) != "" && path.Ext(name) == path.Ext(a.Key):
-		d.Name = storedName(a.Key, members)
+	case storedFile.MatchString(d.Href), path.Ext(name) != "" && path.Ext(name) == path.Ext(key):
+		d.Name = storedName(key, assets)
 	case path.Ext(name) != "" && !strings.ContainsAny(d.Href, "?#"):
 		d.Name = path.Base(name)
 	}
-	d.Format, d.Note = o.formatOf(d), noteOf(a, d)
+	d.Format, d.Note = o.formatOf(d), d.note()
 	return d
+}
+
+// sizeOf returns -1 if a file's size is not given.
+func sizeOf(file object) int64 {
+	number, _ := file["file:size"].(json.Number)
+	size, err := number.Int64()
+	if err != nil {
+		return -1
+	}
+	return size
 }
 
 // storedName returns the name of the asset that a stored file has. The file's own ends in a token.
@@ -124,14 +143,14 @@ func (o Outline) formatOf(d Download) string {
 
 var madeNotes = map[string]string{".csvt": "column types of the CSV", ".prj": "CRS of the CSV", ".pmtiles": "map tiles"}
 
-func noteOf(a Asset, d Download) string {
+func (d Download) note() string {
 	switch {
 	case d.Made:
 		return madeNotes[path.Ext(d.Name)]
-	case slices.Contains(a.Roles, "source"):
+	case slices.Contains(d.roles, "source"):
 		return "original"
-	case !slices.Contains(a.Roles, "data"):
-		return strings.Join(a.Roles, ", ")
+	case !slices.Contains(d.roles, "data"):
+		return strings.Join(d.roles, ", ")
 	}
 	return ""
 }

@@ -37,13 +37,12 @@ func Edits(document []byte) string {
 // isGeneratedField reports whether a member of the document with an ID is as Portolan writes it.
 func isGeneratedField(id, key string, value any) bool {
 	switch key {
-	case "type", "id", "stac_version", "stac_extensions", "version", "deprecated", "updated", "extent",
-		WithdrawnField, RetiredField:
+	case "type", "id", "stac_version", "stac_extensions", "version", "deprecated", "updated", "extent":
 		return true
 	case "title":
 		return value == TitleOf(id)
 	case "description":
-		return value == CatalogDescription || value == CollectionDescription+id+"."
+		return value == catalogDescription || value == CollectionDescription+id+"."
 	case "license":
 		return value == "other"
 	}
@@ -63,36 +62,4 @@ func isEmptyContainer(value any) bool {
 		return len(value) == 0
 	}
 	return false
-}
-
-// MirrorCatalog returns the document to pass to Document for a mirror: the local
-// one, but with the children that the mirror has. Those are the ones that have been
-// uploaded, by this publisher or by another. mirrored may be nil.
-func MirrorCatalog(local, mirrored []byte) ([]byte, error) {
-	doc, err := Decode(local)
-	if err != nil {
-		return nil, err
-	}
-	theirs, err := Decode(mirrored)
-	if err != nil {
-		// A document that cannot be read is replaced.
-		theirs = object{}
-	}
-	isOwnChild := func(link any) bool {
-		_, relative := relativePath(Text(link, "href"))
-		return relative && (Text(link, "rel") == "child" || isArchived(link))
-	}
-	DropLinks(doc, isOwnChild)
-	// A document has one address, so a new self link replaces the old one.
-	isSelf := func(link any) bool { return Text(link, "rel") == "self" }
-	if slices.ContainsFunc(List(doc, "links"), isSelf) {
-		DropLinks(theirs, isSelf)
-	}
-	doc["links"] = MergeLinks(doc, theirs)
-	updated := Text(theirs, "updated")
-	if updated != "" {
-		doc["updated"] = max(updated, Text(doc, "updated"))
-	}
-	KeepExtras(doc, theirs)
-	return Encode(doc)
 }

@@ -1,7 +1,6 @@
 package stacdoc
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 // Documents get these descriptions until their publisher writes one.
 const (
-	CatalogDescription    = "A catalog of versioned datasets."
+	catalogDescription    = "A catalog of versioned datasets."
 	CollectionDescription = "Versioned releases of the dataset "
 )
 
@@ -28,10 +27,14 @@ const (
 	RetiredField   = "portolan:retired_reason"
 )
 
+// FetchedField lists where and when a version's assets were fetched.
+const FetchedField = "portolan:fetched"
+
 // OwnedFields are removed from an existing document before the generated ones are
 // put in, so that none outlives the data that it described.
 var OwnedFields = []string{
-	"table:columns", "table:row_count", "table:primary_geometry", columnNotesField,
+	"table:columns", "table:row_count", "table:primary_geometry", columnNotesField, FetchedField, WithdrawnField,
+	RetiredField,
 	"iceberg:catalog_type", "iceberg:catalog_uri", "iceberg:table_id", "iceberg:format_version",
 	"iceberg:current_snapshot_id", "iceberg:partition_spec", "iceberg:metadata_location",
 	"geoparquet:geometry_type", "geoparquet:feature_count", // The Python tool wrote these two.
@@ -66,7 +69,8 @@ func TitleOf(name string) string {
 	words := strings.FieldsFunc(path.Base(name), func(r rune) bool { return strings.ContainsRune("-_ ", r) })
 	for i, word := range words {
 		runes := []rune(word)
-		words[i] = fmt.Sprintf("%c%s", unicode.ToUpper(runes[0]), string(runes[1:]))
+		runes[0] = unicode.ToUpper(runes[0])
+		words[i] = string(runes)
 	}
 	if len(words) == 0 {
 		return name

@@ -9,11 +9,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 )
 
-// object is a JSON object. Documents are built with go-stac's types but merged as
-// objects, because those types drop unknown fields and round large integers.
+// object is a JSON object. Documents are built and merged as objects, because a type
+// would drop the fields that a publisher has added.
 type object = map[string]any
 
 // Decode reads a document. Numbers keep their digits, and an empty one is an empty object.
@@ -83,14 +82,17 @@ var memberOrder = map[string]int{
 
 // Encode writes a document, indented.
 func Encode(doc object) ([]byte, error) {
-	keys := slices.Sorted(maps.Keys(doc))
-	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(memberOrder[a], memberOrder[b]) })
+	keys := slices.SortedFunc(maps.Keys(doc), func(a, b string) int {
+		return cmp.Or(memberOrder[a]-memberOrder[b], cmp.Compare(a, b))
+	})
 	var compact, out bytes.Buffer
 	encoder := json.NewEncoder(&compact)
 	encoder.SetEscapeHTML(false)
-	separator := "{"
-	for _, key := range keys {
-		compact.WriteString(separator)
+	compact.WriteString("{")
+	for i, key := range keys {
+		if i > 0 {
+			compact.WriteString(",")
+		}
 		if err := encoder.Encode(key); err != nil {
 			return nil, err
 		}
@@ -98,43 +100,9 @@ func Encode(doc object) ([]byte, error) {
 		if err := encoder.Encode(doc[key]); err != nil {
 			return nil, err
 		}
-		separator = ","
 	}
 	err := json.Indent(&out, append(compact.Bytes(), "}\n"...), "", "  ")
 	return out.Bytes(), err
-}
-
-// MergeLinks returns the generated links, and then the existing ones that are not among
-// them. It drops an existing link that was generated with one of the owned relations.
-func MergeLinks(generated, existing object, owned ...string) []any {
-	links := List(generated, "links")
-	byTarget := map[string]object{}
-	target := func(link any) string { return Text(link, "rel") + " " + strings.TrimPrefix(Text(link, "href"), "./") }
-	for _, link := range links {
-		byTarget[target(link)], _ = link.(object)
-	}
-	for _, link := range List(existing, "links") {
-		same := byTarget[target(link)]
-		if same != nil {
-			KeepExtras(same, link)
-		} else if !isGeneratedLink(link, owned) {
-			links = append(links, link)
-		}
-	}
-	return links
-}
-
-// isGeneratedLink reports whether a link has one of the relations and could be Portolan's
-// own. Those are all relative, so a link to a web address is the publisher's.
-func isGeneratedLink(link any, relations []string) bool {
-	href := Text(link, "href")
-	isWeb := strings.HasPrefix(href, "https://") || strings.HasPrefix(href, "http://")
-	return !isWeb && slices.Contains(relations, Text(link, "rel"))
-}
-
-// DropLinks removes the links of a document for which unwanted is true.
-func DropLinks(doc object, unwanted func(link any) bool) {
-	doc["links"] = slices.DeleteFunc(List(doc, "links"), unwanted)
 }
 
 // KeepExtras adds the members that only the existing object has.
@@ -146,4 +114,20 @@ func KeepExtras(generated object, existing any) {
 			generated[key] = value
 		}
 	}
+}
+
+// Filled removes the members that say nothing, and returns the object.
+func Filled(members object) object {
+	maps.DeleteFunc(members, func(_ string, value any) bool {
+		switch value := value.(type) {
+		case object:
+			return len(Filled(value)) == 0
+		case []object:
+			return len(value) == 0
+		case []string:
+			return len(value) == 0
+		}
+		return value == ""
+	})
+	return members
 }

@@ -6,8 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"portolan/internal/base/layout"
 )
 
 // Child is a link from a catalog to what it holds.
@@ -16,13 +14,16 @@ type Child struct {
 	Title string
 }
 
-// Provider is an entry of a collection's providers.
+// Provider is an organisation with a part in the data.
 type Provider struct {
 	Name  string   `json:"name"`
-	Roles []string `json:"roles,omitempty"`
+	Roles []string `json:"roles,omitempty"` // Each is producer, licensor, processor or host.
 	URL   string   `json:"url,omitempty"`
 	Email string   `json:"email,omitempty"`
 }
+
+// Is reports whether the provider has a role.
+func (p Provider) Is(role string) bool { return slices.Contains(p.Roles, role) }
 
 // Outline is what other documents and pages repeat of a catalog or a collection.
 type Outline struct {
@@ -61,47 +62,8 @@ func ReadOutline(document []byte) (Outline, error) {
 	return o, nil
 }
 
-// Archives is the relation of a catalog to a collection whose versions are all
-// withdrawn. Browsers do not follow it, but a clone does.
-const Archives = "archives"
-
-func isArchived(link any) bool {
-	return Text(link, "rel") == Archives && strings.HasSuffix(Text(link, "href"), "/"+layout.Collection)
-}
-
-// Archive turns a catalog's links to some children, which are given by their paths, into archived ones. For
-// a child that is false, it removes the archived link instead, since the catalog has the child's again.
-func Archive(catalog []byte, children map[string]bool) ([]byte, error) {
-	doc, err := Decode(catalog)
-	if err != nil {
-		return nil, err
-	}
-	var links []any
-	for _, link := range List(doc, "links") {
-		path, _ := relativePath(Text(link, "href"))
-		archived, given := children[path]
-		if given && isArchived(link) {
-			continue
-		}
-		if archived && Text(link, "rel") == "child" {
-			link.(object)["rel"] = Archives
-		}
-		links = append(links, link)
-	}
-	// The children come last, as the catalog's writer leaves them.
-	rank := func(link any) string {
-		if Text(link, "rel") == "child" {
-			return "2"
-		}
-		if isArchived(link) {
-			return "1" + Text(link, "href")
-		}
-		return ""
-	}
-	slices.SortStableFunc(links, func(a, b any) int { return strings.Compare(rank(a), rank(b)) })
-	doc["links"] = links
-	return Encode(doc)
-}
+// AllChildren returns a catalog's children, and then its archived collections.
+func (o Outline) AllChildren() []Child { return slices.Concat(o.Children, o.Archived) }
 
 func providersOf(doc object) (providers []Provider) {
 	_ = Convert(doc["providers"], &providers) // Providers that cannot be read are only left off the pages.

@@ -33,6 +33,7 @@ func TestEditsAreOnlyWhatThePublisherDecided(t *testing.T) {
 		`"title": "Street Trees", "version": "2.0.0", "license": "other"`: false,
 		`"links": [{"rel": "root", "href": "../catalog.json"}]`:           false,
 		`"table:columns": [{"name": "a", "type": "int"}]`:                 false,
+		`"portolan:fetched": [{"asset": "a", "kind": "wfs"}]`:             false,
 		`"title": "Trees"`: true,
 		`"links": [{"rel": "self", "href": "https://example.org/a.json"}]`: true,
 		`"links": [{"rel": "child", "href": "https://example.org/a"}]`:     true,
@@ -59,7 +60,7 @@ func TestAnOlderProfileIsReplaced(t *testing.T) {
 	testenv.Must(t, err)
 	doc, err := stacdoc.Decode(document)
 	testenv.Must(t, err)
-	testenv.Equal(t, "extensions", stacdoc.List(doc, "stac_extensions"), []any{stacdoc.Profile.Address, "https://example.org/own"})
+	testenv.Equal(t, "extensions", stacdoc.List(doc, "stac_extensions"), []any{stacdoc.Profile, "https://example.org/own"})
 }
 
 func TestAnArchivedCollectionIsNoChild(t *testing.T) {

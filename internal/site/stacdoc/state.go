@@ -2,10 +2,9 @@ package stacdoc
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
-
-	gostac "github.com/planetlabs/go-stac"
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
@@ -24,17 +23,13 @@ type State struct {
 func States(versions []backend.Version) []State {
 	states := make([]State, len(versions))
 	var before, after string
-	for i := range versions {
-		states[i] = State{Withdrawn: versions[i].Withdrawn, Reason: versions[i].WithdrawnReason, Before: before}
-		if !versions[i].Withdrawn {
-			before = versions[i].Number
-		}
+	for i, v := range versions {
+		states[i] = State{Withdrawn: v.Withdrawn, Reason: v.WithdrawnReason, Before: before}
+		before = cmp.Or(liveNumber(v), before)
 	}
-	for i := len(versions) - 1; i >= 0; i-- {
+	for i, v := range slices.Backward(versions) {
 		states[i].After = after
-		if !versions[i].Withdrawn {
-			after = versions[i].Number
-		}
+		after = cmp.Or(liveNumber(v), after)
 	}
 	return states
 }
@@ -45,11 +40,24 @@ func StateOf(versions []backend.Version, v backend.Version) State {
 	at := slices.IndexFunc(versions, func(other backend.Version) bool {
 		return other.SnapshotID == v.SnapshotID && other.Number == v.Number
 	})
-	if at >= 0 {
-		among := States(versions)[at]
-		state.Before, state.After = among.Before, among.After
+	if at < 0 {
+		return state
+	}
+	for i := at - 1; i >= 0 && state.Before == ""; i-- {
+		state.Before = liveNumber(versions[i])
+	}
+	for i := at + 1; i < len(versions) && state.After == ""; i++ {
+		state.After = liveNumber(versions[i])
 	}
 	return state
+}
+
+// liveNumber is empty for a withdrawn version.
+func liveNumber(v backend.Version) string {
+	if v.Withdrawn {
+		return ""
+	}
+	return v.Number
 }
 
 // Fields returns the members that say whether the version is withdrawn.
@@ -68,7 +76,7 @@ const (
 )
 
 // Links returns the links to the neighbours, from a document that lies nested folders below the collection's.
-func (s State) Links(nested int) (links []*gostac.Link) {
+func (s State) Links(nested int) (links []any) {
 	if s.Before != "" {
 		links = append(links, VersionLink(predecessor, s.Before, nested))
 	}
@@ -79,7 +87,7 @@ func (s State) Links(nested int) (links []*gostac.Link) {
 }
 
 // VersionLink returns a link to a version's document.
-func VersionLink(rel, number string, nested int) *gostac.Link {
+func VersionLink(rel, number string, nested int) object {
 	return JSONLink(rel, Up(nested)+Escape(layout.VersionDocument(number)), "Version "+number)
 }
 
@@ -101,12 +109,8 @@ func (s State) Restate(document []byte) []byte {
 	delete(doc, WithdrawnField)
 	maps.Copy(doc, s.Fields())
 	DropLinks(doc, func(link any) bool { return Text(link, "rel") == predecessor || Text(link, "rel") == successor })
-	var neighbours []any
-	if err := Convert(s.Links(1), &neighbours); err != nil {
-		return nil
-	}
 	latest := slices.IndexFunc(List(doc, "links"), func(link any) bool { return Text(link, "rel") == "latest-version" })
-	doc["links"] = slices.Insert(List(doc, "links"), latest+1, neighbours...)
+	doc["links"] = slices.Insert(List(doc, "links"), latest+1, s.Links(1)...)
 	rest, err := Encode(doc)
 	if err != nil {
 		return nil

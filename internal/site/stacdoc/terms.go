@@ -79,7 +79,7 @@ func TermsOf(document []byte) Terms {
 		t.License = ""
 	}
 	for _, provider := range outline.Providers {
-		if slices.Contains(provider.Roles, "licensor") {
+		if provider.Is("licensor") {
 			t.Licensors = append(t.Licensors, provider.Name)
 		}
 	}

@@ -58,7 +58,7 @@ func Draw(sketches [][]byte, extent *geo.Extent, degrees bool) ([]byte, error) {
 	fills.Draw(coverage, coverage.Rect, image.NewUniform(color.Alpha{A: 0x50}), image.Point{})
 	marks.DrawOp = draw.Over
 	marks.Draw(coverage, coverage.Rect, image.Opaque, image.Point{})
-	return encode(coverage)
+	return encode(shaded(coverage))
 }
 
 func toPixels(paths []sketch.Path, f sketch.Frame, degrees bool) {
@@ -141,16 +141,19 @@ func dot(r *vector.Rasterizer, c sketch.Point, radius float64) {
 		at(c.X-radius, c.Y), at(c.X-d, c.Y-d), at(c.X, c.Y-radius), at(c.X+d, c.Y-d))
 }
 
-// encode uses each pixel's coverage as an index into shades from paper to ink.
-func encode(coverage *image.Alpha) ([]byte, error) {
+// shaded uses each pixel's coverage as an index into shades from paper to ink.
+func shaded(coverage *image.Alpha) image.Image {
 	shades := make(color.Palette, 256)
 	for i := range shades {
 		mix := func(from, to uint8) uint8 { return uint8((int(from)*(255-i) + int(to)*i) / 255) }
 		shades[i] = color.RGBA{R: mix(paper.R, ink.R), G: mix(paper.G, ink.G), B: mix(paper.B, ink.B), A: 0xff}
 	}
+	return &image.Paletted{Pix: coverage.Pix, Stride: coverage.Stride, Rect: coverage.Rect, Palette: shades}
+}
+
+func encode(picture image.Image) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-	picture := &image.Paletted{Pix: coverage.Pix, Stride: coverage.Stride, Rect: coverage.Rect, Palette: shades}
 	err := encoder.Encode(&out, picture)
 	return out.Bytes(), err
 }

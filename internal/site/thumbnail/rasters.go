@@ -1,9 +1,7 @@
 package thumbnail
 
 import (
-	"bytes"
 	"image"
-	"image/png"
 	"math"
 
 	"golang.org/x/image/draw"
@@ -45,8 +43,5 @@ func DrawRasters(rasters []Raster) ([]byte, error) {
 		place := image.Rect(whole(a.X), whole(a.Y), whole(b.X), whole(b.Y))
 		draw.NearestNeighbor.Scale(canvas, place, r.Picture, r.Picture.Bounds(), draw.Over, nil)
 	}
-	var out bytes.Buffer
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-	err := encoder.Encode(&out, canvas)
-	return out.Bytes(), err
+	return encode(canvas)
 }

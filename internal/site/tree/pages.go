@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"path"
-	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -14,7 +12,6 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
-	"portolan/internal/base/location"
 	"portolan/internal/base/mediatype"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/pages"
@@ -23,33 +20,26 @@ import (
 // OptionalPages have names that a web site or a project often has a file of its own for.
 var OptionalPages = []string{layout.Changelog, layout.Landing}
 
-// Generator makes a page.
-type Generator func() ([]byte, error)
-
-// Generators make the pages of one folder, by name.
-type Generators map[string]Generator
+// Pages has the generated pages of one folder, by name.
+type Pages map[string][]byte
 
 // WritePages writes the publisher's own pages, or else generated ones. Each waits on a
 // disk or a network, so they go together.
-func (s *Tree) WritePages(ctx context.Context, t *Tracker, dir string, all Generators) error {
+func (s *Tree) WritePages(ctx context.Context, t *Tracker, dir string, all Pages) error {
 	var group errgroup.Group
-	for name, generate := range all {
-		group.Go(func() error { return UnlessFolder(s.writePage(ctx, t, dir, name, generate)) })
+	for name, page := range all {
+		group.Go(func() error { return UnlessFolder(s.writePage(ctx, t, dir, name, page)) })
 	}
 	return group.Wait()
 }
 
-func (s *Tree) writePage(ctx context.Context, t *Tracker, dir, name string, generate Generator) error {
+func (s *Tree) writePage(ctx context.Context, t *Tracker, dir, name string, page []byte) error {
 	own, err := s.ReadOwn(ctx, dir, name)
 	if err != nil {
 		return err
 	}
 	if !pages.IsGenerated(own) {
-		return s.PutPage(ctx, t, dir, name, s.ForReaders(own), pages.IsGenerated)
-	}
-	page, err := generate()
-	if err != nil {
-		return err
+		page = s.ForReaders(own)
 	}
 	return s.PutPage(ctx, t, dir, name, page, pages.IsGenerated)
 }
@@ -96,27 +86,4 @@ func (s *Tree) warnOf(message string) {
 	s.warning.Lock()
 	defer s.warning.Unlock()
 	s.Warn(message)
-}
-
-// storedLink matches the start of a link from a collection's landing page to a stored file.
-var storedLink = regexp.MustCompile(`href="(\.\./)+` + regexp.QuoteMeta(layout.Warehouse) + `/portolake/[^."]+/data/`)
-
-// ForReaders points a publisher's own page at the remote. One that began as a
-// generated page has queries on the files in the catalog's folder.
-func (s *Tree) ForReaders(page []byte) []byte {
-	root := string(s.Catalog)
-	if s.IsLocal() || root == string(os.PathSeparator) {
-		return page
-	}
-	address := s.Address
-	if local, ok := location.Path(address); ok {
-		address = local
-	}
-	page = s.withoutTeam(page, address)
-	page = storedLink.ReplaceAll(page, []byte(`href="./`+layout.IcebergDir+"/data/"))
-	for _, spelling := range spellingsOf(root) {
-		page = pointTables(page, spelling+"/"+layout.Warehouse, address)
-		page = bytes.ReplaceAll(page, []byte(spelling+"/"), []byte(address+"/"))
-	}
-	return page
 }

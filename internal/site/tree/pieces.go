@@ -87,6 +87,10 @@ func (t *Tracker) inPieces() entries {
 
 // writePieces brings the pieces up to date. It returns their keys, and the entries that they lack.
 func (t *Tracker) writePieces(ctx context.Context) (keys []string, rest entries, _ error) {
+	if len(t.spare) > 0 && len(t.pieces) > 0 {
+		// Pieces that a killed upload has left can be deleted safely only if the tracker's own file changes.
+		t.outdate(&t.pieces[len(t.pieces)-1])
+	}
 	t.dropDeleted()
 	rest = t.moveLoose()
 	for i := range t.pieces {

@@ -108,7 +108,7 @@ func childrenOf(ctx context.Context, remote store.Store, key string, archived bo
 		return nil, fault.Errorf(backend.ErrDamaged, "%s: %w; check the address", remote.Location(key), err)
 	}
 	if archived {
-		return append(outline.Children, outline.Archived...), nil
+		return outline.AllChildren(), nil
 	}
 	return outline.Children, nil
 }

@@ -2,7 +2,10 @@ package webmap
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
+
+	"portolan/internal/base/gz"
 )
 
 const (
@@ -44,7 +47,7 @@ func (x *index) add(f feature) error {
 }
 
 func (x *index) pack() {
-	part := gzipped(x.lines.Bytes())
+	part := gz.Pack(x.lines.Bytes(), gzip.BestSpeed)
 	x.lines.Reset()
 	x.Parts = append(x.Parts, part)
 	x.packed += len(part)

@@ -54,7 +54,8 @@ func shownFields(all []columns.Field) []columns.Field {
 	isShape := func(f columns.Field) bool { return f.Geometry != nil }
 	fields := slices.DeleteFunc(featurediff.Visible(all), isShape)
 	fields = fields[:min(len(fields), mostValues)]
-	if primary := columns.Primary(all); primary != nil {
+	primary := columns.Primary(all)
+	if primary != nil {
 		fields = append(fields, *primary)
 	}
 	return fields

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"io/fs"
 	"slices"
+
+	"portolan/internal/base/gz"
 )
 
 //go:embed map changes preview
@@ -38,15 +40,7 @@ func Pack(data []byte) ([]byte, error) {
 	if len(data) < leastPacked {
 		return data, nil
 	}
-	return json.Marshal(gzipped(data))
-}
-
-func gzipped(data []byte) []byte {
-	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid, and a buffer takes every write.
-	_, _ = packer.Write(data)
-	_ = packer.Close()
-	return packed.Bytes()
+	return json.Marshal(gz.Pack(data, gzip.BestSpeed))
 }
 
 // IsScript reports whether a file is a whole one of that source, with nothing in it but data.

@@ -20,7 +20,7 @@ func (u *upload) putInCatalog(ctx context.Context, t *placedTable) error {
 	if u.source.Current.Current {
 		metadata = t.forEngines
 	}
-	catalog := restcatalog.Catalog{Store: u.site.Target, Repair: u.opts.Thorough, Warn: u.warn}
+	catalog := restcatalog.Catalog{Store: u.site.Target, Repair: u.opts.Thorough, Warn: u.Warn}
 	catalog.Later = catalog.Repair && catalogs.PutOff(ctx, "", u.id)
 	if u.Address.Folder() == "" && !u.opts.DryRun {
 		catalog.Bucket = u.guard

@@ -12,10 +12,10 @@ import (
 )
 
 // catalogPages are those that repeat catalog.json. The web page is a list, and is written with the others.
-func catalogPages(o stacdoc.Outline) tree.Generators {
-	return tree.Generators{
-		layout.Readme: func() ([]byte, error) { return pages.CatalogReadme(o), nil },
-		layout.Agents: func() ([]byte, error) { return pages.CatalogAgents(o), nil },
+func catalogPages(o stacdoc.Outline) tree.Pages {
+	return tree.Pages{
+		layout.Readme: pages.CatalogReadme(o),
+		layout.Agents: pages.CatalogAgents(o),
 	}
 }
 
@@ -46,22 +46,18 @@ func (s *Writer) putOwnPage(ctx context.Context, t *tree.Tracker, dir string) (f
 }
 
 // refreshPages replaces those of a catalog's pages that nobody has written by hand.
-func (s *Writer) refreshPages(ctx context.Context, dir string, all tree.Generators) error {
-	for name, generate := range all {
-		if err := tree.UnlessFolder(s.refreshPage(ctx, path.Join(dir, name), generate)); err != nil {
+func (s *Writer) refreshPages(ctx context.Context, dir string, all tree.Pages) error {
+	for name, page := range all {
+		if err := tree.UnlessFolder(s.refreshPage(ctx, path.Join(dir, name), page)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Writer) refreshPage(ctx context.Context, key string, generate tree.Generator) error {
+func (s *Writer) refreshPage(ctx context.Context, key string, page []byte) error {
 	old, err := store.ReadOptional(ctx, s.Target, key)
 	if err != nil || !pages.IsGenerated(old) {
-		return err
-	}
-	page, err := generate()
-	if err != nil {
 		return err
 	}
 	return store.WriteIfChanged(ctx, s.Target, key, page)
