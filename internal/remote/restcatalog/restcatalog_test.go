@@ -3,6 +3,7 @@ package restcatalog
 import (
 	"testing"
 
+	"portolan/backend"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"
 )

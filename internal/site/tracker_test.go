@@ -1,4 +1,4 @@
-package tree_test
+package site_test
 
 import (
 	"context"
@@ -15,44 +15,44 @@ import (
 	"portolan/internal/test/testenv"
 )
 
-// folder counts the bytes that are written, and can call a function before it opens or deletes a piece.
-type folder struct {
+// trackedFolder counts the bytes that are written, and can call a function before it opens or deletes a piece.
+type trackedFolder struct {
 	store.Folder
 	t       *testing.T
 	sent    int64
 	atPiece func() error
 }
 
-func newFolder(t *testing.T) *folder {
-	return &folder{Folder: store.Folder(t.TempDir()), t: t, atPiece: func() error { return nil }}
+func newFolder(t *testing.T) *trackedFolder {
+	return &trackedFolder{Folder: store.Folder(t.TempDir()), t: t, atPiece: func() error { return nil }}
 }
 
-func (f *folder) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
+func (f *trackedFolder) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	f.sent += opts.Size
 	return f.Folder.Put(ctx, key, body, opts)
 }
 
-func (f *folder) Open(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+func (f *trackedFolder) Open(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
 	if strings.HasSuffix(key, ".gz") {
 		testenv.Must(f.t, f.atPiece())
 	}
 	return f.Folder.Open(ctx, key, offset, length)
 }
 
-func (f *folder) Delete(ctx context.Context, key string) error {
+func (f *trackedFolder) Delete(ctx context.Context, key string) error {
 	if err := f.atPiece(); err != nil {
 		return err
 	}
 	return f.Folder.Delete(ctx, key)
 }
 
-func (f *folder) track() (*tree.Tracker, error) {
+func (f *trackedFolder) track() (*tree.Tracker, error) {
 	present, err := f.List(f.t.Context(), "")
 	testenv.Must(f.t, err)
 	return tree.Track(f.t.Context(), f, f, tree.RemoteTracker, present)
 }
 
-func (f *folder) load() *tree.Tracker {
+func (f *trackedFolder) load() *tree.Tracker {
 	tracker, err := f.track()
 	testenv.Must(f.t, err)
 	return tracker
@@ -61,7 +61,7 @@ func (f *folder) load() *tree.Tracker {
 func dataKey(i int) string { return fmt.Sprintf("iceberg/data/%s.parquet", tree.Hash(i)) }
 
 // add notes the files with numbers from one up to another, in a tracker that is split.
-func (f *folder) add(from, to int) error {
+func (f *trackedFolder) add(from, to int) error {
 	tracker := f.load()
 	tracker.Split()
 	for i := from; i < to; i++ {
@@ -71,7 +71,7 @@ func (f *folder) add(from, to int) error {
 }
 
 // text returns all that the folder's files say.
-func (f *folder) text() (all string) {
+func (f *trackedFolder) text() (all string) {
 	for key, file := range testenv.Tree(f.t, string(f.Folder)) {
 		data, err := gz.Unpack([]byte(file), key)
 		testenv.Must(f.t, err)
