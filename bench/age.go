@@ -66,8 +66,11 @@ func cpuOf(run func() (cost, error)) func() (cost, error) {
 	}
 }
 
-// bytesSent adds up the files that one small publish writes on the remote. It leaves out the claims that
-// an upload writes and then deletes, which are about 1 kB.
+// claimBytes is an allowance for the claims that a small upload writes and then deletes, which no listing shows.
+const claimBytes = 1000
+
+// bytesSent adds up the files that one small publish writes on the remote. It takes the largest of eight
+// in a row, because some of them also write a piece of the tracker.
 func (b *bench) bytesSent() error {
 	const versions = 400
 	catalog := b.path("aged")
@@ -81,21 +84,33 @@ func (b *bench) bytesSent() error {
 	if _, err := b.withRemote(catalog, "sync")(); err != nil {
 		return err
 	}
+	var most uint64
+	for range 8 {
+		sent, err := b.sentByPublish(catalog)
+		if err != nil {
+			return err
+		}
+		most = max(most, sent)
+	}
+	b.report.add(fmt.Sprintf("sent by a small publish at %d versions", versions), humanize.Comma(int64(most))+" B",
+		"1.35 MB", fmt.Sprintf("%.3fx", float64(most)/1.35e6), "at most 0.5x")
+	return nil
+}
+
+func (b *bench) sentByPublish(catalog string) (uint64, error) {
 	before, err := modificationTimes(catalog + "-site")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	file, err := b.smallFile("0000.parquet")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if _, err := b.withRemote(catalog, "publish", "parks", file)(); err != nil {
-		return err
+		return 0, err
 	}
 	sent, err := bytesWrittenSince(catalog+"-site", before)
-	b.report.add(fmt.Sprintf("sent by a small publish at %d versions", versions), humanize.Bytes(sent), "1.35 MB",
-		fmt.Sprintf("%.2fx", float64(sent)/1.35e6), "at most 0.5x")
-	return err
+	return sent + claimBytes, err
 }
 
 func bytesWrittenSince(dir string, before map[string]time.Time) (total uint64, _ error) {
