@@ -12,7 +12,7 @@ import (
 // versions and nothing else of them, so their files are edited, which takes far less than making them.
 type source struct {
 	all     string
-	lasting string // It leaves out the version's state.
+	lasting string // This hash leaves out the version's state.
 }
 
 // lastingDigits is how much of the second hash the tracker keeps.

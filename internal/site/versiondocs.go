@@ -7,6 +7,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/parallel"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/pages"
 	"portolan/internal/site/stacdoc"
@@ -14,25 +15,38 @@ import (
 	"portolan/stac"
 )
 
-// versionWriter writes each version's STAC document, and the Iceberg metadata that it links to.
+// versionWriter writes the folder versions/. This file has each version's STAC document, and the Iceberg
+// metadata that it links to.
 type versionWriter struct {
+	site    *Site
 	view    *View
 	at      Placement
 	tracker *tree.Tracker
+	stac    stac.Collection
+	page    pages.Collection
 
-	stac       stac.Collection
 	collection []byte // It is collection.json without its assets.
 	shared     string // It stands for all that the documents take from the collection.
-	states     map[int64]stacdoc.State
-	sources    map[int64]source // These are the sources of the documents, by snapshot.
+	bans       [2]int
+	wanted     map[string]bool // It has the keys of the files that stay.
+
+	// These are by snapshot.
+	entries map[int64]ledger.Entry
+	states  map[int64]stacdoc.State
+	sources map[int64]source // These are the sources of the documents.
 }
+
+// job writes one file of the folder versions/.
+type job func(context.Context) error
 
 // writeVersions writes the files whose inputs have changed, and returns the keys of all the files in versions/.
 func (s *Site) writeVersions(
 	ctx context.Context, v *View, at Placement, c stac.Collection, page pages.Collection, t *tree.Tracker,
 ) (wanted map[string]bool, err error) {
-	w := &versionWriter{view: v, at: at, tracker: t, stac: c}
-	w.states, w.sources = map[int64]stacdoc.State{}, map[int64]source{}
+	w := &versionWriter{
+		site: s, view: v, at: at, tracker: t, stac: c, page: page, bans: bansOf(v), wanted: map[string]bool{},
+		entries: v.Ledger.BySnapshot(), states: map[int64]stacdoc.State{}, sources: map[int64]source{},
+	}
 	w.collection, err = page.Outline.WithoutAssets()
 	if err != nil {
 		return nil, err
@@ -41,41 +55,54 @@ func (s *Site) writeVersions(
 	if err != nil {
 		return nil, err
 	}
-	wanted = map[string]bool{}
-	var fresh, stale []job
-	// Of two versions with one number, the newer is meant.
-	states := stacdoc.States(v.Versions)
-	for i, version := range slices.Backward(v.Versions) {
-		w.states[version.SnapshotID] = states[i]
-		key := layout.VersionDocument(version.Number)
-		wanted[assetsKey(version.SnapshotID)] = true
-		w.sources[version.SnapshotID] = w.documentSource(version)
-		if wanted[key] {
+	own := t
+	if !s.IsLocal() {
+		own, err = Local(string(s.Catalog), s.Warn).Track(ctx, string(v.ID), nil)
+		if err != nil {
+			return nil, err
+		}
+	}
+	fresh, stale := w.documentJobs()
+	// The new documents and the maps go first, because the others come to link to them. A rollback
+	// makes one stale for each version that it withdraws.
+	first, then := slices.Concat(fresh, w.mapJobs()), slices.Concat(w.pageJobs(own), stale)
+	const atOnce = 8
+	run := func(ctx context.Context, do job) error { return do(ctx) }
+	if err := parallel.Each(ctx, atOnce, first, run); err != nil {
+		return nil, err
+	}
+	return w.wanted, parallel.Each(ctx, atOnce, then, run)
+}
+
+// want keeps a file, and reports whether it is the first to. Versions are taken newest first, because of two
+// that the Python tool gave one number, the newer is meant.
+func (w *versionWriter) want(key string) bool {
+	isFirst := !w.wanted[key]
+	w.wanted[key] = true
+	return isFirst
+}
+
+// documentJobs notes each version's state and source. It returns the work for the documents that are missing,
+// and for those that are out of date.
+func (w *versionWriter) documentJobs() (fresh, stale []job) {
+	states := stacdoc.States(w.view.Versions)
+	for i, v := range slices.Backward(w.view.Versions) {
+		w.states[v.SnapshotID] = states[i]
+		w.sources[v.SnapshotID] = w.documentSource(v)
+		w.wanted[assetsKey(v.SnapshotID)] = true
+		w.wanted[layout.VersionMetadata(v.Number)] = true
+		key := layout.VersionDocument(v.Number)
+		if !w.want(key) {
 			continue
 		}
-		wanted[key] = true
-		wanted[layout.VersionMetadata(version.Number)] = true
-		write := func(ctx context.Context) error { return w.write(ctx, version) }
-		if !t.Has(key) {
+		write := func(ctx context.Context) error { return w.write(ctx, v) }
+		if !w.tracker.Has(key) {
 			fresh = append(fresh, write)
-		} else if w.isStale(version) {
+		} else if w.isStale(v) {
 			stale = append(stale, write)
 		}
 	}
-	maps, pages, err := s.pageJobs(ctx, w, page, wanted)
-	if err != nil {
-		return nil, err
-	}
-	wanted[layout.Preview] = page.HasPreview()
-	wanted[layout.CheckpointPreview] = page.HasPreview() && v.Sights.CheckpointSource != ""
-	// The new documents and the maps go first, because the others come to link to them. A rollback
-	// makes one stale for each version that it withdraws.
-	const atOnce = 8
-	run := func(ctx context.Context, do job) error { return do(ctx) }
-	if err := parallel.Each(ctx, atOnce, slices.Concat(fresh, maps), run); err != nil {
-		return nil, err
-	}
-	return wanted, parallel.Each(ctx, atOnce, slices.Concat(pages, stale), run)
+	return fresh, stale
 }
 
 func (w *versionWriter) sharedSource() (string, error) {

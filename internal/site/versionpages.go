@@ -11,7 +11,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/layout"
-	"portolan/internal/catalog/ledger"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/landing"
 	"portolan/internal/site/pages"
@@ -26,20 +25,6 @@ const pageFormat = 1
 // handWritten is the source of a version's page, in the catalog's folder, that is the publisher's own.
 const handWritten = "hand-written"
 
-// pageWriter writes a web page for each number that a collection has issued. It writes only those
-// whose inputs have changed, so a page says nothing that every release would change.
-type pageWriter struct {
-	*versionWriter
-	site       *Site
-	collection pages.Collection
-	own        *tree.Tracker // This is the tracker of the catalog's folder, which knows the hand-written pages.
-	entries    map[int64]ledger.Entry
-	bans       [2]int
-}
-
-// job writes one file of the folder versions/.
-type job func(context.Context) error
-
 // pageMaker makes a page. old is nil, or else the page as it should be except for the version's state.
 type pageMaker func(ctx context.Context, old []byte) ([]byte, error)
 
@@ -52,56 +37,58 @@ var linkedSums = sync.OnceValue(func() map[string]string {
 	return sums
 })
 
-// pageJobs returns the work that is left for the pages and their maps, newest first, and adds their keys to wanted.
-func (s *Site) pageJobs(ctx context.Context, documents *versionWriter, c pages.Collection, wanted map[string]bool,
-) (maps, jobs []job, err error) {
-	v := documents.view
-	w := &pageWriter{versionWriter: documents, site: s, collection: c, own: documents.tracker}
-	w.entries, w.bans = v.Ledger.BySnapshot(), bansOf(v)
-	if !s.IsLocal() {
-		w.own, err = Local(string(s.Catalog), s.Warn).Track(ctx, string(v.ID), nil)
-		if err != nil {
-			return nil, nil, err
+// mapJobs returns the work for the pages' scripts, styles and maps.
+func (w *versionWriter) mapJobs() (jobs []job) {
+	for key, text := range landing.LinkedFiles() {
+		w.wanted[key] = true
+		render := func() ([]byte, error) { return []byte(text), nil }
+		sum := linkedSums()[key]
+		jobs = append(jobs, func(ctx context.Context) error { return w.tracker.Put(ctx, key, sum, false, render) })
+	}
+	for _, e := range w.page.History.Entries {
+		if e.HasChanges() && w.want(layout.VersionMap(e.Number)) {
+			jobs = append(jobs, func(ctx context.Context) error { return w.writeChanges(ctx, e.Version) })
 		}
 	}
+	w.wanted[layout.Preview] = w.page.HasPreview()
+	w.wanted[layout.CheckpointPreview] = w.page.HasPreview() && w.view.Sights.CheckpointSource != ""
+	return jobs
+}
+
+// pageJobs returns the work that is left for the web page of each number that was issued, newest first. A page is
+// written only if its inputs have changed, so it says nothing that every release would change. own is the
+// tracker of the catalog's folder, which knows the hand-written pages.
+func (w *versionWriter) pageJobs(own *tree.Tracker) (jobs []job) {
+	c := w.page
 	retired := fmt.Sprint(c.Retired)
 	shared := tree.Hash(pageFormat, c.About.Basemap, c.About.BasemapAttribution, c.Remote, retired, c.HasPreview())
 	add := func(number string, from source, generate pageMaker) {
 		key := layout.VersionPage(number)
-		if !wanted[key] && (!from.made(w.tracker, key) || w.own.Noted(key) == handWritten) {
-			jobs = append(jobs, func(ctx context.Context) error { return tree.UnlessFolder(w.put(ctx, key, from, generate)) })
+		if w.want(key) && (!from.made(w.tracker, key) || own.Noted(key) == handWritten) {
+			jobs = append(jobs, func(ctx context.Context) error {
+				return tree.UnlessFolder(w.putPage(ctx, key, from, generate))
+			})
 		}
-		wanted[key] = true
-	}
-	for key, text := range landing.LinkedFiles() {
-		wanted[key] = true
-		render := func() ([]byte, error) { return []byte(text), nil }
-		sum := linkedSums()[key]
-		maps = append(maps, func(ctx context.Context) error { return w.tracker.Put(ctx, key, sum, false, render) })
 	}
 	for _, e := range c.History.Entries {
-		key := layout.VersionMap(e.Number)
-		if e.HasChanges() && !wanted[key] {
-			wanted[key] = true
-			maps = append(maps, func(ctx context.Context) error { return w.writeChanges(ctx, e.Version) })
-		}
 		document := w.sources[e.SnapshotID]
 		from := source{
 			all: tree.Hash(shared, document.all, e.Current, e.Successor, e.Follows, e.Points),
 			// The points are written again with the state.
 			lasting: tree.Hash(shared, document.lasting, e.Current, e.Follows, e.Rows, e.HasChanges()),
 		}
-		add(e.Number, from, func(ctx context.Context, old []byte) ([]byte, error) { return w.page(ctx, e, old) })
+		add(e.Number, from, func(ctx context.Context, old []byte) ([]byte, error) { return w.makePage(ctx, e, old) })
 	}
 	for _, gone := range c.History.Gone {
 		sum := tree.Hash(pageFormat, c.Outline.Title, retired, gone.Number, gone.State, gone.Reason, gone.Successor)
 		add(gone.Number, source{all: sum}, func(context.Context, []byte) ([]byte, error) { return landing.Gone(c, gone) })
 	}
-	return maps, jobs, nil
+	return jobs
 }
 
-// writeChanges writes a version's map. That shows rows of the version before it too, and so goes with that one.
-func (w *pageWriter) writeChanges(ctx context.Context, v backend.Version) error {
+// writeChanges writes a version's map. That shows rows of the version before it too, so it is made
+// again when that one goes.
+func (w *versionWriter) writeChanges(ctx context.Context, v backend.Version) error {
 	parent := w.entries[w.entries[v.SnapshotID].Parent]
 	source := tree.Hash(v.SnapshotID, parent.Snapshot, parent.Kept(), w.bans)
 	draw := func(ctx context.Context) ([]byte, error) {
@@ -114,12 +101,12 @@ func (w *pageWriter) writeChanges(ctx context.Context, v backend.Version) error 
 	return w.site.writeMap(ctx, w.view.ID, w.tracker, layout.VersionMap(v.Number), source, draw)
 }
 
-func (w *pageWriter) page(ctx context.Context, e pages.Entry, old []byte) ([]byte, error) {
-	restated, err := landing.Restate(old, w.collection, e)
+func (w *versionWriter) makePage(ctx context.Context, e pages.Entry, old []byte) ([]byte, error) {
+	restated, err := landing.Restate(old, w.page, e)
 	if err != nil || restated != nil {
 		return restated, err
 	}
-	c, terms := w.collection, w.view.terms[e.SnapshotID]
+	c, terms := w.page, w.view.terms[e.SnapshotID]
 	c.About.Citation, c.About.Attribution = terms.Citation, terms.Attribution
 	var document []byte
 	c.Current, document, err = w.document(ctx, e.Version, nil)
@@ -134,12 +121,12 @@ func (w *pageWriter) page(ctx context.Context, e pages.Entry, old []byte) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	return landing.Version(c, e, w.collection.HasPreview())
+	return landing.Version(c, e, w.page.HasPreview())
 }
 
-// put writes the publisher's own page, or else a generated one. That never replaces a page which
+// putPage writes the publisher's own page, or else a generated one. That never replaces a page which
 // somebody wrote, since the catalog that has it may be another.
-func (w *pageWriter) put(ctx context.Context, key string, from source, generate pageMaker) error {
+func (w *versionWriter) putPage(ctx context.Context, key string, from source, generate pageMaker) error {
 	s, dir := w.site, string(w.view.ID)
 	own, err := s.ReadOwn(ctx, dir, key)
 	if err != nil {

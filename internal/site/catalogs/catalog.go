@@ -10,10 +10,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
+	"portolan/internal/base/retry"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/about"
 	"portolan/internal/site/listing"
@@ -36,7 +38,7 @@ func (s *Writer) WriteRoot(ctx context.Context) error {
 }
 
 // writeCatalog writes the document and the pages of the catalog in dir, and returns its title.
-func (s *Writer) writeCatalog(ctx context.Context, dir string, links []child) (string, error) {
+func (s *Writer) writeCatalog(ctx context.Context, dir string, links []child) (title string, _ error) {
 	name := "/catalog.lock"
 	if !s.IsLocal() {
 		// A slow upload must hold up no local change.
@@ -47,14 +49,17 @@ func (s *Writer) writeCatalog(ctx context.Context, dir string, links []child) (s
 		return "", err
 	}
 	defer unlock()
-	// Other publishers may share a remote, and write the document first.
-	const attempts = 20
-	for attempt := 1; ; attempt++ {
-		title, err := s.tryCatalog(ctx, dir, links)
-		if !errors.Is(err, store.ErrChanged) || attempt == attempts {
-			return title, err
-		}
-	}
+	err = retry.Do(ctx, racePolicy, func() (err error) {
+		title, err = s.tryCatalog(ctx, dir, links)
+		return err
+	})
+	return title, err
+}
+
+// racePolicy is for the other publishers who share a remote, and may write a document or a list first.
+var racePolicy = retry.Policy{
+	Tries: 20, FirstPause: time.Millisecond, LongestPause: 100 * time.Millisecond,
+	Retryable: func(err error) bool { return errors.Is(err, store.ErrChanged) },
 }
 
 func (s *Writer) tryCatalog(ctx context.Context, dir string, links []child) (string, error) {
