@@ -16,7 +16,9 @@ import (
 )
 
 // assetsKey returns the file that holds a version's long list of assets.
-func assetsKey(snapshot int64) string { return fmt.Sprintf("%s/assets/%d.json", layout.VersionsDir, snapshot) }
+func assetsKey(snapshot int64) string {
+	return fmt.Sprintf("%s/assets/%d.json", layout.VersionsDir, snapshot)
+}
 
 // VersionsFile returns versions.json, and writes the asset lists that it links to.
 func (s *Site) VersionsFile(ctx context.Context, v *View, at Placement, t *tree.Tracker) ([]byte, error) {

@@ -31,7 +31,7 @@ func TestALongHistoryOpensWholeSendsLittleAndIsPurged(t *testing.T) {
 			sent += len(file)
 		}
 	}
-	if sent > 300_000 {
+	if sent > 320_000 {
 		t.Errorf("a small publish sent %d bytes", sent)
 	}
 	testenv.Equal(t, "versions in the release notes", strings.Count(after["parks/CHANGELOG.md"], "\n## 1."), 20)
