@@ -152,8 +152,17 @@ func (c *Config) Show(key string) Value {
 	if v.Value == "" && err == nil && len(list) > 0 {
 		v.Value, v.Source = strings.Join(list, "; "), "config"
 	}
-	v.Value = strings.TrimPrefix(secret.Mask(key+"="+v.Value), key+"=")
+	v.Value = secret.Mask(v.Value)
+	if v.Value != "" && holdsSecret(key) {
+		v.Value = "***"
+	}
 	return v
+}
+
+// holdsSecret reports whether a setting's whole value is a secret, as that of iceberg.token is.
+func holdsSecret(key string) bool {
+	sample := key + "=x"
+	return secret.Mask(sample) != sample || strings.EqualFold(key, icebergPrefix+"header.Authorization")
 }
 
 // Checked is Get for a value that must be one that Set would accept.

@@ -43,3 +43,15 @@ func TestAnIcebergPropertyIsReplacedHoweverItIsSpelt(t *testing.T) {
 		testenv.Equal(t, "region", c.Iceberg()["s3.region"], value)
 	}
 }
+
+func TestASecretSettingIsHiddenWhole(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	c := load(t, `iceberg: {credential: "me:open&sesame", token: open sesame, header.Authorization: Bearer sesame,
+  uri: "https://me:sesame@example.org/iceberg", s3.region: north}`)
+	for key, want := range map[string]string{
+		"credential": "***", "token": "***", "header.Authorization": "***", "s3.secret-access-key": "",
+		"uri": "https://***@example.org/iceberg", "s3.region": "north",
+	} {
+		testenv.Equal(t, key, c.Show("iceberg."+key).Value, want)
+	}
+}

@@ -20,7 +20,8 @@ import (
 // Ensure writes the config file unless there is one.
 func (c *Config) Ensure(backendName string) error {
 	path := c.file().Path
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(path)
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	unlock, err := c.lock()
@@ -28,7 +29,8 @@ func (c *Config) Ensure(backendName string) error {
 		return err
 	}
 	defer unlock()
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) { // Another process was first.
+	_, err = os.Stat(path)
+	if !errors.Is(err, fs.ErrNotExist) { // Another process was first.
 		return err
 	}
 	file := yamlfile.New(path)

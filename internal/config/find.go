@@ -35,7 +35,7 @@ func Exists(dir string) bool {
 
 // IsCollection reports whether dir is the folder of a collection in a catalog above it.
 func IsCollection(dir string) bool {
-	if _, err := os.Stat(filepath.Join(dir, layout.Collection)); err != nil || isInitialised(dir) {
+	if !has(dir, layout.Collection) || isInitialised(dir) {
 		return false
 	}
 	abs, _ := filepath.Abs(dir)
@@ -44,17 +44,16 @@ func IsCollection(dir string) bool {
 }
 
 func isInitialised(dir string) bool {
-	_, configErr := os.Stat(filepath.Join(dir, layout.Config))
-	_, databaseErr := os.Stat(filepath.Join(dir, layout.Database))
-	_, graphErr := os.Stat(filepath.Join(dir, layout.Graph))
-	return configErr == nil || databaseErr == nil || graphErr == nil
+	return has(dir, layout.Config) || has(dir, layout.Database) || has(dir, layout.Graph)
+}
+
+func has(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
 }
 
 // HasGraph reports whether the catalog's folder holds a commit graph, or the address of a team's.
-func (c *Config) HasGraph() bool {
-	_, err := os.Stat(filepath.Join(c.Root, layout.Graph))
-	return err == nil || c.TeamAddress() != ""
-}
+func (c *Config) HasGraph() bool { return has(c.Root, layout.Graph) || c.TeamAddress() != "" }
 
 // Resolve returns the one absolute spelling of a folder that may not exist yet.
 // Tables record it, so two spellings would look like a move.

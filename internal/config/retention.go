@@ -134,7 +134,8 @@ func parsePolicy(text string) (policy Policy, err error) {
 		}
 		given[pattern] = true
 		// A pattern that matches the text of a later one matches all that one's refs.
-		if earlier := policy.patternFor(pattern); patterned && earlier != "" {
+		earlier := policy.patternFor(pattern)
+		if patterned && earlier != "" {
 			return nil, fmt.Errorf("the rule %.60q would never apply, because %s comes first; put it before that",
 				strings.TrimSpace(part), earlier)
 		}
