@@ -27,7 +27,8 @@ var ambiguousHost = regexp.MustCompile(`\.\.|\.-|-\.`)
 // loginOf returns the user and the password in an address, or else those in the environment.
 func (s *Source) loginOf(given *url.URL) (user, password string) {
 	password, isTyped := given.User.Password()
-	if login := s.variable("login", given.Hostname()); login != "" && !isTyped {
+	login := s.variable("login", given.Hostname())
+	if login != "" && !isTyped {
 		user, password, _ = strings.Cut(login, ":")
 		return user, password
 	}

@@ -68,7 +68,10 @@ func (p Positions) Encode() ([]byte, error) {
 			}
 		}
 	}
-	err = errors.Join(group.Close(), writer.Close())
+	if err := group.Close(); err != nil {
+		return nil, err
+	}
+	err = writer.Close()
 	return out.Bytes(), err
 }
 

@@ -95,7 +95,8 @@ func (c *catalog) table(ctx context.Context, id backend.CollectionID) (*hms.Tabl
 	if at == "" {
 		return nil, fault.Errorf(backend.ErrInvalid, "%s is not an Iceberg table; give the collection %q another name", n, id)
 	}
-	if other, _ := n.collection(at); other != id {
+	other, _ := n.collection(at)
+	if other != id {
 		return nil, fault.Errorf(backend.ErrInvalid,
 			"%q would be the table %s, which the collection %q is; spell it the same, or choose another name", id, n, other)
 	}

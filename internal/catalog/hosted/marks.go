@@ -49,15 +49,12 @@ func hideMarks(metadata table.Metadata) (table.Metadata, error) {
 	if len(marks) == 0 {
 		return metadata, nil
 	}
-	doc, err := tables.Document(metadata)
-	if err != nil {
-		return nil, err
-	}
-	refs, _ := doc["refs"].(map[string]any)
-	for number := range marks {
-		delete(refs, markName(number))
-	}
-	return tables.FromDocument(doc)
+	return tables.Edit(metadata, func(doc map[string]any) {
+		refs, _ := doc["refs"].(map[string]any)
+		for number := range marks {
+			delete(refs, markName(number))
+		}
+	})
 }
 
 // BaseHeader carries the Revision that a commit is based on. A Portolan server compares

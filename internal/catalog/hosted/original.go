@@ -30,14 +30,11 @@ func restored(stored table.Metadata) (table.Metadata, error) {
 	if err != nil || metadata.Properties()[uuidProperty] == "" {
 		return metadata, err
 	}
-	doc, err := tables.Document(metadata)
-	if err != nil {
-		return nil, err
-	}
-	properties, _ := doc["properties"].(map[string]any)
-	doc["table-uuid"] = properties[uuidProperty]
-	delete(properties, uuidProperty)
-	return tables.FromDocument(doc)
+	return tables.Edit(metadata, func(doc map[string]any) {
+		properties, _ := doc["properties"].(map[string]any)
+		doc["table-uuid"] = properties[uuidProperty]
+		delete(properties, uuidProperty)
+	})
 }
 
 // WithOriginalSnapshots gives the snapshots that were taken in their true sequence numbers and times.
@@ -59,10 +56,5 @@ func WithOriginalSnapshots(metadata table.Metadata) (table.Metadata, error) {
 	if !changed {
 		return metadata, nil
 	}
-	doc, err := tables.Document(metadata)
-	if err != nil {
-		return nil, err
-	}
-	doc["snapshots"] = snapshots
-	return tables.FromDocument(doc)
+	return tables.Edit(metadata, func(doc map[string]any) { doc["snapshots"] = snapshots })
 }

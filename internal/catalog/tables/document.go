@@ -29,14 +29,21 @@ func FromDocument(doc map[string]any) (table.Metadata, error) {
 	return table.ParseMetadataBytes(data)
 }
 
-// WithOnlySchema returns a new table's metadata with a schema that keeps its field IDs.
-func WithOnlySchema(metadata table.Metadata, schema *iceberg.Schema) (table.Metadata, error) {
+// Edit returns metadata with a change to its Document.
+func Edit(metadata table.Metadata, change func(doc map[string]any)) (table.Metadata, error) {
 	doc, err := Document(metadata)
 	if err != nil {
 		return nil, err
 	}
-	doc["schemas"] = []any{schema}
-	doc["current-schema-id"] = schema.ID
-	doc["last-column-id"] = schema.HighestFieldID()
+	change(doc)
 	return FromDocument(doc)
+}
+
+// WithOnlySchema returns a new table's metadata with a schema that keeps its field IDs.
+func WithOnlySchema(metadata table.Metadata, schema *iceberg.Schema) (table.Metadata, error) {
+	return Edit(metadata, func(doc map[string]any) {
+		doc["schemas"] = []any{schema}
+		doc["current-schema-id"] = schema.ID
+		doc["last-column-id"] = schema.HighestFieldID()
+	})
 }

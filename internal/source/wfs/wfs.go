@@ -147,7 +147,8 @@ func (s *server) Read(ctx context.Context, r service.Request, into *service.Sink
 	}
 	t := s.capabilities.Types[at]
 	about = service.About{Title: t.Title, Box: t.box()}
-	if terms := strings.Join(s.capabilities.Terms, " "); !strings.EqualFold(strings.TrimSpace(terms), "none") {
+	terms := strings.Join(s.capabilities.Terms, " ")
+	if !strings.EqualFold(strings.TrimSpace(terms), "none") {
 		about.License = terms
 	}
 	f := &features{server: s, into: into, request: r}
