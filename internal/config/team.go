@@ -82,9 +82,3 @@ func (c *Config) CheckValue(key, value string) error {
 	}
 	return err
 }
-
-// Overlap is address.Overlap.
-func Overlap(a, b address.Address) bool { return address.Overlap(a, b) }
-
-// FollowLinks is address.FollowLinks.
-func FollowLinks(at address.Address) (address.Address, error) { return address.FollowLinks(at) }
