@@ -113,7 +113,8 @@ func (s *session) leaveDeleted(b backend.Brancher) error {
 	if chosen == "" {
 		return nil
 	}
-	if _, err := b.Resolve(s.ctx, chosen); !errors.Is(err, backend.ErrNotFound) {
+	_, err := b.Resolve(s.ctx, chosen)
+	if !errors.Is(err, backend.ErrNotFound) {
 		return nil
 	}
 	s.printer.Warn(fmt.Sprintf("%s was in use, so now %s is", chosen, backend.DefaultBranch))

@@ -35,7 +35,8 @@ func diffCollection(s *session) (done result, err error) {
 		return result{}, err
 	}
 	path := s.flags.String("output")
-	if _, err := changefile.FormatOf(path); err != nil && path != "" {
+	_, err = changefile.FormatOf(path)
+	if err != nil && path != "" {
 		return result{}, s.usagef("%v", err)
 	}
 	id := collectionOf(s.args[0])

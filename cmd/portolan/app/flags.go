@@ -109,8 +109,11 @@ func asFlag() cli.Flag {
 
 // format returns what --as names, or "".
 func (s *session) format() (string, error) {
+	if !s.flags.IsSet("as") {
+		return "", nil
+	}
 	format := strings.ToLower(s.flags.String("as"))
-	if err := export.CheckFormat(format); err != nil && s.flags.IsSet("as") {
+	if err := export.CheckFormat(format); err != nil {
 		return "", s.usagef("%v", err)
 	}
 	return format, nil

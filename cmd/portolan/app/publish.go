@@ -54,7 +54,8 @@ func releaseFlags() []cli.Flag {
 // publishOptions reads releaseFlags, and --behavior and inputFlags where a command has them.
 func (s *session) publishOptions() (opts backend.PublishOptions, err error) {
 	opts.Bump, opts.Version = backend.Bump(s.flags.String("bump")), s.flags.String("version")
-	if err := opts.Validate(); err != nil && opts.Bump != "" {
+	err = opts.Validate()
+	if err != nil && opts.Bump != "" { // Without --bump, the publish reports a wrong number.
 		return opts, s.usagef("%v", err)
 	}
 	opts.Message = s.flags.String("message")

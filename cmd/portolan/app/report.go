@@ -28,13 +28,14 @@ func (s *session) usagef(format string, args ...any) error {
 }
 
 func (s *session) usageError(_ *cli.Context, err error, _ bool) error {
-	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		if len(name) > 1 {
-			name = "-" + name
-		}
+	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	switch {
+	case !unknown:
+		return s.usagef("%v", err)
+	case len(name) == 1:
 		return s.usagef("there is no option -%s here", name)
 	}
-	return s.usagef("%v", err)
+	return s.usagef("there is no option --%s here", name)
 }
 
 // envelope is the one object that --json prints.

@@ -25,7 +25,8 @@ func (s *session) review(from, to backend.Reference) (*diffpage.Review, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := changes.WriteReview(s.flags.String("html"), review); err != nil || !review.Merges {
+	err = changes.WriteReview(s.flags.String("html"), review)
+	if err != nil || !review.Merges {
 		return nil, err
 	}
 	return review, nil
