@@ -14,7 +14,6 @@ import (
 	"portolan/cmd/portolan/internal/output"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/words"
-	"portolan/internal/collection/browse"
 	"portolan/internal/collection/contents"
 	"portolan/internal/format/convert"
 	"portolan/internal/repo"
@@ -117,7 +116,7 @@ func (s *session) compareRows(request changes.Request, from, to *contents.Versio
 		}
 	}
 	if s.remote != nil {
-		request.From, request.To, err = browse.Narrow(s.ctx, from, to, request.Key, request.HTML != "")
+		request.From, request.To, err = contents.Narrow(s.ctx, from, to, request.Key, request.HTML != "")
 		if err != nil {
 			return nil, err
 		}

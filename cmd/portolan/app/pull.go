@@ -95,12 +95,13 @@ func runPull(s *session) (result, error) {
 		Collections []pulled `json:"collections"`
 	}{[]pulled{}}
 	var failures []error
+	into := puller.Into(request.Dir)
 	for _, t := range targets {
 		opts := backend.PullOptions{
 			Range: t.Range, BBox: t.BBox, As: t.As, Locked: request.Locked,
 			Force: s.flags.Bool("force"), DryRun: s.flags.Bool("dry-run"),
 		}
-		r, err := puller.Pull(s.ctx, t.Remote, request.Dir, t.Collection, opts)
+		r, err := into.Pull(s.ctx, t.Remote, t.Collection, opts)
 		switch {
 		case errors.Is(err, pull.ErrNoFeatures) && !t.Named:
 			s.printer.Warn(err.Error())
@@ -113,6 +114,7 @@ func runPull(s *session) (result, error) {
 			})
 		}
 	}
+	failures = append(failures, into.Close()) // This writes what the lockfile still lacks.
 	return result{data, func(p *output.Printer) {
 		for _, c := range data.Collections {
 			c.print(p)

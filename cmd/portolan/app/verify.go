@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 
@@ -47,8 +48,8 @@ func runVerify(s *session) (result, error) {
 		Problems []problem `json:"problems"`
 		Repaired []problem `json:"repaired"`
 	}{Problems: []problem{}, Repaired: []problem{}}
-	for _, id := range ids {
-		r, failure := verifier.Verify(s.ctx, id, opts)
+	stopped := s.verifyEach(ids, opts, func(ctx context.Context, id backend.CollectionID) error {
+		r, failure := verifier.Verify(ctx, id, opts)
 		err = errors.Join(err, failure)
 		data.Checked += r.Checked
 		for _, p := range r.Problems {
@@ -57,6 +58,10 @@ func runVerify(s *session) (result, error) {
 		for _, p := range r.Repaired {
 			data.Repaired = append(data.Repaired, problem{id, p})
 		}
+		return ctx.Err()
+	})
+	if err == nil {
+		err = stopped
 	}
 	if len(data.Problems) > 0 {
 		next := "--repair mends what it can"
