@@ -72,6 +72,9 @@ func TestEightWritersLoseNothing(t *testing.T) {
 		},
 	} {
 		t.Run(kind, func(t *testing.T) {
+			if kind == "processes" && testing.Short() {
+				t.Skip("eight processes on each store take seconds")
+			}
 			onEachStore(t, func(t *testing.T, h history) {
 				var group errgroup.Group
 				want := map[string]string{"shared": fmt.Sprint(8 * rounds)}

@@ -8,6 +8,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
+	"portolan/internal/base/rights"
 	"portolan/internal/catalog/owner"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
@@ -59,6 +60,8 @@ func (r *Repo) identify(ctx context.Context, create bool) (owner.Database, error
 		err = r.Graph.Note(ctx, idNote, &d.ID)
 		return d, err
 	}
+	// The ID changes no ref, so a caller who may write only to branches can bring it about too.
+	ctx = rights.As(ctx, rights.Caller{Refs: []string{rights.Everything}})
 	err = r.Update(ctx, func(tx *graph.Tx) error {
 		return graph.EditNote(ctx, tx, idNote, func(id string) string {
 			d.ID = cmp.Or(id, durable.Token())

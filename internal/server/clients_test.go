@@ -127,3 +127,21 @@ func TestAStatementReportsTheServersFailedUpload(t *testing.T) {
 	testenv.Fails(t, err, backend.ErrPostAdd, "portolan sync")
 	s.expect("the merge stands", strings.HasPrefix(result.Message, "Merged the branch dev into main"), true)
 }
+
+// DuckDB's ATTACH gives its ref as the warehouse.
+func TestAMisspeltRefAsTheWarehouseIsNotTakenForMain(t *testing.T) {
+	s := serve(t, "nessie", nil, server.Options{})
+	s.publish(1)
+	s.branch("dev")
+	config := func(warehouse string) answer {
+		return s.call("GET /iceberg/v1/config?warehouse="+url.QueryEscape(warehouse), "")
+	}
+	for _, wrong := range []string{"dve", "dve~1", "dev@0123456789ab", "0123456789ab", "dev*2026-13-01", "dev~x"} {
+		s.expect(wrong+" is refused", config(wrong).status/100, 4)
+	}
+	for warehouse, prefix := range map[string]string{
+		"dev~1": "dev~1", "warehouse": "main", s.Warehouse: "main", "abfss://lake@city.example/x": "main",
+	} {
+		s.expect(warehouse, config(warehouse).at("defaults/prefix"), prefix)
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"portolan/internal/repo/statements"
 	"portolan/internal/server"
 	"portolan/internal/server/releaseapi"
+	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
 )
 
@@ -125,4 +126,16 @@ func writeMetadata(t *testing.T, staged *table.StagedTable, beside string) strin
 	path = filepath.Join(filepath.Dir(path), "00009-asked.metadata.json")
 	must(t, os.WriteFile(path, data, 0o666))
 	return location.FromPath(path)
+}
+
+// A graph in packs gets its ID with its first version.
+func TestJobMakesTheFirstVersionOfASharedGraph(t *testing.T) {
+	shared := settings{"iceberg.uri": services.NewMongoDB(t), "iceberg.warehouse": t.TempDir()}
+	s := serve(t, "nessie", shared, server.Options{Access: tokens(t, teamTokens, "")}).as("w")
+	s.ok("POST /iceberg/v1/main/namespaces", `{"namespace": ["portolake"]}`)
+	job := s.as("e")
+	job.branch("etl/a")
+	job.ok("POST /iceberg/v1/etl%2Fa/namespaces/portolake/tables", `{"name": "new", `+schema+`}`)
+	s.engineAs("e", "etl/a", "new").Append(`{"id": 1}`)
+	s.expect("the version", job.ok("POST /api/release", `{"collection": "new", "ref": "etl/a"}`).at("version"), "1.0.0-etl-a.1")
 }

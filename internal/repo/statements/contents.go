@@ -23,11 +23,7 @@ import (
 func nounOf(t graph.Type) string { return strings.ToLower(strings.TrimPrefix(string(t), "ICEBERG_")) }
 
 func listContents(p place, chosen selection) action {
-	return func(ctx context.Context, s *Session) (*Result, error) {
-		ref, err := s.resolve(ctx, p)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(p, func(ctx context.Context, s *Session, ref graph.Ref) (*Result, error) {
 		entries, err := s.Catalog.Entries(ctx, ref)
 		if err != nil {
 			return nil, err
@@ -43,7 +39,7 @@ func listContents(p place, chosen selection) action {
 			}
 		}
 		return result, nil
-	}
+	})
 }
 
 // existing returns a content that must be there, with that type.
@@ -70,11 +66,7 @@ func (s *Session) existing(ctx context.Context, at graph.Ref, t graph.Type, key 
 }
 
 func showContent(t graph.Type, p place, key graph.Key) action {
-	return func(ctx context.Context, s *Session) (*Result, error) {
-		ref, err := s.resolve(ctx, p)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(p, func(ctx context.Context, s *Session, ref graph.Ref) (*Result, error) {
 		c, err := s.existing(ctx, ref, t, key)
 		switch {
 		case err != nil:
@@ -93,7 +85,7 @@ func showContent(t graph.Type, p place, key graph.Key) action {
 		}
 		result := table("type", "key", "id", "snapshot_id", "metadata_location")
 		return result.add(t, key.String(), c.ID, snapshot, c.Metadata), nil
-	}
+	})
 }
 
 // change commits the operation that plan returns for the head of a branch.

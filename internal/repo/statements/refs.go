@@ -24,11 +24,7 @@ func refTable(refs ...graph.Ref) *Result {
 }
 
 func createRef(ref graph.Ref, from place, ifAbsent bool) action {
-	return func(ctx context.Context, s *Session) (*Result, error) {
-		source, err := s.resolve(ctx, from)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(from, func(ctx context.Context, s *Session, source graph.Ref) (*Result, error) {
 		made, err := s.Catalog.Create(ctx, ref.Type, ref.Name, source)
 		if ifAbsent && graph.HasCode(err, graph.RefExists) {
 			made, err = s.resolve(ctx, place{Type: ref.Type, Name: ref.Name})
@@ -40,7 +36,7 @@ func createRef(ref graph.Ref, from place, ifAbsent bool) action {
 			return nil, err
 		}
 		return refTable(made).say("Made the %s at %s.", made, made.Hash.Short()), nil
-	}
+	})
 }
 
 func dropRef(ref graph.Ref, ifExists bool) action {
@@ -78,28 +74,20 @@ func assignRef(ref graph.Ref, to place) action {
 }
 
 func use(p place) action {
-	return func(ctx context.Context, s *Session) (*Result, error) {
-		ref, err := s.resolve(ctx, p)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(p, func(_ context.Context, s *Session, ref graph.Ref) (*Result, error) {
 		if parsed(s.spec(p)).IsHead() {
 			s.Ref = ref.Name
 		} else {
 			s.Ref = ref.Name + "@" + string(ref.Hash)
 		}
 		return refTable(ref).say("Using %s, at %s.", cmp.Or(ref.Name, "a commit"), ref.Hash.Short()), nil
-	}
+	})
 }
 
 func showRef(p place) action {
-	return func(ctx context.Context, s *Session) (*Result, error) {
-		ref, err := s.resolve(ctx, p)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(p, func(_ context.Context, _ *Session, ref graph.Ref) (*Result, error) {
 		return refTable(ref), nil
-	}
+	})
 }
 
 func listRefs(chosen selection) action {
@@ -135,11 +123,7 @@ func listRefs(chosen selection) action {
 }
 
 func showLog(p place, limit int) action {
-	return func(ctx context.Context, s *Session) (*Result, error) {
-		ref, err := s.resolve(ctx, p)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(p, func(ctx context.Context, s *Session, ref graph.Ref) (*Result, error) {
 		commits, err := s.Catalog.Log(ctx, ref, limit)
 		if err != nil {
 			return nil, err
@@ -149,15 +133,12 @@ func showLog(p place, limit int) action {
 			result.add(c.Hash, c.Time, strings.Join(c.Authors, ", "), c.Committer, c.Message)
 		}
 		return result, nil
-	}
+	})
 }
 
 func merge(source place, m branches.Request) action {
-	return func(ctx context.Context, s *Session) (_ *Result, err error) {
-		m.Source, err = s.resolve(ctx, source)
-		if err != nil {
-			return nil, err
-		}
+	return atPlace(source, func(ctx context.Context, s *Session, from graph.Ref) (*Result, error) {
+		m.Source = from
 		into := place{Name: m.Into}
 		if m.Into == "" && s.nameInUse() == m.Source.Name {
 			into.Name = backend.DefaultBranch
@@ -193,7 +174,7 @@ func merge(source place, m branches.Request) action {
 			result.say("There is nothing to merge from the %s into %s.", m.Source, m.Into)
 		}
 		return result, err
-	}
+	})
 }
 
 func versionsOf(merged branches.Merged) (text string) {

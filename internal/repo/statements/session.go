@@ -123,6 +123,17 @@ func (s *Session) resolve(ctx context.Context, p place) (graph.Ref, error) {
 	return ref, p.checkType(ref)
 }
 
+// atPlace returns the action that resolves a place, and then goes on with its ref.
+func atPlace(p place, do func(context.Context, *Session, graph.Ref) (*Result, error)) action {
+	return func(ctx context.Context, s *Session) (*Result, error) {
+		ref, err := s.resolve(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		return do(ctx, s, ref)
+	}
+}
+
 // checkType refuses a tag where the statement said BRANCH, and the reverse.
 func (p place) checkType(ref graph.Ref) error {
 	if p.Type == "" || ref.Type == backend.Detached {

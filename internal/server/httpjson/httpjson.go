@@ -26,15 +26,18 @@ import (
 // Error is a refusal with an HTTP status of its own.
 type Error struct {
 	Status  int
-	Type    string // Type is the error's name in the Iceberg REST API, and may be empty.
+	Type    string // Type is the error's name in its API, and may be empty.
 	Message string
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// Errorf returns an *Error.
-func Errorf(status int, format string, args ...any) error {
-	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+// Errorf returns an *Error that has no name of its own.
+func Errorf(status int, format string, args ...any) error { return Named(status, "", format, args...) }
+
+// Named returns an *Error.
+func Named(status int, name, format string, args ...any) error {
+	return &Error{Status: status, Type: name, Message: fmt.Sprintf(format, args...)}
 }
 
 // Status returns the status that reports an error.

@@ -12,12 +12,8 @@ import (
 // longestHistory is the most commits in one reply.
 const longestHistory = 250
 
-func (r *request) history() (any, error) {
+func (r *request) history(at graph.Ref) (any, error) {
 	l, err := r.listing(filter.Commits)
-	if err != nil {
-		return nil, err
-	}
-	at, err := r.at("ref")
 	if err != nil {
 		return nil, err
 	}

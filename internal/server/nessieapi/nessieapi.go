@@ -34,6 +34,8 @@ type request struct {
 	pageSize, pageToken string
 }
 
+type handler = func(*request) (any, error)
+
 var routes = []httpjson.Route[*request]{
 	{Pattern: "GET config", Handle: (*request).config},
 	{Pattern: "GET config/repository", Handle: (*request).repositoryConfig},
@@ -42,12 +44,12 @@ var routes = []httpjson.Route[*request]{
 	{Pattern: "GET trees/{ref}", Handle: (*request).getRef},
 	{Pattern: "PUT trees/{ref}", Handle: (*request).assignRef},
 	{Pattern: "DELETE trees/{ref}", Handle: (*request).deleteRef},
-	{Pattern: "GET trees/{ref}/entries", Handle: (*request).entries},
-	{Pattern: "GET trees/{ref}/history", Handle: (*request).history},
-	{Pattern: "GET trees/{ref}/diff/{to}", Handle: (*request).diff},
-	{Pattern: "GET trees/{ref}/contents/{key}", Handle: (*request).content},
-	{Pattern: "GET trees/{ref}/contents", Handle: (*request).contents},
-	{Pattern: "POST trees/{ref}/contents", Handle: (*request).contents, Reads: true},
+	{Pattern: "GET trees/{ref}/entries", Handle: atRef((*request).entries)},
+	{Pattern: "GET trees/{ref}/history", Handle: atRef((*request).history)},
+	{Pattern: "GET trees/{ref}/diff/{to}", Handle: atRef((*request).diff)},
+	{Pattern: "GET trees/{ref}/contents/{key}", Handle: atRef((*request).content)},
+	{Pattern: "GET trees/{ref}/contents", Handle: atRef((*request).contents)},
+	{Pattern: "POST trees/{ref}/contents", Handle: atRef((*request).contents), Reads: true},
 	{Pattern: "POST trees/{ref}/history/commit", Handle: (*request).commit},
 	{Pattern: "POST trees/{ref}/history/merge", Handle: replayer(graph.Merge)},
 	{Pattern: "POST trees/{ref}/history/transplant", Handle: replayer(graph.Transplant)},
@@ -112,8 +114,8 @@ func (API) Failure(r *http.Request, status int, err error) any {
 		Message: err.Error(),
 		Code:    cmp.Or(codes[status], "UNKNOWN"),
 	}
-	if own, ok := errors.AsType[*namespaceError](err); ok {
-		f.Code = own.code
+	if own, ok := errors.AsType[*httpjson.Error](err); ok {
+		f.Code = cmp.Or(graph.Code(own.Type), f.Code)
 	}
 	refusal, refused := errors.AsType[*graph.Error](err)
 	if !refused {
@@ -155,6 +157,17 @@ func (*request) repositoryConfig() (any, error) { return struct{}{}, nil }
 // shown returns a content as the API has it. c may be nil.
 func (r *request) shown(key graph.Key, c *graph.Content) *wire.Content {
 	return wire.ContentOf(key, c, r.Absolute)
+}
+
+// atRef returns a route that is given the commit that its path names.
+func atRef(handle func(*request, graph.Ref) (any, error)) handler {
+	return func(r *request) (any, error) {
+		at, err := r.at("ref")
+		if err != nil {
+			return nil, err
+		}
+		return handle(r, at)
+	}
 }
 
 // at resolves the ref that a part of the path names.

@@ -14,11 +14,7 @@ import (
 	"portolan/internal/server/httpjson"
 )
 
-func (r *request) entries() (any, error) {
-	at, err := r.at("ref")
-	if err != nil {
-		return nil, err
-	}
+func (r *request) entries(at graph.Ref) (any, error) {
 	found, p, err := chosen(r, filter.Entries,
 		func(start graph.Key) iter.Seq2[graph.Entry, error] { return r.Graph.Entries(r.ctx, at.Hash, start) },
 		func(e graph.Entry) (graph.Key, func() filter.Variables) {
@@ -37,11 +33,7 @@ func (r *request) entries() (any, error) {
 	return reply, err
 }
 
-func (r *request) diff() (any, error) {
-	from, err := r.at("ref")
-	if err != nil {
-		return nil, err
-	}
+func (r *request) diff(from graph.Ref) (any, error) {
 	to, err := r.at("to")
 	if err != nil {
 		return nil, err
@@ -61,12 +53,8 @@ func (r *request) diff() (any, error) {
 	return reply, err
 }
 
-func (r *request) content() (any, error) {
+func (r *request) content(at graph.Ref) (any, error) {
 	key, err := graph.ParseKey(r.http.PathValue("key"))
-	if err != nil {
-		return nil, err
-	}
-	at, err := r.at("ref")
 	if err != nil {
 		return nil, err
 	}
@@ -77,12 +65,8 @@ func (r *request) content() (any, error) {
 	return wire.OneContent{Content: r.shown(key, c), Effective: wire.ReferenceOf(at)}, err
 }
 
-func (r *request) contents() (any, error) {
+func (r *request) contents(at graph.Ref) (any, error) {
 	keys, err := r.queryKeys()
-	if err != nil {
-		return nil, err
-	}
-	at, err := r.at("ref")
 	if err != nil {
 		return nil, err
 	}

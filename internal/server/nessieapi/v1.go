@@ -18,16 +18,14 @@ import (
 // PathV1 is where version 1 of the API is.
 const PathV1 = "/api/v1"
 
-type handler = func(*request) (any, error)
-
 var routesV1 = []httpjson.Route[*request]{
 	{Pattern: "GET config", Handle: (*request).configV1},
 	{Pattern: "GET trees", Handle: v1("", (*request).listRefs)},
 	{Pattern: "GET trees/tree", Handle: v1("", (*request).getRef)},
 	{Pattern: "POST trees/tree", Handle: v1("", (*request).createRefV1)},
 	{Pattern: "GET trees/tree/{ref}", Handle: v1("", (*request).getRef)},
-	{Pattern: "GET trees/tree/{ref}/entries", Handle: v1("hashOnRef", (*request).entriesV1)},
-	{Pattern: "GET trees/tree/{ref}/log", Handle: v1("endHash", (*request).historyV1)},
+	{Pattern: "GET trees/tree/{ref}/entries", Handle: v1("hashOnRef", atRef((*request).entriesV1))},
+	{Pattern: "GET trees/tree/{ref}/log", Handle: v1("endHash", atRef((*request).historyV1))},
 	{Pattern: "PUT trees/branch/{ref}", Handle: refChangeV1(backend.Branch, (*request).assignRef)},
 	{Pattern: "PUT trees/tag/{ref}", Handle: refChangeV1(backend.Tag, (*request).assignRef)},
 	{Pattern: "DELETE trees/branch/{ref}", Handle: refChangeV1(backend.Branch, (*request).deleteRef)},
@@ -35,10 +33,10 @@ var routesV1 = []httpjson.Route[*request]{
 	{Pattern: "POST trees/branch/{ref}/commit", Handle: v1(expectedHash, (*request).commit)},
 	{Pattern: "POST trees/branch/{ref}/merge", Handle: v1(expectedHash, replayerV1(graph.Merge))},
 	{Pattern: "POST trees/branch/{ref}/transplant", Handle: v1(expectedHash, replayerV1(graph.Transplant))},
-	{Pattern: "GET contents/{key}", Handle: v1("hashOnRef", (*request).content)},
-	{Pattern: "POST contents", Handle: v1("hashOnRef", (*request).contents), Reads: true},
+	{Pattern: "GET contents/{key}", Handle: v1("hashOnRef", atRef((*request).content))},
+	{Pattern: "POST contents", Handle: v1("hashOnRef", atRef((*request).contents)), Reads: true},
 	{Pattern: "GET diffs/{refs}", Handle: v1("", (*request).diffV1)},
-	{Pattern: "GET namespaces/{ref}", Handle: v1("hashOnRef", (*request).listNamespaces)},
+	{Pattern: "GET namespaces/{ref}", Handle: v1("hashOnRef", atRef((*request).listNamespaces))},
 	{Pattern: "GET " + aNamespace, Handle: v1("hashOnRef", (*request).getNamespace)},
 	{Pattern: "PUT " + aNamespace, Handle: v1("hashOnRef", (*request).createNamespace)},
 	{Pattern: "POST " + aNamespace, Handle: v1("hashOnRef", (*request).updateNamespace)},
@@ -105,24 +103,24 @@ func refChangeV1(kind backend.RefType, change handler) handler {
 	})
 }
 
-func (r *request) historyV1() (any, error) {
+func (r *request) historyV1(at graph.Ref) (any, error) {
 	r.query.Set("limit-hash", r.query.Get("startHash"))
-	return r.history()
+	return r.history(at)
 }
 
 // entriesV1 can cut keys to a depth. It then lists once the namespace of all that lies deeper, and
 // nothing that lies less deep.
-func (r *request) entriesV1() (any, error) {
+func (r *request) entriesV1(at graph.Ref) (any, error) {
 	depth, err := httpjson.ReadPage(r.http, "namespaceDepth", r.pageToken)
 	if err != nil {
 		return nil, err
 	}
 	if depth.Size == 0 {
-		return r.entries()
+		return r.entries(at)
 	}
 	// All comes in one page, since the next might repeat a namespace.
 	r.pageSize = ""
-	reply, err := r.entries()
+	reply, err := r.entries(at)
 	listed, _ := reply.(wire.Entries)
 	cut := []wire.Entry{}
 	for _, e := range listed.Entries {
@@ -149,7 +147,7 @@ func (r *request) diffV1() (any, error) {
 			return nil, err
 		}
 	}
-	return r.diff()
+	return atRef((*request).diff)(r)
 }
 
 func replayerV1(kind graph.ReplayKind) handler {

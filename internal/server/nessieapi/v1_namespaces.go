@@ -11,24 +11,11 @@ import (
 
 // This file has the routes for namespaces, which only version 1 has. Each change is an ordinary commit.
 
-// namespaceError is a refusal with one of the codes that those routes have to themselves.
-type namespaceError struct {
-	error
-	code graph.Code
-}
-
-func (e *namespaceError) Unwrap() error { return e.error }
-
 func namespaceAbsent(key graph.Key) error {
-	return &namespaceError{httpjson.Errorf(http.StatusNotFound, "the namespace %s does not exist", key),
-		"NAMESPACE_NOT_FOUND"}
+	return httpjson.Named(http.StatusNotFound, "NAMESPACE_NOT_FOUND", "the namespace %s does not exist", key)
 }
 
-func (r *request) listNamespaces() (any, error) {
-	at, err := r.at("ref")
-	if err != nil {
-		return nil, err
-	}
+func (r *request) listNamespaces(at graph.Ref) (any, error) {
 	top, err := r.queryKey("name")
 	if err != nil {
 		return nil, err
@@ -92,8 +79,7 @@ func (r *request) createNamespace() (any, error) {
 		return nil, err
 	}
 	if p.content != nil {
-		return nil, &namespaceError{httpjson.Errorf(http.StatusConflict, "%s already exists", p.key),
-			"NAMESPACE_ALREADY_EXISTS"}
+		return nil, httpjson.Named(http.StatusConflict, "NAMESPACE_ALREADY_EXISTS", "%s already exists", p.key)
 	}
 	created := &graph.Content{Type: graph.Namespace, Properties: body.Properties}
 	committed, err := r.commitNamespace(p, "create", created)
@@ -139,7 +125,7 @@ func (r *request) commitNamespace(p place, verb string, next *graph.Content) (wi
 	case graph.NamespaceAbsent:
 		err = namespaceAbsent(conflict.Key)
 	case graph.NamespaceNotEmpty:
-		err = &namespaceError{httpjson.Errorf(http.StatusConflict, "%v", err), "NAMESPACE_NOT_EMPTY"}
+		err = httpjson.Named(http.StatusConflict, "NAMESPACE_NOT_EMPTY", "%v", err)
 	}
 	return committed, err
 }

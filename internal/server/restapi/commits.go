@@ -80,12 +80,12 @@ func (r *request) transaction() (any, error) {
 			return nil, err
 		}
 		if seen[key] {
-			return nil, badRequest("%s is in the transaction twice; put its updates together", key)
+			return nil, graph.Invalidf("%s is in the transaction twice; put its updates together", key)
 		}
 		keys[i], seen[key] = key, true
 	}
 	if len(keys) == 0 {
-		return nil, badRequest("a transaction needs table-changes")
+		return nil, graph.Invalidf("a transaction needs table-changes")
 	}
 	return nil, r.change(r.ref, func(e *edit) error {
 		var messages []string
@@ -107,13 +107,13 @@ func (r *request) transaction() (any, error) {
 }
 
 func commitFailed(cause error) error {
-	return refusal(http.StatusConflict, "CommitFailedException", "%v", cause)
+	return httpjson.Named(http.StatusConflict, "CommitFailedException", "%v", cause)
 }
 
 func (r *request) applyChange(e *edit, key graph.Key, change tableChange) (reply loaded, err error) {
 	var updates table.Updates
 	if err := json.Unmarshal(change.Updates, &updates); err != nil {
-		return reply, badRequest("the updates cannot be read: %.300v", err)
+		return reply, graph.Invalidf("the updates cannot be read: %.300v", err)
 	}
 	creates := func(req table.Requirement) bool { return req.GetType() == "assert-create" }
 	if slices.ContainsFunc(change.Requirements, creates) {
@@ -157,7 +157,7 @@ func (r *request) applyChange(e *edit, key graph.Key, change tableChange) (reply
 	// A colleague that takes in a remote's versions has had to give them new times.
 	metadata, err = hosted.WithOriginalSnapshots(metadata)
 	if err != nil {
-		return reply, badRequest("%v", err)
+		return reply, graph.Invalidf("%v", err)
 	}
 	if err := r.checkTable(key, base, metadata); err != nil {
 		return reply, err

@@ -44,9 +44,9 @@ func (r *request) change(ref string, plan func(*edit) error) error {
 	conflict := graph.FirstConflict(err)
 	switch {
 	case conflict.Type == graph.NamespaceNotEmpty:
-		return refusal(http.StatusConflict, "NamespaceNotEmptyException", "Namespace %s is not empty", conflict.Key)
+		return httpjson.Named(http.StatusConflict, "NamespaceNotEmptyException", "Namespace %s is not empty", conflict.Key)
 	case conflict.OfNamespace():
-		return refusal(http.StatusNotFound, "NoSuchNamespaceException", "%v", err)
+		return httpjson.Named(http.StatusNotFound, "NoSuchNamespaceException", "%v", err)
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func (r *request) put(e *edit, key graph.Key, next, old *graph.Content, folder s
 	}
 	data, err := json.Marshal(metadata)
 	if err != nil {
-		return "", badRequest("the metadata cannot be written: %.300v", err)
+		return "", graph.Invalidf("the metadata cannot be written: %.300v", err)
 	}
 	files, err := r.Main.OpenStore(r.ctx, folder)
 	if err != nil {

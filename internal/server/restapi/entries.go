@@ -66,7 +66,7 @@ func (r *request) namespaceInPath() (target, error) {
 func (r *request) find(line served.Line, kind graph.Type, key graph.Key) (*graph.Content, error) {
 	c, err := line.Content(r.ctx, key)
 	if err == nil && !c.Is(kind) {
-		err = refusal(http.StatusNotFound, "NoSuch"+nouns[kind]+"Exception", "%s does not exist: %s, on the %s",
+		err = httpjson.Named(http.StatusNotFound, "NoSuch"+nouns[kind]+"Exception", "%s does not exist: %s, on the %s",
 			nouns[kind], key, line.Ref())
 	}
 	return c, err
@@ -75,15 +75,15 @@ func (r *request) find(line served.Line, kind graph.Type, key graph.Key) (*graph
 // checkFree refuses a key that is taken, or whose namespace does not exist.
 func (r *request) checkFree(line served.Line, kind graph.Type, key graph.Key) error {
 	if _, ours := tables.CollectionAt(key); ours && kind == graph.SQLView {
-		return badRequest("the namespace %s is for collections; put the view in another", tables.Name)
+		return graph.Invalidf("the namespace %s is for collections; put the view in another", tables.Name)
 	}
 	c, err := line.Content(r.ctx, key)
 	switch {
 	case err != nil:
 	case c.Is(kind):
-		err = refusal(http.StatusConflict, "AlreadyExistsException", "%s already exists: %s", nouns[kind], key)
+		err = httpjson.Named(http.StatusConflict, "AlreadyExistsException", "%s already exists: %s", nouns[kind], key)
 	case c != nil:
-		err = refusal(http.StatusConflict, "AlreadyExistsException", "%s with same name already exists: %s",
+		err = httpjson.Named(http.StatusConflict, "AlreadyExistsException", "%s with same name already exists: %s",
 			nouns[c.Type], key)
 	case key.Parent() != "":
 		_, err = r.find(line, graph.Namespace, key.Parent())
@@ -175,11 +175,11 @@ func rename(kind graph.Type) func(*request) (any, error) {
 			return nil, err
 		}
 		if from.ref != to.ref {
-			return nil, badRequest("a rename stays on one branch, so give both names the same ref")
+			return nil, graph.Invalidf("a rename stays on one branch, so give both names the same ref")
 		}
 		// gc would take the files of the renamed table for a later collection's leftovers.
 		if _, ours := tables.CollectionAt(from.key); ours && r.Repo == nil {
-			return nil, badRequest("%s is in a collection's folder, which is for released versions, so it cannot be "+
+			return nil, graph.Invalidf("%s is in a collection's folder, which is for released versions, so it cannot be "+
 				"renamed; copy its rows to a new table", from.key)
 		}
 		return nil, r.change(from.ref, func(e *edit) error {

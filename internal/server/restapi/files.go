@@ -36,7 +36,7 @@ func (r *request) checkFolder(key graph.Key, kind graph.Type, folder string) err
 	own, _ := location.Within(r.newFolder(key, kind), r.Warehouse)
 	given, _ := location.Within(folder, r.Warehouse)
 	if top, _, _ := strings.Cut(given, "/"); strings.EqualFold(top, tables.Name) && given != own {
-		return badRequest("%s is in the folder of the collections; give another location, or none", folder)
+		return graph.Invalidf("%s is in the folder of the collections; give another location, or none", folder)
 	}
 	return nil
 }
@@ -57,7 +57,7 @@ func (r *request) checkTable(key graph.Key, old *tables.Table, next table.Metada
 
 func (r *request) checkLocations(key graph.Key, old, next table.Metadata) error {
 	if next.Version() > 2 {
-		return badRequest("this server keeps tables in format versions 1 and 2, and not %d", next.Version())
+		return graph.Invalidf("this server keeps tables in format versions 1 and 2, and not %d", next.Version())
 	}
 	folder := fence.Folder(next)
 	if old == nil || fence.Folder(old) != folder {

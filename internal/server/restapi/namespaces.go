@@ -74,7 +74,7 @@ func (r *request) updateNamespace() (any, error) {
 	}
 	for _, name := range body.Removals {
 		if _, both := body.Updates[name]; both {
-			return nil, refusal(http.StatusUnprocessableEntity, "UnprocessableEntityException",
+			return nil, httpjson.Named(http.StatusUnprocessableEntity, "UnprocessableEntityException",
 				"the property %.80q is both updated and removed", name)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/url"
 	"strings"
+
+	"portolan/internal/graph"
 )
 
 // readPluses decides what a bare "+" means in the names of a request's path.
@@ -30,7 +32,7 @@ func (r *request) readPlusesOf(parameter, escaped string, named func() (target, 
 	literal := r.http.PathValue(parameter)
 	spaced, err := url.QueryUnescape(escaped)
 	if err != nil {
-		return badRequest("the path cannot be read: %v", err)
+		return graph.Invalidf("the path cannot be read: %v", err)
 	}
 	if literal == "" || spaced == literal {
 		return nil

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -148,13 +147,13 @@ func refOf(prefix string) string {
 
 func (r *request) config() (any, error) {
 	// DuckDB's ATTACH has only a warehouse to name, so that may be the ref.
-	if warehouse := r.http.URL.Query().Get("warehouse"); r.ref == "" && warehouse != "" {
+	warehouse := r.http.URL.Query().Get("warehouse")
+	if r.ref == "" && warehouse != "" {
 		_, err := r.At(r.ctx, warehouse)
-		meantAsRef := graph.CheckName(warehouse) == nil && warehouse != "warehouse" && warehouse != tables.Name
 		if err == nil {
 			r.ref = warehouse
-		} else if meantAsRef {
-			// A misspelt branch must not lead a client to write to main.
+		} else if isMeantAsRef(warehouse) {
+			// A misspelt ref must not lead a client to main.
 			return nil, err
 		}
 	}
@@ -181,19 +180,18 @@ func (r *request) config() (any, error) {
 	return map[string]any{"overrides": overrides, "endpoints": endpoints, "defaults": defaults}, nil
 }
 
+// isMeantAsRef tells a ref, with or without a hash and steps, from a location and from the usual names of a warehouse.
+func isMeantAsRef(warehouse string) bool {
+	name := warehouse[:strings.IndexAny(warehouse+"@", "@~^*")]
+	isUsual := warehouse == "warehouse" || warehouse == tables.Name
+	return !isUsual && (name == "" || graph.IsHash(name) || graph.CheckName(name) == nil)
+}
+
 func (r *request) writer() admit.Writer {
 	if r.http.Header.Get(hosted.ColleagueHeader) != "" {
 		return admit.Colleague
 	}
 	return admit.Foreign
-}
-
-func refusal(status int, exception, format string, args ...any) error {
-	return &httpjson.Error{Status: status, Type: exception, Message: fmt.Sprintf(format, args...)}
-}
-
-func badRequest(format string, args ...any) error {
-	return httpjson.Errorf(http.StatusBadRequest, format, args...)
 }
 
 var exceptions = map[int]string{

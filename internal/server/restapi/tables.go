@@ -82,12 +82,12 @@ func (r *request) credentials() (any, error) {
 func guarded[T any](build func() (T, error)) (result T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = badRequest("the request does not describe sound metadata")
+			err = graph.Invalidf("the request does not describe sound metadata")
 		}
 	}()
 	result, err = build()
 	if err != nil {
-		err = badRequest("%.1000v", err)
+		err = graph.Invalidf("%.1000v", err)
 	}
 	return result, err
 }
@@ -109,7 +109,7 @@ func (r *request) createTable() (any, error) {
 		return nil, err
 	}
 	if body.Schema == nil {
-		return nil, badRequest("a table needs a schema")
+		return nil, graph.Invalidf("a table needs a schema")
 	}
 	folder, err := r.chooseFolder(t, graph.Table, body.Location)
 	if err != nil {
@@ -175,7 +175,7 @@ func (r *request) registerTable() (any, error) {
 	}
 	metadata, err := tables.OpenStore(r.Main.OpenStore).Metadata(r.ctx, body.Location)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, backend.ErrDamaged) || durable.IsFolder(err) {
-		return nil, badRequest("%.300s is not a table's metadata file", body.Location)
+		return nil, graph.Invalidf("%.300s is not a table's metadata file", body.Location)
 	}
 	if err != nil {
 		return nil, err

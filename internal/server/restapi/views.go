@@ -62,7 +62,7 @@ func (r *request) createView() (any, error) {
 		return nil, err
 	}
 	if body.Schema == nil || body.Version == nil {
-		return nil, badRequest("a view needs a schema and a view-version")
+		return nil, graph.Invalidf("a view needs a schema and a view-version")
 	}
 	folder, err := r.chooseFolder(t, graph.SQLView, body.Location)
 	if err != nil {

@@ -35,7 +35,11 @@ func TestRequestsAndTheRootDoNotGrow(t *testing.T) {
 		must(t, err)
 		return g
 	}
-	for _, size := range []int{100, 10_000} {
+	sizes := []int{100, 10_000}
+	if testing.Short() {
+		sizes = sizes[:1]
+	}
+	for _, size := range sizes {
 		for g := open(); made < size; made += 100 {
 			must(t, g.Update(ctx, func(tx *graph.Tx) error {
 				for n := range 100 {

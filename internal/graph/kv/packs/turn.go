@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"portolan/internal/base/durable"
+	"portolan/internal/base/retry"
 )
 
 // Pauses alone would let a quick writer beat a slow one for ever. So a writer that keeps
@@ -54,7 +55,7 @@ func (t *turn) await(ctx context.Context) (base *state, err error) {
 		return base, nil
 	}
 	if t.losses > 0 && len(t.tickets) == 0 {
-		if err := sleep(ctx, rand.N(min(t.longest, time.Second)+1)); err != nil {
+		if err := retry.Pause(ctx, rand.N(min(t.longest, time.Second)+1)); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +94,7 @@ func (t *turn) queue(ctx context.Context) (waited bool, err error) {
 		if time.Since(since) > time.Duration(seconds)*time.Second {
 			err = t.store.medium.Delete(ctx, first)
 		} else {
-			err = sleep(ctx, time.Duration(len(ahead))*5*time.Millisecond+min(time.Since(since)/8, time.Second))
+			err = retry.Pause(ctx, time.Duration(len(ahead))*5*time.Millisecond+min(time.Since(since)/8, time.Second))
 		}
 		if err != nil {
 			return waited, err
@@ -116,14 +117,5 @@ func (t *turn) join(ctx context.Context, present []string) error {
 func (t *turn) leave(ctx context.Context) {
 	if len(t.tickets) > 0 {
 		t.store.deleteLeftovers(ctx, slices.Compact(t.tickets))
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
 	}
 }
