@@ -72,7 +72,8 @@ func (v *View) diff(ctx context.Context, from, to Hash, start Key, visit func(Ch
 	for a, b := &sides[0], &sides[1]; len(*a)+len(*b) > 0; {
 		var was, is item
 		side, tied := nextSide(*a, *b)
-		switch top := sides[side].top(); {
+		top := sides[side].top()
+		switch {
 		case tied && a.top().level == b.top().level && bytes.Equal(a.top().value, b.top().value):
 			a.pop()
 			b.pop()

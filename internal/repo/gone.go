@@ -13,7 +13,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/purge"
 	"portolan/internal/graph"
 	"portolan/internal/repo/sharednote"
 )
@@ -66,7 +66,7 @@ func DropPurged(t *tables.Table, note *sharednote.Note) error {
 	if len(purged) == 0 {
 		return nil
 	}
-	return retain.Forget(t, purged)
+	return purge.Forget(t, purged)
 }
 
 // dropGone takes the pruned and the purged versions out of a table in memory.

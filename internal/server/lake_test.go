@@ -12,12 +12,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/backend"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/config"
 	"portolan/internal/repo/gc"
 	"portolan/internal/test/testenv"
@@ -127,7 +126,7 @@ func (s site) tryCollect(policy string, dryRun bool) (backend.CollectResult, err
 	if s.Repo != nil {
 		return gc.Run(s.t.Context(), s.Repo, opts)
 	}
-	return retain.CollectGarbage(s.t.Context(), s.Main, opts)
+	return garbage.Collect(s.t.Context(), s.Main, opts)
 }
 
 func (s site) collect(policy string) backend.CollectResult {

@@ -54,7 +54,8 @@ func (f *sqliteFile) reader(ctx context.Context) (_ *reader, err error) {
 	if f.read != nil {
 		return f.read, nil
 	}
-	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
+	_, err = os.Stat(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	f.read, err = f.openReader(ctx, "_pragma=busy_timeout(60000)")

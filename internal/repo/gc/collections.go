@@ -12,7 +12,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/expire"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/collection/state"
 	"portolan/internal/graph"
 	"portolan/internal/repo"
@@ -119,7 +119,7 @@ func (c *collector) keepNoted(ctx context.Context, id backend.CollectionID, note
 	if c.dryRun {
 		trunk.Frozen = nil
 	}
-	return retain.KeepCurrent(ctx, c.Main, c.sweep, trunk)
+	return garbage.KeepCurrent(ctx, c.Main, c.sweep, trunk)
 }
 
 // checkSole refuses a collection's folder if another database has claimed it.

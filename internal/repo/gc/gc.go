@@ -10,7 +10,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/sweep"
 	"portolan/internal/graph"
@@ -48,7 +48,7 @@ func Run(ctx context.Context, r *repo.Repo, opts backend.CollectOptions) (none b
 		Repo: r, dryRun: opts.DryRun, commits: map[graph.Hash]changed{}, reached: map[graph.Hash]bool{},
 		retired: map[int64]bool{}, complete: map[string]bool{}, staying: map[string]staying{},
 	}
-	c.sweep, err = retain.NewSweep(r.Main, opts)
+	c.sweep, err = garbage.NewSweep(r.Main, opts)
 	if err != nil {
 		return none, err
 	}
@@ -90,7 +90,8 @@ func (c *collector) noteSwept(ctx context.Context) error {
 // foldersOf returns the folders in the warehouse of the contents that are not yet reached.
 func (c *collector) foldersOf(more []string) []string {
 	for _, content := range c.contents(false) {
-		if folder := layout.TableFolder(content.Metadata); folder != "" && !repo.IsAbsolute(folder) {
+		folder := layout.TableFolder(content.Metadata)
+		if folder != "" && !repo.IsAbsolute(folder) {
 			more = append(more, folder)
 		}
 	}

@@ -20,7 +20,8 @@ type goneVersions map[graph.Key]map[int64]ledger.Entry
 func goneOf(all notes) goneVersions {
 	gone := goneVersions{}
 	for id, note := range all {
-		if versions := note.Gone(); len(versions) > 0 {
+		versions := note.Gone()
+		if len(versions) > 0 {
 			gone[tables.KeyOf(id)] = versions
 		}
 	}

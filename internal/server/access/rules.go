@@ -121,7 +121,8 @@ func parseRule(words []string) (r rule, err error) {
 
 // keyword returns the start of a word, up to a sign that could be meant to end it.
 func keyword(word string) string {
-	if end := strings.IndexAny(word, ":=,;"); end >= 0 {
+	end := strings.IndexAny(word, ":=,;")
+	if end >= 0 {
 		word = word[:end]
 	}
 	return strings.ToLower(word)

@@ -51,7 +51,8 @@ func (r *request) namespaceParts() []string {
 
 // inPath returns what the request's path names.
 func (r *request) inPath() (target, error) {
-	if name := r.http.PathValue("table") + r.http.PathValue("view"); name != "" {
+	name := r.http.PathValue("table") + r.http.PathValue("view")
+	if name != "" {
 		return r.named(identifier{r.namespaceParts(), name})
 	}
 	return r.namespaceInPath()

@@ -35,7 +35,8 @@ func (r *request) checkFolder(key graph.Key, kind graph.Type, folder string) err
 	}
 	own, _ := location.Within(r.newFolder(key, kind), r.Warehouse)
 	given, _ := location.Within(folder, r.Warehouse)
-	if top, _, _ := strings.Cut(given, "/"); strings.EqualFold(top, tables.Name) && given != own {
+	top, _, _ := strings.Cut(given, "/")
+	if strings.EqualFold(top, tables.Name) && given != own {
 		return graph.Invalidf("%s is in the folder of the collections; give another location, or none", folder)
 	}
 	return nil

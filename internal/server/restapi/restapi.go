@@ -138,7 +138,8 @@ func (r *request) readPath() (err error) {
 
 // refOf reads "ref" or "ref|warehouse", which some clients escape a second time.
 func refOf(prefix string) string {
-	if once, err := url.PathUnescape(prefix); err == nil {
+	once, err := url.PathUnescape(prefix)
+	if err == nil {
 		prefix = once
 	}
 	ref, _, _ := strings.Cut(prefix, "|")

@@ -192,7 +192,7 @@ func (r *request) registerTable() (any, error) {
 		c := tables.ContentOf(metadata, body.Location)
 		e.message = fmt.Sprintf("Register Iceberg table '%s' from '%s'", t.key, body.Location)
 		e.add(graph.Put, t.key, c)
-		old, _ := e.Content(r.ctx, t.key) // checkFree meets any failure again.
+		old, _ := e.Content(r.ctx, t.key) // Any failure comes again in checkFree.
 		if body.Overwrite && old.Is(graph.Table) {
 			c.ID = old.ID
 			return nil

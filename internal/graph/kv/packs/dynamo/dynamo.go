@@ -110,7 +110,8 @@ func (t table) explain(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	switch code := codeOf(err); code {
+	code := codeOf(err)
+	switch code {
 	case "ConditionalCheckFailedException":
 		return fmt.Errorf("%s: %w", t, store.ErrChanged)
 	case "AccessDeniedException", "UnrecognizedClientException", "InvalidSignatureException",
