@@ -13,7 +13,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/derive"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/garbage"
 	"portolan/internal/collection/upgrade"
 	"portolan/internal/collection/verify"
 	"portolan/internal/collection/workspace"
@@ -83,5 +83,5 @@ func (c *Catalog) Verify(
 
 // CollectGarbage implements [backend.Collector].
 func (c *Catalog) CollectGarbage(ctx context.Context, opts backend.CollectOptions) (backend.CollectResult, error) {
-	return retain.CollectGarbage(ctx, c.ws, opts)
+	return garbage.Collect(ctx, c.ws, opts)
 }

@@ -8,8 +8,8 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/catchup"
 	"portolan/internal/collection/derive"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/redact"
-	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/upload"
 	"portolan/internal/collection/workspace"
@@ -30,9 +30,9 @@ func (c *Catalog) Purge(
 	if len(opts.Features) > 0 {
 		return purgeFeatures(ctx, ws, h, opts)
 	}
-	var plan *retain.Purge
+	var plan *purge.Plan
 	err = ws.Attempts(ctx, id, workspace.StartingWith(h, ws.LoadIssued), func(h *state.Head) (err error) {
-		plan, err = retain.PlanPurge(ctx, ws, h, opts)
+		plan, err = purge.PlanVersions(ctx, ws, h, opts)
 		if err != nil || opts.DryRun {
 			return err
 		}
@@ -51,7 +51,7 @@ func (c *Catalog) Purge(
 // purgeFeatures takes features out of the versions that can lose them, and then names those that cannot.
 func purgeFeatures(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions,
 ) (none backend.PurgeResult, err error) {
-	if err := retain.CheckSeesAllRefs(ws, h); err != nil {
+	if err := purge.CheckSeesAllRefs(ws, h); err != nil {
 		return none, err
 	}
 	var plan *redact.Plan
@@ -67,7 +67,7 @@ func purgeFeatures(ctx context.Context, ws *workspace.Workspace, h *state.Head, 
 	}
 	if !opts.DryRun && plan.Erases() {
 		ws.Warnf("your own exports of %s still have the features, in its folder too; delete or mend those", h.ID)
-		err = finishPurge(ctx, ws, h.ID, func() error { return retain.EraseFeatures(ctx, ws, h.ID) })
+		err = finishPurge(ctx, ws, h.ID, func() error { return purge.EraseFeatures(ctx, ws, h.ID) })
 	}
 	return plan.Result, errors.Join(err, plan.Remaining())
 }

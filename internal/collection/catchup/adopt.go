@@ -10,8 +10,8 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/draft"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/rebase"
-	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/upstream"
 	"portolan/internal/collection/workspace"
@@ -89,7 +89,7 @@ func (a *adoption) attempt(ctx context.Context, theirs *upstream.Table) (downloa
 		return 0, err
 	}
 	if diverged && !a.DryRun {
-		if err := retain.ExpectPurged(a.ws, ours.ID); err != nil {
+		if err := purge.ExpectMore(a.ws, ours.ID); err != nil {
 			return 0, err
 		}
 	}

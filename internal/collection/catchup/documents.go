@@ -8,7 +8,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/derive"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/reconcile"
@@ -34,7 +34,7 @@ func adoptDocuments(ctx context.Context, ws *workspace.Workspace, remote store.S
 	if err := fetchPythonFiles(ctx, ws, remote, h); err != nil {
 		return err
 	}
-	if err := retain.FollowPurges(ctx, ws, h); err != nil {
+	if err := purge.Follow(ctx, ws, h); err != nil {
 		return err
 	}
 	return derive.Refresh(ctx, ws, h.ID)

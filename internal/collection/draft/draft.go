@@ -15,7 +15,6 @@ import (
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/relocate"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/collection/merge"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/remote/store"
@@ -91,7 +90,7 @@ func (d *Draft) bring(doc map[string]any, ours *state.Head, snapshots []*table.S
 	schemas := slices.Clone(metadata.Schemas())
 	all := slices.Clone(metadata.Snapshots())
 	for _, s := range snapshots {
-		schema, added := merge.FindSchema(schemas, ours.SchemaOf(s))
+		schema, added := state.FindSchema(schemas, ours.SchemaOf(s))
 		if added {
 			schemas = append(schemas, schema)
 		}

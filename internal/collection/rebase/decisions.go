@@ -15,7 +15,7 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/draft"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/state"
 )
 
@@ -38,8 +38,8 @@ func (r *Rebase) noteTainted(ctx context.Context, d *draft.Draft, ours *state.He
 		if err != nil {
 			return err
 		}
-		names, reason := retain.Tainted(assets, files)
-		allowed, _ := retain.Tainted(remade, files)
+		names, reason := purge.Tainted(assets, files)
+		allowed, _ := purge.Tainted(remade, files)
 		if len(names) > len(allowed) {
 			d.Tainted[entry.Snapshot] = reason
 		}
@@ -81,7 +81,7 @@ func (r *Rebase) keepHeld(ctx context.Context, d *draft.Draft, ours *state.Head)
 		if err != nil {
 			return err
 		}
-		names, reason := retain.Tainted(assets, purgedThere)
+		names, reason := purge.Tainted(assets, purgedThere)
 		if len(names) > 0 {
 			d.Warnf("%s %s was held, but has a file that another catalog has purged", ours.ID, own.Version)
 			purges = append(purges, ledger.Mark{Action: ledger.Purge, Snapshot: own.Snapshot, Reason: reason})
@@ -130,7 +130,7 @@ func (r *Rebase) purges(ctx context.Context, ours, theirs *state.Head) (ledger.M
 		if err != nil {
 			return nil, err
 		}
-		names, reason := retain.Tainted(assets, files)
+		names, reason := purge.Tainted(assets, files)
 		if len(names) > 0 {
 			sharers = append(sharers, entry.Version)
 			marks = append(marks, ledger.Mark{Action: ledger.Purge, Snapshot: entry.Snapshot, Reason: reason})

@@ -13,7 +13,7 @@ import (
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/draft"
 	"portolan/internal/collection/publish"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/state"
 )
 
@@ -78,7 +78,7 @@ func (r *Rebase) Replay(ctx context.Context, d *draft.Draft, ours *state.Head) e
 		return err
 	}
 	if len(purges) > 0 {
-		d.Head, err = retain.CommitPurges(ctx, d.Workspace, d.Head, purges, "")
+		d.Head, err = purge.CommitMarks(ctx, d.Workspace, d.Head, purges, "")
 	}
 	if err != nil {
 		return err

@@ -16,8 +16,8 @@ import (
 	"portolan/internal/collection/catchup"
 	"portolan/internal/collection/contents"
 	"portolan/internal/collection/derive"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/rebase"
-	"portolan/internal/collection/retain"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/upload"
 	"portolan/internal/collection/upstream"
@@ -150,7 +150,7 @@ func (s *syncing) repair(ctx context.Context, h *state.Head) error {
 	if err := derive.Write(ctx, s.Workspace, h); err != nil {
 		return err
 	}
-	err := retain.FollowPurges(ctx, s.Workspace, h)
+	err := purge.Follow(ctx, s.Workspace, h)
 	if err != nil || !h.Incremental || !h.Marks.Unerased() {
 		return err
 	}

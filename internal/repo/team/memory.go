@@ -13,7 +13,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
-	"portolan/internal/collection/retain"
+	"portolan/internal/collection/purge"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/graph/kv"
 	"portolan/internal/repo"
@@ -95,7 +95,7 @@ func (m *Member) followPurges(ctx context.Context) error {
 }
 
 func (m *Member) followPurge(ctx context.Context, id backend.CollectionID, purges *repo.Purges) error {
-	err := m.Main.Hooks.Exclusively(ctx, id, func() error { return retain.EraseCopies(ctx, m.Main, id, purges.Files) })
+	err := m.Main.Hooks.Exclusively(ctx, id, func() error { return purge.EraseCopies(ctx, m.Main, id, purges.Files) })
 	if err != nil {
 		return err
 	}
