@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
@@ -27,25 +28,36 @@ func (a *audit) repair(ctx context.Context) error {
 	}
 	defer done()
 
-	var stored []finding
+	var stored, derived []finding
 	for _, f := range a.findings {
-		name := path.Base(f.file.Key)
 		switch {
 		case f.in == nil:
-		case !f.Derived:
+		case f.Derived:
+			derived = append(derived, f)
+		default:
 			stored = append(stored, f)
-		case name != layout.Collection && name != layout.Versions: // those two are written over
-			err = errors.Join(err, f.in.Delete(ctx, f.file.Key))
 		}
 	}
 	if a.remote != nil {
-		err = errors.Join(err, a.repairRemote(ctx, stored))
+		err = a.repairRemote(ctx, stored, derived)
 		return errors.Join(err, upload.AfterChange(ctx, a.ws, a.id, mirror.Options{Thorough: true}))
 	}
+	err = deleteDerived(ctx, derived)
 	if len(stored) > 0 {
 		err = errors.Join(err, a.repairCatalog(ctx, stored))
 	}
 	return errors.Join(err, derive.Refresh(ctx, a.ws, a.id))
+}
+
+// deleteDerived deletes files so that they are written again. A collection's two main documents are written over.
+func deleteDerived(ctx context.Context, findings []finding) (err error) {
+	for _, f := range findings {
+		name := path.Base(f.file.Key)
+		if name != layout.Collection && name != layout.Versions {
+			err = errors.Join(err, f.in.Delete(ctx, f.file.Key))
+		}
+	}
+	return err
 }
 
 // isManifest reports whether a file names locations, and so differs between the two copies.
@@ -65,19 +77,38 @@ func (f finding) copyFrom(ctx context.Context, from store.Store) error {
 	return store.Write(ctx, f.in, key, record, opts)
 }
 
-func (a *audit) repairRemote(ctx context.Context, findings []finding) error {
+// repairRemote replaces the remote's damaged data, and deletes what the upload that follows will write again.
+func (a *audit) repairRemote(ctx context.Context, stored, derived []finding) error {
 	h, err := a.ws.LoadIssued(ctx, a.id)
+	if err != nil || a.head == nil {
+		return err
+	}
+	var failures []error
+	for _, f := range stored {
+		if f.isManifest() {
+			derived = append(derived, f)
+		} else {
+			failures = append(failures, f.copyFrom(ctx, h.Table.Files))
+		}
+	}
+	// Nothing is uploaded to a remote that has moved on.
+	if !mirror.Compare(upstream.HistoryOf(a.ws, h), upstream.History(a.head)).RemoteLeads {
+		failures = append(failures, a.deleteOwn(ctx, derived))
+	}
+	return errors.Join(failures...)
+}
+
+// deleteOwn is deleteDerived on a remote, where the file at an asset's address may be somebody else's.
+func (a *audit) deleteOwn(ctx context.Context, findings []finding) error {
+	tracker, err := a.remote.Site(a.remote.Store).Track(ctx, string(a.id), nil)
 	if err != nil {
 		return err
 	}
-	for _, f := range findings {
-		if f.isManifest() { // the upload writes it again
-			err = errors.Join(err, f.in.Delete(ctx, f.file.Key))
-		} else {
-			err = errors.Join(err, f.copyFrom(ctx, h.Table.Files))
-		}
+	isStrangers := func(f finding) bool {
+		name := strings.TrimPrefix(f.file.Key, a.id.Href(""))
+		return f.Derived && !layout.Reserved(name) && !tracker.Owns(name)
 	}
-	return err
+	return deleteDerived(ctx, slices.DeleteFunc(findings, isStrangers))
 }
 
 func (a *audit) repairCatalog(ctx context.Context, findings []finding) error {

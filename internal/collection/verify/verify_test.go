@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/collection/verify"
 	"portolan/internal/test/catalogtest"
 	"portolan/internal/test/testenv"
 )
@@ -50,4 +52,51 @@ func TestALostDocumentIsOnlyDerived(t *testing.T) {
 		t.Errorf("got %+v, want only problems of derived files", problems)
 	}
 	testenv.Equal(t, "problems after a repair", len(check(r, backend.VerifyOptions{Repair: true}).Problems), 0)
+}
+
+func TestARepairDeletesNoFileOfAStrangers(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	r.Put("a.txt", []byte("1"))
+	r.Write("parks/b.txt", "somebody's only copy")
+	_, err := r.Try("b.txt", []byte("2"))
+	testenv.Fails(t, err, backend.ErrConflict, "was not written by Portolan")
+	r.Write("parks/a.txt", "damaged")
+
+	result := check(r, backend.VerifyOptions{Remote: true, Repair: true})
+	testenv.Equal(t, "files", []string{r.Tree()["parks/a.txt"], r.Tree()["parks/b.txt"]}, []string{"1", "somebody's only copy"})
+	testenv.Equal(t, "repaired, and left", []int{len(result.Repaired), len(result.Problems)}, []int{1, 1})
+}
+
+func TestACatalogThatIsBehindDeletesNothingThatItCannotWriteAgain(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	r.Put("a.txt", []byte("1"))
+	r.NewClone().Put("a.txt", []byte("2"))
+	r.Write("parks/a.txt", "1") // So it is while the colleague's upload is under way.
+	check(r, backend.VerifyOptions{Remote: true, Repair: true})
+	testenv.Equal(t, "the current file", r.Tree()["parks/a.txt"], "1")
+}
+
+func TestRepairsOfManyCollectionsLeaveTheListsToTheEnd(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	ids := []backend.CollectionID{"a", "b", "c"}
+	for _, id := range ids {
+		_, err := r.Publish(t.Context(), id, catalogtest.File(t, "a.txt", []byte("1")))
+		testenv.Must(t, err)
+	}
+	for root, ofRemote := range map[string]bool{r.Dir: false, r.Address: true} {
+		list := filepath.Join(root, "index.html")
+		testenv.Must(t, os.Remove(list))
+		opts := backend.VerifyOptions{Remote: ofRemote, Repair: true}
+		testenv.Must(t, verify.Each(t.Context(), r.Workspace, ids, opts, func(ctx context.Context, id backend.CollectionID) error {
+			testenv.Must(t, os.Remove(filepath.Join(root, id.Href("versions/1.0.0.json"))))
+			result, err := r.Verify(ctx, id, opts)
+			testenv.Equal(t, "repaired, and left", []int{len(result.Repaired), len(result.Problems)}, []int{1, 0})
+			_, early := os.Stat(list)
+			testenv.Fails(t, early, os.ErrNotExist, "")
+			return err
+		}))
+		_, err := os.Stat(list)
+		testenv.Must(t, err)
+	}
+	r.ExpectSound("a")
 }
