@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"portolan/backend"
+	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/upstream"
+	"portolan/internal/remote/mirror"
 	"portolan/internal/test/catalogtest"
 	"portolan/internal/test/testenv"
 )
@@ -51,4 +53,35 @@ func TestLookTellsWhoHasMovedOn(t *testing.T) {
 	expect("after a colleague's version", true, false)
 	r.Offline().Put("c.txt", []byte("ours"))
 	expect("after a version on each side", false, true)
+}
+
+func TestHistoriesAreComparedBySnapshotAndNotByNumber(t *testing.T) {
+	first := ledger.Entry{Version: "1.0.0", Snapshot: 1, State: ledger.Live}
+	pruned := ledger.Entry{Version: "1.0.0", Snapshot: 1, State: ledger.Pruned}
+	second := ledger.Entry{Version: "1.1.0", Snapshot: 2, State: ledger.Live}
+	rival := ledger.Entry{Version: "1.1.0", Snapshot: 3, State: ledger.Live}
+	of := func(entries ...ledger.Entry) mirror.History {
+		return mirror.History{Ledger: entries, Current: entries[len(entries)-1].Version}
+	}
+	hollow := of(first, second)
+	hollow.Hollow = true
+	rolledBack := of(first, second)
+	rolledBack.Current, rolledBack.Rollbacks = "1.0.0", []ledger.Rollback{{Version: "1.0.0", At: 1}}
+	for name, c := range map[string]struct {
+		local, remote mirror.History
+		state         backend.DriftState
+		remoteLeads   bool
+	}{
+		"the same":                     {of(first), of(first), backend.DriftNone, false},
+		"a version here":               {of(first, second), of(first), backend.DriftAhead, false},
+		"a version there":              {of(first), of(first, second), backend.DriftBehind, true},
+		"one number for two versions":  {of(first, second), of(first, rival), backend.DriftDiverged, true},
+		"a rollback there":             {of(first, second), rolledBack, backend.DriftRolledBack, true},
+		"a prune there":                {of(first, second), of(pruned, second), backend.DriftBehind, true},
+		"a prune that can be undone":   {of(first, second), of(pruned), backend.DriftAhead, false},
+		"a prune of data that is gone": {hollow, of(pruned), backend.DriftDiverged, true},
+	} {
+		got := mirror.Compare(c.local, c.remote)
+		testenv.Equal(t, name, []any{got.State, got.RemoteLeads}, []any{c.state, c.remoteLeads})
+	}
 }

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -20,6 +19,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/limits"
+	"portolan/internal/remote/threeway"
 	"portolan/internal/site"
 )
 
@@ -27,10 +27,7 @@ import (
 func (r Sides) descriptionEdit(dir, local, remote string) site.Edit {
 	name := path.Join(dir, layout.Metadata)
 	merge := func(was string, behavior backend.Behavior) (take func() error, clashes []string) {
-		merged, keys := mergeKeys(keysOf(was), keysOf(local), keysOf(remote), behavior)
-		for _, key := range keys {
-			clashes = append(clashes, fmt.Sprintf("%s in %s", key, name))
-		}
+		merged, clashes := mergeKeys(name, keysOf(was), keysOf(local), keysOf(remote), behavior)
 		if reflect.DeepEqual(merged, keysOf(local)) {
 			return nil, clashes
 		}
@@ -93,29 +90,6 @@ func keysOf(text string) map[string]any {
 	return keys
 }
 
-// mergeKeys merges three ways, and returns the keys that both sides changed and behavior does not settle.
-func mergeKeys(was, ours, theirs map[string]any, behavior backend.Behavior) (merged map[string]any, clashes []string) {
-	merged = maps.Clone(ours)
-	names := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(theirs))
-	slices.Sort(names)
-	for _, key := range slices.Compact(names) {
-		if reflect.DeepEqual(theirs[key], was[key]) || reflect.DeepEqual(theirs[key], ours[key]) {
-			continue
-		}
-		both := !reflect.DeepEqual(ours[key], was[key])
-		switch {
-		case both && behavior == backend.Force:
-		case both && behavior != backend.Drop:
-			clashes = append(clashes, key)
-		case theirs[key] == nil:
-			delete(merged, key)
-		default:
-			merged[key] = theirs[key]
-		}
-	}
-	return merged, clashes
-}
-
 func descriptionFile(root, dir string) string {
 	return filepath.Join(root, filepath.FromSlash(dir), layout.Metadata)
 }
@@ -135,4 +109,22 @@ func writeDescription(root, dir, text string) error {
 		return err
 	}
 	return durable.WriteFile(file, []byte(text))
+}
+
+// mergeKeys merges the keys of a file. It words each clash for a message.
+func mergeKeys(file string, was, ours, theirs map[string]any, behavior backend.Behavior,
+) (merged map[string]any, clashes []string) {
+	take, keys := threeway.Changes(was, ours, theirs, behavior)
+	merged = map[string]any{}
+	maps.Copy(merged, ours)
+	for key, value := range take {
+		merged[key] = value
+		if value == nil {
+			delete(merged, key)
+		}
+	}
+	for _, key := range keys {
+		clashes = append(clashes, key+" in "+file)
+	}
+	return merged, clashes
 }

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 
 	"portolan/backend"
@@ -27,10 +26,7 @@ func (r Sides) documentEdit(ctx context.Context, edit site.Edit) site.Edit {
 	}
 	edit.Merge = func(was string, behavior backend.Behavior) (take func() error, clashes []string) {
 		base := r.baseOf(edit.Name, fieldsOf(textOf(was, local, remote)), fieldsOf(local))
-		merged, keys := mergeKeys(base, fieldsOf(local), fieldsOf(remote), behavior)
-		for _, key := range keys {
-			clashes = append(clashes, fmt.Sprintf("%s in %s", key, edit.Name))
-		}
+		merged, clashes := mergeKeys(edit.Name, base, fieldsOf(local), fieldsOf(remote), behavior)
 		switch {
 		case ourDamage != nil:
 			return edit.Take, nil

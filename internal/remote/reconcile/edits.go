@@ -16,6 +16,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/remote/store"
 	"portolan/internal/remote/target"
+	"portolan/internal/remote/threeway"
 	"portolan/internal/site"
 )
 
@@ -104,11 +105,10 @@ func resolve(edit site.Edit, was string, behavior backend.Behavior) (_ *site.Edi
 		edit.Take, clashes = edit.Merge(was, behavior)
 		return &edit, clashes
 	}
-	switch {
-	case edit.Local == was || behavior == backend.Drop:
-	case behavior == backend.Force:
+	switch threeway.Judge(was, edit.Local, edit.Remote, behavior) {
+	case threeway.KeepOurs:
 		edit.Take = nil
-	default:
+	case threeway.Clash:
 		clashes = []string{edit.Name}
 	}
 	return &edit, clashes

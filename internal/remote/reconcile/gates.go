@@ -19,6 +19,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/config"
+	"portolan/internal/remote/threeway"
 )
 
 // sharedGates is the catalog's gates, or a collection's with its key and columns, on a remote.
@@ -82,25 +83,12 @@ func (g *gateSides) name() string {
 	return fmt.Sprintf("a declared column, the downloads, the key or a gate of %s", g.scope)
 }
 
-// incoming returns the rules that have changed only on the remote, and the names of
-// those that have changed on both sides.
-func (g *gateSides) incoming() (changes config.Declared, clashes []string) {
-	changes = config.Declared{}
+// incoming returns the rules to take from the remote, and the names of those that clash.
+func (g *gateSides) incoming(behavior backend.Behavior) (changes config.Declared, clashes []string) {
 	if !g.theirsAt.After(g.seenAt) || g.refused != nil {
-		return changes, nil
+		return nil, nil
 	}
-	all := maps.Clone(g.theirs)
-	maps.Copy(all, g.seen)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		switch theirs := g.theirs[name]; {
-		case theirs == g.seen[name] || theirs == g.ours[name]:
-		case g.ours[name] == g.seen[name]:
-			changes[name] = theirs
-		default:
-			clashes = append(clashes, name)
-		}
-	}
-	return changes, clashes
+	return threeway.Changes(g.seen, g.ours, g.theirs, behavior)
 }
 
 // outgoing returns what to upload. A change is dated after all that it follows,
@@ -147,15 +135,10 @@ func (r Sides) gateChanges(id backend.CollectionID, theirs *settings, behavior b
 			return nil, fault.Errorf(backend.ErrInvalid, "the remote's %s cannot be used (%w); upgrade portolan, or "+
 				"replace it with 'portolan sync --force'", id.Href(settingsKey), g.refused)
 		}
-		changes, clashes := g.incoming()
-		if len(clashes) > 0 && !behavior.Settles() {
+		changes, clashes := g.incoming(behavior)
+		if len(clashes) > 0 {
 			return nil, fault.Errorf(backend.ErrConflict, "%s (%s) was changed both here and from another catalog; %s",
 				g.name(), strings.Join(clashes, ", "), settleAdvice)
-		}
-		if behavior == backend.Drop {
-			for _, name := range clashes {
-				changes[name] = g.theirs[name]
-			}
 		}
 		if g.theirsAt.After(g.seenAt) && !maps.Equal(g.theirs, g.seen) { // even if this catalog has done the same
 			all = append(all, gateChange{g, r, changes})

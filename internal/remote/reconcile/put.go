@@ -47,7 +47,7 @@ func (r Sides) Put(ctx context.Context, id backend.CollectionID, opts PutOptions
 		if err != nil {
 			return err
 		}
-		changes, clashes := g.incoming()
+		changes, clashes := g.incoming(backend.Normal)
 		if len(changes)+len(clashes) > 0 && !opts.DryRun { // A colleague made them during this upload, so they stay.
 			*ours.gatesOf(scope) = *theirs.gatesOf(scope)
 			continue
