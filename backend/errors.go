@@ -1,13 +1,17 @@
 package backend
 
-import "errors"
+import (
+	"errors"
+
+	"portolan/internal/base/fault"
+)
 
 // The families of errors that a backend returns. Test for them with [errors.Is].
 var (
 	// ErrNotFound means that a collection, version, asset or file does not exist.
 	ErrNotFound = errors.New("not found")
 	// ErrInvalid means that a name, an option or a file was refused.
-	ErrInvalid = errors.New("invalid input")
+	ErrInvalid = fault.ErrInvalid
 	// ErrUnsupported means that the input is sound but this build cannot handle it.
 	ErrUnsupported = errors.New("unsupported")
 	// ErrConflict means that going ahead would overwrite somebody's work.

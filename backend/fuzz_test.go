@@ -8,6 +8,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"portolan/backend"
+	"portolan/internal/base/naming"
 	"portolan/internal/test/testenv"
 )
 
@@ -16,12 +17,12 @@ func FuzzNumbers(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		number, err := backend.ParseNumber(text)
+		number, err := naming.ParseNumber(text)
 		if err != nil {
 			testenv.Fails(t, err, backend.ErrInvalid, "is not a version number")
 			return
 		}
-		again, err := backend.ParseNumber(number)
+		again, err := naming.ParseNumber(number)
 		testenv.Must(t, err)
 		testenv.Equal(t, "the canonical spelling", again, number)
 		next, err := backend.NextNumber(number, []string{number}, nil, backend.PublishOptions{})
@@ -35,7 +36,7 @@ func FuzzNames(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		accepted := backend.CollectionID(name).Validate() == nil || backend.ValidateAssetName(name) == nil
+		accepted := backend.CollectionID(name).Validate() == nil || naming.CheckAsset(name) == nil
 		if accepted && (!fs.ValidPath(name) || strings.Contains("/"+name, "/.") || strings.ContainsAny(name, "\\\x00")) {
 			t.Errorf("%q is accepted, and is no plain path", name)
 		}

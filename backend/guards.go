@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 )
 
 // Guard names a check that keeps a routine publish from doing harm.
@@ -42,7 +43,8 @@ func (o PublishOptions) Allows(g Guard) bool {
 func validateGuards(allowed []Guard) error {
 	for _, g := range allowed {
 		if !slices.Contains(guards, g) {
-			return fault.Errorf(ErrInvalid, "%q is not a guard; choose from %s", clip(string(g)), joinGuards(guards, ", "))
+			return fault.Errorf(ErrInvalid,
+				"%q is not a guard; choose from %s", naming.Clip(string(g)), joinGuards(guards, ", "))
 		}
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"path"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/limits"
+	"portolan/internal/base/naming"
 )
 
 // CollectionID names a collection. It may nest, as in "transport/roads".
@@ -17,8 +17,9 @@ type CollectionID string
 
 // Validate returns ErrInvalid unless the name is safe as a folder and a table name.
 func (id CollectionID) Validate() error {
-	if problem := collectionProblem(string(id)); problem != "" {
-		return fault.Errorf(ErrInvalid, "%q cannot name a collection: %s", clip(string(id)), problem)
+	problem := collectionProblem(string(id))
+	if problem != "" {
+		return fault.Errorf(ErrInvalid, "%q cannot name a collection: %s", naming.Clip(string(id)), problem)
 	}
 	return nil
 }
@@ -45,40 +46,6 @@ func collectionProblem(name string) string {
 			if !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_ ", r) {
 				return fmt.Sprintf("it contains %q; %s", r, advice)
 			}
-		}
-	}
-	return ""
-}
-
-// ValidateAssetName returns ErrInvalid unless name is a relative path, with
-// forward slashes, that stays in its collection and is not a generated name.
-func ValidateAssetName(name string) error {
-	if problem := assetProblem(name); problem != "" {
-		return fault.Errorf(ErrInvalid,
-			"%q cannot name an asset: %s; give it another name with NAME=FILE", clip(name), problem)
-	}
-	return nil
-}
-
-func assetProblem(name string) string {
-	switch {
-	case len(name) > limits.AssetNameBytes:
-		return fmt.Sprintf("the limit is %d bytes", limits.AssetNameBytes)
-	case !utf8.ValidString(name):
-		return "it is not UTF-8"
-	case strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }):
-		return "it contains a backslash or a control character"
-	case layout.Reserved(name):
-		return "Portolan generates a file or folder of that name"
-	}
-	for part := range strings.SplitSeq(name, "/") {
-		switch {
-		case part == "" || part == "." || part == "..":
-			return "it must be a plain path inside the collection"
-		case part[0] == '.' && !layout.DescribesZarr(part):
-			return "hidden files are not published"
-		case len(part) > limits.NamePartBytes:
-			return fmt.Sprintf("the limit is %d bytes between slashes", limits.NamePartBytes)
 		}
 	}
 	return ""
@@ -117,12 +84,4 @@ func checkAssetCount(count int) error {
 			"the version would have %d assets and the limit is %d; merge files or split the collection", count, limits.Assets)
 	}
 	return nil
-}
-
-func clip(name string) string {
-	const most = 80
-	if len(name) <= most {
-		return name
-	}
-	return strings.ToValidUTF8(name[:most], "") + "..."
 }

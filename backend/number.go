@@ -9,7 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"portolan/internal/base/fault"
-	"portolan/internal/base/limits"
+	"portolan/internal/base/naming"
 )
 
 // Bump is the size of the step from one version number to the next. The zero
@@ -30,29 +30,6 @@ func (b Bump) validate() error {
 	return nil
 }
 
-// ParseNumber returns the canonical spelling of a version number. It accepts a
-// leading "v", and refuses build metadata, which would give one number two names.
-func ParseNumber(text string) (string, error) {
-	v, err := parseNumber(text)
-	if err != nil {
-		return "", err
-	}
-	return v.String(), nil
-}
-
-func parseNumber(text string) (*semver.Version, error) {
-	const largest = 1 << 53 // the last whole number that every JSON reader holds exactly
-	if len(text) > limits.VersionBytes {
-		return nil, fault.Errorf(ErrInvalid,
-			"%q is not a version number: the limit is %d bytes; choose a shorter one", clip(text), limits.VersionBytes)
-	}
-	v, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v"))
-	if err == nil && v.Metadata() == "" && max(v.Major(), v.Minor(), v.Patch()) < largest {
-		return v, nil
-	}
-	return nil, fault.Errorf(ErrInvalid, "%q is not a version number; write MAJOR.MINOR.PATCH, such as 1.2.0", clip(text))
-}
-
 // NextNumber returns the number of the version that opts publishes.
 //
 // current is the current version's number, or empty at the first publish. issued
@@ -61,7 +38,8 @@ func parseNumber(text string) (*semver.Version, error) {
 func NextNumber(current string, issued, breaks []string, opts PublishOptions) (string, error) {
 	var taken []*semver.Version
 	for _, text := range issued {
-		if v, err := semver.NewVersion(text); err == nil {
+		v, err := semver.NewVersion(text)
+		if err == nil {
 			taken = append(taken, v)
 		}
 	}
@@ -127,7 +105,7 @@ func step(from *semver.Version, taken []*semver.Version, bump Bump) *semver.Vers
 }
 
 func chosenNumber(from *semver.Version, taken []*semver.Version, breaks []string, opts PublishOptions) (string, error) {
-	v, err := parseNumber(opts.Version)
+	v, err := naming.ParseSemver(opts.Version)
 	if err != nil {
 		return "", err
 	}

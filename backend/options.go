@@ -7,6 +7,7 @@ import (
 
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
+	"portolan/internal/base/naming"
 )
 
 // PublishOptions says how the next version differs from the current one.
@@ -122,7 +123,8 @@ func (o PublishOptions) Validate() error {
 		if o.Bump != "" {
 			return fault.Errorf(ErrInvalid, "both a version and a bump were given; choose one")
 		}
-		if _, err := ParseNumber(o.Version); err != nil {
+		_, err := naming.ParseNumber(o.Version)
+		if err != nil {
 			return err
 		}
 	}
@@ -136,7 +138,7 @@ func (o PublishOptions) Validate() error {
 		return err
 	}
 	for name := range o.Assets {
-		if err := ValidateAssetName(name); err != nil {
+		if err := naming.CheckAsset(name); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func Open(ctx context.Context, name string, opts Options) (VersioningBackend, er
 
 // Close releases what a backend holds open, if anything.
 func Close(b VersioningBackend) error {
-	if c, ok := b.(interface{ Close() error }); ok {
+	if c, ok := b.(io.Closer); ok {
 		return c.Close()
 	}
 	return nil

@@ -1,6 +1,7 @@
 package backendtest
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,10 +22,9 @@ func (s suite) start(t fixture.Table) backend.PublishResult {
 
 func rows(s suite) {
 	first := s.start(fixture.Table{Rows: 100})
-	s.equal("columns",
-		first.Table.Columns, []backend.Column{
-			{Name: "id", Type: "int64"}, {Name: "name", Type: "string"}, {Name: "geometry", Type: "binary"},
-		})
+	s.equal("columns", first.Table.Columns, []backend.Column{
+		{Name: "id", Type: "int64"}, {Name: "name", Type: "string"}, {Name: "geometry", Type: "binary"},
+	})
 	s.equal("extent", first.Table.BBox, &backend.BBox{5, 52, 5.099, 52})
 	s.equal("rows", first.Rows, int64(100))
 	s.equal("rows", s.publish(s.table("parks.parquet", fixture.Table{Rows: 110}), "1.1.0").Rows, int64(110))
@@ -59,7 +59,8 @@ func breaks(s suite) {
 		step.table.Rows = 1
 		result := s.publish(s.table("parks.parquet", step.table), step.version)
 		s.equal("breaking", result.Breaking, step.reason != "")
-		if got := strings.Join(result.Reasons, "; "); !strings.Contains(got, step.reason) || len(result.Reasons) > 1 {
+		got := strings.Join(result.Reasons, "; ")
+		if !strings.Contains(got, step.reason) || len(result.Reasons) > 1 {
 			s.Errorf("the reasons for %s are %q, want only one with %q", step.version, got, step.reason)
 		}
 	}
@@ -81,9 +82,9 @@ func clashes(s suite) {
 	} {
 		_, err := s.b.Publish(s.Context(), parks, s.table("other.parquet", t))
 		s.fails(err, backend.ErrInvalid)
-		if err != nil && (!strings.Contains(err.Error(), "parks.parquet") || !strings.Contains(err.Error(),
-			"other.parquet")) {
-			s.Errorf("%q does not name both files", err)
+		message := fmt.Sprint(err)
+		if !strings.Contains(message, "parks.parquet") || !strings.Contains(message, "other.parquet") {
+			s.Errorf("%q does not name both files", message)
 		}
 	}
 	_, err := s.b.Publish(s.Context(), parks, s.table("parks.geoparquet", fixture.Table{Rows: 1}))

@@ -37,8 +37,9 @@ func firstPublish(s suite) {
 	s.equal("message", r.Message, opts.Message)
 	s.equal("schema", r.Schema, opts.Schema)
 	s.equal("changes", r.Changes, []string{"notes.txt"})
-	s.equal("asset", fmt.Sprint(r.AssetCount, r.Assets[0].Size,
-		" ", r.Assets[0].SHA256), "1 5 "+digest.Bytes([]byte("hello")))
+	s.equal("assets", r.AssetCount, 1)
+	s.equal("size", r.Assets[0].Size, int64(5))
+	s.equal("hash", r.Assets[0].SHA256, digest.Bytes([]byte("hello")))
 	s.equal("has a time", r.Created.IsZero(), false)
 }
 

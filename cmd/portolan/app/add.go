@@ -68,7 +68,7 @@ func (s *session) publishEach(changes map[backend.CollectionID]backend.PublishOp
 	var err error
 	if batch, able := s.backend.(backend.BatchPublisher); able {
 		done, err = s.publishTogether(batch, changes)
-		if !stands(err) {
+		if !stands(err) && len(done) == 0 {
 			return result{}, err
 		}
 	} else {

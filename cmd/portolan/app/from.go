@@ -1,8 +1,6 @@
 package app
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,14 +9,10 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/backends/flat"
-	"portolan/internal/base/fault"
 	"portolan/internal/collection/browse"
-	"portolan/internal/collection/workspace"
-	"portolan/internal/config"
 	"portolan/internal/remote/pull"
 	"portolan/internal/remote/reconcile"
 	"portolan/internal/remote/store"
-	"portolan/internal/site/versionsfile"
 )
 
 // This file lets the commands that only read work on a remote, with no catalog.
@@ -51,16 +45,9 @@ func (s *session) openToRead() error {
 	if err != nil {
 		return err
 	}
-	settings, err := config.Load(s.scratch, nil)
-	if err != nil {
-		return err
-	}
-	folder := workspace.NewFolder(flat.Name, settings, s.options())
-	folder.Sources = puller.Opener
 	s.remote = &browse.Remote{Store: remote}
-	folder.Main = folder.On(s.remote)
-	s.workspace, s.backend = folder.Main, browsed{flat.New(folder.Main), remote}
-	return nil
+	s.backend, s.workspace, err = flat.Browse(s.remote, puller.Opener, s.scratch, s.options())
+	return err
 }
 
 // openRows is openToRead for a command that reads a collection's rows. A remote also gives its key.
@@ -97,47 +84,4 @@ func (s *session) warnOfRetirement(id backend.CollectionID, r *backend.Retiremen
 	if r != nil {
 		s.printer.Warn(fmt.Sprintf("%s is %s", id, pull.Retirement(r)))
 	}
-}
-
-// browsed is the backend on a remote. One that the Python tool wrote has no tables, so its
-// versions.json must say what it can.
-type browsed struct {
-	*flat.Catalog
-	remote store.Store
-}
-
-func (b browsed) ListVersions(ctx context.Context, id backend.CollectionID) ([]backend.Version, error) {
-	versions, err := b.Catalog.ListVersions(ctx, id)
-	if !errors.Is(err, backend.ErrUnsupported) {
-		return versions, err
-	}
-	doc, err := versionsfile.Fetch(ctx, b.remote, id)
-	if err != nil {
-		return nil, err
-	}
-	return doc.Kept(), nil
-}
-
-func (b browsed) CurrentVersion(ctx context.Context, id backend.CollectionID) (backend.Release, error) {
-	return b.Release(ctx, id, "")
-}
-
-func (b browsed) Release(ctx context.Context, id backend.CollectionID, number string) (backend.Release, error) {
-	r, err := b.Catalog.Release(ctx, id, number)
-	if !errors.Is(err, backend.ErrUnsupported) {
-		return r, err
-	}
-	doc, err := versionsfile.Fetch(ctx, b.remote, id)
-	if err != nil {
-		return r, err
-	}
-	if number == "" {
-		number = doc.CurrentVersion
-	}
-	r, found := doc.Release(number)
-	if !found {
-		return r, fault.Errorf(backend.ErrNotFound, "%s %.80q was not found; 'portolan list %[1]s' shows the versions",
-			id, number)
-	}
-	return r, nil
 }

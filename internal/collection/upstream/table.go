@@ -10,6 +10,7 @@ import (
 	"portolan/internal/base/gz"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
+	"portolan/internal/base/naming"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
@@ -66,7 +67,7 @@ func (t *Table) CheckNames(ctx context.Context) error {
 		return err
 	}
 	for _, entry := range t.Ledger {
-		_, err := backend.ParseNumber(entry.Version)
+		_, err := naming.ParseNumber(entry.Version)
 		if err != nil {
 			return err
 		}
@@ -77,7 +78,7 @@ func (t *Table) CheckNames(ctx context.Context) error {
 			return err
 		}
 		for _, a := range r.Assets {
-			if err := backend.ValidateAssetName(a.Name); err != nil && !layout.Generated(a.Name) {
+			if err := naming.CheckAsset(a.Name); err != nil && !layout.Generated(a.Name) {
 				return fault.Errorf(backend.ErrInvalid, "%s is refused: %w", t.Table.MetadataLocation, err)
 			}
 		}

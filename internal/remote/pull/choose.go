@@ -10,6 +10,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/site/versionsfile"
@@ -23,7 +24,7 @@ func choose(id backend.CollectionID, doc *versionsfile.Document, wanted string) 
 	if ledger.IsDate(wanted) {
 		return onDay(id, doc, wanted)
 	}
-	number, err := backend.ParseNumber(wanted)
+	number, err := naming.ParseNumber(wanted)
 	if err == nil {
 		return exact(id, doc, number)
 	}

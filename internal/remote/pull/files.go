@@ -10,6 +10,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
+	"portolan/internal/base/naming"
 	"portolan/internal/remote/sparse"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/rowset"
@@ -36,7 +37,7 @@ func localHref(id backend.CollectionID, href string) (string, error) {
 	name := strings.TrimPrefix(href, id.Href(""))
 	isPlain := store.ValidKey(name) && !strings.Contains(name, "://") && !windowsDrive.MatchString(name)
 	// The Python tool lists its generated README.md as an asset.
-	isAsset := layout.Generated(name) || backend.ValidateAssetName(name) == nil
+	isAsset := layout.Generated(name) || naming.CheckAsset(name) == nil
 	if !isPlain || !isAsset {
 		return "", fmt.Errorf("the href %.200q is not a plain path inside its collection", href)
 	}
