@@ -68,3 +68,15 @@ func TestFilesThatDisagreeOnANameClash(t *testing.T) {
 		testenv.Equal(t, names, err != nil, clashes)
 	}
 }
+
+func TestEachOfManyOldNamesFindsItsDeclaration(t *testing.T) {
+	d := columns.Declarations{Columns: map[string]columns.Declaration{}}
+	var names []string
+	for i := range 1000 {
+		names = append(names, fmt.Sprint("old", i))
+		d.Columns[fmt.Sprint("new", i)] = columns.Declaration{Was: names[i], Type: "long"}
+	}
+	for _, name := range names { // A reader asks this of each column.
+		testenv.Equal(t, name, d.OfFile(name).Type, "long")
+	}
+}

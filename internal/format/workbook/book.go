@@ -19,6 +19,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/limits"
 	"portolan/internal/format/rows"
+	"portolan/internal/format/text"
 )
 
 type book struct {
@@ -136,8 +137,16 @@ func (b *book) decode(name string, into any) error {
 		return err
 	}
 	d := xml.NewDecoder(transform.NewReader(bytes.NewReader(content), unicode.BOMOverride(transform.Nop)))
-	// As in the sheets, text is UTF-8 unless it has a byte order mark, whatever its declaration says.
-	d.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	d.CharsetReader = func(name string, source io.Reader) (io.Reader, error) {
+		if strings.HasPrefix(strings.ToLower(name), "utf") { // Its byte order mark has had it decoded.
+			return source, nil
+		}
+		encoding, err := text.Encoding(name)
+		if err != nil {
+			return nil, fmt.Errorf("the encoding %.40q is not known", name)
+		}
+		return encoding.NewDecoder().Reader(source), nil
+	}
 	return d.Decode(into)
 }
 

@@ -204,6 +204,15 @@ func TestAWorkbookThatExcelizeWrote(t *testing.T) {
 	testenv.Equal(t, "table", strings.ReplaceAll(got.String(), "Z", ""), "at timestamp[us]: 2024-01-31T08:30:00; wkt binary: Point 1,2")
 }
 
+func TestTheListOfSheetsMayDeclareAnEncoding(t *testing.T) {
+	b := one(clean)
+	b.parts = map[string]string{"xl/workbook.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><workbook xmlns:r="` + office +
+		`"><sheets><sheet name="Caf` + "\xe9" + `" r:id="a"/></sheets></workbook>`}
+	got, err := read(t, b, rows.Options{})
+	testenv.Must(t, err)
+	testenv.Equal(t, "sheet", got.Layer, "Café")
+}
+
 func TestSheetsAreLayers(t *testing.T) {
 	b := book{sheets: []string{cells("code|meaning\n1|bus"), cells(clean), cells(clean), "<sheetData/>"}, hidden: "c"}
 	for layer, want := range map[string]string{"": "b [a c] geometry", "C": "c [a b] geometry", "a": "a [b c] "} {
