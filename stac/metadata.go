@@ -44,9 +44,16 @@ func (m Metadata) under(t Terms) Metadata {
 	return m
 }
 
-// Provider is an organisation with a part in the data. It has a Name, a URL, an Email, and Roles
-// from producer, licensor, processor and host.
-type Provider = stacdoc.Provider
+// Provider is an organisation with a part in the data.
+type Provider struct {
+	Name  string   `json:"name"`
+	Roles []string `json:"roles,omitempty"` // Each is producer, licensor, processor or host.
+	URL   string   `json:"url,omitempty"`
+	Email string   `json:"email,omitempty"`
+}
+
+// Is reports whether the provider has a role.
+func (p Provider) Is(role string) bool { return stacdoc.Provider(p).Is(role) }
 
 func hostLast(providers []Provider) []Provider {
 	isHost := func(p Provider) bool { return p.Is("host") }

@@ -11,7 +11,6 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/yamlfile"
 	"portolan/internal/site/stacdoc"
-	"portolan/stac"
 )
 
 const template = `# Describes this catalog in STAC. A file of the same name in a collection's folder,
@@ -88,10 +87,10 @@ func (a About) Missing(o stacdoc.Outline) (missing []string) {
 	if !listed || (o.License == "other" && a.LicenseURL == "") {
 		missing = append(missing, "a license from the SPDX list")
 	}
-	if !slices.ContainsFunc(o.Providers, func(p stac.Provider) bool { return p.Is("producer") }) {
+	if !slices.ContainsFunc(o.Providers, func(p stacdoc.Provider) bool { return p.Is("producer") }) {
 		missing = append(missing, "a provider with the role producer")
 	}
-	isReachableHost := func(p stac.Provider) bool { return isHost(p) && p.URL+p.Email != "" }
+	isReachableHost := func(p stacdoc.Provider) bool { return p.Is("host") && p.URL+p.Email != "" }
 	if !slices.ContainsFunc(o.Providers, isReachableHost) {
 		missing = append(missing, "a provider with the role host and a url or an email")
 	}

@@ -14,7 +14,7 @@ type Child struct {
 	Title string
 }
 
-// Provider is an organisation with a part in the data.
+// Provider is an entry of a collection's providers.
 type Provider struct {
 	Name  string   `json:"name"`
 	Roles []string `json:"roles,omitempty"` // Each is producer, licensor, processor or host.
