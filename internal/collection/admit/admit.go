@@ -77,7 +77,8 @@ func Table(old, next *tables.Table, writer Writer) (a Admission, err error) {
 	if writer == Colleague {
 		a.Renumbered = renumbered(was, is)
 	}
-	if harm := a.harm(writer); harm != "" {
+	harm := a.harm(writer)
+	if harm != "" {
 		return a, graph.Errorf(graph.BadRequest,
 			"%s is a collection with released versions, and an engine may not %s", id, harm)
 	}

@@ -32,7 +32,8 @@ func (s Storage) CheckFiles(ctx context.Context, old *tables.Table, next table.M
 	if old != nil {
 		c.old = old.Metadata
 		// The owner may have set a table up outside the warehouse.
-		if end := strings.LastIndex(old.MetadataLocation, "/metadata/"); end > 0 {
+		end := strings.LastIndex(old.MetadataLocation, "/metadata/")
+		if end > 0 {
 			c.roots = append(c.roots, old.MetadataLocation[:end])
 		}
 	}
@@ -60,7 +61,8 @@ type fileCheck struct {
 func (c *fileCheck) newSnapshots() (found []table.Snapshot) {
 	if c.old == nil {
 		for _, ref := range c.next.Refs() {
-			if s := c.next.SnapshotByID(ref.SnapshotID); s != nil {
+			s := c.next.SnapshotByID(ref.SnapshotID)
+			if s != nil {
 				found = append(found, *s)
 			}
 		}
@@ -70,7 +72,8 @@ func (c *fileCheck) newSnapshots() (found []table.Snapshot) {
 	for _, s := range c.old.Snapshots() {
 		lists[s.SnapshotID] = s.ManifestList
 	}
-	if current := c.next.CurrentSnapshot(); current != nil && c.becomesCurrent(current) {
+	current := c.next.CurrentSnapshot()
+	if current != nil && c.becomesCurrent(current) {
 		delete(lists, current.SnapshotID)
 	}
 	return slices.DeleteFunc(slices.Clone(c.next.Snapshots()), func(s table.Snapshot) bool {
@@ -139,7 +142,8 @@ func (c *fileCheck) baseOf(s table.Snapshot) *table.Snapshot {
 	}
 	seen := map[int64]bool{}
 	for id := &s.SnapshotID; id != nil && !seen[*id]; {
-		if base := c.old.SnapshotByID(*id); base != nil {
+		base := c.old.SnapshotByID(*id)
+		if base != nil {
 			return base
 		}
 		seen[*id] = true

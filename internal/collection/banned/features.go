@@ -42,7 +42,8 @@ func (b Ban) Encode() string {
 
 // BanOf is the reverse of Encode.
 func BanOf(mark ledger.Mark) (ban Ban, err error) {
-	if err := json.Unmarshal([]byte(mark.Features), &ban); err != nil || len(ban.Key) == 0 {
+	err = json.Unmarshal([]byte(mark.Features), &ban)
+	if err != nil || len(ban.Key) == 0 {
 		return ban, fault.Errorf(backend.ErrDamaged,
 			"the mark of the purge %q does not say which features it took; restore the table from a backup", mark.Reason)
 	}

@@ -24,7 +24,8 @@ type Export struct {
 func (b *Base) rememberExport(ctx context.Context, next *bases, o Outcome, export Export) (err error) {
 	name := export.Asset.Name
 	var l *lag
-	if a, _ := o.After.Find(name); a.Identity() != export.Asset.Identity() {
+	a, _ := o.After.Find(name)
+	if a.Identity() != export.Asset.Identity() {
 		l, err = next.newLag(ctx, b.ws, o.Head, name, export.Features)
 	}
 	if err != nil {

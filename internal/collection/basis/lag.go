@@ -153,17 +153,9 @@ func matchExport(ctx context.Context, older []rowset.Hashes, export *contents.Fe
 		return none, err
 	}
 	defer os.RemoveAll(scratch)
-	var newer []rowset.Hashes
-	for _, f := range export.Files {
-		hashes, err := rowset.Hash(ctx, f, nil, filepath.Join(scratch, durable.Token()))
-		if err != nil {
-			return none, err
-		}
-		live, err := f.LiveRows(ctx)
-		if err != nil {
-			return none, err
-		}
-		newer = append(newer, hashes.Only(live))
+	newer, err := contents.HashLive(ctx, export.Files, scratch)
+	if err != nil {
+		return none, err
 	}
 	return rowset.Match(ctx, older, newer, scratch)
 }

@@ -102,7 +102,8 @@ func firstWith(ctx context.Context, ws *workspace.Workspace, h *state.Head, entr
 		if err != nil {
 			return nil, err
 		}
-		if a, had := assets.Find(name); had && fingerprintOf(a) == fingerprint {
+		a, had := assets.Find(name)
+		if had && fingerprintOf(a) == fingerprint {
 			return contents.Of(ctx, ws, h, entry)
 		}
 	}

@@ -93,13 +93,15 @@ func (u *unit) isAmong(given map[string]string) bool {
 // unitOf returns one name for a Shapefile and its side files, or for the files of a folder that is
 // one dataset. For any other file it returns its own.
 func unitOf(name string) string {
-	if folder := sides.Folder(name); folder != "" {
+	folder := sides.Folder(name)
+	if folder != "" {
 		return folder
 	}
 	if stem, isSide := shapefile.MainOf(name); isSide {
 		return stem + ".shp"
 	}
-	if ext := path.Ext(name); strings.EqualFold(ext, ".shp") {
+	ext := path.Ext(name)
+	if strings.EqualFold(ext, ".shp") {
 		return strings.TrimSuffix(name, ext) + ".shp"
 	}
 	return name

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"portolan/internal/base/durable"
 	"portolan/internal/collection/state"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/rowset"
@@ -89,3 +90,19 @@ type temporary struct {
 }
 
 func (t *temporary) Close() error { return errors.Join(t.File.Close(), os.RemoveAll(t.folder)) }
+
+// HashLive returns the hashes of the live rows of some files. It writes them in the folder scratch.
+func HashLive(ctx context.Context, files []dataset.File, scratch string) (all []rowset.Hashes, _ error) {
+	for _, f := range files {
+		hashes, err := rowset.Hash(ctx, f, nil, filepath.Join(scratch, durable.Token()))
+		if err != nil {
+			return nil, err
+		}
+		live, err := f.LiveRows(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, hashes.Only(live))
+	}
+	return all, nil
+}

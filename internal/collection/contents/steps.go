@@ -2,14 +2,10 @@ package contents
 
 import (
 	"context"
-
-	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/zeebo/xxh3"
+	"os"
 
 	"portolan/internal/format/columns"
-	"portolan/internal/review/canon"
 	"portolan/internal/review/dataset"
-	"portolan/internal/review/featurediff"
 	"portolan/internal/review/rowset"
 )
 
@@ -33,7 +29,8 @@ func bySteps(ctx context.Context, from, to *Version, name string) (before, after
 	for _, piece := range added {
 		after = append(after, set.DataOf(piece))
 	}
-	if err := cancel(ctx, before, after); err != nil {
+	before, after, err = cancel(ctx, before, after)
+	if err != nil {
 		return nil, nil, err
 	}
 	common := dataset.File{Asset: name, Rows: a.Rows, Fields: set.Fields, Identity: "what stays of " + name}
@@ -92,50 +89,23 @@ func stepsBetween(ctx context.Context, older, newer *Version, name string,
 }
 
 // cancel leaves out the rows that came and went again in between.
-func cancel(ctx context.Context, before, after []dataset.File) error {
-	type place struct{ file, row int }
-	unmatched := map[xxh3.Uint128][]place{}
-	left := make([]*roaring.Bitmap, len(before))
-	for i, f := range before {
-		left[i] = roaring.New()
-		err := readHashes(ctx, f, func(row int, hash xxh3.Uint128) {
-			unmatched[hash] = append(unmatched[hash], place{i, row})
-			left[i].AddInt(row)
-		})
-		if err != nil {
-			return err
-		}
+func cancel(ctx context.Context, before, after []dataset.File) (gone, come []dataset.File, _ error) {
+	scratch, err := os.MkdirTemp("", "portolan-")
+	if err != nil {
+		return nil, nil, err
 	}
-	for i, f := range after {
-		come := roaring.New()
-		err := readHashes(ctx, f, func(row int, hash xxh3.Uint128) {
-			equals := unmatched[hash]
-			if len(equals) == 0 {
-				come.AddInt(row)
-				return
-			}
-			left[equals[0].file].Remove(uint32(equals[0].row))
-			unmatched[hash] = equals[1:]
-		})
-		if err != nil {
-			return err
-		}
-		after[i] = f.Only(come)
+	defer os.RemoveAll(scratch)
+	older, err := HashLive(ctx, before, scratch)
+	if err != nil {
+		return nil, nil, err
 	}
-	for i, f := range before {
-		before[i] = f.Only(left[i])
+	newer, err := HashLive(ctx, after, scratch)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil
-}
-
-func readHashes(ctx context.Context, f dataset.File, visit func(row int, hash xxh3.Uint128)) error {
-	var text []byte
-	return canon.Read(ctx, f, featurediff.Visible(f.Fields), func(row int64, values []canon.Value) error {
-		text = text[:0]
-		for _, v := range values {
-			text = canon.Append(text, v)
-		}
-		visit(int(row), xxh3.Hash128(text))
-		return nil
-	})
+	d, err := rowset.Match(ctx, older, newer, scratch)
+	if err != nil {
+		return nil, nil, err
+	}
+	return d.Gone.Of(before), d.Added.Of(after), nil
 }

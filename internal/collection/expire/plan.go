@@ -27,7 +27,8 @@ type State struct {
 
 // Folder returns the folder of the table that has a metadata file.
 func Folder(file string) string {
-	if folder := layout.TableFolder(file); folder != "" {
+	folder := layout.TableFolder(file)
+	if folder != "" {
 		return folder
 	}
 	return file[:max(0, strings.LastIndex(file, "/"))]
@@ -167,7 +168,8 @@ func (p *Plan) List(ctx context.Context, file string) error {
 			return err
 		}
 		for key := range sizes {
-			if at := files.Location(key); p.reaches(at) {
+			at := files.Location(key)
+			if p.reaches(at) {
 				p.sweep.AddEngines(files, key)
 				p.present[sweep.Name(at)] = at
 			}

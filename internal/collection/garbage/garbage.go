@@ -158,7 +158,8 @@ func KeepCurrent(ctx context.Context, ws *workspace.Workspace, s *sweep.Sweep, t
 		return t.Frozen
 	}
 	// A race means that a version has come since, whose files are too young to be at risk.
-	if err := ws.CheckNotOlder(ctx, h); err != nil && !errors.Is(err, tables.ErrRace) {
+	err = ws.CheckNotOlder(ctx, h)
+	if err != nil && !errors.Is(err, tables.ErrRace) {
 		return err
 	}
 	if err := ws.CheckSole(ctx, t); err != nil {

@@ -59,7 +59,8 @@ func (o *ownTables) current(ctx context.Context) (map[graph.Key]*graph.Content, 
 		if err != nil {
 			return nil, expire.Stopped(err)
 		}
-		if _, ours := tables.CollectionAt(entry.Key); ours && c.Is(graph.Table) {
+		_, ours := tables.CollectionAt(entry.Key)
+		if ours && c.Is(graph.Table) {
 			o.plan.Spare(expire.Folder(c.Metadata))
 		} else if c != nil {
 			found[entry.Key] = c

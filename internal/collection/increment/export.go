@@ -92,7 +92,8 @@ func (t *taking) describe(in *intake.Input, name string) rowset.Described {
 		}
 		maps.DeleteFunc(meanings, func(_ string, meaning records.Geometry) bool { return len(meaning) == 0 })
 	}
-	if old, _ := t.Base.Assets.Find(name); old.Set != nil {
+	old, _ := t.Base.Assets.Find(name)
+	if old.Set != nil {
 		keepCovering(fields, meanings, t.Base.Described(old))
 	}
 	fields = slices.DeleteFunc(fields, func(f columns.Field) bool { return t.onlyCounts(f, name) })
@@ -131,7 +132,8 @@ func (t *taking) onlyCounts(f columns.Field, asset string) bool {
 	if !isNumber || slices.Contains(t.Key, f.Name) {
 		return false
 	}
-	if was := columns.Find(t.AfterFields, f.Name); was != nil && !was.Settled.Counter {
+	was := columns.Find(t.AfterFields, f.Name)
+	if was != nil && !was.Settled.Counter {
 		return false
 	}
 	if old.Set != nil && columns.Find(t.Base.Shapes[old.Shape], f.Name) != nil {

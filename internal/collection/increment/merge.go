@@ -52,7 +52,8 @@ func (m *Merge) Described(id backend.CollectionID, source, target string) (confl
 			Collection: id, Asset: m.Asset.Name, Type: "VALUE_DIFFERS", Message: message, Feature: &c,
 		})
 	}
-	if more := m.Count - int64(len(conflicts)); more > 0 {
+	more := m.Count - int64(len(conflicts))
+	if more > 0 {
 		conflicts[len(conflicts)-1].Message += fmt.Sprintf(", and %d more features conflict", more)
 	}
 	return conflicts

@@ -58,7 +58,8 @@ func (c *chooser) newInputs(ctx context.Context, o *offer, source *ingest.Source
 	whole := c.NewInput(source)
 	if o.Format == nil {
 		if mediatype.HoldsRows(o.Name) && !(convert.Flags{}).With(c.opts.Input).Raw {
-			if err := c.acceptAsPlain(o, rows.Unreadf("its format is not read; export it as GeoPackage or CSV")); err != nil {
+			why := rows.Unreadf("its format is not read; export it as GeoPackage or CSV")
+			if err := c.acceptAsPlain(o, why); err != nil {
 				return nil, err
 			}
 		}
@@ -183,7 +184,8 @@ func (c *chooser) convert(ctx context.Context, o *offer, whole *Input) ([]*Input
 
 	// A text file with no features names no columns, so it keeps those that it had.
 	unnamed := o.Format.Text && r.Parquet.Rows() == 0 && len(featurediff.Visible(r.Parquet.Fields)) <= 1
-	if had := c.shapeOf(o.old); unnamed && had != nil {
+	had := c.shapeOf(o.old)
+	if unnamed && had != nil {
 		whole.shape = columns.Fill(o.shapeWithoutRows(had), r.Parquet.Fields)
 	}
 	return []*Input{whole}, nil

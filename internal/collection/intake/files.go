@@ -122,7 +122,8 @@ func (s *Files) discard(ctx context.Context, f *File) {
 	if f.local == "" || (f.inPlace && f.used) {
 		return
 	}
-	if err := durable.Remove(f.local); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err := durable.Remove(f.local)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.folder.Warnf("an unused copy could not be removed: %v", err)
 	}
 	durable.RemoveEmptyDirs(filepath.Dir(f.local), s.folder.Config.Root)

@@ -72,7 +72,8 @@ func (c *chooser) oneLayer(ctx context.Context, o *offer, whole *Input, r *conve
 	if ingest.NamedParquet(o.Name) {
 		in.About.Source = filepath.Base(o.Path)
 	}
-	if folder := sides.Dataset(o.Path); ingest.NamedParquet(o.Name) && folder != o.Path {
+	folder := sides.Dataset(o.Path)
+	if ingest.NamedParquet(o.Name) && folder != o.Path {
 		in.About.Source = filepath.Base(folder) + "/" + sides.Catalogue
 	}
 	in.About.SourceSHA256, err = digest.File(ctx, o.Path)

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,12 +27,13 @@ import (
 
 // This file reads and copies the inputs, and seals the copies as files of the table's store.
 
-// Engines treat other characters in a location in different ways.
-var unsafeInKey = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// PlainName returns at most so many bytes of a name, in characters that are safe in a location.
+// PlainName returns at most so many bytes of a name, in characters that are safe in a location. Engines
+// treat the others in different ways.
 func PlainName(name string, most int) string {
-	name = strings.Trim(unsafeInKey.ReplaceAllString(name, "-"), "-_")
+	isUnsafe := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
+	}
+	name = strings.Trim(strings.Join(strings.FieldsFunc(name, isUnsafe), "-"), "-_")
 	return name[:min(len(name), most)]
 }
 

@@ -74,7 +74,8 @@ func (c *chooser) take(ctx context.Context, o *offer) (err error) {
 			c.notef("%s: %s", sides.Dataset(o.Path), note)
 		}
 	}
-	if err := o.Format.Settled(o.Path); err != nil && !o.Flags.Raw {
+	err = o.Format.Settled(o.Path)
+	if err != nil && !o.Flags.Raw {
 		return err
 	}
 	if err := c.yieldToTwin(ctx, o); err != nil {

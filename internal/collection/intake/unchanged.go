@@ -32,7 +32,8 @@ func (c *chooser) storedAs(ctx context.Context, o *offer) ([]state.Asset, error)
 	if isStoredWhole && knowsSides && len(o.sides) != len(c.sides[o.Name]) {
 		return nil, nil
 	}
-	if shape := c.shapeOf(o.old); shape != nil && lacksPartition(shape, o.Partitions) {
+	shape := c.shapeOf(o.old)
+	if shape != nil && lacksPartition(shape, o.Partitions) {
 		return nil, nil
 	}
 	if c.isOutdated(o.old) || o.layer != "" && !c.isFirstHand(o.old) {

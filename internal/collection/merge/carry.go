@@ -36,10 +36,12 @@ func settingsOf(h *state.Head) map[string]string {
 			settings[propertyPrefix+key] = "=" + value
 		}
 	}
-	if spec := h.Table.Metadata.PartitionSpec(); spec.NumFields() > 0 {
+	spec := h.Table.Metadata.PartitionSpec()
+	if spec.NumFields() > 0 {
 		settings[specSetting] = spec.String()
 	}
-	if order := h.Table.Metadata.SortOrder(); !order.IsUnsorted() {
+	order := h.Table.Metadata.SortOrder()
+	if !order.IsUnsorted() {
 		settings[orderSetting] = order.String()
 	}
 	return settings

@@ -12,6 +12,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 	"portolan/internal/format/parquetfile"
 )
 
@@ -42,7 +43,8 @@ func Change(ctx context.Context, start workspace.Start, donor *state.Head, taken
 		}
 	}
 	for _, a := range start.Base.Assets {
-		if same, _ := theirs.Assets.Find(a.Name); a.Unstored() && same.SHA256 == a.SHA256 { // the Python tool stored none
+		same, _ := theirs.Assets.Find(a.Name)
+		if a.Unstored() && same.SHA256 == a.SHA256 { // the Python tool stored none
 			a = donated(same)
 		}
 		if !taken[a.MainName()] && !a.IsPage() {
@@ -83,7 +85,7 @@ func CheckIDs(c *publish.Change, taken map[string]bool) error {
 	c.Head.Fields.Clone().Assign(fields)
 	donor := c.Donor.Head
 	merged := parquetfile.Bind(fields)
-	written := parquetfile.Bind(columns.FromIceberg(donor.SchemaOf(donor.Current).Fields()))
+	written := parquetfile.Bind(icebergschema.Fields(donor.SchemaOf(donor.Current).Fields()))
 
 	checked := map[int]bool{}
 	for _, a := range c.Carried {

@@ -118,7 +118,8 @@ func (m *merging) asked(c choice) backend.PublishOptions {
 	steps := map[backend.Bump]bool{}
 	for _, e := range m.newVersions() {
 		s := m.source.Snapshots[e.Snapshot]
-		if message := state.MessageOf(s); message != "" && !slices.Contains(messages, message) {
+		message := state.MessageOf(s)
+		if message != "" && !slices.Contains(messages, message) {
 			messages = slices.Insert(messages, 0, message)
 		}
 		detected := state.IsBreaking(s) && !c.dropped && m.target.Current != nil

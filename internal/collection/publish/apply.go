@@ -14,7 +14,7 @@ import (
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/gates"
 )
@@ -97,7 +97,7 @@ func (p *Plan) emptyTable(ctx context.Context) (*state.Head, error) {
 		return nil, err
 	}
 	h.Fields.Clone().Assign(p.fields)
-	schema, err := columns.ToIceberg(p.fields)
+	schema, err := icebergschema.Of(p.fields)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,8 @@ func (c *Change) fetchNow(a state.Asset) (none backend.Fetch) {
 // fetchOf returns what the version says of where an asset came from. A file with other data that takes its
 // place ends that. Edits to its features do not, and nor does storing it in another way.
 func (c *Change) fetchOf(a state.Asset) (none backend.Fetch) {
-	if f := cmp.Or(c.fetchNow(a), a.Fetched); !f.IsZero() {
+	f := cmp.Or(c.fetchNow(a), a.Fetched)
+	if !f.IsZero() {
 		return f
 	}
 	old := c.predecessor(a)

@@ -43,7 +43,8 @@ func (p *Plan) judge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if more := len(reasons) - mostReasons; more > 0 {
+		more := len(reasons) - mostReasons
+		if more > 0 {
 			reasons = append(reasons[:mostReasons], fmt.Sprintf("the same goes for %s", words.Count(more, "other asset")))
 		}
 		for _, reason := range reasons {

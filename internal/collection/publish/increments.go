@@ -122,7 +122,8 @@ func FewConflicts(conflicts []backend.MergeConflict) string {
 	for _, c := range conflicts[:min(len(conflicts), most)] {
 		messages = append(messages, c.Message)
 	}
-	if more := len(conflicts) - most; more > 0 {
+	more := len(conflicts) - most
+	if more > 0 {
 		messages = append(messages, "--json lists "+words.Count(more, "other conflict"))
 	}
 	return strings.Join(messages, "; ")

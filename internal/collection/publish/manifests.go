@@ -188,7 +188,8 @@ func (w *snapshotWriter) markDropped(live []iceberg.ManifestEntry, dropped map[s
 	var next []iceberg.ManifestEntry
 	for _, e := range live {
 		status, snapshot := iceberg.EntryStatusEXISTING, e.SnapshotID()
-		if key, _ := w.Key(e.DataFile().FilePath()); dropped[key] {
+		key, _ := w.Key(e.DataFile().FilePath())
+		if dropped[key] {
 			status, snapshot = iceberg.EntryStatusDELETED, w.Snapshot.SnapshotID
 			delete(dropped, key)
 		}

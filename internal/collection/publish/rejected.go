@@ -17,7 +17,8 @@ import (
 // changed returns the assets that the version adds or changes, without their side files.
 func (p *Plan) changed() (assets []state.Asset) {
 	for _, name := range p.made.Changes {
-		if a, _ := p.made.Assets.Find(name); a.PartOf == "" {
+		a, _ := p.made.Assets.Find(name)
+		if a.PartOf == "" {
 			assets = append(assets, a)
 		}
 	}

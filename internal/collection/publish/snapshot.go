@@ -13,7 +13,7 @@ import (
 	"portolan/internal/base/mediatype"
 	"portolan/internal/catalog/manifests"
 	"portolan/internal/collection/state"
-	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 	"portolan/internal/format/parquetfile"
 )
 
@@ -33,7 +33,7 @@ type snapshotWriter struct {
 
 // newSnapshotWriter starts the snapshot of a plan whose fields have their IDs.
 func newSnapshotWriter(h *state.Head, p *Plan) (*snapshotWriter, error) {
-	schema, err := columns.ToIceberg(p.fields)
+	schema, err := icebergschema.Of(p.fields)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func newSnapshotWriter(h *state.Head, p *Plan) (*snapshotWriter, error) {
 		schemas = slices.Concat(schemas, p.Donor.Head.Table.Metadata.Schemas())
 	}
 	for _, existing := range schemas {
-		w.widened = append(w.widened, columns.Retyped(p.fields, existing)...)
+		w.widened = append(w.widened, icebergschema.Retyped(p.fields, existing)...)
 	}
 	return w, nil
 }

@@ -69,7 +69,8 @@ func purgeDrafts(ctx context.Context, ws *workspace.Workspace, main *state.Head,
 	}
 	var marks ledger.Marks
 	for _, v := range versions {
-		if names, reason := Tainted(v.assets, files); len(names) > 0 {
+		names, reason := Tainted(v.assets, files)
+		if len(names) > 0 {
 			marks = append(marks, ledger.Mark{Action: ledger.Purge, Snapshot: v.Snapshot, Reason: reason})
 			ws.Warnf("%s %s has %s, which another catalog has purged, so it is purged too",
 				main.ID, v.Version, words.Few(slices.Sorted(maps.Keys(names))))
@@ -134,7 +135,8 @@ func replaceTainted(ctx context.Context, ws *workspace.Workspace, h, main *state
 	if main.Current != nil {
 		change, err = merge.Change(ctx, start, main, names)
 	}
-	if _, clash := errors.AsType[merge.Clash](err); clash || main.Current == nil {
+	_, clash := errors.AsType[merge.Clash](err)
+	if clash || main.Current == nil {
 		job.Options.Removed = slices.Sorted(maps.Keys(names))
 		change, err = job.FromFiles(ctx, ws, h, nil)
 	}

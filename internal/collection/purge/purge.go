@@ -9,7 +9,6 @@ package purge
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,7 +52,8 @@ type doomed struct {
 
 // PlanVersions works out a purge, and changes nothing. If other versions share the files, it
 // returns the plan, which names them, with an ErrConflict.
-func PlanVersions(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions) (*Plan, error) {
+func PlanVersions(ctx context.Context, ws *workspace.Workspace, h *state.Head, opts backend.PurgeOptions,
+) (*Plan, error) {
 	if err := CheckSeesAllRefs(ws, h); err != nil {
 		return nil, err
 	}
@@ -105,7 +105,8 @@ func (p *Plan) numberOf(text string) (string, error) {
 		return text, nil
 	}
 	entry, err := p.head.Timeline().On(p.head.ID, text)
-	if end, _ := ledger.EndOf(text); err == nil && end.After(time.Now()) {
+	end, _ := ledger.EndOf(text)
+	if err == nil && end.After(time.Now()) {
 		err = fault.Errorf(backend.ErrInvalid,
 			"%s is not over in UTC, so its version may yet change; name the version, which is now %s", text, entry.Version)
 	}
@@ -198,43 +199,44 @@ func CommitMarks(ctx context.Context, ws *workspace.Workspace, h *state.Head, ma
 // traceRows returns what the doomed rows will be recognised by. Damage must not hold up a
 // takedown, so rows that cannot be read are known only by their files.
 func (p *Plan) traceRows(ctx context.Context, ws *workspace.Workspace) (string, error) {
-	var opened []*contents.Version
-	defer func() {
-		for _, v := range opened {
-			v.Close()
-		}
-	}()
-	rowsOf := func(h *state.Head, s *table.Snapshot, only string) (dataset.Set, error) {
-		r, err := h.Record(ctx, s)
-		if err != nil {
-			return dataset.Set{}, err
-		}
-		v := contents.New(ws, h, r)
-		opened = append(opened, v)
-		others := func(a state.Asset) bool { return only != "" && a.Name != only }
-		return v.Glance(slices.DeleteFunc(slices.Clone(r.Assets), others)), nil
-	}
-
-	var going []dataset.Set
-	var staying dataset.Set
-	var failure error
-	for _, a := range slices.Backward(p.doomed) {
-		if a.Tabular {
-			set, err := rowsOf(a.in.head, a.in.snapshot(), a.Name)
-			going, failure = append(going, set), errors.Join(failure, err)
-		}
-	}
-	if s := p.head.Survivor(p.named); s != nil && failure == nil {
-		staying, failure = rowsOf(p.head, s, "")
-	}
-	var trace string
-	if failure == nil {
-		trace, failure = banned.Trace(ctx, going, staying)
-	}
-	if failure != nil && ctx.Err() == nil {
-		ws.Warnf("the purged rows could not be read, so only their files are kept from being published again: %v", failure)
+	trace, err := p.readTrace(ctx, ws)
+	if err != nil && ctx.Err() == nil {
+		ws.Warnf("the purged rows could not be read, so only their files are kept from being published again: %v", err)
 	}
 	return trace, ctx.Err()
+}
+
+func (p *Plan) readTrace(ctx context.Context, ws *workspace.Workspace) (string, error) {
+	opened := map[int64]*contents.Version{} // Many assets may go with one version.
+	var going []dataset.Set
+	for _, a := range slices.Backward(p.doomed) {
+		if !a.Tabular {
+			continue
+		}
+		v := opened[a.in.Snapshot]
+		if v == nil {
+			r, err := a.in.head.Record(ctx, a.in.snapshot())
+			if err != nil {
+				return "", err
+			}
+			v = contents.New(ws, a.in.head, r)
+			opened[a.in.Snapshot] = v
+			defer v.Close()
+		}
+		whole, _ := v.Record.Assets.Find(a.Name) // A summary has only a part of what is known of it.
+		going = append(going, v.Glance([]state.Asset{whole}))
+	}
+	survivor := p.head.Survivor(p.named)
+	if survivor == nil {
+		return banned.Trace(ctx, going, dataset.Set{})
+	}
+	r, err := p.head.Record(ctx, survivor)
+	if err != nil {
+		return "", err
+	}
+	staying := contents.New(ws, p.head, r)
+	defer staying.Close()
+	return banned.Trace(ctx, going, staying.Glance(r.Assets))
 }
 
 // Forget takes purged versions out of a table in memory. If its current version is one of

@@ -81,7 +81,8 @@ func (p *Plan) tracesOfPruned(ws *workspace.Workspace) (hashes []string) {
 // traceOf returns an asset's hashes as the first version of a line had it, if a pruned one brought it.
 func traceOf(line ledger.Ledger, name string) []string {
 	for _, entry := range line {
-		if hashes, listed := entry.Files.Of(name); listed || !entry.Files.Whole() {
+		hashes, listed := entry.Files.Of(name)
+		if listed || !entry.Files.Whole() {
 			return hashes
 		}
 	}
@@ -97,7 +98,8 @@ func (p *Plan) inherited(ctx context.Context, v version) ([]state.Asset, error) 
 		return nil, nil
 	}
 	between := v.head.Ledger.Line(v.Parent)
-	if kept := slices.IndexFunc(between, ledger.Entry.Kept); kept >= 0 {
+	kept := slices.IndexFunc(between, ledger.Entry.Kept)
+	if kept >= 0 {
 		between = between[:kept]
 	}
 	at := slices.IndexFunc(between, p.isNamedAndPruned)

@@ -89,7 +89,8 @@ func (known listings) read(ctx context.Context, h *state.Head, s *table.Snapshot
 	}
 	var keys []string
 	for _, entry := range entries {
-		if key, inside := h.Key(entry.DataFile().FilePath()); inside && state.IsData(key) {
+		key, inside := h.Key(entry.DataFile().FilePath())
+		if inside && state.IsData(key) {
 			keys = append(keys, key)
 		}
 	}

@@ -188,7 +188,8 @@ func (p *Plan) Erases() bool { return len(p.hashes)+len(p.head.Marks.Bans()) > 0
 // Commit marks the features as purged. Erase then takes them out.
 func (p *Plan) Commit(ctx context.Context, ws *workspace.Workspace) error {
 	h := p.head
-	if err := ws.CheckWritable(ctx, h); err != nil || len(p.hashes) == 0 {
+	err := ws.CheckWritable(ctx, h)
+	if err != nil || len(p.hashes) == 0 {
 		return err
 	}
 	if err := ws.CheckErasable(ctx, h); err != nil {
@@ -196,6 +197,6 @@ func (p *Plan) Commit(ctx context.Context, ws *workspace.Workspace) error {
 	}
 	mark := ledger.Mark{Action: ledger.Redact, Reason: p.opts.Reason, Features: banned.NewBan(p.key, p.hashes).Encode()}
 	note := fmt.Sprintf("Purged %s from %s", words.Count(len(p.opts.Features), "feature"), h.ID)
-	_, err := ws.Commit(ctx, h, h.Marked(mark), workspace.Note(note, p.opts.Reason))
+	_, err = ws.Commit(ctx, h, h.Marked(mark), workspace.Note(note, p.opts.Reason))
 	return err
 }

@@ -18,7 +18,7 @@ import (
 	"portolan/internal/collection/intake"
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 	"portolan/internal/format/parquetfile"
 	"portolan/internal/review/rowset"
 )
@@ -166,7 +166,7 @@ func (e *erasing) store(ctx context.Context, v version, in *intake.Input) error 
 		return err
 	}
 	schema := v.Head.SchemaOf(v.Head.Snapshots[v.entry.Snapshot])
-	err := e.files.Seal(ctx, inputs, v.Head.Table.Files, parquetfile.Bind(columns.FromIceberg(schema.Fields())))
+	err := e.files.Seal(ctx, inputs, v.Head.Table.Files, parquetfile.Bind(icebergschema.Fields(schema.Fields())))
 	if err != nil {
 		return err
 	}

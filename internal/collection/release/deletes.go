@@ -207,7 +207,8 @@ func (t *engineTable) lacksAll(ctx context.Context, f *dataFile, columns *iceber
 	defer reader.Close()
 	for _, leaf := range reader.MetaData().Schema.Columns() {
 		id := int(leaf.SchemaNode().FieldID())
-		if _, compared := columns.FindFieldByID(id); compared || id < 0 { // Columns without IDs are found by name.
+		_, compared := columns.FindFieldByID(id)
+		if compared || id < 0 { // Columns without IDs are found by name.
 			return false, nil
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"portolan/internal/collection/state"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 	"portolan/internal/review/rowset"
 )
 
@@ -51,7 +52,8 @@ func Pass(ctx context.Context, ws *workspace.Workspace, h *state.Head, rules con
 func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *state.Head,
 	do func(*publish.Change) error,
 ) error {
-	if version := h.Table.Metadata.Version(); version != 2 {
+	version := h.Table.Metadata.Version()
+	if version != 2 {
 		return fault.Errorf(backend.ErrUnsupported, "the table of %s is in Iceberg format %d, and a collection is in "+
 			"format 2; have the engine set its format-version", h.ID, version)
 	}
@@ -112,11 +114,11 @@ func refuseStaleRows(ctx context.Context, ws *workspace.Workspace, start workspa
 // readSchema gives the table's columns the geometry that its last version had.
 func (g *gathering) readSchema(ctx context.Context) error {
 	h := g.Head
-	g.table.fields = columns.FromIceberg(h.Table.Metadata.CurrentSchema().Fields())
+	g.table.fields = icebergschema.Fields(h.Table.Metadata.CurrentSchema().Fields())
 	if h.Latest() == nil {
 		return nil
 	}
-	g.was = columns.FromIceberg(h.SchemaOf(h.Latest()).Fields())
+	g.was = icebergschema.Fields(h.SchemaOf(h.Latest()).Fields())
 	columns.Inherit(g.table.fields, g.was, g.AfterFields)
 	g.writes.Breaks = columns.Replaced(g.table.fields, g.was)
 

@@ -90,7 +90,8 @@ func (t *engineTable) rewrite(ctx context.Context, files ...*dataFile) (string, 
 		return "", err
 	}
 	var described arrow.Metadata
-	if geo := parquetfile.GeoKey(t.fields, t.meanings); geo != "" {
+	geo := parquetfile.GeoKey(t.fields, t.meanings)
+	if geo != "" {
 		described = arrow.NewMetadata([]string{"geo"}, []string{geo})
 	}
 	schema = arrow.NewSchema(schema.Fields(), &described)

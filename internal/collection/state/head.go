@@ -15,7 +15,7 @@ import (
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
-	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 )
 
 // Head is a collection's state, read at one moment. It is not changed afterwards.
@@ -61,7 +61,7 @@ func NewHead(id backend.CollectionID, t *tables.Table, shared *tables.Shared) (*
 	h.Current = h.findCurrent()
 	h.reconcile(snapshots)
 	h.Fields.Reserve(t.Metadata.LastColumnID())
-	h.Fields.Adopt(columns.FromIceberg(t.Metadata.CurrentSchema().Fields()))
+	h.Fields.Adopt(icebergschema.Fields(t.Metadata.CurrentSchema().Fields()))
 	return h, nil
 }
 
@@ -91,7 +91,8 @@ func (h *Head) reconcile(snapshots []table.Snapshot) {
 			continue
 		}
 		entry := ledger.Entry{Version: NumberOf(&s), Snapshot: s.SnapshotID, Created: s.TimestampMs, State: ledger.Live}
-		if parent := h.nearestVersion(s.ParentSnapshotID); parent != nil {
+		parent := h.nearestVersion(s.ParentSnapshotID)
+		if parent != nil {
 			entry.Parent = parent.SnapshotID
 		} else if n := len(h.Ledger); n > 0 { // expiring a snapshot cuts its child's link
 			entry.Parent = h.Ledger[n-1].Snapshot
@@ -125,7 +126,8 @@ func (h *Head) Latest() *table.Snapshot {
 	if h.Current != nil {
 		return h.Current
 	}
-	if kept := h.Ledger.Kept(); len(kept) > 0 {
+	kept := h.Ledger.Kept()
+	if len(kept) > 0 {
 		return h.Snapshots[kept[len(kept)-1].Snapshot]
 	}
 	return nil

@@ -21,7 +21,8 @@ func NotesOf(previous *backend.Version, base, r *Record) (n notes.Notes) {
 	}
 	n.Assets = []notes.Item{}
 	for _, a := range d.Assets {
-		if _, listed := slices.BinarySearch(r.Changes, a.Name); listed || a.To == "" {
+		_, listed := slices.BinarySearch(r.Changes, a.Name)
+		if listed || a.To == "" {
 			n.Assets = append(n.Assets, notes.Item{Name: a.Name, Change: a.Change})
 		}
 	}

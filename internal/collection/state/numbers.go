@@ -29,7 +29,8 @@ func (h *Head) Find(number string) (ledger.Entry, error) {
 	if number == "" {
 		return h.EntryOf(h.Current), nil
 	}
-	if canonical, err := backend.ParseNumber(number); err == nil {
+	canonical, err := backend.ParseNumber(number)
+	if err == nil {
 		number = canonical
 	}
 	entry, _ := h.Ledger.Find(number)

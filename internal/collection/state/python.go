@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"portolan/internal/format/columns"
+	"portolan/internal/format/icebergschema"
 	"portolan/internal/format/ingest"
 )
 
@@ -28,7 +29,7 @@ func (h *Head) pythonRecord(s *table.Snapshot) (*Record, error) {
 	for i, a := range assets {
 		assets[i].Tabular = ingest.NamedParquet(a.Name)
 	}
-	r := &Record{Assets: assets, Changes: []string{}, Python: true, Fields: columns.FromIceberg(h.SchemaOf(s).Fields())}
+	r := &Record{Assets: assets, Changes: []string{}, Python: true, Fields: icebergschema.Fields(h.SchemaOf(s).Fields())}
 	_ = json.Unmarshal([]byte(Summary(s)[changesKey]), &r.Changes) // the key may be empty
 
 	lacks := func(name string) bool { return columns.Find(r.Fields, name) == nil }

@@ -63,7 +63,12 @@ func (h *Head) Manifests(ctx context.Context, s *table.Snapshot) ([]iceberg.Mani
 func (h *Head) Entries(ctx context.Context, s *table.Snapshot, m iceberg.ManifestFile,
 ) ([]iceberg.ManifestEntry, error) {
 	return readAvro(ctx, h, s, m.FilePath(), func(data []byte) ([]iceberg.ManifestEntry, error) {
-		return manifests.ReadLive(data, m)
+		entries, err := manifests.ReadLive(data, m)
+		// An Avro file that is cut between two blocks reads without an error.
+		if err == nil && int64(len(data)) < m.Length() && len(entries) < int(m.AddedDataFiles()+m.ExistingDataFiles()) {
+			return nil, errors.New("it is cut short")
+		}
+		return entries, err
 	})
 }
 

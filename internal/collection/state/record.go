@@ -102,7 +102,8 @@ func (r *Record) Touched() map[string][]string {
 	}
 	for _, name := range r.Changes {
 		changed, _ := r.Assets.Find(name)
-		if main, found := r.Assets.Find(changed.MainName()); found && !main.IsPage() {
+		main, found := r.Assets.Find(changed.MainName())
+		if found && !main.IsPage() {
 			touched[main.Name] = main.Hashes()
 		}
 	}
@@ -117,11 +118,13 @@ func (r *Record) Release(v backend.Version) backend.Release {
 			Name: f.Name, Type: f.PlainType(), Description: f.Meaning.Description, Unit: f.Meaning.Unit,
 		}
 	}
-	if primary := columns.Primary(r.Fields); primary != nil {
+	primary := columns.Primary(r.Fields)
+	if primary != nil {
 		t.GeometryColumn, t.GeometryTypes = primary.Name, primary.Geometry.Types
 		t.CRS, t.CRSDefinition = primary.Geometry.CRS.Code, primary.Geometry.CRS.Definition
 	}
-	if extent := r.lonLat(); extent != nil {
+	extent := r.lonLat()
+	if extent != nil {
 		t.BBox = new(backend.BBox(extent.Degrees()))
 	}
 	return backend.Release{Version: v, Assets: r.Assets.Public(), Reasons: r.Breaks, Table: t}

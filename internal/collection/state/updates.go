@@ -92,7 +92,8 @@ func (h *Head) Without(versions map[int64]bool) (updates []table.Update) {
 			gone[id] = true
 		}
 	}
-	if main := h.Table.Metadata.CurrentSnapshot(); main != nil && gone[main.SnapshotID] {
+	main := h.Table.Metadata.CurrentSnapshot()
+	if main != nil && gone[main.SnapshotID] {
 		updates = h.MoveMain(h.Survivor(gone))
 	}
 	return append(updates, h.Remove(gone)...)

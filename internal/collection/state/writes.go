@@ -27,7 +27,8 @@ func (h *Head) Unreleased() bool {
 // nearestVersion returns the first snapshot from id backward that is a version.
 // The others were written by an engine.
 func (h *Head) nearestVersion(id *int64) *table.Snapshot {
-	if writes := h.WritesUpTo(id); len(writes) > 0 {
+	writes := h.WritesUpTo(id)
+	if len(writes) > 0 {
 		id = writes[0].ParentSnapshotID
 	}
 	if id == nil || !IsVersion(h.Snapshots[*id]) {

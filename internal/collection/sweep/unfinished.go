@@ -38,7 +38,8 @@ func unfinished(ctx context.Context, home store.Folder) (keys []string, err erro
 			if !durable.IsTemporary(entry.Name()) {
 				continue
 			}
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			info, err := entry.Info()
+			if err == nil && time.Since(info.ModTime()) > abandonedAfter {
 				keys = append(keys, path.Join(dir, entry.Name()))
 			}
 		}

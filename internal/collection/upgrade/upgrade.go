@@ -31,10 +31,11 @@ type Commit func(ctx context.Context, t *tables.Table, updates []table.Update) e
 // Tables fences every collection on the default branch. It follows a command that has done its
 // own work, so it only warns of a failure, and the next command that writes tries again.
 func Tables(ctx context.Context, ws *workspace.Workspace, commit Commit) {
-	if _, err := os.Stat(ws.Path(doneFile)); err == nil || ctx.Err() != nil {
+	_, err := os.Stat(ws.Path(doneFile))
+	if err == nil || ctx.Err() != nil {
 		return
 	}
-	err := fenceAll(ctx, ws, commit)
+	err = fenceAll(ctx, ws, commit)
 	if err != nil && ctx.Err() == nil {
 		ws.Warnf("not every table could be put out of reach of engines' clean-ups, "+
 			"which the next change tries again: %v", err)

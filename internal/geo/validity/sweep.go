@@ -67,7 +67,8 @@ func (s *sweep) run(points []point, rings []ring, first, count int) string {
 		for end < len(s.stops) && s.stops[end].point == s.stops[i].point {
 			end++
 		}
-		if fault := s.pass(s.stops[i:end], i+1); fault != "" {
+		fault := s.pass(s.stops[i:end], i+1)
+		if fault != "" {
 			return fault
 		}
 	}
@@ -178,7 +179,8 @@ func (s *sweep) checkSpokes(at point, serial int) string {
 	// Rings that only touch have their spokes paired like brackets.
 	s.stack = s.stack[:0]
 	for _, sp := range s.spokes {
-		if id, top := s.edges[sp.edge].ring, len(s.stack)-1; top >= 0 && s.stack[top] == id {
+		id, top := s.edges[sp.edge].ring, len(s.stack)-1
+		if top >= 0 && s.stack[top] == id {
 			s.stack = s.stack[:top]
 			s.touch(id, at, serial)
 		} else {

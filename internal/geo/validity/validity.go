@@ -53,7 +53,8 @@ func (in *Inspector) Inspect(data []byte) string {
 		for n < len(rest) && (t.Kind != wkb.GeometryCollection || rest[n].shell == rest[0].shell) {
 			n++
 		}
-		if fault := in.sweep.run(in.points, in.rings, len(in.rings)-len(rest), n); fault != "" {
+		fault := in.sweep.run(in.points, in.rings, len(in.rings)-len(rest), n)
+		if fault != "" {
 			return fault
 		}
 		rest = rest[n:]

@@ -103,7 +103,8 @@ func alsoTo(page *webmap.Changes, visit func(featurediff.Change) error) func(fea
 		return visit
 	}
 	return func(c featurediff.Change) error {
-		if err := page.Add(c); err != nil || visit == nil {
+		err := page.Add(c)
+		if err != nil || visit == nil {
 			return err
 		}
 		return visit(c)
@@ -127,7 +128,8 @@ func (r Request) reportOf(found featurediff.Result) *Report {
 		Warnings: append([]string{}, r.describeKeys(r.Summary.From, found.From.Keys)...),
 	}
 	report.Warnings = append(report.Warnings, r.describeKeys(r.Summary.To, found.To.Keys)...)
-	if extent := geo.Union(r.From.Place(found.From.Extent), r.To.Place(found.To.Extent)); extent != nil {
+	extent := geo.Union(r.From.Place(found.From.Extent), r.To.Place(found.To.Extent))
+	if extent != nil {
 		report.BBox = new(backend.BBox(extent.Degrees()))
 	}
 	return report
@@ -187,7 +189,8 @@ func (r Request) summarize(report *Report) diffpage.Summary {
 type pending []*durable.Pending
 
 func (p *pending) write(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
 		return fault.Errorf(backend.ErrInvalid, "%s is a folder; name a file", path)
 	}
 	f, err := durable.Begin(path)

@@ -109,7 +109,8 @@ func (f File) With(ctx context.Context, do func(*parquetfile.File, io.ReaderAt) 
 
 // ToLonLat returns what places a vertex of the main geometry, or nil if nothing can.
 func (s Set) ToLonLat() (place func(x, y float64) (lon, lat float64)) {
-	if primary := columns.Primary(s.Fields); primary != nil {
+	primary := columns.Primary(s.Fields)
+	if primary != nil {
 		place, _ = primary.Geometry.CRS.ToLonLat()
 	}
 	return place

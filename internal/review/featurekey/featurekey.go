@@ -28,7 +28,8 @@ func Rows(ctx context.Context, f dataset.File, key []string, typed ...string) (*
 	forms := make([]canon.Converter, len(key))
 	for i, name := range key {
 		fields[i] = columns.Field{Name: name, Type: "string"}
-		if own := columns.Find(f.Fields, name); own != nil {
+		own := columns.Find(f.Fields, name)
+		if own != nil {
 			fields[i] = *own
 		}
 		forms[i] = formOf(&fields[i])

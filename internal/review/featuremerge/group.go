@@ -37,7 +37,8 @@ func (g *group) mergeFeature(rows [sides]row) {
 	if rows[source] == nil && rows[target] == nil {
 		return
 	}
-	if disputed := g.keep(rows, unlessDisputed); disputed != nil {
+	disputed := g.keep(rows, unlessDisputed)
+	if disputed != nil {
 		g.note(func() backend.FeatureConflict { return g.describe(rows, disputed) })
 	}
 }

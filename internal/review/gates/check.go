@@ -87,7 +87,8 @@ func (k *checker) fail(rule string, count int64, message string, examples ...str
 func (k *checker) find(rule string, names []string) (found []columns.Field) {
 	var missing, examples []string
 	for _, name := range names {
-		if field := columns.Find(k.Data.Fields, name); field != nil {
+		field := columns.Find(k.Data.Fields, name)
+		if field != nil {
 			found = append(found, *field)
 			continue
 		}
@@ -96,7 +97,8 @@ func (k *checker) find(rule string, names []string) (found []columns.Field) {
 			examples = append(examples, fmt.Sprintf("there is no column %q; %s", name, k.nearest(name)))
 		}
 	}
-	if n := int64(len(missing)); n > 0 {
+	n := int64(len(missing))
+	if n > 0 {
 		k.fail(rule, n, fmt.Sprintf("the data lacks %s: %s", counted(n, "column"), words.Few(missing)), examples...)
 	}
 	return found

@@ -160,7 +160,8 @@ func (k *checker) planGeometry(s *scan) {
 	if !k.rules.Geometry {
 		return
 	}
-	if field := k.primary(rules.Geometry); field != nil {
+	field := k.primary(rules.Geometry)
+	if field != nil {
 		const about = "the geometry is missing or not well-formed"
 		s.addShapeRule(rules.Geometry, about, field, func() shapeTest { return validity.NewInspector().Inspect })
 	}
