@@ -68,7 +68,8 @@ func (b *bench) longHistory() error {
 		err := b.fill(catalog, versions, func(i int) (_ backend.CollectionID, assets map[string]string, err error) {
 			assets = map[string]string{}
 			for n := range many {
-				if name := fmt.Sprintf("%04d.parquet", n); err == nil && (i == 0 || n == i) {
+				name := fmt.Sprintf("%04d.parquet", n)
+				if err == nil && (i == 0 || n == i) {
 					assets[name], err = b.smallFile(name)
 				}
 			}

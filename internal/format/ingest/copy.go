@@ -57,13 +57,15 @@ func (s *Source) CopyTo(ctx context.Context, path string, progress func(done int
 	if s.madeOf != "" && durable.Rename(s.Path, path) == nil {
 		s.Path = path
 		c, err := s.read(ctx, nil, progress)
-		if err = errors.Join(err, dst.Close()); err == nil {
+		err = errors.Join(err, dst.Close())
+		if err == nil {
 			c.path = path // Seal syncs it.
 		}
 		return c, err
 	}
 	c, err := s.read(ctx, dst, progress)
-	if err = errors.Join(err, dst.Close()); err != nil {
+	err = errors.Join(err, dst.Close())
+	if err != nil {
 		return nil, err
 	}
 	c.path = path

@@ -111,7 +111,8 @@ func (f *File) SameFooter(r io.ReaderAt) bool {
 func (f *File) dataEnd() int64 { return f.size - int64(len(f.tail)) }
 
 func readTail(r io.ReaderAt, size int64) ([]byte, error) {
-	switch head := wordAt(r, 0); {
+	head := wordAt(r, 0)
+	switch {
 	case head == encryptedMagic:
 		return nil, errEncrypted
 	case head != magic:

@@ -184,7 +184,8 @@ func (g *geoMetadata) encode(surveys map[string]*geo.Survey, degrees map[string]
 	var version string
 	top.get("version", &version)
 	// Version 0 lacks nothing that is not added here, and the types of version 2 have been taken off.
-	if needed := records.GeoVersion(described); !strings.HasPrefix(version, "1.") || !strings.HasPrefix(needed, "1.") {
+	needed := records.GeoVersion(described)
+	if !strings.HasPrefix(version, "1.") || !strings.HasPrefix(needed, "1.") {
 		top.set("version", needed)
 	}
 	top.set("primary_column", g.primary)

@@ -132,7 +132,8 @@ func (r *geoArrowReader) measure() {
 func (r *geoArrowReader) geometry(kind wkb.Kind, depth int) bool {
 	r.shape.Kind = kind
 	r.out = wkb.AppendHeader(r.out, r.shape)
-	switch part := r.shape.Single().Kind; kind {
+	part := r.shape.Single().Kind
+	switch kind {
 	case wkb.Point:
 		return r.vertex()
 	case wkb.LineString:

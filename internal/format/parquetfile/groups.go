@@ -27,7 +27,8 @@ func (f *File) RowGroups() []Group {
 		f.geo.columns[f.geo.primary].get("bbox", &declared)
 	}
 	var whole *[4]float64
-	if half := len(declared) / 2; (half == 2 || half == 3) && declared[0] <= declared[half] {
+	half := len(declared) / 2
+	if (half == 2 || half == 3) && declared[0] <= declared[half] {
 		whole = &[4]float64{declared[0], declared[1], declared[half], declared[half+1]}
 	}
 	groups := make([]Group, len(f.meta.RowGroups))
@@ -104,11 +105,13 @@ func (f *File) groupBox(g int, sides [4]int) (box *[4]float64) {
 		if c < 0 {
 			return nil
 		}
-		if m := f.meta.RowGroups[g].Columns[c].MetaData; m.Statistics != nil && m.Statistics.GetNullCount() == m.NumValues {
+		m := f.meta.RowGroups[g].Columns[c].MetaData
+		if m.Statistics != nil && m.Statistics.GetNullCount() == m.NumValues {
 			return &[4]float64{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}
 		}
 		var low, high float64
-		switch stats := f.statistics(g, c); {
+		stats := f.statistics(g, c)
+		switch {
 		case stats == nil || !stats.HasMinMax():
 			return nil
 		case f.leaves[c].kind == "float":
@@ -142,7 +145,8 @@ func (f *File) dropStaleCovering(chunks []*chunk, geometry int) bool {
 		if ch.column != geometry {
 			continue
 		}
-		if box := f.groupBox(ch.group, sides); box != nil && !holds(box, ch.survey.Extent) {
+		box := f.groupBox(ch.group, sides)
+		if box != nil && !holds(box, ch.survey.Extent) {
 			delete(f.geo.columns[f.geo.primary], "covering")
 			return true
 		}

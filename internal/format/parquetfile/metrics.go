@@ -35,7 +35,8 @@ func (f *File) Metrics(b Binding, scan *Scan) Metrics {
 		if l.kind == "float" || l.kind == "double" {
 			m.NaNs[field.ID] = found.nans
 		}
-		if lower, upper := f.bounds(c, field.Type); lower != nil && upper != nil {
+		lower, upper := f.bounds(c, field.Type)
+		if lower != nil && upper != nil {
 			m.Lower[field.ID], m.Upper[field.ID] = lower, upper
 		}
 	}
@@ -62,7 +63,8 @@ func (f *File) bounds(c int, tableType string) (lower, upper []byte) {
 			return encodeFloats(low, high, tableType)
 		}
 	case "string":
-		if low, high, ok := span(f, c, textMinMax, bytes.Compare); ok && utf8.Valid(low) && utf8.Valid(high) {
+		low, high, ok := span(f, c, textMinMax, bytes.Compare)
+		if ok && utf8.Valid(low) && utf8.Valid(high) {
 			return shortenLower(string(low)), shortenUpper(string(high))
 		}
 	}

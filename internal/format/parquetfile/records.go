@@ -78,7 +78,8 @@ func (c *conversion) nodeOf(column int) schema.Node {
 		return records.Optional(field.Name, schema.NoLogicalType{}, parquet.Types.ByteArray, -1)
 	}
 	if c.isNull(column) {
-		if was := columns.Find(c.Previous, field.Name); was != nil && was.Geometry == nil {
+		was := columns.Find(c.Previous, field.Name)
+		if was != nil && was.Geometry == nil {
 			p := primitiveOf(was.Type)
 			return records.Optional(field.Name, p.logical, p.physical, p.length)
 		}
@@ -119,7 +120,8 @@ func (c *conversion) read(ctx context.Context, emit func([]byte) error) error {
 		return nil
 	}
 	for _, l := range c.leaves {
-		if curves := c.curves[l.name]; curves != nil && curves.Curved > 0 {
+		curves := c.curves[l.name]
+		if curves != nil && curves.Curved > 0 {
 			c.Note(fmt.Sprintf(curve.Note, curves.Curved))
 		}
 		if count := c.truncated[l.name]; count > 0 {
@@ -204,7 +206,8 @@ func (c *conversion) openGroup(reader *unpack.Reader, at *chunk) ([]source, []fi
 		if err != nil {
 			return nil, chunks, err
 		}
-		switch g := c.geoArrows[l.path[0]]; {
+		g := c.geoArrows[l.path[0]]
+		switch {
 		case g == nil:
 			sources = append(sources, source{r, i})
 		case i == 0 || c.leaves[i-1].field != l.field:

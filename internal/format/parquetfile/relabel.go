@@ -17,7 +17,8 @@ import (
 // column of the same name.
 func (f *File) HasIDs(b Binding) bool {
 	for i, id := range f.FieldIDs(b) {
-		if e := f.elements[i]; e.path != nil && (id == 0 || int(e.node.FieldID()) != id) {
+		e := f.elements[i]
+		if e.path != nil && (id == 0 || int(e.node.FieldID()) != id) {
 			return false
 		}
 	}

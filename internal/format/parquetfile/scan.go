@@ -171,7 +171,8 @@ func (f *File) summarize(chunks []*chunk) *Scan {
 		s.columns[c] = f.newTally(c, 0)
 	}
 	for _, ch := range chunks {
-		if box := f.nativeBox(ch.group, ch.column); box != nil && ch.survey != nil {
+		box := f.nativeBox(ch.group, ch.column)
+		if box != nil && ch.survey != nil {
 			s.soundBoxes[[2]int{ch.group, ch.column}] = holds(box, ch.survey.Extent)
 		}
 		s.columns[ch.column].merge(ch.tally)

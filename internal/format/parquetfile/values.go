@@ -90,7 +90,8 @@ func drain[T any](ctx context.Context, t *tally, r file.ColumnChunkReader,
 	present := r.Descriptor().MaxDefinitionLevel()
 	for r.HasNext() {
 		levels, count, err := read(t.batch, values, defined, repeated)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		err = errors.Join(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		rows, expected := countLevels(defined[:levels], repeated[:levels], present)

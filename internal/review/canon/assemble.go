@@ -115,7 +115,8 @@ func (a *assembler) cut(record []byte) (Value, []byte) {
 
 // peek returns a leaf's next levels, if it has more.
 func (a *assembler) peek(leaf int) (repeats, defined byte, more bool) {
-	switch rest := a.rests[leaf]; {
+	rest := a.rests[leaf]
+	switch {
 	case len(rest) > 0 && !a.leaves[leaf].Repeated:
 		return 0, rest[0], true
 	case len(rest) > 1:
@@ -145,7 +146,8 @@ func (a *assembler) value(p *part) Value {
 		return p.tidy(v)
 	}
 	p.buffer = p.buffer[:0]
-	if _, defined, _ := a.peek(p.first); defined < p.defined || (p.repeats > 0 && defined == p.defined) {
+	_, defined, _ := a.peek(p.first)
+	if defined < p.defined || (p.repeats > 0 && defined == p.defined) {
 		for leaf := p.first; leaf < p.end; leaf++ {
 			a.next(leaf)
 		}

@@ -192,7 +192,8 @@ func loader[T any](
 			return 0, nil, false
 		}
 		rows, count, err := read(int64(n), stored[:n], levels[:n], nil)
-		if sound := err == nil && rows > 0; !sound || !keep {
+		sound := err == nil && rows > 0
+		if !sound || !keep {
 			return int(rows), nil, sound
 		}
 		if !prepare(values[:count], stored[:count]) {

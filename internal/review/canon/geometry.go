@@ -105,7 +105,8 @@ func NewShape() Converter {
 // backward is true of exactly one direction of a ring that has two. size is a vertex's.
 // It goes by the turn at the first vertex, so that most anticlockwise rings stay as they are.
 func backward(ring []byte, size int) bool {
-	if last := len(ring) - size; last >= 3*size && [16]byte(ring) == [16]byte(ring[last:]) {
+	last := len(ring) - size
+	if last >= 3*size && [16]byte(ring) == [16]byte(ring[last:]) {
 		at := func(offset int) float64 { return Value(ring[offset : offset+8]).Float() }
 		x, y := at(0), at(8)
 		left, right := (at(size)-x)*(at(last-size+8)-y), (at(last-size)-x)*(at(size+8)-y)

@@ -31,7 +31,8 @@ func appendText(out []byte, v Value, f *columns.Field) []byte {
 	case "int", "long":
 		return appendInteger(out, v.Int())
 	case "float", "double":
-		if size := math.Abs(v.Float()); size >= 1e21 || (size < 1e-6 && size > 0) {
+		size := math.Abs(v.Float())
+		if size >= 1e21 || (size < 1e-6 && size > 0) {
 			return appendNumber(out, v, f, 'e')
 		}
 		return appendNumber(out, v, f, 'f')
@@ -130,7 +131,8 @@ func appendNested(out []byte, v Value, f *columns.Field) []byte {
 func AppendQuoted[T ~[]byte | ~string](out []byte, text T) []byte {
 	out = append(out, '"')
 	for i := range len(text) {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '"' || c == '\\':
 			out = append(out, '\\', c)
 		case c == '\n':

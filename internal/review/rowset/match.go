@@ -96,7 +96,8 @@ func Match(ctx context.Context, older, newer []Hashes, scratch string) (Differen
 	defer from.Close()
 	defer to.Close()
 	for from.More || to.More {
-		switch order := compareHeads(from, to, halfBytes); {
+		order := compareHeads(from, to, halfBytes)
+		switch {
 		case order < 0:
 			d.Gone.add(&from.Item)
 			from.Advance()

@@ -113,7 +113,8 @@ func (m *merger) LastOfOrder() bool {
 
 // Advance moves on to the next item. It may be called only while More is true.
 func (m *merger) Advance() {
-	if c := m.heap[0]; len(m.heap) == 1 && len(c.rest) > 0 { // Nothing was spilled.
+	c := m.heap[0]
+	if len(m.heap) == 1 && len(c.rest) > 0 { // Nothing was spilled.
 		var size int
 		m.Item, size = itemAt(c.rest)
 		c.rest = c.rest[size:]

@@ -92,7 +92,8 @@ func decodeSnappy(dst, src []byte) ([]byte, error) {
 	if room == 0 { // The caller does not know the size.
 		room = limits.PageBytes
 	}
-	if size, err := snappy.DecodedLen(src); err == nil && size > room {
+	size, err := snappy.DecodedLen(src)
+	if err == nil && size > room {
 		return nil, errUnpacks
 	}
 	return snappy.Decode(dst, src)

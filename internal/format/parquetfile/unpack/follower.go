@@ -100,7 +100,8 @@ func (c *Follower) ReadAt(p []byte, offset int64) (int, error) {
 	if c.err == nil {
 		c.err = c.walk.to(offset + int64(len(p)))
 	}
-	if admit := c.admit; c.err == nil && admit != nil && (c.walk.delta || c.walk.largest > usualPage) {
+	admit := c.admit
+	if c.err == nil && admit != nil && (c.walk.delta || c.walk.largest > usualPage) {
 		c.admit = nil
 		c.err = admit()
 	}

@@ -52,7 +52,8 @@ func checkSchemaSize(footer []byte) error {
 			if children > 0 {
 				open = append(open, children)
 			}
-			if refusal = schemaRefusal(count, len(open), children); refusal != nil {
+			refusal = schemaRefusal(count, len(open), children)
+			if refusal != nil {
 				return true, refusal
 			}
 			for len(open) > 0 && open[len(open)-1] == 0 {

@@ -45,7 +45,8 @@ func NewReader(source io.ReaderAt, footer *metadata.FileMetaData) (*Reader, erro
 func Range(footer *metadata.FileMetaData, group, column int) (start, length int64) {
 	m := footer.RowGroups[group].Columns[column].MetaData
 	start = m.DataPageOffset
-	if dictionary := m.GetDictionaryPageOffset(); dictionary > 0 && (dictionary < start || start == 0) {
+	dictionary := m.GetDictionaryPageOffset()
+	if dictionary > 0 && (dictionary < start || start == 0) {
 		start = dictionary
 	}
 	return start, m.TotalCompressedSize
