@@ -46,9 +46,13 @@ func (f *File) Records(r io.ReaderAt, opts Reading) *records.Table {
 	c.curves = map[string]*curve.Straightener{}
 	c.wanted = make([]bool, len(f.Fields))
 	t := &records.Table{Geometries: map[string]records.Geometry{}, Read: c.read}
+	named := make(map[string]bool, len(opts.Columns))
+	for _, name := range opts.Columns {
+		named[name] = true
+	}
 	var nodes schema.FieldList
 	for i, field := range f.Fields {
-		c.wanted[i] = opts.Columns == nil || slices.Contains(opts.Columns, field.Name)
+		c.wanted[i] = opts.Columns == nil || named[field.Name]
 		if !c.wanted[i] {
 			continue
 		}

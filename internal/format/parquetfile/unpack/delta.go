@@ -22,8 +22,8 @@ func isDelta(e parquet.Encoding) bool {
 }
 
 // checkDeltas unpacks the pages of a column chunk, and checks those in a delta encoding.
-func checkDeltas(reader *file.Reader, group, column int) error {
-	pages, err := reader.RowGroup(group).GetColumnPageReader(column)
+func (r *Reader) checkDeltas(group, column int) error {
+	pages, err := r.rowGroup(group).GetColumnPageReader(column)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func checkDeltas(reader *file.Reader, group, column int) error {
 		if !isDelta(encoding) {
 			continue
 		}
-		values := &deltaStream{rest: afterLevels(page, reader.MetaData().Schema.Column(column))}
+		values := &deltaStream{rest: afterLevels(page, r.arrow.MetaData().Schema.Column(column))}
 		if encoding == parquet.Encodings.DeltaByteArray {
 			if err := values.skipPrefixes(page.NumValues()); err != nil {
 				return err

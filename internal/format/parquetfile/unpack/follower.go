@@ -25,7 +25,7 @@ var pageMemory = semaphore.NewWeighted(pageBudget)
 type Follower struct {
 	source io.ReaderAt
 	footer *metadata.FileMetaData
-	arrow  *file.Reader // It reads through ReadAt, and keeps its buffers from chunk to chunk.
+	reader *Reader // It reads through ReadAt, and keeps its buffers from chunk to chunk.
 
 	walk  pageWalk
 	admit func() error // It is called at the chunk's first large or delta-encoded page, and is nil after that.
@@ -42,12 +42,11 @@ type Decoder func(file.ColumnChunkReader) error
 
 // Read passes a chunk to decode, and turns a panic there into an error.
 func (c *Follower) Read(ctx context.Context, group, column int, decode Decoder) (err error) {
-	if c.arrow == nil {
-		reader, err := NewReader(c, c.footer)
+	if c.reader == nil {
+		c.reader, err = NewReader(c, c.footer)
 		if err != nil {
 			return err
 		}
-		c.arrow = reader.arrow
 	}
 	c.walk, c.err = newPageWalk(c.source, c.footer, group, column), nil
 	var held int64
@@ -67,7 +66,7 @@ func (c *Follower) Read(ctx context.Context, group, column int, decode Decoder) 
 		}
 		held = need
 		if c.walk.delta {
-			return checkDeltas(c.arrow, group, column)
+			return c.reader.checkDeltas(group, column)
 		}
 		return nil
 	}
@@ -87,7 +86,7 @@ func (c *Follower) decode(group, column int, decode Decoder) (err error) {
 			err = fmt.Errorf("a page cannot be decoded (%v)", p)
 		}
 	}()
-	values, err := c.arrow.RowGroup(group).Column(column)
+	values, err := c.reader.rowGroup(group).Column(column)
 	if err != nil {
 		return err
 	}

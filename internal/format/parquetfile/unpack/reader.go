@@ -22,11 +22,14 @@ const (
 	BatchValues = 2048
 )
 
-// Reader opens the column chunks of one file.
+// Reader opens the column chunks of one file. It is not safe for concurrent use.
 type Reader struct {
 	source io.ReaderAt
 	props  *parquet.ReaderProperties
 	arrow  *file.Reader
+
+	lastNumber int
+	last       *file.RowGroupReader
 }
 
 // NewReader returns a reader of the file that has a footer from [Footer].
@@ -38,7 +41,18 @@ func NewReader(source io.ReaderAt, footer *metadata.FileMetaData) (*Reader, erro
 	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = limits.PageBytes, limits.PageBytes
 	whole := io.NewSectionReader(source, 0, size)
 	arrow, err := file.NewParquetReader(whole, file.WithMetadata(footer), file.WithReadProps(props))
-	return &Reader{source: source, props: props, arrow: arrow}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{source: source, props: props, arrow: arrow}, nil
+}
+
+// rowGroup keeps the last row group, because arrow-go looks at all its columns in order to open one.
+func (r *Reader) rowGroup(number int) *file.RowGroupReader {
+	if r.last == nil || r.lastNumber != number {
+		r.last, r.lastNumber = r.arrow.RowGroup(number), number
+	}
+	return r.last
 }
 
 // Range returns where the pages of a column chunk lie.
@@ -68,12 +82,12 @@ func (r *Reader) Open(group, column int) (*Chunk, error) {
 	c := &Chunk{reader: r, walk: newPageWalk(r.source, footer, group, column)}
 	err := c.walk.to(c.walk.end)
 	if err == nil && c.walk.delta {
-		err = checkDeltas(r.arrow, group, column)
+		err = r.checkDeltas(group, column)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c.pages, err = r.arrow.RowGroup(group).GetColumnPageReader(column)
+	c.pages, err = r.rowGroup(group).GetColumnPageReader(column)
 	if err != nil {
 		return nil, err
 	}
