@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
+	"portolan/internal/base/naming"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/stacdoc"
 	"portolan/internal/site/tree"
@@ -67,7 +68,7 @@ func (s *Site) importFile(ctx context.Context, remote store.Store, key string) e
 // as the thumbnail, or "".
 func thumbnailName(outline stacdoc.Outline) string {
 	name, err := url.PathUnescape(strings.TrimPrefix(outline.Thumbnail, "./"))
-	if err != nil || (name != layout.Thumbnail && backend.ValidateAssetName(name) != nil) {
+	if err != nil || (name != layout.Thumbnail && naming.CheckAsset(name) != nil) {
 		return ""
 	}
 	return name
