@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/base/naming"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/collection/contents"
 	"portolan/internal/graph"
@@ -153,7 +154,7 @@ func (s *session) contents(id backend.CollectionID, name string) (*contents.Vers
 }
 
 func isNumber(arg string) bool {
-	_, err := backend.ParseNumber(arg)
+	_, err := naming.ParseNumber(arg)
 	return err == nil
 }
 

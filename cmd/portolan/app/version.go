@@ -8,6 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/cmd/portolan/internal/output"
+	"portolan/internal/base/naming"
 	"portolan/internal/base/words"
 )
 
@@ -74,7 +75,7 @@ func runVersionBump(s *session) (_ result, err error) {
 		Breaking: s.flags.Bool("breaking"), Force: s.flags.Bool("force"),
 		SkipGates: s.flags.Bool("skip-gates"),
 	}
-	if _, err := backend.ParseNumber(opts.Version); err != nil {
+	if _, err := naming.ParseNumber(opts.Version); err != nil {
 		return result{}, err
 	}
 	if err := id.Validate(); err != nil {
