@@ -108,10 +108,11 @@ func badInput(s suite) {
 	}
 	opts := s.text("good.txt", "good")
 	opts.Assets["missing.txt"] = filepath.Join(s.TempDir(), "missing.txt")
-	if _, err := s.b.Publish(s.Context(), parks, opts); err == nil {
+	_, err := s.b.Publish(s.Context(), parks, opts)
+	if err == nil {
 		s.Error("a missing file was published")
 	}
-	_, err := s.b.Publish(s.Context(), parks, backend.PublishOptions{Removed: []string{"other.txt"}})
+	_, err = s.b.Publish(s.Context(), parks, backend.PublishOptions{Removed: []string{"other.txt"}})
 	s.fails(err, backend.ErrNotFound)
 	s.history("1.0.0*")
 }
@@ -192,7 +193,8 @@ func noRemote(s suite) {
 	drift, err := s.b.CheckDrift(s.Context(), parks)
 	s.ok(err)
 	s.equal("has drift", drift.HasDrift(), false)
-	if _, err := s.b.Pull(s.Context(), s.TempDir(), s.TempDir(), parks, backend.PullOptions{}); err == nil {
+	_, err = s.b.Pull(s.Context(), s.TempDir(), s.TempDir(), parks, backend.PullOptions{})
+	if err == nil {
 		s.Error("a pull from an empty folder succeeded")
 	}
 	s.ok(s.b.OnPostAdd(s.Context(), backend.Batch{Collection: parks, Version: "1.0.0", Assets: s.current().Assets}))

@@ -49,7 +49,7 @@ func runDrift(s *session) (result, error) {
 		drifts[id], err = s.backend.CheckDrift(ctx, id)
 		return err
 	})
-	if err != nil { // and not a result that says there is no drift
+	if err != nil { // A partial result could say that there is no drift.
 		return result{}, err
 	}
 	t := output.NewTable("COLLECTION", "LOCAL", "REMOTE", "STATE")
@@ -86,13 +86,14 @@ func (s *session) eachCollection(visit catalogs.Visit) error {
 	ids, err := s.shared()
 	tolerant := func(ctx context.Context, id backend.CollectionID) error {
 		failure := visit(ctx, id)
-		if failure != nil && (err == nil || !strings.Contains(err.Error(), failure.Error())) { // they may share one cause
+		// Failures with one cause are told once.
+		if failure != nil && (err == nil || !strings.Contains(err.Error(), failure.Error())) {
 			err = errors.Join(err, failure)
 		}
 		if isOfOneCollection(failure) {
 			return nil
 		}
-		return failure // such as a remote that is down, which would fail for each in turn
+		return failure // A remote that is down, say, would fail for each in turn.
 	}
 	stopped := catalogs.Each(s.ctx, ids, tolerant, tolerant)
 	if err != nil { // It has what stopped the visits too.
@@ -104,7 +105,7 @@ func (s *session) eachCollection(visit catalogs.Visit) error {
 // verifyEach calls visit, which verifies a collection with opts, for each of ids until it fails.
 func (s *session) verifyEach(ids []backend.CollectionID, opts backend.VerifyOptions, visit catalogs.Visit) error {
 	if s.workspace == nil {
-		return s.changeEach(ids, visit, true)
+		return s.changeEach(ids, visit, false)
 	}
 	return verify.Each(s.ctx, s.workspace, ids, opts, visit)
 }
@@ -114,7 +115,7 @@ func (s *session) shared() ([]backend.CollectionID, error) {
 	switch {
 	case s.workspace == nil:
 		return s.collections()
-	case s.flags.Bool("force"): // it replaces only what the catalog has
+	case s.flags.Bool("force"): // A forced sync replaces only what the catalog has.
 		return s.workspace.Issued(s.ctx)
 	}
 	return syncer.Shared(s.ctx, s.workspace)

@@ -133,7 +133,7 @@ func pushCommand() *command {
 			if err := s.open(); err != nil {
 				return result{}, err
 			}
-			if s.backend.SupportsPush() { // for such a backend, a sync is a push
+			if s.backend.SupportsPush() { // For such a backend, a sync is a push.
 				s.args = nil
 				return runSync(s)
 			}

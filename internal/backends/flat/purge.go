@@ -90,7 +90,7 @@ func (c *Catalog) toPurge(
 	if err == nil && standing.Diverged() {
 		err = standing.Refusal()
 	}
-	if errors.Is(err, backend.ErrConflict) { // the copies here can go at once, and the upload will fail
+	if errors.Is(err, backend.ErrConflict) { // The copies here can go at once, and the upload will fail.
 		ws.Warnf("the purge cannot reach the remote yet: %v", err)
 	} else if err != nil {
 		return nil, nil, err

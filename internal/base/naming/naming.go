@@ -62,7 +62,7 @@ func ParseNumber(text string) (string, error) {
 
 // ParseSemver is ParseNumber for a caller that compares numbers.
 func ParseSemver(text string) (*semver.Version, error) {
-	const largest = 1 << 53 // the last whole number that every JSON reader holds exactly
+	const largest = 1 << 53 // Every JSON reader holds the whole numbers below this exactly.
 	if len(text) > limits.VersionBytes {
 		return nil, fault.Errorf(fault.ErrInvalid,
 			"%q is not a version number: the limit is %d bytes; choose a shorter one", Clip(text), limits.VersionBytes)

@@ -99,7 +99,7 @@ func reclaim(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 	if err != nil {
 		return err
 	}
-	r.Rules, err = contents.RulesOf(ws.Config, id) // the upload has just taken in the remote's
+	r.Rules, err = contents.RulesOf(ws.Config, id) // The upload has just taken in the remote's gates.
 	if err != nil {
 		return err
 	}

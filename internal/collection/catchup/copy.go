@@ -23,7 +23,7 @@ func destination(ctx context.Context, ws *workspace.Workspace, ours *state.Head,
 	if err != nil {
 		return nil, nil, err
 	}
-	if dryRun && files == nil { // any empty folder will do, since nothing is written
+	if dryRun && files == nil { // Any empty folder will do, since nothing is written.
 		files = store.Folder(ws.Path(layout.Scratch + "/" + string(ours.ID)))
 	}
 	if dryRun { // It downloads no data, so guards and gates read from the remote what the catalog lacks.
@@ -54,7 +54,7 @@ func copyTable(ctx context.Context, ws *workspace.Workspace, ours *state.Head, t
 	if err != nil {
 		return nil, 0, err
 	}
-	lazy := ws.Lazy() && !ws.InTeamCatalog() // colleagues and engines read its tables too
+	lazy := ws.Lazy() && !ws.InTeamCatalog() // Others read a team catalog's tables, and need the data.
 	for key := range needs {
 		if !state.IsData(key) || (!dryRun && !lazy) {
 			continue

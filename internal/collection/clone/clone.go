@@ -74,7 +74,7 @@ func takeAll(ctx context.Context, ws *workspace.Workspace, remote store.Store, i
 	if err := ws.EnsureConfig(); err != nil {
 		return err
 	}
-	if ws.Lazy() { // the setting may have come from a flag
+	if ws.Lazy() { // The setting may have come from a flag.
 		if err := ws.Config.Set(config.FetchFrom, ws.Config.Get(config.FetchFrom)); err != nil {
 			return err
 		}

@@ -105,7 +105,7 @@ func (d *Draft) bring(doc map[string]any, ours *state.Head, snapshots []*table.S
 
 // Replace makes the draft the catalog's table, unless that is no longer ours.
 func (d *Draft) Replace(ctx context.Context, ws *workspace.Workspace, ours *state.Head) error {
-	fenced, err := fence.Apply(d.Head.Table.Metadata) // an earlier release may have uploaded it
+	fenced, err := fence.Apply(d.Head.Table.Metadata) // An earlier release may have uploaded it.
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (d *Draft) Replace(ctx context.Context, ws *workspace.Workspace, ours *stat
 	if err := ws.Tables.Import(ctx, base, d.Head.Table.Files, data); err != nil {
 		return err
 	}
-	if ours.Table != nil && !ws.SharesFiles(ours.Table) { // what other refs need is for gc to find out
+	if ours.Table != nil && !ws.SharesFiles(ours.Table) { // What other refs need is for gc to find out.
 		dropReplaced(ctx, ws, ours)
 	}
 	return nil

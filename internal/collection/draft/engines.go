@@ -74,14 +74,16 @@ func (d *Draft) engineRefs(ours *state.Head, moved map[int64]int64) (map[string]
 // draft's schema has their columns. needed says that snapshots depend on them.
 func (d *Draft) keepLayouts(doc map[string]any, ours *state.Head, needed bool) error {
 	err := merge.AddLayouts(doc, d.Head, ours)
-	if _, clash := errors.AsType[merge.Clash](err); clash && !needed { // the remote's were chosen later
+	// The remote's layouts were chosen later, and so they stand.
+	if _, clash := errors.AsType[merge.Clash](err); clash && !needed {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	schema, metadata := d.Head.Table.Metadata.CurrentSchema(), ours.Table.Metadata
-	if spec := metadata.PartitionSpec(); spec.NumFields() > 0 && ours.SpecFits(schema) && !ours.OnlyPython() {
+	spec := metadata.PartitionSpec()
+	if spec.NumFields() > 0 && ours.SpecFits(schema) && !ours.OnlyPython() {
 		doc["default-spec-id"] = metadata.DefaultPartitionSpec()
 	}
 	if !metadata.SortOrder().IsUnsorted() && ours.UnsortUnlessFits(schema) == nil {

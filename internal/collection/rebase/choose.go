@@ -37,7 +37,7 @@ func (r *Rebase) redo(ctx context.Context, d *draft.Draft, ours, theirs *state.H
 		if err != nil {
 			return c, err
 		}
-		if job.Options.Replace { // it was to have nothing but its own assets
+		if job.Options.Replace { // The version was to have nothing but its own assets.
 			conflicts = slices.Sorted(maps.Keys(sides.Differing()))
 		}
 		conflicts = slices.DeleteFunc(conflicts, func(name string) bool { return c.taken[name] || c.features.Has(name) })
@@ -57,7 +57,7 @@ func (r *Rebase) redo(ctx context.Context, d *draft.Draft, ours, theirs *state.H
 
 // choice is what a version that is made again takes from what it was.
 type choice struct {
-	taken    map[string]bool // whole assets
+	taken    map[string]bool // These assets are taken whole.
 	features merge.Features
 }
 
@@ -70,7 +70,7 @@ func (r *Rebase) compareWithBase(ctx context.Context, ours, theirs *state.Head, 
 	sides merge.Sides,
 ) (base *state.Head, taken map[string]bool, conflicts []string, err error) {
 	shared := theirs.Ledger.BySnapshot()
-	mine := ledger.Ledger{entry} // and those before it that never reach the remote
+	mine := ledger.Ledger{entry} // The earlier versions that never reach the remote are added.
 	var assets state.Assets
 	for _, older := range ours.Ledger.Line(entry.Parent) {
 		there, known := shared[older.Snapshot]

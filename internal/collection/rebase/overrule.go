@@ -84,7 +84,7 @@ func foreignVersions(ours *state.Head, theirs mirror.History) (foreign ledger.Le
 			return nil, fault.Errorf(backend.ErrConflict, "another catalog holds %s %s, which --force would delete; "+
 				"end that hold there, or run 'portolan sync --rebase'", ours.ID, entry.Version)
 		}
-		if shared || entry.Snapshot == 0 { // the Python tool lists no snapshots
+		if shared || entry.Snapshot == 0 { // The Python tool lists no snapshots.
 			continue
 		}
 		foreign = append(foreign, ledger.Entry{

@@ -55,10 +55,11 @@ func (r *Rebase) Check(ctx context.Context, ours, theirs *state.Head) error {
 	if r.Jobs != nil && len(ours.RollbacksBeyond(theirs.Rollbacks)) > 0 {
 		return ErrNotOnlyOurs
 	}
-	if _, err := r.ownVersions(ours, theirs); err != nil {
+	_, err := r.ownVersions(ours, theirs)
+	if err != nil {
 		return err
 	}
-	_, err := r.purges(ctx, ours, theirs)
+	_, err = r.purges(ctx, ours, theirs)
 	return err
 }
 

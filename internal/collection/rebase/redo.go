@@ -30,7 +30,7 @@ func (r *Rebase) remake(ctx context.Context, d *draft.Draft, ours *state.Head, e
 	}
 	defer job.Files.Tidy(ctx)
 	h := d.Head
-	if h.Fields.Agrees(ours.Fields) { // so the IDs in its files, and on its branches, still hold
+	if h.Fields.Agrees(ours.Fields) { // The field IDs in its files, and on its branches, then still hold.
 		h.Fields = ours.Fields.Join(h.Fields)
 	}
 
@@ -101,7 +101,7 @@ func (r *Rebase) jobFor(ctx context.Context, d *draft.Draft, ours *state.Head, e
 		return nil, err
 	}
 	job.Rules = r.Rules
-	if first != nil { // its advice has been given
+	if first != nil { // The first job has given the same advice.
 		job.Notef = func(string, ...any) {}
 	}
 	return job, nil

@@ -26,7 +26,7 @@ import (
 // Request is a publish that has caught up with the remote, and knows what it is based on.
 type Request struct {
 	*publish.Job
-	Head *state.Head // for its first attempt; in a dry run, it may be the remote's
+	Head *state.Head // The first attempt is made on it. In a dry run it may be the remote's.
 
 	base     *basis.Base
 	sweeps   int // Its files were stored under this count of the collection's sweeps.
@@ -83,7 +83,8 @@ func Prepare(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 	}
 	if standing.Remote != nil && !opts.DryRun {
 		// Any other failure is for the upload to report, after the version is safe here.
-		if err := standing.Remote.CheckConditional(ctx); errors.Is(err, backend.ErrUnsupported) {
+		err := standing.Remote.CheckConditional(ctx)
+		if errors.Is(err, backend.ErrUnsupported) {
 			return nil, err
 		}
 	}
@@ -118,7 +119,7 @@ func (r *Request) run(ctx context.Context, ws *workspace.Workspace, attempt func
 
 // check refuses a head that cannot take the request's version.
 func (r *Request) check(ctx context.Context, ws *workspace.Workspace, h *state.Head) error {
-	if r.Options.DryRun && ws.Public() { // it can be tried on a catalog that cannot be written
+	if r.Options.DryRun && ws.Public() { // A dry run also works on a catalog that cannot be written.
 		return ws.CheckPlace(ctx, h)
 	}
 	return ws.CheckWritable(ctx, h)
@@ -174,7 +175,7 @@ func (r *Request) wasSwept(ctx context.Context, ws *workspace.Workspace) bool {
 func (r *Request) remember(ctx context.Context) error {
 	ctx, done := store.Linger(ctx)
 	defer done()
-	if r.Result.Number == "" { // it was dropped when it lost its number
+	if r.Result.Number == "" { // The version was dropped when it lost its number.
 		return nil
 	}
 	if err := r.base.Remember(ctx, r.Outcome); err != nil {

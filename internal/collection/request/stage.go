@@ -136,7 +136,7 @@ func PublishAll(ctx context.Context, ws *workspace.Workspace, changes map[backen
 }
 
 func stageAll(ctx context.Context, s *merge.Stage, requests []*Request) error {
-	for _, r := range requests { // the attempt before was not made after all
+	for _, r := range requests { // The attempt before was not made after all.
 		r.Files.Unuse()
 	}
 	for _, r := range requests {
@@ -146,14 +146,14 @@ func stageAll(ctx context.Context, s *merge.Stage, requests []*Request) error {
 			}
 			return r.Attempt(ctx, s.Workspace, h)
 		})
-		if errors.Is(err, intake.ErrNothing) && len(r.Options.Found) > 0 { // all its files are another branch's
+		if errors.Is(err, intake.ErrNothing) && len(r.Options.Found) > 0 { // All its files are another branch's.
 			continue
 		}
 		if err != nil {
 			return err
 		}
 		s.Jobs = append(s.Jobs, r.Job)
-		s.Stage.Changed[r.ID] = true // even an unchanged publish repairs what is derived
+		s.Stage.Changed[r.ID] = true // Even an unchanged publish repairs what is derived.
 	}
 	return nil
 }

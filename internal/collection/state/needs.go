@@ -63,9 +63,9 @@ func EachNeed(ctx context.Context, t *tables.Table, chosen Choice, need func(loc
 
 // walk gathers the files of snapshots.
 type walk struct {
-	more    []string                          // the locations of files that no snapshot names
-	excused func(*table.Snapshot, error) bool // tells the errors to pass over
-	outside func(location string)             // is told of files outside the table's folder, unless it is nil
+	more    []string                          // These are the locations of files that no snapshot names.
+	excused func(*table.Snapshot, error) bool // It tells the errors to pass over.
+	outside func(location string)             // Unless it is nil, it is told of files outside the folder.
 
 	head  *Head
 	needs map[string]relocate.Need
@@ -121,7 +121,8 @@ func (w walk) add(at string, size int64, manifest bool) (known bool) {
 }
 
 func (w walk) addAssets(s *table.Snapshot, assets Assets) {
-	if key := RecordKey(s); key != "" {
+	key := RecordKey(s)
+	if key != "" {
 		w.needs[key] = relocate.Need{File: store.File{Key: key, Size: unknownSize}}
 	}
 	for _, a := range assets {

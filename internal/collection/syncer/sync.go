@@ -73,7 +73,7 @@ type syncing struct {
 }
 
 func (s *syncing) run(ctx context.Context) error {
-	const rounds = 20 // another publisher may move on meanwhile
+	const rounds = 20 // Another publisher may move on meanwhile.
 	for range rounds {
 		h, err := s.Load(ctx, s.id)
 		if err != nil {
@@ -229,7 +229,7 @@ func (s *syncing) follow(ctx context.Context, h *state.Head, c mirror.Comparison
 }
 
 func (s *syncing) rules(ctx context.Context) (contents.Rules, error) {
-	if !s.opts.DryRun { // the upload has just taken in the remote's
+	if !s.opts.DryRun { // The upload has just taken in the remote's gates.
 		return contents.RulesOf(s.Config, s.id)
 	}
 	changes, err := reconcile.With(s.remote).IncomingGates(ctx, s.id, s.behavior())
@@ -251,7 +251,7 @@ func Shared(ctx context.Context, ws *workspace.Workspace) ([]backend.CollectionI
 		return ids, err
 	}
 	theirs, err := remote.Collections(ctx, len(ids) == 0)
-	if err != nil && !errors.Is(err, backend.ErrDamaged) { // an upload mends its list
+	if err != nil && !errors.Is(err, backend.ErrDamaged) { // An upload mends a damaged list of collections.
 		return nil, err
 	}
 	ids = append(ids, theirs...)

@@ -67,11 +67,12 @@ func (j *job) passGates(ctx context.Context, h *state.Head, versions ledger.Ledg
 	if len(marks) == 0 || j.DryRun {
 		return nil
 	}
-	if _, err := j.ws.Commit(ctx, h, h.Marked(marks...), "Ran the remote's gates on "+string(h.ID)); err != nil {
+	_, err = j.ws.Commit(ctx, h, h.Marked(marks...), "Ran the remote's gates on "+string(h.ID))
+	if err != nil {
 		return err
 	}
 	if err := derive.Refresh(ctx, j.ws, h.ID); err != nil {
 		return err
 	}
-	return store.ErrChanged // so that the upload reads the head again
+	return store.ErrChanged // This makes the upload read the head again.
 }

@@ -22,7 +22,7 @@ import (
 // Table is a collection's table on a remote.
 type Table struct {
 	*state.Head
-	Metadata []byte // its metadata file
+	Metadata []byte // This is the content of its metadata file.
 }
 
 // Read reads the table that another catalog has put on a remote.

@@ -16,10 +16,10 @@ import (
 
 // Standing is a collection on the remote, beside a head of the catalog's own.
 type Standing struct {
-	Remote *target.Remote // nil if there is none, or it cannot be reached
+	Remote *target.Remote // It is nil if there is none, or it cannot be reached.
 	mirror.Comparison
 	id     backend.CollectionID
-	issued ledger.Ledger // on the remote
+	issued ledger.Ledger // The remote has issued these.
 }
 
 // Look compares a head with the remote, and waits for as long as that takes to answer.

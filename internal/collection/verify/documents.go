@@ -26,19 +26,19 @@ import (
 type document struct {
 	name     string
 	versions []string
-	agrees   func([]byte) error // returns what is wrong with it
+	agrees   func([]byte) error // It returns what is wrong with the file.
 }
 
 // checkDocuments checks STAC and versions.json, in the catalog's folder or on the remote.
 func (a *audit) checkDocuments(ctx context.Context) error {
 	view, err := derive.View(ctx, a.ws, a.head)
-	if isDamage(err) { // that has been reported
+	if isDamage(err) { // The check of the versions has reported that.
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if a.remote == nil && a.head.OnlyPython() { // that tool's documents are its own
+	if a.remote == nil && a.head.OnlyPython() { // The Python tool's documents need not agree with the table.
 		return nil
 	}
 

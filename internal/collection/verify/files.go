@@ -26,12 +26,12 @@ import (
 // expected is what a stored file should be.
 type expected struct {
 	store.File
-	rows     int64 // negative unless it is Parquet
+	rows     int64 // It is negative unless the file is Parquet.
 	versions []string
 }
 
 const (
-	unknown     = -1 // a size or a count
+	unknown     = -1 // It stands for a size or a count.
 	missingFile = "it is missing"
 )
 
@@ -109,7 +109,7 @@ func (v version) check(ctx context.Context, r *state.Record, unread error) error
 		if err := v.reportUnreadable(unread); err != nil {
 			return err
 		}
-		r = &state.Record{Assets: inline} // the summary may still have them
+		r = &state.Record{Assets: inline} // The summary may still have them.
 	}
 	comparable := unread == nil && !r.Python
 
@@ -260,7 +260,7 @@ func faultOf(ctx context.Context, files store.Store, f *expected) (string, error
 	switch {
 	case errors.Is(err, backend.ErrInvalid):
 		return err.Error(), nil
-	case errors.Is(err, backend.ErrUnsupported): // it is an engine's file
+	case errors.Is(err, backend.ErrUnsupported): // It is an engine's file.
 		return "", nil
 	case err == nil && footer.Rows() != f.rows:
 		return fmt.Sprintf("it has %s, and the table counts %d", words.Count(footer.Rows(), "row"), f.rows), nil

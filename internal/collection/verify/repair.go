@@ -148,7 +148,7 @@ func (a *audit) takeManifests(ctx context.Context, theirs *upstream.Table, findi
 	}
 	for _, f := range findings {
 		key := f.file.Key
-		if relocate.FirstName(key) != key { // the fetched one will have this name
+		if relocate.FirstName(key) != key { // The fetched one will have this name.
 			if err := f.in.Delete(ctx, key); err != nil {
 				return err
 			}

@@ -34,7 +34,7 @@ func Collection(ctx context.Context, ws *workspace.Workspace, id backend.Collect
 	if err != nil {
 		return result, err
 	}
-	const passes = 2 // a damaged record hides the damage in what is derived from it
+	const passes = 2 // A damaged record hides the damage in what is derived from it.
 	for range passes {
 		if !opts.Repair || len(a.findings) == 0 {
 			break
@@ -81,10 +81,10 @@ func Each(ctx context.Context, ws *workspace.Workspace, ids []backend.Collection
 type audit struct {
 	ws     *workspace.Workspace
 	id     backend.CollectionID
-	remote *target.Remote // nil unless it is the remote's copy
-	head   *state.Head    // nil if the table cannot be read
+	remote *target.Remote // It is nil unless it is the remote's copy.
+	head   *state.Head    // It is nil if the table cannot be read.
 
-	stored map[string]*expected // by key in the table's store
+	stored map[string]*expected // The keys are those of the table's store.
 	// manifests are those of the last version that was checked, most of which the next has too.
 	manifests map[string][]iceberg.ManifestEntry
 
@@ -98,8 +98,8 @@ type audit struct {
 // finding is a problem, and where its file is.
 type finding struct {
 	backend.Problem
-	in   store.Store // nil if it is not that of one file
-	file store.File  // its Size is negative unless it can be copied from elsewhere as it is
+	in   store.Store // It is nil if it is not that of one file.
+	file store.File  // Its Size is negative unless it can be copied from elsewhere as it is.
 }
 
 // inspect looks again if it finds problems and the table has changed meanwhile, since a prune
@@ -145,7 +145,7 @@ func (a *audit) readHead(ctx context.Context) (*state.Head, error) {
 	if len(h.Ledger) == 0 && (h.Shared == nil || len(h.Shared.Issued.Kept()) == 0) {
 		return nil, a.ws.NotFound(ctx, h)
 	}
-	if h.Table == nil { // only branches have it
+	if h.Table == nil { // Only branches have it.
 		h.Table = &tables.Table{ID: a.id, Shared: h.Shared}
 		h.Table.Files, err = a.ws.Tables.Files(ctx, a.id)
 	}

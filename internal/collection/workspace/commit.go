@@ -19,11 +19,11 @@ import (
 // Stage holds what a workspace has staged for one commit to several collections.
 type Stage struct {
 	Tx        tables.Transaction
-	Parent    *Workspace // sees only what is committed
-	Rehearsal bool       // nothing is written
+	Parent    *Workspace // It sees only what is committed.
+	Rehearsal bool       // Nothing is written.
 
-	Changed map[backend.CollectionID]bool // those whose derived files are to be brought up to date
-	Undo    []func(context.Context)       // each deletes files that only the staged commits name
+	Changed map[backend.CollectionID]bool // Their derived files are to be brought up to date.
+	Undo    []func(context.Context)       // Each deletes files that only the staged commits name.
 }
 
 // Staged returns a workspace whose commits go to a transaction, and which sees them.
@@ -109,7 +109,7 @@ func (w *Workspace) Commit(ctx context.Context, h *state.Head, next state.Histor
 	if w.Stage != nil {
 		w.Stage.Changed[h.ID] = true
 	}
-	if t == nil { // a branch's collection has lost its last version
+	if t == nil { // A branch's collection has lost its last version.
 		return w.Load(ctx, h.ID)
 	}
 	return state.NewHead(h.ID, t, t.Shared)
@@ -155,7 +155,7 @@ func (w *Workspace) EnsureConfig() error {
 // Writing keeps gc from deleting the files that are stored from now until done is
 // called, which no commit names yet. Every change starts here.
 func (w *Workspace) Writing(ctx context.Context) (done func(), err error) {
-	if w.Stage != nil { // it is covered as a whole
+	if w.Stage != nil { // Whoever made the stage has called this for all of it.
 		return func() {}, nil
 	}
 	if w.Ref == nil { // Such a catalog counts as the default branch. A commit graph checks its refs itself.

@@ -109,7 +109,7 @@ func (w *Workspace) warnOfLostTables() {
 func (f *Folder) Issued(ctx context.Context) ([]backend.CollectionID, error) {
 	ids, err := f.Main.Collections(ctx)
 	return slices.DeleteFunc(ids, func(id backend.CollectionID) bool {
-		h, err := f.Main.Load(ctx, id) // a failure is for whoever uses the collection to report
+		h, err := f.Main.Load(ctx, id) // A failure is for whoever uses the collection to report.
 		return err == nil && len(h.Ledger) == 0
 	}), err
 }

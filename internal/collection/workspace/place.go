@@ -58,7 +58,7 @@ func (w *Workspace) CheckNew(ctx context.Context, id backend.CollectionID) error
 	if slices.Contains(known, id) {
 		return tables.ErrRace
 	}
-	if w.Ref != nil { // all refs share one warehouse, and one day one folder of STAC
+	if w.Ref != nil { // All refs share one warehouse, and a merge brings a collection to main's folders.
 		elsewhere, err := w.Ref.Everywhere(ctx)
 		if err != nil || slices.Contains(elsewhere, id) {
 			return err
@@ -137,15 +137,15 @@ func (w *Workspace) CheckNotOlder(ctx context.Context, h *state.Head) error {
 	}
 	path := w.Path(h.ID.Href(layout.Versions))
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrPermission) { // one that is missing or damaged is written afresh
+	if errors.Is(err, fs.ErrPermission) { // One that is missing or damaged is written afresh.
 		return err
 	}
 	known := h.Ledger.BySnapshot()
 	for _, entry := range h.Ledger {
-		known[entry.Former] = entry // a crash can leave a renumbered version listed
+		known[entry.Former] = entry // A crash can leave a renumbered version listed.
 	}
 	for _, listed := range versionsfile.Issued(data) {
-		if listed.SnapshotID == 0 || known[listed.SnapshotID].Version != "" { // the Python tool lists no snapshots
+		if listed.SnapshotID == 0 || known[listed.SnapshotID].Version != "" { // The Python tool lists no snapshots.
 			continue
 		}
 		if err := w.checkUnchanged(ctx, h); err != nil {
@@ -187,7 +187,7 @@ func (w *Workspace) CheckPresent(ctx context.Context, h *state.Head, s *table.Sn
 		for _, f := range a.Files() {
 			size, here := sizes[f.Key]
 			if !here && w.Lazy() {
-				info, _ := w.Data(h).Stat(ctx, f.Key) // one that cannot be seen counts as missing
+				info, _ := w.Data(h).Stat(ctx, f.Key) // One that cannot be seen counts as missing.
 				size = info.Size
 			}
 			if size != f.Size {

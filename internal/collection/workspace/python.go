@@ -98,7 +98,7 @@ func (f *Folder) geometryFromCollection(ctx context.Context, id backend.Collecti
 		} `json:"assets"`
 	}
 	data, _ := store.Read(ctx, store.Folder(f.Config.Root), id.Href(layout.Collection))
-	_ = json.Unmarshal(data, &doc) // without it, the geometry stays unknown
+	_ = json.Unmarshal(data, &doc) // Without it, the geometry stays unknown.
 	column := columns.Find(r.Fields, doc.Column)
 	if column == nil || doc.Type == "" {
 		return

@@ -61,7 +61,7 @@ func (f *Folder) makeOrigin(ctx context.Context) (string, error) {
 	}
 	defer unlock()
 	origin, err := f.Origin()
-	if err != nil || origin != "" { // another process was first
+	if err != nil || origin != "" { // Another process was first.
 		return origin, err
 	}
 	if err := durable.WriteFile(f.Path(layout.Origin), []byte(durable.Token())); err != nil {

@@ -14,16 +14,16 @@ import (
 // Start is what a collection's next version follows.
 type Start struct {
 	Head     *state.Head
-	Previous *backend.Version // the current version; nil if there is none
-	Base     *state.Record    // that version's; empty if there is none
+	Previous *backend.Version // This is the current version, or nil if there is none.
+	Base     *state.Record    // This is that version's record, which is empty if there is none.
 
 	// After is the version that the next is judged against and numbered from. It is
 	// Previous, unless all are withdrawn or a branch is taking in a release.
 	After       string
 	AfterFields []columns.Field
 
-	Optimize    bool // as the collection remembers it
-	Incremental bool // the same
+	Optimize    bool // The collection remembers this choice.
+	Incremental bool // It remembers this one too.
 }
 
 // Start reads what the version after a head follows.

@@ -26,16 +26,16 @@ import (
 type Workspace struct {
 	*Folder
 	Tables tables.Catalog
-	Ref    tables.Ref // the same as Tables if the catalog has branches, and else nil
-	Stage  *Stage     // nil unless commits are only staged
+	Ref    tables.Ref // It is the same as Tables if the catalog has branches, and else nil.
+	Stage  *Stage     // It is nil unless commits are only staged.
 }
 
 // Folder is what the workspaces on the refs of one catalog share.
 type Folder struct {
-	Backend string // its name
+	Backend string // This is the backend's name.
 	Config  *config.Config
 	Hooks   *hook.Runner
-	Main    *Workspace // on the default branch, from which files are derived
+	Main    *Workspace // It is on the default branch, from which files are derived.
 
 	// Machines is nil unless others write to the catalog's commit graph.
 	Machines Machines
@@ -47,7 +47,7 @@ type Folder struct {
 
 	Warehouse *store.Opener
 	Remotes   *store.Opener
-	Sources   *store.Opener // for remotes that are only read
+	Sources   *store.Opener // It opens the remotes that are only read.
 
 	// Abandoned has the snapshots that this process has replaced by renumbering them.
 	Abandoned sync.Map
@@ -66,10 +66,10 @@ type Folder struct {
 
 	// Identify, if it is set, names a database that is not a SQL one. It gives it an ID if create is set.
 	Identify func(ctx context.Context, create bool) (owner.Database, error)
-	identity atomic.Pointer[owner.Database] // nil until it is known
+	identity atomic.Pointer[owner.Database] // It is nil until it is known.
 
-	origins sync.Map // by collection, the store that its data is fetched from
-	stores  sync.Map // by collection, its table's store
+	origins sync.Map // It has, by collection, the store that data is fetched from.
+	stores  sync.Map // It has each collection's table's store.
 }
 
 // NewFolder takes a catalog's settings, and the functions in opts. It opens nothing.
@@ -127,7 +127,8 @@ func (f *Folder) WorkingFile(id backend.CollectionID, asset string) (string, err
 
 // OpenStore opens a location in the warehouse.
 func (f *Folder) OpenStore(ctx context.Context, at string) (store.Store, error) {
-	if files := f.Mount.open(at); files != nil {
+	files := f.Mount.open(at)
+	if files != nil {
 		return files, nil
 	}
 	return f.Warehouse.OpenLocation(ctx, at)
@@ -165,7 +166,7 @@ func (w *Workspace) Describe(h *state.Head) *backend.IcebergTable {
 	if catalog, renames := w.Tables.(tables.Renaming); renames {
 		t.ID = catalog.TableName(h.ID)
 	}
-	if w.Ref != nil { // engines cannot open the commit graph, but they can the metadata file
+	if w.Ref != nil { // Engines cannot open the commit graph, but they can the metadata file.
 		t.CatalogType, t.CatalogURI = "static", ""
 	}
 	spec := h.Table.Metadata.PartitionSpec()

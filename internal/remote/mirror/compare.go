@@ -18,7 +18,7 @@ type History struct {
 	Current   string
 	Marks     ledger.Marks
 
-	Hollow bool // the data is on the other side, so this one cannot undo its prunes
+	Hollow bool // The data is on the other side, so this one cannot undo its prunes.
 }
 
 // HistoryOf reads a remote's history from its versions.json, which may be nil.
@@ -43,7 +43,7 @@ type lead struct {
 	versions   []string
 	pruned     []string
 	rolledBack bool
-	issued     bool // some of the versions have snapshots, which those of the Python tool lack
+	issued     bool // Some of the versions have snapshots, which those of the Python tool lack.
 	marks      ledger.Marks
 }
 
@@ -51,7 +51,7 @@ type lead struct {
 func (l lead) moved() bool { return len(l.versions) > 0 || l.rolledBack || len(l.marks) > 0 }
 
 func (h History) leadOver(other History) (l lead) {
-	type identity struct { // a number alone is not enough: two catalogs can each publish a 1.1.0
+	type identity struct { // A number alone is not enough: two catalogs can each publish a 1.1.0.
 		number   string
 		snapshot int64
 	}
@@ -94,10 +94,10 @@ type Comparison struct {
 	RemoteLeads bool
 
 	prunedThere  []string
-	purgedThere  bool // and the catalog does not know
+	purgedThere  bool // The remote has a purge that the catalog lacks.
 	purgedHere   bool
-	erasedHere   bool // its versions have other files than the remote knows
-	decidedThere bool // it has issued numbers, or made decisions, that the catalog does not know
+	erasedHere   bool // The catalog has replaced files of versions that the remote has.
+	decidedThere bool // The remote has numbers or decisions that the catalog lacks.
 }
 
 // Compare compares histories. It does not look at files.

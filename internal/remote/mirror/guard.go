@@ -16,8 +16,8 @@ import (
 // versions.json is still this upload's.
 type guard struct {
 	store.Store
-	index    string // the key of versions.json
-	revision string // of this upload's; empty until it is armed
+	index    string // This is the key of versions.json.
+	revision string // This is that file's revision after this upload wrote it, or empty before.
 }
 
 func (g *guard) revisionOf(ctx context.Context, key string) (string, error) {

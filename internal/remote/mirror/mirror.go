@@ -32,7 +32,7 @@ import (
 // Source is one state of a collection, as an upload needs it.
 type Source struct {
 	*site.View
-	Files store.Store // the table's folder
+	Files store.Store // This is the table's folder.
 	// Metadata returns the table's metadata with no snapshots but its versions'.
 	Metadata func() ([]byte, error)
 	// Needs returns the files of the chosen snapshots, by key.
@@ -56,7 +56,7 @@ type Options struct {
 	// Force replaces files that this catalog does not know, and undoes the remote's prunes. The
 	// remote still leads if it has numbers or decisions that the catalog lacks.
 	Force    bool
-	Thorough bool // check the files of every version, and not only of new ones
+	Thorough bool // The files of every version are checked, and not only those of new ones.
 	DryRun   bool
 }
 
@@ -64,7 +64,7 @@ type Options struct {
 type Report struct {
 	Comparison
 	Uploaded, Deleted []string
-	Missing           []string // those of Uploaded that were not there whole
+	Missing           []string // These of Uploaded were not there whole before.
 }
 
 // Loader reads a collection afresh, for each attempt at an upload.
@@ -98,7 +98,8 @@ func Upload(ctx context.Context, r *target.Remote, id backend.CollectionID, load
 	report.Deleted = slices.DeleteFunc(recorder.Deleted, tree.IsTracker)
 	report.Uploaded = slices.DeleteFunc(recorder.Written, tree.IsTracker)
 	for _, key := range report.Uploaded {
-		if name, inside := strings.CutPrefix(key, id.Href("")); inside && !u.whole[name] {
+		name, inside := strings.CutPrefix(key, id.Href(""))
+		if inside && !u.whole[name] {
 			report.Missing = append(report.Missing, key)
 		}
 	}
@@ -120,15 +121,15 @@ type upload struct {
 	opts   Options
 	guard  *guard
 	site   *site.Site
-	folder store.Store // the collection's, on the remote
+	folder store.Store // This is the collection's folder on the remote.
 
 	// These are read afresh by each attempt.
 	source   *Source
-	index    []byte                 // the remote's versions.json
-	revision string                 // of that
-	theirs   *versionsfile.Document // nil if the remote has none that can be read
+	index    []byte                 // This is the remote's versions.json.
+	revision string                 // This is the revision of that file.
+	theirs   *versionsfile.Document // It is nil if the remote has none that can be read.
 	tracker  *tree.Tracker
-	whole    map[string]bool // the files that were there, at the size that was written
+	whole    map[string]bool // These files were there, at the size that was written.
 }
 
 func (u *upload) attempt(ctx context.Context, load Loader) (c Comparison, err error) {
@@ -171,7 +172,7 @@ func (u *upload) look(ctx context.Context) (err error) {
 		return nil
 	}
 	u.theirs, err = versionsfile.Parse(u.index, u.folder.Location(layout.Versions))
-	if errors.Is(err, backend.ErrNewerFormat) { // one that is damaged counts as missing
+	if errors.Is(err, backend.ErrNewerFormat) { // One that is damaged counts as missing.
 		return err
 	}
 	return nil
@@ -225,8 +226,9 @@ func (u *upload) write(ctx context.Context, c Comparison) error {
 	if err := u.putInCatalog(ctx, table); err != nil {
 		return err
 	}
-	settings := reconcile.PutOptions{Through: u.site.Target, Force: u.opts.Force, DryRun: u.opts.DryRun}
-	settings.Packed = len(u.source.Ledger) > 100
+	settings := reconcile.PutOptions{
+		Through: u.site.Target, Force: u.opts.Force, DryRun: u.opts.DryRun, Packed: u.source.HasLongHistory(),
+	}
 	if err := reconcile.With(u.Remote).Put(ctx, u.id, settings); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (u *upload) sweepTable(ctx context.Context, t *placedTable) error {
 	known := u.source.Ledger.BySnapshot()
 	sweep := func(unwanted func(key string) bool) error {
 		return u.tracker.Sweep(ctx, func(key, source string) bool {
-			uploader := claimantOf(source) // a catalog that is ahead of this one may be about to use its claims
+			uploader := claimantOf(source) // A catalog that is ahead of this one may be about to use its claims.
 			key, inside := strings.CutPrefix(key, inTable(""))
 			ours := uploader == 0 || known[uploader].Version != "" || u.source.Abandoned(uploader)
 			return inside && !isHinted(source) && (ours || u.opts.Force) && unwanted(key)

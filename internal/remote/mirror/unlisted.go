@@ -33,7 +33,8 @@ func (u *upload) checkUnlisted(ctx context.Context) error {
 		if snapshot, isRecord := numberIn(key, layout.Record); isRecord {
 			foreign = foreign || known[snapshot].Version == ""
 		}
-		if count, named := numberIn(key, "metadata/%d-"); named && strings.HasSuffix(key, metadataSuffix) {
+		count, named := numberIn(key, "metadata/%d-")
+		if named && strings.HasSuffix(key, metadataSuffix) {
 			foreign = foreign || count > changes
 		}
 	}
@@ -63,7 +64,7 @@ func (u *upload) checkNumbersUnused(ctx context.Context) error {
 		var doc struct {
 			Snapshot json.Number `json:"iceberg:current_snapshot_id"`
 		}
-		_ = json.Unmarshal(data, &doc) // a document that cannot be read promises nothing
+		_ = json.Unmarshal(data, &doc) // A document that cannot be read promises nothing.
 		if doc.Snapshot != "" && doc.Snapshot.String() != strconv.FormatInt(entry.Snapshot, 10) {
 			return fault.Errorf(backend.ErrConflict, "the remote has issued %s %s for other data, and has lost its %s; "+
 				"sync the catalog that wrote it first, or use another remote", u.id, entry.Version, layout.Versions)

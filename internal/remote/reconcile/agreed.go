@@ -18,8 +18,8 @@ import (
 
 // agreement has the values that both sides last agreed on, by the names of their edits.
 type agreement struct {
-	own    map[string]string // as of the collection's last upload
-	shared map[string]string // of what all collections share, as of any one's
+	own    map[string]string // These are as of the collection's last upload.
+	shared map[string]string // All collections share these, and the upload of any one sets them.
 }
 
 func (a agreement) of(edit site.Edit) string {

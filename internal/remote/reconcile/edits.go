@@ -34,7 +34,7 @@ type Edits struct {
 	remote Sides
 	id     backend.CollectionID
 	gates  GateChanges
-	edits  []site.Edit // those whose Take is nil are settled for the catalog's side
+	edits  []site.Edit // Those whose Take is nil are settled for the catalog's side.
 }
 
 // Empty reports whether there is nothing to take.

@@ -45,10 +45,10 @@ func share(rules config.Declared, changed time.Time) sharedGates {
 // gateSides is one set of gates as the config has it, as the remote has it, and as it
 // was when last uploaded or taken in.
 type gateSides struct {
-	scope              backend.CollectionID // empty for the catalog's
+	scope              backend.CollectionID // It is empty for the catalog's own gates.
 	ours, theirs, seen config.Declared
 	theirsAt, seenAt   time.Time
-	refused            error // why theirs cannot be used
+	refused            error // It says why the remote's cannot be used.
 }
 
 func (r Sides) gateSides(scope backend.CollectionID, theirs sharedGates) (g *gateSides, err error) {
@@ -58,7 +58,7 @@ func (r Sides) gateSides(scope backend.CollectionID, theirs sharedGates) (g *gat
 	if err := readState(GatesFile(r.Config.Root, scope), &seen); err != nil {
 		return nil, err
 	}
-	g.seen, _ = config.ParseDeclared(scope, seen.Rules) // without it, every difference is a conflict
+	g.seen, _ = config.ParseDeclared(scope, seen.Rules) // If these are lost, every difference is a conflict.
 	g.seenAt = seen.Changed
 	g.ours, err = r.Config.Declared(scope)
 	return g, err
@@ -110,7 +110,7 @@ type GateChanges []gateChange
 type gateChange struct {
 	*gateSides
 	remote Sides
-	rules  config.Declared // an empty value removes one
+	rules  config.Declared // An empty value removes one.
 }
 
 // IncomingGates returns what colleagues have changed of the gates and the key of a collection.
@@ -140,7 +140,8 @@ func (r Sides) gateChanges(id backend.CollectionID, theirs *settings, behavior b
 			return nil, fault.Errorf(backend.ErrConflict, "%s (%s) was changed both here and from another catalog; %s",
 				g.name(), strings.Join(clashes, ", "), settleAdvice)
 		}
-		if g.theirsAt.After(g.seenAt) && !maps.Equal(g.theirs, g.seen) { // even if this catalog has done the same
+		// A change counts even if this catalog has made the same.
+		if g.theirsAt.After(g.seenAt) && !maps.Equal(g.theirs, g.seen) {
 			all = append(all, gateChange{g, r, changes})
 		}
 	}

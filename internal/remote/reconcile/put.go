@@ -101,7 +101,7 @@ func (r Sides) putRoot(ctx context.Context, id backend.CollectionID, ours, old *
 		root.Metadata[dir] = ours.Metadata[dir]
 		decided = decided || ours.Metadata[dir] != ""
 	}
-	if old == nil && (!decided || opts.DryRun) { // a remote is whole without the file, so its absence is no drift
+	if old == nil && (!decided || opts.DryRun) { // A remote is whole without the file, so its absence is no drift.
 		return nil
 	}
 	return writeSettings(ctx, opts.Through, rootKey, root)

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	settingsKey    = layout.IcebergDir + "/settings.json" // This is in a collection's folder.
-	rootKey        = ".portolan-settings.json"            // This has the newest of what all collections share.
+	settingsKey = layout.IcebergDir + "/settings.json" // This is in a collection's folder.
+	rootKey     = ".portolan-settings.json"            // This has the newest of what all collections share.
 )
 
 // These are the formats of those files. The second has the same fields, and marks a collection whose table earlier
@@ -33,13 +33,13 @@ type settings struct {
 	Format       int               `json:"format"`
 	PublicURL    string            `json:"public_url,omitempty"`
 	CurrentFiles bool              `json:"current_files"`
-	Metadata     map[string]string `json:"metadata"` // each metadata.yaml, by its folder
+	Metadata     map[string]string `json:"metadata"` // It has each metadata.yaml, by its folder.
 
 	CatalogGates    sharedGates `json:"catalog_gates,omitzero"`
-	CollectionGates sharedGates `json:"collection_gates,omitzero"` // with its key
+	CollectionGates sharedGates `json:"collection_gates,omitzero"` // The collection's key is among these.
 
-	root *settings // the root's, if they were laid over these
-	new  bool      // the collection has none of its own yet
+	root *settings // These are the root's settings, if they were laid over the others.
+	new  bool      // The collection has none of its own yet.
 }
 
 // gatesOf returns a collection's gates, or with no name the catalog's.
@@ -165,7 +165,7 @@ func unlessOn(on bool) string {
 func (r Sides) settingEdit(key, local, remote string) site.Edit {
 	source := r.Config.Lookup(key).Source
 	if source != "config" && source != "default" && source != "" {
-		remote = local // the config file could not change it
+		remote = local // The config file could not change it.
 	}
 	take := func() error { return r.Config.Set(key, remote) }
 	return site.Edit{Name: settingPrefix + key, Local: local, Remote: remote, Take: take}

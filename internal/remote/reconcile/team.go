@@ -79,7 +79,7 @@ func (r Sides) baseOf(document string, was, ours map[string]any) map[string]any 
 		own.Title, own.Description = description.Title, description.Description
 		description = own
 	}
-	for _, field := range append(description.Fields(), "portolan:fetched") {
+	for _, field := range description.Fields() {
 		was[field] = ours[field]
 	}
 	return was

@@ -62,7 +62,8 @@ func (o *Opener) Open(ctx context.Context, a Address) (Store, error) {
 // OpenLocation opens the store at a location in Iceberg metadata, which unlike a
 // URL is not percent-encoded.
 func (o *Opener) OpenLocation(ctx context.Context, at string) (Store, error) {
-	if scheme, rest, isURL := strings.Cut(at, "://"); isURL && scheme != "file" {
+	scheme, rest, isURL := strings.Cut(at, "://")
+	if isURL && scheme != "file" {
 		host, path, _ := strings.Cut(rest, "/")
 		at = (&url.URL{Scheme: scheme, Host: host, Path: "/" + path}).String()
 	}

@@ -18,7 +18,8 @@ import (
 // Probe checks that a new remote can be written, read and deleted from. It refuses one
 // without conditional writes, unless the setting single_publisher is on.
 func (r *Remote) Probe(ctx context.Context) error {
-	if _, err := r.Config.Switch(config.SinglePublisher); err != nil {
+	_, err := r.Config.Switch(config.SinglePublisher)
+	if err != nil {
 		return err
 	}
 	key := store.ProbeKey()

@@ -167,7 +167,8 @@ func (m *Member) exchange(ctx context.Context, behavior backend.Behavior) error 
 	return m.trouble
 }
 
-// merge takes no lock and makes no request of its own unless something has changed.
+// merge gives and takes what has changed. It takes no lock and makes no request
+// of its own unless something has changed.
 func (m *Member) merge(ctx context.Context, behavior backend.Behavior) (*exchanging, error) {
 	known, err := readMemory(m.Main.Folder)
 	if err != nil {
@@ -179,7 +180,8 @@ func (m *Member) merge(ctx context.Context, behavior backend.Behavior) (*exchang
 	}
 	err = remember(ctx, m.Main.Folder, func(known *memory) error {
 		// Another process in this folder may have agreed on later values than this one has read.
-		if _, err := revisionOf(ctx, &m.Graph.View); err != nil {
+		_, err := revisionOf(ctx, &m.Graph.View)
+		if err != nil {
 			return err
 		}
 		// Taking in another remote brings up more to exchange.

@@ -79,7 +79,7 @@ func errOtherTeam(root, at string) error {
 		"address of its own, or join that one in a new folder", root, at)
 }
 
-// catchUp says each trouble only once.
+// catchUp exchanges the settings and follows purges. It warns of each trouble only once.
 func (m *Member) catchUp(ctx context.Context) {
 	if ctx.Err() != nil {
 		return

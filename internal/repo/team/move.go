@@ -30,7 +30,7 @@ import (
 // This file moves a catalog's history to a team's address. It closes the catalog's graph to writers, copies the
 // files, and then copies the graph in one step, which makes the team exist. Nothing is deleted until after that.
 
-// move can be called again at any point.
+// move starts the team with the catalog's own history. It can be called again after any failure.
 func (c *Candidate) move(ctx context.Context) (err error) {
 	unlock, err := durable.Lock(ctx, filepath.Join(c.settings.Root, layout.Locks, "move.lock"))
 	if err != nil {
@@ -41,7 +41,8 @@ func (c *Candidate) move(ctx context.Context) (err error) {
 		return c.errTaken()
 	}
 	if c.settings.Get(config.Backend) != repo.Name || exists(c.settings.Root, layout.Database) {
-		if _, err := migrate.Run(ctx, c.settings, c.opts); err != nil {
+		_, err := migrate.Run(ctx, c.settings, c.opts)
+		if err != nil {
 			return err
 		}
 	}
@@ -73,7 +74,8 @@ func (c *Candidate) errTaken() error {
 
 // copyAll starts the team. closed is the note that an earlier attempt left in the source, if it did.
 func (c *Candidate) copyAll(ctx context.Context, source *repo.Repo, closed repo.Team) error {
-	if _, err := foldersOf(ctx, source); err != nil { // It is refused before the address is claimed.
+	_, err := foldersOf(ctx, source)
+	if err != nil { // It is refused before the address is claimed.
 		return err
 	}
 	by, err := source.Main.Sign(ctx)

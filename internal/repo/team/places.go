@@ -13,7 +13,7 @@ import (
 // This file shares the settings that are addresses. A folder is shared by its whole path, and also by the way
 // to it from the team's folder, for those who mount that drive elsewhere.
 
-// separator parts the two.
+// separator stands between the whole path and that way.
 const separator = "\x00"
 
 func isAddress(key string) bool { return key == config.Remote || key == config.FetchFrom }
@@ -75,7 +75,8 @@ func (p places) shared(text string, known ...string) string {
 func (p places) own(value string) string {
 	meanings := p.meanings(value)
 	for _, folder := range meanings {
-		if _, err := os.Stat(folder); err == nil {
+		_, err := os.Stat(folder)
+		if err == nil {
 			return folder
 		}
 	}

@@ -140,7 +140,8 @@ func rulesSheet(settings *config.Config, id backend.CollectionID, declared bool)
 				added[name] = json.RawMessage(value)
 			}
 		}
-		if _, err := config.ParseDeclared(id, added); err != nil {
+		_, err := config.ParseDeclared(id, added)
+		if err != nil {
 			return fmt.Errorf("%w; a colleague may have a newer portolan", err)
 		}
 		return settings.Declare(id, config.Declared(changes))

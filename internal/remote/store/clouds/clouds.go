@@ -70,12 +70,14 @@ func openS3(ctx context.Context, o *store.Opener, name string, query url.Values)
 		return nil, err
 	}
 	config.Region, config.Logger = cmp.Or(config.Region, "us-east-1"), logging.Nop{}
-	if key := property("access-key-id"); key != "" {
+	key := property("access-key-id")
+	if key != "" {
 		secret, token := property("secret-access-key"), property("session-token")
 		config.Credentials = credentials.NewStaticCredentialsProvider(key, secret, token)
 	}
 	if o.Anonymous && config.Credentials != nil {
-		if _, err := config.Credentials.Retrieve(ctx); err != nil {
+		_, err := config.Credentials.Retrieve(ctx)
+		if err != nil {
 			config.Credentials = aws.AnonymousCredentials{}
 		}
 	}

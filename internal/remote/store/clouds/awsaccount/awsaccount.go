@@ -22,7 +22,8 @@ func Of(ctx context.Context, properties map[string]string, service string) (aws.
 		config.WithSharedConfigProfile(cmp.Or(get("profile-name"), properties["s3.profile-name"])),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(time.Minute)),
 	}
-	if key := get("access-key-id"); key != "" {
+	key := get("access-key-id")
+	if key != "" {
 		static := credentials.NewStaticCredentialsProvider(key, get("secret-access-key"), get("session-token"))
 		options = append(options, config.WithCredentialsProvider(static))
 	}
