@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"portolan/backend"
+	"portolan/internal/base/naming"
 	"portolan/internal/catalog/fence"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
@@ -96,7 +96,7 @@ func (a Admission) harmToLedger(h, next *state.Head) string {
 	for i := len(staying); i < len(next.Ledger); i++ {
 		entry := next.Ledger[i]
 		_, issued := next.Ledger[:i].Find(entry.Version)
-		_, err := backend.ParseNumber(entry.Version)
+		_, err := naming.ParseNumber(entry.Version)
 		if err != nil || issued || entry.Branch != "" {
 			return fmt.Sprintf("issue the number %.100q", entry.Version)
 		}
@@ -132,7 +132,7 @@ func harmByEngine(h, next *state.Head) string {
 	tags := maps.Collect(before.Refs())
 	for name := range after.Refs() {
 		_, had := tags[name]
-		_, err := backend.ParseNumber(name)
+		_, err := naming.ParseNumber(name)
 		if err == nil && name[0] == 'v' && !had {
 			return "make the tag " + name + ", which is a version's"
 		}

@@ -12,6 +12,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/rows"
@@ -64,7 +65,7 @@ func Layers(ctx context.Context, assets map[string]string) (layers []Layer, _ er
 
 func (c *chooser) oneLayer(ctx context.Context, o *offer, whole *Input, r *convert.Result) (_ []*Input, err error) {
 	r.Name = cmp.Or(o.layer, c.layerName(o.Name, r.Layer))
-	if err := backend.ValidateAssetName(r.Name); err != nil {
+	if err := naming.CheckAsset(r.Name); err != nil {
 		return nil, err
 	}
 	in := c.NewInput(r.Source)

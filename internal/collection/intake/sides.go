@@ -14,6 +14,7 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
+	"portolan/internal/base/naming"
 	"portolan/internal/collection/state"
 	"portolan/internal/format/convert"
 	"portolan/internal/format/gdal"
@@ -71,7 +72,7 @@ func (c *chooser) findSides(o *offer) error {
 			continue
 		}
 		name := sides.Rename(side, o.Path, o.Name)
-		if err := backend.ValidateAssetName(name); err != nil {
+		if err := naming.CheckAsset(name); err != nil {
 			return err
 		}
 		if err := c.checkSide(o.Path, name, side); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/base/words"
 	"portolan/internal/collection/basis"
 	"portolan/internal/collection/contents"
@@ -154,7 +155,7 @@ func (p *Plan) number() (err error) {
 	// A guard's refusal waits for the others, so that the publisher hears of them all at once.
 	if refusal, ok := errors.AsType[*backend.Refusal](err); ok {
 		p.objections = refusal.Objections
-		p.version.Number, err = backend.ParseNumber(p.Options.Version)
+		p.version.Number, err = naming.ParseNumber(p.Options.Version)
 	}
 	return err
 }

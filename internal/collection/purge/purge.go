@@ -19,6 +19,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
@@ -122,7 +123,7 @@ func (p *Plan) choose() error {
 		if err != nil {
 			return err
 		}
-		canonical, _ := backend.ParseNumber(number) // one that is no number is not found
+		canonical, _ := naming.ParseNumber(number) // one that is no number is not found
 		entry, known := issued.Find(cmp.Or(canonical, number))
 		if !known {
 			return fault.Errorf(backend.ErrNotFound, "version %s of %s was not found; the nearest that exist: %s",

@@ -33,10 +33,12 @@ type engineTable struct {
 	*tables.Table
 	fields  []columns.Field // its current columns, with their IDs and their geometry
 	scratch string          // a folder for copies
+	// fetch puts a file in the table's store, if it is only on the remote.
+	fetch func(ctx context.Context, key string) error
 
-	copies   []string
-	fetched  map[string]string // the paths of the copies that were downloaded, by key
-	meanings map[int]parquetfile.Meaning
+	copies     []string
+	downloaded map[string]string // the paths of the copies that were downloaded, by key
+	meanings   map[int]parquetfile.Meaning
 }
 
 // need is what a file lacks.
@@ -68,8 +70,11 @@ func (t *engineTable) local(ctx context.Context, f iceberg.DataFile) (string, er
 		return "", fault.Errorf(backend.ErrUnsupported, "the table of %s names %s, which is outside its folder; "+
 			"have the engine rewrite that file", t.ID, f.FilePath())
 	}
-	if path := t.fetched[key]; path != "" {
+	if path := t.downloaded[key]; path != "" {
 		return path, nil
+	}
+	if err := t.fetch(ctx, key); err != nil {
+		return "", err
 	}
 	info, err := t.Files.Stat(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && info.Size != f.FileSizeBytes()) {
@@ -82,11 +87,11 @@ func (t *engineTable) local(ctx context.Context, f iceberg.DataFile) (string, er
 	if folder, local := t.Files.(store.Folder); local {
 		return folder.Path(key)
 	}
-	if t.fetched == nil {
-		t.fetched = map[string]string{}
+	if t.downloaded == nil {
+		t.downloaded = map[string]string{}
 	}
 	path := t.newCopy()
-	t.fetched[key] = path
+	t.downloaded[key] = path
 	file := store.File{Key: key, Size: f.FileSizeBytes()}
 	scratch := store.Folder(t.scratch)
 	return path, store.Copy(ctx, t.Files, file, scratch, filepath.Base(path), store.PutOptions{}, func(int64) {})
@@ -94,10 +99,10 @@ func (t *engineTable) local(ctx context.Context, f iceberg.DataFile) (string, er
 
 // learn reads how a stored file says that its geometry is to be read, for the copies to
 // say the same. was is the schema that the file was stored with.
-func (t *engineTable) learn(ctx context.Context, key string, size int64, was []columns.Field) error {
-	file, err := parquetfile.Open(store.ReaderAt(ctx, t.Files, key), size)
+func (t *engineTable) learn(ctx context.Context, data store.Store, key string, size int64, was []columns.Field) error {
+	file, err := parquetfile.Open(store.ReaderAt(ctx, data, key), size)
 	if err != nil {
-		return fmt.Errorf("%s: %w", t.Files.Location(key), err)
+		return fmt.Errorf("%s: %w", data.Location(key), err)
 	}
 	t.meanings = map[int]parquetfile.Meaning{}
 	for _, f := range was {

@@ -39,7 +39,7 @@ func TestAnEnginesFileTakesTheTablesEdgesAndEpoch(t *testing.T) {
 		scratch: t.TempDir(),
 	}
 	new(columns.Registry).Assign(table.fields)
-	testenv.Must(t, table.learn(t.Context(), "released", released.Size, table.fields))
+	testenv.Must(t, table.learn(t.Context(), table.Files, "released", released.Size, table.fields))
 	testenv.Equal(t, "a released file", table.examine(released.Parquet, nil), needsNothing)
 	testenv.Equal(t, "an unreadable file", table.examine(nil, nil), needsRewrite)
 

@@ -51,8 +51,12 @@ type part struct {
 	source *ingest.Source // nil if it cannot be published as it is
 }
 
-func (g *gathering) gather(ctx context.Context, files []*dataFile) error {
-	files, err := g.gatherSets(ctx, files)
+func (g *gathering) gather(ctx context.Context) error {
+	files, err := g.dataFiles(ctx)
+	if err != nil {
+		return err
+	}
+	files, err = g.gatherSets(ctx, files)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"portolan/internal/collection/increment"
 	"portolan/internal/collection/state"
-	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/records"
 	"portolan/internal/review/canon"
@@ -22,21 +21,6 @@ type set struct {
 	state.Asset
 	files  []*dataFile
 	stayed int64 // So many of its rows are still there.
-}
-
-// fetchPieces downloads the incremental assets' data, if the catalog has only metadata.
-func fetchPieces(ctx context.Context, ws *workspace.Workspace, start workspace.Start) error {
-	for _, a := range start.Base.Assets {
-		if a.Set == nil {
-			continue
-		}
-		for _, piece := range a.Set.Pieces {
-			if err := ws.Fetch(ctx, start.Head, state.StoreFile(piece.File)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // gatherSets deals with the incremental assets, and returns the files that are none of theirs. If there is

@@ -22,6 +22,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/format/columns"
 	"portolan/internal/format/icebergschema"
+	"portolan/internal/remote/store"
 	"portolan/internal/review/rowset"
 )
 
@@ -66,23 +67,16 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 			return err
 		}
 	}
-	if err := fetchPieces(ctx, ws, start); err != nil {
-		return err
-	}
 	g := &gathering{
 		Start: start, files: job.Files, increments: job.Increments(),
-		table:  &engineTable{Table: h.Table, scratch: ws.Path(layout.Scratch)},
+		table:  &engineTable{Table: h.Table, scratch: ws.Path(layout.Scratch), fetch: fetcher(ws, start)},
 		writes: &publish.Writes{Snapshot: h.Table.Metadata.CurrentSnapshot()},
 	}
 	defer g.table.close()
-	if err := g.readSchema(ctx); err != nil {
+	if err := g.readSchema(ctx, ws.Data(h)); err != nil {
 		return err
 	}
-	files, err := g.dataFiles(ctx)
-	if err != nil {
-		return err
-	}
-	if err := g.gather(ctx, files); err != nil {
+	if err := g.gather(ctx); err != nil {
 		return err
 	}
 
@@ -93,6 +87,24 @@ func with(ctx context.Context, ws *workspace.Workspace, job *publish.Job, h *sta
 		return err
 	}
 	return do(c)
+}
+
+// fetcher returns a function that downloads a data file of the last version, if the catalog has only
+// metadata. It leaves an engine's files alone.
+func fetcher(ws *workspace.Workspace, start workspace.Start) func(ctx context.Context, key string) error {
+	stored := map[string]store.File{}
+	for _, a := range start.Base.Assets {
+		for _, f := range a.Files() {
+			stored[f.Key] = f
+		}
+	}
+	return func(ctx context.Context, key string) error {
+		f, isStored := stored[key]
+		if !isStored || !ws.Lazy() {
+			return nil
+		}
+		return ws.Fetch(ctx, start.Head, f)
+	}
 }
 
 // refuseStaleRows refuses a table of the Python tool that has more rows than its assets do.
@@ -111,8 +123,8 @@ func refuseStaleRows(ctx context.Context, ws *workspace.Workspace, start workspa
 	return &backend.Refusal{Objections: []backend.Objection{{Guard: backend.GuardDuplicate, Reason: reason}}}
 }
 
-// readSchema gives the table's columns the geometry that its last version had.
-func (g *gathering) readSchema(ctx context.Context) error {
+// readSchema gives the table's columns the geometry that its last version had. data has that version's files.
+func (g *gathering) readSchema(ctx context.Context, data store.Store) error {
 	h := g.Head
 	g.table.fields = icebergschema.Fields(h.Table.Metadata.CurrentSchema().Fields())
 	if h.Latest() == nil {
@@ -129,7 +141,7 @@ func (g *gathering) readSchema(ctx context.Context) error {
 			files = []rowset.Piece{{File: rowset.File{Key: a.TableFile().Key, Size: a.TableFile().Size}}}
 		}
 		if len(files) > 0 && columns.Primary(g.Base.Shapes[a.Shape]) != nil {
-			return g.table.learn(ctx, files[0].Key, files[0].Size, g.was)
+			return g.table.learn(ctx, data, files[0].Key, files[0].Size, g.was)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/ledger"
 )
@@ -29,7 +30,7 @@ func (h *Head) Find(number string) (ledger.Entry, error) {
 	if number == "" {
 		return h.EntryOf(h.Current), nil
 	}
-	canonical, err := backend.ParseNumber(number)
+	canonical, err := naming.ParseNumber(number)
 	if err == nil {
 		number = canonical
 	}

@@ -213,9 +213,6 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 			return result, err
 		}
 		fate, err := s.judge(ctx, f, info.Modified)
-		if err == nil && fate == remove && !s.dryRun {
-			err = f.store.Delete(ctx, f.key)
-		}
 		if err != nil {
 			return result, err
 		}
@@ -225,6 +222,11 @@ func (s *Sweep) Finish(ctx context.Context) (result backend.CollectResult, err e
 		if fate != remove {
 			result.Spared++
 			continue
+		}
+		if !s.dryRun {
+			if err := f.store.Delete(ctx, f.key); err != nil {
+				return result, err
+			}
 		}
 		s.deleted[name] = true
 		result.Files++
