@@ -57,9 +57,6 @@ func (c *Catalog) caughtUp(ctx context.Context, id backend.CollectionID, excused
 		return nil, err
 	}
 	h, standing, err := catchup.IfBehind(ctx, c.ws, local, false)
-	if err == nil && standing.Diverged() {
-		err = standing.Refusal()
-	}
 	if errors.Is(err, backend.ErrConflict) && excused(standing, local) {
 		return local, nil
 	}

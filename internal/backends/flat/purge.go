@@ -86,10 +86,7 @@ func (c *Catalog) toPurge(
 	if err != nil {
 		return nil, nil, err
 	}
-	h, standing, err := catchup.IfBehind(ctx, ws, h, dryRun)
-	if err == nil && standing.Diverged() {
-		err = standing.Refusal()
-	}
+	h, _, err = catchup.IfBehind(ctx, ws, h, dryRun)
 	if errors.Is(err, backend.ErrConflict) { // The copies here can go at once, and the upload will fail.
 		ws.Warnf("the purge cannot reach the remote yet: %v", err)
 	} else if err != nil {

@@ -15,12 +15,15 @@ import (
 
 // IfBehind takes in what only the remote has of a collection, and returns the head to plan
 // against and how it stands. A dry run takes in nothing, and returns the remote's head if that
-// is the newer. If both sides have moved on, the standing says so and h comes back.
+// is the newer. If both sides have moved on, h comes back with an ErrConflict.
 func IfBehind(ctx context.Context, ws *workspace.Workspace, h *state.Head, dryRun bool,
 ) (*state.Head, upstream.Standing, error) {
 	s, err := upstream.Look(ctx, ws, h)
-	if err != nil || !s.Behind() {
+	if err != nil {
 		return h, s, err
+	}
+	if !s.Behind() {
+		return h, s, s.Refusal()
 	}
 	at := cmp.Or(s.RemoteVersion, "no version")
 	if dryRun {

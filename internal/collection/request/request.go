@@ -68,15 +68,13 @@ func Prepare(ctx context.Context, ws *workspace.Workspace, id backend.Collection
 
 	var standing upstream.Standing
 	r.Head, standing, err = catchup.IfBehind(ctx, ws, local, opts.DryRun)
-	// The remote leads, and cannot be followed, if this catalog has an engine's writes or cannot import.
-	stuck := standing.Behind() && (errors.Is(err, backend.ErrConflict) || errors.Is(err, backend.ErrUnsupported))
-	switch {
-	case (stuck || standing.Diverged()) && opts.Allows(backend.GuardDiverged):
-		r.Head = local
-	case err != nil:
+	// A remote that leads cannot be followed if this catalog has changes of its own, or cannot import.
+	stuck := standing.RemoteLeads && (errors.Is(err, backend.ErrConflict) || errors.Is(err, backend.ErrUnsupported))
+	if stuck && opts.Allows(backend.GuardDiverged) {
+		r.Head, err = local, nil
+	}
+	if err != nil {
 		return nil, err
-	case standing.Diverged():
-		return nil, standing.Refusal()
 	}
 	if standing.Behind() {
 		job.Options = r.base.WithoutErased(opts)

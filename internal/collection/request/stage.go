@@ -85,8 +85,8 @@ func catchUpAndRetry(ctx context.Context, ws *workspace.Workspace, id backend.Co
 	if err != nil {
 		return err
 	}
-	_, _, err = catchup.IfBehind(ctx, ws, h, false)
-	if err != nil {
+	_, standing, err := catchup.IfBehind(ctx, ws, h, false)
+	if err != nil && !standing.Diverged() { // The next attempt judges that.
 		return err
 	}
 	return tables.ErrRace

@@ -236,7 +236,7 @@ func (s *syncing) rules(ctx context.Context) (contents.Rules, error) {
 	if err != nil {
 		return contents.Rules{}, err
 	}
-	return upstream.RulesAfter(s.Workspace, s.id, changes, true)
+	return upstream.RulesAfter(s.Workspace, s.id, changes)
 }
 
 // Shared returns the collections that have, or had, a version here or on the remote. It leaves

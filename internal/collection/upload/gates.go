@@ -29,7 +29,7 @@ func (j *job) colleaguesRules(ctx context.Context) (none contents.Rules, err err
 	if len(changes) == 0 && !reconcile.With(j.remote).HasTakenGates() {
 		return none, nil
 	}
-	return upstream.RulesAfter(j.ws, j.id, changes, true)
+	return upstream.RulesAfter(j.ws, j.id, changes)
 }
 
 // passGates judges versions that are about to become public, if they were made under other rules.

@@ -22,12 +22,16 @@ func (s Standing) Rules(ctx context.Context, ws *workspace.Workspace, dryRun boo
 	if err != nil {
 		return contents.Rules{}, err
 	}
-	if !dryRun {
-		if err := s.TakeDescriptions(ctx); err != nil {
-			return contents.Rules{}, err
-		}
+	if dryRun {
+		return RulesAfter(ws, s.id, changes)
 	}
-	return RulesAfter(ws, s.id, changes, dryRun)
+	if err := s.TakeDescriptions(ctx); err != nil {
+		return contents.Rules{}, err
+	}
+	if err := changes.Take(); err != nil {
+		return contents.Rules{}, err
+	}
+	return contents.RulesOf(ws.Config, s.id)
 }
 
 // TakeDescriptions takes in what colleagues have changed in metadata.yaml, so that the next
@@ -39,15 +43,10 @@ func (s Standing) TakeDescriptions(ctx context.Context) error {
 	return reconcile.With(s.Remote).TakeDescriptions(ctx, s.id)
 }
 
-// RulesAfter returns a collection's rules after some changes, which it makes unless it is a dry run.
-func RulesAfter(ws *workspace.Workspace, id backend.CollectionID, changes reconcile.GateChanges, dryRun bool,
+// RulesAfter returns the rules that a collection would have after some changes. It does not make those.
+func RulesAfter(ws *workspace.Workspace, id backend.CollectionID, changes reconcile.GateChanges,
 ) (none contents.Rules, err error) {
-	if !dryRun {
-		if err := changes.Take(); err != nil {
-			return none, err
-		}
-	}
-	if !dryRun || len(changes) == 0 {
+	if len(changes) == 0 {
 		return contents.RulesOf(ws.Config, id)
 	}
 	dir, err := os.MkdirTemp("", "portolan-")
