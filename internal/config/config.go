@@ -152,12 +152,15 @@ func (c *Config) Show(key string) Value {
 	if v.Value == "" && err == nil && len(list) > 0 {
 		v.Value, v.Source = strings.Join(list, "; "), "config"
 	}
-	v.Value = secret.Mask(v.Value)
+	v.Value = secretHeader.ReplaceAllString(secret.Mask(v.Value), "${1}***")
 	if v.Value != "" && holdsSecret(key) {
 		v.Value = "***"
 	}
 	return v
 }
+
+// secretHeader matches an HTTP header that logs in, as a hook's command line may have it in quotes.
+var secretHeader = regexp.MustCompile(`(?i)(["'][\w-]*(?:authorization|token|key|secret|cookie): *)[^"']+`)
 
 // holdsSecret reports whether a setting's whole value is a secret, as that of iceberg.token is.
 func holdsSecret(key string) bool {

@@ -55,3 +55,25 @@ func TestASecretSettingIsHiddenWhole(t *testing.T) {
 		testenv.Equal(t, key, c.Show("iceberg."+key).Value, want)
 	}
 }
+
+func TestAnIcebergPropertyLeavesThoseThatStartAsItDoes(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	for _, text := range []string{"", "iceberg: {s3: {signer: old}}", "iceberg: {s3: {signer: {uri: old}}}"} {
+		c := load(t, text)
+		want := c.Iceberg()
+		for _, property := range []string{"s3.signer", "s3.signer.uri", "s3.signer"} {
+			testenv.Must(t, c.Set("iceberg."+property, "new"))
+			want[property] = "new"
+			testenv.Equal(t, "properties after "+property, c.Iceberg(), want)
+		}
+		testenv.Must(t, c.Set("iceberg.s3.signer", ""))
+		testenv.Equal(t, "properties", c.Iceberg(), map[string]string{"s3.signer.uri": "new"})
+	}
+}
+
+func TestAHooksLoginIsHidden(t *testing.T) {
+	c := load(t, `hooks:
+  post-publish: ['curl -H "Authorization: Bearer sesame" -H "X-Api-Key: sesame" https://example.org/new']`)
+	testenv.Equal(t, "hook", c.Show(config.PostPublish).Value,
+		`curl -H "Authorization: ***" -H "X-Api-Key: ***" https://example.org/new`)
+}

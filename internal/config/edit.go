@@ -65,19 +65,30 @@ func (c *Config) Set(key, value string) error {
 		value = c.wholePath(value)
 	}
 	err := c.edit(func(file *yamlfile.File) error {
-		if property, ok := strings.CutPrefix(key, icebergPrefix); ok && strings.Contains(property, ".") {
-			file.Delete(icebergPrefix + yamlfile.Escape(property)) // By hand, such a name is often written as one key.
+		place := key
+		if property, ok := strings.CutPrefix(key, icebergPrefix); ok {
+			place = icebergPrefix + yamlfile.Escape(property)
+			dropNested(file, key, place)
 		}
 		if value == "" {
-			file.Delete(key)
+			file.Delete(place)
 			return nil
 		}
-		return file.Set(key, value)
+		return file.Set(place, value)
 	})
 	if err != nil || !strings.HasPrefix(key, icebergPrefix) {
 		return err
 	}
 	return c.readIceberg()
+}
+
+// dropNested removes an Iceberg property that has a level for each part of its name. Properties are written
+// as one key, because levels have no room for both s3.signer and s3.signer.uri.
+func dropNested(file *yamlfile.File, nested, flat string) {
+	_, isSet := file.Get(nested)
+	if isSet && nested != flat {
+		file.Prune(nested)
+	}
 }
 
 // SetKey writes a collection's key to the config file. No columns remove it.
