@@ -22,20 +22,21 @@ var (
 	clutterPrefixes = []string{".", "~$"}
 	clutterSuffixes = []string{
 		"~", "#", ".bak", ".backup", ".orig", ".swp", ".tmp", ".lock", ".lck", ".part", ".crdownload",
-		"-wal", "-shm", "-journal",
 	}
+	logSuffixes  = []string{"-wal", "-shm", "-journal"} // SQLite's logs have these, but so may a folder of data.
 	clutterNames = []string{
 		"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "_success", "_metadata", "_common_metadata",
 	}
 )
 
-// isClutter reports whether a file is one that programs leave beside the data.
-func isClutter(name string) bool {
-	if layout.DescribesZarr(name) {
+// isClutter reports whether a file or a folder is one that programs leave beside the data.
+func isClutter(entry os.DirEntry) bool {
+	if layout.DescribesZarr(entry.Name()) {
 		return false
 	}
-	name = strings.ToLower(name)
+	name := strings.ToLower(entry.Name())
+	endsIn := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
 	return slices.Contains(clutterNames, name) ||
 		slices.ContainsFunc(clutterPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) ||
-		slices.ContainsFunc(clutterSuffixes, func(s string) bool { return strings.HasSuffix(name, s) })
+		slices.ContainsFunc(clutterSuffixes, endsIn) || !entry.IsDir() && slices.ContainsFunc(logSuffixes, endsIn)
 }

@@ -134,7 +134,7 @@ func (s *scanner) walk(dir item) error {
 	// A folder further down that has a STAC document has generated files of its own.
 	hasGenerated := dir.name == "" && !sides.IsFolder(s.top) || slices.ContainsFunc(entries, isDocument)
 	for _, entry := range entries {
-		if isClutter(entry.Name()) || (hasGenerated && layout.Reserved(entry.Name())) {
+		if isClutter(entry) || (hasGenerated && layout.Reserved(entry.Name())) {
 			continue
 		}
 		child := item{

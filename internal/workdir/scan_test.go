@@ -151,3 +151,9 @@ func TestTwoFilesCannotShareAName(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Equal(t, "names", slices.Sorted(maps.Keys(assets)), []string{"a.csv", "old/a.csv"})
 }
+
+func TestAFolderIsNoDatabasesLog(t *testing.T) {
+	root := newCatalog(t, map[string]string{"p/field-journal/a.csv": "", "p/oude-wal/b.csv": "", "p/c.gpkg-journal": ""}, nil)
+	names, _ := choose(t, root)
+	testenv.Equal(t, "files", names, []string{"field-journal/a.csv", "oude-wal/b.csv"})
+}
