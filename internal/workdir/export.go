@@ -14,6 +14,7 @@ import (
 	"portolan/internal/base/durable"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/dataset"
 	"portolan/internal/review/export"
@@ -110,6 +111,9 @@ func Restored(root string, id backend.CollectionID) (map[string]string, error) {
 
 // checkTarget reports whether a file has a hash already, and refuses one that must not be replaced.
 func (e Export) checkTarget(ctx context.Context, target, want string) (same bool, _ error) {
+	if err := sides.CheckReplaceable(target); err != nil {
+		return false, err
+	}
 	sum, err := digest.File(ctx, target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -64,3 +64,27 @@ func TestRestoreNamesEachFileInItsWayOnce(t *testing.T) {
 	_, err = restore.Run(t.Context(), []backend.Asset{{Name: "c.txt"}})
 	testenv.Fails(t, err, backend.ErrConflict, "is a folder, where a file must go")
 }
+
+func TestChangesInAGeoPackagesLogCountAsEdits(t *testing.T) {
+	root := newCatalog(t, map[string]string{
+		"p/a.gpkg": "1", "p/a.gpkg-wal": "an edit", "p/gone.gpkg-journal": "an edit", "p/open.gpkg": "1", "p/open.gpkg-wal": "",
+	}, nil)
+	one := digest.Bytes([]byte("1"))
+	assets := []backend.Asset{
+		{Name: "a.gpkg", SHA256: one, Size: 1},
+		{Name: "gone.gpkg", SHA256: one, Size: 1},
+		{Name: "open.gpkg", SHA256: one, Size: 1},
+		{Name: "layer.parquet", Source: "a.gpkg", SourceSHA256: one},
+	}
+	status, err := workdir.Compare(t.Context(), root, "p", assets)
+	testenv.Must(t, err)
+	testenv.Equal(t, "changed", status.Changed, []string{"a.gpkg", "layer.parquet"})
+
+	restore := workdir.Restore{Archive: noVersions{}, Collection: "p", Output: root, Force: true}
+	_, err = restore.Run(t.Context(), assets[:1])
+	testenv.Fails(t, err, backend.ErrConflict, "not yet written into it, in a.gpkg-wal")
+	_, err = restore.Run(t.Context(), assets[1:2])
+	testenv.Fails(t, err, backend.ErrConflict, "not yet written into it, in gone.gpkg-journal")
+	_, err = restore.Run(t.Context(), assets[2:3])
+	testenv.Must(t, err)
+}

@@ -15,6 +15,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/words"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 	"portolan/internal/review/rowset"
 )
@@ -92,6 +93,9 @@ func (r Restore) plan(ctx context.Context, assets []backend.Asset) (wanted []bac
 	for _, a := range assets {
 		path, err := store.Folder(r.Output).Path(r.Collection.Href(a.Name))
 		if err != nil {
+			return nil, err
+		}
+		if err := sides.CheckReplaceable(path); err != nil {
 			return nil, err
 		}
 		sum, err := digest.File(ctx, path)

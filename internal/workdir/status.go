@@ -62,7 +62,7 @@ func Compare(ctx context.Context, root string, id backend.CollectionID, assets [
 // compareSource is for an asset that was made by reading the file at a path.
 func (s *Status) compareSource(ctx context.Context, a backend.Asset, path string) error {
 	sum, err := digest.File(ctx, path)
-	if err == nil && sum != a.SourceSHA256 {
+	if err == nil && (sum != a.SourceSHA256 || hasPendingLog(path)) {
 		s.Changed = append(s.Changed, a.Name)
 	}
 	return err
@@ -79,8 +79,11 @@ func (s *Status) compareCopy(ctx context.Context, a backend.Asset, root store.Fo
 		return nil
 	}
 	same, err := digest.Matches(ctx, path, a.SHA256, a.Size)
-	if err == nil && !same {
+	if err == nil && (!same || hasPendingLog(path)) {
 		s.Changed = append(s.Changed, a.Name)
 	}
 	return err
 }
+
+// hasPendingLog reports whether a database has edits that its bytes do not show yet.
+func hasPendingLog(path string) bool { return sides.CheckReplaceable(path) != nil }

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"portolan/internal/format/rows"
+	"portolan/internal/format/sides"
 )
 
 const (
@@ -77,41 +76,11 @@ func (f *pageFile) damaged(page uint32, format string, args ...any) error {
 // Settled refuses a file whose rows are partly in a log beside it, as the stored
 // original would lack them.
 func Settled(path string) error {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
+	log, err := sides.PendingLog(path)
+	if log == "" {
 		return err
 	}
-	for _, log := range []string{path + "-wal", target + "-wal", path + "-journal", target + "-journal"} {
-		pending, err := isPending(log)
-		if err != nil {
-			return err
-		}
-		if pending {
-			return rows.Invalidf("it has changes not yet written into it, in %s; close the program that has it open, "+
-				"or checkpoint it (open and close it in QGIS, or run PRAGMA wal_checkpoint(TRUNCATE) in sqlite3)",
-				filepath.Base(log))
-		}
-	}
-	return nil
-}
-
-func isPending(log string) (bool, error) {
-	info, err := os.Stat(log)
-	if errors.Is(err, fs.ErrPermission) {
-		return false, err
-	}
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return false, nil
-	}
-	if strings.HasSuffix(log, "-wal") {
-		return true, nil
-	}
-	f, err := os.Open(log)
-	if err != nil {
-		return false, err
-	}
-	defer f.Close()
-	var first [1]byte // It is zero in a journal that is kept for reuse.
-	_, err = f.Read(first[:])
-	return first[0] != 0, err
+	return rows.Invalidf("it has changes not yet written into it, in %s; close the program that has it open, "+
+		"or checkpoint it (open and close it in QGIS, or run PRAGMA wal_checkpoint(TRUNCATE) in sqlite3)",
+		filepath.Base(log))
 }
