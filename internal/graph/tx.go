@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -32,6 +34,9 @@ type request struct {
 	done chan struct{}
 }
 
+// panicked carries a panic to the request that has caused it, which may have run on another's goroutine.
+type panicked struct{ error }
+
 // Update stores all that do changes, or nothing if it fails. Only an error that
 // matches kv.ErrUnsettled leaves the outcome unknown. If the store loses a race with
 // another writer, do is called again.
@@ -45,6 +50,9 @@ func (g *Graph) Update(ctx context.Context, do func(*Tx) error) error {
 	for {
 		select {
 		case <-r.done:
+			if cause, ok := errors.AsType[panicked](r.err); ok {
+				panic(cause)
+			}
 			return r.err
 		case g.turn <- struct{}{}:
 			select {
@@ -103,7 +111,12 @@ func (g *Graph) writeGroup(leader *request) {
 }
 
 // run makes the request's change. With stamp, it first gives a graph that is still empty its About.
-func (r *request) run(tx *Tx, stamp bool) error {
+func (r *request) run(tx *Tx, stamp bool) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = panicked{fmt.Errorf("%v\n\n%s", cause, debug.Stack())}
+		}
+	}()
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}

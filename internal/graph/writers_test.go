@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -102,5 +105,33 @@ func TestFailedUpdateStoresNothing(t *testing.T) {
 		stored, err := h.store.Scan(h.ctx, "")
 		must(t, err)
 		testenv.Equal(t, "values", len(stored), 0)
+	})
+}
+
+// A server outlives the panic of one request, and its other writers must too.
+func TestAPanicInOneUpdateStopsNoOther(t *testing.T) {
+	onEachStore(t, func(t *testing.T, h history) {
+		var group errgroup.Group
+		for n := range 8 {
+			group.Go(func() (err error) {
+				defer func() {
+					cause := recover()
+					if (n%2 == 0) != strings.Contains(fmt.Sprint(cause), "a bug") {
+						err = fmt.Errorf("writer %d recovered %v", n, cause)
+					}
+				}()
+				return h.Update(h.ctx, func(tx *graph.Tx) error {
+					err := tx.SetNote(fmt.Sprint("writer/", n), true)
+					if n%2 == 0 {
+						panic("a bug")
+					}
+					return err
+				})
+			})
+		}
+		must(t, group.Wait())
+		notes, err := graph.Notes[bool](h.ctx, &h.View, "writer/")
+		must(t, err)
+		testenv.Equal(t, "who has written", slices.Sorted(maps.Keys(notes)), []string{"1", "3", "5", "7"})
 	})
 }
