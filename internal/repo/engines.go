@@ -72,6 +72,26 @@ func (r *Repo) Content(ctx context.Context, at graph.Ref, key graph.Key) (*graph
 	if err != nil {
 		return nil, err
 	}
+	return r.present(ctx, at, key, c, e)
+}
+
+// Previous is Content for the check of a commit that follows it. Until this process has met an expiry, it does not
+// ask the database for one, which would double a commit's round trips. The commit's own transaction asks in any case.
+func (r *Repo) Previous(ctx context.Context, at graph.Ref, key graph.Key) (*graph.Content, error) {
+	if r.expiring.Load() {
+		return r.Content(ctx, at, key)
+	}
+	c, err := r.Graph.Get(ctx, at.Hash, key)
+	if c == nil || c.Metadata == "" {
+		return c, err
+	}
+	return r.present(ctx, at, key, c, nil)
+}
+
+// present returns a stored content as clients see it. e is nil unless something has expired in its folder.
+func (r *Repo) present(
+	ctx context.Context, at graph.Ref, key graph.Key, c *graph.Content, e *expiry,
+) (*graph.Content, error) {
 	mayDiffer := c.Release != 0 || e != nil || r.moved || strings.HasPrefix(c.Metadata, tables.Name+"/")
 	if c.Type == graph.Table && mayDiffer {
 		t, err := r.Table(ctx, at, key, c)

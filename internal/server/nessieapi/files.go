@@ -51,7 +51,7 @@ func (r *request) checkTable(at graph.Ref, from, key graph.Key, c *graph.Content
 	if !c.Is(graph.Table) {
 		return nil
 	}
-	was, err := r.Content(r.ctx, at, from)
+	was, err := r.Previous(r.ctx, at, from)
 	if err != nil && !errors.Is(err, tables.ErrPruned) {
 		return err
 	}
