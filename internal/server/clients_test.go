@@ -141,6 +141,7 @@ func TestAMisspeltRefAsTheWarehouseIsNotTakenForMain(t *testing.T) {
 	}
 	for warehouse, prefix := range map[string]string{
 		"dev~1": "dev~1", "warehouse": "main", s.Warehouse: "main", "abfss://lake@city.example/x": "main",
+		"~/lake": "main",
 	} {
 		s.expect(warehouse, config(warehouse).at("defaults/prefix"), prefix)
 	}

@@ -184,7 +184,7 @@ func (r *request) config() (any, error) {
 // isMeantAsRef tells a ref, with or without a hash and steps, from a location and from the usual names of a warehouse.
 func isMeantAsRef(warehouse string) bool {
 	name := warehouse[:strings.IndexAny(warehouse+"@", "@~^*")]
-	isUsual := warehouse == "warehouse" || warehouse == tables.Name
+	isUsual := warehouse == "warehouse" || warehouse == tables.Name || strings.HasPrefix(warehouse, "~/")
 	return !isUsual && (name == "" || graph.IsHash(name) || graph.CheckName(name) == nil)
 }
 
