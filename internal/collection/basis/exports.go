@@ -137,3 +137,18 @@ func MergedFiles(f *workspace.Folder, id backend.CollectionID) (hashes []string,
 	}
 	return hashes, nil
 }
+
+// AssetsOfFiles returns the short hash of the asset that each working file is based on, by the file's hash.
+func AssetsOfFiles(f *workspace.Folder, id backend.CollectionID) (map[string]string, error) {
+	b, err := read(f, id)
+	if err != nil {
+		return nil, err
+	}
+	assets := map[string]string{}
+	for _, w := range b.Working {
+		for name, sum := range w.Files {
+			assets[sum] = state.ShortHash(w.Assets[name])
+		}
+	}
+	return assets, nil
+}

@@ -39,7 +39,7 @@ func EraseCopies(ctx context.Context, ws *workspace.Workspace, id backend.Collec
 	if err != nil {
 		return err
 	}
-	restored, err := restoredOf(ws, id, func(number string) (bool, error) { return isTainted(ctx, heads, number) })
+	restored, err := restoredOf(ws, id, func(number, _ string) (bool, error) { return isTainted(ctx, heads, number) })
 	if err != nil {
 		return err
 	}
@@ -69,15 +69,17 @@ func eraseScratch(ctx context.Context, ws *workspace.Workspace) error {
 }
 
 // restoredOf returns the hashes of the files that restore made of the rows of some versions. No mark has
-// those, because their bytes were never published.
-func restoredOf(ws *workspace.Workspace, id backend.CollectionID, chosen func(number string) (bool, error),
+// those, because their bytes were never published. chosen is given each file's version, and the short hash of
+// its asset. That is empty if it is not known, or if the file has the rows of all the assets.
+func restoredOf(ws *workspace.Workspace, id backend.CollectionID, chosen func(number, asset string) (bool, error),
 ) (hashes []string, _ error) {
 	restored, err := workdir.Restored(ws.Config.Root, id)
 	if err != nil {
 		return nil, err
 	}
+	assets, _ := basis.AssetsOfFiles(ws.Folder, id) // Damage must not hold up a takedown.
 	for sum, number := range restored {
-		isChosen, err := chosen(number)
+		isChosen, err := chosen(number, assets[sum])
 		if err != nil {
 			return nil, err
 		}

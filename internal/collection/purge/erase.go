@@ -101,10 +101,10 @@ func (p *Plan) deleteFiles(ctx context.Context, ws *workspace.Workspace, h *stat
 		ws.Warnf("%s that no version has may be a running writer's, and were left; 'portolan gc' deletes them later",
 			words.Count(swept.Spared, "file"))
 	}
-	issued := h.Issued()
-	restored, err := restoredOf(ws, h.ID, func(number string) (bool, error) {
+	issued, marked := h.Issued(), h.Marks.PurgedFiles()
+	restored, err := restoredOf(ws, h.ID, func(number, asset string) (bool, error) {
 		entry, _ := issued.Find(number)
-		return purged[entry.Snapshot] != "", nil
+		return purged[entry.Snapshot] != "" && (p.mayTake(asset) || marked[asset] != ""), nil
 	})
 	if err != nil {
 		return err

@@ -81,8 +81,9 @@ func PlanVersions(ctx context.Context, ws *workspace.Workspace, h *state.Head, o
 }
 
 func (p *Plan) findWorkingFiles(ctx context.Context, ws *workspace.Workspace) error {
-	isNamed := func(number string) (bool, error) { return slices.Contains(p.Result.Purged, number), nil }
-	restored, err := restoredOf(ws, p.head.ID, isNamed)
+	restored, err := restoredOf(ws, p.head.ID, func(number, asset string) (bool, error) {
+		return slices.Contains(p.Result.Purged, number) && p.mayTake(asset), nil
+	})
 	if err != nil {
 		return err
 	}
@@ -90,6 +91,9 @@ func (p *Plan) findWorkingFiles(ctx context.Context, ws *workspace.Workspace) er
 	p.Result.WorkingFiles = slices.Sorted(maps.Keys(copies))
 	return err
 }
+
+// mayTake reports whether the purge takes the asset with a short hash, or the hash is not known.
+func (p *Plan) mayTake(asset string) bool { return asset == "" || slices.Contains(p.hashes, asset) }
 
 // CheckSeesAllRefs refuses to purge as a client of a server that has branches.
 func CheckSeesAllRefs(ws *workspace.Workspace, h *state.Head) error {
