@@ -109,20 +109,22 @@ func TestManyAssetsThatComeAndGo(t *testing.T) {
 	}
 }
 
-// The entries that such a manifest has lost would otherwise be missing from the next version too.
-func TestAManifestThatIsCutBetweenBlocksStopsAPublish(t *testing.T) {
-	c := catalogtest.New(t, nil)
-	opts := catalogtest.File(t, "a.parquet", catalogtest.Parquet(t, 3))
-	maps.Copy(opts.Assets, catalogtest.File(t, "b.parquet", catalogtest.Parquet(t, 4)).Assets)
-	first, err := c.Publish(t.Context(), "parks", opts)
-	testenv.Must(t, err)
-	path := fmt.Sprintf("%s/metadata/manifest-%d-0.avro", c.TableDir(), first.SnapshotID)
-	data, err := os.ReadFile(path)
-	testenv.Must(t, err)
-	const markerBytes = 16 // The header and each block end with the same marker.
-	header := bytes.Index(data, data[len(data)-markerBytes:]) + markerBytes
-	testenv.Must(t, os.WriteFile(path, data[:header], 0o600))
+// The entries that such a file has lost would otherwise be missing from the next version too.
+func TestAManifestOrAListThatIsCutBetweenBlocksStopsAPublish(t *testing.T) {
+	for _, name := range []string{"manifest-%d-0.avro", "snap-%d.avro"} {
+		c := catalogtest.New(t, nil)
+		opts := catalogtest.File(t, "a.parquet", catalogtest.Parquet(t, 3))
+		maps.Copy(opts.Assets, catalogtest.File(t, "b.parquet", catalogtest.Parquet(t, 4)).Assets)
+		first, err := c.Publish(t.Context(), "parks", opts)
+		testenv.Must(t, err)
+		path := c.TableDir() + "/metadata/" + fmt.Sprintf(name, first.SnapshotID)
+		data, err := os.ReadFile(path)
+		testenv.Must(t, err)
+		const markerBytes = 16 // The header and each block end with the same marker.
+		header := bytes.Index(data, data[len(data)-markerBytes:]) + markerBytes
+		testenv.Must(t, os.WriteFile(path, data[:header], 0o600))
 
-	_, err = c.Try("a.parquet", catalogtest.Parquet(t, 5))
-	testenv.Fails(t, err, backend.ErrDamaged, "cut short")
+		_, err = c.Try("a.parquet", catalogtest.Parquet(t, 5))
+		testenv.Fails(t, err, backend.ErrDamaged, "cut short")
+	}
 }

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +33,7 @@ func (w *snapshotWriter) writeManifests(ctx context.Context, binding parquetfile
 	dropped := tally(before, totals.keys)
 
 	size := manifestSize(len(totals.keys))
-	reused, entries, err := w.inherit(ctx, dropped.keys, size)
+	reused, entries, err := w.inherit(ctx, dropped.keys, len(totals.keys)-len(added.keys), size)
 	if err != nil {
 		return err
 	}
@@ -138,8 +139,8 @@ func (w *snapshotWriter) summary(totals, added, dropped fileSet, deadRows int64)
 }
 
 // inherit returns the current version's manifests that can be used as they are,
-// and the entries of the others, with the dropped files marked as deleted.
-func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool, size int,
+// and the entries of the others, with the dropped files marked as deleted. staying counts its other files.
+func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool, staying, size int,
 ) (reused []iceberg.ManifestFile, entries []iceberg.ManifestEntry, err error) {
 	if w.Current == nil || w.plan.Base.Python {
 		return nil, nil, nil
@@ -152,8 +153,9 @@ func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool, s
 	manifests = slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool {
 		return files(m) == 0 || m.ManifestContent() == iceberg.ManifestContentDeletes
 	})
-	small := 0
+	small, listed := 0, 0
 	for _, m := range manifests {
+		listed += files(m)
 		if 2*files(m) < size {
 			small++
 		}
@@ -177,6 +179,11 @@ func (w *snapshotWriter) inherit(ctx context.Context, dropped map[string]bool, s
 		} else {
 			reused = append(reused, manifest)
 		}
+	}
+	// A manifest list that is cut between two blocks reads without an error.
+	if listed-(len(dropped)-len(unfound)) < staying {
+		key, _ := w.Key(w.Current.ManifestList)
+		return nil, nil, w.Damaged(w.Current, key, errors.New("it is cut short"))
 	}
 	slices.Reverse(reused)
 	return reused, entries, nil
