@@ -38,10 +38,21 @@ type LayerNames map[string]string
 
 var collectionNamePart = regexp.MustCompile(`[\p{L}\p{M}\p{Nd}_-]+`)
 
-// Take returns the collection below parent for a layer. Its name has an underscore for whatever
-// a collection's name cannot have.
+// collectionName has an underscore for whatever a layer's name has and a collection's cannot.
+func collectionName(layer string) string {
+	return strings.TrimLeft(strings.Join(collectionNamePart.FindAllString(layer, -1), "_"), "-")
+}
+
+// isAmongLayers reports whether the publish names a layer and its collection as ByLayer does, so that the
+// file's other layers have collections of their own.
+func (c *chooser) isAmongLayers() bool {
+	layer := c.opts.Input.Layer
+	return layer != nil && strings.HasSuffix(string(c.Head.ID), "/"+collectionName(*layer))
+}
+
+// Take returns the collection below parent for a layer.
 func (taken LayerNames) Take(parent backend.CollectionID, layer string) (backend.CollectionID, error) {
-	name := strings.TrimLeft(strings.Join(collectionNamePart.FindAllString(layer, -1), "_"), "-")
+	name := collectionName(layer)
 	id := parent + "/" + backend.CollectionID(name)
 	if err := id.Validate(); err != nil {
 		return id, fmt.Errorf("the layer %q: %w", layer, err)

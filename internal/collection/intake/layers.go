@@ -86,7 +86,7 @@ func (c *chooser) oneLayer(ctx context.Context, o *offer, whole *Input, r *conve
 	}
 
 	if !o.Flags.KeepSource {
-		if len(r.OtherLayers) > 0 {
+		if len(r.OtherLayers) > 0 && !c.isAmongLayers() {
 			c.notef("only layer %q of %s is stored, as %s; --keep-source would store the whole file too, "+
 				"with its other layers", r.Layer, sides.Dataset(o.Path), r.Name)
 		}
