@@ -109,8 +109,15 @@ func (p *patch) settle(e *edit, listed canon.Value) error {
 	}
 	e.changed = make([]bool, len(p.fields))
 	for i := range p.fields {
-		isListed := len(listed) == 0 || i >= p.known || slices.Contains(names, p.fields[i].Name)
-		e.changed[i] = p.given[i] && isListed
+		e.changed[i] = p.given[i] && (len(listed) == 0 || i >= p.known)
+	}
+	for _, name := range names {
+		at := slices.IndexFunc(p.fields, func(f columns.Field) bool { return f.Name == name })
+		if at < 0 {
+			return p.errorf("%s has the changed column %.80q, and there is no such column; the nearest are: %s",
+				p.label(e), name, words.Nearest(name, columns.Names(p.fields)))
+		}
+		e.changed[at] = p.given[at]
 	}
 	return nil
 }

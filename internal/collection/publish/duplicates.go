@@ -68,10 +68,18 @@ func (p *Plan) newcomers() (added, beside []state.Asset) {
 func (p *Plan) describeOverlap(a state.Asset, overlap featurediff.Overlap) string {
 	rename := ""
 	if strings.EqualFold(path.Ext(a.Name), path.Ext(overlap.Asset)) { // A name must fit the file's format.
-		rename = fmt.Sprintf("name it as NAME=FILE (%s=%s)", overlap.Asset, cmp.Or(p.Options.Assets[a.Name], a.Name))
+		rename = fmt.Sprintf("name it as NAME=FILE (%s)", p.asUpdate(a, overlap.Asset))
 	}
 	return fmt.Sprintf("%d%% of the rows or keys of the new asset %s are in %s already, and the table would hold "+
 		"them twice; %s", 100*overlap.Rows/overlap.Of, a.Name, overlap.Asset, p.remedy(overlap.Asset, rename))
+}
+
+// asUpdate returns the argument that would publish a new asset's file in the place of an old asset.
+func (p *Plan) asUpdate(a state.Asset, old string) string {
+	if a.Set != nil && state.Stem(a.Source) == state.Stem(a.Name) { // An export's name keeps its own extension.
+		old = strings.TrimSuffix(old, path.Ext(old)) + path.Ext(a.Source)
+	}
+	return old + "=" + cmp.Or(p.Options.Assets[a.Source], p.Options.Assets[a.Name], a.Name)
 }
 
 func (p *Plan) remedy(old, otherwise string) string {
@@ -122,7 +130,7 @@ func (p *Plan) adviseLookalike(a state.Asset, names oldNames) {
 		p.job.Notef("%s is added beside %s, another layer of %s, %s; if it should not, add --remove %[2]s",
 			a.Name, sibling, a.Source, both)
 	default:
-		p.job.Notef("%s is added beside %s, %s; if it is an update, publish it as NAME=FILE (%[2]s=%[4]s) or with --replace",
-			a.Name, dated, both, cmp.Or(p.Options.Assets[a.Source], p.Options.Assets[a.Name]))
+		p.job.Notef("%s is added beside %s, %s; if it is an update, publish it as NAME=FILE (%s) or with --replace",
+			a.Name, dated, both, p.asUpdate(a, dated))
 	}
 }
