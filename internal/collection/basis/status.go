@@ -95,7 +95,7 @@ func (b *Base) listFor(ctx context.Context, s *Status, start workspace.Start, cu
 	key := unitsOf(a)[at]
 	base, edited := b.Working[key], true
 	if base != nil {
-		same, err := b.units[key].has(ctx, base.Files)
+		same, err := b.units[key].isUnedited(ctx, base)
 		if err != nil {
 			return nil, err
 		}

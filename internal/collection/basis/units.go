@@ -78,6 +78,16 @@ func (u *unit) isStale(ctx context.Context, base *working, current []state.Asset
 	if base.Removed && current == nil {
 		return true, nil
 	}
+	return u.isUnedited(ctx, base)
+}
+
+// isUnedited reports whether a unit's files are as they were at its base.
+func (u *unit) isUnedited(ctx context.Context, base *working) (bool, error) {
+	for _, path := range u.paths {
+		if sides.CheckReplaceable(path) != nil { // A database's edits may still be in its log.
+			return false, nil
+		}
+	}
 	return u.has(ctx, base.Files)
 }
 
