@@ -1,8 +1,10 @@
 package workdir_test
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -87,4 +89,41 @@ func TestChangesInAGeoPackagesLogCountAsEdits(t *testing.T) {
 	testenv.Fails(t, err, backend.ErrConflict, "not yet written into it, in gone.gpkg-journal")
 	_, err = restore.Run(t.Context(), assets[2:3])
 	testenv.Must(t, err)
+}
+
+// oneVersion is an archive that has kept one version.
+type oneVersion struct {
+	workdir.Archive
+	assets []backend.Asset
+}
+
+func (oneVersion) ListVersions(context.Context, backend.CollectionID) ([]backend.Version, error) {
+	return []backend.Version{{Number: "1.1.0"}}, nil
+}
+
+func (v oneVersion) Release(context.Context, backend.CollectionID, string) (r backend.Release, _ error) {
+	r.Assets = v.assets
+	return r, nil
+}
+
+func TestRestoreLeavesNoPartOfAnotherVersionInADataset(t *testing.T) {
+	restored := []string{"a.shp", "a.dbf", "b.tif", "c.tab", "z.zarr/0/0"}
+	later := []string{"a.cpg", "b.tif.aux.xml", "b.tfw", "c.ind", "z.zarr/1/0", "notes.txt", "other.dbf"}
+	files := map[string]string{"p/a.prj": "edited", "p/a.qix": "1", "p/z.zarr/2": "1", ".portolanignore": "*.tfw"}
+	var assets []backend.Asset
+	for _, name := range slices.Concat(restored, later, []string{"a.prj"}) {
+		a := backend.Asset{Name: name, SHA256: digest.Bytes([]byte("1")), Size: 1}
+		a.Stored.Path = "data/" + name
+		assets = append(assets, a)
+		files["p/"+name] = cmp.Or(files["p/"+name], "1")
+	}
+	root := newCatalog(t, files, nil)
+	restore := workdir.Restore{Archive: oneVersion{assets: assets}, Collection: "p", Output: root, Force: true}
+	_, err := restore.Run(t.Context(), assets[:len(restored)])
+	testenv.Must(t, err)
+	testenv.Must(t, os.Remove(filepath.Join(root, ".portolanignore")))
+	names, _ := choose(t, root)
+	testenv.Equal(t, "files", names, []string{
+		"a.dbf", "a.prj", "a.qix", "a.shp", "b.tfw", "b.tif", "c.tab", "notes.txt", "other.dbf", "z.zarr/0/0", "z.zarr/2",
+	})
 }

@@ -84,7 +84,7 @@ func (r Restore) Run(ctx context.Context, assets []backend.Asset) (written int, 
 			return 0, err
 		}
 	}
-	return len(pending), nil
+	return len(pending), r.removeLeftovers(ctx, assets)
 }
 
 // plan returns the assets whose files are missing or differ.
