@@ -90,19 +90,19 @@ func (b *bucket) Stat(ctx context.Context, key string) (Info, error) {
 
 func (b *bucket) Put(ctx context.Context, key string, body io.Reader, opts PutOptions) error {
 	if opts.Expect == nil {
-		return b.write(ctx, key, body, writerOptions(opts))
+		return b.write(ctx, key, body, opts.Size, writerOptions(opts))
 	}
 	if b.unconditional {
 		if err := checkRevision(ctx, b, key, *opts.Expect); err != nil {
 			return err
 		}
-		return b.write(ctx, key, body, writerOptions(opts))
+		return b.write(ctx, key, body, opts.Size, writerOptions(opts))
 	}
 	var err error
 	if *opts.Expect == "" {
 		options := writerOptions(opts)
 		options.IfNotExist = true
-		err = b.write(ctx, key, body, options)
+		err = b.write(ctx, key, body, opts.Size, options)
 	} else {
 		err = b.replace(ctx, key, body, opts)
 	}
@@ -122,10 +122,10 @@ func (b *bucket) replace(ctx context.Context, key string, body io.Reader, opts P
 	options := writerOptions(opts)
 	if b.wantsBareETags.Load() {
 		options.BeforeWrite = clouds.IfMatch(bare)
-		return b.write(ctx, key, body, options)
+		return b.write(ctx, key, body, opts.Size, options)
 	}
 	options.BeforeWrite = clouds.IfMatch(quoted)
-	refusal := b.write(ctx, key, body, options)
+	refusal := b.write(ctx, key, body, opts.Size, options)
 	f, refused := errors.AsType[*failure](refusal)
 	if !refused || f.status != http.StatusPreconditionFailed || !strings.HasPrefix(b.root, "s3:") {
 		return refusal
@@ -157,8 +157,16 @@ func writerOptions(opts PutOptions) *blob.WriterOptions {
 	return options
 }
 
-func (b *bucket) write(ctx context.Context, key string, body io.Reader, options *blob.WriterOptions) error {
-	writing, alive, cancel := watch(ctx, 5*time.Minute)
+// writePatience is how long a write may go without reading its body. That is the only sign of life that the
+// clients give, and they read none of it while they send the parts that they hold.
+func writePatience(size int64, options *blob.WriterOptions) time.Duration {
+	const leastBytesPerSecond = 16 << 10
+	held := min(max(size, 0), int64(options.BufferSize)*int64(options.MaxConcurrency+1))
+	return 5*time.Minute + time.Duration(held/leastBytesPerSecond)*time.Second
+}
+
+func (b *bucket) write(ctx context.Context, key string, body io.Reader, size int64, options *blob.WriterOptions) error {
+	writing, alive, cancel := watch(ctx, writePatience(size, options))
 	defer cancel()
 	w, err := b.blob.NewWriter(writing, key, options)
 	if err != nil {
@@ -166,7 +174,11 @@ func (b *bucket) write(ctx context.Context, key string, body io.Reader, options 
 	}
 	_, copyErr := io.Copy(w, Counting(body, func(int64) { alive() }))
 	if copyErr == nil {
-		return b.explain(ctx, key, w.Close())
+		return b.explain(writing, key, w.Close())
+	}
+	if writing.Err() != nil {
+		_ = w.Close()
+		return b.explain(writing, key, copyErr)
 	}
 	// Cancelling is what makes a writer drop an unfinished object.
 	cancel()
