@@ -93,13 +93,6 @@ func Latest(ctx context.Context, ws *workspace.Workspace, id backend.CollectionI
 	if err != nil {
 		return nil, err
 	}
-	s, err := Look(ctx, ws, h)
-	if err != nil || !s.Behind() {
-		return h, err
-	}
-	theirs, err := Read(ctx, s.Remote.Store, id)
-	if err != nil {
-		return nil, err
-	}
-	return theirs.Head, nil
+	h, _, err = (&Comparer{Workspace: ws}).newest(ctx, h)
+	return h, err
 }
