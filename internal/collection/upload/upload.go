@@ -74,16 +74,16 @@ type job struct {
 }
 
 // Run takes in what colleagues have edited, and then uploads. It starts again if they
-// edit more while it copies the data.
+// edit more meanwhile.
 func Run(ctx context.Context, ws *workspace.Workspace, id backend.CollectionID, opts Options,
 ) (report mirror.Report, err error) {
 	j := &job{Options: opts, ws: ws, id: id}
-	policy := retry.Policy{Tries: 5, Retryable: func(err error) bool { return errors.Is(err, mirror.ErrEdited) }}
+	policy := retry.Policy{Tries: 20, Retryable: func(err error) bool { return errors.Is(err, mirror.ErrEdited) }}
 	err = retry.Do(ctx, policy, func() (err error) {
 		if err := j.takeEdits(ctx); err != nil {
 			return err
 		}
-		report, err = mirror.Upload(ctx, j.remote, id, j.source, opts.Options)
+		report, err = mirror.Upload(ctx, j.remote, id, j.source, j.Options.Options)
 		return err
 	})
 	return report, err
@@ -114,8 +114,14 @@ func (j *job) takeEdits(ctx context.Context) error {
 	if j.replaces(err) {
 		return nil
 	}
-	if err != nil || j.DryRun || edits.Empty() {
+	if err != nil || j.DryRun {
 		return err
+	}
+	if !j.Force {
+		j.Seen = edits.Seen
+	}
+	if edits.Empty() {
+		return nil
 	}
 	if err := edits.Take(); err != nil {
 		return err

@@ -1,21 +1,24 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 
+	"portolan/internal/remote/reconcile"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/tree"
 )
 
 // guard keeps a slow upload from putting its files over those of a newer one, from
 // another machine. Once armed, it lets a file that may change be written only while
-// versions.json is still this upload's.
+// versions.json is still this upload's, and unless a colleague has edited that file.
 type guard struct {
 	store.Store
+	seen     reconcile.Seen
 	index    string // This is the key of versions.json.
 	revision string // This is that file's revision after this upload wrote it, or empty before.
 }
@@ -57,6 +60,16 @@ func (g *guard) check(ctx context.Context) error {
 func (g *guard) Put(ctx context.Context, key string, body io.Reader, opts store.PutOptions) error {
 	if g.revision == "" || opts.Immutable {
 		return g.Store.Put(ctx, key, body, opts)
+	}
+	if g.seen.Has(key) {
+		now, revision, err := store.ReadAtOnce(ctx, g.Store, key)
+		if err != nil {
+			return err
+		}
+		if g.seen.IsEdited(key, now) {
+			return ErrEdited
+		}
+		opts.Expect = cmp.Or(opts.Expect, &revision)
 	}
 	if opts.Expect == nil {
 		revision, err := g.revisionOf(ctx, key)

@@ -48,8 +48,9 @@ type Source struct {
 // Need is a file that a snapshot needs.
 type Need = relocate.Need
 
-// ErrEdited stops an upload during which a colleague has changed what the new versions were judged by.
-var ErrEdited = errors.New("another catalog has changed the description or the gates meanwhile")
+// ErrEdited stops an upload during which a colleague has changed what it would write over, or what its new
+// versions were judged by.
+var ErrEdited = errors.New("another catalog has changed a description, a page or the gates meanwhile")
 
 // Options says how to upload.
 type Options struct {
@@ -58,6 +59,8 @@ type Options struct {
 	Force    bool
 	Thorough bool // The files of every version are checked, and not only those of new ones.
 	DryRun   bool
+
+	Seen reconcile.Seen // The upload stops with ErrEdited sooner than write over a later edit to one of these.
 }
 
 // Report is what an upload found and did.
@@ -84,7 +87,7 @@ func Upload(ctx context.Context, r *target.Remote, id backend.CollectionID, load
 			return report, err
 		}
 	}
-	g := &guard{Store: r.Store, index: id.Href(layout.Versions)}
+	g := &guard{Store: r.Store, seen: opts.Seen, index: id.Href(layout.Versions)}
 	recorder := &store.Recorder{Store: g, DryRun: opts.DryRun}
 	u := &upload{
 		Remote: r, id: id, opts: opts, guard: g, site: r.Site(recorder), folder: store.Sub(recorder, string(id)),

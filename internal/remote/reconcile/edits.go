@@ -31,6 +31,8 @@ const settleAdvice = "'portolan sync --rebase --behavior force' keeps this catal
 
 // Edits is what a catalog must take from its remote, so that an upload does not undo it.
 type Edits struct {
+	Seen Seen // IncomingEdits sets it.
+
 	remote Sides
 	id     backend.CollectionID
 	gates  GateChanges
@@ -55,14 +57,22 @@ func (r Sides) HasEdits(ctx context.Context, id backend.CollectionID) (bool, err
 // things too, behavior settles that, or it returns an ErrConflict.
 func (r Sides) IncomingEdits(ctx context.Context, id backend.CollectionID, behavior backend.Behavior,
 ) (*Edits, error) {
+	seen, watched := Seen{}, *r.Remote
+	watched.Store = noting{r.Store, seen}
+	r = With(&watched)
 	theirs, err := r.theirSettings(ctx, id)
 	if err != nil && !errors.Is(err, backend.ErrDamaged) { // An upload with no new version writes damaged ones again.
 		return nil, err
 	}
 	if theirs == nil {
-		return &Edits{remote: r, id: id}, nil
+		theirs = &settings{new: true, missing: true}
 	}
-	return r.incoming(ctx, id, theirs, behavior)
+	edits, err := r.incoming(ctx, id, theirs, behavior)
+	if err != nil {
+		return nil, err
+	}
+	edits.Seen = seen
+	return edits, nil
 }
 
 func (r Sides) incoming(ctx context.Context, id backend.CollectionID, theirs *settings, behavior backend.Behavior,
@@ -83,6 +93,11 @@ func (r Sides) incoming(ctx context.Context, id backend.CollectionID, theirs *se
 
 	var clashes []string
 	for _, edit := range edits {
+		// Without settings, a STAC document may be a stranger's or the Python tool's, unless both sides have agreed on it.
+		_, known := agreed.shared[edit.Name]
+		if theirs.missing && (!edit.Shared || (edit.Theirs != nil && !known)) {
+			continue
+		}
 		take, clashing := resolve(edit, agreed.of(edit), behavior)
 		if take != nil {
 			incoming.edits = append(incoming.edits, *take)

@@ -6,7 +6,6 @@ import (
 	"maps"
 
 	"portolan/backend"
-	"portolan/internal/base/layout"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/versionsfile"
 )
@@ -34,12 +33,7 @@ func (r Sides) Put(ctx context.Context, id backend.CollectionID, opts PutOptions
 		ours.Format = settingsFormat
 	}
 	if theirs == nil {
-		theirs = &settings{new: true}
-	}
-	if !opts.Force && !opts.DryRun {
-		if err := r.keepLateDescriptions(id, ours, theirs); err != nil {
-			return err
-		}
+		theirs = new(settings)
 	}
 	var sent []backend.CollectionID
 	for _, scope := range []backend.CollectionID{"", id} {
@@ -65,22 +59,6 @@ func (r Sides) Put(ctx context.Context, id backend.CollectionID, opts PutOptions
 	for _, scope := range sent {
 		if err := r.rememberGates(scope, *ours.gatesOf(scope)); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// keepLateDescriptions puts in ours each description that a colleague has changed since this upload took in their
-// edits. To write over it would look like an edit, which the colleague would take in. The next upload merges it.
-func (r Sides) keepLateDescriptions(id backend.CollectionID, ours, theirs *settings) error {
-	agreed, err := r.readAgreed(id)
-	if err != nil {
-		return err
-	}
-	for _, dir := range layout.Folders(string(id)) {
-		edit, known := r.editOf(dir, ours, theirs)
-		if known && edit.Remote != edit.Local && edit.Remote != agreed.of(edit) {
-			ours.Metadata[dir] = edit.Remote
 		}
 	}
 	return nil

@@ -38,8 +38,9 @@ type settings struct {
 	CatalogGates    sharedGates `json:"catalog_gates,omitzero"`
 	CollectionGates sharedGates `json:"collection_gates,omitzero"` // The collection's key is among these.
 
-	root *settings // These are the root's settings, if they were laid over the others.
-	new  bool      // The collection has none of its own yet.
+	root    *settings // These are the root's settings, if they were laid over the others.
+	new     bool      // The collection has none of its own yet.
+	missing bool      // The root has none either, or they cannot be read.
 }
 
 // gatesOf returns a collection's gates, or with no name the catalog's.
@@ -130,20 +131,15 @@ func (r Sides) settingsEdits(id backend.CollectionID, theirs *settings) (edits [
 		edits = r.configEdits(theirs)
 	}
 	for _, dir := range layout.Folders(string(id)) {
-		if edit, known := r.editOf(dir, ours, theirs); known {
+		edit := r.descriptionEdit(dir, ours.Metadata[dir], theirs.Metadata[dir])
+		if theirs.root != nil {
+			_, edit.Shared = theirs.root.Metadata[dir]
+		}
+		if edit.Shared || !theirs.new {
 			edits = append(edits, edit)
 		}
 	}
 	return edits, nil
-}
-
-// editOf returns the edit of a folder's description, unless the remote's settings say nothing of that.
-func (r Sides) editOf(dir string, ours, theirs *settings) (edit site.Edit, ok bool) {
-	edit = r.descriptionEdit(dir, ours.Metadata[dir], theirs.Metadata[dir])
-	if theirs.root != nil {
-		_, edit.Shared = theirs.root.Metadata[dir]
-	}
-	return edit, edit.Shared || !theirs.new
 }
 
 // configEdits returns the edits of the settings in the config file that travel with a collection.
