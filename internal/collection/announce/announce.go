@@ -41,10 +41,6 @@ func PostAdd(ctx context.Context, ws *workspace.Workspace, batch backend.Batch) 
 // those that changed it, whose results it corrects if they lose their numbers.
 func Change(ctx context.Context, ws *workspace.Workspace, batch backend.Batch, jobs ...*publish.Job) error {
 	const attempts = 100
-	jobs = published(jobs)
-	if len(jobs) > 0 && hasCommands(ws) {
-		ctx = listingNow(ctx)
-	}
 	err := PostAdd(ctx, ws, batch)
 	for range attempts {
 		jobs = published(jobs)
@@ -66,12 +62,18 @@ func Change(ctx context.Context, ws *workspace.Workspace, batch backend.Batch, j
 			return r.Refusal
 		}
 	}
-	for _, j := range jobs {
-		if j.Result.Published && ws.Public() {
-			err = afterPublish(ctx, ws, j.Batch(), err)
-		}
+	if !ws.Public() {
+		return err
 	}
-	return err
+	var versions []backend.Batch
+	for _, j := range published(jobs) {
+		versions = append(versions, j.Batch())
+	}
+	if r, inRound := ctx.Value(roundKey{}).(*round); inRound && err == nil {
+		r.versions = append(r.versions, versions)
+		return nil
+	}
+	return afterPublish(ctx, ws, versions, err)
 }
 
 func published(jobs []*publish.Job) []*publish.Job {
@@ -83,14 +85,16 @@ func hasCommands(ws *workspace.Workspace) bool {
 	return len(commands) > 0
 }
 
-func afterPublish(ctx context.Context, ws *workspace.Workspace, batch backend.Batch, postAdd error) error {
-	if postAdd == nil {
-		return ws.Hooks.PostPublish(ctx, batch)
+// afterPublish runs the commands for each of a collection's new versions, until something has failed.
+func afterPublish(ctx context.Context, ws *workspace.Workspace, versions []backend.Batch, failure error) error {
+	for _, batch := range versions {
+		if failure == nil {
+			failure = ws.Hooks.PostPublish(ctx, batch)
+		} else if hasCommands(ws) {
+			ws.Warnf("the post-publish commands were not run for %s %s, and will not be", batch.Collection, batch.Version)
+		}
 	}
-	if hasCommands(ws) {
-		ws.Warnf("the post-publish commands were not run for %s, and will not be", batch.Version)
-	}
-	return postAdd
+	return failure
 }
 
 // reclaim makes the versions of jobs that have lost their numbers again, after the winner's.

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"portolan/backend"
+	"portolan/internal/base/fault"
+	"portolan/internal/base/words"
 	"portolan/internal/collection/merge"
 	"portolan/internal/collection/publish"
 	"portolan/internal/collection/workspace"
@@ -15,36 +16,82 @@ import (
 )
 
 // The lists of all collections are as long as the catalog, so a command that changes many collections writes them
-// once, at its end. A post-publish command may copy or check the whole catalog, though. So the lists are also written
-// before such commands, but only so often that the work stays in proportion to the collections.
+// once, at its end. A post-publish command may copy or check the whole catalog, though, and must find it complete.
+// With such commands the collections are therefore changed in a few rounds. Each ends with the lists, and then the
+// commands for its versions.
 
-// mostListings is how many versions of one call of Each get the lists written before their post-publish commands.
-const mostListings = 10
+const mostRounds = 10
 
-// listingsKey marks the context value that counts those versions.
-type listingsKey struct{}
-
-// listingNow returns a context in which the lists are not put off, unless that has been asked too often.
-func listingNow(ctx context.Context) context.Context {
-	count, inEach := ctx.Value(listingsKey{}).(*atomic.Int64)
-	if !inEach || count.Add(1) > mostListings {
-		return ctx
-	}
-	return catalogs.Alone(ctx)
+// round has what waits for the lists.
+type round struct {
+	versions [][]backend.Batch // Each has the new versions of one collection.
+	tidying  []func()
 }
 
-// Each calls change for each collection until it fails, and then writes the catalogs above them.
+type roundKey struct{}
+
+// Each calls change for each collection until it fails, and writes the catalogs above them.
 func Each(ctx context.Context, ws *workspace.Workspace, ids []backend.CollectionID, change catalogs.Visit) error {
-	if ctx.Value(listingsKey{}) == nil {
-		ctx = context.WithValue(ctx, listingsKey{}, new(atomic.Int64))
-	}
-	return catalogs.Each(ctx, ids, change, func(ctx context.Context, id backend.CollectionID) error {
+	again := func(ctx context.Context, id backend.CollectionID) error {
 		h, err := ws.Load(ctx, id)
 		if err != nil || len(h.Ledger) == 0 { // Its first version may have been refused.
 			return err
 		}
 		return PostAdd(ctx, ws, backend.Batch{Collection: id, Version: h.Number()})
-	})
+	}
+	if len(ids) == 0 || !hasCommands(ws) {
+		return catalogs.Each(ctx, ids, change, again)
+	}
+	var failed []string
+	var stopped, listing error
+	visit := func(ctx context.Context, id backend.CollectionID) error {
+		stopped = change(ctx, id)
+		return stopped
+	}
+	for some := range slices.Chunk(ids, (len(ids)+mostRounds-1)/mostRounds) {
+		r, inRound := new(round), ctx
+		if len(some) > 1 { // A single collection puts nothing off.
+			inRound = context.WithValue(ctx, roundKey{}, r)
+		}
+		err := catalogs.Each(inRound, some, visit, again)
+		failed = append(failed, r.end(ctx, ws, err)...)
+		if stopped != nil {
+			return err
+		}
+		if err != nil { // A remote that is down keeps no later collection from being changed.
+			listing = err
+		}
+	}
+	if listing == nil && len(failed) > 0 {
+		return fault.Errorf(backend.ErrPostAdd,
+			"the new versions stand, but a post-publish command failed for %s", words.Few(failed))
+	}
+	return listing
+}
+
+// end runs the commands unless the round has failed. It returns the collections for which one fails.
+func (r *round) end(ctx context.Context, ws *workspace.Workspace, failure error) (failed []string) {
+	for _, versions := range r.versions {
+		err := afterPublish(ctx, ws, versions, failure)
+		if err != nil && failure == nil {
+			ws.Warn(err.Error())
+			failed = append(failed, string(versions[0].Collection))
+		}
+	}
+	for _, tidy := range r.tidying {
+		tidy()
+	}
+	return failed
+}
+
+// AfterCommands calls tidy once no post-publish command is waiting to read the files that were just published.
+func AfterCommands(ctx context.Context, tidy func()) {
+	r, inRound := ctx.Value(roundKey{}).(*round)
+	if !inRound {
+		tidy()
+		return
+	}
+	r.tidying = append(r.tidying, tidy)
 }
 
 // Current runs PostAdd for whatever version a collection is at.

@@ -6,6 +6,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/layout"
+	"portolan/internal/collection/announce"
 	"portolan/internal/collection/intake"
 	"portolan/internal/site/about"
 	"portolan/internal/source"
@@ -39,7 +40,7 @@ func (f *Fetcher) Publish(
 		return none, err
 	}
 	var fetched []*source.Result
-	defer func() { discard(fetched) }()
+	defer announce.AfterCommands(ctx, func() { discard(fetched) })
 	for _, from := range sources {
 		if err := from.Settle(ctx, id, f.Given, before); err != nil {
 			return none, ofSource(id, from.Name, err)

@@ -6,6 +6,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/collection/announce"
 	"portolan/internal/source"
 )
 
@@ -55,7 +56,7 @@ func (f *Fetcher) refresh(
 	}
 
 	var fetched []*source.Result
-	defer func() { discard(fetched) }()
+	defer announce.AfterCommands(ctx, func() { discard(fetched) })
 	for _, r := range sources {
 		from, err := source.Open(r.Spec, f.env)
 		if err != nil {

@@ -209,28 +209,49 @@ func TestCloningATeamsAddressSaysHowToJoin(t *testing.T) {
 	testenv.Fails(t, err, backend.ErrNotFound, "portolan init DIR --team "+address)
 }
 
-func TestPostPublishCommandsFindTheirVersionsAndTheListsAreNotWrittenForEach(t *testing.T) {
+func TestPostPublishCommandsFindTheCatalogComplete(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the command needs sh")
 	}
 	r := catalogtest.NewRemote(t)
 	testenv.WriteTree(t, r.Dir, map[string]string{".portolan/config.yaml": `hooks:
-  post-publish: echo $(ls ../remote/*/collection.json | wc -l) $(grep -c '"rel":.*"child"' ../remote/catalog.json) >> ../seen
+  post-publish:
+    - echo $(ls ../remote/*/collection.json | wc -l) $(grep -hc '"child"' catalog.json ../remote/catalog.json) >> ../seen
+    - grep -qv '"c3"'
 `})
-	remote := filepath.Join(r.Dir, "../remote")
-	c := catalogtest.Open(t, r.Dir, catalogtest.Settings{"remote": remote})
+	c := catalogtest.Open(t, r.Dir, catalogtest.Settings{"remote": filepath.Join(r.Dir, "../remote")})
 	var ids []backend.CollectionID
 	var want string
 	for n := 1; n <= 12; n++ {
 		ids = append(ids, backend.CollectionID(fmt.Sprint("c", n)))
-		want += fmt.Sprintln(n, min(n, 10))
+		listed := n + n%2 // The lists are written once for two collections.
+		want += fmt.Sprintln(listed, listed, listed)
 	}
-	testenv.Must(t, announce.Each(t.Context(), c.Workspace, ids, func(ctx context.Context, id backend.CollectionID) error {
+	err := announce.Each(t.Context(), c.Workspace, ids, func(ctx context.Context, id backend.CollectionID) error {
 		_, err := c.Publish(ctx, id, catalogtest.File(t, "a.txt", []byte("1")))
 		return err
-	}))
+	})
+	testenv.Fails(t, err, backend.ErrPostAdd, "c3")
 	seen, err := os.ReadFile(filepath.Join(r.Dir, "../seen"))
 	testenv.Must(t, err)
 	testenv.Equal(t, "collections that were there, and that were listed", string(seen), want)
-	testenv.Equal(t, "listed at the end", strings.Count(testenv.Tree(t, remote)["catalog.json"], `"child"`), len(ids))
+}
+
+func TestARemoteThatIsDownStopsNoRoundOfCollections(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	r.Put("a.txt", []byte("1"))
+	testenv.Must(t, r.Workspace.Config.Set("hooks.post-publish", "exit 0"))
+	testenv.Must(t, os.Rename(r.Address, r.Address+"-unmounted"))
+	var ids, visited []backend.CollectionID
+	for n := range 11 {
+		ids = append(ids, backend.CollectionID(fmt.Sprint("c", n)))
+	}
+	err := announce.Each(t.Context(), r.Workspace, ids, func(ctx context.Context, id backend.CollectionID) error {
+		_, err := r.Publish(ctx, id, catalogtest.File(t, "a.txt", []byte("1")))
+		testenv.Fails(t, err, backend.ErrPostAdd, "not mounted")
+		visited = append(visited, id)
+		return nil
+	})
+	testenv.Fails(t, err, backend.ErrPostAdd, "not mounted")
+	testenv.Equal(t, "collections", visited, ids)
 }
