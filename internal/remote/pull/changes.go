@@ -15,6 +15,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/base/location"
 	"portolan/internal/base/words"
+	"portolan/internal/format/sides"
 	"portolan/internal/remote/store"
 )
 
@@ -63,7 +64,17 @@ func planChanges(
 		return c, fault.Errorf(backend.ErrConflict,
 			"pulling would overwrite or remove %s, which was edited here; move it away, or add --force", words.Few(f.edited))
 	}
-	return c, nil
+	return c, c.checkLogs(dir)
+}
+
+// checkLogs refuses to replace or remove a database whose last edits are only in its log, where no hash shows them.
+func (c changes) checkLogs(dir store.Folder) error {
+	for _, href := range slices.AppendSeq(slices.Clone(c.remove), maps.Keys(listed(c.download))) {
+		if err := sides.CheckReplaceable(dir.Join(href)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // dropped returns, sorted, the hrefs of the last pull that are no longer wanted.

@@ -235,3 +235,24 @@ func TestManyPullsShareTheWritesOfTheLockfile(t *testing.T) {
 		t.Errorf("the lockfile was written %d times", len(states))
 	}
 }
+
+func TestEditsThatAreOnlyInADatabasesLogAreNotLost(t *testing.T) {
+	remote, dir := t.TempDir(), t.TempDir()
+	first, second := "SQLite format 3\x00 one", "SQLite format 3\x00 two"
+	testenv.WriteTree(t, remote, map[string]string{
+		"first": first, "second": second,
+		"parks/versions.json": index("2.0.0",
+			entry("1.0.0", asset([]byte(first), "parks/a.gpkg", `, "stored_href": "first"`)),
+			entry("2.0.0", asset([]byte(second), "parks/a.gpkg", `, "stored_href": "second"`))),
+	})
+	_, err := pullFrom(t, remote, dir, "1.0.0")
+	testenv.Must(t, err)
+	testenv.WriteTree(t, dir, map[string]string{"parks/a.gpkg-wal": "edit"})
+	_, err = pullFrom(t, remote, dir, "1.0.0")
+	testenv.Must(t, err)
+	_, err = pullFrom(t, remote, dir, "2.0.0")
+	if err == nil || !strings.Contains(err.Error(), "not yet written into it") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	testenv.Equal(t, "the file", testenv.Tree(t, dir)["parks/a.gpkg"], first)
+}
