@@ -133,7 +133,7 @@ func sweepVersions(ctx context.Context, v *View, t *tree.Tracker, wanted map[str
 		number := entry.Version
 		for _, key := range []string{
 			layout.VersionDocument(number), layout.VersionMetadata(number), layout.VersionMap(number),
-			assetsKey(entry.Snapshot), layout.Preview, layout.CheckpointPreview,
+			AssetsKey(entry.Snapshot), layout.Preview, layout.CheckpointPreview,
 		} {
 			if !wanted[key] && t.Present[key] > 0 {
 				t.Note(key, "pruned", 0)

@@ -89,7 +89,7 @@ func (w *versionWriter) documentJobs() (fresh, stale []job) {
 	for i, v := range slices.Backward(w.view.Versions) {
 		w.states[v.SnapshotID] = states[i]
 		w.sources[v.SnapshotID] = w.documentSource(v)
-		w.wanted[assetsKey(v.SnapshotID)] = true
+		w.wanted[AssetsKey(v.SnapshotID)] = true
 		w.wanted[layout.VersionMetadata(v.Number)] = true
 		key := layout.VersionDocument(v.Number)
 		if !w.want(key) {

@@ -15,8 +15,8 @@ import (
 	"portolan/internal/site/versionsfile"
 )
 
-// assetsKey returns the file that holds a version's long list of assets.
-func assetsKey(snapshot int64) string {
+// AssetsKey returns the file that holds a version's long list of assets.
+func AssetsKey(snapshot int64) string {
 	return fmt.Sprintf("%s/assets/%d.json", layout.VersionsDir, snapshot)
 }
 
@@ -104,12 +104,12 @@ func (s *Site) entryOf(
 		entry.Assets, err = s.assetsOf(ctx, v, version, at.TableDir)
 		return entry, err
 	}
-	entry.AssetsHref = v.ID.Href(assetsKey(version.SnapshotID))
+	entry.AssetsHref = v.ID.Href(AssetsKey(version.SnapshotID))
 	source := "in " + at.TableDir
 	if version.Incremental { // A purge gives it other files.
 		source += fmt.Sprintf(" after %d erasures", v.Marks.Erasures())
 	}
-	return entry, t.Put(ctx, assetsKey(version.SnapshotID), source, !version.Incremental, func() ([]byte, error) {
+	return entry, t.Put(ctx, AssetsKey(version.SnapshotID), source, !version.Incremental, func() ([]byte, error) {
 		assets, err := s.assetsOf(ctx, v, version, at.TableDir)
 		if err != nil {
 			return nil, err

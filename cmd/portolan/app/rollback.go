@@ -26,6 +26,7 @@ func runRollback(s *session) (result, error) {
 		return result{}, err
 	}
 	id := collectionOf(s.args[0])
+	before := s.snapshotAtRest(id)
 	r, err := s.backend.Rollback(s.ctx, id, s.args[1], backend.RollbackOptions{Reason: s.flags.String("message")})
 	if !stands(err) {
 		return result{}, err
@@ -36,6 +37,23 @@ func runRollback(s *session) (result, error) {
 		Created    time.Time            `json:"created"`
 	}{id, r.Number, r.Created.UTC()}
 	return result{data, func(p *output.Printer) {
-		p.Linef("Rolled back %s to %s, with %s.", id, r.Number, words.Count(r.Rows, "row"))
+		if before != 0 && before == r.SnapshotID {
+			p.Linef("Nothing has changed: %s stays at %s. To withdraw that version, name the one to go back to.", id, r.Number)
+		} else {
+			p.Linef("Rolled back %s to %s, with %s.", id, r.Number, words.Count(r.Rows, "row"))
+		}
 	}}, err
+}
+
+// snapshotAtRest returns the current version's snapshot. It is zero if that is not known, or if an engine has
+// written since.
+func (s *session) snapshotAtRest(id backend.CollectionID) int64 {
+	if s.workspace == nil {
+		return 0
+	}
+	h, err := s.workspace.Load(s.ctx, id)
+	if err != nil || h.Unreleased() {
+		return 0
+	}
+	return h.CurrentID()
 }

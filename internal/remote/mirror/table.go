@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -13,7 +14,6 @@ import (
 	"portolan/backend"
 	"portolan/internal/base/bounded"
 	"portolan/internal/base/digest"
-	"portolan/internal/base/fault"
 	"portolan/internal/base/gz"
 	"portolan/internal/base/layout"
 	"portolan/internal/base/mediatype"
@@ -123,23 +123,30 @@ func (u *upload) putTable(ctx context.Context, c Comparison) (*placedTable, erro
 	t := &placedTable{metadataKey: u.metadataKey()}
 	t.hint = u.claimHint(t.metadataKey)
 	needed := keysThere(needs, job.NewLocation)
+	if all {
+		t.needed = needed
+		if err := u.claimUntracked(ctx, c, t); err != nil {
+			return nil, err
+		}
+	}
 	if err := u.claim(ctx, append(slices.Collect(maps.Keys(needed)), t.metadataKey)); err != nil {
 		return nil, err
 	}
 	if err := relocate.CopyFiles(ctx, job.From, job.To, needs, job.Present, u.Progress); err != nil {
 		return nil, err
 	}
-	file, err := u.putMetadata(ctx, job, t.metadataKey)
+	err = u.placeMetadata(ctx, job, t)
+	if errors.Is(err, errGarbled) {
+		delete(job.Present, t.metadataKey)
+		err = u.placeMetadata(ctx, job, t)
+	}
 	if err != nil {
 		return nil, err
 	}
 	for key := range needed { // The metadata file stays a claim until the sweep is done.
 		u.tracker.Note(inTable(key), tableSource, job.Present[key])
 	}
-	if all {
-		t.needed = needed
-	}
-	return t, u.describeTable(t, file)
+	return t, nil
 }
 
 // keysThere returns the keys that the needed files have in the remote's table, which is at a location.
@@ -167,13 +174,19 @@ func (u *upload) wholeInTable() map[string]int64 {
 	return sizes
 }
 
-// describeTable fills in what a table's metadata file says of it.
-func (u *upload) describeTable(t *placedTable, file []byte) error {
+// errGarbled is for a metadata file that has the length that was written, but cannot be read.
+var errGarbled = errors.New("it is not Iceberg metadata")
+
+// placeMetadata writes the table's metadata if that is not there, and fills in what the file says.
+func (u *upload) placeMetadata(ctx context.Context, job *relocate.Job, t *placedTable) error {
+	file, err := u.putMetadata(ctx, job, t.metadataKey)
+	if err != nil {
+		return err
+	}
 	at := u.folder.Location(inTable(t.metadataKey))
 	doc, err := decodeMetadata(file, at)
 	if err != nil {
-		return fault.Errorf(backend.ErrDamaged, "%s is not Iceberg metadata (%w); delete it, and run 'portolan sync'",
-			at, err)
+		return fmt.Errorf("%s: %w: %w", at, errGarbled, err)
 	}
 	local := u.source.Current.Table.Iceberg
 	t.Placement = site.Placement{
