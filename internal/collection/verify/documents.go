@@ -45,7 +45,7 @@ func (a *audit) checkDocuments(ctx context.Context) error {
 	describing := func(name string, v backend.Version) document {
 		return document{name, []string{v.Number}, func(data []byte) error { return documentAgrees(ctx, view, v, data) }}
 	}
-	index := func(data []byte) error { return indexAgrees(ctx, a.root(), view, data) }
+	index := func(data []byte) error { return a.indexAgrees(ctx, view, data) }
 	documents := []document{
 		{layout.Versions, a.head.Ledger.Kept().Numbers(), index},
 		describing(layout.Collection, view.Current.Version),
@@ -120,7 +120,7 @@ func (a *audit) reportDerived(key, message string, versions []string) {
 	a.report(finding{problem, a.root(), store.File{Key: key, Size: unknown}})
 }
 
-func indexAgrees(ctx context.Context, root store.Store, view *site.View, data []byte) error {
+func (a *audit) indexAgrees(ctx context.Context, view *site.View, data []byte) error {
 	doc, err := versionsfile.Parse(data, "it")
 	if err != nil {
 		return errors.New("it is not a list of versions")
@@ -133,18 +133,33 @@ func indexAgrees(ctx context.Context, root store.Store, view *site.View, data []
 		entry := doc.Versions[i]
 		same := entry.Version == v.Number && entry.SnapshotID == v.SnapshotID &&
 			entry.Withdrawn == v.Withdrawn && entry.Rows == v.Rows
-		listed, err := versionsfile.FetchAssets(ctx, root, entry)
-		if err != nil || !same {
+		if !same {
 			return fmt.Errorf("its entry for %s is not as the table has it", v.Number)
 		}
-		assets, err := view.Assets(ctx, v)
-		if err != nil {
-			return err
+		wrong := a.assetsAgree(ctx, view, v, entry)
+		// A repair deletes what is reported, so only a list at its own place is named.
+		if wrong != nil && !isDamage(wrong) && entry.AssetsHref == a.id.Href(site.AssetsKey(v.SnapshotID)) {
+			a.reportDerived(entry.AssetsHref, wrong.Error(), []string{v.Number})
+		} else if wrong != nil {
+			return wrong
 		}
-		for _, asset := range assets {
-			if (asset.Stored.Path != "" || asset.Incremental) && !lists(listed[asset.Name], asset) {
-				return fmt.Errorf("it gives %s of %s another hash, size or file than was published", asset.Name, v.Number)
-			}
+	}
+	return nil
+}
+
+// assetsAgree returns what is wrong with an entry's list of assets, which may be a file of its own.
+func (a *audit) assetsAgree(ctx context.Context, view *site.View, v backend.Version, entry versionsfile.Entry) error {
+	listed, err := versionsfile.FetchAssets(ctx, a.root(), entry)
+	if err != nil {
+		return fmt.Errorf("the assets of %s cannot be read", v.Number)
+	}
+	assets, err := view.Assets(ctx, v)
+	if err != nil {
+		return err
+	}
+	for _, asset := range assets {
+		if (asset.Stored.Path != "" || asset.Incremental) && !lists(listed[asset.Name], asset) {
+			return fmt.Errorf("it gives %s of %s another hash, size or file than was published", asset.Name, v.Number)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/collection/verify"
+	"portolan/internal/site/versionsfile"
 	"portolan/internal/test/catalogtest"
 	"portolan/internal/test/testenv"
 )
@@ -52,6 +54,31 @@ func TestALostDocumentIsOnlyDerived(t *testing.T) {
 		t.Errorf("got %+v, want only problems of derived files", problems)
 	}
 	testenv.Equal(t, "problems after a repair", len(check(r, backend.VerifyOptions{Repair: true}).Problems), 0)
+}
+
+func TestADamagedListOfAssetsIsNamedAndRepaired(t *testing.T) {
+	r := catalogtest.NewRemote(t)
+	files := map[string]string{}
+	for i := range versionsfile.InlineAssets + 1 {
+		files[fmt.Sprintf("%d.txt", i)] = "1"
+	}
+	dir := t.TempDir()
+	testenv.WriteTree(t, dir, files)
+	for name := range files {
+		files[name] = filepath.Join(dir, name)
+	}
+	first, err := r.Publish(t.Context(), "parks", backend.PublishOptions{Assets: files})
+	testenv.Must(t, err)
+	r.Put("0.txt", []byte("2"))
+	key := fmt.Sprintf("parks/versions/assets/%d.json", first.SnapshotID)
+	whole := r.Tree()[key]
+	r.Write(key, "X"+whole[1:])
+
+	result := check(r, backend.VerifyOptions{Remote: true, Repair: true})
+	if len(result.Problems) > 0 || len(result.Repaired) != 1 || !strings.HasSuffix(result.Repaired[0].File, key) {
+		t.Errorf("got %+v, want the repair of %s", result, key)
+	}
+	testenv.Equal(t, "the list", r.Tree()[key], whole)
 }
 
 func TestARepairDeletesNoFileOfAStrangers(t *testing.T) {
