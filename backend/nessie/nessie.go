@@ -15,8 +15,8 @@ import (
 	_ "portolan/backend/iceberg" // It brings the default backend, and the clients of all servers.
 	"portolan/internal/backends/branched"
 	"portolan/internal/config"
-	_ "portolan/internal/graph/kv/packs/dynamo" // It registers the client of DynamoDB.
-	_ "portolan/internal/graph/kv/packs/mongo"  // It registers the client of MongoDB.
+	_ "portolan/internal/graph/graphstore/packs/dynamo" // It registers the client of DynamoDB.
+	_ "portolan/internal/graph/graphstore/packs/mongo"  // It registers the client of MongoDB.
 	"portolan/internal/repo"
 	"portolan/internal/repo/team"
 )

@@ -16,7 +16,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // These are the names in the store.
@@ -53,13 +53,13 @@ type Graph struct {
 
 // View reads a graph. That of a transaction also shows what it has changed.
 type View struct {
-	store   kv.Store
+	store   graphstore.Store
 	cache   *lru.Cache[Hash, any] // It holds nodes and commits, which never change.
 	pending []map[string][]byte   // The newest changes come first.
 }
 
 // Open opens the graph in a store, which the caller closes.
-func Open(ctx context.Context, store kv.Store) (*Graph, error) {
+func Open(ctx context.Context, store graphstore.Store) (*Graph, error) {
 	const cached = 16 << 10
 	cache, err := lru.New[Hash, any](cached)
 	if err != nil {
@@ -68,7 +68,7 @@ func Open(ctx context.Context, store kv.Store) (*Graph, error) {
 	g := &Graph{View: View{store: store, cache: cache}, turn: make(chan struct{}, 1)}
 	about, err := g.About(ctx)
 	if about.Format > extendedFormat {
-		return nil, kv.NewerFormat(store, about.Format, extendedFormat)
+		return nil, graphstore.NewerFormat(store, about.Format, extendedFormat)
 	}
 	g.stamped = about.Format != 0
 	return g, err
@@ -76,7 +76,7 @@ func Open(ctx context.Context, store kv.Store) (*Graph, error) {
 
 // Tidy has the store drop what has been deleted or replaced, if it does not do so by itself.
 func (g *Graph) Tidy(ctx context.Context) error {
-	if store, keeps := g.store.(kv.Tidier); keeps {
+	if store, keeps := g.store.(graphstore.Tidier); keeps {
 		return store.Tidy(ctx)
 	}
 	return nil
@@ -100,14 +100,14 @@ func (v *View) get(ctx context.Context, name string) ([]byte, error) {
 // reading spares a transaction its requests. The store sees to it that what a write has read still holds.
 func (v *View) reading(ctx context.Context) context.Context {
 	if v.pending != nil {
-		return kv.Building(ctx)
+		return graphstore.Building(ctx)
 	}
 	return ctx
 }
 
 // getByHash is get for a value that never changes, so that any state that has it will do.
 func (v *View) getByHash(ctx context.Context, name string) ([]byte, error) {
-	data, err := v.get(kv.Recent(ctx), name)
+	data, err := v.get(graphstore.Recent(ctx), name)
 	if data != nil || err != nil {
 		return data, err
 	}
@@ -147,7 +147,7 @@ func (v *View) decode(name string, data []byte, into any) error {
 	return nil
 }
 
-func (v *View) damaged(name string) error { return kv.Damaged(v.store, name) }
+func (v *View) damaged(name string) error { return graphstore.Damaged(v.store, name) }
 
 // Extend raises the graph's format to the one that has imported commits and expired tables.
 // An earlier release would delete the files of the first, and offer the second.

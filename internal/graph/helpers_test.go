@@ -11,8 +11,8 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
@@ -31,16 +31,16 @@ func TestMain(m *testing.M) {
 
 var must = testenv.Must
 
-func storeAt(address string) (kv.Store, error) {
+func storeAt(address string) (graphstore.Store, error) {
 	if strings.HasPrefix(address, "postgres") {
-		return kv.Postgres(address, "the test database")
+		return graphstore.Postgres(address, "the test database")
 	}
 	if folder, inPacks := strings.CutPrefix(address, "packs:"); inPacks {
 		at, _ := store.ParseAddress(folder, "")
 		medium, err := packs.Bucket(context.Background(), at, nil)
 		return packs.Open(medium, folder+"-cache"), err
 	}
-	return kv.SQLite(address), nil
+	return graphstore.SQLite(address), nil
 }
 
 // history is a graph whose methods stop the test at an error that they do not return.
@@ -48,7 +48,7 @@ type history struct {
 	*graph.Graph
 	t       *testing.T
 	ctx     context.Context
-	store   kv.Store
+	store   graphstore.Store
 	address string
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/rights"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // Tx is a change in the making. It is stored only if what it has read still holds.
@@ -38,7 +38,7 @@ type request struct {
 type panicked struct{ error }
 
 // Update stores all that do changes, or nothing if it fails. Only an error that
-// matches kv.ErrUnsettled leaves the outcome unknown. If the store loses a race with
+// matches graphstore.ErrUnsettled leaves the outcome unknown. If the store loses a race with
 // another writer, do is called again.
 //
 // Calls that arrive while the disk is busy run one after another, and share one sync.
@@ -93,7 +93,7 @@ func (g *Graph) writeGroup(leader *request) {
 		}
 		return shared, nil
 	})
-	interrupted := err != nil && leader.ctx.Err() != nil && !errors.Is(err, kv.ErrUnsettled)
+	interrupted := err != nil && leader.ctx.Err() != nil && !errors.Is(err, graphstore.ErrUnsettled)
 	if group == nil || interrupted {
 		// This writer never got its turn, or gave it up, and the others will try for theirs.
 		g.mu.Lock()

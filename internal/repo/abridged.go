@@ -12,7 +12,7 @@ import (
 	"portolan/internal/catalog/ledger"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/state"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/repo/sharednote"
 )
 
@@ -91,7 +91,7 @@ func (r *Repo) unabridge(ctx context.Context, t *tables.Table) error {
 	if json.Unmarshal([]byte(t.Metadata.Properties()[ledger.Property]), &short) != nil {
 		return nil // Its format is then refused.
 	}
-	note, err := sharednote.Read(kv.Recent(ctx), &r.Graph.View, t.ID)
+	note, err := sharednote.Read(graphstore.Recent(ctx), &r.Graph.View, t.ID)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/expire"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/remote/store"
 )
 
@@ -75,7 +75,7 @@ func (r *Repo) expiryOf(ctx context.Context, v *graph.View, c *graph.Content) (e
 	if (!c.Is(graph.Table) && !c.Is(graph.SQLView)) || c.Release != 0 {
 		return nil, nil
 	}
-	err = v.Note(kv.Recent(ctx), expiryName(expire.Folder(c.Metadata)), &e)
+	err = v.Note(graphstore.Recent(ctx), expiryName(expire.Folder(c.Metadata)), &e)
 	if e != nil {
 		r.expiring.Store(true)
 	}

@@ -13,7 +13,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/repo/sharednote"
 )
 
@@ -21,7 +21,7 @@ import (
 
 // notCommitted marks an error as one after which nothing has changed, unless that is unknown.
 func notCommitted(err error) error {
-	if err == nil || errors.Is(err, kv.ErrUnsettled) {
+	if err == nil || errors.Is(err, graphstore.ErrUnsettled) {
 		return err
 	}
 	return fault.Errorf(tables.ErrNotCommitted, "%w", err)

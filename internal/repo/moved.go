@@ -18,7 +18,7 @@ import (
 	"portolan/internal/collection/derive"
 	"portolan/internal/collection/state"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/remote/store"
 	"portolan/internal/repo/sharednote"
 )
@@ -32,10 +32,10 @@ func (r *Repo) SettleIn(ctx context.Context, readOnly bool) error {
 		r.frozen = errors.New("open the catalog again to relocate it")
 	}
 	var home string
-	if err := r.Graph.Note(kv.Recent(ctx), homeNote, &home); err != nil {
+	if err := r.Graph.Note(graphstore.Recent(ctx), homeNote, &home); err != nil {
 		return err
 	}
-	err := r.Graph.Note(kv.Recent(ctx), movedNote, &r.moved)
+	err := r.Graph.Note(graphstore.Recent(ctx), movedNote, &r.moved)
 	r.housed.Store(home != "")
 	r.moved = r.moved || (home != "" && home != r.warehouse)
 	if err != nil || home == "" || home == r.warehouse || r.server != "" || readOnly {

@@ -19,7 +19,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // Name is the name of the backend.
@@ -43,7 +43,7 @@ type Repo struct {
 	// Team has no ID unless the graph is at a team's address.
 	Team Team
 
-	store     kv.Store
+	store     graphstore.Store
 	server    string // This is the shared database without its credentials, or empty.
 	warehouse string
 	author    string
@@ -73,7 +73,7 @@ func Open(ctx context.Context, settings *config.Config, opts backend.Options) (*
 
 // checkMigrated refuses an empty graph beside the database of the iceberg backend.
 func (r *Repo) checkMigrated(ctx context.Context) error {
-	about, err := r.Graph.About(kv.Recent(ctx))
+	about, err := r.Graph.About(graphstore.Recent(ctx))
 	_, missing := os.Stat(r.Main.Path(layout.Database))
 	if err != nil || about.Format != 0 || missing != nil {
 		return err

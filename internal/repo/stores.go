@@ -12,8 +12,8 @@ import (
 	"portolan/internal/catalog/owner"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
 )
 
 // idNote has a random name for a graph in packs, under which it claims the folders of its tables.
@@ -30,7 +30,7 @@ func (r *Repo) connectStore(ctx context.Context, place tables.Place) (err error)
 				"unset iceberg.type and iceberg.uri, or clone the remote with --backend nessie", place.Kind)
 	case place.Postgres != "":
 		r.server = place.Server()
-		r.store, err = kv.Postgres(place.Postgres, r.server)
+		r.store, err = graphstore.Postgres(place.Postgres, r.server)
 	case place.Documents != "":
 		medium, err := packs.Connect(ctx, place.Documents, r.Main.Config.Iceberg())
 		if err != nil {
@@ -38,7 +38,7 @@ func (r *Repo) connectStore(ctx context.Context, place tables.Place) (err error)
 		}
 		r.openPacks(medium)
 	default:
-		r.store = kv.SQLite(r.Main.Path(layout.Graph))
+		r.store = graphstore.SQLite(r.Main.Path(layout.Graph))
 	}
 	return err
 }
@@ -52,7 +52,7 @@ func (r *Repo) openPacks(medium packs.Medium) {
 // identify returns the graph as the owner of folders. One that has no ID yet is given one if create is set.
 func (r *Repo) identify(ctx context.Context, create bool) (owner.Database, error) {
 	d := owner.Database{Address: r.server}
-	err := r.Graph.Note(kv.Recent(ctx), idNote, &d.ID) // An ID never changes.
+	err := r.Graph.Note(graphstore.Recent(ctx), idNote, &d.ID) // An ID never changes.
 	if err != nil || d.ID != "" {
 		return d, err
 	}

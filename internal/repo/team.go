@@ -8,8 +8,8 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/collection/workspace"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 )
 
@@ -71,7 +71,7 @@ func (r *Repo) findTeam(ctx context.Context) (err error) {
 	if r.Main.Mount == nil {
 		return nil
 	}
-	r.Team, err = ReadTeam(kv.Recent(ctx), &r.Graph.View)
+	r.Team, err = ReadTeam(graphstore.Recent(ctx), &r.Graph.View)
 	if r.Team.ID != "" {
 		r.Main.Mount.Location = r.Team.Location
 	}
@@ -80,7 +80,9 @@ func (r *Repo) findTeam(ctx context.Context) (err error) {
 }
 
 // CopyTo copies the whole graph to an empty one, in one step.
-func (r *Repo) CopyTo(ctx context.Context, to *Repo) error { return kv.Copy(ctx, r.store, to.store) }
+func (r *Repo) CopyTo(ctx context.Context, to *Repo) error {
+	return graphstore.Copy(ctx, r.store, to.store)
+}
 
 // checkNotMoved refuses to change a graph that is being moved to a team's address, or has been.
 func (r *Repo) checkNotMoved(ctx context.Context, tx *graph.Tx) error {

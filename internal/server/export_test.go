@@ -3,11 +3,11 @@ package server
 import (
 	"slices"
 
-	"portolan/internal/server/served"
+	"portolan/internal/server/facade"
 )
 
 // Routes returns the pattern of every route that a server of the catalog has.
-func Routes(catalog *served.Catalog) []string {
+func Routes(catalog *facade.Catalog) []string {
 	patterns := []string{"GET " + metricsPath, "GET /{file}"}
 	for path := range openRoutes {
 		patterns = append(patterns, "GET "+path)

@@ -17,25 +17,25 @@ import (
 	"portolan/internal/base/rights"
 	"portolan/internal/base/secret"
 	wire "portolan/internal/graph/nessiewire"
+	"portolan/internal/server/facade"
 	"portolan/internal/server/httpjson"
 	"portolan/internal/server/nessieapi"
 	"portolan/internal/server/releaseapi"
 	"portolan/internal/server/restapi"
-	"portolan/internal/server/served"
 )
 
 const metricsPath = "/metrics"
 
 type handler struct {
 	Options
-	catalog *served.Catalog
+	catalog *facade.Catalog
 	apis    []mount
 	metrics *metrics
 	origins http.CrossOriginProtection
 	working chan struct{} // It holds a token for each API request that is being worked on.
 }
 
-func newHandler(catalog *served.Catalog, opts Options, certificate *certificate) *handler {
+func newHandler(catalog *facade.Catalog, opts Options, certificate *certificate) *handler {
 	return &handler{
 		Options: opts, catalog: catalog, apis: mounts(catalog), metrics: newMetrics(opts, certificate),
 		working: make(chan struct{}, limits.Requests),
@@ -49,7 +49,7 @@ type mount struct {
 	has  func(path string) bool
 }
 
-func mounts(catalog *served.Catalog) []mount {
+func mounts(catalog *facade.Catalog) []mount {
 	below := func(prefix string) func(string) bool {
 		return func(path string) bool { return strings.HasPrefix(path, prefix+"/") }
 	}

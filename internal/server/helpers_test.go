@@ -20,7 +20,7 @@ import (
 	_ "portolan/backend/nessie"
 	"portolan/internal/backends/flat"
 	"portolan/internal/server"
-	"portolan/internal/server/served"
+	"portolan/internal/server/facade"
 	"portolan/internal/test/fixture"
 	"portolan/internal/test/servedtest"
 	"portolan/internal/test/testenv"
@@ -37,7 +37,7 @@ type settings = map[string]string
 
 // site is a running server, and the catalog in its folder.
 type site struct {
-	*served.Catalog
+	*facade.Catalog
 	t       *testing.T
 	dir     string
 	url     string

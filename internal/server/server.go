@@ -17,7 +17,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/server/access"
-	"portolan/internal/server/served"
+	"portolan/internal/server/facade"
 )
 
 // DefaultAddress is loopback, on Nessie's port.
@@ -58,7 +58,7 @@ type Server struct {
 }
 
 // Listen takes the address, unless that would not be safe.
-func Listen(catalog *served.Catalog, opts Options) (*Server, error) {
+func Listen(catalog *facade.Catalog, opts Options) (*Server, error) {
 	address, err := net.ResolveTCPAddr("tcp", opts.Address)
 	if err != nil {
 		return nil, fault.Errorf(backend.ErrInvalid, "%q is not an address to listen on (%v); write it as %s",

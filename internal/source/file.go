@@ -20,6 +20,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/limits"
 	"portolan/internal/base/mediatype"
+	"portolan/internal/base/naming"
 	"portolan/internal/format/convert"
 	"portolan/internal/remote/store"
 	"portolan/internal/source/service"
@@ -62,10 +63,10 @@ func (s *Source) nameFile(header http.Header, stem string) (string, error) {
 	if own == "" || !convert.Named(own).HasLayers() || convert.Named(s.Name) != convert.Parquet {
 		own = path.Base(s.Name)
 	}
-	if err := backend.ValidateAssetName(s.Name); err != nil {
+	if err := naming.CheckAsset(s.Name); err != nil {
 		return "", err
 	}
-	return own, backend.ValidateAssetName(own)
+	return own, naming.CheckAsset(own)
 }
 
 func (s *Source) download(ctx context.Context, r *Result, dir, stem, revision string) error {

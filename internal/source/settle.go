@@ -9,6 +9,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/rows"
 	"portolan/internal/source/service"
@@ -73,7 +74,7 @@ func (s *Source) nameRows(id backend.CollectionID) error {
 	if path.Ext(s.Name) == "" {
 		s.Name += ".parquet"
 	}
-	if err := backend.ValidateAssetName(s.Name); err != nil {
+	if err := naming.CheckAsset(s.Name); err != nil {
 		return err
 	}
 	if !ingest.NamedParquet(s.Name) {

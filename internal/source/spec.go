@@ -8,6 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/digest"
+	"portolan/internal/base/naming"
 	"portolan/internal/base/secret"
 	"portolan/internal/source/web"
 )
@@ -76,7 +77,7 @@ func (r *Result) Fetch() backend.Fetch {
 // A version may come from anybody who can write to the remote.
 func specOf(f backend.Fetch) (Spec, bool) {
 	u, err := url.Parse(f.Address)
-	if err != nil || f.Partial || u.User != nil || !canBePublic(u) || backend.ValidateAssetName(f.Name) != nil {
+	if err != nil || f.Partial || u.User != nil || !canBePublic(u) || naming.CheckAsset(f.Name) != nil {
 		return Spec{}, false
 	}
 	_, err = kindOf(u)

@@ -11,6 +11,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/base/fault"
+	"portolan/internal/base/naming"
 	"portolan/internal/config"
 	"portolan/internal/format/ingest"
 	"portolan/internal/format/sides"
@@ -48,7 +49,7 @@ func splitName(arg string) (name, file string, err error) {
 	if !named || isPresent(arg) {
 		return "", arg, nil
 	}
-	return name, file, backend.ValidateAssetName(name)
+	return name, file, naming.CheckAsset(name)
 }
 
 func isPresent(path string) bool {

@@ -15,9 +15,9 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/server"
 	"portolan/internal/server/access"
+	"portolan/internal/server/facade"
 	"portolan/internal/server/nessieapi"
 	"portolan/internal/server/restapi"
-	"portolan/internal/server/served"
 )
 
 func serveCommand() *command {
@@ -103,7 +103,7 @@ func (s *session) gate(log *slog.Logger) (*access.Gate, error) {
 	return access.Open(s.ctx, opts)
 }
 
-func (s *session) served(log *slog.Logger) (_ *served.Catalog, err error) {
+func (s *session) served(log *slog.Logger) (_ *facade.Catalog, err error) {
 	if err := s.loadCatalog(); err != nil {
 		return nil, err
 	}
@@ -114,14 +114,14 @@ func (s *session) served(log *slog.Logger) (_ *served.Catalog, err error) {
 	}
 	switch {
 	case s.repo != nil:
-		return served.Branched(s.repo), nil
+		return facade.Branched(s.repo), nil
 	case s.workspace != nil:
-		return served.Flat(s.workspace)
+		return facade.Flat(s.workspace)
 	}
 	return nil, fault.Errorf(backend.ErrUnsupported, "the %q backend cannot be served", s.config.Get(config.Backend))
 }
 
-func servingResult(url string, catalog *served.Catalog) result {
+func servingResult(url string, catalog *facade.Catalog) result {
 	data := struct {
 		URL       string  `json:"url"`
 		Iceberg   string  `json:"iceberg"`

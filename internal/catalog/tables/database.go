@@ -13,7 +13,7 @@ import (
 	_ "modernc.org/sqlite" // It registers the driver "sqlite".
 
 	"portolan/internal/base/durable"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // database is that of an Iceberg SQL catalog: one row for each table, which holds the location of its current
@@ -55,7 +55,7 @@ func openDatabase(place Place) (*database, error) {
 	// The default rollback journal keeps the database one file, which is safe to
 	// copy and works on shared drives. EXTRA makes a commit survive a power cut.
 	const options = "_pragma=busy_timeout(60000)&_pragma=synchronous(EXTRA)&_txlock=immediate"
-	db, err := sql.Open("sqlite", kv.SQLiteURI(place.SQLite, options))
+	db, err := sql.Open("sqlite", graphstore.SQLiteURI(place.SQLite, options))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"portolan/backend"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // This file reads and moves the pointers of a SQL catalog.
@@ -71,7 +71,7 @@ func (d *database) apply(ctx context.Context, changes []graph.Change) error {
 	if err := noteDropped(tx, changes); err != nil {
 		return d.wrap(err)
 	}
-	return d.wrap(kv.Commit(d.name, tx))
+	return d.wrap(graphstore.Commit(d.name, tx))
 }
 
 func changeRow(tx *sql.Tx, c graph.Change) error {

@@ -9,7 +9,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/site/tree"
 )

@@ -14,7 +14,7 @@ import (
 	"portolan/internal/base/words"
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/repo"
 )
 
@@ -174,7 +174,7 @@ func (m *Member) merge(ctx context.Context, behavior backend.Behavior) (*exchang
 	if err != nil {
 		return nil, err
 	}
-	e, err := m.plan(kv.Recent(ctx), known, behavior)
+	e, err := m.plan(graphstore.Recent(ctx), known, behavior)
 	if err != nil || (len(e.steps) == 0 && known.Team != "") {
 		return e, err
 	}
@@ -187,7 +187,7 @@ func (m *Member) merge(ctx context.Context, behavior backend.Behavior) (*exchang
 		// Taking in another remote brings up more to exchange.
 		for range 2 {
 			err := tables.Retry(ctx, "the team's settings", func() (err error) {
-				e, err = m.plan(kv.Recent(ctx), *known, behavior)
+				e, err = m.plan(graphstore.Recent(ctx), *known, behavior)
 				if err != nil {
 					return err
 				}

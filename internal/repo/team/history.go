@@ -13,7 +13,7 @@ import (
 	"portolan/internal/collection/workspace"
 	"portolan/internal/config"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/repo"
 )
 
@@ -101,7 +101,7 @@ func (m *Member) dropOwnHistory(ctx context.Context) error {
 }
 
 func (m *Member) lookAtOwnGraph(ctx context.Context) (hidden, moved bool, err error) {
-	own := kv.SQLite(m.Main.Path(layout.Graph))
+	own := graphstore.SQLite(m.Main.Path(layout.Graph))
 	defer own.Close()
 	g, err := graph.Open(ctx, own)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"portolan/internal/collection/derive"
 	"portolan/internal/config"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/repo"
 	"portolan/internal/site/catalogs"
 )
@@ -105,7 +105,7 @@ func (m *Member) Agree(ctx context.Context) error {
 	defer m.mu.Unlock()
 	reading, lately := ctx, time.Since(m.looked) < pause
 	if lately {
-		reading = kv.Recent(ctx)
+		reading = graphstore.Recent(ctx)
 	}
 	revision, err := revisionOf(reading, &m.Graph.View)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"portolan/internal/base/layout"
 	"portolan/internal/collection/purge"
 	"portolan/internal/collection/workspace"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/repo"
 )
 
@@ -77,7 +77,7 @@ func remember(ctx context.Context, f *workspace.Folder, change func(*memory) err
 
 // followPurges deletes this folder's copies of what has been purged since it last looked.
 func (m *Member) followPurges(ctx context.Context) error {
-	all, err := m.Purges(kv.Recent(ctx))
+	all, err := m.Purges(graphstore.Recent(ctx))
 	if err != nil || len(all) == 0 || m.dryRun {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 	"portolan/internal/base/limits"
 	"portolan/internal/base/rights"
 	"portolan/internal/graph"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // Error is a refusal with an HTTP status of its own.
@@ -46,7 +46,7 @@ func Status(err error) int {
 		return e.Status
 	}
 	switch {
-	case errors.Is(err, kv.ErrUnsettled) || errors.Is(err, backend.ErrDamaged):
+	case errors.Is(err, graphstore.ErrUnsettled) || errors.Is(err, backend.ErrDamaged):
 		return http.StatusInternalServerError
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable

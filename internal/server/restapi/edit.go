@@ -14,15 +14,15 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
 	"portolan/internal/remote/store"
+	"portolan/internal/server/facade"
 	"portolan/internal/server/httpjson"
-	"portolan/internal/server/served"
 )
 
 // This file makes the commit of every route that changes something.
 
 // edit is one attempt at a commit.
 type edit struct {
-	served.Line
+	facade.Line
 	message    string
 	operations []graph.Operation
 	undo       []func() // Each of them deletes a metadata file.

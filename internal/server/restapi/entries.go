@@ -8,8 +8,8 @@ import (
 
 	"portolan/internal/catalog/tables"
 	"portolan/internal/graph"
+	"portolan/internal/server/facade"
 	"portolan/internal/server/httpjson"
-	"portolan/internal/server/served"
 )
 
 // This file has what tables, views and namespaces share.
@@ -64,7 +64,7 @@ func (r *request) namespaceInPath() (target, error) {
 }
 
 // find returns a content that must be there, with that type.
-func (r *request) find(line served.Line, kind graph.Type, key graph.Key) (*graph.Content, error) {
+func (r *request) find(line facade.Line, kind graph.Type, key graph.Key) (*graph.Content, error) {
 	c, err := line.Content(r.ctx, key)
 	if err == nil && !c.Is(kind) {
 		err = httpjson.Named(http.StatusNotFound, "NoSuch"+nouns[kind]+"Exception", "%s does not exist: %s, on the %s",
@@ -74,7 +74,7 @@ func (r *request) find(line served.Line, kind graph.Type, key graph.Key) (*graph
 }
 
 // checkFree refuses a key that is taken, or whose namespace does not exist.
-func (r *request) checkFree(line served.Line, kind graph.Type, key graph.Key) error {
+func (r *request) checkFree(line facade.Line, kind graph.Type, key graph.Key) error {
 	if _, ours := tables.CollectionAt(key); ours && kind == graph.SQLView {
 		return graph.Invalidf("the namespace %s is for collections; put the view in another", tables.Name)
 	}
@@ -93,7 +93,7 @@ func (r *request) checkFree(line served.Line, kind graph.Type, key graph.Key) er
 }
 
 // found returns what the request's path names, which must be there.
-func (r *request) found(kind graph.Type) (served.Line, *graph.Content, error) {
+func (r *request) found(kind graph.Type) (facade.Line, *graph.Content, error) {
 	line, err := r.At(r.ctx, r.path.ref)
 	if err != nil {
 		return nil, nil, err

@@ -17,19 +17,19 @@ import (
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
 	"portolan/internal/review/gates"
+	"portolan/internal/server/facade"
 	"portolan/internal/server/httpjson"
-	"portolan/internal/server/served"
 )
 
 // Path is where the API is.
 const Path = "/iceberg"
 
 // API serves a catalog.
-type API struct{ *served.Catalog }
+type API struct{ *facade.Catalog }
 
 // request is one call.
 type request struct {
-	*served.Catalog
+	*facade.Catalog
 	http *http.Request
 	ctx  context.Context
 	ref  string // It is a spec, and is empty for the default branch.

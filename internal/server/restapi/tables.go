@@ -15,8 +15,8 @@ import (
 	"portolan/internal/catalog/tables"
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
+	"portolan/internal/server/facade"
 	"portolan/internal/server/httpjson"
-	"portolan/internal/server/served"
 )
 
 // loaded is a table or a view as a client gets it.
@@ -64,7 +64,7 @@ func (r *request) loadTable() (any, error) {
 	return loadedAt(t.MetadataLocation, doc), nil
 }
 
-func (r *request) readTable(line served.Line, key graph.Key) (*tables.Table, error) {
+func (r *request) readTable(line facade.Line, key graph.Key) (*tables.Table, error) {
 	t, err := line.Table(r.ctx, key, r.writer())
 	if err == nil && t.Frozen != nil {
 		// An engine would follow the table's locations to the old folder.

@@ -22,7 +22,7 @@ import (
 	"portolan/internal/config"
 	"portolan/internal/remote/store"
 	"portolan/internal/server"
-	"portolan/internal/server/served"
+	"portolan/internal/server/facade"
 	"portolan/internal/test/services"
 )
 
@@ -110,7 +110,7 @@ func (p *webProxy) serve(ctx context.Context, w world) (stop func() error, _ err
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := served.Flat(ws)
+	catalog, err := facade.Flat(ws)
 	var s *server.Server
 	if err == nil {
 		s, err = server.Listen(catalog, server.Options{Address: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)})

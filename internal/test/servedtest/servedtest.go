@@ -8,12 +8,12 @@ import (
 	"portolan/internal/backends/flat"
 	"portolan/internal/config"
 	"portolan/internal/repo"
-	"portolan/internal/server/served"
+	"portolan/internal/server/facade"
 	"portolan/internal/test/testenv"
 )
 
 // Open opens the catalog in dir with a built-in backend, until the test ends.
-func Open(t testing.TB, name, dir string, overrides map[string]string) *served.Catalog {
+func Open(t testing.TB, name, dir string, overrides map[string]string) *facade.Catalog {
 	t.Helper()
 	settings, err := config.Load(dir, overrides)
 	testenv.Must(t, err)
@@ -21,12 +21,12 @@ func Open(t testing.TB, name, dir string, overrides map[string]string) *served.C
 		r, err := repo.Open(t.Context(), settings, backend.Options{})
 		testenv.Must(t, err)
 		t.Cleanup(func() { testenv.Must(t, r.Close()) })
-		return served.Branched(r)
+		return facade.Branched(r)
 	}
 	ws, err := flat.Open(t.Context(), settings, backend.Options{})
 	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, ws.Close()) })
-	catalog, err := served.Flat(ws)
+	catalog, err := facade.Flat(ws)
 	testenv.Must(t, err)
 	return catalog
 }

@@ -12,7 +12,7 @@ import (
 
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // cache is a folder of expanded packs, or empty for none. Any process may add or delete
@@ -146,14 +146,14 @@ func (p *pack) fetch(ctx context.Context) ([]byte, error) {
 		stored = append(stored, part...)
 	}
 	if digest.Bytes(stored) != p.SHA256 {
-		return nil, kv.Damaged(p.medium, packFolder+"/"+p.Name)
+		return nil, graphstore.Damaged(p.medium, packFolder+"/"+p.Name)
 	}
 	data, err := expand(stored)
 	if err == nil {
 		err = p.keep(data)
 	}
 	if err != nil {
-		return nil, kv.Damaged(p.medium, packFolder+"/"+p.Name)
+		return nil, graphstore.Damaged(p.medium, packFolder+"/"+p.Name)
 	}
 	return data, nil
 }

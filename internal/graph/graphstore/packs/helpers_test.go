@@ -14,8 +14,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"
 )
@@ -124,7 +124,7 @@ func (m *member) get(name string) string {
 func (m *member) count() error {
 	ctx := m.t.Context()
 	return m.Write(ctx, func() (values, error) {
-		value, err := m.Get(kv.Recent(ctx), "count")
+		value, err := m.Get(graphstore.Recent(ctx), "count")
 		n, _ := strconv.Atoi(string(value))
 		return values{"count": []byte(strconv.Itoa(n + 1))}, err
 	})

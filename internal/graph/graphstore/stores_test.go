@@ -1,4 +1,4 @@
-package kv_test
+package graphstore_test
 
 import (
 	"errors"
@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"portolan/internal/base/durable"
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
-	_ "portolan/internal/graph/kv/packs/dynamo"
-	_ "portolan/internal/graph/kv/packs/mongo"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
+	_ "portolan/internal/graph/graphstore/packs/dynamo"
+	_ "portolan/internal/graph/graphstore/packs/mongo"
 	"portolan/internal/remote/store"
 	_ "portolan/internal/remote/store/clouds"
 	"portolan/internal/test/services"
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 // place is an empty database, on a line that can lose a reply.
 type place struct {
 	*line
-	open func() kv.Store // Each call gives the store as another machine has it.
+	open func() graphstore.Store // Each call gives the store as another machine has it.
 }
 
 // onEachStore runs a test on every kind of store.
@@ -41,7 +41,7 @@ func onEachStore(t *testing.T, test func(*testing.T, place)) {
 		t.Run(kind, func(t *testing.T) {
 			l := new(line)
 			connect := newPlace(t, kind, l)
-			test(t, place{l, func() kv.Store {
+			test(t, place{l, func() graphstore.Store {
 				s, err := connect()
 				testenv.Must(t, err)
 				t.Cleanup(func() { testenv.Must(t, s.Close()) })
@@ -51,18 +51,20 @@ func onEachStore(t *testing.T, test func(*testing.T, place)) {
 	}
 }
 
-func newPlace(t *testing.T, kind string, l *line) func() (kv.Store, error) {
-	inPacks := func(medium packs.Medium, err error) (kv.Store, error) { return packs.Open(medium, t.TempDir()), err }
+func newPlace(t *testing.T, kind string, l *line) func() (graphstore.Store, error) {
+	inPacks := func(medium packs.Medium, err error) (graphstore.Store, error) {
+		return packs.Open(medium, t.TempDir()), err
+	}
 	properties := map[string]string{}
 	var uri string
 	switch kind {
 	case "sqlite":
 		l.beforeDisk(t, durable.OpCommit)
 		path := filepath.Join(t.TempDir(), "a #1?", "graph.db")
-		return func() (kv.Store, error) { return kv.SQLite(path), nil }
+		return func() (graphstore.Store, error) { return graphstore.SQLite(path), nil }
 	case "postgres":
 		uri = l.before(t, services.NewPostgres(t)) + "?sslmode=disable"
-		return func() (kv.Store, error) { return kv.Postgres(uri, "the test database") }
+		return func() (graphstore.Store, error) { return graphstore.Postgres(uri, "the test database") }
 	case "dynamodb":
 		var endpoint string
 		uri, endpoint = services.NewDynamoDB(t)
@@ -82,11 +84,11 @@ func newPlace(t *testing.T, kind string, l *line) func() (kv.Store, error) {
 		t.Setenv(variable, strings.Replace(os.Getenv(variable), endpoint, l.before(t, endpoint), 1))
 	}
 	if uri != "" {
-		return func() (kv.Store, error) { return inPacks(packs.Connect(t.Context(), uri, properties)) }
+		return func() (graphstore.Store, error) { return inPacks(packs.Connect(t.Context(), uri, properties)) }
 	}
 	at, err := store.ParseAddress(services.NewStore(t, kind), "")
 	testenv.Must(t, err)
-	return func() (kv.Store, error) { return inPacks(packs.Bucket(t.Context(), at, properties)) }
+	return func() (graphstore.Store, error) { return inPacks(packs.Bucket(t.Context(), at, properties)) }
 }
 
 // beforeGCS returns the address of a proxy that edits each query. It also sends the emulator's own

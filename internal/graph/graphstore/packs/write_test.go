@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/test/testenv"
 )
 
@@ -46,7 +46,7 @@ func TestAFailedSwapIsSettledByReadingBack(t *testing.T) {
 				return c.swap(s, send)
 			}
 			err := m.count()
-			if (err != nil) != c.unsettled || errors.Is(err, kv.ErrUnsettled) != c.unsettled {
+			if (err != nil) != c.unsettled || errors.Is(err, graphstore.ErrUnsettled) != c.unsettled {
 				t.Errorf("got %v", err)
 			}
 			testenv.Equal(t, "count", m.get("count"), c.count)
@@ -65,7 +65,7 @@ func TestAnUnsettledWriteKeepsItsPackAndMayArriveLate(t *testing.T) {
 		}
 		return send()
 	}
-	testenv.Fails(t, m.try(values{"a": value}), kv.ErrUnsettled, "")
+	testenv.Fails(t, m.try(values{"a": value}), graphstore.ErrUnsettled, "")
 	m.around = func(request string, send func() error) error {
 		if request == "write root.json" {
 			m.around = nil
@@ -84,7 +84,7 @@ func TestARefusalOnAnOldStateDoesNotStand(t *testing.T) {
 	m.get("count")
 	must(t, s.join(t).count())
 	must(t, m.Write(t.Context(), func() (values, error) {
-		value, err := m.Get(kv.Recent(t.Context()), "count")
+		value, err := m.Get(graphstore.Recent(t.Context()), "count")
 		if value == nil {
 			err = os.ErrNotExist
 		}

@@ -23,7 +23,7 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/base/fault"
 	"portolan/internal/base/secret"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"portolan/internal/base/digest"
 	"portolan/internal/base/durable"
 	"portolan/internal/base/limits"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
 // These are the names in a medium.
@@ -118,18 +118,18 @@ func decodeRoot(m Medium, data []byte) (r root, newest values, err error) {
 	var e envelope
 	err = json.Unmarshal(data, &e)
 	if e.Format > format {
-		return r, nil, kv.NewerFormat(m, e.Format, format)
+		return r, nil, graphstore.NewerFormat(m, e.Format, format)
 	}
 	if err != nil || digest.Bytes(e.Root) != e.SHA256 {
-		return r, nil, kv.Damaged(m, rootName)
+		return r, nil, graphstore.Damaged(m, rootName)
 	}
 	err = json.Unmarshal(e.Root, &r)
 	if err != nil || !r.wellFormed() {
-		return r, nil, kv.Damaged(m, rootName)
+		return r, nil, graphstore.Damaged(m, rootName)
 	}
 	newest, err = r.newestValues()
 	if err != nil {
-		return r, nil, kv.Damaged(m, rootName)
+		return r, nil, graphstore.Damaged(m, rootName)
 	}
 	return r, newest, nil
 }

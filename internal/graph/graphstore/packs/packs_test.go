@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"portolan/backend"
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/testenv"
 )
@@ -189,8 +189,8 @@ func TestCopyAndTidyInAFolder(t *testing.T) {
 	from, folder := newShelf().join(t), t.TempDir()
 	from.put(values{"a": []byte("1"), "b": noise(packed)})
 	to := openFolder(t, folder)
-	must(t, kv.Copy(t.Context(), from, to))
-	must(t, kv.Copy(t.Context(), from, to))
+	must(t, graphstore.Copy(t.Context(), from, to))
+	must(t, graphstore.Copy(t.Context(), from, to))
 	testenv.WriteTree(t, folder, map[string]string{".portolan-a.tmp": "", "packs/.portolan-b.tmp": "", "packs/notes.txt": "mine"})
 	must(t, to.Tidy(t.Context()))
 	testenv.Equal(t, "a stranger's file", testenv.Tree(t, folder)["packs/notes.txt"], "mine")
@@ -199,7 +199,7 @@ func TestCopyAndTidyInAFolder(t *testing.T) {
 	must(t, err)
 	testenv.Equal(t, "copied", string(got["a"])+string(got["b"]) == "1"+from.get("b"), true)
 	from.put(values{"a": []byte("2")})
-	testenv.Equal(t, "a copy over another graph is refused", errors.Is(kv.Copy(t.Context(), from, to), kv.ErrNotEmpty), true)
+	testenv.Equal(t, "a copy over another graph is refused", errors.Is(graphstore.Copy(t.Context(), from, to), graphstore.ErrNotEmpty), true)
 }
 
 // The archive has two packs, one more that was merged, and changes in its root. It is never written again.

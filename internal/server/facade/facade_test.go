@@ -1,4 +1,4 @@
-package served_test
+package facade_test
 
 import (
 	"os"
@@ -7,7 +7,7 @@ import (
 	"portolan/backend"
 	"portolan/internal/collection/admit"
 	"portolan/internal/graph"
-	"portolan/internal/server/served"
+	"portolan/internal/server/facade"
 	"portolan/internal/test/servedtest"
 	"portolan/internal/test/testenv"
 )
@@ -18,11 +18,11 @@ func TestMain(m *testing.M) {
 }
 
 // onBothBackends checks that engines see the same from each.
-func onBothBackends(t *testing.T, test func(t *testing.T, now func() served.Line)) {
+func onBothBackends(t *testing.T, test func(t *testing.T, now func() facade.Line)) {
 	for _, name := range []string{"iceberg", "nessie"} {
 		t.Run(name, func(t *testing.T) {
 			catalog := servedtest.Open(t, name, t.TempDir(), nil)
-			test(t, func() served.Line {
+			test(t, func() facade.Line {
 				line, err := catalog.At(t.Context(), "")
 				testenv.Must(t, err)
 				return line
@@ -31,7 +31,7 @@ func onBothBackends(t *testing.T, test func(t *testing.T, now func() served.Line
 	}
 }
 
-func commit(t *testing.T, line served.Line, op graph.Operation) error {
+func commit(t *testing.T, line facade.Line, op graph.Operation) error {
 	return line.Commit(t.Context(), graph.Meta{}, admit.Foreign, []graph.Operation{op})
 }
 
@@ -40,7 +40,7 @@ func namespace(name ...string) graph.Operation {
 }
 
 func TestChildrenAreOneLevelInOrder(t *testing.T) {
-	onBothBackends(t, func(t *testing.T, now func() served.Line) {
+	onBothBackends(t, func(t *testing.T, now func() facade.Line) {
 		for _, name := range [][]string{{"a"}, {"ab"}, {"a", "z"}, {"a", "b"}, {"a", "b", "deep"}, {"a", "c"}} {
 			testenv.Must(t, commit(t, now(), namespace(name...)))
 		}
@@ -57,7 +57,7 @@ func TestChildrenAreOneLevelInOrder(t *testing.T) {
 }
 
 func TestNothingIsLeftWithoutItsNamespace(t *testing.T) {
-	onBothBackends(t, func(t *testing.T, now func() served.Line) {
+	onBothBackends(t, func(t *testing.T, now func() facade.Line) {
 		testenv.Fails(t, commit(t, now(), namespace("a", "b")), backend.ErrConflict, "does not exist")
 		testenv.Must(t, commit(t, now(), namespace("a")))
 		testenv.Must(t, commit(t, now(), namespace("a", "b")))

@@ -1,6 +1,6 @@
-// Package served shows either backend to engines in one way: as lines of history,
+// Package facade shows either backend to engines in one way: as lines of history,
 // each a tree of namespaces, tables and views.
-package served
+package facade
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-// Package packs is a kv.Store on anything that can hold objects and write one of them
+// Package packs is a graphstore.Store on anything that can hold objects and write one of them
 // conditionally: a folder, a bucket, DynamoDB or MongoDB.
 //
 // Values are in immutable packs, which are cached on this machine. One small object, the
@@ -20,10 +20,10 @@ import (
 
 	"portolan/internal/base/durable"
 	"portolan/internal/base/parallel"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 )
 
-// Store implements kv.Store and kv.Tidier.
+// Store implements graphstore.Store and graphstore.Tidier.
 type Store struct {
 	medium Medium
 	cache  cache
@@ -60,10 +60,10 @@ func Open(m Medium, cacheFolder string) *Store {
 
 func (s *Store) String() string { return s.medium.String() }
 
-// Close implements kv.Store.
+// Close implements graphstore.Store.
 func (s *Store) Close() error { return s.medium.Close() }
 
-// Get implements kv.Store.
+// Get implements graphstore.Store.
 func (s *Store) Get(ctx context.Context, name string) (value []byte, err error) {
 	err = s.view(ctx, func(at *state) error {
 		var found bool
@@ -80,7 +80,7 @@ func (s *Store) Get(ctx context.Context, name string) (value []byte, err error) 
 	return value, err
 }
 
-// Scan implements kv.Store.
+// Scan implements graphstore.Store.
 func (s *Store) Scan(ctx context.Context, prefix string) (found values, err error) {
 	err = s.view(ctx, func(at *state) error {
 		found = values{}
@@ -103,7 +103,7 @@ func (s *Store) Scan(ctx context.Context, prefix string) (found values, err erro
 // view calls read with the present state, and with a later one if a pack is merged away meanwhile.
 func (s *Store) view(ctx context.Context, read func(*state) error) (err error) {
 	at := s.last.Load()
-	if at == nil || !kv.IsRecent(ctx) {
+	if at == nil || !graphstore.IsRecent(ctx) {
 		at, err = s.refresh(ctx)
 	}
 	for err == nil {
@@ -134,7 +134,7 @@ func (s *Store) after(ctx context.Context, failure error) (*state, error) {
 	gone, _ := errors.AsType[goneError](failure)
 	at, err := s.refresh(ctx)
 	if err == nil && slices.Contains(at.Packs, gone.packInfo) {
-		return nil, kv.Damaged(s.medium, packFolder+"/"+gone.Name)
+		return nil, graphstore.Damaged(s.medium, packFolder+"/"+gone.Name)
 	}
 	return at, err
 }
@@ -182,7 +182,7 @@ func (s *Store) readRoot(ctx context.Context) (data []byte, revision string, err
 	// The first roots may have been written between those two requests.
 	data, revision, err = s.medium.Read(ctx, rootName)
 	if data == nil && err == nil {
-		err = kv.Damaged(s.medium, rootName)
+		err = graphstore.Damaged(s.medium, rootName)
 	}
 	return data, revision, err
 }

@@ -1,4 +1,4 @@
-package kv_test
+package graphstore_test
 
 import (
 	"bytes"
@@ -18,8 +18,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"portolan/backend"
-	"portolan/internal/graph/kv"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/test/services"
 	"portolan/internal/test/testenv"
@@ -27,12 +27,12 @@ import (
 
 type values = map[string][]byte
 
-func write(t *testing.T, s kv.Store, changes values) {
+func write(t *testing.T, s graphstore.Store, changes values) {
 	t.Helper()
 	testenv.Must(t, s.Write(t.Context(), func() (values, error) { return changes, nil }))
 }
 
-func expect(t *testing.T, s kv.Store, prefix string, want values) {
+func expect(t *testing.T, s graphstore.Store, prefix string, want values) {
 	t.Helper()
 	found, err := s.Scan(t.Context(), prefix)
 	testenv.Must(t, err)
@@ -41,15 +41,15 @@ func expect(t *testing.T, s kv.Store, prefix string, want values) {
 	}
 }
 
-func counted(ctx context.Context, s kv.Store) (int, error) {
+func counted(ctx context.Context, s graphstore.Store) (int, error) {
 	value, err := s.Get(ctx, "count")
 	n, _ := strconv.Atoi(string(value))
 	return n, err
 }
 
-func count(ctx context.Context, s kv.Store) error {
+func count(ctx context.Context, s graphstore.Store) error {
 	return s.Write(ctx, func() (values, error) {
-		n, err := counted(kv.Recent(ctx), s)
+		n, err := counted(graphstore.Recent(ctx), s)
 		return values{"count": []byte(strconv.Itoa(n + 1))}, err
 	})
 }
@@ -82,7 +82,7 @@ func racingWriters(t *testing.T, p place) {
 	expect(t, p.open(), "", values{"count": []byte(strconv.Itoa(writers * rounds))})
 }
 
-func prefixes(t *testing.T, ours, theirs kv.Store) {
+func prefixes(t *testing.T, ours, theirs graphstore.Store) {
 	many := values{}
 	for i := range 200 {
 		many[fmt.Sprint("ab/", i)] = []byte("x")
@@ -96,27 +96,27 @@ func prefixes(t *testing.T, ours, theirs kv.Store) {
 	testenv.Equal(t, "a deleted value is nil", gone == nil && err == nil, true)
 }
 
-func failedWrite(t *testing.T, s kv.Store) {
+func failedWrite(t *testing.T, s graphstore.Store) {
 	refusal := errors.New("refused")
 	err := s.Write(t.Context(), func() (values, error) { return values{"failed": []byte("2")}, refusal })
 	testenv.Fails(t, err, refusal, "")
 	expect(t, s, "failed", values{})
 }
 
-func largeValue(t *testing.T, s kv.Store, p place) {
+func largeValue(t *testing.T, s graphstore.Store, p place) {
 	large := values{"large": make([]byte, 500<<10)}
 	for range 2 {
 		_, _ = rand.Read(large["large"])
 		write(t, s, values{"large": bytes.Clone(large["large"])})
 	}
-	if tidier, ok := s.(kv.Tidier); ok {
+	if tidier, ok := s.(graphstore.Tidier); ok {
 		testenv.Must(t, tidier.Tidy(t.Context()))
 	}
 	expect(t, p.open(), "large", large)
 }
 
 // lostReplies loses each reply of a write in turn.
-func lostReplies(t *testing.T, p place, ours, theirs kv.Store) {
+func lostReplies(t *testing.T, p place, ours, theirs graphstore.Store) {
 	testenv.Slow(t) // Clients pause before they send a request again.
 	_, settles := ours.(*packs.Store)
 	for reply := int64(1); ; reply++ {
@@ -127,7 +127,7 @@ func lostReplies(t *testing.T, p place, ours, theirs kv.Store) {
 		lost := p.left.Swap(0) <= 0
 		after, err := counted(t.Context(), theirs)
 		testenv.Must(t, err)
-		added, unsettled := after-before, errors.Is(outcome, kv.ErrUnsettled)
+		added, unsettled := after-before, errors.Is(outcome, graphstore.ErrUnsettled)
 		if added > 1 || (outcome == nil) != (added == 1) && !unsettled || (settles && outcome != nil) {
 			t.Errorf("losing reply %d: the write was made %d times, and returned %v", reply, added, outcome)
 		}
@@ -143,7 +143,7 @@ func TestReadingMakesNoFile(t *testing.T) {
 	at, _ := store.ParseAddress(filepath.Join(dir, "graph"), "")
 	medium, err := packs.Bucket(t.Context(), at, nil)
 	testenv.Must(t, err)
-	for _, s := range []kv.Store{kv.SQLite(filepath.Join(dir, "graph.db")), packs.Open(medium, filepath.Join(dir, "cache"))} {
+	for _, s := range []graphstore.Store{graphstore.SQLite(filepath.Join(dir, "graph.db")), packs.Open(medium, filepath.Join(dir, "cache"))} {
 		expect(t, s, "", values{})
 		testenv.Must(t, s.Close())
 	}

@@ -1,6 +1,6 @@
-// Package kv is the database under the commit graph: an ordered map of names to
+// Package graphstore is the database under the commit graph: an ordered map of names to
 // values. It is in SQLite or PostgreSQL, or in what package packs can write to.
-package kv
+package graphstore
 
 import (
 	"bytes"

@@ -12,7 +12,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/parallel"
 	"portolan/internal/base/retry"
-	"portolan/internal/graph/kv"
+	"portolan/internal/graph/graphstore"
 	"portolan/internal/remote/store"
 )
 
@@ -26,7 +26,7 @@ const (
 	patience = 5 * time.Minute
 )
 
-// Write implements kv.Store.
+// Write implements graphstore.Store.
 func (s *Store) Write(ctx context.Context, build func() (values, error)) error {
 	return s.change(ctx, func(d *draft) (bool, error) {
 		changes, err := build()
@@ -89,7 +89,7 @@ func (s *Store) attempt(ctx context.Context, base *state, fresh bool, e edit) er
 	default:
 		err = s.commit(ctx, d)
 	}
-	if err != nil && !errors.Is(err, kv.ErrUnsettled) {
+	if err != nil && !errors.Is(err, graphstore.ErrUnsettled) {
 		d.discard(ctx)
 	}
 	return err
@@ -123,7 +123,7 @@ func (s *Store) commit(ctx context.Context, d *draft) error {
 	ctx, done := store.Linger(ctx)
 	defer done()
 	err = s.swap(ctx, d.base, next)
-	if errors.Is(err, kv.ErrUnsettled) {
+	if errors.Is(err, graphstore.ErrUnsettled) {
 		// That write may still arrive, and must not be taken for the next one.
 		s.writer = durable.Token()
 	}
@@ -180,7 +180,7 @@ func (s *Store) swap(ctx context.Context, base, next *state) error {
 	case refused && errors.Is(err, errUnchanged):
 		return failure
 	}
-	return fmt.Errorf("%w; %w", failure, kv.ErrUnsettled)
+	return fmt.Errorf("%w; %w", failure, graphstore.ErrUnsettled)
 }
 
 // isRefusal reports whether a write has been answered, by a server or by this machine's disk.

@@ -1,4 +1,4 @@
-package served
+package facade
 
 import (
 	"context"

@@ -8,7 +8,7 @@ import (
 	"portolan/internal/base/durable"
 )
 
-// Tidy implements kv.Tidier. When it returns, no value that was deleted or replaced before
+// Tidy implements graphstore.Tidier. When it returns, no value that was deleted or replaced before
 // the call is in the medium, and each cache drops its copies when it next reads the root.
 func (s *Store) Tidy(ctx context.Context) error {
 	err := s.change(ctx, func(d *draft) (bool, error) {

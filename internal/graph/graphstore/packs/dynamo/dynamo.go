@@ -24,7 +24,7 @@ import (
 	"portolan/internal/base/fault"
 	"portolan/internal/base/retry"
 	"portolan/internal/base/secret"
-	"portolan/internal/graph/kv/packs"
+	"portolan/internal/graph/graphstore/packs"
 	"portolan/internal/remote/store"
 	"portolan/internal/remote/store/clouds/awsaccount"
 )
