@@ -109,7 +109,8 @@ func (c *Config) S3() map[string]string {
 func (c *Config) ExportCredentials() error {
 	for name, value := range c.dotenv {
 		cloud := strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "AZURE_") || strings.HasPrefix(name, "GOOGLE_")
-		if _, set := os.LookupEnv(name); cloud && !set {
+		_, set := os.LookupEnv(name)
+		if cloud && !set {
 			if err := os.Setenv(name, value); err != nil {
 				return fmt.Errorf("set %s from .env: %w", name, err)
 			}

@@ -191,7 +191,8 @@ func (c *Config) Columns(id backend.CollectionID) (columns.Declarations, error) 
 	renamed := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.columns.Columns)) {
 		d, err := complete(s.columns.Columns[name])
-		if other := renamed[d.Was]; err == nil && d.Was != "" && other != "" {
+		other := renamed[d.Was]
+		if err == nil && d.Was != "" && other != "" {
 			err = fmt.Errorf("the column %q was %q too; remove one of the two", other, d.Was)
 		}
 		if err != nil {

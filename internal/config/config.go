@@ -121,7 +121,8 @@ type Value struct {
 
 // Lookup resolves a setting, strongest source first.
 func (c *Config) Lookup(key string) Value {
-	if property, ok := strings.CutPrefix(key, icebergPrefix); ok && c.iceberg[property].Value != "" {
+	property, ok := strings.CutPrefix(key, icebergPrefix)
+	if ok && c.iceberg[property].Value != "" {
 		return c.iceberg[property]
 	}
 	inFile, _ := c.file().Get(key)

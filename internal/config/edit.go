@@ -155,7 +155,8 @@ func checkRoom(file *yamlfile.File, place string) error {
 		if r != '.' {
 			continue
 		}
-		if node := file.Node(place[:i]); node != nil && !isSection(node) {
+		node := file.Node(place[:i])
+		if node != nil && !isSection(node) {
 			return fault.Errorf(backend.ErrInvalid,
 				"%s, line %d: %s must hold names, each on its own line and with no dash; correct it there",
 				file.Path, node.Line, place[:i])

@@ -28,7 +28,8 @@ type sections struct {
 
 // remember makes a file the latest state.
 func (c *Config) remember(file *yamlfile.File) *sections {
-	if last := c.latest.Load(); last != nil && last.file == file {
+	last := c.latest.Load()
+	if last != nil && last.file == file {
 		return last
 	}
 	s := &sections{file: file, own: map[backend.CollectionID]*yaml.Node{}}

@@ -94,7 +94,8 @@ func (s *Survey) covers(ring []byte) bool {
 		west = e.Gap[1]
 	}
 	for ; len(ring) >= wkb.VertexBytes; ring = ring[wkb.VertexBytes:] {
-		if x, y := at(ring), at(ring[8:]); x >= west && x <= east && y >= south && y <= north {
+		x, y := at(ring), at(ring[8:])
+		if x >= west && x <= east && y >= south && y <= north {
 			continue
 		}
 		return false

@@ -65,7 +65,8 @@ func (t *tracer) include(e *Extent) {
 		t.extent.add(e)
 	}
 	// A gap this narrow decides nothing, and to keep it true no vertex could be skipped.
-	if gap := &t.extent.Gap; gap[1]-gap[0] <= 180 && t.extent.MinX < 0 && t.extent.MaxX > 0 {
+	gap := &t.extent.Gap
+	if gap[1]-gap[0] <= 180 && t.extent.MinX < 0 && t.extent.MaxX > 0 {
 		*gap = [2]float64{}
 	}
 }

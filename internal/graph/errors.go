@@ -141,7 +141,8 @@ func (c Conflict) OfNamespace() bool {
 
 // FirstConflict returns the first conflict that an error reports. Its type is empty if there is none.
 func FirstConflict(err error) Conflict {
-	if refusal, ok := errors.AsType[*Error](err); ok && len(refusal.Conflicts) > 0 {
+	refusal, ok := errors.AsType[*Error](err)
+	if ok && len(refusal.Conflicts) > 0 {
 		return refusal.Conflicts[0]
 	}
 	return Conflict{}

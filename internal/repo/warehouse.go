@@ -24,7 +24,8 @@ func (r *Repo) Warehouse() string { return r.warehouse }
 
 // Relative returns a location as a commit stores it.
 func (r *Repo) Relative(at string) string {
-	if key, inside := location.Within(at, r.warehouse); inside && !IsAbsolute(key) {
+	key, inside := location.Within(at, r.warehouse)
+	if inside && !IsAbsolute(key) {
 		return key
 	}
 	return at

@@ -164,7 +164,8 @@ func (w *Work) List(ctx context.Context) ([]backend.CollectionID, error) {
 		if !entry.Key.Within(Top) {
 			break
 		}
-		if id, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
+		id, ours := tables.CollectionAt(entry.Key)
+		if ours && entry.Content.Is(graph.Table) {
 			found[id] = true
 		}
 	}

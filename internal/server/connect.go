@@ -31,7 +31,8 @@ func Connect(ctx context.Context, address, token string, options map[string]stri
 	if err == nil {
 		return statements.Target{Catalog: client, Releaser: releaser}, nil
 	}
-	if _, answered := errors.AsType[*graph.Error](err); answered && releaser.HasNoBranches(ctx) {
+	_, answered := errors.AsType[*graph.Error](err)
+	if answered && releaser.HasNoBranches(ctx) {
 		return statements.Target{Releaser: releaser, NoCatalog: err}, nil
 	}
 	return none, err

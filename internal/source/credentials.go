@@ -37,7 +37,8 @@ func (s *Source) loginOf(given *url.URL) (user, password string) {
 
 // warnOfSecrets tells a user who has typed a password, or any of some other secrets, that they are not kept.
 func (s *Source) warnOfSecrets(given *url.URL, others bool) {
-	if _, hasPassword := given.User.Password(); hasPassword || others {
+	_, hasPassword := given.User.Password()
+	if hasPassword || others {
 		s.env.Warn("the secret in the address is used now, and is not remembered; for 'refresh', set " +
 			"PORTOLAN_TOKEN_<HOST>, PORTOLAN_LOGIN_<HOST> or PORTOLAN_QUERY_<HOST>")
 	}

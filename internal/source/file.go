@@ -110,7 +110,8 @@ const tagPrefix = "etag "
 // revisionOf returns what changes whenever a file does, or "".
 func revisionOf(header http.Header) string {
 	const longest = 200
-	if tag := header.Get("ETag"); tag != "" && len(tag) <= longest {
+	tag := header.Get("ETag")
+	if tag != "" && len(tag) <= longest {
 		return tagPrefix + tag
 	}
 	// A file that was written in the second in which it was fetched can change again under the same time.

@@ -27,7 +27,8 @@ func (c Chooser) Assets(args []string) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if base := filepath.Base(arg); partitioned && found[base] == arg {
+		base := filepath.Base(arg)
+		if partitioned && found[base] == arg {
 			found = map[string]string{path.Join(partitionOf(filepath.Dir(arg)), base): arg}
 		}
 		for _, name := range slices.Sorted(maps.Keys(found)) {

@@ -84,7 +84,8 @@ func runRef(s *session, t backend.RefType) (result, error) {
 	}
 	var ref backend.Reference
 	var said string
-	switch name := s.args[0]; {
+	name := s.args[0]
+	switch {
 	case s.flags.Bool("delete"):
 		ref, err = b.DeleteReference(s.ctx, t, name)
 		if err == nil {

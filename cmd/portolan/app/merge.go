@@ -151,7 +151,8 @@ func replay[T any](
 		err = fmt.Errorf("%w; --behavior force makes the change anyway, and --behavior drop keeps what %s has", err, r.Into)
 	}
 	return result{data, func(p *output.Printer) {
-		switch what := words.Few(s.args); {
+		what := words.Few(s.args)
+		switch {
 		case len(r.Conflicts) > 0:
 		case r.Applied && len(r.Keys) == 0:
 			p.Linef("%s %s, which changes nothing; %s is now at %s.", did, what, r.Into, short(r.Hash))

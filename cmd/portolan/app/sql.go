@@ -75,7 +75,8 @@ func runSQL(s *session) (result, error) {
 // script returns the statements, and how an error in them starts.
 func (s *session) script() (script, source string, err error) {
 	var data []byte
-	switch file := s.flags.String("file"); {
+	file := s.flags.String("file")
+	switch {
 	case len(s.args) > 0:
 		return s.args[0], "", nil
 	case s.flags.IsSet("file") && file != "-":
@@ -140,7 +141,8 @@ func (s *session) prompt(run *statements.Session) error {
 			}
 		}
 		parsed, err := statements.Parse(pending)
-		if wrong, ok := errors.AsType[*statements.SyntaxError](err); ok && wrong.Incomplete {
+		wrong, ok := errors.AsType[*statements.SyntaxError](err)
+		if ok && wrong.Incomplete {
 			continue
 		}
 		pending = ""

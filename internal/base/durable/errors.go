@@ -23,7 +23,8 @@ func IsInUse(err error) bool { return isAny(err, inUseErrors) }
 
 // IsFolder reports whether an error comes from taking a folder for a file.
 func IsFolder(err error) bool {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "read" { // Windows has no code for it.
+	failed, ok := errors.AsType[*fs.PathError](err)
+	if ok && failed.Op == "read" { // Windows has no code for it.
 		return isDir(failed.Path)
 	}
 	return errors.Is(err, syscall.EISDIR)

@@ -11,7 +11,8 @@ type JSONShape struct {
 func MeasureJSON[Text string | []byte](text Text) (s JSONShape) {
 	depth, quoted := 0, false
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '"':
 			quoted = !quoted
 		case quoted && c == '\\':

@@ -123,7 +123,8 @@ func (s *service) List(ctx context.Context) ([]backend.CollectionID, error) {
 				return nil, s.wrap(err)
 			}
 			parts := append(strings.Split(strings.Join(namespace, "."), "."), ident[len(ident)-1])
-			if id, ours := tables.CollectionOf(parts); ours && !isProbe(id) {
+			id, ours := tables.CollectionOf(parts)
+			if ours && !isProbe(id) {
 				ids = append(ids, id)
 			}
 		}

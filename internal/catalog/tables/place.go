@@ -39,7 +39,8 @@ func Locate(root string, properties map[string]string) (Place, error) {
 	scheme, _, _ = strings.Cut(scheme, "+") // SQLAlchemy names its driver after a plus.
 	p := Place{Warehouse: properties["warehouse"]}
 	p.Kind = cmp.Or(strings.ToLower(properties["type"]), impliedKinds[scheme], "sql")
-	if path, local := location.Path(p.Warehouse); local && p.Warehouse != "" && p.Kind != "rest" {
+	path, local := location.Path(p.Warehouse)
+	if local && p.Warehouse != "" && p.Kind != "rest" {
 		p.Warehouse = location.FromPath(resolve(root, path))
 	}
 	switch {

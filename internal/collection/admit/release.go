@@ -66,7 +66,8 @@ func checkRelease(old, next *tables.Table) error {
 }
 
 func (r *ReleaseAsked) set(name, value string) error {
-	switch part := strings.TrimPrefix(name, releaseProperty); {
+	part := strings.TrimPrefix(name, releaseProperty)
+	switch {
 	case part == "":
 		r.Options.Message = value
 	case part == ".version":

@@ -43,7 +43,8 @@ func (b *Base) baseOf(a state.Asset, exists bool) (base *point, fromFolder bool)
 	base = b.seen
 	for _, key := range unitsOf(a) {
 		// Naming a file is enough to bring back one whose removal has been seen.
-		if u := b.units[key]; u != nil && b.Working[key] != nil && (exists || u.found) {
+		u := b.units[key]
+		if u != nil && b.Working[key] != nil && (exists || u.found) {
 			base, fromFolder = &b.Working[key].point, true
 		}
 	}

@@ -75,7 +75,8 @@ func (d *Draft) engineRefs(ours *state.Head, moved map[int64]int64) (map[string]
 func (d *Draft) keepLayouts(doc map[string]any, ours *state.Head, needed bool) error {
 	err := merge.AddLayouts(doc, d.Head, ours)
 	// The remote's layouts were chosen later, and so they stand.
-	if _, clash := errors.AsType[merge.Clash](err); clash && !needed {
+	_, clash := errors.AsType[merge.Clash](err)
+	if clash && !needed {
 		return nil
 	}
 	if err != nil {

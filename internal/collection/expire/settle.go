@@ -212,7 +212,8 @@ func (p *Plan) Tables() (found []backend.ExpiredTable) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if t := byName[name]; t.Dropped || t.Snapshots > 0 {
+		t := byName[name]
+		if t.Dropped || t.Snapshots > 0 {
 			found = append(found, t)
 		}
 	}

@@ -162,7 +162,8 @@ func (p *patch) index(ctx context.Context, current []dataset.File, allowDuplicat
 	p.byKey, p.byContent = map[string]*edit{}, map[string][]*edit{}
 	for _, e := range p.edits {
 		key := p.keyOf(e.values)
-		switch count := p.keyCounts[key]; {
+		count := p.keyCounts[key]
+		switch {
 		case e.kind == featurediff.Added:
 		case count == 1 && p.byKey[key] != nil:
 			return p.errorf("%s is changed or removed twice; leave one of the two out", p.label(e))

@@ -85,7 +85,8 @@ func (c *chooser) checkFlagsUsed(offers []offer) error {
 		}
 		c.notef("%s applies to none of the files that were named, and is ignored", name)
 	}
-	if optimize := c.opts.Input.Optimize; optimize != nil && *optimize && len(offers) == 0 {
+	optimize := c.opts.Input.Optimize
+	if optimize != nil && *optimize && len(offers) == 0 {
 		c.notef("--optimize applies only to files that are published; name them")
 	}
 	return nil

@@ -45,7 +45,8 @@ func (g *gathering) gatherSets(ctx context.Context, files []*dataFile) (others [
 	stored := g.Base.Assets.TableKeys()
 	for _, f := range files {
 		key, _ := g.Head.Key(f.FilePath())
-		switch s := owners[key]; {
+		s := owners[key]
+		switch {
 		case s != nil:
 			s.files, s.stayed = append(s.files, f), s.stayed+f.live()
 		case stored[key]:

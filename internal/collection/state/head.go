@@ -75,7 +75,8 @@ func (h *Head) findCurrent() *table.Snapshot {
 	}
 	// An engine that replaces the table, or expires its own snapshots, cuts the link.
 	for _, entry := range slices.Backward(h.Ledger) {
-		if s := h.Snapshots[entry.Snapshot]; s != nil && entry.State == ledger.Live {
+		s := h.Snapshots[entry.Snapshot]
+		if s != nil && entry.State == ledger.Live {
 			return s
 		}
 	}

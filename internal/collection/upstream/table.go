@@ -78,7 +78,8 @@ func (t *Table) CheckNames(ctx context.Context) error {
 			return err
 		}
 		for _, a := range r.Assets {
-			if err := naming.CheckAsset(a.Name); err != nil && !layout.Generated(a.Name) {
+			err := naming.CheckAsset(a.Name)
+			if err != nil && !layout.Generated(a.Name) {
 				return fault.Errorf(backend.ErrInvalid, "%s is refused: %w", t.Table.MetadataLocation, err)
 			}
 		}

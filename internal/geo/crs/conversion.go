@@ -132,7 +132,8 @@ func (c *conversion) variant(facing orientation) form {
 		}
 		return formWithCode(b)
 	}
-	switch v := c.values; c.form.method {
+	v := c.values
+	switch c.form.method {
 	case p.TransverseMercator:
 		return either(facing.west && facing.south && v[p.Easting] == 0 && v[p.Northing] == 0, southOriented, 9807)
 	case p.Mercator:
@@ -152,7 +153,8 @@ func (c *conversion) variant(facing orientation) form {
 
 // settle rewrites the values so that the variants of a method can be compared.
 func (c *conversion) settle(on p.Ellipsoid) {
-	switch v, method := &c.values, c.form.method; method {
+	v, method := &c.values, c.form.method
+	switch method {
 	case p.Mercator:
 		v[p.Scale], v[p.Lat1] = v[p.Scale]*method.ScaleOf(on, v[p.Lat1]), 0
 	case p.PolarStereographic:

@@ -24,7 +24,8 @@ func lookUp(code string) *document {
 		code = other
 	}
 	entry, ok := registry.Find(code)
-	if number, epsg := strings.CutPrefix(code, "EPSG:"); !ok && epsg { // Files often credit Esri's codes to EPSG.
+	number, epsg := strings.CutPrefix(code, "EPSG:")
+	if !ok && epsg { // Files often credit Esri's codes to EPSG.
 		entry, ok = registry.Find("ESRI:" + number)
 	}
 	if !ok {

@@ -98,7 +98,8 @@ func onGlobe(lon, lat float64) (float64, float64) {
 // wrap brings a longitude within ±180, without sending a rounded edge to the other side.
 func wrap(lon float64) float64 {
 	const rounding = 5e-4
-	switch size := math.Abs(lon); {
+	size := math.Abs(lon)
+	switch {
 	case size <= 180:
 		return lon
 	case size <= 180+rounding:

@@ -18,7 +18,8 @@ func readProjJSON(text string) (*document, error) {
 	}
 	var doc document
 	err := json.Unmarshal([]byte(text), &doc)
-	if _, odd := errors.AsType[*json.UnmarshalTypeError](err); odd && doc.Type != "" {
+	_, odd := errors.AsType[*json.UnmarshalTypeError](err)
+	if odd && doc.Type != "" {
 		// The definition is kept as it is written, so it can be stored without being understood.
 		return &document{Type: doc.Type, Name: doc.name(), identified: identifiedAs(doc.code())}, nil
 	}

@@ -99,7 +99,8 @@ var sexagesimal = regexp.MustCompile(`^([-+]?)([0-9.]+)[dD°]?(?:([0-9.]+)'?)?(?
 func (s *projString) number(key string) float64 {
 	text := s.take(key)
 	value, ok := finite(cmp.Or(text, "0"))
-	if match := sexagesimal.FindStringSubmatch(text); !ok && match != nil {
+	match := sexagesimal.FindStringSubmatch(text)
+	if !ok && match != nil {
 		degrees, valid := finite(match[2])
 		minutes, _ := finite(match[3])
 		seconds, _ := finite(match[4])
@@ -201,7 +202,8 @@ func (s *projString) projected(method string, base *document) *document {
 	unshifted := s.take("nadgrids") == "@null"
 	verbatim := s.verbatim(method)
 	c := readConversion(s.operation(method))
-	if shape := base.Datum.Ellipsoid; unshifted && c.isMercator() && shape.Radius.Value == 6378137 {
+	shape := base.Datum.Ellipsoid
+	if unshifted && c.isMercator() && shape.Radius.Value == 6378137 {
 		c.makeWebMercator()
 		base.Datum = wgs84Document().Datum
 	}
@@ -276,7 +278,8 @@ func (s *projString) expand(method string, name *string) {
 		}
 	case "merc", "stere":
 		// A parallel that is true to scale overrides any scale factor.
-		if parallel, _ := finite(s.options["lat_ts"]); parallel != 0 && parallel*parallel != 90*90 {
+		parallel, _ := finite(s.options["lat_ts"])
+		if parallel != 0 && parallel*parallel != 90*90 {
 			s.take("k")
 			s.take("k_0")
 		}

@@ -98,7 +98,8 @@ func registered(doc *document) *document {
 	if code == "" {
 		code = identify(doc)
 	}
-	if listed := lookUp(code); listed != nil && describe(listed).sameGrid(describe(doc)) {
+	listed := lookUp(code)
+	if listed != nil && describe(listed).sameGrid(describe(doc)) {
 		return listed
 	}
 	return nil

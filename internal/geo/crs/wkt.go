@@ -34,7 +34,8 @@ func readWKT(text string) (*document, error) {
 }
 
 func (n *node) id() identified {
-	if id := n.child("ID", "AUTHORITY"); id.text(0) != "" && id.text(1) != "" {
+	id := n.child("ID", "AUTHORITY")
+	if id.text(0) != "" && id.text(1) != "" {
 		return identifiedAs(id.text(0) + ":" + strings.TrimSpace(id.text(1)))
 	}
 	return identified{}
@@ -43,7 +44,8 @@ func (n *node) id() identified {
 // system returns a document with no type for a kind of system that is not understood.
 func (n *node) system() *document {
 	doc := &document{Name: cmp.Or(n.text(0), "unknown"), identified: n.id()}
-	switch keyword := n.keyword; {
+	keyword := n.keyword
+	switch {
 	case slices.Contains(wktGeographic, keyword):
 		n.geographic(doc)
 		return bind(doc, n.towgs84())

@@ -79,7 +79,8 @@ func (i identified) wktID() string {
 func (d *datum) wkt() string {
 	e := cmp.Or(d.Ellipsoid, new(ellipsoid))
 	major, inverseFlattening := cmp.Or(e.SemiMajor.in(metre), e.Radius.in(metre)), e.InverseFlattening
-	if minor := e.SemiMinor.in(metre); minor != 0 && minor != major {
+	minor := e.SemiMinor.in(metre)
+	if minor != 0 && minor != major {
 		inverseFlattening = major / (major - minor)
 	}
 	shape := element("ELLIPSOID", wktName(e.Name), wktNumber(major), wktNumber(inverseFlattening), metre.wkt())

@@ -100,7 +100,8 @@ func (r *ring) cast(from vertex) ray {
 func (r *ring) cross(p *ray, node, from, to int) {
 	p.steps++
 	if r.edges != nil {
-		switch b := r.edges[node]; {
+		b := r.edges[node]
+		switch {
 		case p.y < b.minY || p.y > b.maxY || p.x > b.maxX:
 			return
 		case p.x < b.minX: // The run is wholly to the east, so its ends tell how often it is crossed.

@@ -21,7 +21,8 @@ func side(a, b, c point) int {
 	bx, by := b.x-a.x, b.y-a.y
 	cx, cy := c.x-a.x, c.y-a.y
 	left, right := bx*cy, by*cx
-	switch doubt := roundoff*(math.Abs(left)+math.Abs(right)) + underflow; {
+	doubt := roundoff*(math.Abs(left)+math.Abs(right)) + underflow
+	switch {
 	case left-right > doubt:
 		return 1
 	case right-left > doubt:
@@ -55,7 +56,8 @@ func crossing(a, b, c, d point) (point, bool) {
 // compareTurns orders the directions from a centre anticlockwise, starting just past
 // straight down. So those that lead on come first, from the lowest.
 func compareTurns(centre, a, b point) int {
-	switch onA, onB := centre.before(a), centre.before(b); {
+	onA, onB := centre.before(a), centre.before(b)
+	switch {
 	case onA == onB:
 		return cmp.Compare(0, side(centre, a, b))
 	case onA:

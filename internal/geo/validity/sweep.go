@@ -249,7 +249,8 @@ func (s *sweep) place(id, below int32, at point) {
 		}
 	}
 	inHole := r.parent != none && s.rings[r.parent].shell != r.parent
-	switch isHole := r.shell != e.ring; {
+	isHole := r.shell != e.ring
+	switch {
 	case isHole && inHole:
 		s.noteMisplaced("the hole at %s is inside another hole", at)
 	case isHole && r.parent != r.shell:

@@ -85,7 +85,8 @@ func (p *parser) keyword() (kind wkb.Kind, z, m bool) {
 			continue
 		}
 		for _, tag := range []string{"ZM", "Z", "M", ""} {
-			if rest := word[len(name):]; bytes.EqualFold(rest, []byte(tag)) || len(rest) == 0 && p.takeWord(tag) {
+			rest := word[len(name):]
+			if bytes.EqualFold(rest, []byte(tag)) || len(rest) == 0 && p.takeWord(tag) {
 				return wkb.Kind(i + 1), tag == "Z" || tag == "ZM", tag == "M" || tag == "ZM"
 			}
 		}
@@ -136,7 +137,8 @@ func (p *parser) part(kind wkb.Kind, depth int) error {
 		return p.members(kind, wkb.Triangle, depth)
 	}
 	return p.list(func() error {
-		if c := p.peek(); kind == wkb.MultiPoint && c != '(' && c != 'E' && c != 'e' {
+		c := p.peek()
+		if kind == wkb.MultiPoint && c != '(' && c != 'E' && c != 'e' {
 			p.out = wkb.AppendHeader(p.out, t.Single())
 			return p.position()
 		}
@@ -147,7 +149,8 @@ func (p *parser) part(kind wkb.Kind, depth int) error {
 // members reads parts that have a keyword unless they are of the plain kind.
 func (p *parser) members(kind, plain wkb.Kind, depth int) error {
 	return p.list(func() error {
-		if c := p.peek(); c == '(' || c == 'E' || c == 'e' {
+		c := p.peek()
+		if c == '(' || c == 'E' || c == 'e' {
 			return p.part(plain, depth+1)
 		}
 		return p.geometry(kind, depth+1)
@@ -263,7 +266,8 @@ func (p *parser) token() []byte {
 	p.peek()
 	start := p.at
 	for ; p.at < len(p.text); p.at++ {
-		if c := p.text[p.at]; c <= ' ' || c == ',' || c == '(' || c == ')' || c == ';' || c == '=' {
+		c := p.text[p.at]
+		if c <= ' ' || c == ',' || c == '(' || c == ')' || c == ';' || c == '=' {
 			break
 		}
 	}

@@ -17,13 +17,15 @@ func (a *attempt) collection(
 ) (*graph.Outcome, error) {
 	w := a.work
 	// Even a table without versions takes none, because that content could claim to have some.
-	if _, ours := tables.CollectionAt(sides.Key); ours && a.Keys[sides.Key].Resolved.Is(graph.Table) {
+	_, ours := tables.CollectionAt(sides.Key)
+	if ours && a.Keys[sides.Key].Resolved.Is(graph.Table) {
 		return nil, graph.Invalidf(
 			"%s is a collection, so it is merged by its assets and takes no resolved content", sides.Key)
 	}
 	id, versioned, err := w.Versioned(ctx, sides.Key, sides.Base, sides.Source, sides.Target)
 	if err != nil || !versioned {
-		if s := w.States[id]; s != nil && (sides.Source.Is(graph.Table) || sides.Target.Is(graph.Table)) {
+		s := w.States[id]
+		if s != nil && (sides.Source.Is(graph.Table) || sides.Target.Is(graph.Table)) {
 			s.PointAt(sides.ByPointer().Content)
 		}
 		return nil, err

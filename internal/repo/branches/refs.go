@@ -46,7 +46,8 @@ func checkMove(ctx context.Context, r *repo.Repo, tx *graph.Tx, to graph.Ref) er
 		if err := r.CheckUnexpired(ctx, &tx.View, change); err != nil {
 			return err
 		}
-		if id, ours := tables.CollectionAt(change.Key); ours && change.To != nil {
+		id, ours := tables.CollectionAt(change.Key)
+		if ours && change.To != nil {
 			note, err := sharednote.Read(ctx, &tx.View, id)
 			if err != nil {
 				return err

@@ -144,7 +144,8 @@ func otherEntries(ctx context.Context, w *repo.Work, old tables.Directory) (chan
 		return nil, err
 	}
 	for _, entry := range entries {
-		if _, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
+		_, ours := tables.CollectionAt(entry.Key)
+		if ours && entry.Content.Is(graph.Table) {
 			continue
 		}
 		c, err := old.Content(ctx, entry.Key)

@@ -160,7 +160,8 @@ func (p *proposal) overhear() (stop func()) {
 
 // isRefusal tells a merge's answer from a failure to work that out.
 func isRefusal(err error) bool {
-	if _, broken := errors.AsType[unshown](err); broken || errors.Is(err, tables.ErrRace) {
+	_, broken := errors.AsType[unshown](err)
+	if broken || errors.Is(err, tables.ErrRace) {
 		return false
 	}
 	families := []error{backend.ErrInvalid, backend.ErrConflict, backend.ErrUnsupported, tables.ErrPruned}

@@ -91,7 +91,8 @@ func (m *Member) catchUp(ctx context.Context) {
 	if now != nil && ctx.Err() == nil && (before == nil || before.Error() != now.Error()) {
 		m.Main.Warnf("%v", now)
 	}
-	if err := m.followPurges(ctx); err != nil && ctx.Err() == nil {
+	err := m.followPurges(ctx)
+	if err != nil && ctx.Err() == nil {
 		m.Main.Warnf("copies of what a colleague has purged may still be here, and the next command tries again: %v", err)
 	}
 }

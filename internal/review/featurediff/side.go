@@ -122,7 +122,8 @@ func (s *side) hash(ctx context.Context) error {
 func (s *side) appendCompared(out []byte, values []canon.Value, some []int) []byte {
 	const longBytes = 4 << 10
 	for _, i := range some {
-		switch v := s.compared[i].convert.Apply(values[i]); {
+		v := s.compared[i].convert.Apply(values[i])
+		switch {
 		case len(v) == 8:
 			out = binary.LittleEndian.AppendUint64(append(out, 8+1), binary.LittleEndian.Uint64(v))
 		case len(v) > longBytes:
@@ -162,7 +163,8 @@ func (s *side) fetch(ctx context.Context) error {
 			data = s.appendFetched(data[:0], values, paired, whole)
 			return s.fetched.Add(order, data)
 		})
-		if _, left := next(0); err == nil && left {
+		_, left := next(0)
+		if err == nil && left {
 			err = fmt.Errorf("%s changed while it was being read; try again", s.files[file].Asset)
 		}
 		if err != nil {

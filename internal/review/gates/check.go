@@ -113,10 +113,12 @@ func (k *checker) nearest(name string) string {
 
 func (k *checker) checkCounts() {
 	has := "the version has " + counted(k.Rows, "row")
-	if least := k.rules.MinRows; least != nil && k.Rows < *least {
+	least := k.rules.MinRows
+	if least != nil && k.Rows < *least {
 		k.fail(rules.MinRows, *least-k.Rows, fmt.Sprintf("%s, and must have at least %d", has, *least))
 	}
-	if most := k.rules.MaxRows; most != nil && k.Rows > *most {
+	most := k.rules.MaxRows
+	if most != nil && k.Rows > *most {
 		k.fail(rules.MaxRows, k.Rows-*most, fmt.Sprintf("%s, and may have at most %d", has, *most))
 	}
 	if k.rules.MaxRowChange == nil || k.PreviousRows == nil {

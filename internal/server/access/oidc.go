@@ -122,7 +122,8 @@ func (i *issuer) identify(ctx context.Context, raw string, rules []rule) (caller
 		return caller, httpjson.Errorf(http.StatusUnauthorized, "the token is not valid here (%s); get a new one", clip(err))
 	}
 	// Many issuers let a person type any address.
-	if verified := held["email_verified"]; verified != true && verified != "true" {
+	verified := held["email_verified"]
+	if verified != true && verified != "true" {
 		delete(held, "email")
 	}
 	matched := false

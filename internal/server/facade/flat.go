@@ -44,7 +44,8 @@ func Flat(ws *workspace.Workspace) (*Catalog, error) {
 		entries, err := directory.Entries(ctx, graph.KeyOf(tables.Name))
 		pointers := map[backend.CollectionID]string{}
 		for _, entry := range entries {
-			if id, ours := tables.CollectionAt(entry.Key); ours && entry.Content.Is(graph.Table) {
+			id, ours := tables.CollectionAt(entry.Key)
+			if ours && entry.Content.Is(graph.Table) {
 				pointers[id] = entry.Content.Metadata
 			}
 		}

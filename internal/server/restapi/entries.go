@@ -75,7 +75,8 @@ func (r *request) find(line facade.Line, kind graph.Type, key graph.Key) (*graph
 
 // checkFree refuses a key that is taken, or whose namespace does not exist.
 func (r *request) checkFree(line facade.Line, kind graph.Type, key graph.Key) error {
-	if _, ours := tables.CollectionAt(key); ours && kind == graph.SQLView {
+	_, ours := tables.CollectionAt(key)
+	if ours && kind == graph.SQLView {
 		return graph.Invalidf("the namespace %s is for collections; put the view in another", tables.Name)
 	}
 	c, err := line.Content(r.ctx, key)
@@ -179,7 +180,8 @@ func rename(kind graph.Type) func(*request) (any, error) {
 			return nil, graph.Invalidf("a rename stays on one branch, so give both names the same ref")
 		}
 		// gc would take the files of the renamed table for a later collection's leftovers.
-		if _, ours := tables.CollectionAt(from.key); ours && r.Repo == nil {
+		_, ours := tables.CollectionAt(from.key)
+		if ours && r.Repo == nil {
 			return nil, graph.Invalidf("%s is in a collection's folder, which is for released versions, so it cannot be "+
 				"renamed; copy its rows to a new table", from.key)
 		}

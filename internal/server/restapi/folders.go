@@ -37,7 +37,8 @@ func (r *request) plainFolder(key graph.Key) string {
 // newFolder returns the usual location of a new table or view. A collection has one on all
 // branches; any other gets its own, so that it can be renamed.
 func (r *request) newFolder(key graph.Key, kind graph.Type) string {
-	if id, ours := tables.CollectionAt(key); ours && kind == graph.Table {
+	id, ours := tables.CollectionAt(key)
+	if ours && kind == graph.Table {
 		return tables.Folder(r.Warehouse, id)
 	}
 	return r.plainFolder(key) + "_" + uuid.NewString()

@@ -125,7 +125,8 @@ func (it *items) start(system service.System, first service.Feature) {
 	it.idColumn = cmp.Or(it.idColumn, "id")
 	it.into.CRS, _ = crs.Parse(system.CRS) // The publisher is told of an unknown one.
 	it.into.Swapped = system.NorthFirst
-	if own := it.ownID(first); own != nil && !bytes.Equal(own.Text, first.Values[0].Text) {
+	own := it.ownID(first)
+	if own != nil && !bytes.Equal(own.Text, first.Values[0].Text) {
 		it.idColumn = "feature_id"
 	}
 }

@@ -71,7 +71,8 @@ func get[T any](ctx context.Context, s *server, address *url.URL, parse func([]b
 	return web.Get(ctx, s.client, web.Request{URL: address}, func(r web.Reply) (none T, _ error) {
 		start := declaration.Find(r.Body)
 		document := r.Body[len(start):]
-		if name := charset.FindSubmatch(start); name != nil && !bytes.EqualFold(name[1], []byte("utf-8")) {
+		name := charset.FindSubmatch(start)
+		if name != nil && !bytes.EqualFold(name[1], []byte("utf-8")) {
 			named, err := text.Encoding(string(name[1]))
 			if err != nil {
 				return none, web.Garbled("the reply is in an encoding that is not known")

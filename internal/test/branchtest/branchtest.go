@@ -187,7 +187,8 @@ func (c Catalog) Contents(id backend.CollectionID, number string) Files {
 		testenv.Must(c.T, errors.Join(err, r.Close()))
 		found[a.Name], want = string(data), want+a.Rows
 	}
-	if at := release.Table.Iceberg.MetadataLocation; strings.HasPrefix(at, "file:") && want > 0 {
+	at := release.Table.Iceberg.MetadataLocation
+	if strings.HasPrefix(at, "file:") && want > 0 {
 		t, err := table.NewFromLocation(ctx, []string{"t"}, at, icebergio.LoadFSFunc(nil, at), nil)
 		testenv.Must(c.T, err)
 		read, err := t.Scan(table.WithSnapshotID(release.SnapshotID)).ToArrowTable(ctx)

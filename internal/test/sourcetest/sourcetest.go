@@ -157,7 +157,8 @@ func (s *Server) arcgis(w http.ResponseWriter, r *http.Request) {
 	for clause := range strings.SplitSeq(r.FormValue("where"), " AND ") {
 		var operator string
 		var bound int
-		if _, err := fmt.Sscanf(strings.Trim(clause, "()"), "id %s %d", &operator, &bound); err == nil && !s.IgnoresOffset {
+		_, err := fmt.Sscanf(strings.Trim(clause, "()"), "id %s %d", &operator, &bound)
+		if err == nil && !s.IgnoresOffset {
 			fails := func(id int) bool { return !strings.Contains(operator, "<=>"[cmp.Compare(id, bound)+1:][:1]) }
 			ids = slices.DeleteFunc(slices.Clone(ids), fails)
 		}

@@ -88,7 +88,8 @@ func isCode(key string) bool { return key != "" && !strings.ContainsAny(key[:1],
 
 // Find returns the system with a code such as "EPSG:28992".
 func Find(code string) (System, bool) {
-	if rest, ok := find(code); ok && isCode(code) {
+	rest, ok := find(code)
+	if ok && isCode(code) {
 		return readSystem(code, rest), true
 	}
 	return System{}, false
